@@ -1,0 +1,25 @@
+"""Errors that a user can mend. Their text names the cause and is shown as it is."""
+
+
+class Error(Exception):
+    """The base of every error that a user can mend."""
+
+
+class InputError(Error):
+    """An argument, option or dataset that hepdeck cannot accept."""
+
+
+class ClusterError(Error):
+    """A cluster that cannot be started, reached or used."""
+
+
+class NoSuchClusterError(ClusterError):
+    """No cluster has the given name."""
+
+
+class CacheError(Error):
+    """A cache that cannot be set up. Faults while reading are counted, never raised."""
+
+
+class RunError(Error):
+    """A run that did not give a result."""

@@ -1,0 +1,107 @@
+"""What happened on a cluster: a record for every task and run, and a sample of every worker each second.
+
+Times are seconds since the Unix epoch.
+"""
+
+from typing import Literal, Self
+
+from pydantic import computed_field
+
+from hepdeck_model.shape import Shape
+
+
+class IoCounters(Shape):
+    """Reads through XRootD. bytes_from_cache + bytes_from_origin is what the reader was given."""
+
+    bytes_from_cache: int = 0
+    bytes_from_origin: int = 0
+    bytes_checked: int = 0
+    """Read from the origin only to see whether a file has changed."""
+    cache_faults: int = 0
+    """Times that the cache was corrupt, full or unwritable, and the origin stood in."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def hit_rate(self) -> float:
+        """The share of bytes that came from the cache, 0 to 1; 0 when nothing was read."""
+        delivered = self.bytes_from_cache + self.bytes_from_origin
+        return self.bytes_from_cache / delivered if delivered else 0.0
+
+    def plus(self, other: "IoCounters") -> Self:
+        return self._combined(other, 1)
+
+    def minus(self, other: "IoCounters") -> Self:
+        return self._combined(other, -1)
+
+    def _combined(self, other: "IoCounters", sign: int) -> Self:
+        return self.model_copy(
+            update={name: getattr(self, name) + sign * getattr(other, name) for name in IoCounters.model_fields}
+        )
+
+
+class TaskRecord(IoCounters):
+    """One finished attempt at a task."""
+
+    run: str
+    id: str
+    kind: Literal["chunk", "merge"]
+    worker: str
+    started: float
+    seconds: float
+    cpu_seconds: float = 0.0
+    url: str | None = None
+    """The chunk's file, without its query."""
+    start: int = 0
+    stop: int = 0
+    """The chunk holds the entries from start up to, but not including, stop."""
+    parts: int = 1
+    """How many chunks the file is cut into."""
+    file_id: str | None = None
+    """ROOT's UUID of the file."""
+    error: str | None = None
+
+
+class RunRecord(IoCounters):
+    """One pass of a graph over a dataset."""
+
+    id: str
+    cluster: str
+    state: Literal["running", "done", "failed", "cancelled"]
+    started: float
+    seconds: float = 0.0
+    entries: int = 0
+    files: int = 0
+    chunks: int = 0
+    """Known so far: a large file is cut when a worker first opens it."""
+    chunks_done: int = 0
+    error: str | None = None
+
+
+class WorkerSample(Shape):
+    """A worker and its runner over the last second. Rates are bytes per second."""
+
+    worker: str
+    time: float
+    ready: bool
+    """Whether ROOT has started, so that a task would begin at once."""
+    cpu: float
+    """Cores in use."""
+    memory: int
+    """Resident bytes."""
+    cache_rate: float
+    origin_rate: float
+    network_rate: float
+    """Bytes from origins, and partial results to and from other workers."""
+    task: str | None = None
+    """What it is working on, if anything."""
+    task_started: float | None = None
+
+
+class Activity(Shape):
+    """What is new on a cluster since a cursor, oldest first. Cursor 0 asks for all that the cluster remembers."""
+
+    cursor: int
+    samples: list[WorkerSample] = []
+    tasks: list[TaskRecord] = []
+    runs: list[RunRecord] = []
+    """The latest state of each run that changed."""

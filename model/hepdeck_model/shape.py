@@ -1,0 +1,45 @@
+"""The base of everything that is sent between processes or stored."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from hepdeck_model.errors import InputError
+
+
+class Shape(BaseModel):
+    """Frozen, and blind to unknown fields: a cluster may be older or newer than its client."""
+
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
+
+
+class UserInput(Shape):
+    """What a user types. An unknown field is a mistake here."""
+
+    model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
+
+    @classmethod
+    def checked(cls, values: Mapping[str, object]) -> Self:
+        """Validate `values`, or raise an InputError that names each field at fault."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            faults = []
+            for fault in error.errors():
+                field = ".".join(map(str, fault["loc"]))
+                if fault["type"] == "extra_forbidden":
+                    faults.append(f"There is no option {field!r}.{suggestion(field, cls.model_fields)}")
+                else:
+                    message = fault["msg"].removeprefix("Value error, ")
+                    faults.append(f"{field}: {message}" if field else message)
+            raise InputError("\n".join(faults)) from None
+
+
+def suggestion(typed: str, known: Iterable[str]) -> str:
+    """A sentence to append to an error about the mistyped name `typed`; empty if nothing is near."""
+    near = difflib.get_close_matches(typed, list(known), n=1)
+    return f" Did you mean {near[0]!r}?" if near else ""

@@ -1,0 +1,13 @@
+"""Keeping credentials out of records, logs and pages."""
+
+import re
+
+# Tokens and signatures travel in queries under many names, so no query is shown at all. ROOT also prints
+# URLs without their scheme, hence the match on "?key=".
+_QUERY = re.compile(r"\?[\w.%&-]+=[^\s\"'<>]*")
+_PASSWORD = re.compile(r"(://[^/\s:@]*):[^/\s@]*@")
+
+
+def redact(text: str) -> str:
+    """`text`, a URL or a message, without the queries and passwords of the URLs in it."""
+    return _PASSWORD.sub(r"\1@", _QUERY.sub("", text))
