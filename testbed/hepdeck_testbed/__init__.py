@@ -1,0 +1,1 @@
+"""Real services and generated datasets for tests, benchmarks and the tour. Linux only, and not in the wheel."""

@@ -1,0 +1,45 @@
+"""The pytest fixtures that every package's tests share."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+
+from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.relay import Relay
+
+
+@pytest.fixture(scope="session", autouse=True)
+def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
+    """Keeps tests away from the clusters and caches of whoever runs them."""
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HEPDECK_HOME", str(home))
+        yield home
+
+
+@pytest.fixture(scope="session")
+def origin(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Origin]:
+    """A writable origin. All tests share it, so each picks file names of its own."""
+    with Origin(tmp_path_factory.mktemp("origin")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def relay(origin: Origin) -> Iterator[Relay]:
+    """Counts the bytes that `origin` sends, without slowing them."""
+    with Relay(origin) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def test_data() -> Path:
+    """The directory of public ROOT files from scikit-hep-testdata."""
+    named = os.environ.get("HEPDECK_TEST_DATA")
+    if not named:
+        pytest.skip("HEPDECK_TEST_DATA does not name a directory of scikit-hep-testdata files")
+    directory = Path(named).absolute()
+    if not directory.is_dir():
+        pytest.fail(f"HEPDECK_TEST_DATA names {directory}, which is not a directory")
+    return directory
