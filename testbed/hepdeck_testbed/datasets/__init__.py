@@ -1,0 +1,1 @@
+"""Seeded, simulated datasets. Each is generated once and kept; none loads ROOT into the calling process."""
