@@ -1,0 +1,23 @@
+"""The counts that the plug-in keeps in a file while it reads."""
+
+import mmap
+from pathlib import Path
+
+from hepdeck_model.records import IoCounters
+
+_SIZE = 4 * 8
+
+
+def read(path: Path) -> IoCounters:
+    """The totals of all processes that have used the file at `path`; zeros if none has yet."""
+    try:
+        with path.open("rb") as file:
+            mapped = mmap.mmap(file.fileno(), _SIZE, access=mmap.ACCESS_READ)
+    except (FileNotFoundError, ValueError):  # ValueError: created, and not yet given its size
+        return IoCounters()
+    # Whole words from the mapping: read(2) may copy byte by byte, and so catch half of an addition.
+    with mapped, memoryview(mapped) as view, view.cast("Q") as words:
+        from_cache, from_origin, checked, faults = words
+    return IoCounters(
+        bytes_from_cache=from_cache, bytes_from_origin=from_origin, bytes_checked=checked, cache_faults=faults
+    )

@@ -1,0 +1,82 @@
+"""Sending a process's root:// reads through a cache."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from hepdeck_cache import native
+from hepdeck_cache.spec import Cache
+
+_log = logging.getLogger(__name__)
+
+# In seconds, apart from the count of attempts. XrdCl's own values wait eight minutes for a dead origin, and then hold
+# its failure against it for half an hour. RequestTimeout stays long, because it also ends transfers that still move.
+_TIMEOUTS = {
+    "ConnectionWindow": 10,
+    "ConnectionRetry": 1,
+    "StreamErrorWindow": 0,
+    "StreamTimeout": 15,
+    "TimeoutResolution": 1,
+}
+
+
+def _text(path: Path | None) -> str:
+    return "" if path is None else str(path.absolute())
+
+
+def environment(cache: Cache, counters: Path) -> dict[str, str]:
+    """The variables that make a process read through `cache`. They must be set before it loads XrdCl."""
+    timeouts = {f"XRD_{name.upper()}": str(value) for name, value in _TIMEOUTS.items()}
+    return {
+        **{name: os.environ.get(name) or value for name, value in timeouts.items()},
+        "XRD_PLUGIN": str(native.plugin_path()),
+        "HEPDECK_JOURNAL": _text(cache.directory),
+        "HEPDECK_JOURNAL_LIMIT": str(cache.limit or ""),
+        "HEPDECK_COUNTERS": _text(counters),
+    }
+
+
+class _Timeouts:
+    """Our timeouts, in force from the first entry to the last exit, in whatever order threads come and go."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._other = dict(_TIMEOUTS)
+
+    @contextmanager
+    def applied(self) -> Iterator[None]:
+        self._count(1)
+        try:
+            yield
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        swap = native.plugin_library().hepdeck_swap_setting
+        with self._lock:
+            if 0 in (self._users, self._users + change):
+                self._other = {name: swap(name.encode(), value) for name, value in self._other.items()}
+            self._users += change
+
+
+_timeouts = _Timeouts()
+
+
+@contextmanager
+def reading_through(cache: Cache, counters: Path | None = None) -> Iterator[None]:
+    """Files that this process opens inside the block, on any thread, read through `cache` until they are closed."""
+    library = native.plugin_library()
+    with _timeouts.applied():
+        ticket = library.hepdeck_enter(
+            os.fsencode(_text(cache.directory)), cache.limit or 0, os.fsencode(_text(counters))
+        )
+        if not ticket:
+            _log.warning("Another XrdCl plug-in handles all URLs here, so this process reads without the cache.")
+        try:
+            yield
+        finally:
+            library.hepdeck_leave(ticket)

@@ -1,0 +1,60 @@
+cmake_minimum_required(VERSION 3.24)
+project(hepdeck_native LANGUAGES CXX)
+
+option(HEPDECK_TESTS "Build the C++ tests" OFF)
+option(HEPDECK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+add_compile_options(-Wall -Wextra -Wconversion -Wshadow)
+if(HEPDECK_SANITIZE)
+  add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=address,undefined)
+endif()
+
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
+find_path(XROOTD_INCLUDE XrdCl/XrdClFile.hh PATH_SUFFIXES xrootd REQUIRED)
+find_library(XROOTD_CLIENT XrdCl REQUIRED)
+find_library(XROOTD_UTILS XrdUtils REQUIRED)
+
+# Everything that does not need XRootD.
+file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/read/*.cpp src/journal/*.cpp)
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC src)
+target_link_libraries(core PUBLIC Threads::Threads)
+target_include_directories(core SYSTEM PRIVATE ${XXHASH_INCLUDE})
+
+# What Python calls to look after a cache. It is a library of its own so that this does not load XrdCl.
+add_library(hepdeck_journal MODULE src/upkeep.cpp)
+target_link_libraries(hepdeck_journal PRIVATE core)
+
+file(GLOB plugin_sources CONFIGURE_DEPENDS src/xrdcl/*.cpp)
+add_library(hepdeck_xrdcl MODULE ${plugin_sources})
+target_include_directories(hepdeck_xrdcl SYSTEM PRIVATE ${XROOTD_INCLUDE} ${XROOTD_INCLUDE}/private)
+target_link_libraries(hepdeck_xrdcl PRIVATE core ${XROOTD_CLIENT} ${XROOTD_UTILS})
+# ROOT may destroy files after XrdCl has unloaded its plug-ins.
+target_link_options(hepdeck_xrdcl PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+
+install(TARGETS hepdeck_journal hepdeck_xrdcl LIBRARY DESTINATION .)
+
+if(HEPDECK_TESTS)
+  enable_testing()
+  find_package(doctest REQUIRED)
+  file(GLOB test_sources CONFIGURE_DEPENDS tests/*.cpp)
+  if(test_sources)
+  add_executable(native_tests ${test_sources})
+  # doctest's macros take long to optimise, and the code under test is in the library.
+  target_compile_options(native_tests PRIVATE -O0)
+  target_link_libraries(native_tests PRIVATE core doctest::doctest)
+  add_test(NAME native_tests COMMAND native_tests)
+  endif()
+endif()

@@ -1,0 +1,29 @@
+// The journal: a store in a directory that many processes and hosts read and fill at once.
+#pragma once
+
+#include "journal/quota.hpp"
+#include "read/counters.hpp"
+#include "read/store.hpp"
+
+namespace hepdeck {
+
+class Journal final : public Store {
+ public:
+  /// `limit` applies only if the cache has none stored.
+  Journal(const std::string& directory, std::shared_ptr<Counters> counters, std::uint64_t limit = kDefaultLimit);
+
+  std::unique_ptr<Entry> open(const Identity& identity) override;
+  void forget(const std::string& address) override;
+
+ private:
+  [[nodiscard]] bool has_other_format() const;
+
+  std::string directory_;
+  std::shared_ptr<Counters> counters_;
+  std::shared_ptr<Quota> quota_;
+};
+
+/// Creates a cache and stores its limit, if given. Throws an error for the user if the directory cannot be a cache.
+void prepare_journal(const std::string& directory, std::optional<std::uint64_t> limit);
+
+}  // namespace hepdeck

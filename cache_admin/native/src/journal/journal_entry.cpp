@@ -1,0 +1,93 @@
+#include "journal/journal_entry.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "journal/compaction.hpp"
+#include "journal/eviction.hpp"
+#include "journal/layout.hpp"
+
+namespace hepdeck {
+namespace {
+using Clock = std::chrono::steady_clock;
+constexpr std::chrono::seconds kPause{1};
+}  // namespace
+
+JournalEntry::JournalEntry(const std::string& path, const Identity& identity, std::shared_ptr<Quota> quota,
+                           std::shared_ptr<Counters> counters)
+    : view_(path, identity, counters),
+      name_(entry_name(identity.address)),
+      quota_(std::move(quota)),
+      counters_(std::move(counters)) {
+  view_.refresh();
+  // Only now, when the origin has just been asked. Later on, this reader may be the one that is out of date.
+  view_.remove_stale();
+  note_use();
+}
+
+Pieces JournalEntry::read(const Pieces& wanted) {
+  const std::scoped_lock lock(mutex_);
+  note_use();
+  Pieces missing = view_.read(wanted);
+  if (missing.empty()) return missing;
+  view_.refresh();
+  return view_.read(missing);
+}
+
+void JournalEntry::add(const Pieces& fetched) {
+  const std::scoped_lock lock(mutex_);
+  if (Clock::now() >= next_attempt_) {
+    if (store(fetched)) return;
+    // Looking for room scans the cache, which is too dear to repeat for every read.
+    next_attempt_ = Clock::now() + kPause;
+  }
+  counters_->add(Count::kFaults);
+}
+
+void JournalEntry::close() {
+  const std::scoped_lock lock(mutex_);
+  const bool tried_to_write = writer_.has_value();
+  writer_.reset();
+  compact(view_, *quota_);
+  // This succeeds only if nothing could be stored.
+  if (tried_to_write) ::rmdir(view_.path().c_str());
+  mark_used(view_.path());
+}
+
+bool JournalEntry::store(Pieces fetched) {
+  // Another process may have stored the same bytes while these were on their way.
+  view_.refresh();
+  std::ranges::sort(fetched, {}, &Piece::start);
+  Batch batch(quota_->step());
+  std::uint64_t reached = 0;
+  for (const Piece& piece : fetched) {
+    for (const Stretch& gap : view_.index().locate({.start = std::max(reached, piece.start), .stop = piece.stop()})) {
+      for (std::uint64_t at = gap.extent.start; gap.record == nullptr && at < gap.extent.stop;) {
+        at += batch.take(at, piece.part(at, gap.extent.stop).data);
+        if (!batch.full()) continue;
+        if (!append(batch)) return false;
+        batch.clear();
+      }
+    }
+    reached = std::max(reached, piece.stop());
+  }
+  return batch.payload().empty() || append(batch);
+}
+
+bool JournalEntry::append(const Batch& batch) {
+  const bool fresh = !writer_ || !writer_->usable();
+  const std::uint64_t table = kFrameSize + (batch.extents().size() * 16) + (batch.payload().size() / 1024) + 8;
+  const std::uint64_t start_up = fresh ? (2 * kDiskBlock) + view_.identity().address.size() : 0;
+  if (!quota_->reserve(start_up + table + batch.payload().size(), name_)) return false;
+  if (fresh) writer_.emplace(view_.path(), view_.identity());
+  return writer_ && writer_->append(batch);
+}
+
+void JournalEntry::note_use() {
+  if (Clock::now() < next_mark_) return;
+  next_mark_ = Clock::now() + kPause;
+  mark_used(view_.path());
+}
+
+}  // namespace hepdeck

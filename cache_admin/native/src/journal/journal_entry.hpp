@@ -1,0 +1,37 @@
+// One open file's share of the journal: a view of all its segments, and a segment of its own to add to.
+#pragma once
+
+#include <mutex>
+
+#include "journal/quota.hpp"
+#include "journal/segment_writer.hpp"
+#include "journal/view.hpp"
+#include "read/store.hpp"
+
+namespace hepdeck {
+
+class JournalEntry final : public Entry {
+ public:
+  JournalEntry(const std::string& path, const Identity& identity, std::shared_ptr<Quota> quota,
+               std::shared_ptr<Counters> counters);
+
+  Pieces read(const Pieces& wanted) override;
+  void add(const Pieces& fetched) override;
+  void close() override;
+
+ private:
+  bool store(Pieces fetched);
+  bool append(const Batch& batch);
+  void note_use();
+
+  std::mutex mutex_;
+  View view_;
+  std::string name_;
+  std::shared_ptr<Quota> quota_;
+  std::shared_ptr<Counters> counters_;
+  std::optional<SegmentWriter> writer_;
+  std::chrono::steady_clock::time_point next_mark_;
+  std::chrono::steady_clock::time_point next_attempt_;
+};
+
+}  // namespace hepdeck

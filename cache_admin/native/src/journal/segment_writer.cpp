@@ -1,0 +1,65 @@
+#include "journal/segment_writer.hpp"
+
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "journal/layout.hpp"
+
+namespace hepdeck {
+
+std::uint64_t Batch::take(std::uint64_t start, ByteView bytes) {
+  if (full() || bytes.empty()) return 0;
+  const std::uint64_t count = std::min(bytes.size(), capacity_ - payload_.size());
+  if (extents_.empty() || extents_.back().stop != start) extents_.push_back({.start = start, .stop = start});
+  extents_.back().stop += count;
+  put_bytes(payload_, bytes.first(count));
+  return count;
+}
+
+void Batch::clear() {
+  extents_.clear();
+  payload_.clear();
+}
+
+SegmentWriter::SegmentWriter(const std::string& entry_path, const Identity& identity)
+    : path_(child_path(entry_path, new_segment_name())), process_(::getpid()) {
+  // Eviction can remove the directory between the two steps.
+  for (int attempt = 0; attempt < 3 && !file_ && make_directories(entry_path); ++attempt) {
+    file_ = Descriptor(path_, O_WRONLY | O_CREAT | O_EXCL);
+  }
+  if (!file_) return;
+  // The lock only tells others that the segment still grows, so a filesystem without locks will do.
+  std::ignore = file_.try_lock(LOCK_EX);
+  write(RecordKind::kIdentity, encode_identity(identity), {});
+}
+
+SegmentWriter::~SegmentWriter() {
+  if (!file_ || process_ != ::getpid()) return;
+  if (!keep_) ::unlink(path_.c_str());
+  file_.unlock();
+}
+
+bool SegmentWriter::usable() const { return position_ > 0 && process_ == ::getpid() && status_of(path_).has_value(); }
+
+bool SegmentWriter::append(const Batch& batch) {
+  if (position_ == 0) return false;
+  if (!write(RecordKind::kData, encode_data_table(batch.extents(), batch.payload()), batch.payload())) return false;
+  keep_ = true;
+  return true;
+}
+
+bool SegmentWriter::write(RecordKind kind, ByteView table, ByteView payload) {
+  const Bytes head = encode_record(kind, table, payload.size(), seed_);
+  if (!file_.write(position_, head) || !file_.write(position_ + head.size(), payload)) {
+    std::ignore = file_.truncate(position_);
+    return false;
+  }
+  position_ += head.size() + payload.size();
+  seed_ = Cursor(head).fixed();
+  return true;
+}
+
+}  // namespace hepdeck

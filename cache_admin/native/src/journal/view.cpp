@@ -1,0 +1,106 @@
+#include "journal/view.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "journal/layout.hpp"
+
+namespace hepdeck {
+
+void View::refresh() {
+  // A segment that goes was evicted, or merged into one that the next listing shows.
+  for (int attempt = 0; attempt < 4 && !follow_listing(); ++attempt) {
+  }
+  for (auto& [name, known] : segments_) {
+    known.segment->scan();
+    if (!known.fault_counted && !is_stale(*known.segment) && known.segment->torn()) {
+      known.fault_counted = true;
+      counters_->add(Count::kFaults);
+    }
+  }
+  extend_index();
+}
+
+bool View::follow_listing() {
+  std::vector<std::string> names = names_in(path_);
+  std::ranges::sort(names);
+  const auto gone = [&](const auto& item) { return !std::ranges::binary_search(names, item.first); };
+  if (std::ranges::any_of(segments_, gone)) {
+    forget_index();
+    std::erase_if(segments_, gone);
+  }
+  bool settled = true;
+  for (const std::string& name : names) {
+    if (!is_segment_name(name) || segments_.contains(name)) continue;
+    Descriptor file(child_path(path_, name), O_RDONLY);
+    if (file) {
+      segments_.emplace(name, Known{.segment = std::make_unique<Segment>(std::move(file))});
+    } else if (errno == ENOENT) {
+      settled = false;
+    }
+  }
+  return settled;
+}
+
+Pieces View::read(const Pieces& wanted) {
+  PayloadReader reader;
+  Pieces missing;
+  Pieces pending = wanted;
+  // Every failed read marks a block, so this ends. The next round may find another copy of the bytes.
+  while (!pending.empty()) {
+    Pieces failed;
+    for (const Piece& piece : pending) {
+      for (const Stretch& stretch : index_.locate({.start = piece.start, .stop = piece.stop()})) {
+        const Piece part = piece.part(stretch.extent.start, stretch.extent.stop);
+        if (stretch.record == nullptr) {
+          missing.push_back(part);
+        } else if (!reader.read(*stretch.record, stretch.offset, part.data)) {
+          failed.push_back(part);
+        }
+      }
+    }
+    if (!failed.empty()) {
+      counters_->add(Count::kFaults);
+      forget_index();
+      extend_index();
+    }
+    pending = std::move(failed);
+  }
+  return missing;
+}
+
+void View::remove_stale() {
+  std::erase_if(segments_, [&](const auto& item) {
+    return is_stale(*item.second.segment) && ::unlink(child_path(path_, item.first).c_str()) == 0;
+  });
+}
+
+NamedSegments View::sealed_segments() {
+  NamedSegments sealed;
+  for (auto& [name, known] : segments_) {
+    if (known.segment->sealed() && !is_stale(*known.segment)) sealed.emplace_back(name, known.segment.get());
+  }
+  return sealed;
+}
+
+void View::forget_index() {
+  index_ = {};
+  for (auto& [name, known] : segments_) known.indexed = 0;
+}
+
+void View::extend_index() {
+  for (auto& [name, known] : segments_) {
+    if (is_stale(*known.segment)) continue;
+    auto& records = known.segment->records();
+    for (; known.indexed < records.size(); ++known.indexed) index_.add(records[known.indexed]);
+  }
+}
+
+bool View::is_stale(const Segment& segment) const {
+  const auto& written = segment.identity();
+  return written && !written->same_content(identity_);
+}
+
+}  // namespace hepdeck

@@ -1,0 +1,43 @@
+// The read path: an origin and a store, joined.
+#pragma once
+
+#include "read/counters.hpp"
+#include "read/origin.hpp"
+#include "read/store.hpp"
+
+namespace hepdeck {
+
+/// A file that is open at its origin, and whose reads take from the store what it has.
+class CachedFile : public std::enable_shared_from_this<CachedFile> {
+ public:
+  /// ROOT's own first read, which holds the file's UUID. On a cold file the check thus costs no extra round trip.
+  static constexpr std::uint64_t kHeadSize = 300;
+
+  using Opened = std::function<void(std::shared_ptr<CachedFile>)>;
+
+  /// Completes `identity` with the file's first bytes, read from the origin, and finds the matching entry.
+  /// `opened` gets null if the origin does not give them, or the store cannot be used.
+  static void open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Store> store,
+                   std::shared_ptr<Counters> counters, Identity identity, Opened opened);
+
+  CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
+             Bytes head, std::uint64_t size);
+
+  /// The size when the file was opened.
+  [[nodiscard]] std::uint64_t size() const { return size_; }
+  /// Fills `pieces`, which lie within `size()`. A complete read is counted before `done` is called.
+  void read(Pieces pieces, FetchOptions options, Done done);
+  void close() noexcept;
+
+ private:
+  /// Copies from the first bytes what they cover of `missing`, and returns the rest.
+  [[nodiscard]] Pieces take_head(const Pieces& missing) const;
+
+  std::shared_ptr<Origin> origin_;
+  std::unique_ptr<Entry> entry_;
+  std::shared_ptr<Counters> counters_;
+  Bytes head_;
+  std::uint64_t size_;
+};
+
+}  // namespace hepdeck

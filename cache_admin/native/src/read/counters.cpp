@@ -1,0 +1,35 @@
+#include "read/counters.hpp"
+
+#include <sys/mman.h>
+
+#include <atomic>
+
+#include "base/disk.hpp"
+
+namespace hepdeck {
+
+static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free, "other processes add to the same words");
+
+Counters::Counters(const std::string& path) {
+  if (path.empty()) return;
+  make_directories(path.substr(0, path.rfind('/')));
+  const Descriptor file(path, O_RDWR | O_CREAT);
+  // With a hole in the file, the first addition on a full disk would be a SIGBUS.
+  if (!file || ::posix_fallocate(file.number(), 0, sizeof(Slots)) != 0) return;
+  void* mapped = ::mmap(nullptr, sizeof(Slots), PROT_READ | PROT_WRITE, MAP_SHARED, file.number(), 0);
+  if (mapped != MAP_FAILED) slots_ = static_cast<Slots*>(mapped);
+}
+
+Counters::~Counters() {
+  if (slots_ != &own_) ::munmap(slots_, sizeof(Slots));
+}
+
+void Counters::add(Count count, std::uint64_t amount) noexcept {
+  std::atomic_ref((*slots_)[static_cast<std::size_t>(count)]).fetch_add(amount);
+}
+
+std::uint64_t Counters::value(Count count) const noexcept {
+  return std::atomic_ref((*slots_)[static_cast<std::size_t>(count)]).load();
+}
+
+}  // namespace hepdeck

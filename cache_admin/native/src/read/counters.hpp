@@ -1,0 +1,30 @@
+// Byte counts that other processes can watch, and that survive a crash of this one.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string>
+
+namespace hepdeck {
+
+/// In the order of the counters file, which `hepdeck_cache.counters` reads.
+enum class Count : std::uint8_t { kFromCache, kFromOrigin, kChecked, kFaults };
+
+class Counters {
+ public:
+  /// Maps the file, creating it if needed. If that fails, or `path` is empty, the counts stay in this object.
+  explicit Counters(const std::string& path = {});
+  Counters(const Counters&) = delete;
+  Counters& operator=(const Counters&) = delete;
+  ~Counters();
+
+  void add(Count count, std::uint64_t amount = 1) noexcept;
+  [[nodiscard]] std::uint64_t value(Count count) const noexcept;
+
+ private:
+  using Slots = std::array<std::uint64_t, 16>;
+  Slots own_{};
+  Slots* slots_ = &own_;
+};
+
+}  // namespace hepdeck

@@ -1,0 +1,41 @@
+// Where bytes come from. Each protocol implements this.
+#pragma once
+
+#include <any>
+#include <functional>
+
+#include "read/piece.hpp"
+
+namespace hepdeck {
+
+struct FetchOptions {
+  /// In seconds; 0 leaves it to the protocol.
+  std::uint32_t timeout = 0;
+  /// The reader asked for checksums on the wire.
+  bool checked = false;
+};
+
+struct Outcome {
+  enum class Kind : std::uint8_t {
+    kComplete,
+    /// The origin gave fewer bytes than the file had when it was opened.
+    kShort,
+    kFailed,
+  };
+  Kind kind = Kind::kComplete;
+  /// The protocol's own error, which goes back to the reader unchanged.
+  std::any error;
+};
+
+using Done = std::function<void(const Outcome&)>;
+
+/// One open file at its origin.
+class Origin {
+ public:
+  virtual ~Origin() = default;
+
+  /// Fills `pieces`, none of them empty, without waiting. Calls `done` once, when it has stopped writing to them.
+  virtual void fetch(const Pieces& pieces, FetchOptions options, Done done) = 0;
+};
+
+}  // namespace hepdeck

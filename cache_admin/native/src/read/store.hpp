@@ -1,0 +1,34 @@
+// Where bytes are kept. Each kind of cache implements this, and counts its own faults.
+#pragma once
+
+#include <memory>
+
+#include "read/identity.hpp"
+#include "read/piece.hpp"
+
+namespace hepdeck {
+
+/// What a store holds of one file. Any thread may call it.
+class Entry {
+ public:
+  virtual ~Entry() = default;
+
+  /// Fills what it can of `wanted` with verified bytes, and returns the rest.
+  virtual Pieces read(const Pieces& wanted) = 0;
+  /// Keeps a copy of `fetched`, if it can.
+  virtual void add(const Pieces& fetched) = 0;
+  /// The reader is done: a time for upkeep.
+  virtual void close() = 0;
+};
+
+class Store {
+ public:
+  virtual ~Store() = default;
+
+  /// Null if the store cannot be used.
+  virtual std::unique_ptr<Entry> open(const Identity& identity) = 0;
+  /// Drops what is held of a file that is being written.
+  virtual void forget(const std::string& address) = 0;
+};
+
+}  // namespace hepdeck

@@ -1,0 +1,188 @@
+#include "xrdcl/open_file.hpp"
+
+#include "read/address.hpp"
+#include "xrdcl/xrootd_origin.hpp"
+
+namespace hepdeck {
+namespace {
+
+using Flags = XrdCl::OpenFlags;
+using Clock = std::chrono::steady_clock;
+
+bool only_reads(Flags::Flags flags) {
+  constexpr unsigned kHarmless = kXR_open_read | kXR_refresh | kXR_seqio | kXR_nowait | kXR_force | kXR_prefname;
+  return (static_cast<unsigned>(flags) & ~kHarmless) == 0;
+}
+
+// XrdCl keeps a connection for each intent, and does not send the parameter to the server.
+std::string on_own_connection(const std::string& url) {
+  return url + (url.find('?') == std::string::npos ? '?' : '&') + "xrdcl.intent=hepdeck";
+}
+
+Identity identify(const std::string& address, const XrdCl::StatInfo& info, const XrdCl::File& file) {
+  std::string server;
+  file.GetProperty("DataServer", server);
+  server.erase(0, server.rfind('@') + 1);
+  // Only the extended format has a change time, and only there is the id known to be an inode.
+  const std::string stamp = info.ExtendedFormat() ? info.GetId() + ' ' + std::to_string(info.GetChangeTime()) : "";
+  return {.address = address,
+          .size = info.GetSize(),
+          .modified = info.GetModTime(),
+          .head = {},
+          .server = hash64(bytes_of(server)),
+          .stamp = hash64(bytes_of(stamp))};
+}
+
+}  // namespace
+
+Status OpenFile::answer(XrdCl::ResponseHandler* handler, const Request& request,
+                        std::function<void(Response, const SharedReply&)> then) {
+  const auto reply = std::make_shared<Reply>(handler);
+  Status status = guarded([&] {
+    return call(request, [reply, then = std::move(then)](Response response) { then(std::move(response), reply); });
+  });
+  if (!status.IsOK() || status.code == XrdCl::suAlreadyDone) reply->cancel();
+  return status;
+}
+
+Status OpenFile::open(const std::string& url, Flags::Flags flags, XrdCl::Access::Mode mode,
+                      XrdCl::ResponseHandler* handler, Timeout timeout) {
+  const auto address = route_.store ? address_of(url) : std::nullopt;
+  const std::string target = route_.own_connections && is_xrootd_url(url) ? on_own_connection(url) : url;
+  const auto request = [&](auto* inner) { return origin_->Open(target, flags, mode, inner, timeout); };
+  return answer(handler, request, [self = shared_from_this(), address, flags](Response response, const auto& reply) {
+    if (!response.status.IsOK() || !address) {
+      reply->send(std::move(response));
+    } else if (!only_reads(flags)) {
+      {
+        const std::scoped_lock lock(self->mutex_);
+        self->written_address_ = address;
+      }
+      self->forget_written();
+      reply->send(std::move(response));
+    } else {
+      const auto held = std::make_shared<Response>(std::move(response));
+      self->attach_cache(*address, [reply, held] { reply->send(std::move(*held)); });
+    }
+  });
+}
+
+void OpenFile::attach_cache(const std::string& address, std::function<void()> then) {
+  // Not forced, so XrdCl answers at once from what came with the open. It does so holding the file's lock, which rules
+  // out going on from a handler.
+  XrdCl::StatInfo* answered = nullptr;
+  if (!origin_->Stat(false, answered).IsOK()) {
+    then();
+    return;
+  }
+  const std::unique_ptr<XrdCl::StatInfo> info(answered);
+  CachedFile::open(std::make_shared<XrootdOrigin>(origin_), route_.store, route_.counters,
+                   identify(address, *info, *origin_),
+                   [self = shared_from_this(), modified = info->GetModTime(), then = std::move(then)](auto file) {
+                     {
+                       const std::scoped_lock lock(self->mutex_);
+                       self->cached_ = std::move(file);
+                       self->modified_ = modified;
+                       self->opened_ = Clock::now();
+                     }
+                     then();
+                   });
+}
+
+Status OpenFile::stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeout) {
+  std::unique_lock lock(mutex_);
+  const auto file = cached_;
+  const std::uint64_t modified = modified_;
+  // RNTuple forces a stat straight after the open, which has just brought one.
+  const bool fresh = file && !changed_ && Clock::now() - opened_ < std::chrono::milliseconds(100);
+  lock.unlock();
+  return answer(
+      handler, [&](auto* inner) { return origin_->Stat(force && !fresh, inner, timeout); },
+      [self = shared_from_this(), file, modified](Response response, const auto& reply) {
+        const auto* info = response.as<XrdCl::StatInfo>();
+        if (file && info && (info->GetSize() != file->size() || info->GetModTime() != modified)) self->changed_ = true;
+        reply->send(std::move(response));
+      });
+}
+
+Status OpenFile::read(ReadRequest request, XrdCl::ResponseHandler* handler) {
+  const auto file = changed_ ? nullptr : cached();
+  auto pieces = file ? request.pieces(file->size()) : std::nullopt;
+  if (!pieces) {
+    return answer(
+        handler, [&](auto* inner) { return request.send_to(*origin_, inner); },
+        [self = shared_from_this()](Response response, const auto& reply) {
+          self->deliver_from_origin(std::move(response), *reply);
+        });
+  }
+  ++cached_reads_;
+  post([self = shared_from_this(), file, request = std::move(request), pieces = std::move(*pieces), handler] {
+    self->read_cached(file, request, pieces, std::make_shared<Reply>(handler));
+  });
+  return {};
+}
+
+void OpenFile::read_cached(const std::shared_ptr<CachedFile>& cached, const ReadRequest& request, const Pieces& pieces,
+                           const SharedReply& reply) {
+  const FetchOptions options{.timeout = static_cast<std::uint32_t>(request.timeout),
+                             .checked = request.kind == ReadRequest::Kind::kPages};
+  cached->read(pieces, options, [self = shared_from_this(), request, pieces, reply](const Outcome& outcome) {
+    --self->cached_reads_;
+    if (outcome.kind == Outcome::Kind::kComplete) {
+      reply->send(request.response(pieces));
+    } else if (outcome.kind == Outcome::Kind::kFailed) {
+      reply->send(Response::of(std::any_cast<Status>(outcome.error)));
+    } else {
+      // The file has shrunk. The reader gets what the origin says now, with nothing old mixed in.
+      self->changed_ = true;
+      call_or_fail([&](auto* inner) { return request.send_to(*self->origin_, inner); },
+                   [self, reply](Response response) { self->deliver_from_origin(std::move(response), *reply); });
+    }
+  });
+}
+
+void OpenFile::deliver_from_origin(Response response, Reply& reply) const {
+  route_.counters->add(Count::kFromOrigin, response.bytes_read());
+  reply.send(std::move(response));
+}
+
+Status OpenFile::close(XrdCl::ResponseHandler* handler, Timeout timeout) {
+  const auto request = [&](auto* inner) { return origin_->Close(inner, timeout); };
+  const auto file = cached();
+  if (!file) {
+    return answer(handler, request, [self = shared_from_this()](Response response, const auto& reply) {
+      self->forget_written();
+      reply->send(std::move(response));
+    });
+  }
+  // XrdCl's own answer to a Close with reads in flight.
+  if (cached_reads_ > 0) return {XrdCl::stError, XrdCl::errInvalidOp};
+  // Nothing was written, so the origin's answer cannot matter, and the reader is spared the round trip.
+  call(request, [origin = origin_](const Response&) {});
+  retired_ = true;
+  {
+    const std::scoped_lock lock(mutex_);
+    cached_.reset();
+  }
+  post([file, handler] {
+    file->close();
+    Reply(handler).send({});
+  });
+  return {};
+}
+
+void OpenFile::forget_written() const noexcept {
+  const Status status = guarded([&] {
+    const std::scoped_lock lock(mutex_);
+    if (written_address_) route_.store->forget(*written_address_);
+    return Status();
+  });
+  if (!status.IsOK()) route_.counters->add(Count::kFaults);
+}
+
+std::shared_ptr<CachedFile> OpenFile::cached() const {
+  const std::scoped_lock lock(mutex_);
+  return cached_;
+}
+
+}  // namespace hepdeck

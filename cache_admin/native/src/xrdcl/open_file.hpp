@@ -1,0 +1,56 @@
+// A file from its Open to its Close.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include "read/cached_file.hpp"
+#include "xrdcl/read_request.hpp"
+#include "xrdcl/route.hpp"
+
+namespace hepdeck {
+
+/// Calls in flight share it, so the reader may destroy its file at any time.
+class OpenFile : public std::enable_shared_from_this<OpenFile> {
+ public:
+  explicit OpenFile(Route route) : route_(std::move(route)) {}
+
+  Status open(const std::string& url, XrdCl::OpenFlags::Flags flags, XrdCl::Access::Mode mode,
+              XrdCl::ResponseHandler* handler, Timeout timeout);
+  Status stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeout);
+  Status read(ReadRequest request, XrdCl::ResponseHandler* handler);
+  Status close(XrdCl::ResponseHandler* handler, Timeout timeout);
+
+  [[nodiscard]] const std::shared_ptr<XrdCl::File>& origin() const { return origin_; }
+  /// Whether its Close has been answered, or is about to be, though the origin may not have confirmed it yet.
+  [[nodiscard]] bool retired() const { return retired_; }
+
+ private:
+  using SharedReply = std::shared_ptr<Reply>;
+
+  /// Starts `request`, and has `then` answer the caller.
+  static Status answer(XrdCl::ResponseHandler* handler, const Request& request,
+                       std::function<void(Response, const SharedReply&)> then);
+  void attach_cache(const std::string& address, std::function<void()> then);
+  void read_cached(const std::shared_ptr<CachedFile>& cached, const ReadRequest& request, const Pieces& pieces,
+                   const SharedReply& reply);
+  void deliver_from_origin(Response response, Reply& reply) const;
+  void forget_written() const noexcept;
+  [[nodiscard]] std::shared_ptr<CachedFile> cached() const;
+
+  Route route_;
+  std::shared_ptr<XrdCl::File> origin_ = make_plain_file();
+  std::atomic<int> cached_reads_ = 0;
+  /// The file has changed since it was opened, so the cache no longer speaks for it.
+  std::atomic<bool> changed_ = false;
+  std::atomic<bool> retired_ = false;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<CachedFile> cached_;
+  std::uint64_t modified_ = 0;
+  std::chrono::steady_clock::time_point opened_;
+  std::optional<std::string> written_address_;
+};
+
+}  // namespace hepdeck

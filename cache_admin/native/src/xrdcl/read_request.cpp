@@ -1,0 +1,61 @@
+#include "xrdcl/read_request.hpp"
+
+#include <XrdOuc/XrdOucCRC.hh>
+
+#include <algorithm>
+#include <limits>
+
+namespace hepdeck {
+namespace {
+
+constexpr std::uint64_t kPageSize = 4096;
+
+// Pages are aligned in the file, so the first and the last may be short.
+std::vector<std::uint32_t> page_checksums(const Piece& piece) {
+  std::vector<std::uint32_t> checksums;
+  for (std::uint64_t at = piece.start; at < piece.stop();) {
+    const Piece page = piece.part(at, std::min(piece.stop(), ((at / kPageSize) + 1) * kPageSize));
+    checksums.push_back(XrdOucCRC::Calc32C(page.data.data(), page.data.size()));
+    at = page.stop();
+  }
+  return checksums;
+}
+
+}  // namespace
+
+std::optional<Pieces> ReadRequest::pieces(std::uint64_t file_size) const {
+  Pieces pieces;
+  for (const XrdCl::ChunkInfo& chunk : chunks) {
+    // The protocol's offsets are signed.
+    if (chunk.buffer == nullptr || chunk.offset > std::numeric_limits<std::int64_t>::max()) return std::nullopt;
+    const std::uint64_t size = std::min<std::uint64_t>(chunk.length, file_size - std::min(file_size, chunk.offset));
+    if (kind == Kind::kVector && size < chunk.length) return std::nullopt;
+    pieces.push_back({.start = chunk.offset, .data = {static_cast<std::byte*>(chunk.buffer), size}});
+  }
+  if (pieces.empty() || total_size(pieces) > std::numeric_limits<std::uint32_t>::max()) return std::nullopt;
+  return pieces;
+}
+
+Response ReadRequest::response(const Pieces& pieces) const {
+  const auto size = static_cast<std::uint32_t>(total_size(pieces));
+  const Piece& first = pieces.front();
+  if (kind == Kind::kPlain) {
+    return Response::of(std::make_unique<XrdCl::ChunkInfo>(first.start, size, first.data.data()));
+  }
+  if (kind == Kind::kPages) {
+    return Response::of(std::make_unique<XrdCl::PageInfo>(first.start, size, first.data.data(), page_checksums(first)));
+  }
+  auto info = std::make_unique<XrdCl::VectorReadInfo>();
+  info->SetSize(size);
+  info->GetChunks() = chunks;
+  return Response::of(std::move(info));
+}
+
+Status ReadRequest::send_to(XrdCl::File& file, XrdCl::ResponseHandler* handler) const {
+  if (kind == Kind::kVector) return file.VectorRead(chunks, nullptr, handler, timeout);
+  const XrdCl::ChunkInfo& only = chunks.front();
+  if (kind == Kind::kPages) return file.PgRead(only.offset, only.length, only.buffer, handler, timeout);
+  return file.Read(only.offset, only.length, only.buffer, handler, timeout);
+}
+
+}  // namespace hepdeck

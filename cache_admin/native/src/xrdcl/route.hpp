@@ -1,0 +1,18 @@
+// Where the reads of a process go.
+#pragma once
+
+#include "read/counters.hpp"
+#include "read/store.hpp"
+
+namespace hepdeck {
+
+struct Route {
+  /// Null when the cache is off.
+  std::shared_ptr<Store> store;
+  std::shared_ptr<Counters> counters;
+  /// XrdCl fixes a connection's timeouts when it first makes it, so a process that was using XrdCl before it took this
+  /// route needs other connections than those it has.
+  bool own_connections = false;
+};
+
+}  // namespace hepdeck
