@@ -22,15 +22,19 @@ def find_program(name: str) -> str:
     return found
 
 
-def start_confined(command: list[str], directory: Path, log: Path) -> subprocess.Popen[bytes]:
-    """Start `command` in `directory`, with its output in `log`."""
+def start_confined(command: list[str], scratch: Path, log: Path) -> subprocess.Popen[bytes]:
+    """Start `command` in `scratch`, with its output in `log`. It clears `scratch` if this process ends first."""
     # Named by its descriptor, because LD_PRELOAD cannot quote a path.
     with tempfile.TemporaryFile(buffering=0) as library, log.open("wb") as output:
         library.write(_library())
-        settings = [f"LD_PRELOAD=/proc/self/fd/{library.fileno()}", f"HEPDECK_STARTER={os.getpid()}"]
+        settings = [
+            f"LD_PRELOAD=/proc/self/fd/{library.fileno()}",
+            f"HEPDECK_STARTER={os.getpid()}",
+            f"HEPDECK_SCRATCH={scratch}",
+        ]
         return subprocess.Popen(
             [*_leave_root(), "env", *settings, *command],
-            cwd=directory,
+            cwd=scratch,
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
