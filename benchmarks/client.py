@@ -1,0 +1,83 @@
+"""Holds one side in a process of its own, so that neither side sees the other's ROOT, Dask or XRootD client."""
+
+import multiprocessing
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Self
+
+from benchmarks.analysis import Results, analyse
+from benchmarks.sides import MakeFrame
+from hepdeck_model.errors import RunError
+
+type StartCluster = Callable[[], AbstractContextManager[MakeFrame]]
+
+_STOP_SECONDS = 60
+
+
+class Client:
+    """Entering starts the process and its cluster. What they print goes to `log`."""
+
+    def __init__(self, name: str, start: StartCluster, log: Path) -> None:
+        self.name = name
+        self.start_seconds = 0.0
+        self._log = log
+        context = multiprocessing.get_context("spawn")
+        self._pipe, self._far_end = context.Pipe()
+        self._process = context.Process(target=_serve, args=(self._far_end, start, log))
+
+    def __enter__(self) -> Self:
+        started = time.perf_counter()
+        self._process.start()
+        self._far_end.close()
+        try:
+            self._answer()
+        except BaseException:
+            self.__exit__()
+            raise
+        self.start_seconds = time.perf_counter() - started
+        return self
+
+    def analyse(self, urls: list[str]) -> tuple[float, Results]:
+        """The seconds from making the RDataFrame to holding every result, and those results."""
+        self._pipe.send(urls)
+        seconds, results = self._answer()
+        return seconds, results
+
+    def __exit__(self, *_: object) -> None:
+        self._pipe.close()
+        self._process.join(_STOP_SECONDS)
+        self._process.kill()
+        self._process.join()
+
+    def _answer(self) -> Any:
+        try:
+            return self._pipe.recv()
+        except EOFError:
+            last_lines = self._log.read_text(errors="replace").splitlines()[-40:]
+            raise RunError("\n".join([f"The {self.name} side failed:", *last_lines])) from None
+
+
+def _serve(pipe: Connection, start: StartCluster, log: Path) -> None:
+    with log.open("ab") as output:
+        for stream in (sys.stdout, sys.stderr):
+            os.dup2(output.fileno(), stream.fileno())
+    with pipe:
+        try:
+            with start() as make_frame:
+                pipe.send(None)
+                while True:
+                    urls = pipe.recv()
+                    started = time.perf_counter()
+                    results = analyse(make_frame(urls))
+                    pipe.send((time.perf_counter() - started, results))
+        except EOFError:
+            pass
+        except Exception:
+            # Before the pipe closes, which is when the log is read.
+            traceback.print_exc()

@@ -1,0 +1,92 @@
+"""What a benchmark measured, and how that compares with the targets."""
+
+import statistics
+
+from pydantic import computed_field
+
+from hepdeck_model.shape import Shape
+
+TIME_LIMIT = 1.10
+SPACE_LIMIT = 1.02
+SPACE_ALLOWANCE = 16_000
+"""Bytes a file."""
+
+
+class Settings(Shape):
+    files: int
+    events: int
+    """In each file."""
+    repeat: int
+    partitions: int
+    """Stock's npartitions."""
+    workers: int = 2
+    round_trip: float = 0.02
+    rate: float = 10e6
+
+
+class Series(Shape):
+    """Runs of one side in one state."""
+
+    seconds: list[float]
+    origin_bytes: list[int]
+    """By the relay's count."""
+
+    @property
+    def median_seconds(self) -> float:
+        return statistics.median(self.seconds)
+
+    @property
+    def median_bytes(self) -> float:
+        return statistics.median(self.origin_bytes)
+
+
+class Ratio(Shape):
+    name: str
+    value: float
+    limit: float
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def met(self) -> bool:
+        return self.value <= self.limit
+
+
+class Figures(Shape):
+    settings: Settings
+    machine: dict[str, str]
+    start_seconds: dict[str, float]
+    """For each side, from starting Python to having workers."""
+    stock_first: Series
+    hepdeck_first: Series
+    stock_origin: Series
+    hepdeck_cold: Series
+    stock_disk: Series
+    hepdeck_warm: Series
+    hepdeck_restarted: Series
+    dataset_bytes: int
+    """The distinct bytes that one run reads."""
+    cache_bytes: int
+    cache_files: int
+    cache_distinct_bytes: int
+    """The distinct bytes of all the files that went through the cache."""
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def ratios(self) -> list[Ratio]:
+        return [
+            Ratio(
+                name="cold / stock from the origin",
+                value=self.hepdeck_cold.median_seconds / self.stock_origin.median_seconds,
+                limit=TIME_LIMIT,
+            ),
+            Ratio(
+                name="warm / stock on local disk",
+                value=self.hepdeck_warm.median_seconds / self.stock_disk.median_seconds,
+                limit=TIME_LIMIT,
+            ),
+            Ratio(
+                name="cache on disk / distinct bytes read",
+                value=self.cache_bytes / self.cache_distinct_bytes,
+                limit=SPACE_LIMIT + SPACE_ALLOWANCE * self.cache_files / self.cache_distinct_bytes,
+            ),
+        ]
