@@ -1,6 +1,7 @@
 """How many bytes the analysis needs, and how many a cache takes. Neither asks hepdeck."""
 
 from pathlib import Path
+from typing import Any
 
 import uproot
 
@@ -11,10 +12,15 @@ def distinct_bytes(path: Path) -> int:
     """From the file's own layout: its header, directory, tree and streamers, and the baskets of the branches read."""
     with uproot.open(path) as directory:
         tree = directory["Events"]
-        baskets = sum(int(tree[name].member("fBasketBytes").sum()) for name in BRANCHES)
+        baskets = sum(int(size) for name in BRANCHES for size in _basket_sizes(tree[name]))
         header = directory.file.fBEGIN + directory.file.fNbytesName
         metadata = directory.fNbytesKeys + directory.key("Events").fNbytes + directory.file.fNbytesInfo
         return int(header + metadata + baskets)
+
+
+def _basket_sizes(branch: Any) -> Any:
+    """With their keys. The array has spare places after the last basket."""
+    return branch.member("fBasketBytes")[: branch.num_baskets]
 
 
 def allocated_bytes(directory: Path) -> int:

@@ -37,7 +37,8 @@ def write_events(path: Path, title: str, events: int, cluster_size: int, simulat
                     name: each.dtype if isinstance(each, np.ndarray) else each.type.content
                     for name, each in cluster.items()
                 }
-                tree = file.mktree("Events", types, title, initial_basket_capacity=len(starts) + 2)
+                # Room for every basket, so that the tree is written once. ROOT expects room for at least ten.
+                tree = file.mktree("Events", types, title, initial_basket_capacity=len(starts) + 10)
                 # uproot has no option for this. Without it ROOT guesses at clusters, and tasks share baskets.
                 tree._cascading._metadata["fAutoFlush"] = cluster_size
             tree.extend(cluster)
