@@ -1,0 +1,8 @@
+"""hepdeck's front doors: the Jupyter server extension and the `hepdeck` command."""
+
+
+def _jupyter_server_extension_points() -> list[dict[str, object]]:
+    # Imported here so that the command does not pay for loading Jupyter.
+    from hepdeck_server.lab.app import HepdeckApp
+
+    return [{"module": "hepdeck_server.lab.app", "app": HepdeckApp}]

@@ -1,0 +1,266 @@
+"""The server extension, in a real Jupyter server under a base URL, with real Local clusters."""
+
+import asyncio
+import contextlib
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+import websocket
+
+from hepdeck_backends import clusters
+from hepdeck_server.lab.app import HepdeckApp
+
+BASE_URL = "/user/x/"
+PATIENCE = 120
+
+# Lets each request say what its user may do, so that one server can stand for several sites' rules.
+CONFIG = """
+from jupyter_server.auth import Authorizer
+
+class ByHeader(Authorizer):
+    def is_authorized(self, handler, user, action, resource):
+        return f"{action}:{resource}" not in handler.request.headers.get("X-Forbid", "").split()
+
+c.ServerApp.authorizer_class = ByHeader
+c.ServerApp.jpserver_extensions = {"jupyterlab": False, "jupyter_lsp": False}
+"""
+
+
+def every_verb():
+    app = HepdeckApp()
+    app.initialize_handlers()
+    return [
+        (verb, pattern.removeprefix("/hepdeck/api/").replace("(?P<name>[^/]+)", "some").replace("\\", ""))
+        for pattern, handler in app.handlers
+        for verb in handler.SUPPORTED_METHODS
+        if verb.lower() in vars(handler)
+    ]
+
+
+@dataclass
+class Server:
+    pid: int
+    address: str
+    token: str
+    home: Path
+
+    def url(self, path, scheme="http"):
+        return f"{scheme}://{self.address}{BASE_URL}hepdeck/api/{path}"
+
+    def call(self, verb, path, headers=None, **body):
+        headers = {"Authorization": f"token {self.token}", **(headers or {})}
+        return requests.request(verb, self.url(path), headers=headers, timeout=PATIENCE, **body)
+
+    def start(self, name, workers=0):
+        reply = self.call("POST", "clusters", json={"backend": "local", "name": name, "options": {"workers": workers}})
+        assert reply.status_code == 201, reply.text
+        return reply.json()
+
+    def socket(self, **credentials):
+        credentials = credentials or {"header": {"Authorization": f"token {self.token}"}}
+        return contextlib.closing(websocket.create_connection(self.url("live", "ws"), PATIENCE, **credentials))
+
+    def cookie(self):
+        return "; ".join(f"{name}={value}" for name, value in self.call("GET", "backends").cookies.items())
+
+
+@pytest.fixture(scope="module")
+def running_server(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("jupyter")
+    (directory / "jupyter_server_config.py").write_text(CONFIG)
+    # The file that the wheel installs is what turns the extension on.
+    (directory / "jupyter_server_config.d").symlink_to(Path(__file__).parents[1] / "jupyter-config")
+    token = secrets.token_hex()
+    environment = {
+        **os.environ,
+        "HEPDECK_HOME": str(directory / "home"),
+        "JUPYTER_CONFIG_DIR": str(directory),
+        "JUPYTER_RUNTIME_DIR": str(directory),
+        "JUPYTER_TOKEN": token,
+    }
+    command = [sys.executable, "-m", "jupyter_server", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    with subprocess.Popen([*command, f"--ServerApp.base_url={BASE_URL}"], env=environment, cwd=directory) as process:
+        try:
+            yield Server(process.pid, f"127.0.0.1:{listening_port(process, directory)}", token, directory / "home")
+        finally:
+            process.terminate()
+
+
+def listening_port(process, directory):
+    while process.poll() is None:
+        # Jupyter opens and closes a trial socket first; it writes this file once it listens for good.
+        with contextlib.suppress(FileNotFoundError, json.JSONDecodeError):
+            return json.loads((directory / f"jpserver-{process.pid}.json").read_text())["port"]
+        time.sleep(0.1)
+    raise AssertionError("The Jupyter server did not start.")
+
+
+@pytest.fixture
+def server(running_server, monkeypatch):
+    yield running_server
+
+    async def stop_all():
+        for status in await clusters.list_clusters():
+            await clusters.stop(status.name)
+
+    # Not through the server: clusters outlive it, and must be stopped even if a test has broken it.
+    monkeypatch.setenv("HEPDECK_HOME", str(running_server.home))
+    asyncio.run(stop_all())
+
+
+def receive(socket, kind, wanted=lambda message: True):
+    while True:
+        message = json.loads(socket.recv())
+        if message["type"] == kind and wanted(message):
+            return message
+
+
+def watch(socket, name):
+    socket.send(json.dumps({"type": "watch", "cluster": name}))
+
+
+def test_importing_the_package_loads_no_web_server():
+    code = "import sys, hepdeck_server; print(sorted({'jupyter_server', 'tornado', 'ROOT'} & set(sys.modules)))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[]\n"
+
+
+@pytest.mark.parametrize(("verb", "path"), every_verb())
+def test_an_anonymous_caller_is_refused(server, verb, path):
+    # With a valid XSRF pair, so that it is authentication which refuses.
+    headers = {"Authorization": "", "Cookie": "_xsrf=abcd", "X-XSRFToken": "abcd"}
+    assert server.call(verb, path, headers, allow_redirects=False).status_code == 403
+    assert server.call(verb, path, {**headers, "Cookie": f"_xsrf=abcd; {server.cookie()}"}).status_code != 403
+
+
+@pytest.mark.parametrize(("verb", "path"), every_verb())
+def test_the_authorizer_is_obeyed(server, verb, path):
+    needed, other = ("read", "write") if verb == "GET" else ("write", "read")
+    assert server.call(verb, path, {"X-Forbid": f"{needed}:hepdeck"}).status_code == 403
+    assert server.call(verb, path, {"X-Forbid": f"{other}:hepdeck"}).status_code != 403
+
+
+def test_a_cookie_alone_changes_nothing(server):
+    assert server.call("DELETE", "clusters/some", {"Authorization": "", "Cookie": server.cookie()}).status_code == 403
+
+
+def test_the_websocket_takes_a_cookie_only_from_its_own_origin(server):
+    cookie = server.cookie()
+    with server.socket(cookie=cookie, origin=f"http://{server.address}") as socket:
+        assert receive(socket, "clusters")["clusters"] == []
+    for credentials in [{"cookie": cookie, "origin": "http://elsewhere.invalid"}, {"cookie": None}]:
+        with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
+            server.socket(**credentials)
+
+
+def test_the_websocket_closes_on_a_message_that_it_does_not_know(server):
+    with server.socket() as socket:
+        socket.send('{"type": "watch", "cluster": 3}')
+        while (frame := socket.recv_frame()).opcode != websocket.ABNF.OPCODE_CLOSE:
+            pass
+    assert int.from_bytes(frame.data[:2]) == 1007
+
+
+def test_nothing_is_served_outside_the_base_url(server):
+    reply = requests.get(server.url("backends").replace(BASE_URL, "/"), {"token": server.token}, timeout=PATIENCE)
+    assert reply.status_code == 404
+
+
+def test_the_description_covers_every_verb(server):
+    description = server.call("GET", "openapi.json").json()
+    described = {
+        (verb.upper(), path[1:].format(name="some")) for path, item in description["paths"].items() for verb in item
+    }
+    assert described | {("GET", "openapi.json")} == set(every_verb())
+    assert description["servers"] == [{"url": "/user/x/hepdeck/api"}]
+
+
+def test_backends_come_with_the_schema_of_their_options(server):
+    backends = {backend["name"]: backend for backend in server.call("GET", "backends").json()["backends"]}
+    assert backends["local"]["options_schema"]["properties"]["workers"]["type"] == "integer"
+
+
+@pytest.mark.parametrize(
+    ("body", "named"),
+    [
+        (b"", "not JSON"),
+        (b"\xff\xfe", "not JSON"),
+        pytest.param(b"[" * 100_000, "not JSON", id="deep"),
+        (b'{"backend": "local", "options": {"idle_minutes": NaN}}', "not JSON"),
+        (b'{"backend": "\\ud800"}', "not JSON"),
+        (b"[]", "JSON object"),
+        (b"{}", "backend"),
+        (b'{"backend": "100%s"}', "100%s"),
+        (b'{"backend": "local", "name": "../up"}', "name"),
+        (b'{"backend": "local", "options": []}', "options"),
+        (b'{"backend": "local", "options": {"workers": -1}}', "workers"),
+        (b'{"backend": "local", "options": {"wokers": 1}}', "Did you mean 'workers'?"),
+        (b'{"backend": "local", "options": {"cache_limit": "2"}}', "not a size"),
+    ],
+)
+def test_a_bad_request_to_start_is_told_what_is_wrong(server, body, named):
+    reply = server.call("POST", "clusters", data=body)
+    assert reply.status_code == 400
+    assert named in reply.json()["message"]
+    assert server.call("GET", "clusters").json() == {"clusters": []}
+
+
+@pytest.mark.parametrize("verb", ["GET", "PATCH", "DELETE"])
+@pytest.mark.parametrize("name", ["absent", "..%2Fhome", "%00", pytest.param("x" * 300, id="long")])
+def test_an_unknown_cluster_is_not_found(server, verb, name):
+    assert server.call(verb, f"clusters/{name}", json={"workers": 1}).status_code == 404
+
+
+@pytest.mark.slow
+def test_a_cluster_is_started_listed_scaled_and_stopped(server):
+    assert server.start("mine")["state"] == "running"
+    assert [cluster["name"] for cluster in server.call("GET", "clusters").json()["clusters"]] == ["mine"]
+
+    taken = server.call("POST", "clusters", json={"backend": "local", "name": "mine", "options": {"workers": 0}})
+    assert taken.status_code == 409
+    assert "mine" in taken.json()["message"]
+
+    assert server.call("PATCH", "clusters/mine", json={"workers": "many"}).status_code == 400
+    assert server.call("PATCH", "clusters/mine", json={"workers": 1}).json()["requested"] == 1
+    assert server.call("GET", "clusters/mine").json()["requested"] == 1
+
+    assert server.call("DELETE", "clusters/mine").status_code == 204
+    assert server.call("GET", "clusters/mine").status_code == 404
+    assert not [mapped for mapped in psutil.Process(server.pid).memory_maps() if "libCling" in mapped.path]
+
+
+@pytest.mark.slow
+def test_the_websocket_follows_a_name_from_one_cluster_to_the_next(server):
+    with server.socket() as socket:
+        watch(socket, "again")
+        for _ in range(2):
+            server.start("again")
+            assert receive(socket, "activity")["fresh"]
+            server.call("DELETE", "clusters/again")
+            receive(socket, "clusters", lambda message: not message["clusters"])
+
+
+@pytest.mark.slow
+def test_a_new_websocket_gets_the_history_and_each_sample_comes_once(server):
+    server.start("watched", workers=1)
+    samples = []
+    with server.socket() as socket:
+        watch(socket, "watched")
+        while len(samples) < 3:
+            samples += receive(socket, "activity")["activity"]["samples"]
+    times = [sample["time"] for sample in samples]
+    assert times == sorted(set(times))
+
+    with server.socket() as socket:
+        watch(socket, "watched")
+        message = receive(socket, "activity")
+    assert message["fresh"]
+    assert message["activity"]["samples"][: len(samples)] == samples
