@@ -1,0 +1,104 @@
+import { EMPTY_HISTORY, extend, type History } from '../activity/history';
+import type { Client } from './client';
+import type { ClusterStatus, LiveMessage, Watch } from './shapes';
+
+const FIRST_RETRY_MS = 500;
+const LAST_RETRY_MS = 8000;
+const LOST = 'No contact with the Jupyter server. Trying again; if this lasts, check that it runs and reload the page.';
+
+/** The last value that came, if any did, and why no newer one does. */
+export interface Feed<T> {
+  readonly value: T | null;
+  readonly failure: string | null;
+}
+
+export interface Watched extends Feed<History> {
+  readonly cluster: string | null;
+}
+
+/** What the page's one WebSocket has told it. Snapshots are immutable, as React's useSyncExternalStore needs. */
+export class Live {
+  private clusters: Feed<ClusterStatus[]> = { value: null, failure: null };
+  private watched: Watched = { cluster: null, value: null, failure: null };
+  private watching = false;
+  private socket: WebSocket | null = null;
+  private retryMs = FIRST_RETRY_MS;
+  private readonly listeners = new Set<() => void>();
+
+  constructor(private readonly client: Client) {}
+
+  readonly getClusters = (): Feed<ClusterStatus[]> => this.clusters;
+
+  readonly getWatched = (): Watched => this.watched;
+
+  readonly subscribe = (listener: () => void): (() => void) => {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  };
+
+  /** Connect, and stay connected. Views call it when first shown, so a page that never shows one costs nothing. */
+  open(): void {
+    if (!this.socket) {
+      this.connect();
+    }
+  }
+
+  /** Follow one cluster's activity. The server begins with all that the cluster remembers. */
+  watch(cluster: string): void {
+    if (cluster !== this.watched.cluster) {
+      this.watched = { cluster, value: null, failure: null };
+      this.notify();
+    }
+    this.watching = true;
+    this.sendWatch();
+  }
+
+  /** Stop the flow of activity, and keep what has come. */
+  pause(): void {
+    this.watching = false;
+    this.sendWatch();
+  }
+
+  private connect(): void {
+    this.socket = this.client.openSocket();
+    this.socket.onopen = () => this.sendWatch();
+    this.socket.onmessage = (event: MessageEvent<string>) => {
+      this.retryMs = FIRST_RETRY_MS;
+      this.receive(JSON.parse(event.data) as LiveMessage);
+      this.notify();
+    };
+    this.socket.onclose = () => {
+      this.clusters = { ...this.clusters, failure: LOST };
+      this.notify();
+      setTimeout(() => this.connect(), this.retryMs);
+      this.retryMs = Math.min(2 * this.retryMs, LAST_RETRY_MS);
+    };
+  }
+
+  private sendWatch(): void {
+    if (this.socket?.readyState === WebSocket.OPEN) {
+      const watch: Watch = { type: 'watch', cluster: this.watching ? this.watched.cluster : null };
+      this.socket.send(JSON.stringify(watch));
+    }
+  }
+
+  private receive(message: LiveMessage): void {
+    if (message.type === 'clusters') {
+      this.clusters = { value: message.clusters, failure: null };
+    } else if (message.type === 'activity') {
+      // A message about the cluster watched before may still have been on its way.
+      if (message.cluster === this.watched.cluster) {
+        const before = (message.fresh ? null : this.watched.value) ?? EMPTY_HISTORY;
+        this.watched = { cluster: message.cluster, value: extend(before, message.activity), failure: null };
+      }
+    } else if (message.subject === 'clusters') {
+      this.clusters = { ...this.clusters, failure: `Cannot list the clusters: ${message.message}` };
+    } else {
+      this.watched = { ...this.watched, failure: message.message };
+    }
+  }
+
+  private notify(): void {
+    this.listeners.forEach((listener) => listener());
+  }
+}

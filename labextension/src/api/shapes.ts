@@ -1,0 +1,17 @@
+/** Short names for the wire shapes. `npm run types` makes schema.ts from the pydantic models. */
+
+import type { components } from './schema';
+
+type Shapes = components['schemas'];
+
+export type Activity = Shapes['Activity'];
+export type BackendInfo = Shapes['BackendInfo'];
+export type BackendList = Shapes['BackendList'];
+export type ClusterStatus = Shapes['ClusterStatus'];
+export type LiveMessage = Shapes['LiveMessage'];
+export type RunRecord = Shapes['RunRecord'];
+export type ScaleRequest = Shapes['ScaleRequest'];
+export type StartRequest = Shapes['StartRequest'];
+export type TaskRecord = Shapes['TaskRecord'];
+export type Watch = Shapes['Watch'];
+export type WorkerSample = Shapes['WorkerSample'];

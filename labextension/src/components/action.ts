@@ -1,0 +1,23 @@
+import * as React from 'react';
+
+export interface Action {
+  readonly busy: boolean;
+  /** Why the last attempt failed. */
+  readonly failure: string | null;
+  readonly run: (work: () => Promise<void> | void) => void;
+}
+
+/** The state of something that a button sets off. */
+export function useAction(): Action {
+  const [busy, setBusy] = React.useState(false);
+  const [failure, setFailure] = React.useState<string | null>(null);
+  const run = React.useCallback((work: () => Promise<void> | void) => {
+    setBusy(true);
+    setFailure(null);
+    Promise.resolve()
+      .then(work)
+      .catch((error: unknown) => setFailure(error instanceof Error ? error.message : String(error)))
+      .finally(() => setBusy(false));
+  }, []);
+  return { busy, failure, run };
+}

@@ -1,0 +1,98 @@
+/** uPlot in React: a chart against time that fills its box and follows the theme. */
+
+import * as React from 'react';
+import uPlot from 'uplot';
+
+import type { Period } from '../activity/period';
+import { formatClock } from '../format';
+
+export interface Pointer {
+  readonly time: number;
+  readonly value: number;
+}
+
+/** What sets one chart apart. A new object makes a new chart, so keep it from render to render. */
+export interface PlotDesign {
+  readonly series: uPlot.Series[];
+  readonly yScale?: uPlot.Scale;
+  readonly yAxis: uPlot.Axis;
+  readonly draw?: (plot: uPlot) => void;
+}
+
+interface PlotProps {
+  design: PlotDesign;
+  data: uPlot.AlignedData;
+  period: Period;
+  top: number;
+  label: string;
+  onPoint: (pointer: Pointer | null) => void;
+}
+
+/** A canvas knows no CSS variables. Looking one up at each drawing keeps it in step with the theme. */
+export function cssValue(plot: uPlot, variable: string): string {
+  return getComputedStyle(plot.root).getPropertyValue(variable);
+}
+
+export function Plot({ design, data, period, top, label, onPoint }: PlotProps): React.ReactElement {
+  const box = React.useRef<HTMLDivElement>(null);
+  const plot = React.useRef<uPlot | null>(null);
+
+  React.useEffect(() => {
+    const node = box.current;
+    if (!node) {
+      return;
+    }
+    const chart = new uPlot(optionsOf(design, node, onPoint), [[], ...design.series.map(() => [])], node);
+    const observer = new ResizeObserver(() => chart.setSize({ width: node.clientWidth, height: node.clientHeight }));
+    observer.observe(node);
+    plot.current = chart;
+    return () => {
+      observer.disconnect();
+      chart.destroy();
+    };
+  }, [design, onPoint]);
+
+  // After every render, since a change of theme comes as a render with the same data.
+  React.useEffect(() => {
+    plot.current?.batch((chart: uPlot) => {
+      chart.setData(data, false);
+      chart.setScale('x', { min: period.start, max: period.stop });
+      chart.setScale('y', { min: 0, max: top });
+    });
+  });
+
+  return <div className="hepdeck-Plot" role="img" aria-label={label} ref={box} />;
+}
+
+function optionsOf(design: PlotDesign, node: HTMLElement, onPoint: PlotProps['onPoint']): uPlot.Options {
+  const axis: uPlot.Axis = {
+    font: `11px ${getComputedStyle(node).fontFamily}`,
+    stroke: (plot) => cssValue(plot, '--jp-ui-font-color2'),
+    grid: { stroke: (plot) => cssValue(plot, '--hepdeck-grid-color'), width: 1 },
+    ticks: { show: false },
+    gap: 4,
+  };
+  return {
+    width: node.clientWidth,
+    height: node.clientHeight,
+    padding: [7, 8, 0, 0],
+    legend: { show: false },
+    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, bind: { dblclick: () => null } },
+    scales: { x: { auto: false }, y: { auto: false, ...design.yScale } },
+    series: [{}, ...design.series],
+    axes: [
+      { ...axis, size: 20, space: 80, values: (_, times) => times.map(formatClock) },
+      // One width for all, so that the time axes of stacked charts line up.
+      { ...axis, size: 64, ...design.yAxis },
+    ],
+    hooks: {
+      draw: design.draw ? [design.draw] : [],
+      setCursor: [
+        (plot) => {
+          const { left = -1, top = -1 } = plot.cursor;
+          onPoint(left < 0 ? null : { time: plot.posToVal(left, 'x'), value: plot.posToVal(top, 'y') });
+        },
+      ],
+    },
+  };
+}

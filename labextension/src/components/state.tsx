@@ -1,0 +1,15 @@
+import * as React from 'react';
+
+import type { ClusterStatus, RunRecord } from '../api/shapes';
+
+export type Tone = 'busy' | 'good' | 'bad' | 'quiet';
+
+/** The state of a cluster or a run, in a word with a coloured mark. */
+export function State(props: { state: ClusterStatus['state'] | RunRecord['state']; tone: Tone }): React.ReactElement {
+  return (
+    <span className="hepdeck-State" data-tone={props.tone}>
+      {props.tone === 'busy' ? <span className="hepdeck-Spinner" /> : <span className="hepdeck-State-mark" />}
+      {props.state.charAt(0).toUpperCase() + props.state.slice(1)}
+    </span>
+  );
+}

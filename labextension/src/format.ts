@@ -1,0 +1,52 @@
+/** Figures as people read them. Sizes are in decimal units, as in hepdeck's Python. */
+
+const UNITS = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
+
+const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
+const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
+const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
+
+export function formatBytes(bytes: number): string {
+  let value = Math.round(bytes);
+  let unit = 0;
+  // 999.5 and more would be rounded to "1,000".
+  while (value >= 999.5 && unit < UNITS.length - 1) {
+    value /= 1000;
+    unit++;
+  }
+  return `${threeDigits.format(value)} ${UNITS[unit] ?? ''}`;
+}
+
+export function formatRate(bytesPerSecond: number): string {
+  return `${formatBytes(bytesPerSecond)}/s`;
+}
+
+export function formatCount(count: number): string {
+  return whole.format(count);
+}
+
+export function counted(count: number, noun: string): string {
+  return `${formatCount(count)} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export function formatSeconds(seconds: number): string {
+  if (seconds < 99.95) {
+    return `${seconds.toFixed(1)} s`;
+  }
+  const rounded = Math.round(seconds);
+  const minutes = Math.floor(rounded / 60);
+  return minutes < 60 ? `${minutes} min ${rounded % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** 0% and 100% are kept for none and all. */
+export function formatShare(share: number): string {
+  if (share <= 0 || share >= 1) {
+    return share <= 0 ? '0%' : '100%';
+  }
+  return `${Math.min(Math.max(100 * share, 0.1), 99.9).toFixed(1)}%`;
+}
+
+/** The time of day, in the browser's time zone. */
+export function formatClock(epochSeconds: number): string {
+  return clock.format(epochSeconds * 1000);
+}

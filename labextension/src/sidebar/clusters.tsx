@@ -1,0 +1,22 @@
+import * as React from 'react';
+
+import { Empty, Failure, Loading } from '../components/notices';
+import type { Connection } from '../tokens';
+import { ClusterCard, type Workspace } from './card';
+
+export function Clusters(props: { connection: Connection; workspace: Workspace }): React.ReactElement {
+  const { client, live } = props.connection;
+  const { value: clusters, failure } = React.useSyncExternalStore(live.subscribe, live.getClusters);
+  return (
+    <>
+      {failure && <Failure>{failure}</Failure>}
+      {!failure && !clusters && <Loading>Looking for clusters…</Loading>}
+      {!failure && clusters?.length === 0 && <Empty>No clusters. Start one below.</Empty>}
+      <ul className="hepdeck-Clusters">
+        {clusters?.map((status) => (
+          <ClusterCard key={status.name} status={status} client={client} workspace={props.workspace} />
+        ))}
+      </ul>
+    </>
+  );
+}
