@@ -1,0 +1,1 @@
+"""Places to run, and the supervisor: the process that is a cluster. `clusters` is the way in."""

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import computed_field
 
 from hepdeck_model.shape import Shape
+from hepdeck_model.sizes import format_size
 
 
 class IoCounters(Shape):
@@ -27,6 +28,11 @@ class IoCounters(Shape):
         delivered = self.bytes_from_cache + self.bytes_from_origin
         return self.bytes_from_cache / delivered if delivered else 0.0
 
+    def summary(self) -> str:
+        cached, fetched = format_size(self.bytes_from_cache), format_size(self.bytes_from_origin)
+        faults = f", {self.cache_faults} cache faults" if self.cache_faults else ""
+        return f"{cached} from cache, {fetched} from origin, hit rate {self.hit_rate:.1%}{faults}"
+
     def plus(self, other: "IoCounters") -> Self:
         return self._combined(other, 1)
 
@@ -44,7 +50,8 @@ class TaskRecord(IoCounters):
 
     run: str
     id: str
-    kind: Literal["chunk", "merge"]
+    kind: Literal["chunk", "merge", "count"]
+    """A count only opens a file, for graphs that need dataset-wide entry numbers."""
     worker: str
     started: float
     seconds: float
@@ -76,6 +83,11 @@ class RunRecord(IoCounters):
     chunks_done: int = 0
     error: str | None = None
 
+    def __repr__(self) -> str:
+        return f"<Run {self.state}: {self.entries:,} entries in {self.seconds:.1f} s, {self.summary()}>"
+
+    __str__ = __repr__
+
 
 class WorkerSample(Shape):
     """A worker and its runner over the last second. Rates are bytes per second."""
@@ -91,7 +103,7 @@ class WorkerSample(Shape):
     cache_rate: float
     origin_rate: float
     network_rate: float
-    """Bytes from origins, and partial results to and from other workers."""
+    """Bytes from origins, and partial results sent to other workers or the kernel."""
     task: str | None = None
     """What it is working on, if anything."""
     task_started: float | None = None
@@ -101,7 +113,7 @@ class Activity(Shape):
     """What is new on a cluster since a cursor, oldest first. Cursor 0 asks for all that the cluster remembers."""
 
     cursor: int
-    samples: list[WorkerSample] = []
-    tasks: list[TaskRecord] = []
-    runs: list[RunRecord] = []
+    samples: list[WorkerSample]
+    tasks: list[TaskRecord]
+    runs: list[RunRecord]
     """The latest state of each run that changed."""

@@ -1,0 +1,130 @@
+"""Start, watch, scale and stop the user's clusters. The sidebar, the command line and kernels all come through here."""
+
+import asyncio
+from collections.abc import Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any, Literal
+
+from distributed.core import rpc
+
+from hepdeck_backends import directory, lifecycle, tls
+from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
+from hepdeck_backends.registry import BACKENDS
+from hepdeck_model.clusters import BackendInfo, ClusterStatus, ScaleRequest, StartRequest
+from hepdeck_model.errors import ClusterError, NoSuchClusterError
+from hepdeck_model.records import Activity
+
+_ANSWER_TIMEOUT = 5
+_SCALE_TIMEOUT = 30
+_START_TIMEOUT = 120
+
+
+def blocking[T](call: Coroutine[Any, Any, T]) -> T:
+    """For callers that are not async. In a thread, since a notebook kernel's own has a running event loop."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, call).result()
+
+
+def backends() -> list[BackendInfo]:
+    return [
+        BackendInfo(name=name, title=kind.title, options_schema=kind.Options.model_json_schema())
+        for name, kind in BACKENDS.items()
+    ]
+
+
+async def start(request: StartRequest) -> ClusterStatus:
+    """Returns when the scheduler answers. Workers follow."""
+    files = await asyncio.to_thread(lifecycle.begin, request)
+    for _ in range(_START_TIMEOUT * 10):
+        found = await status(files.name)
+        if found.state == "running":
+            return found
+        if found.state == "ended":
+            raise ClusterError(f"The cluster {files.name!r} did not start. {found.message}")
+        await asyncio.sleep(0.1)
+    log = files.log_tail("supervisor", 10)
+    await stop(files.name)
+    raise ClusterError(f"The cluster {files.name!r} did not start in {_START_TIMEOUT} s.\n{log}")
+
+
+async def status(name: str) -> ClusterStatus:
+    files = ClusterDirectory(name)
+    record = files.read()
+    if not record.address and not files.why_ended(record):
+        return _silent(record, "starting", None)
+    try:
+        return ClusterStatus.model_validate_json(await _ask(files, "hepdeck_status"))
+    except ClusterError as error:
+        why = files.why_ended(files.read())
+        return _silent(record, "ended" if why else "unreachable", why or str(error))
+
+
+async def list_clusters() -> list[ClusterStatus]:
+    async def listed(name: str) -> ClusterStatus | None:
+        try:
+            return await status(name)
+        except NoSuchClusterError:  # stopped meanwhile
+            return None
+        except ClusterError as error:
+            return ClusterStatus(name=name, backend="", state="unreachable", message=str(error), started=0, cache="")
+
+    return [found for found in await asyncio.gather(*map(listed, directory.names())) if found]
+
+
+async def scale(name: str, workers: int) -> ClusterStatus:
+    request = ScaleRequest.checked({"workers": workers})
+    answer = await _ask(ClusterDirectory(name), "hepdeck_scale", _SCALE_TIMEOUT, workers=request.workers)
+    return ClusterStatus.model_validate_json(answer)
+
+
+async def stop(name: str) -> None:
+    """Also removes an ended cluster from the list."""
+    await asyncio.to_thread(lifecycle.end, ClusterDirectory(name))
+
+
+async def activity(name: str, cursor: int) -> Activity:
+    return Activity.model_validate_json(await _ask(ClusterDirectory(name), "hepdeck_activity", cursor=cursor))
+
+
+def logs(name: str, lines: int) -> dict[str, str]:
+    """The last lines of each process's log."""
+    files = ClusterDirectory(name)
+    files.read()
+    return {log.stem: files.log_tail(log.stem, lines) for log in sorted(files.path.glob("*.log"))}
+
+
+def reachable(files: ClusterDirectory) -> tuple[ClusterRecord, str]:
+    """Its record and its scheduler's address, or a ClusterError that says why there is no use in connecting."""
+    record = files.read()
+    if why := files.why_ended(record):
+        raise ClusterError(f"The cluster {files.name!r} has ended. {why}")
+    if not record.is_here:
+        raise ClusterError(f"The cluster {files.name!r} runs on {record.host}, and listens only there.")
+    if not record.address:
+        raise ClusterError(f"The cluster {files.name!r} is still starting.")
+    return record, record.address
+
+
+async def _ask(files: ClusterDirectory, operation: str, patience: float = _ANSWER_TIMEOUT, **arguments: int) -> str:
+    _, address = reachable(files)
+    with suppress(OSError):  # time-outs too
+        connection = tls.security(files.tls_file).get_connection_args("client")
+        async with asyncio.timeout(patience), rpc(address, connection_args=connection) as supervisor:
+            answer: str = await getattr(supervisor, operation)(**arguments)
+            return answer
+    raise ClusterError(f"The cluster {files.name!r} does not answer. See `hepdeck cluster logs {files.name}`.")
+
+
+def _silent(
+    record: ClusterRecord, state: Literal["starting", "unreachable", "ended"], message: str | None
+) -> ClusterStatus:
+    return ClusterStatus(
+        name=record.name,
+        backend=record.backend,
+        state=state,
+        message=message,
+        started=record.started,
+        cache=str(record.cache),
+        requested=record.options["workers"] if state == "starting" else 0,
+    )

@@ -1,0 +1,131 @@
+"""The engine's Executor, on a cluster's Dask scheduler."""
+
+import pickle
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from queue import Empty, SimpleQueue
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+
+from hepdeck_backends import clusters, dask_settings, tls
+from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.worker_plugin import run_task, task_key
+from hepdeck_engine.tasks import MergeTask, Plan, Task
+from hepdeck_model.clusters import ClusterStatus
+from hepdeck_model.errors import ClusterError, Error, RunError
+from hepdeck_model.records import RunRecord, TaskRecord
+
+_CHECK_INTERVAL = 1.0
+_MIN_WINDOW = 16
+
+
+class DaskExecutor:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        files = ClusterDirectory(name)
+        self.record, address = clusters.reachable(files)
+        try:
+            self.client = Client(address, security=tls.security(files.tls_file), set_as_default=False, timeout=10)
+        except OSError:
+            raise ClusterError(f"The cluster {name!r} does not answer. See `hepdeck cluster logs {name}`.") from None
+        self._inboxes: dict[str, SimpleQueue[TaskRecord]] = {}
+        self.client.subscribe_topic(dask_settings.TASKS, self._receive)
+
+    def _receive(self, event: tuple[float, str]) -> None:
+        record = TaskRecord.model_validate_json(event[1])
+        if inbox := self._inboxes.get(record.run):
+            inbox.put(record)
+
+    def ask(self, operation: str, **arguments: Any) -> Any:
+        if self.client.status == "running":
+            with suppress(OSError):
+                return self.client.sync(getattr(self.client.scheduler, operation), callback_timeout=60, **arguments)
+        raise ClusterError(f"The cluster {self.name!r} has ended, or the connection to it is lost. Connect again.")
+
+    def status(self) -> ClusterStatus:
+        return ClusterStatus.model_validate_json(self.ask("hepdeck_status"))
+
+    @contextmanager
+    def execute(self, plan: Plan) -> Iterator["DaskExecution"]:
+        execution = DaskExecution(self, plan.run)
+        self._inboxes[plan.run] = execution.inbox
+        try:
+            self.ask("hepdeck_begin", run=plan.run, client=self.client.id, plan=pickle.dumps(plan))
+            yield execution
+        finally:
+            del self._inboxes[plan.run]
+            execution.release()
+
+
+class DaskExecution:
+    def __init__(self, executor: DaskExecutor, run: str) -> None:
+        self._executor = executor
+        self._run = run
+        self._futures: dict[str, Future[bytes]] = {}
+        self._next_check = time.monotonic() + _CHECK_INTERVAL
+        self._said: str | None = None
+        self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
+        self.window = _MIN_WINDOW
+
+    def submit(self, task: Task) -> None:
+        inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
+        with self._explained():
+            self._futures[task.id] = self._executor.client.submit(
+                run_task, self._run, pickle.dumps(task), *inputs, key=task_key(self._run, task.id), priority=len(inputs)
+            )
+
+    def finished(self) -> list[TaskRecord]:
+        records = []
+        with suppress(Empty):
+            records.append(self.inbox.get(timeout=0.1))
+            while True:
+                records.append(self.inbox.get_nowait())
+        if not records and time.monotonic() >= self._next_check:
+            self._check()
+            self._next_check = time.monotonic() + _CHECK_INTERVAL
+        return records
+
+    def _check(self) -> None:
+        """Look for the failures that leave no task record, and say so when there is no worker to wait for."""
+        status = self._executor.status()
+        self.window = max(_MIN_WINDOW, 4 * status.connected)
+        broken = [name for name, future in self._futures.items() if future.status in ("error", "cancelled")]
+        if broken and self.inbox.empty():
+            self.fetch(broken[0])
+        if status.failed and not status.connected:
+            raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
+        why = "It is scaled to 0 workers." if not status.requested else status.message
+        if not status.connected and why and why != self._said:
+            print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
+            self._said = why
+
+    def fetch(self, task_id: str) -> bytes:
+        with self._explained():
+            result: bytes = self._futures[task_id].result()
+            return result
+
+    def report(self, run: RunRecord) -> None:
+        with suppress(ClusterError):
+            self._executor.ask("log_event", topic=dask_settings.RUNS, msg=run.model_dump_json())
+
+    def release(self) -> None:
+        """Tasks that nobody holds are cancelled, and workers then end their runners."""
+        for future in self._futures.values():
+            future.release()
+        self._futures.clear()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except Error:
+            raise
+        except KilledWorker as error:
+            logs = f"`hepdeck cluster logs {self._executor.name}`"
+            raise RunError(f"{error.allowed_failures + 1} workers in turn died on one task. See {logs}.") from error
+        except Exception as error:
+            self._executor.status()  # raises if the cluster's end is the cause
+            raise RunError(f"A task was lost: {error!r}") from error

@@ -1,0 +1,131 @@
+"""A cluster's private files: its record, its TLS key and its logs.
+
+Homes are often on NFS or AFS, so these are plain files that are replaced whole, and a pid counts only on its own host.
+"""
+
+import os
+import socket
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any, Literal
+
+import psutil
+from filelock import FileLock
+from pydantic import ValidationError
+
+from hepdeck_cache.spec import Cache
+from hepdeck_model import home
+from hepdeck_model.clusters import is_cluster_name
+from hepdeck_model.errors import ClusterError, NoSuchClusterError
+from hepdeck_model.shape import Shape, suggestion
+
+# The supervisor touches its record every few seconds. This allows for NFS's attribute cache and for clocks that differ.
+_SILENCE = 180
+
+
+class ClusterRecord(Shape):
+    version: Literal[1] = 1
+    name: str
+    backend: str
+    options: dict[str, Any]
+    cache_directory: Path | None
+    started: float
+    host: str
+    pid: int
+    pid_birth: float
+    """When the supervisor began, in seconds since boot, which tells it from a later process with its pid."""
+    scratch: Path
+    address: str | None = None
+    """The scheduler's, once it listens."""
+    ended: str | None = None
+    """Why, if the supervisor had the time to say."""
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.cache_directory, None)
+
+    @property
+    def is_here(self) -> bool:
+        return self.host == socket.gethostname()
+
+    def supervisor(self) -> psutil.Process | None:
+        """Its process, if that is alive and on this host."""
+        try:
+            process = psutil.Process(self.pid)
+            is_same = self.is_here and abs(birth(process) - self.pid_birth) < 1
+            return process if is_same and process.status() != psutil.STATUS_ZOMBIE else None
+        except psutil.Error:
+            return None
+
+
+def birth(process: psutil.Process) -> float:
+    return process.create_time() - psutil.boot_time()
+
+
+def _root() -> Path:
+    root = home.state_directory() / "clusters"
+    root.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    root.mkdir(mode=0o700, exist_ok=True)
+    return root
+
+
+def names() -> list[str]:
+    return sorted(record.parent.name for record in _root().glob("*/record.json"))
+
+
+def lock() -> FileLock:
+    """Held to claim a name."""
+    return FileLock(_root() / ".lock", mode=0o600)
+
+
+class ClusterDirectory:
+    def __init__(self, name: str) -> None:
+        if not is_cluster_name(name):
+            raise _no_such(name)
+        self.name = name
+        self.path = _root() / name
+        self.tls_file = self.path / "tls.pem"
+        self._record = self.path / "record.json"
+
+    def read(self) -> ClusterRecord:
+        try:
+            return ClusterRecord.model_validate_json(self._record.read_bytes())
+        except FileNotFoundError:
+            raise _no_such(self.name) from None
+        except ValidationError:
+            raise ClusterError(f"{self._record} is damaged, or was written by a newer hepdeck.") from None
+
+    def write(self, record: ClusterRecord) -> None:
+        draft = self._record.with_suffix(f".{os.getpid()}")
+        draft.touch(mode=0o600)
+        draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
+        draft.replace(self._record)
+
+    def beat(self) -> None:
+        """Show other hosts that the supervisor lives."""
+        os.utime(self._record)
+
+    def why_ended(self, record: ClusterRecord) -> str | None:
+        """None while the supervisor may be alive."""
+        if record.ended:
+            return record.ended
+        if record.is_here:
+            return None if record.supervisor() else f"Its supervisor died.\n{self.log_tail('supervisor', 5)}".strip()
+        silent = time.time() - self._record.stat().st_mtime > _SILENCE
+        return f"Its supervisor on {record.host} has fallen silent." if silent else None
+
+    def log(self, process: str) -> Path:
+        return self.path / f"{process}.log"
+
+    def log_tail(self, process: str, lines: int) -> str:
+        try:
+            with self.log(process).open(encoding="utf-8", errors="replace") as log:
+                return "".join(deque(log, maxlen=lines)).rstrip()
+        except FileNotFoundError:
+            return ""
+
+
+def _no_such(name: str) -> NoSuchClusterError:
+    advice = suggestion(name, names()) or " Start one from the hepdeck sidebar, or with hepdeck.start()."
+    return NoSuchClusterError(f"There is no cluster named {name!r}.{advice}")

@@ -1,0 +1,38 @@
+"""How a file is cut into chunks. The cut depends on that file alone, so caches stay valid as clusters change."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+# A few seconds of work on NanoAOD: long beside the cost of opening the file, short enough to balance workers.
+ENTRIES_PER_CHUNK = 500_000
+
+
+@dataclass(frozen=True)
+class File:
+    url: str
+    name: str
+    """Of the TTree or RNTuple in it."""
+
+
+@dataclass(frozen=True)
+class EmptySource:
+    entries: int
+
+
+type Source = File | EmptySource
+
+
+def count_parts(boundaries: Sequence[int], at_least: int = 1) -> int:
+    """How many chunks a file makes. `boundaries` runs from 0 over its clusters' starts to its number of entries."""
+    wanted = max(-(-boundaries[-1] // ENTRIES_PER_CHUNK), at_least)
+    return max(1, min(wanted, len(boundaries) - 1))
+
+
+def entry_range(boundaries: Sequence[int], part: int, parts: int) -> tuple[int, int]:
+    """The start and stop of one of `parts` chunks. Where clusters are uneven, some chunks are empty."""
+
+    def edge(index: int) -> int:
+        return boundaries[bisect_left(boundaries, boundaries[-1] * index // parts)]
+
+    return edge(part), edge(part + 1)

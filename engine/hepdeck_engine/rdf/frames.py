@@ -1,0 +1,69 @@
+"""Makes dataframes on one executor, and runs their graphs."""
+
+import itertools
+import pickle
+import uuid
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import Any
+
+import ROOT
+
+from hepdeck_engine.executor import Executor
+from hepdeck_engine.rdf import code, partials
+from hepdeck_engine.rdf._distrdf_proxies import Frame
+from hepdeck_engine.rdf.datasets import open_dataset
+from hepdeck_engine.rdf.head import Head
+from hepdeck_engine.rdf.snapshots import Destination
+from hepdeck_engine.run import Run
+from hepdeck_engine.tasks import Plan
+from hepdeck_model.records import RunRecord
+
+_runs_in_this_process = itertools.count()
+
+
+class Frames:
+    def __init__(self, executor: Executor, reading: Callable[[], AbstractContextManager[object]]) -> None:
+        """Files that the kernel itself opens are opened inside `reading()`."""
+        self._executor = executor
+        self._reading = reading
+        self.last_run: RunRecord | None = None
+
+    def make(self, *args: Any, npartitions: int | None = None) -> Frame:
+        with self._reading():
+            return Frame(Head(self, open_dataset(args, npartitions)))
+
+    def compute(self, asked: list[Any]) -> int:
+        """Give values to the nodes in `asked`, in one run. Returns how many graphs that took."""
+        by_head: dict[Head, list[Any]] = {}
+        for node in asked:
+            if node.value is None:
+                by_head.setdefault(node.get_head(), []).append(node)
+        actions = {head: head.pending(nodes) for head, nodes in by_head.items()}
+        if not actions:
+            return 0
+        # As with local RDataFrame, random numbers differ from run to run, and repeat with the kernel's gRandom.
+        seed = hash((ROOT.gRandom.GetSeed(), next(_runs_in_this_process)))
+        graphs = tuple(head.graph(nodes) for head, nodes in actions.items())
+        plan = Plan(uuid.uuid4().hex, graphs, code.gather(), seed)
+        run = Run(self._executor, plan, [head.opened.dataset for head in actions])
+        try:
+            run.carry_out(lambda results: self._deliver(list(actions.values()), results))
+        finally:
+            self.last_run = run.record
+            for node in itertools.chain(*actions.values()):
+                node.failed = node.value is None
+        return len(actions)
+
+    def _deliver(self, actions: list[list[Any]], results: list[bytes]) -> None:
+        # Histograms must not become the property of whatever file the user has open.
+        with ROOT.TDirectory.TContext(ROOT.nullptr):
+            for nodes, result in zip(actions, results, strict=True):
+                for node, merged in zip(nodes, pickle.loads(result), strict=True):
+                    node.value = self._value(node.operation, merged)
+
+    def _value(self, operation: Any, merged: Any) -> Any:
+        if operation.name != "Snapshot":
+            return partials.final_value(operation.name, merged)
+        Destination.of(operation.args[1]).remove_parts_except(merged)
+        return self.make(operation.args[0], merged)

@@ -1,0 +1,60 @@
+"""Partial results: taken from finished actions, merged, and turned into what the user gets.
+
+ROOT merges two results. Only the cases that it gets wrong, and those that are not C++ objects, are handled here.
+"""
+
+from typing import Any
+
+import numpy as np
+import ROOT
+
+from hepdeck_engine.rdf.interpreter import support
+from hepdeck_engine.tasks import Graph
+
+_MOMENTS = ("Mean", "StdDev")
+
+
+def take(name: str, promise: Any) -> Any:
+    if name == "AsNumpy":
+        return [{column: np.array(values) for column, values in promise.GetValue().items()}]
+    return ROOT.Detail.RDF.GetMergeableValue(promise)
+
+
+def merge(graph: Graph, ours: list[Any], theirs: list[Any]) -> list[Any]:
+    """Both hold a result for each wanted step, and are used up. `ours` has the earlier entries."""
+    names = {step.id: step.name for step in graph.steps}
+    wanted = [step for step in graph.steps if step.wanted]
+    return [
+        _merge_one(step.name, names.get(step.parent), left, right)
+        for step, left, right in zip(wanted, ours, theirs, strict=True)
+    ]
+
+
+def _merge_one(name: str, parent: str | None, ours: Any, theirs: Any) -> Any:
+    if name in ("AsNumpy", "Snapshot"):
+        return ours + theirs
+    # ROOT divides zero by zero for a mean that saw no value, and the NaN spreads to the whole result.
+    if name in _MOMENTS and support().SawNothing(ours):
+        return theirs
+    if name in _MOMENTS and support().SawNothing(theirs):
+        return ours
+    if name == "VariationsFor" and parent in _MOMENTS:
+        support().VariedMoments.Merge(ours, theirs)
+        return ours
+    ROOT.Detail.RDF.MergeValues(ours, theirs)
+    if name == "Report":
+        # ROOT updates the report, but not the counts that its next merge starts from.
+        report = ours.GetValue()
+        return ROOT.Detail.RDF.RMergeableReport(report, ROOT.std.vector["ROOT::RDF::TCutInfo"](list(report)))
+    return ours
+
+
+def final_value(name: str, merged: Any) -> Any:
+    if name == "AsNumpy":
+        return {column: np.concatenate([piece[column] for piece in merged]) for column in merged[0]}
+    if name == "VariationsFor":
+        return merged
+    value = merged.GetValue()
+    if not isinstance(value, (int, float)):
+        value._hepdeck_owner = merged  # the value is a reference into it
+    return value

@@ -1,0 +1,55 @@
+"""A Snapshot writes one file for each chunk: out.root becomes out_00000_000.root, out_00001_000.root and so on."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import ROOT
+
+from hepdeck_model.errors import RunError
+from hepdeck_model.urls import redact
+
+
+@dataclass(frozen=True)
+class Destination:
+    folder: str
+    stem: str
+    query: str
+
+    @classmethod
+    def of(cls, location: str) -> "Destination":
+        path, mark, query = location.partition("?") if "://" in location else (location, "", "")
+        folder, _, name = path.rpartition("/")
+        return cls(folder, name.removesuffix(".root"), mark + query)
+
+    def part(self, position: int, part: int) -> str:
+        """Padded, so that a glob lists the parts in dataset order."""
+        return f"{self.folder}/{self.stem}_{position:05}_{part:03}.root{self.query}"
+
+    def has_part(self, location: str) -> bool:
+        return bool(
+            re.fullmatch(rf"{re.escape(f'{self.folder}/{self.stem}')}_\d{{5,}}_\d{{3,}}\.root(\?.*)?", location)
+        )
+
+    def remove_parts_except(self, written: list[str]) -> None:
+        """Parts left by an earlier Snapshot to the same name would be read twice by a glob."""
+        for name in self._listing():
+            location = f"{self.folder}/{name}{self.query}"
+            if self.has_part(location) and location not in written and ROOT.gSystem.Unlink(location) != 0:
+                raise RunError(f"Cannot remove {redact(location)}, a part of an earlier Snapshot to the same name.")
+
+    def _listing(self) -> list[str]:
+        directory = ROOT.gSystem.OpenDirectory(f"{self.folder}/{self.query}")
+        if not directory:
+            return []
+        try:
+            return list(iter(lambda: ROOT.gSystem.GetDirEntry(directory) or None, None))
+        finally:
+            ROOT.gSystem.FreeDirectory(directory)
+
+
+def lazy_arguments(args: list[Any], location: str) -> list[Any]:
+    """The arguments of a Snapshot that writes to `location` in the same event loop as the other actions."""
+    options = args[3] if len(args) > 3 else ROOT.RDF.RSnapshotOptions()
+    options.fLazy = True
+    return [args[0], location, args[2] if len(args) > 2 else "", options]

@@ -1,0 +1,99 @@
+"""The runners' parent, one for each job: starts ROOT once, then forks a runner for every connection.
+
+On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets
+the runner's pid. When the worker hangs up, the runner is killed and its exit code sent. The parent ends with its
+last connection.
+"""
+
+import gc
+import json
+import os
+import resource
+import selectors
+import signal
+import socket
+import sys
+import traceback
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from typing import NoReturn
+
+from hepdeck_engine.rdf import warmup
+from hepdeck_engine.rdf.session import Session
+
+_FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTERM)
+
+
+def main() -> None:
+    listener = socket.socket(fileno=int(sys.argv[1]))
+    warmup.start_root()
+    # ROOT's handlers spend many seconds on a stack trace, and may then carry on in a broken process.
+    for fatal in _FATAL:
+        signal.signal(fatal, signal.SIG_DFL)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    gc.freeze()  # so that collections in the runners leave the shared pages alone
+
+    selector = selectors.PollSelector()
+    selector.register(listener, selectors.EVENT_READ)
+    runners: dict[socket.socket, int] = {}
+    while True:
+        # New connections first: a worker asks for its next runner before it lets go of the last.
+        for key, _ in sorted(selector.select(), key=lambda event: event[0].fileobj is not listener):
+            assert isinstance(key.fileobj, socket.socket)
+            if key.fileobj is listener:
+                worker, _ = listener.accept()
+                if pid := _fork(worker, [listener, *runners]):
+                    runners[worker] = pid
+                    selector.register(worker, selectors.EVENT_READ)
+            else:
+                selector.unregister(key.fileobj)
+                _end(key.fileobj, runners.pop(key.fileobj))
+        if not runners and not selector.select(timeout=0):
+            os._exit(0)
+
+
+def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
+    request, descriptors, _, _ = socket.recv_fds(worker, 65536, 2)
+    if not request:
+        worker.close()
+        return None
+    pid = os.fork()
+    if pid == 0:
+        for other in (worker, *inherited):
+            other.close()
+        _be_runner(json.loads(request), *descriptors)
+    for descriptor in descriptors:
+        os.close(descriptor)
+    with suppress(OSError):
+        worker.send(str(pid).encode())
+    return pid
+
+
+def _end(worker: socket.socket, pid: int) -> None:
+    os.kill(pid, signal.SIGKILL)
+    _, status = os.waitpid(pid, 0)
+    with worker, suppress(OSError):
+        worker.send(str(os.waitstatus_to_exitcode(status)).encode())
+
+
+def _be_runner(environment: dict[str, str], channel: int, output: int) -> NoReturn:
+    try:
+        os.environ.update(environment)
+        os.chdir(environment["PWD"])
+        os.set_inheritable(channel, False)
+        os.dup2(output, 1)
+        os.dup2(output, 2)
+        connection = Connection(channel)
+        session = Session()
+        while True:
+            connection.send(session.run(*connection.recv()))
+    except EOFError:
+        pass
+    except BaseException:
+        traceback.print_exc()
+    finally:
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    main()

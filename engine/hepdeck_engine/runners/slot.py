@@ -1,0 +1,157 @@
+"""One core of a worker: runs tasks in turn, in a runner that it renews as needed, and records each."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+import psutil
+
+from hepdeck_cache import counters
+from hepdeck_engine.runners.runner import Runner
+from hepdeck_engine.tasks import ChunkTask, CountTask, Outcome, Plan, Task, describe, url_of
+from hepdeck_model.records import TaskRecord
+from hepdeck_model.urls import redact
+
+logger = logging.getLogger(__name__)
+
+# Cling never frees what it has compiled, so a runner that has grown this large is replaced between tasks.
+_MAX_RESIDENT = 1_500_000_000
+_SHOWN_LINES = 20
+
+
+class TaskCancelledError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Busy:
+    """The task in hand."""
+
+    run: str
+    task: Task
+    started: float
+
+
+class Slot:
+    def __init__(
+        self, worker: str, job_directory: Path, scratch: Path, counters_file: Path, environment: Mapping[str, str]
+    ) -> None:
+        """`environment` makes the runner read through the cache and count in `counters_file`."""
+        self._worker = worker
+        self._new_runner = lambda: Runner(job_directory, scratch, environment)
+        self._counters_file = counters_file
+        self._runner: Runner | None = None
+        self._turn = threading.Lock()
+        self._cancelled: Busy | None = None
+        self._past_cpu = 0.0
+        self._cpu = 0.0
+        self.busy: Busy | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self._runner is not None
+
+    def start(self) -> None:
+        """Block until ROOT has started."""
+        with self._turn:
+            self._runner = self._runner or self._new_runner()
+
+    def usage(self) -> tuple[float, int]:
+        """The CPU seconds of all its runners so far, and the resident bytes of the present one."""
+        with suppress(psutil.Error):
+            if runner := self._runner:
+                self._cpu = max(self._cpu, self._past_cpu + sum(runner.process.cpu_times()[:4]))
+                return self._cpu, runner.process.memory_info().rss
+        return self._cpu, 0
+
+    def cancel(self, run: str | None = None) -> None:
+        """From another thread: end the task in hand, if it belongs to `run`."""
+        busy = self.busy
+        if busy and run in (None, busy.run):
+            self._cancelled = busy
+            if runner := self._runner:
+                runner.kill()
+
+    def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> tuple[TaskRecord, bytes]:
+        """The task's record and partial result. A failure is in the record."""
+        self.busy = busy = Busy(plan.run, task, time.time())
+        try:
+            with self._turn:
+                io, cpu = counters.read(self._counters_file), self.usage()[0]
+                outcome = self._attempt(busy, plan, inputs)
+                record = TaskRecord(
+                    run=plan.run,
+                    id=task.id,
+                    kind=_kind(task),
+                    worker=self._worker,
+                    started=busy.started,
+                    seconds=time.time() - busy.started,
+                    cpu_seconds=self.usage()[0] - cpu,
+                    url=url_of(task),
+                    start=outcome.start,
+                    stop=outcome.stop,
+                    parts=outcome.parts,
+                    file_id=outcome.file_id,
+                    error=outcome.error and redact(outcome.error),
+                )
+                return record.plus(counters.read(self._counters_file).minus(io)), outcome.partial
+        finally:
+            self.busy = None
+
+    def _attempt(self, busy: Busy, plan: Plan, inputs: list[bytes]) -> Outcome:
+        runner = self._runner
+        if not (runner and runner.alive() and runner.code in (None, plan.code.digest)):
+            runner, _ = self._renew()
+        if self._cancelled is busy:
+            raise TaskCancelledError
+        outcome = runner.run(plan, busy.task, inputs)
+        output = redact(runner.take_output()).strip()
+        if output:
+            logger.info("%s printed:\n%s", describe(busy.task), output)
+        if outcome and not outcome.error:
+            if self.usage()[1] > _MAX_RESIDENT:
+                self._renew()
+            return outcome
+
+        # After any failure the interpreter's state is in doubt.
+        _, exit_code = self._renew()
+        if self._cancelled is busy:
+            raise TaskCancelledError
+        outcome = outcome or Outcome(error=_explain_death(exit_code))
+        lines = [f"Failed on {describe(busy.task)}: {outcome.error}"]
+        if output:
+            lines += ["The worker printed:", *output.splitlines()[-_SHOWN_LINES:]]
+        return replace(outcome, error="\n".join(lines))
+
+    def _renew(self) -> tuple[Runner, int | None]:
+        """A new runner, and the exit code of the old. The new one comes first, or the parent would end."""
+        old, new = self._runner, self._new_runner()
+        self._past_cpu = self.usage()[0]
+        self._runner = new
+        if old is None:
+            return new, None
+        old.kill()
+        return new, old.end()
+
+
+def _kind(task: Task) -> Literal["chunk", "merge", "count"]:
+    return "chunk" if isinstance(task, ChunkTask) else "count" if isinstance(task, CountTask) else "merge"
+
+
+def _explain_death(exit_code: int | None) -> str:
+    if exit_code is None:
+        return "the process that runs ROOT vanished."
+    if exit_code >= 0:
+        return f"the process that runs ROOT exited with code {exit_code}."
+    if exit_code == -signal.SIGKILL:
+        return "the process that runs ROOT was killed, most likely for lack of memory."
+    return (
+        f"the event loop crashed ({signal.strsignal(-exit_code)}). "
+        "Look in your Define and Filter code for an index out of range or a null pointer."
+    )

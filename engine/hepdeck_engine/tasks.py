@@ -1,0 +1,138 @@
+"""What travels from the kernel to a runner, and back. Nothing here needs ROOT to be unpickled."""
+
+import hashlib
+import pickle
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from hepdeck_engine.chunks import File, Source
+from hepdeck_model.urls import redact
+
+
+@dataclass(frozen=True)
+class UserCode:
+    """All that the user has asked ROOT to distribute. Files travel by content, under their base names."""
+
+    declarations: tuple[str, ...] = ()
+    headers: tuple[str, ...] = ()
+    libraries: tuple[str, ...] = ()
+    files: tuple[tuple[str, bytes], ...] = ()
+    """The headers and libraries too."""
+    initialize: bytes | None = None
+    kernel: str | None = None
+    """Set when there is any code. It may include or load files that we never see, and a user who edits one of those
+    restarts the kernel: runners must then start afresh as well."""
+
+    @cached_property
+    def digest(self) -> str:
+        parts = (self.declarations, self.headers, self.libraries, self.files, self.initialize, self.kernel)
+        return hashlib.sha256(pickle.dumps(parts)).hexdigest()
+
+
+@dataclass(frozen=True)
+class Step:
+    """One call on a dataframe, such as Filter or Histo1D."""
+
+    id: int
+    parent: int
+    name: str
+    arguments: bytes
+    """Pickled (args, kwargs), which may hold ROOT objects."""
+    wanted: bool = False
+    """Whether it is an action whose result goes back."""
+
+
+@dataclass(frozen=True)
+class Graph:
+    steps: tuple[Step, ...]
+    """Parents come first; the dataset is step 0."""
+    is_ntuple: bool = False
+    default_columns: tuple[str, ...] = ()
+    numbers_entries: bool = False
+    """Whether it reads rdfentry_."""
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What the tasks of one run share."""
+
+    run: str
+    graphs: tuple[Graph, ...]
+    code: UserCode
+    seed: int
+
+    def without_code(self) -> "Plan":
+        """For a runner that has the code already: its files may be large."""
+        return replace(self, code=UserCode())
+
+
+@dataclass(frozen=True)
+class ChunkTask:
+    graph: int
+    position: int
+    """Of the source in its dataset."""
+    source: Source
+    part: int = 0
+    parts: int | None = None
+    """None leaves the number to the runner, which sees the file."""
+    min_parts: int = 1
+    offset: int = 0
+    """The entries in the files before this one, where the graph needs to know."""
+    even_if_empty: bool = False
+
+    @property
+    def id(self) -> str:
+        return f"chunk-{self.graph}.{self.position}.{self.part}{'-empty' if self.even_if_empty else ''}"
+
+
+@dataclass(frozen=True)
+class CountTask:
+    graph: int
+    position: int
+    source: File
+
+    @property
+    def id(self) -> str:
+        return f"count-{self.graph}.{self.position}"
+
+
+@dataclass(frozen=True)
+class MergeTask:
+    graph: int
+    number: int
+    inputs: tuple[str, ...]
+    """Ids of finished tasks, in dataset order."""
+
+    @property
+    def id(self) -> str:
+        return f"merge-{self.graph}.{self.number}"
+
+
+type Task = ChunkTask | CountTask | MergeTask
+
+
+@dataclass(frozen=True)
+class Outcome:
+    partial: bytes = b""
+    """The pickled partial results; empty if no entry went into them."""
+    start: int = 0
+    stop: int = 0
+    parts: int = 1
+    file_id: str | None = None
+    error: str | None = None
+
+
+def url_of(task: Task) -> str | None:
+    """The task's file, fit to be shown."""
+    if isinstance(task, MergeTask) or not isinstance(task.source, File):
+        return None
+    return redact(task.source.url)
+
+
+def describe(task: Task) -> str:
+    if isinstance(task, MergeTask):
+        return "merging results"
+    where = url_of(task) or "the empty source"
+    if isinstance(task, ChunkTask) and (task.parts or 1) > 1:
+        return f"{where} (part {task.part + 1} of {task.parts})"
+    return where

@@ -1,0 +1,107 @@
+"""A notebook's handle on a cluster."""
+
+import os
+import time
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, Self
+
+from distributed import Client
+
+from hepdeck_backends import clusters
+from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_cache import plugin
+from hepdeck_model.clusters import StartRequest
+from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
+from hepdeck_model.records import RunRecord
+
+if TYPE_CHECKING:
+    from hepdeck_engine.rdf.frames import Frames
+
+
+def start(backend: str = "local", *, name: str | None = None, **options: Any) -> "Cluster":
+    """Start a cluster, which runs until it is stopped or has been idle for too long, even if this process ends.
+
+    Options: `workers`, `cache` (a directory, or "off"), `cache_limit` (such as "50GB") and `idle_minutes`.
+    Returns before the workers are ready; a run waits for them by itself.
+    """
+    options = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
+    request = StartRequest.checked({"backend": backend, "name": name, "options": options})
+    return Cluster(clusters.blocking(clusters.start(request)).name)
+
+
+def connect(name: str) -> "Cluster":
+    """Connect to a cluster that was started from the sidebar, the command line or another kernel."""
+    while clusters.blocking(clusters.status(name)).state == "starting":
+        time.sleep(0.2)
+    return Cluster(name)
+
+
+class Cluster:
+    """Made by `start` or `connect`. As a context manager, it stops the cluster at the end."""
+
+    def __init__(self, name: str) -> None:
+        self._executor = DaskExecutor(name)
+        self._frames: Frames | None = None
+
+    @property
+    def name(self) -> str:
+        return self._executor.name
+
+    @property
+    def client(self) -> Client:
+        """The Dask client."""
+        return self._executor.client
+
+    @property
+    def last_run(self) -> RunRecord | None:
+        """The latest run made through this object, failed ones too; None before the first."""
+        return self._frames.last_run if self._frames else None
+
+    def RDataFrame(self, *args: Any, npartitions: int | None = None) -> Any:
+        """An RDataFrame that runs on this cluster. Takes the arguments of ROOT's constructors.
+
+        `npartitions` asks for at least that many chunks, as far as the files' clusters allow. It is rarely needed.
+        """
+        if self._frames is None:
+            # Only now, since ROOT takes seconds to load.
+            from hepdeck_engine.rdf.frames import Frames
+
+            self._frames = Frames(self._executor, partial(plugin.reading_through, self._executor.record.cache))
+        return self._frames.make(*args, npartitions=npartitions)
+
+    def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
+        """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
+        began = time.monotonic()
+        while (status := self._executor.status()).ready < (wanted := status.requested if workers is None else workers):
+            if wanted > status.requested:
+                raise InputError(f"{self.name!r} is scaled to {status.requested} workers, so {wanted} cannot be ready.")
+            if status.failed or (timeout is not None and time.monotonic() - began > timeout):
+                why = status.message or "They are still starting ROOT."
+                raise ClusterError(f"{status.ready} of {wanted} workers of {self.name!r} are ready. {why}")
+            time.sleep(0.1)
+
+    def scale(self, workers: int) -> None:
+        """Set the number of workers. Runs under way go on."""
+        self._executor.status()  # the name may have passed to another cluster
+        clusters.blocking(clusters.scale(self.name, workers))
+
+    def stop(self) -> None:
+        """End the cluster for everyone who uses it. The cache stays."""
+        self.client.close()
+        with suppress(NoSuchClusterError):
+            if clusters.blocking(clusters.status(self.name)).started == self._executor.record.started:
+                clusters.blocking(clusters.stop(self.name))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def __repr__(self) -> str:
+        try:
+            status = self._executor.status()
+        except ClusterError:
+            return f"<hepdeck.Cluster {self.name!r}: not connected>"
+        return f"<hepdeck.Cluster {self.name!r}: {status.ready} of {status.requested} workers ready>"

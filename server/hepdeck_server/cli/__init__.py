@@ -1,0 +1,24 @@
+"""The `hepdeck` command."""
+
+import sys
+
+import typer
+
+from hepdeck_model.errors import Error
+from hepdeck_server.cli import cluster, execute
+
+app = typer.Typer(
+    help="Clusters and caches for ROOT analyses.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(cluster.app, name="cluster")
+app.command("exec", context_settings={"allow_interspersed_args": False})(execute.execute)
+
+
+def main() -> None:
+    try:
+        app()
+    except Error as error:
+        sys.exit(f"hepdeck: {error}")

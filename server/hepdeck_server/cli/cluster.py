@@ -1,0 +1,89 @@
+"""`hepdeck cluster …`. Each command imports Dask itself, so that `hepdeck exec` and `--help` need not wait for it."""
+
+from typing import Annotated
+
+import typer
+from pydantic import TypeAdapter
+from rich.console import Console
+from rich.table import Column, Table
+
+from hepdeck_model.clusters import ClusterStatus, StartRequest
+
+app = typer.Typer(help="Start, list, scale and stop your clusters.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The cluster's name.")]
+CacheSpec = Annotated[str | None, typer.Option(help='A directory, or "off". By default, your private cache.')]
+CacheLimit = Annotated[str | None, typer.Option(help="The cache's size limit from now on, such as 50GB.")]
+
+
+@app.command()
+def start(
+    backend: Annotated[str, typer.Argument(help="Where to run.")] = "local",
+    *,
+    name: Annotated[str | None, typer.Option(help="By default, the backend's name.")] = None,
+    workers: Annotated[int | None, typer.Option(help="2 by default.")] = None,
+    cache: CacheSpec = None,
+    cache_limit: CacheLimit = None,
+    idle_minutes: Annotated[float | None, typer.Option(help="Stop after this long without work; 0 never does.")] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Return only when all workers are ready.")] = False,
+) -> None:
+    """Start a cluster and print its name."""
+    import hepdeck
+    from hepdeck_backends import clusters
+
+    given = {"workers": workers, "cache": cache, "cache_limit": cache_limit, "idle_minutes": idle_minutes}
+    options = {key: value for key, value in given.items() if value is not None}
+    status = clusters.blocking(
+        clusters.start(StartRequest.checked({"backend": backend, "name": name, "options": options}))
+    )
+    print(status.name, flush=True)
+    if wait:
+        hepdeck.connect(status.name).wait()
+
+
+@app.command("list")
+def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """List your clusters."""
+    from hepdeck_backends import clusters
+
+    found = clusters.blocking(clusters.list_clusters())
+    if as_json:
+        print(TypeAdapter(list[ClusterStatus]).dump_json(found, indent=2).decode())
+        return
+    if not found:
+        print("No clusters. Start one with `hepdeck cluster start`.")
+        return
+    headings = ("Name", "Backend", "State", "Ready", "Runs", "Cache")
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for each in found:
+        ready = f"{each.ready} of {each.requested}"
+        table.add_row(each.name, each.backend, each.state, ready, str(each.active_runs), each.cache)
+    Console(markup=False, emoji=False).print(table)
+    for each in found:
+        if each.message:
+            print(f"\n{each.name}: {each.message}")
+
+
+@app.command()
+def scale(name: Name, workers: Annotated[int, typer.Argument(help="How many there should be.")]) -> None:
+    """Set the number of workers."""
+    from hepdeck_backends import clusters
+
+    clusters.blocking(clusters.scale(name, workers))
+
+
+@app.command()
+def logs(name: Name, lines: Annotated[int, typer.Option(min=1, help="How many of each log.")] = 50) -> None:
+    """Print the end of the supervisor's and each worker's log."""
+    from hepdeck_backends import clusters
+
+    for process, text in clusters.logs(name, lines).items():
+        print(f"==> {process} <==\n{text}\n")
+
+
+@app.command()
+def stop(name: Name) -> None:
+    """Stop a cluster, or clear away one that has ended. The cache stays."""
+    from hepdeck_backends import clusters
+
+    clusters.blocking(clusters.stop(name))

@@ -1,0 +1,50 @@
+"""`hepdeck exec`: any program, reading root:// through the cache."""
+
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hepdeck_cache import counters, plugin, spec
+from hepdeck_model.errors import InputError
+from hepdeck_model.sizes import parse_size
+from hepdeck_server.cli.cluster import CacheLimit, CacheSpec
+
+
+def execute(
+    command: Annotated[list[str], typer.Argument(metavar="-- COMMAND ...")],
+    cache: CacheSpec = None,
+    cache_limit: CacheLimit = None,
+) -> None:
+    """Run a command with its root:// reads cached, then print what it read on stderr. Exits as the command did."""
+    try:
+        limit = parse_size(cache_limit) if cache_limit else None
+    except ValueError as error:
+        raise InputError(f"--cache-limit: {error}") from None
+    chosen = spec.resolve(cache, limit)
+    spec.prepare(chosen)
+    with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
+        counters_file = Path(scratch, "counters")
+        exit_code = _run(command, {**os.environ, **plugin.environment(chosen, counters_file)})
+        print(f"hepdeck: {counters.read(counters_file).summary()}", file=sys.stderr)
+    raise typer.Exit(exit_code)
+
+
+def _run(command: list[str], environment: dict[str, str]) -> int:
+    """The exit code, as a shell would give it."""
+    try:
+        process = subprocess.Popen(command, env=environment, close_fds=False)
+    except OSError as error:
+        print(f"hepdeck: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        raise typer.Exit(127 if isinstance(error, FileNotFoundError) else 126) from None
+    # The terminal sends Ctrl-C to the command as well, so passing that on would send it twice.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for forwarded in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(forwarded, lambda number, _: process.send_signal(number))
+    code = process.wait()
+    return code if code >= 0 else 128 - code
