@@ -84,7 +84,7 @@ bool merge(const NamedSegments& segments, const View& view, Quota& quota) {
   for (Copy result = Copy::kFoundDamage; result != Copy::kDone;) {
     const Index index = index_of(segments);
     if (index.bytes() == 0) break;
-    if (!quota.reserve(merged_size(index, view.identity()), entry)) return false;
+    if (!quota.reserve_copy(merged_size(index, view.identity()), entry)) return false;
     SegmentWriter writer(view.path(), view.identity());
     result = copy(index, view.identity(), writer);
     if (result != Copy::kDone) writer.discard();

@@ -51,8 +51,13 @@ std::vector<EntryUse> choose_victims(std::vector<EntryUse> entries, std::uint64_
   return victims;
 }
 
-std::uint64_t sweep(const std::string& directory, std::uint64_t target, const std::string& spared) {
+std::uint64_t sweep(const std::string& directory, std::uint64_t target, std::string_view spared) {
   std::vector<EntryUse> entries;
+  for (const std::string_view own : {std::string_view("."), kControlName}) {
+    if (const auto status = status_of(child_path(directory, own))) {
+      entries.push_back({.name = std::string(own), .bytes = allocated_bytes(*status), .spared = true});
+    }
+  }
   for (const std::string& name : names_in(directory)) {
     if (!is_entry_name(name)) continue;
     if (auto use = measure(directory, name)) {

@@ -20,7 +20,7 @@ struct EntryUse {
 std::vector<EntryUse> choose_victims(std::vector<EntryUse> entries, std::uint64_t target);
 
 /// Evicts down to `target`, sparing pinned entries and the one named `spared`. Returns the bytes still in use.
-std::uint64_t sweep(const std::string& directory, std::uint64_t target, const std::string& spared);
+std::uint64_t sweep(const std::string& directory, std::uint64_t target, std::string_view spared);
 
 /// Removes an entry's segments and notes, and its directory if nothing else is in it.
 void remove_entry(const std::string& path);

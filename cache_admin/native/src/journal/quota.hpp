@@ -19,6 +19,8 @@ class Quota {
 
   /// Whether `bytes` more may be written to the named entry. Evicts others to make room.
   bool reserve(std::uint64_t bytes, const std::string& entry);
+  /// The same for a copy that will replace segments. A large one gets only room that is free anyway.
+  bool reserve_copy(std::uint64_t bytes, const std::string& entry);
   /// How much to write at a time. Room that is reserved and not yet used escapes a scan, so this is a small share.
   [[nodiscard]] std::uint64_t step() const;
   /// Stores `limit`, if given, and evicts to fit. A cache that cannot be written is left as it is.
@@ -27,7 +29,14 @@ class Quota {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool charge(std::uint64_t bytes, const std::string& entry, std::optional<std::uint64_t> new_limit);
+  struct Charge {
+    std::uint64_t bytes = 0;
+    std::string_view entry{};
+    bool may_evict = true;
+    std::optional<std::uint64_t> new_limit{};
+  };
+
+  bool charge(const Charge& request);
 
   // Atomics and no mutex: this object lives as long as the process, and must work in a forked child.
   std::string directory_;

@@ -12,7 +12,7 @@ static_assert(std::atomic_ref<std::uint64_t>::is_always_lock_free, "other proces
 
 Counters::Counters(const std::string& path) {
   if (path.empty()) return;
-  make_directories(path.substr(0, path.rfind('/')));
+  if (const auto slash = path.rfind('/'); slash != std::string::npos) make_directories(path.substr(0, slash));
   const Descriptor file(path, O_RDWR | O_CREAT);
   // With a hole in the file, the first addition on a full disk would be a SIGBUS.
   if (!file || ::posix_fallocate(file.number(), 0, sizeof(Slots)) != 0) return;

@@ -10,7 +10,8 @@ using Flags = XrdCl::OpenFlags;
 using Clock = std::chrono::steady_clock;
 
 bool only_reads(Flags::Flags flags) {
-  constexpr unsigned kHarmless = kXR_open_read | kXR_refresh | kXR_seqio | kXR_nowait | kXR_force | kXR_prefname;
+  constexpr unsigned kHarmless =
+      kXR_open_read | kXR_refresh | kXR_seqio | kXR_nowait | kXR_force | kXR_async | kXR_retstat;
   return (static_cast<unsigned>(flags) & ~kHarmless) == 0;
 }
 

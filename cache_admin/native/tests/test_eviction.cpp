@@ -1,0 +1,59 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "journal/eviction.hpp"
+#include "journal/layout.hpp"
+#include "rig.hpp"
+
+namespace hepdeck::test {
+
+TEST_CASE("the oldest entries that are not spared go first, and no more than needed") {
+  const auto victims = choose_victims(
+      {{"new", 10, 4, false}, {"pinned", 10, 1, true}, {"older", 10, 2, false}, {"old", 10, 3, false}}, 25);
+  REQUIRE(victims.size() == 2);
+  CHECK(victims[0].name == "older");
+  CHECK(victims[1].name == "old");
+}
+
+TEST_CASE("the limit holds after every file") {
+  Rig rig(1'000'000);
+  Random random(1);
+  for (std::uint64_t i = 0; i < 150; ++i) {
+    rig.read_all(make_origin(1 + (random() % 120'000), i), std::to_string(i));
+    REQUIRE(rig.disk_use() <= 1'000'000);
+  }
+  CHECK(rig.disk_use() > 600'000);
+  CHECK(rig.counters->value(Count::kFaults) == 0);
+}
+
+TEST_CASE("of a file larger than the limit, the part that fits stays") {
+  Rig rig(500'000);
+  const auto origin = make_origin(2'000'000);
+  rig.read_all(origin);
+  CHECK(rig.disk_use() <= 500'000);
+  CHECK(rig.counters->value(Count::kFaults) > 0);
+  CHECK(rig.read_all(origin) < 1'600'000);
+}
+
+TEST_CASE("a lower limit evicts at once, and spares pins and strangers") {
+  Rig rig;
+  for (const char* address : {"pinned", "shared", "plain"}) rig.read_all(make_origin(100'000), address);
+  const std::string stranger = child_path(rig.entry("shared"), "thesis.segment");
+  REQUIRE(Descriptor(child_path(rig.entry("pinned"), kPinName), O_WRONLY | O_CREAT));
+  REQUIRE(Descriptor(stranger, O_WRONLY | O_CREAT));
+  prepare_journal(rig.directory, 1000);
+  CHECK(rig.segments("pinned").size() == 2);
+  CHECK(rig.segments("shared") == std::vector{stranger});
+  CHECK_FALSE(status_of(rig.entry("plain")).has_value());
+}
+
+TEST_CASE("a cache under its limit is not scanned") {
+  Rig rig;
+  REQUIRE(ControlUpdate(rig.directory).write({.usage = 1'000'000'000}));
+  rig.read_all(make_origin(5000));
+  // A scan would have replaced the estimate with the true size.
+  CHECK(read_control(rig.directory).value_or(Control{}).usage > 1'000'000'000);
+}
+
+}  // namespace hepdeck::test
