@@ -16,7 +16,7 @@ from hepdeck_testbed.relay import Relay
 FILES = 8
 EVENTS = 150_000
 ROUND_TRIP = 0.02
-RATE = 3.5e6
+RATE = 4e6
 
 # Below the range from which Linux hands out free ports, so that nothing takes ours by chance.
 _PORTS = range(20_000, 32_000)
