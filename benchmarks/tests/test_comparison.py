@@ -1,3 +1,4 @@
+# mypy: allow-untyped-defs, allow-untyped-calls
 from types import SimpleNamespace
 
 import pytest
