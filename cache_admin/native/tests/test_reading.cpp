@@ -19,6 +19,21 @@ TEST_CASE("only the missing bytes are fetched") {
   CHECK(rig.counters->value(Count::kChecked) == 300);
 }
 
+TEST_CASE("ranges that overlap or touch are fetched as one") {
+  const Rig rig;
+  const auto origin = make_origin(10000);
+  CHECK(reads_right(*rig.open(origin), *origin, {{5000, 6000}, {900, 1000}, {500, 900}, {500, 900}, {600, 700}}));
+  CHECK(origin->asked == Extents{{500, 1000}, {5000, 6000}});
+}
+
+TEST_CASE("a reader that gives every range the same scratch memory does not spoil the cache") {
+  Rig rig;
+  const auto origin = make_origin(10000);
+  Bytes scratch(1000);
+  rig.open(origin)->read({{1000, scratch}, {5000, scratch}}, {}, [](const Outcome&) {});
+  CHECK(rig.read_all(origin) == 8000);
+}
+
 TEST_CASE("a failed fetch is neither stored nor counted") {
   Rig rig;
   const auto origin = make_origin(10000);

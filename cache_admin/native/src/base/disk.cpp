@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -52,6 +53,12 @@ bool Descriptor::read(std::uint64_t position, std::span<std::byte> out) const {
 }
 
 bool Descriptor::write(std::uint64_t position, ByteView bytes) const {
+  // Batch systems may limit the size of files, and a write past that limit kills the process with SIGXFSZ.
+  rlimit largest{};
+  if (::getrlimit(RLIMIT_FSIZE, &largest) == 0 && position + bytes.size() > largest.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
   return transfer_all(fd_, position, bytes, ::pwrite);
 }
 

@@ -29,7 +29,7 @@ struct Extent {
 /// The start of every record. Its table follows, and then its payload.
 struct Frame {
   std::uint64_t checksum = 0;
-  RecordKind kind{};
+  RecordKind kind = RecordKind::kData;
   std::uint64_t table_size = 0;
   std::uint64_t payload_size = 0;
 };

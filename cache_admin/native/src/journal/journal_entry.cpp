@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 #include "journal/compaction.hpp"
 #include "journal/eviction.hpp"
 #include "journal/layout.hpp"
@@ -55,14 +53,12 @@ void JournalEntry::close() {
   mark_used(view_.path());
 }
 
-bool JournalEntry::store(Pieces fetched) {
+bool JournalEntry::store(const Pieces& fetched) {
   // Another process may have stored the same bytes while these were on their way.
   view_.refresh();
-  std::ranges::sort(fetched, {}, &Piece::start);
   Batch batch(quota_->step());
-  std::uint64_t reached = 0;
   for (const Piece& piece : fetched) {
-    for (const Stretch& gap : view_.index().locate({.start = std::max(reached, piece.start), .stop = piece.stop()})) {
+    for (const Stretch& gap : view_.index().locate({.start = piece.start, .stop = piece.stop()})) {
       for (std::uint64_t at = gap.extent.start; gap.record == nullptr && at < gap.extent.stop;) {
         at += batch.take(at, piece.part(at, gap.extent.stop).data);
         if (!batch.full()) continue;
@@ -70,7 +66,6 @@ bool JournalEntry::store(Pieces fetched) {
         batch.clear();
       }
     }
-    reached = std::max(reached, piece.stop());
   }
   return batch.payload().empty() || append(batch);
 }

@@ -20,7 +20,7 @@ class JournalEntry final : public Entry {
   void close() override;
 
  private:
-  bool store(Pieces fetched);
+  bool store(const Pieces& fetched);
   bool append(const Batch& batch);
   void note_use();
 

@@ -79,7 +79,7 @@ std::optional<std::string> address_of(std::string_view url) {
 
   std::string host = lower(location.substr(host_start, path_start - host_start));
   if (host.ends_with(']') || host.find(':') == kNone) host += ":1094";
-  const std::string address = "root://" + host + location.substr(path_start);
+  std::string address = "root://" + host + location.substr(path_start);
 
   auto parameters = parameters_of(url.substr(question));
   // A third-party copy opens its source only to hand over a key, and may not read it.

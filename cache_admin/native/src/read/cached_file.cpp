@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "read/staging.hpp"
+
 namespace hepdeck {
 namespace {
 
@@ -55,13 +57,13 @@ void CachedFile::read(Pieces pieces, FetchOptions options, Done done) {
   Pieces missing = std::move(pieces);
   shielded(*counters_, [&] { missing = entry_->read(missing); });
 
-  const Pieces remote = take_head(missing);
-  auto finish = [self = shared_from_this(), total, missing = std::move(missing),
-                 done = std::move(done)](const Outcome& outcome) {
+  const auto staging = std::make_shared<Staging>(std::move(missing));
+  const Pieces remote = take_head(staging->pieces());
+  auto finish = [self = shared_from_this(), total, staging, done = std::move(done)](const Outcome& outcome) {
     if (outcome.kind == Outcome::Kind::kComplete) {
-      // Before `done`, since the memory is the reader's again from then on.
-      if (!missing.empty()) shielded(*self->counters_, [&] { self->entry_->add(missing); });
-      const std::uint64_t fetched = total_size(missing);
+      // Before `done`, so that the next read finds these bytes, in this process or another.
+      if (!staging->pieces().empty()) shielded(*self->counters_, [&] { self->entry_->add(staging->pieces()); });
+      const std::uint64_t fetched = staging->deliver();
       self->counters_->add(Count::kFromOrigin, fetched);
       self->counters_->add(Count::kFromCache, total - fetched);
     }

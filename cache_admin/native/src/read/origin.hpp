@@ -34,7 +34,8 @@ class Origin {
  public:
   virtual ~Origin() = default;
 
-  /// Fills `pieces`, none of them empty, without waiting. Calls `done` once, when it has stopped writing to them.
+  /// Fills `pieces`, which are ascending, disjoint and not empty, without waiting.
+  /// Calls `done` once, when it has stopped writing to them.
   virtual void fetch(const Pieces& pieces, FetchOptions options, Done done) = 0;
 };
 

@@ -15,7 +15,7 @@ class Entry {
 
   /// Fills what it can of `wanted` with verified bytes, and returns the rest.
   virtual Pieces read(const Pieces& wanted) = 0;
-  /// Keeps a copy of `fetched`, if it can.
+  /// Keeps a copy of `fetched`, which is ascending and disjoint, if it can.
   virtual void add(const Pieces& fetched) = 0;
   /// The reader is done: a time for upkeep.
   virtual void close() = 0;

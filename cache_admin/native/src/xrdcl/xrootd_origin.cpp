@@ -13,7 +13,7 @@ constexpr std::size_t kMaxChunkSize = 2097136;
 constexpr std::size_t kMaxPageReads = 256;
 
 // The requests that make up one fetch. It reports when the last has ended, since until then XrdCl may still write to
-// the reader's memory.
+// the pieces.
 class Fetch : public std::enable_shared_from_this<Fetch> {
  public:
   Fetch(std::shared_ptr<XrdCl::File> file, FetchOptions options, Done done)

@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Checks the format of all C++ and runs clang-tidy on it. Run it inside the environment, from the repository's root.
+set -euo pipefail
+
+native=$PWD/cache_admin/native
+find "$native" -name '*.[ch]pp' -print0 | xargs -0 clang-format --dry-run -Werror
+
+# conda's clang-tidy comes without headers of its own, so it gets GCC's. It cannot parse GCC's vector intrinsics,
+# which xxHash would include.
+flags=(-std=c++20 -Wall -Wextra -I"$native/src" -nostdinc -U__SSE2__ -DXXH_VECTOR=0)
+while read -r directory; do
+  flags+=(-isystem "$directory")
+done < <("$CXX" -xc++ -E -v /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')
+for directory in include include/xrootd include/xrootd/private; do
+  flags+=(-idirafter "$CONDA_PREFIX/$directory")
+done
+
+# Most of the time would go on parsing the same system headers again, so each folder is checked as one unit.
+# The static analyzer looks into included sources only if the unit's name starts with UnifiedSource.
+units=$(mktemp -d)
+trap 'rm -r "$units"' EXIT
+find "$native" -name '*.cpp' | sort | while read -r source; do
+  echo "#include \"$source\"  // NOLINT(bugprone-suspicious-include)" \
+    >>"$units/UnifiedSource-$(basename "$(dirname "$source")").cpp"
+done
+# doctest would name its test cases after line numbers, which repeat within a unit.
+flags+=(-DDOCTEST_COUNTER=__COUNTER__)
+# Unbounded, the analyzer takes minutes.
+flags+=(-Xclang -analyzer-config -Xclang max-nodes=15000)
+find "$units" -name '*.cpp' -print0 | sort -rz |
+  xargs -0 -P2 -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- "${flags[@]}"

@@ -1,0 +1,31 @@
+#include "read/staging.hpp"
+
+#include <algorithm>
+
+namespace hepdeck {
+
+Staging::Staging(Pieces missing)
+    // NOLINTNEXTLINE(modernize-avoid-c-arrays)
+    : missing_(std::move(missing)), memory_(std::make_unique_for_overwrite<std::byte[]>(total_size(missing_))) {
+  std::ranges::sort(missing_, {}, &Piece::start);
+  std::span<std::byte> free(memory_.get(), total_size(missing_));
+  for (const Piece& piece : missing_) {
+    if (staged_.empty() || piece.start > staged_.back().stop()) {
+      if (!staged_.empty()) free = free.subspan(staged_.back().data.size());
+      staged_.push_back({.start = piece.start, .data = {}});
+    }
+    Piece& last = staged_.back();
+    last.data = free.first(std::max(last.stop(), piece.stop()) - last.start);
+  }
+}
+
+std::uint64_t Staging::deliver() const {
+  auto source = staged_.begin();
+  for (const Piece& piece : missing_) {
+    while (source->stop() < piece.stop()) ++source;
+    std::ranges::copy(source->part(piece.start, piece.stop()).data, piece.data.begin());
+  }
+  return total_size(missing_);
+}
+
+}  // namespace hepdeck

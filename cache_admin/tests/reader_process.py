@@ -1,0 +1,79 @@
+"""An XRootD client that the tests drive over a pipe. XrdCl reads its plug-in setting once, so each needs a process."""
+
+import os
+import pickle
+import signal
+import sys
+from pathlib import Path
+
+from XRootD import client
+from XRootD.client.flags import OpenFlags
+
+files = {}
+# Python ignores this signal, and other programs do not.
+signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+
+
+def checked(answer):
+    status, response = answer
+    if not status.ok:
+        raise OSError(status.errno, status.message)
+    return response
+
+
+def open_file(url, mode="READ", name=None):
+    file = files.setdefault(name, client.File())
+    checked(file.open(url, getattr(OpenFlags, mode)))
+
+
+def read(start, size, name=None):
+    return checked(files[name].read(start, size))
+
+
+def vector_read(chunks, name=None):
+    return [(chunk.offset, chunk.buffer) for chunk in checked(files[name].vector_read(chunks))]
+
+
+def write(start, data, name=None):
+    checked(files[name].write(data, start))
+
+
+def size(name=None):
+    return checked(files[name].stat(force=True)).size
+
+
+def close(name=None):
+    checked(files[name].close())
+
+
+def forget_files():
+    files.clear()
+
+
+def fetch(url):
+    with client.File() as file:
+        checked(file.open(url))
+        return checked(file.read())
+
+
+def read_in_child(url, start, size, output):
+    """Fork; the child reads a file that it inherited open, and one of its own."""
+    if (child := os.fork()) == 0:
+        try:
+            Path(output).write_bytes(read(start, size) + fetch(url))
+        finally:
+            os._exit(0)
+    os.waitpid(child, 0)
+
+
+while True:
+    try:
+        function, arguments, keywords = pickle.load(sys.stdin.buffer)
+    except EOFError:
+        break
+    try:
+        result = globals()[function](*arguments, **keywords)
+    except (OSError, ValueError) as error:
+        result = error
+    pickle.dump(result, sys.stdout.buffer)
+    sys.stdout.buffer.flush()
