@@ -27,5 +27,11 @@ done
 flags+=(-DDOCTEST_COUNTER=__COUNTER__)
 # Unbounded, the analyzer takes minutes.
 flags+=(-Xclang -analyzer-config -Xclang max-nodes=15000)
-find "$units" -name '*.cpp' -print0 | sort -rz |
-  xargs -0 -P2 -I{} clang-tidy --quiet --config-file=.clang-tidy {} -- "${flags[@]}"
+
+# Each unit takes the configuration that lies beside it. The analyzer sees leaks in doctest's strings that are none.
+cp .clang-tidy "$units"
+mkdir "$units/tests"
+mv "$units/UnifiedSource-tests.cpp" "$units/tests"
+echo "{InheritParentConfig: true, Checks: -clang-analyzer-cplusplus.NewDeleteLeaks}" >"$units/tests/.clang-tidy"
+
+find "$units" -name '*.cpp' -print0 | sort -rz | xargs -0 -P2 -I{} clang-tidy --quiet {} -- "${flags[@]}"

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import queue
 import signal
 import sys
 from pathlib import Path
@@ -32,6 +33,14 @@ def read(start, size, name=None):
 
 def vector_read(chunks, name=None):
     return [(chunk.offset, chunk.buffer) for chunk in checked(files[name].vector_read(chunks))]
+
+
+def read_at_once(ranges, name=None):
+    """Ask for all the ranges before waiting for any."""
+    answers = [queue.Queue() for _ in ranges]
+    for (start, size), answer in zip(ranges, answers, strict=True):
+        files[name].read(start, size, callback=lambda status, data, _, to=answer: to.put((status, data)))
+    return [checked(answer.get()) for answer in answers]
 
 
 def write(start, data, name=None):

@@ -86,7 +86,7 @@ def test_a_vector_read_past_the_end_of_a_file_that_shrank_fails(reader, serve):
     file = serve(10_000)
     reader.open_file(file.url)
     os.truncate(file.path, 5000)
-    with pytest.raises(OSError, match="readv past EOF"):
+    with pytest.raises(OSError, match=r"Server responded with an error.*readv"):
         reader.vector_read([(1000, 100), (6000, 100)])
     assert reader.counts.bytes_from_origin == 0
 

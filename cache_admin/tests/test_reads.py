@@ -1,8 +1,10 @@
 import os
 import random
+import shutil
 import subprocess
 
 import pytest
+import uproot
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -66,6 +68,39 @@ def test_a_read_with_more_holes_than_a_vector_read_can_name(reader, serve, relay
     assert reader.read(0, 9_000_000) == file.content
     assert reader.counts.bytes_from_origin == 9_000_000
     assert relay.bytes_from_origin - before < 6_400_000
+
+
+def test_many_reads_may_be_in_flight_at_once(reader, serve, disk_use):
+    file = serve(2_000_000)
+    ranges = [(start, 30_000) for start in random.Random(1).sample(range(0, 2_000_000, 5000), 400)]
+    reader.open_file(file.url)
+    for _ in range(2):
+        before = reader.counts
+        same = reader.read_at_once(ranges) == [file.content[start : start + size] for start, size in ranges]
+        assert same
+    reader.close()
+    assert reader.counts.minus(before).bytes_from_origin == 0
+    assert disk_use() <= 1.02 * 2_000_000 + 16_000
+
+
+def test_the_small_baskets_of_a_real_file_take_little_room(reader, serve, disk_use, test_data):
+    file = serve(0)
+    shutil.copyfile(test_data / "uproot-HZZ.root", file.path)
+    with uproot.open(file.path) as plain:
+        baskets = sorted(
+            (int(start), int(size))
+            for branch in plain["events"].branches
+            for start, size in zip(branch.member("fBasketSeek"), branch.member("fBasketBytes"), strict=True)
+            if size
+        )
+    # Every other one, so that none can be joined to a neighbour.
+    baskets = baskets[::2]
+    assert len(baskets) > 10
+    reader.open_file(file.url)
+    for basket in baskets:
+        reader.read(*basket)
+    reader.close()
+    assert disk_use() <= 1.02 * sum(size for _, size in baskets) + 16_000
 
 
 def outcome(reader, function, *arguments):
