@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { current, KEPT_RUNS, KEPT_SECONDS, KEPT_TASKS } from '../src/activity/history';
+import { current, KEPT_RUNS, KEPT_SECONDS, KEPT_TASKS, reconciled } from '../src/activity/history';
 import { periodOf } from '../src/activity/period';
 import { seriesOf } from '../src/activity/series';
 import { historyOf, run, sample, task } from './records';
@@ -38,8 +38,15 @@ test("a run's later record replaces its earlier one", () => {
   expect(history.runs.map(({ id, state }) => `${id} ${state}`)).toEqual(['first failed', 'second done']);
 });
 
+test('a run fails with its cluster, but not with a cluster that is only slow to answer', () => {
+  const history = historyOf({ runs: [run({ state: 'running' })], samples: [sample({ memory: 5 })] });
+  expect(reconciled(history, { state: 'unreachable', connected: 0 }).runs[0]?.state).toBe('running');
+  expect(reconciled(history, undefined).runs[0]?.state).toBe('failed');
+  expect(current(reconciled(history, { state: 'running', connected: 0 }), 'memory')).toBe(0);
+});
+
 test('the oldest records are forgotten', () => {
-  const times = Array.from({ length: 2 * KEPT_TASKS }, (_, time) => time);
+  const times = Array.from({ length: 2 * KEPT_TASKS, reconciled }, (_, time) => time);
   const history = historyOf({
     samples: times.map((time) => sample({ time, worker: `worker-${time}` })),
     tasks: times.map((started) => task({ started })),

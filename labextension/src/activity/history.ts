@@ -1,6 +1,6 @@
 /** What the page remembers of a cluster. Every part has a limit, however long the page stays open. */
 
-import type { Activity, RunRecord, TaskRecord, WorkerSample } from '../api/shapes';
+import type { Activity, ClusterStatus, RunRecord, TaskRecord, WorkerSample } from '../api/shapes';
 
 export const KEPT_SECONDS = 3600;
 export const KEPT_TASKS = 20_000;
@@ -68,6 +68,20 @@ function spread(totals: Map<number, Totals>, sample: WorkerSample, since: number
     }
     totals.set(second, sum);
   }
+}
+
+/**
+ * The history in the light of the cluster's status, or of its absence. Workers that have all left send no
+ * sample to say so, and a cluster that has ended sends no last record of its runs.
+ */
+export function reconciled(history: History, status: Pick<ClusterStatus, 'state' | 'connected'> | undefined): History {
+  const ended = !status || status.state === 'ended';
+  const cutOff = { state: 'failed', error: 'The cluster ended before the run did.' } as const;
+  return {
+    ...history,
+    workers: status?.connected ? history.workers : new Map(),
+    runs: history.runs.map((run) => (ended && run.state === 'running' ? { ...run, ...cutOff } : run)),
+  };
 }
 
 /** The sum of the workers' last samples. */

@@ -81,7 +81,7 @@ function optionsOf(design: PlotDesign, node: HTMLElement, onPoint: PlotProps['on
     scales: { x: { auto: false }, y: { auto: false, ...design.yScale } },
     series: [{}, ...design.series],
     axes: [
-      { ...axis, size: 20, space: 80, values: (_, times) => times.map(formatClock) },
+      { ...axis, size: 23, gap: 8, space: 80, values: (_, times) => times.map(formatClock) },
       // One width for all, so that the time axes of stacked charts line up.
       { ...axis, size: 64, ...design.yAxis },
     ],

@@ -1,7 +1,7 @@
 import { HTMLSelect } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import type { History } from '../activity/history';
+import { reconciled, type History } from '../activity/history';
 import { periodOf, SPANS, type Span } from '../activity/period';
 import type { Live } from '../api/live';
 import type { ClusterStatus } from '../api/shapes';
@@ -72,7 +72,7 @@ export function Monitor({ live, cluster, onChoose }: MonitorProps): React.ReactE
       </div>
       <div className="hepdeck-Monitor-body" tabIndex={0}>
         {notice}
-        {history && <Activity history={history} span={span} />}
+        {history && <Activity history={reconciled(history, status)} span={span} />}
       </div>
     </>
   );
@@ -97,7 +97,7 @@ function ClusterNotice(props: { status: ClusterStatus; failure: string | null; l
 }
 
 function Activity({ history, span }: { history: History; span: Span }): React.ReactElement {
-  const period = React.useMemo(() => periodOf(history, span), [history, span]);
+  const period = periodOf(history, span);
   return (
     <>
       <Runs history={history} />

@@ -65,7 +65,7 @@ function LatestRun({ run }: { run: RunRecord }): React.ReactElement {
       {run.state === 'failed' && (
         <Failure>
           <pre tabIndex={0}>{run.error}</pre>
-          Mend the cause and run the cell again.
+          When that is mended, run the cell again.
         </Failure>
       )}
     </section>

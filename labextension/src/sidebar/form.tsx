@@ -26,8 +26,10 @@ export function StartForm({ backend, client }: { backend: BackendInfo; client: C
   const [values, setValues] = React.useState<ReadonlyJSONObject>({});
   const action = useAction();
 
-  function start({ name, ...options }: ReadonlyJSONObject): Promise<void> {
-    return client.start({ backend: backend.name, name: typeof name === 'string' ? name : null, options });
+  async function start({ name, ...options }: ReadonlyJSONObject): Promise<void> {
+    await client.start({ backend: backend.name, name: typeof name === 'string' ? name : null, options });
+    // The name is taken now. The options may serve again.
+    setValues(options);
   }
 
   return (

@@ -8,8 +8,11 @@ import type { Workspace } from './card';
 import { Clusters } from './clusters';
 import { Launcher } from './launcher';
 
-/** The left sidebar. It is filled, and asks the server for anything, only when first shown. */
+/** The left sidebar. Its sections are filled, and ask the server for anything, only when it is first shown. */
 export class Sidebar extends SidePanel {
+  private readonly clusters = this.addSection('Clusters');
+  private readonly launcher = this.addSection('New cluster');
+
   constructor(
     private readonly connection: Connection,
     private readonly workspace: Workspace,
@@ -19,25 +22,25 @@ export class Sidebar extends SidePanel {
     this.title.icon = hepdeckIcon;
     this.title.caption = 'hepdeck';
     this.addClass('hepdeck-Sidebar');
+    if (this.content instanceof AccordionPanel) {
+      this.content.setRelativeSizes([2, 3]);
+    }
   }
 
   protected override onAfterShow(): void {
-    if (this.widgets.length) {
+    if (this.clusters.widgets.length) {
       return;
     }
     this.connection.live.open();
-    this.addSection('Clusters', <Clusters connection={this.connection} workspace={this.workspace} />);
-    this.addSection('New cluster', <Launcher client={this.connection.client} />);
-    if (this.content instanceof AccordionPanel) {
-      this.content.setRelativeSizes([1, 2]);
-    }
+    this.clusters.addWidget(ReactWidget.create(<Clusters connection={this.connection} workspace={this.workspace} />));
+    this.launcher.addWidget(ReactWidget.create(<Launcher client={this.connection.client} />));
   }
 
-  private addSection(title: string, content: React.ReactElement): void {
+  private addSection(title: string): PanelWithToolbar {
     const section = new PanelWithToolbar();
     section.title.label = title;
     section.addClass('hepdeck-Section');
-    section.addWidget(ReactWidget.create(content));
     this.addWidget(section);
+    return section;
   }
 }

@@ -1,0 +1,39 @@
+import { test as galata } from '@jupyterlab/galata';
+
+import { Deck } from './deck';
+import { Server } from './server';
+
+/** Galata's `test`, with a real server for each test in place of Galata's mocks, which assume the base URL "/". */
+export const test = galata.extend<{ server: Server; deck: Deck }>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  server: async ({}, use, testInfo) => {
+    const server = new Server(testInfo.outputPath('jupyterlab.log'));
+    try {
+      await server.start();
+      await use(server);
+    } finally {
+      await server.dispose();
+    }
+  },
+  baseURL: ({ server }, use) => use(server.url),
+  extraHTTPHeaders: ({ server }, use) => use({ Authorization: `token ${server.token}` }),
+  deck: async ({ page, server }, use, testInfo) => {
+    await page.goto(`${server.url}/lab`);
+    await use(new Deck(page, testInfo));
+  },
+  // eslint-disable-next-line no-empty-pattern -- As above.
+  waitForApplication: ({}, use) =>
+    use(async (page) => {
+      await page.evaluate(() => window.jupyterapp.restored);
+      await page.locator('#jupyterlab-splash').waitFor({ state: 'detached' });
+    }),
+  autoGoto: false,
+  tmpPath: '',
+  kernels: null,
+  sessions: null,
+  terminals: null,
+  mockConfig: false,
+  mockSettings: false,
+  mockState: false,
+  mockUser: false,
+});

@@ -1,0 +1,81 @@
+import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
+import type { NotebookPanel } from '@jupyterlab/notebook';
+import { expect, type Locator } from '@playwright/test';
+
+/** The tour in the main area. Its cells are found by their tags, so that its text can change freely. */
+export class Tour {
+  readonly activeCell: Locator;
+
+  constructor(private readonly page: IJupyterLabPageFixture) {
+    this.activeCell = page.locator('.jp-Notebook .jp-Cell.jp-mod-active');
+  }
+
+  async open(): Promise<void> {
+    await this.page.evaluate(async () => {
+      const panel = (await window.jupyterapp.commands.execute('docmanager:open', {
+        path: 'tour.ipynb',
+      })) as NotebookPanel;
+      await panel.sessionContext.ready;
+    });
+  }
+
+  async select(tag: string): Promise<void> {
+    const panel = await this.panel();
+    await panel.evaluate(async ({ content }, tag) => {
+      const index = content.widgets.findIndex(({ model }) =>
+        (model.getMetadata('tags') as string[] | undefined)?.includes(tag),
+      );
+      if (index < 0) {
+        throw new Error(`The tour has no cell tagged ${tag}.`);
+      }
+      content.activeCellIndex = index;
+      await content.scrollToItem(index);
+    }, tag);
+  }
+
+  /** Set the active cell going, without waiting for it. */
+  async run(): Promise<void> {
+    const panel = await this.panel();
+    await panel.evaluate(({ id }) => window.jupyterapp.shell.activateById(id));
+    await expect(this.page.locator('.jp-NotebookPanel:focus-within')).toBeVisible();
+    await this.page.keyboard.press('Control+Enter');
+  }
+
+  /** Wait for the active cell to end, and fail if it raised. */
+  async finished(): Promise<void> {
+    await expect(this.activeCell.locator('.jp-InputPrompt')).toHaveText(/\[\d+\]/, { timeout: 240_000 });
+    expect(await this.activeCell.locator('.jp-OutputArea').textContent()).not.toContain('Traceback');
+  }
+
+  async sources(): Promise<string[]> {
+    const panel = await this.panel();
+    return panel.evaluate(({ content }) => content.widgets.map(({ model }) => model.sharedModel.getSource()));
+  }
+
+  /** Run code in the notebook's kernel, outside any cell. Gives what it printed, or the name of what it raised. */
+  async execute(code: string): Promise<string> {
+    const panel = await this.panel();
+    return panel.evaluate(async ({ sessionContext }, code) => {
+      await sessionContext.ready;
+      const future = sessionContext.session?.kernel?.requestExecute({ code, store_history: false });
+      if (!future) {
+        throw new Error('The tour has no kernel.');
+      }
+      let printed = '';
+      future.onIOPub = ({ content }) => {
+        printed += 'text' in content && content.name === 'stdout' ? String(content.text) : '';
+      };
+      const { content } = await future.done;
+      return content.status === 'error' ? content.ename : printed;
+    }, code);
+  }
+
+  private panel() {
+    return this.page.evaluateHandle(
+      () =>
+        [...window.jupyterapp.shell.widgets('main')].find((widget) =>
+          widget.hasClass('jp-NotebookPanel'),
+        ) as NotebookPanel,
+    );
+  }
+}

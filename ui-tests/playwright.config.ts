@@ -1,0 +1,39 @@
+import { defineConfig } from '@playwright/test';
+import { existsSync } from 'node:fs';
+import * as path from 'node:path';
+
+function chromium(): string {
+  const onPath = ['chromium', 'chromium-browser', 'google-chrome'].flatMap((name) =>
+    (process.env.PATH ?? '').split(path.delimiter).map((directory) => path.join(directory, name)),
+  );
+  const found = process.env.HEPDECK_CHROMIUM ?? onPath.find((file) => existsSync(file));
+  if (!found) {
+    throw new Error('The browser tests need Chromium. Put it on PATH, or set HEPDECK_CHROMIUM to its executable.');
+  }
+  return found;
+}
+
+export default defineConfig({
+  outputDir: 'results',
+  reporter: 'list',
+  workers: 1,
+  forbidOnly: Boolean(process.env.CI),
+  // Generous, for a busy machine: these only bound how long a failure takes to show.
+  timeout: 600_000,
+  expect: { timeout: 120_000 },
+  use: {
+    actionTimeout: 60_000,
+    viewport: { width: 1600, height: 950 },
+    screenshot: 'only-on-failure',
+    launchOptions: {
+      executablePath: chromium(),
+      args: [
+        '--disable-background-networking',
+        '--disable-component-update',
+        '--disable-sync',
+        '--disable-quic',
+        '--no-first-run',
+      ],
+    },
+  },
+});

@@ -1,0 +1,74 @@
+import { expect } from '@playwright/test';
+import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
+import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import * as path from 'node:path';
+
+const BASE_URL = '/user/x';
+
+/** A JupyterLab of its own, whose only file is a copy of the tour, and whose state is all in a temporary directory. */
+export class Server {
+  readonly token = randomUUID();
+  private readonly directory = fs.mkdtempSync(path.join(tmpdir(), 'hepdeck-ui-'));
+  private readonly environment = {
+    ...process.env,
+    HEPDECK_HOME: this.inside('home'),
+    IPYTHONDIR: this.inside('ipython'),
+    JUPYTER_CONFIG_DIR: this.inside('config'),
+    JUPYTER_DATA_DIR: this.inside('data'),
+    JUPYTER_RUNTIME_DIR: this.inside('runtime'),
+    JUPYTER_TOKEN: this.token,
+  };
+  private process: ChildProcess | null = null;
+  private port = 0;
+
+  constructor(private readonly log: string) {
+    fs.cpSync(path.join(__dirname, '../notebooks/tour.ipynb'), this.inside('files/tour.ipynb'));
+    // Without an answer, JupyterLab asks in a pop-up whether to fetch news.
+    const settings = this.inside('config/lab/user-settings/@jupyterlab/apputils-extension');
+    fs.mkdirSync(settings, { recursive: true });
+    fs.writeFileSync(path.join(settings, 'notification.jupyterlab-settings'), '{"fetchNews": "false"}');
+  }
+
+  get url(): string {
+    return `http://127.0.0.1:${this.port}${BASE_URL}`;
+  }
+
+  /** On a free port the first time, and on the same one after `stop`. */
+  async start(): Promise<void> {
+    const output = fs.openSync(this.log, 'a');
+    const config = path.join(__dirname, 'jupyter_server_config.py');
+    const options = [`--config=${config}`, `--port=${this.port}`, `--ServerApp.base_url=${BASE_URL}`];
+    const child = spawn('python', ['-m', 'jupyterlab', ...options], {
+      cwd: this.inside('files'),
+      env: this.environment,
+      stdio: ['ignore', output, output],
+    });
+    fs.closeSync(output);
+    this.process = child;
+    const record = this.inside(`runtime/jpserver-${child.pid ?? 0}.json`);
+    await expect(async () => {
+      this.port = (JSON.parse(fs.readFileSync(record, 'utf8')) as { port: number }).port;
+      expect((await fetch(`${this.url}/api`)).ok).toBe(true);
+    }, `JupyterLab starts (its log is ${this.log})`).toPass({ timeout: 120_000, intervals: [200] });
+  }
+
+  async stop(): Promise<void> {
+    if (this.process?.exitCode === null && this.process.kill()) {
+      await once(this.process, 'exit');
+    }
+    this.process = null;
+  }
+
+  async dispose(): Promise<void> {
+    await this.stop();
+    execFileSync('python', [path.join(__dirname, 'stop_clusters.py')], { env: this.environment });
+    fs.rmSync(this.directory, { recursive: true, maxRetries: 5 });
+  }
+
+  private inside(name: string): string {
+    return path.join(this.directory, name);
+  }
+}
