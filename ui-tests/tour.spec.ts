@@ -98,6 +98,16 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.screenshot('dark');
   });
 
+  await test.step('the monitor fits a narrow and a wide window', async () => {
+    const body = deck.monitor.locator('.hepdeck-Monitor-body');
+    for (const width of [1000, 2400, 1600]) {
+      await page.setViewportSize({ width, height: 950 });
+      await page.evaluate(() => new Promise(requestAnimationFrame));
+      await expect.poll(() => body.evaluate((node) => node.scrollWidth - node.clientWidth)).toBe(0);
+      await deck.screenshot(`width-${width}`);
+    }
+  });
+
   await test.step('pointing at a task tells about it', async () => {
     // Again if need be: the bars move until the period stands still.
     await expect(async () => {

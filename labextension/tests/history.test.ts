@@ -46,7 +46,7 @@ test('a run fails with its cluster, but not with a cluster that is only slow to 
 });
 
 test('the oldest records are forgotten', () => {
-  const times = Array.from({ length: 2 * KEPT_TASKS, reconciled }, (_, time) => time);
+  const times = Array.from({ length: 2 * KEPT_TASKS }, (_, time) => time);
   const history = historyOf({
     samples: times.map((time) => sample({ time, worker: `worker-${time}` })),
     tasks: times.map((started) => task({ started })),

@@ -75,7 +75,8 @@ function optionsOf(design: PlotDesign, node: HTMLElement, onPoint: PlotProps['on
   return {
     width: node.clientWidth,
     height: node.clientHeight,
-    padding: [7, 8, 0, 0],
+    // Room on the right for half of a time label.
+    padding: [7, 25, 0, 0],
     legend: { show: false },
     cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, bind: { dblclick: () => null } },
     scales: { x: { auto: false }, y: { auto: false, ...design.yScale } },
