@@ -7,9 +7,7 @@ import { View, type ViewProps } from './view';
 
 const CHART: Chart = {
   label: 'Network traffic against time',
-  lines: [
-    { measure: 'network_rate', label: 'Reads from origins and partial results', color: '--hepdeck-network-color' },
-  ],
+  lines: [{ measure: 'network_rate', label: 'Origins and partial results', color: '--hepdeck-network-color' }],
   format: formatRate,
   formatTick: formatRate,
 };
