@@ -3,7 +3,7 @@
 import logging
 
 import dask
-from distributed.node import ServerNode
+from distributed import Scheduler, Worker
 
 TASKS = "hepdeck-tasks"
 SAMPLES = "hepdeck-samples"
@@ -30,6 +30,6 @@ def configure_process() -> None:
     )
 
 
-def close_http(node: ServerNode) -> None:
+def close_http(node: Scheduler | Worker) -> None:
     """Dask always opens an HTTP port, with no authentication, and loopback is not private on a shared node."""
     node.services.pop("dashboard").stop()

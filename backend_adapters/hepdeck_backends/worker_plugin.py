@@ -71,13 +71,18 @@ class SlotPlugin(WorkerPlugin):
         sampler.start()
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
-        self.slot.cancel()
+        if busy := self.slot.busy:
+            self.slot.cancel(busy)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:  # noqa: ARG002
-        # Dask cannot interrupt a task. It only marks it, and waits.
-        busy = self.slot.busy
-        if finish == "cancelled" and busy and key == task_key(busy.run, busy.task.id):
-            self.slot.cancel(busy.run)
+        self._cancel_if_unwanted()
+
+    def _cancel_if_unwanted(self) -> None:
+        """Dask cannot interrupt a task. It only marks it as cancelled, and waits."""
+        if busy := self.slot.busy:
+            state = self._worker.state.tasks.get(task_key(busy.run, busy.task.id))
+            if state and state.state == "cancelled":
+                self.slot.cancel(busy)
 
     def _totals(self, runner_cpu: float) -> _Totals:
         return _Totals(
@@ -88,6 +93,7 @@ class SlotPlugin(WorkerPlugin):
         )
 
     def _sample(self) -> None:
+        self._cancel_if_unwanted()  # for a task that was cancelled before it reached the slot
         runner_cpu, runner_memory = self.slot.usage()
         last, now = self._last, self._totals(runner_cpu)
         self._last = now

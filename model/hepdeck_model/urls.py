@@ -4,7 +4,7 @@ import re
 
 # Tokens and signatures travel in queries under many names, so no query is shown at all. ROOT also prints
 # URLs without their scheme, hence the match on "?key=".
-_QUERY = re.compile(r"\?[\w.%&-]+=[^\s\"'<>]*")
+_QUERY = re.compile(r"\?[\w.%&-]+=(?:Bearer |[^\s\"'<>])*")
 _PASSWORD = re.compile(r"(://[^/\s:@]*):[^/\s@]*@")
 
 

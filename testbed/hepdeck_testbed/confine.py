@@ -31,6 +31,7 @@ def start_confined(command: list[str], scratch: Path, log: Path) -> subprocess.P
             f"LD_PRELOAD=/proc/self/fd/{library.fileno()}",
             f"HEPDECK_STARTER={os.getpid()}",
             f"HEPDECK_SCRATCH={scratch}",
+            f"XRDNET_IDENTITY={HOST}",  # the address that it gives to a client who lists a directory
         ]
         return subprocess.Popen(
             [*_leave_root(), "env", *settings, *command],

@@ -10,7 +10,7 @@ from typing import Any
 import ROOT
 from ROOT._distrdf import Operation, Proxy
 
-from hepdeck_engine.rdf import booking
+from hepdeck_engine.rdf import booking, partials
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
 
@@ -92,10 +92,7 @@ class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
         if key not in (keys := self.GetKeys()):
             raise KeyError(f"There is no variation {key!r}, only {keys}.")
         variations = self.proxied_node.value
-        value = variations.GetVariation(key)
-        if not isinstance(value, (int, float)):
-            value._hepdeck_owner = variations  # the value is a reference into it
-        return value
+        return partials.held_in(variations, variations.GetVariation(key))
 
 
 def _run_graphs(stock: Any, handles: Any) -> Any:

@@ -1,20 +1,18 @@
 """From the arguments of an RDataFrame constructor to a dataset. Opens its first file, and no other."""
 
 import os
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from numbers import Integral
-from pathlib import Path
 from typing import Any
 
 import ROOT
 
 from hepdeck_engine.agenda import Dataset
 from hepdeck_engine.chunks import EmptySource, File, count_parts
-from hepdeck_engine.rdf.files import inspect
+from hepdeck_engine.rdf.files import has_friends, opened
+from hepdeck_engine.rdf.locations import absolute, expand
 from hepdeck_model.errors import InputError
-from hepdeck_model.urls import redact
 
 # An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
 _EMPTY_SOURCE_PARTS = 16
@@ -48,18 +46,21 @@ def open_dataset(args: tuple[Any, ...], npartitions: int | None) -> Opened:
     if not files:
         raise InputError("The list of files is empty.")
     defaults = tuple(map(str, rest[0])) if rest else ()
-    layout = inspect(files[0])
-    if defaults and layout.is_ntuple:
-        raise InputError("Default columns are not supported for RNTuple. Name the columns in each call.")
     min_parts = -(-(npartitions or 1) // len(files))
-    dataset = Dataset(tuple(files), count_parts(layout.boundaries, min_parts), min_parts)
-    frame = ROOT.RDataFrame(files[0].name, files[0].url, list(defaults))
-    return Opened(dataset, frame, layout.is_ntuple, defaults)
+    with opened(files[0]) as contents:
+        if defaults and contents.is_ntuple:
+            raise InputError("Default columns are not supported for RNTuple. Name the columns in each call.")
+        dataset = Dataset(tuple(files), count_parts(contents.boundaries, min_parts), min_parts)
+        return Opened(dataset, _twin(files[0], contents.tree, defaults), contents.is_ntuple, defaults)
 
 
-def absolute(location: str) -> str:
-    """A URL as it is; a path as workers, which have another working directory, need it."""
-    return location if re.match(r"[a-z][a-z0-9+]*:/", location) else str(Path(location).expanduser().absolute())
+def _twin(file: File, tree: Any, defaults: tuple[str, ...]) -> Any:
+    if tree is None or has_friends(tree):
+        return ROOT.RDataFrame(file.name, file.url, list(defaults))
+    # Names and types are all that is needed, so the tree can outlive its file.
+    tree.SetDirectory(ROOT.nullptr)
+    ROOT.SetOwnership(tree, True)
+    return ROOT.RDataFrame(tree, list(defaults))
 
 
 def _files(args: tuple[Any, ...]) -> tuple[list[File], tuple[Any, ...]]:
@@ -77,32 +78,18 @@ def _files(args: tuple[Any, ...]) -> tuple[list[File], tuple[Any, ...]]:
     patterns = list(where) if isinstance(where, Iterable) and not _is_text(where) else [where]
     if not all(map(_is_text, patterns)):
         raise InputError(f"Files are given as URLs or paths, one or a list. {_USAGE}")
-    return [File(url, name) for pattern in patterns for url in _expand(str(pattern))], args[2:]
+    # Lines read from a list of files come with their line ends, and the list with blank lines and a byte-order mark.
+    lines = (str(pattern).removeprefix("\ufeff").strip() for pattern in patterns)
+    return [File(url, name) for line in lines if line for url in expand(line)], args[2:]
 
 
 def _is_text(value: object) -> bool:
     return isinstance(value, (str, os.PathLike, ROOT.std.string, ROOT.TString))
 
 
-def _expand(pattern: str) -> list[str]:
-    # Lines read from a list of files come with their line ends, and the list with blank lines and a byte-order mark.
-    pattern = pattern.removeprefix("\ufeff").strip()
-    if not pattern:
-        return []
-    location = absolute(pattern)
-    if not re.search(r"[*\[?]", re.sub(r"\?[^/]*=.*", "", location)):
-        return [location]
-    chain = ROOT.TChain("", "", ROOT.TChain.kWithoutGlobalRegistration)
-    chain.Add(location)  # lists directories, but opens no file
-    urls = [str(element.GetTitle()) for element in chain.GetListOfFiles()]
-    if not urls:
-        raise InputError(f"No file matches {redact(location)}.")
-    return urls
-
-
 def _files_of_tree(tree: Any) -> list[File]:
     # Both would be ignored without a word, since only the files' names reach the workers.
-    if tree.GetListOfFriends() and tree.GetListOfFriends().GetEntries():
+    if has_friends(tree):
         raise InputError("Trees with friends are not supported. Join them with a local Snapshot first.")
     if tree.GetEntryList() or tree.GetEventList():
         raise InputError("Trees with an entry list are not supported. Select the entries with Filter.")

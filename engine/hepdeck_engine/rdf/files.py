@@ -1,5 +1,7 @@
-"""Opens an input file to learn how it can be cut."""
+"""Opens an input file, and learns how it can be cut."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,46 +15,61 @@ from hepdeck_model.urls import redact
 
 
 @dataclass(frozen=True)
-class Layout:
-    is_ntuple: bool
+class Contents:
+    tree: Any
+    """None for an RNTuple, which RDataFrame opens by itself."""
     boundaries: list[int]
     """0, the start of each further cluster, and the number of entries."""
     file_id: str
 
-
-def inspect(file: File) -> Layout:
-    """Raises an InputError that names the file and the cause."""
-    with collected_errors() as errors:
-        try:
-            return _layout(file)
-        except (OSError, ROOT.std.exception) as error:
-            fault = error
-    # For a failed open PyROOT says only that it failed, and ROOT's log says why.
-    cause = "; ".join(errors) if errors and not isinstance(fault, _UnfitError) else str(fault)
-    raise InputError(redact(f"Cannot read {file.url}: {cause}"))
+    @property
+    def is_ntuple(self) -> bool:
+        return self.tree is None
 
 
 class _UnfitError(OSError):
     """A file that opens, but does not hold the dataset."""
 
 
-def _layout(file: File) -> Layout:
-    with ROOT.TDirectory.TContext(), ROOT.TFile.Open(file.url, "READ_WITHOUT_GLOBALREGISTRATION") as opened:
-        if opened.TestBit(ROOT.TFile.kRecovered):
-            raise _UnfitError("it is truncated, or its writer has not closed it.")
-        file_id = str(opened.GetUUID().AsString())
-        kind = _class_name(opened, file.name)
-        if kind == "ROOT::RNTuple":
-            clusters = ROOT.Internal.RDF.GetClustersAndEntries(file.name, file.url).first
-            return Layout(True, sorted({0, *(cluster.fLastEntryPlusOne for cluster in clusters)}), file_id)
-        if kind not in ("TTree", "TNtuple", "TNtupleD"):
-            raise _UnfitError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")
-        return Layout(False, _tree_boundaries(opened.Get(file.name)), file_id)
+@contextmanager
+def opened(file: File) -> Iterator[Contents]:
+    """Raises an InputError that names the file and the cause.
+
+    No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old
+    one if it is replaced on the server's disk.
+    """
+    with ExitStack() as stack:
+        try:
+            with collected_errors() as errors, ROOT.TDirectory.TContext():
+                handle = ROOT.TFile.Open(file.url, "READ_WITHOUT_GLOBALREGISTRATION")
+                stack.callback(handle.Close)
+                contents = _contents(handle, file)
+        except (OSError, ROOT.std.exception) as error:
+            # For a failed open PyROOT says only that it failed, and ROOT's log says why.
+            cause = errors[0].partition(": ")[2] if errors and not isinstance(error, _UnfitError) else str(error)
+            raise InputError(redact(f"Cannot read {file.url}: {cause}")) from None
+        yield contents
 
 
-def _class_name(opened: Any, path: str) -> str:
+def _contents(handle: Any, file: File) -> Contents:
+    if handle.TestBit(ROOT.TFile.kRecovered):
+        raise _UnfitError("it is truncated, or its writer has not closed it.")
+    file_id = str(handle.GetUUID().AsString())
+    kind = _class_name(handle, file.name)
+    if kind == "ROOT::RNTuple":
+        clusters = ROOT.Internal.RDF.GetClustersAndEntries(file.name, file.url).first
+        return Contents(None, sorted({0, *(cluster.fLastEntryPlusOne for cluster in clusters)}), file_id)
+    if kind not in ("TTree", "TNtuple", "TNtupleD"):
+        raise _UnfitError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")
+    tree = handle.Get(file.name)
+    if not tree:
+        raise OSError("its tree cannot be read.")
+    return Contents(tree, _boundaries(tree), file_id)
+
+
+def _class_name(handle: Any, path: str) -> str:
     folder, _, name = path.rpartition("/")
-    directory = opened.GetDirectory(folder) if folder else opened
+    directory = handle.GetDirectory(folder) if folder else handle
     keys = list(directory.GetListOfKeys()) if directory else []
     for key in keys:
         if name in (key.GetName(), f"{key.GetName()};{key.GetCycle()}"):
@@ -61,12 +78,14 @@ def _class_name(opened: Any, path: str) -> str:
     raise _UnfitError(f"it holds no TTree or RNTuple named {path!r}.{near}")
 
 
-def _tree_boundaries(tree: Any) -> list[int]:
-    if not tree:
-        raise OSError("its tree cannot be read.")
+def _boundaries(tree: Any) -> list[int]:
     entries = tree.GetEntries()
     clusters = tree.GetClusterIterator(0)
     boundaries = []
     while (start := clusters.Next()) < entries:
         boundaries.append(start)
     return [*boundaries, entries]
+
+
+def has_friends(tree: Any) -> bool:
+    return bool(tree.GetListOfFriends() and tree.GetListOfFriends().GetEntries())

@@ -10,6 +10,7 @@ from ROOT._distrdf import Operation
 from ROOT._distrdf.Node import Node
 
 from hepdeck_engine.rdf.datasets import Opened
+from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
@@ -34,7 +35,7 @@ class Head(Node):  # type: ignore[misc]
             return getattr(parent.rdf_node, operation.name)(*operation.args, **operation.kwargs)
         except (TypeError, ROOT.std.exception) as error:
             call = f"{operation.name}({', '.join(map(repr, operation.args))})"
-            raise InputError(f"{call} cannot be booked. {str(error).strip()}") from None
+            raise InputError(f"{call} cannot be booked: {cause(error)}") from None
 
     def add(self, parent: Any, operation: Any) -> Any:
         try:

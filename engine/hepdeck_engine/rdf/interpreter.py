@@ -1,5 +1,6 @@
 """ROOT's interpreter, made to raise where it would only print."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -14,6 +15,15 @@ from hepdeck_model.errors import RunError
 def declare(code: str) -> None:
     if not ROOT.gInterpreter.Declare(code):
         raise RunError(f"this C++ does not compile:\n{code}")
+
+
+def cause(error: Exception) -> str:
+    """What went wrong in a call of C++, without PyROOT's list of the overloads that it tried."""
+    text = str(error)
+    if "just-in-time compilation" in text:
+        return "its C++ does not compile."
+    thrown = re.search(r"(?ms)^ +(?:runtime_error|logic_error|invalid_argument): (.+?)(?=^  \S[^\n]* =>$|\Z)", text)
+    return (thrown.group(1) if thrown else text).strip()
 
 
 @cache

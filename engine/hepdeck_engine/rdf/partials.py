@@ -17,6 +17,8 @@ _MOMENTS = ("Mean", "StdDev")
 def take(name: str, promise: Any) -> Any:
     if name == "AsNumpy":
         return [{column: np.array(values) for column, values in promise.GetValue().items()}]
+    if name == "Report":
+        return ROOT.RDF.RCutFlowReport(promise.GetValue())
     return ROOT.Detail.RDF.GetMergeableValue(promise)
 
 
@@ -41,20 +43,28 @@ def _merge_one(name: str, parent: str | None, ours: Any, theirs: Any) -> Any:
     if name == "VariationsFor" and parent in _MOMENTS:
         support().VariedMoments.Merge(ours, theirs)
         return ours
-    ROOT.Detail.RDF.MergeValues(ours, theirs)
     if name == "Report":
-        # ROOT updates the report, but not the counts that its next merge starts from.
-        report = ours.GetValue()
-        return ROOT.Detail.RDF.RMergeableReport(report, ROOT.std.vector["ROOT::RDF::TCutInfo"](list(report)))
+        return _merge_reports(ours, theirs)
+    ROOT.Detail.RDF.MergeValues(ours, theirs)
     return ours
+
+
+def _merge_reports(*reports: Any) -> Any:
+    """ROOT's mergeable report is good for one merge: it keeps the counts it was made with, and pickles only those."""
+    cuts = ROOT.std.vector["ROOT::RDF::TCutInfo"]
+    ours, theirs = (ROOT.Detail.RDF.RMergeableReport(report, cuts(list(report))) for report in reports)
+    ROOT.Detail.RDF.MergeValues(ours, theirs)
+    return ROOT.RDF.RCutFlowReport(ours.GetValue())
 
 
 def final_value(name: str, merged: Any) -> Any:
     if name == "AsNumpy":
         return {column: np.concatenate([piece[column] for piece in merged]) for column in merged[0]}
-    if name == "VariationsFor":
-        return merged
-    value = merged.GetValue()
+    return merged if name in ("Report", "VariationsFor") else held_in(merged, merged.GetValue())
+
+
+def held_in(owner: Any, value: Any) -> Any:
+    """`value` is a C++ reference into `owner`, which must live as long."""
     if not isinstance(value, (int, float)):
-        value._hepdeck_owner = merged  # the value is a reference into it
+        value._hepdeck_owner = owner
     return value

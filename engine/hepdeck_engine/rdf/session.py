@@ -4,14 +4,14 @@ import pickle
 import traceback
 import zlib
 from collections.abc import Sequence
-from functools import lru_cache, partial, reduce
+from functools import partial, reduce
+from typing import Any
 
 import ROOT
 
 from hepdeck_engine import chunks
-from hepdeck_engine.rdf import code, partials
-from hepdeck_engine.rdf.files import inspect
-from hepdeck_engine.rdf.loop import Loop
+from hepdeck_engine.rdf import code, files, partials
+from hepdeck_engine.rdf.loop import run_loop
 from hepdeck_engine.tasks import ChunkTask, CountTask, Graph, MergeTask, Outcome, Plan, Task, UserCode
 from hepdeck_model.errors import Error, RunError
 
@@ -20,8 +20,6 @@ _FORMATS = {True: "an RNTuple", False: "a TTree"}
 
 class Session:
     def __init__(self) -> None:
-        # A few, since runs from several kernels interleave; not many, since each holds a file open.
-        self._loop = lru_cache(maxsize=4)(lambda _run, _index, graph: Loop(graph))
         self._seed = 0
 
     def run(self, new_code: UserCode | None, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome:
@@ -31,10 +29,10 @@ class Session:
                 self._seed = ROOT.gRandom.GetSeed()  # a seed set by the user's initialization still counts
             match task:
                 case ChunkTask():
-                    return self._chunk(plan, task)
+                    return self._open_chunk(plan, task)
                 case CountTask():
-                    layout = inspect(task.source)
-                    return Outcome(stop=layout.boundaries[-1], file_id=layout.file_id)
+                    with files.opened(task.source) as contents:
+                        return Outcome(stop=contents.boundaries[-1], file_id=contents.file_id)
                 case MergeTask():
                     return _merge(plan.graphs[task.graph], inputs)
         except Error as error:
@@ -42,26 +40,25 @@ class Session:
         except Exception as error:
             return Outcome(error="".join(traceback.format_exception_only(error)).strip())
 
-    def _chunk(self, plan: Plan, task: ChunkTask) -> Outcome:
-        graph = plan.graphs[task.graph]
-        boundaries, file_id = _boundaries(graph, task.source)
+    def _open_chunk(self, plan: Plan, task: ChunkTask) -> Outcome:
+        if isinstance(task.source, chunks.EmptySource):
+            return self._chunk(plan, task, range(task.source.entries + 1))
+        with files.opened(task.source) as contents:
+            if contents.is_ntuple != (expected := plan.graphs[task.graph].is_ntuple):
+                raise RunError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
+            return self._chunk(plan, task, contents.boundaries, contents.tree, contents.file_id)
+
+    def _chunk(
+        self, plan: Plan, task: ChunkTask, boundaries: Sequence[int], tree: Any = None, file_id: str | None = None
+    ) -> Outcome:
         parts = task.parts or chunks.count_parts(boundaries, task.min_parts)
         start, stop = chunks.entry_range(boundaries, task.part, parts)
         result = b""
         if stop > start or task.even_if_empty:
             # Runners are copies of one process, and would all draw the same numbers. 0 would mean "any seed".
             ROOT.gRandom.SetSeed(zlib.crc32(f"{plan.seed} {self._seed} {task.id}".encode()) or 1)
-            result = pickle.dumps(self._loop(plan.run, task.graph, graph).run(task, start, stop))
+            result = pickle.dumps(run_loop(plan.graphs[task.graph], task, tree, start, stop))
         return Outcome(result, start, stop, parts, file_id)
-
-
-def _boundaries(graph: Graph, source: chunks.Source) -> tuple[Sequence[int], str | None]:
-    if isinstance(source, chunks.EmptySource):
-        return range(source.entries + 1), None
-    layout = inspect(source)
-    if layout.is_ntuple != graph.is_ntuple:
-        raise RunError(f"it holds {_FORMATS[layout.is_ntuple]}, but the first file {_FORMATS[graph.is_ntuple]}.")
-    return layout.boundaries, layout.file_id
 
 
 def _merge(graph: Graph, inputs: list[bytes]) -> Outcome:

@@ -6,6 +6,7 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_engine.rdf.locations import listing, split_query
 from hepdeck_model.errors import RunError
 from hepdeck_model.urls import redact
 
@@ -18,9 +19,9 @@ class Destination:
 
     @classmethod
     def of(cls, location: str) -> "Destination":
-        path, mark, query = location.partition("?") if "://" in location else (location, "", "")
+        path, query = split_query(location)
         folder, _, name = path.rpartition("/")
-        return cls(folder, name.removesuffix(".root"), mark + query)
+        return cls(folder, name.removesuffix(".root"), query)
 
     def part(self, position: int, part: int) -> str:
         """Padded, so that a glob lists the parts in dataset order."""
@@ -33,19 +34,10 @@ class Destination:
 
     def remove_parts_except(self, written: list[str]) -> None:
         """Parts left by an earlier Snapshot to the same name would be read twice by a glob."""
-        for name in self._listing():
+        for name in listing(self.folder, self.query):
             location = f"{self.folder}/{name}{self.query}"
             if self.has_part(location) and location not in written and ROOT.gSystem.Unlink(location) != 0:
                 raise RunError(f"Cannot remove {redact(location)}, a part of an earlier Snapshot to the same name.")
-
-    def _listing(self) -> list[str]:
-        directory = ROOT.gSystem.OpenDirectory(f"{self.folder}/{self.query}")
-        if not directory:
-            return []
-        try:
-            return list(iter(lambda: ROOT.gSystem.GetDirEntry(directory) or None, None))
-        finally:
-            ROOT.gSystem.FreeDirectory(directory)
 
 
 def lazy_arguments(args: list[Any], location: str) -> list[Any]:

@@ -1,9 +1,9 @@
 // What the engine needs from ROOT that Python cannot do. Cling compiles it, in the kernel and in the runners' parent.
 #pragma once
 
-#include <ROOT/RDF/RMergeableValue.hxx>
 #include <TClass.h>
 #include <TError.h>
+#include <ROOT/RDF/RMergeableValue.hxx>
 
 #include <mutex>
 #include <string>
@@ -15,31 +15,31 @@ namespace hepdeck {
 /// Collects what ROOT reports as errors, in place of printing it. ROOT gives the cause of a failed open or read
 /// nowhere else.
 class ErrorLog {
-  public:
-    static void Begin() { previous = SetErrorHandler(&Handle); }
+ public:
+  static void Begin() { previous = SetErrorHandler(&Handle); }
 
-    static std::vector<std::string> End() {
-        SetErrorHandler(previous);
-        const std::scoped_lock lock(mutex);
-        return std::exchange(errors, {});
+  static std::vector<std::string> End() {
+    SetErrorHandler(previous);
+    const std::scoped_lock lock(mutex);
+    return std::exchange(errors, {});
+  }
+
+ private:
+  static void Handle(int level, bool abort, const char* location, const char* message) {
+    if (level < kError || abort) {
+      previous(level, abort, location, message);
+      return;
     }
-
-  private:
-    static void Handle(int level, bool abort, const char *location, const char *message) {
-        if (level < kError || abort) {
-            previous(level, abort, location, message);
-            return;
-        }
-        const std::scoped_lock lock(mutex);
-        if (errors.size() < kKept) {
-            errors.push_back(std::string(location != nullptr ? location : "") + ": " + message);
-        }
+    const std::scoped_lock lock(mutex);
+    if (errors.size() < kKept) {
+      errors.push_back(std::string(location != nullptr ? location : "") + ": " + message);
     }
+  }
 
-    static constexpr std::size_t kKept = 1000;
-    static inline ErrorHandlerFunc_t previous = nullptr;
-    static inline std::mutex mutex;
-    static inline std::vector<std::string> errors;
+  static constexpr std::size_t kKept = 1000;
+  static inline ErrorHandlerFunc_t previous = nullptr;
+  static inline std::mutex mutex;
+  static inline std::vector<std::string> errors;
 };
 
 /// Added to rdfentry_, which ROOT counts from the start of each event loop or file.
@@ -48,31 +48,31 @@ inline ULong64_t gEntryOffset = 0;
 namespace Mergeables = ROOT::Detail::RDF;
 
 /// Whether a partial Mean or StdDev has seen no value. ROOT keeps the count private, but its dictionary knows where.
-inline bool SawNothing(const Mergeables::RMergeableValue<double> &partial) {
-    const auto offset = TClass::GetClass(typeid(partial))->GetDataMemberOffset("fCounts");
-    if (offset == 0) {
-        throw std::logic_error("this ROOT keeps no fCounts in a partial Mean or StdDev");
-    }
-    const auto *bytes = static_cast<const char *>(static_cast<const void *>(&partial));
-    return *static_cast<const ULong64_t *>(static_cast<const void *>(bytes + offset)) == 0;
+inline bool SawNothing(const Mergeables::RMergeableValue<double>& partial) {
+  const auto offset = TClass::GetClass(typeid(partial))->GetDataMemberOffset("fCounts");
+  if (offset == 0) {
+    throw std::logic_error("this ROOT keeps no fCounts in a partial Mean or StdDev");
+  }
+  const auto* bytes = static_cast<const char*>(static_cast<const void*>(&partial));
+  return *static_cast<const ULong64_t*>(static_cast<const void*>(bytes + offset)) == 0;
 }
 
 /// Merges varied means or standard deviations, one variation at a time, leaving out those that saw no value.
 class VariedMoments : Mergeables::RMergeableVariationsBase {
-  public:
-    static void Merge(RMergeableVariationsBase &into, RMergeableVariationsBase &from) {
-        auto &ours = into.*(&VariedMoments::fValues);
-        auto &theirs = from.*(&VariedMoments::fValues);
-        for (std::size_t i = 0; i < ours.size(); ++i) {
-            auto &left = dynamic_cast<Mergeables::RMergeableValue<double> &>(*ours.at(i));
-            const auto &right = dynamic_cast<const Mergeables::RMergeableValue<double> &>(*theirs.at(i));
-            if (SawNothing(left)) {
-                ours.at(i).swap(theirs.at(i));
-            } else if (!SawNothing(right)) {
-                Mergeables::MergeValues(left, right);
-            }
-        }
+ public:
+  static void Merge(RMergeableVariationsBase& into, RMergeableVariationsBase& from) {
+    auto& ours = into.*(&VariedMoments::fValues);
+    auto& theirs = from.*(&VariedMoments::fValues);
+    for (std::size_t i = 0; i < ours.size(); ++i) {
+      auto& left = dynamic_cast<Mergeables::RMergeableValue<double>&>(*ours.at(i));
+      const auto& right = dynamic_cast<const Mergeables::RMergeableValue<double>&>(*theirs.at(i));
+      if (SawNothing(left)) {
+        ours.at(i).swap(theirs.at(i));
+      } else if (!SawNothing(right)) {
+        Mergeables::MergeValues(left, right);
+      }
     }
+  }
 };
 
-} // namespace hepdeck
+}  // namespace hepdeck

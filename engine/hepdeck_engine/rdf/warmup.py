@@ -29,6 +29,8 @@ _CALLS: list[tuple[int, str, list[Any]]] = [
 
 def start_root() -> None:
     ROOT.gROOT.SetBatch(True)
+    # Spares a round trip at every open. The cache keeps vector reads within the server's limits by itself.
+    ROOT.gEnv.SetValue("NetXNG.QueryReadVParams", 0)
     with tempfile.TemporaryDirectory(dir=".") as directory:
         sample = File(f"{directory}/sample.root", "sample")
         columns = ROOT.RDataFrame(2).Define("n", "2u").Define("pt", "ROOT::RVecF{1, 2}")

@@ -25,6 +25,9 @@ _PARENT_ENVIRONMENT = {
     "OPENBLAS_NUM_THREADS": "1",
     "PYTHONUNBUFFERED": "1",
 }
+# Event loops take a third less time than with Cling's default. The second flag keeps a null pointer a crash, where
+# the optimiser might drop the access and let a result through.
+_CLING_ARGUMENTS = "-O2 -fno-delete-null-pointer-checks"
 _MAX_OUTPUT = 64_000
 _MFD_CLOEXEC = 1
 
@@ -110,6 +113,10 @@ def _start_parent(listener: socket.socket, job_directory: Path) -> None:
         pass_fds=[listener.fileno()],
         stdin=subprocess.DEVNULL,
         cwd=job_directory,
-        env={**os.environ, **_PARENT_ENVIRONMENT},
+        env={
+            **os.environ,
+            **_PARENT_ENVIRONMENT,
+            "EXTRA_CLING_ARGS": f"{_CLING_ARGUMENTS} {os.environ.get('EXTRA_CLING_ARGS', '')}".strip(),
+        },
     )
     threading.Thread(target=parent.wait, daemon=True).start()

@@ -7,6 +7,7 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Literal
 
@@ -44,7 +45,7 @@ class Slot:
     ) -> None:
         """`environment` makes the runner read through the cache and count in `counters_file`."""
         self._worker = worker
-        self._new_runner = lambda: Runner(job_directory, scratch, environment)
+        self._new_runner = partial(Runner, job_directory, scratch, environment)
         self._counters_file = counters_file
         self._runner: Runner | None = None
         self._turn = threading.Lock()
@@ -70,13 +71,12 @@ class Slot:
                 return self._cpu, runner.process.memory_info().rss
         return self._cpu, 0
 
-    def cancel(self, run: str | None = None) -> None:
-        """From another thread: end the task in hand, if it belongs to `run`."""
-        busy = self.busy
-        if busy and run in (None, busy.run):
-            self._cancelled = busy
-            if runner := self._runner:
-                runner.kill()
+    def cancel(self, busy: Busy) -> None:
+        """From another thread: end the task, if it is still in hand."""
+        self._cancelled = busy
+        runner = self._runner
+        if runner and self.busy is busy:
+            runner.kill()
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> tuple[TaskRecord, bytes]:
         """The task's record and partial result. A failure is in the record."""
@@ -124,7 +124,10 @@ class Slot:
         if self._cancelled is busy:
             raise TaskCancelledError
         outcome = outcome or Outcome(error=_explain_death(exit_code))
-        lines = [f"Failed on {describe(busy.task)}: {outcome.error}"]
+        error, where = redact(outcome.error or ""), describe(busy.task)
+        lines = [error if where in error else f"Failed on {where}: {error}"]
+        if "undeclared identifier" in output:
+            lines.append("If that is your own C++, send it to the workers with ROOT.RDF.Distributed.DistributeCppCode.")
         if output:
             lines += ["The worker printed:", *output.splitlines()[-_SHOWN_LINES:]]
         return replace(outcome, error="\n".join(lines))

@@ -1,0 +1,45 @@
+from hepdeck_backends import run_store
+from hepdeck_backends.history import History
+from hepdeck_model.records import RunRecord, TaskRecord
+
+
+def run(name, state="running", started=0):
+    return RunRecord(id=name, cluster="local", state=state, started=started)
+
+
+def task(name):
+    return TaskRecord(run="a", id=name, kind="chunk", worker="worker-1", started=0, seconds=1)
+
+
+def test_a_watcher_gets_only_what_is_new_and_the_latest_state_of_a_run():
+    history = History()
+    for item in (run("a"), task("1"), run("b")):
+        history.add(item)
+    cursor = history.since(0).cursor
+    for item in (task("2"), task("3"), run("a"), run("a", "done")):
+        history.add(item)
+
+    news = history.since(cursor)
+
+    assert (news.tasks, news.runs) == ([task("2"), task("3")], [run("a", "done")])
+    assert history.since(news.cursor).tasks == []
+
+
+def test_the_oldest_are_forgotten():
+    history = History(tasks=2, runs=2)
+    for name in "abc":
+        history.add(task(name))
+        history.add(run(name))
+    assert [item.id for item in history.since(0).tasks + history.since(0).runs] == ["b", "c", "b", "c"]
+
+
+def test_only_the_newest_runs_stay_on_disk(monkeypatch, tmp_path):
+    monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
+    monkeypatch.setattr(run_store, "KEPT", 2)
+    runs = [
+        run_store.StoredRun(run=run(name, "done", started), tasks=[task("1")]) for started, name in enumerate("cba")
+    ]
+    for stored in runs:
+        run_store.save(stored)
+    kept = sorted(run_store.directory().iterdir())
+    assert [run_store.StoredRun.model_validate_json(path.read_bytes()) for path in kept] == runs[1:]

@@ -1,0 +1,64 @@
+"""Plays a cluster whose tasks end in any order, and some of them twice."""
+
+import random
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hepdeck_engine.agenda import Agenda, Dataset
+from hepdeck_engine.chunks import File
+from hepdeck_engine.tasks import CountTask, MergeTask
+from hepdeck_model.errors import RunError
+from hepdeck_model.records import TaskRecord
+
+
+def record(task, **fields):
+    return TaskRecord(run="run", id=task.id, kind="chunk", worker="worker", started=0, seconds=0, **fields)
+
+
+def dataset(files, first_parts=1):
+    return Dataset(tuple(File(f"file{index}", "t") for index in range(files)), first_parts)
+
+
+def play(parts, seed, *, numbers_entries=False):
+    """Every chunk holds one entry. Gives the agenda, and its result as nested tuples of dataset-wide entry numbers."""
+    chance = random.Random(seed)
+    agenda = Agenda(0, dataset(len(parts), parts[0]), numbers_entries=numbers_entries)
+    running, results, records = [], {}, []
+    while agenda.result is None:
+        running.extend(iter(agenda.take, None))
+        task = running.pop(chance.randrange(len(running)))
+        if isinstance(task, MergeTask):
+            results[task.id] = tuple(results.pop(name) for name in task.inputs)
+            records.append(record(task))
+        elif isinstance(task, CountTask):
+            records.append(record(task, stop=parts[task.position]))
+        else:
+            results[task.id] = (task.offset if numbers_entries else sum(parts[: task.position])) + task.part
+            records.append(record(task, start=task.part, stop=task.part + 1, parts=parts[task.position]))
+        agenda.finish(records[-1])
+        agenda.finish(chance.choice(records))
+    assert (running, agenda.take(), list(results)) == ([], None, [agenda.result])
+    return agenda, results[agenda.result]
+
+
+def flatten(result):
+    return [result] if isinstance(result, int) else [entry for part in result for entry in flatten(part)]
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=50)
+@given(st.lists(st.integers(1, 20), min_size=1, max_size=80), st.integers(), st.booleans())
+def test_every_chunk_merges_once_in_an_order_that_timing_cannot_change(parts, seed, numbers_entries):
+    agenda, result = play(parts, seed, numbers_entries=numbers_entries)
+    assert flatten(result) == list(range(sum(parts)))
+    assert agenda.entries == agenda.chunks == agenda.chunks_done == sum(parts)
+    assert result == play(parts, seed + 1)[1]
+
+
+def test_a_file_that_changes_between_its_chunks_fails_the_run():
+    agenda = Agenda(0, dataset(1, first_parts=2), numbers_entries=False)
+    first, second = iter(agenda.take, None)
+    agenda.finish(record(first, stop=5, url="file0", file_id="old"))
+    with pytest.raises(RunError, match="file0 was replaced"):
+        agenda.finish(record(second, start=5, stop=9, url="file0", file_id="new"))

@@ -1,0 +1,78 @@
+"""The ways to name a dataset, and the ones that are refused because they would give a wrong answer."""
+
+import pytest
+
+import hepdeck
+
+pytestmark = pytest.mark.slow
+
+
+def test_tuples_paths_globs_and_lines_of_a_saved_list(cluster, write_file, origin, ntuple, monkeypatch):
+    stem = f"set {ntuple}+é"
+    names = [write_file(first, ntuple=ntuple, name=f"{stem}{first}.root") for first in (0, 100)]
+    monkeypatch.chdir(origin.directory)
+    saved_on_windows = f"\ufeff{origin.url(names[0])} \r\n\r\n{origin.url(names[1])}\r\n".splitlines(keepends=True)
+    for files in (
+        tuple(origin.directory / name for name in names),
+        f"{stem}*.root",
+        f"../{origin.directory.name[:-1]}?/{stem}[01]*.root",
+        origin.url(f"{stem}*.root"),
+        saved_on_windows,
+    ):
+        assert cluster.RDataFrame("t", files).AsNumpy(["x"])["x"].tolist() == list(range(200))
+
+
+def test_chains_trees_directories_and_default_columns(root, cluster, write_file, origin, tree_urls):
+    chain = root.TChain("t")
+    for url in tree_urls:
+        chain.Add(url)
+    assert cluster.RDataFrame(chain).Sum("x").GetValue() == 44850
+    assert cluster.RDataFrame("t", tree_urls, ["x"]).Max().GetValue() == 299
+    with root.TFile.Open(str(origin.directory / write_file())) as file:
+        assert cluster.RDataFrame(file["t"]).Sum("x").GetValue() == 4950
+        assert cluster.RDataFrame("t", file).Sum("x").GetValue() == 4950
+
+
+def test_trees_that_workers_would_see_differently_are_refused(root, cluster, tree_urls):
+    befriended, friend, listed = (root.TChain("t") for _ in range(3))
+    for chain in (befriended, friend, listed):
+        chain.Add(tree_urls[0])
+    befriended.AddFriend(friend, "friend")
+    entries = root.TEntryList("", "", "t", tree_urls[0])
+    entries.Enter(3)
+    root.SetOwnership(entries, False)  # the chain looks at it when it is destroyed
+    listed.SetEntryList(entries)
+
+    for tree, cause in ((befriended, "friends"), (listed, "entry list"), (root.TTree("t", ""), "in memory")):
+        with pytest.raises(hepdeck.Error, match=cause):
+            cluster.RDataFrame(tree)
+
+
+@pytest.mark.parametrize(
+    ("args", "cause"),
+    [
+        ((), "takes a name and files"),
+        (("t",), "takes a name and files"),
+        (("t", []), "list of files is empty"),
+        (("t", [3]), "URLs or paths"),
+        (("t", "/nowhere/*.root"), "Cannot list the directory /nowhere/"),
+        (("t", "/*.nothing"), r"No file matches /\*\.nothing"),
+        ((-1,), "-1 entries"),
+    ],
+)
+def test_bad_arguments_are_explained(cluster, args, cause):
+    with pytest.raises(hepdeck.Error, match=cause):
+        cluster.RDataFrame(*args)
+
+
+def test_actions_that_chunks_would_get_wrong_are_refused(cluster, tree_urls):
+    frame = cluster.RDataFrame("t", tree_urls)
+    with pytest.raises(hepdeck.Error, match="needs a model"):
+        frame.Histo1D("x")
+    with pytest.raises(hepdeck.Error, match="y axis needs a range"):
+        frame.Histo2D(("h", "", 10, 0, 1, 10, 0, 0), "x", "y")
+    with pytest.raises(hepdeck.Error, match="initial value"):
+        frame.Sum("x", 10)
+    with pytest.raises(AttributeError, match="AsNumpy"):
+        frame.Take("x")
+    assert frame.Count().GetValue() == 300

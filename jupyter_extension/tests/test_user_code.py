@@ -1,0 +1,71 @@
+"""Each kernel is a process of its own here, since Cling cannot forget a function."""
+
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+PRELUDE = """
+import ROOT, hepdeck
+from pathlib import Path
+distributed = ROOT.RDF.Distributed
+cluster = hepdeck.connect("shared")
+
+def show(expression):
+    try:
+        print(cluster.RDataFrame(16).Define("value", expression).Sum("value").GetValue())
+    except hepdeck.Error as error:
+        print("error:", " ".join(str(error).split()))
+"""
+
+
+@pytest.fixture
+def kernel(cluster, tmp_path):
+    def run(code):
+        script = PRELUDE + textwrap.dedent(code)
+        done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.splitlines()
+
+    return run
+
+
+def test_changed_cpp_from_a_restarted_kernel_gives_the_new_answer(kernel, tmp_path):
+    unseen = tmp_path / "unseen.h"
+    code = f"""
+        distributed.DistributeCppCode('#include "{unseen}"')
+        show("unseen()")
+        distributed.DistributeCppCode("int answer() {{ return VALUE; }}")
+        show("answer()")
+    """
+    for value in (1, 2):
+        unseen.write_text(f"int unseen() {{ return {10 * value}; }}")
+        assert kernel(code.replace("VALUE", str(value))) == [f"{160 * value}.0", f"{16 * value}.0"]
+
+
+def test_code_that_changes_within_one_kernel_is_new_or_an_error(kernel):
+    first, edited, initialized, declared, redefined, later = kernel("""
+        Path("scale.h").write_text("inline int scale() { return 1; }")
+        distributed.DistributeHeaders("scale.h")
+        show("scale()")
+        Path("scale.h").write_text("inline int scale() { return 2; }")
+        show("scale()")
+
+        Path("factor.txt").write_text("3")
+        distributed.DistributeFiles("factor.txt")
+        distributed.initialize(lambda: ROOT.gInterpreter.Declare(f"int factor = {Path('factor.txt').read_text()};"))
+        show("factor")
+
+        distributed.DistributeCppCode("int twice() { return 1; }")
+        show("twice()")
+        distributed.DistributeCppCode("int twice() { return 2; }")
+        show("twice()")
+        distributed.DistributeCppCode("int later() { return 5; }")
+        show("later()")
+    """)
+    assert [first, edited, initialized, declared, later] == ["16.0", "32.0", "48.0", "16.0", "80.0"]
+    assert redefined.startswith("error:")
+    assert "int twice() { return 2; }" in redefined

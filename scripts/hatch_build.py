@@ -1,0 +1,37 @@
+"""Builds the cache plug-in and the lab extension into the wheel. A checkout gets them from ./run instead."""
+
+import os
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class NativeAndLab(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if version == "editable":
+            return
+        build = Path(self.root, "build", "wheel")
+        # pip may be building in an environment of its own, and XRootD is in the one that it was made from.
+        prefixes = ";".join(dict.fromkeys([sys.prefix, sys.base_prefix, os.environ.get("CONDA_PREFIX", sys.prefix)]))
+        self._run(
+            "cmake", "--fresh", "-S", "cache_admin/native", "-B", build, "-GNinja", f"-DCMAKE_PREFIX_PATH={prefixes}"
+        )
+        self._run("cmake", "--build", build, "--parallel", str(len(os.sched_getaffinity(0))))
+        self._run("cmake", "--install", build, "--strip", "--prefix", build / "lib")
+        if not Path(self.root, "node_modules").exists():
+            self._run("npm", "ci")
+        self._run("npm", "run", "build")
+
+        build_data["force_include"][str(build / "lib")] = "hepdeck_cache/_lib"
+        build_data["shared_data"]["server/hepdeck_server/labextension"] = "share/jupyter/labextensions/hepdeck"
+        build_data["shared_data"]["server/jupyter-config"] = "etc/jupyter/jupyter_server_config.d"
+        build_data["pure_python"] = False
+        # The libraries are loaded with ctypes, so any Python will do.
+        build_data["tag"] = f"py3-none-{sysconfig.get_platform().replace('-', '_')}"
+
+    def _run(self, *command: str | Path) -> None:
+        subprocess.run(command, cwd=self.root, check=True)

@@ -1,0 +1,61 @@
+import os
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PACKAGES = {"hepdeck", "hepdeck_backends", "hepdeck_cache", "hepdeck_engine", "hepdeck_model", "hepdeck_server"}
+
+
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    output = tmp_path_factory.mktemp("wheel")
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", output], cwd=ROOT, check=True)
+    (built,) = output.glob("*.whl")
+    return built
+
+
+@pytest.mark.slow
+def test_the_wheel_holds_the_six_packages_and_both_extensions(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        names = archive.namelist()
+    assert {name.split("/")[0] for name in names if not name.startswith("hepdeck-")} == PACKAGES
+    for ending in (
+        "/data/share/jupyter/labextensions/hepdeck/package.json",
+        "/data/etc/jupyter/jupyter_server_config.d/hepdeck.json",
+        "hepdeck_engine/rdf/support.hxx",
+    ):
+        assert any(name.endswith(ending) for name in names), ending
+
+
+@pytest.mark.slow
+def test_the_wheel_caches_reads_away_from_the_checkout(wheel, origin, tmp_path):
+    unpacked = tmp_path / "site"
+    shutil.unpack_archive(wheel, unpacked, "zip")
+    (origin.directory / "wheel.bin").write_bytes(bytes(range(250)) * 400)
+    script = f'echo "$XRD_PLUGIN"; for copy in 1 2; do xrdcp -s {origin.url("wheel.bin")} $copy; done'
+
+    done = subprocess.run(
+        [shutil.which("hepdeck"), "exec", "--cache", "cache", "--", "sh", "-c", script],
+        cwd=tmp_path,
+        env={**os.environ, "PYTHONPATH": str(unpacked)},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+
+    assert done.stdout.startswith(str(unpacked))
+    assert "100.0 kB from cache, 100.0 kB from origin" in done.stderr
+
+
+def test_without_a_conda_client_run_says_how_to_get_one(tmp_path):
+    for tool in ("bash", "realpath", "dirname", "uname", "find", "sort", "xargs", "sha256sum", "rm"):
+        (tmp_path / tool).symlink_to(shutil.which(tool))
+    environment = {"PATH": str(tmp_path), "HEPDECK_ENV": str(tmp_path / "env")}
+    done = subprocess.run([ROOT / "run"], env=environment, capture_output=True, text=True, check=False)
+    assert done.returncode == 1
+    assert "needs micromamba, mamba or conda" in done.stderr
