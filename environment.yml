@@ -16,4 +16,7 @@ dependencies:
   - clang-format=22
   - clang-tools=22
   - doctest
+  - krb5
+  - openssh
+  - patchelf
   - shellcheck

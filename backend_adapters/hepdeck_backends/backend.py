@@ -1,42 +1,93 @@
-"""What the supervisor asks of a place to run. A new one is a module, and a line in `registry`."""
+"""What the supervisor asks of a place to run. A new one is a module, and a line in `registry`.
+
+A backend only builds commands and reads their answers. What to submit, replace or cancel is decided in `fleet`.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Literal
 
-from distributed import Scheduler
+from distributed import Security
 
 from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_backends.launch import WorkerLaunch
-from hepdeck_model.clusters import ClusterOptions
+from hepdeck_backends.launch import Job
+from hepdeck_model.clusters import ClusterOptions, ScalableOptions
+from hepdeck_model.site import SiteSettings
 
 
 @dataclass(frozen=True)
-class Trouble:
-    """Why workers are missing."""
+class JobReport:
+    state: Literal["queued", "held", "running", "ended"]
+    """Held is any wait that will not end by itself."""
+    reason: str | None = None
+    node: str | None = None
+    exit_code: int | None = None
 
-    message: str
-    given_up: bool
 
+class Backend[O: ClusterOptions](ABC):
+    """Making one does no I/O: previews and the clean-up after a dead supervisor make one too."""
 
-class Backend(ABC):
     title: ClassVar[str]
     Options: ClassVar[type[ClusterOptions]]
+    is_local: ClassVar[bool] = False
+    """Whether nothing but this host needs to reach the supervisor."""
 
-    def __init__(self, scheduler: Scheduler, directory: ClusterDirectory, launch: WorkerLaunch) -> None:
-        self.scheduler = scheduler
-        self.directory = directory
-        self.launch = launch
-        self.trouble: Trouble | None = None
+    def __init__(self, options: O, site: SiteSettings, files: ClusterDirectory, tag: str) -> None:
+        """`tag` is letters, digits and "-", and no other cluster has it. Jobs carry it, so that they can be found."""
+        self.options = options
+        self.site = site
+        self.files = files
+        self.tag = tag
+
+    @classmethod
+    def unavailable(cls) -> str | None:
+        """Why it cannot be used on this host. Quick, since the launcher asks."""
+        return None
+
+
+class JobBackend[O: ScalableOptions](Backend[O]):
+    """Starts workers in jobs. Its methods raise ClusterError, with the system's own words."""
+
+    @property
+    def workers_per_job(self) -> int:
+        return 1
+
+    @property
+    def worker_memory(self) -> int | None:
+        """The bytes that a job is sure to have for each of its workers."""
+        return None
+
+    @property
+    def poll_seconds(self) -> float:
+        return self.site.poll_seconds
 
     @abstractmethod
-    async def scale(self, workers: int) -> None:
-        """Aim for this many workers from now on, and try again if it had given up."""
+    def script(self, job: Job) -> str:
+        """What `submit` would hand over, for the user to read."""
 
     @abstractmethod
-    async def poll(self, ready: set[str]) -> None:
-        """Called every second with the names of the ready workers: replace those that died, and set `trouble`."""
+    async def submit(self, job: Job) -> str:
+        """The system's id for it. Its output goes to `files.log(job.name)`."""
 
     @abstractmethod
-    async def close(self) -> None:
-        """Leave no worker behind."""
+    async def query(self, ids: Sequence[str]) -> Mapping[str, JobReport]:
+        """One call for all. A job that is left out has vanished."""
+
+    @abstractmethod
+    async def cancel(self, ids: Sequence[str]) -> None:
+        """Jobs that have ended already are no error."""
+
+    @abstractmethod
+    async def cancel_all(self) -> None:
+        """Every job with the tag. Also called in another process, after the supervisor has died."""
+
+
+class AttachedBackend[O: ClusterOptions](Backend[O]):
+    """Uses the workers of a Dask scheduler that someone else runs."""
+
+    is_local = True
+
+    @abstractmethod
+    def scheduler(self) -> tuple[str, Security | None]:
+        """Its address, and what is needed to connect. May block. Called by the supervisor, and by each kernel."""

@@ -8,15 +8,15 @@ from typing import Any, Literal
 
 from distributed.core import rpc
 
-from hepdeck_backends import directory, lifecycle, tls
+from hepdeck_backends import directory, lifecycle, profiles, tls
+from hepdeck_backends.backend import JobBackend
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
-from hepdeck_backends.registry import BACKENDS
+from hepdeck_backends.launch import Job
 from hepdeck_model.clusters import BackendInfo, ClusterStatus, ScaleRequest, StartRequest
-from hepdeck_model.errors import ClusterError, NoSuchClusterError
+from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_model.records import Activity
 
 _ANSWER_TIMEOUT = 5
-_SCALE_TIMEOUT = 30
 _START_TIMEOUT = 120
 
 
@@ -27,10 +27,19 @@ def blocking[T](call: Coroutine[Any, Any, T]) -> T:
 
 
 def backends() -> list[BackendInfo]:
-    return [
-        BackendInfo(name=name, title=kind.title, options_schema=kind.Options.model_json_schema())
-        for name, kind in BACKENDS.items()
-    ]
+    """The backends and the site's profiles."""
+    return profiles.offers()
+
+
+def preview(request: StartRequest) -> str | None:
+    """The script of the first job that the request would submit; None for a backend without jobs."""
+    record = lifecycle.draft(request)
+    backend = lifecycle.backend_of(record)
+    if not isinstance(backend, JobBackend):
+        return None
+    launch = lifecycle.launch_of(record, "tls://SCHEDULER").model_copy(update={"memory": backend.worker_memory})
+    workers = range(1, 1 + min(backend.workers_per_job, backend.options.workers or backend.workers_per_job))
+    return backend.script(Job("job-1", tuple(workers), launch))
 
 
 async def start(request: StartRequest) -> ClusterStatus:
@@ -54,9 +63,9 @@ async def status(name: str) -> ClusterStatus:
     if not record.address and not files.why_ended(record):
         return _silent(record, "starting", None)
     try:
-        return ClusterStatus.model_validate_json(await _ask(files, "hepdeck_status"))
+        return ClusterStatus.model_validate_json(await ask(name, "hepdeck_status"))
     except ClusterError as error:
-        why = files.why_ended(files.read())
+        why = await asyncio.to_thread(lifecycle.after_the_end, files)
         return _silent(record, "ended" if why else "unreachable", why or str(error))
 
 
@@ -72,26 +81,36 @@ async def list_clusters() -> list[ClusterStatus]:
     return [found for found in await asyncio.gather(*map(listed, directory.names())) if found]
 
 
-async def scale(name: str, workers: int) -> ClusterStatus:
-    request = ScaleRequest.checked({"workers": workers})
-    answer = await _ask(ClusterDirectory(name), "hepdeck_scale", _SCALE_TIMEOUT, workers=request.workers)
-    return ClusterStatus.model_validate_json(answer)
+async def scale(name: str, workers: int, min_workers: int | None = None) -> ClusterStatus:
+    request = ScaleRequest.checked({"workers": workers, "min_workers": min_workers})
+    return ClusterStatus.model_validate_json(await ask(name, "hepdeck_scale", request=request.model_dump_json()))
 
 
 async def stop(name: str) -> None:
     """Also removes an ended cluster from the list."""
-    await asyncio.to_thread(lifecycle.end, ClusterDirectory(name))
+    files = ClusterDirectory(name)
+    if not files.read().is_here:
+        with suppress(ClusterError):  # lifecycle.end says what is left to say
+            await ask(name, "hepdeck_stop")
+            for _ in range(_START_TIMEOUT):
+                if files.why_ended(files.read()):
+                    break
+                await asyncio.sleep(0.5)
+    await asyncio.to_thread(lifecycle.end, files)
 
 
 async def activity(name: str, cursor: int) -> Activity:
-    return Activity.model_validate_json(await _ask(ClusterDirectory(name), "hepdeck_activity", cursor=cursor))
+    return Activity.model_validate_json(await ask(name, "hepdeck_activity", cursor=cursor))
 
 
-def logs(name: str, lines: int) -> dict[str, str]:
-    """The last lines of each process's log."""
+def logs(name: str, lines: int, only: str | None = None) -> dict[str, str]:
+    """The last lines of the supervisor's log and of each job's, or of the one named `only`."""
     files = ClusterDirectory(name)
     files.read()
-    return {log.stem: files.log_tail(log.stem, lines) for log in sorted(files.path.glob("*.log"))}
+    names = sorted((log.stem for log in files.path.glob("*.log")), key=lambda log: (log != "supervisor", len(log), log))
+    if only is not None and only not in names:
+        raise InputError(f"The cluster {name!r} has no log {only!r}. A job gets one when it starts.")
+    return {log: files.log_tail(log, lines) for log in names if only in (None, log)}
 
 
 def reachable(files: ClusterDirectory) -> tuple[ClusterRecord, str]:
@@ -99,14 +118,16 @@ def reachable(files: ClusterDirectory) -> tuple[ClusterRecord, str]:
     record = files.read()
     if why := files.why_ended(record):
         raise ClusterError(f"The cluster {files.name!r} has ended. {why}")
-    if not record.is_here:
+    if not record.is_in_reach:
         raise ClusterError(f"The cluster {files.name!r} runs on {record.host}, and listens only there.")
     if not record.address:
         raise ClusterError(f"The cluster {files.name!r} is still starting.")
     return record, record.address
 
 
-async def _ask(files: ClusterDirectory, operation: str, patience: float = _ANSWER_TIMEOUT, **arguments: int) -> str:
+async def ask(name: str, operation: str, *, patience: float = _ANSWER_TIMEOUT, **arguments: int | str) -> str:
+    """Call one of the supervisor's handlers."""
+    files = ClusterDirectory(name)
     _, address = reachable(files)
     with suppress(OSError):  # time-outs too
         connection = tls.security(files.tls_file).get_connection_args("client")
@@ -121,10 +142,10 @@ def _silent(
 ) -> ClusterStatus:
     return ClusterStatus(
         name=record.name,
-        backend=record.backend,
+        backend=record.request.backend,
         state=state,
         message=message,
         started=record.started,
         cache=str(record.cache),
-        requested=record.options["workers"] if state == "starting" else 0,
+        requested=record.options.get("workers", 0) if state == "starting" else 0,
     )

@@ -5,12 +5,14 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
 
-from distributed import Client, Future, KilledWorker
+from distributed import Client, Future, KilledWorker, Security
 
-from hepdeck_backends import clusters, dask_settings, tls
+from hepdeck_backends import clusters, dask_settings, lifecycle, tls
+from hepdeck_backends.backend import AttachedBackend
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_backends.worker_plugin import run_task, task_key
 from hepdeck_engine.tasks import MergeTask, Plan, Task
@@ -27,12 +29,23 @@ class DaskExecutor:
         self.name = name
         files = ClusterDirectory(name)
         self.record, address = clusters.reachable(files)
-        try:
-            self.client = Client(address, security=tls.security(files.tls_file), set_as_default=False, timeout=10)
-        except OSError:
-            raise ClusterError(f"The cluster {name!r} does not answer. See `hepdeck cluster logs {name}`.") from None
+        self._control = self.client = self._connect(address, tls.security(files.tls_file))
+        backend = lifecycle.backend_of(self.record)
+        if isinstance(backend, AttachedBackend):
+            self.client = self._connect(*backend.scheduler())
         self._inboxes: dict[str, SimpleQueue[TaskRecord]] = {}
-        self.client.subscribe_topic(dask_settings.TASKS, self._receive)
+        self._control.subscribe_topic(dask_settings.TASKS, self._receive)
+
+    def _connect(self, address: str, security: Security | None) -> Client:
+        try:
+            return Client(address, security=security, set_as_default=False, timeout=10)
+        except OSError:
+            logs = f"`hepdeck cluster logs {self.name}`"
+            raise ClusterError(f"The cluster {self.name!r} does not answer. See {logs}.") from None
+
+    def close(self) -> None:
+        self.client.close()
+        self._control.close()
 
     def _receive(self, event: tuple[float, str]) -> None:
         record = TaskRecord.model_validate_json(event[1])
@@ -40,30 +53,41 @@ class DaskExecutor:
             inbox.put(record)
 
     def ask(self, operation: str, **arguments: Any) -> Any:
-        if self.client.status == "running":
+        """Call a handler of the supervisor."""
+        return self._call(self._control, operation, **arguments)
+
+    def _call(self, via: Client, operation: str, /, **arguments: Any) -> Any:
+        if via.status == "running":
             with suppress(OSError):
-                return self.client.sync(getattr(self.client.scheduler, operation), callback_timeout=60, **arguments)
+                return via.sync(getattr(via.scheduler, operation), callback_timeout=60, **arguments)
         raise ClusterError(f"The cluster {self.name!r} has ended, or the connection to it is lost. Connect again.")
 
-    def status(self) -> ClusterStatus:
-        return ClusterStatus.model_validate_json(self.ask("hepdeck_status"))
+    def status(self, awaited: int = 0) -> ClusterStatus:
+        """An adaptive cluster grows to `awaited` workers, the number that the caller waits for."""
+        return ClusterStatus.model_validate_json(self.ask("hepdeck_status", awaited=awaited))
 
     @contextmanager
     def execute(self, plan: Plan) -> Iterator["DaskExecution"]:
-        execution = DaskExecution(self, plan.run)
+        execution = DaskExecution(self, plan)
         self._inboxes[plan.run] = execution.inbox
+        store_plan = partial(self._call, self.client, "set_metadata", keys=[dask_settings.PLANS, plan.run])
         try:
-            self.ask("hepdeck_begin", run=plan.run, client=self.client.id, plan=pickle.dumps(plan))
+            self.ask("hepdeck_begin", run=plan.run, client=self._control.id)
+            store_plan(value=pickle.dumps(plan))
             yield execution
         finally:
             del self._inboxes[plan.run]
             execution.release()
+            if self.client is not self._control:  # a supervisor clears its own scheduler
+                with suppress(ClusterError):
+                    store_plan(value=None)
 
 
 class DaskExecution:
-    def __init__(self, executor: DaskExecutor, run: str) -> None:
+    def __init__(self, executor: DaskExecutor, plan: Plan) -> None:
         self._executor = executor
-        self._run = run
+        self._run = plan.run
+        self._versions = plan.versions
         self._futures: dict[str, Future[bytes]] = {}
         self._next_check = time.monotonic() + _CHECK_INTERVAL
         self._said: str | None = None
@@ -74,7 +98,13 @@ class DaskExecution:
         inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
         with self._explained():
             self._futures[task.id] = self._executor.client.submit(
-                run_task, self._run, pickle.dumps(task), *inputs, key=task_key(self._run, task.id), priority=len(inputs)
+                run_task,
+                self._run,
+                self._versions,
+                pickle.dumps(task),
+                *inputs,
+                key=task_key(self._run, task.id),
+                priority=len(inputs),
             )
 
     def finished(self) -> list[TaskRecord]:
@@ -97,7 +127,8 @@ class DaskExecution:
             self.fetch(broken[0])
         if status.failed and not status.connected:
             raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
-        why = "It is scaled to 0 workers." if not status.requested else status.message
+        why = "It is scaled to 0 workers." if status.scale and not status.scale.workers else status.message
+        why = why or (f"{status.queued} are queued." if status.queued else None)
         if not status.connected and why and why != self._said:
             print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
             self._said = why

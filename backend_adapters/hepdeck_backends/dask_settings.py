@@ -8,6 +8,8 @@ from distributed import Scheduler, Worker
 TASKS = "hepdeck-tasks"
 SAMPLES = "hepdeck-samples"
 RUNS = "hepdeck-runs"
+PLANS = "hepdeck-plans"
+"""In the scheduler's metadata, by run."""
 
 LOOPBACK = "127.0.0.1"
 

@@ -16,9 +16,10 @@ from pydantic import ValidationError
 
 from hepdeck_cache.spec import Cache
 from hepdeck_model import home
-from hepdeck_model.clusters import is_cluster_name
+from hepdeck_model.clusters import StartRequest, is_cluster_name
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
 from hepdeck_model.shape import Shape, suggestion
+from hepdeck_model.site import SiteSettings
 
 # The supervisor touches its record every few seconds. This allows for NFS's attribute cache and for clocks that differ.
 _SILENCE = 180
@@ -27,9 +28,14 @@ _SILENCE = 180
 class ClusterRecord(Shape):
     version: Literal[1] = 1
     name: str
+    request: StartRequest
     backend: str
     options: dict[str, Any]
+    site: SiteSettings
+    """With the two before, what the request came to when the cluster started."""
+    tag: str
     cache_directory: Path | None
+    cache_limit: int | None
     started: float
     host: str
     pid: int
@@ -40,14 +46,19 @@ class ClusterRecord(Shape):
     """The scheduler's, once it listens."""
     ended: str | None = None
     """Why, if the supervisor had the time to say."""
+    jobs_removed: bool = False
 
     @property
     def cache(self) -> Cache:
-        return Cache(self.cache_directory, None)
+        return Cache(self.cache_directory, self.cache_limit)
 
     @property
     def is_here(self) -> bool:
         return self.host == socket.gethostname()
+
+    @property
+    def is_in_reach(self) -> bool:
+        return self.is_here or not (self.address or "").startswith("tls://127.")
 
     def supervisor(self) -> psutil.Process | None:
         """Its process, if that is alive and on this host."""

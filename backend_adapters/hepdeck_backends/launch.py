@@ -1,19 +1,55 @@
-"""What a worker is told when it starts."""
+"""What a job and its workers are told when they start. Every user can read it, so it holds no key."""
 
+import shlex
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 from hepdeck_model.shape import Shape
+from hepdeck_model.site import SiteSettings
+
+KEY_ON_STDIN = "-"
 
 
 class WorkerLaunch(Shape):
-    """It goes on the command line, which every user can read: paths to keys, never keys."""
-
     scheduler: str
-    tls_file: Path
-    job_directory: Path
-    """Private, and on the node's own disk. Workers with the same one share a runners' parent."""
-    cache: Path | None
+    cache: str | None
+    """A directory, perhaps with {node} and {worker} in it."""
+    cache_limit: int | None = None
+    memory: int | None = None
+    interface: str | None = None
 
-    def command(self, name: str) -> list[str]:
-        return [sys.executable, "-P", "-m", "hepdeck_backends.worker", name, self.model_dump_json()]
+    def worker_command(self, number: int, tls_file: Path, job_directory: Path, node: str) -> list[str]:
+        """`job_directory` is private, and on the node's own disk. Workers with the same one share a runners' parent."""
+        arguments = [number, tls_file, job_directory, node, self.model_dump_json()]
+        return [sys.executable, "-P", "-m", "hepdeck_backends.worker", *map(str, arguments)]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    workers: tuple[int, ...]
+    """Their numbers. A worker that replaces another takes its number."""
+    launch: WorkerLaunch
+
+    def bash(self, site: SiteSettings, tls_file: str, node: str) -> str:
+        """The body of a job script.
+
+        `tls_file` and `node` are Bash words, which the caller has quoted: '"$SLURMD_NODENAME"'. With KEY_ON_STDIN,
+        the job reads the key from its input, up to an empty line, and ends when that input does.
+        """
+        python = site.python or ("python" if site.setup or site.wrapper else sys.executable)
+        lines = [f"hepdeck_key={tls_file} hepdeck_node={node}"]
+        if python == sys.executable:
+            # Cling looks for the compiler on PATH, and not every system passes the submitter's on.
+            lines.append(f'export PATH={shlex.quote(str(Path(python).parent))}:"${{PATH:-/usr/bin:/bin}}"')
+        if site.setup:
+            # In braces, so that it cannot take the key from the job's input.
+            lines += ["{", site.setup, "} </dev/null || exit"]
+        command = shlex.join([*site.wrapper, python, "-P", "-m", "hepdeck_backends.job"])
+        rest = shlex.join([self.launch.model_dump_json(), *map(str, self.workers)])
+        return "\n".join([*lines, f'exec {command} "$hepdeck_key" "$hepdeck_node" {rest}', ""])
+
+
+def worker_name(number: int) -> str:
+    return f"worker-{number}"

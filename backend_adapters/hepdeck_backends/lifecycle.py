@@ -1,7 +1,10 @@
 """Starts and ends supervisor processes. Everything here blocks."""
 
+import asyncio
 import itertools
 import os
+import re
+import secrets
 import shutil
 import socket
 import subprocess
@@ -11,44 +14,77 @@ import threading
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import psutil
 
-from hepdeck_backends import directory
+from hepdeck_backends import directory, profiles
+from hepdeck_backends.backend import Backend, JobBackend
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
-from hepdeck_backends.registry import backend_named
+from hepdeck_backends.launch import WorkerLaunch
+from hepdeck_backends.registry import BACKENDS
 from hepdeck_cache import spec
 from hepdeck_model import home
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
-from hepdeck_model.sizes import parse_size
 
 _STOP_TIMEOUT = 20
 
 
+def backend_of(record: ClusterRecord) -> Backend[Any]:
+    kind = BACKENDS[record.backend]
+    return kind(kind.Options.checked(record.options), record.site, ClusterDirectory(record.name), record.tag)
+
+
+def launch_of(record: ClusterRecord, scheduler: str) -> WorkerLaunch:
+    return WorkerLaunch(
+        scheduler=scheduler,
+        cache=str(record.cache_directory) if record.cache_directory else None,
+        cache_limit=record.cache_limit,
+        interface=record.site.worker_interface,
+    )
+
+
+def shares_cache(record: ClusterRecord) -> bool:
+    """Whether the workers' cache is one directory, on this host."""
+    backend = backend_of(record)
+    return isinstance(backend, JobBackend) and backend.is_local and not re.search("{(node|worker)}", str(record.cache))
+
+
+def draft(request: StartRequest) -> ClusterRecord:
+    """The record that a cluster would get, apart from its process. Changes nothing."""
+    resolved = profiles.resolve(request)
+    return ClusterRecord(
+        name=request.name or request.backend,
+        request=request,
+        backend=resolved.backend,
+        options=resolved.options.model_dump(mode="json"),
+        site=resolved.site,
+        tag=f"hepdeck-{secrets.token_hex(6)}",
+        cache_directory=resolved.cache.directory,
+        cache_limit=resolved.cache.limit,
+        started=time.time(),
+        host=socket.gethostname(),
+        pid=0,
+        pid_birth=0,
+        scratch=Path(),
+    )
+
+
 def begin(request: StartRequest) -> ClusterDirectory:
     """Claim a name and start its supervisor, without waiting for the scheduler."""
-    options = backend_named(request.backend).Options.checked(request.options)
-    cache = spec.resolve(options.cache, parse_size(options.cache_limit) if options.cache_limit else None)
+    record = draft(request)
+    if why := BACKENDS[record.backend].unavailable():
+        raise ClusterError(f"{request.backend!r} cannot be used here. {why}")
     with directory.lock():
         files = _claim(request)
-        spec.prepare(cache)
+        if shares_cache(record):
+            spec.prepare(record.cache)
         files.path.mkdir(mode=0o700)
         scratch = Path(tempfile.mkdtemp(prefix="hepdeck-"))
-        process = _spawn(files, scratch)
-        files.write(
-            ClusterRecord(
-                name=files.name,
-                backend=request.backend,
-                options=options.model_dump(),
-                cache_directory=cache.directory,
-                started=time.time(),
-                host=socket.gethostname(),
-                pid=process.pid,
-                pid_birth=directory.birth(psutil.Process(process.pid)),
-                scratch=scratch,
-            )
-        )
+        pid = _spawn(files, scratch).pid
+        process = {"pid": pid, "pid_birth": directory.birth(psutil.Process(pid)), "scratch": scratch}
+        files.write(record.model_copy(update={"name": files.name, **process}))
     return files
 
 
@@ -73,7 +109,7 @@ def _vacate(files: ClusterDirectory) -> bool:
         return True
     except ClusterError:
         return False
-    if not files.why_ended(record):
+    if not files.why_ended(record) or _remove_jobs(files, record):
         return False
     _clear(files, record)
     return True
@@ -95,15 +131,46 @@ def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
     return process
 
 
-def end(files: ClusterDirectory) -> None:
-    """Stop the cluster if it runs, and remove its files."""
+def after_the_end(files: ClusterDirectory) -> str | None:
+    """Why the cluster has ended, if it has. Whoever is the first to find it dead removes its jobs."""
     record = files.read()
-    if not record.is_here and not files.why_ended(record):
-        raise ClusterError(f"The cluster {files.name!r} runs on {record.host}. Stop it from there.")
+    why = files.why_ended(record)
+    if why and not record.jobs_removed:
+        with directory.lock():
+            record = files.read()
+            if (why := files.why_ended(record)) and (fault := _remove_jobs(files, record)):
+                return f"{why}\n{fault}"
+    return why
+
+
+def _remove_jobs(files: ClusterDirectory, record: ClusterRecord) -> str | None:
+    """What went wrong, if anything. The next contact then tries again."""
+    if record.jobs_removed:
+        return None
+    backend = backend_of(record)
+    try:
+        if isinstance(backend, JobBackend):
+            asyncio.run(backend.cancel_all())
+    except ClusterError as error:
+        return f"Its jobs, named {record.tag}, may still be in the queue. {error}"
+    files.tls_file.unlink(missing_ok=True)
+    files.write(record.model_copy(update={"ended": files.why_ended(record), "jobs_removed": True}))
+    return None
+
+
+def end(files: ClusterDirectory) -> None:
+    """Stop the cluster if it runs on this host, and remove its jobs and files."""
+    started = (record := files.read()).started
     _stop_supervisor(record)
     with directory.lock(), suppress(NoSuchClusterError):
-        if files.read().started == record.started:
-            _clear(files, record)
+        record = files.read()
+        if record.started != started:
+            return
+        if not files.why_ended(record):
+            raise ClusterError(f"The cluster {files.name!r} runs on {record.host}. Stop it from there.")
+        if fault := _remove_jobs(files, record):
+            raise ClusterError(f"The cluster {files.name!r} has ended. {fault}")
+        _clear(files, record)
 
 
 def _stop_supervisor(record: ClusterRecord) -> None:
@@ -115,6 +182,8 @@ def _stop_supervisor(record: ClusterRecord) -> None:
                 time.sleep(0.05)
             if record.supervisor():
                 supervisor.kill()  # its workers end when they lose the scheduler
+            while record.supervisor() and time.monotonic() < deadline + _STOP_TIMEOUT:
+                time.sleep(0.05)
 
 
 def _clear(files: ClusterDirectory, record: ClusterRecord) -> None:

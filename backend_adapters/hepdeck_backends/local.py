@@ -1,96 +1,81 @@
-"""Workers as processes on the supervisor's own machine."""
+"""Workers as processes on the supervisor's own machine, each a job of its own."""
 
 import asyncio
 import os
+import shlex
+import signal
+import socket
 import subprocess
-import time
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
 
-from distributed import Scheduler
 from pydantic import Field
 
-from hepdeck_backends.backend import Backend, Trouble
-from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_backends.launch import WorkerLaunch
-from hepdeck_model.clusters import ClusterOptions
+from hepdeck_backends.backend import JobBackend, JobReport
+from hepdeck_backends.launch import Job
+from hepdeck_model.clusters import ScalableOptions
 
 # More than one for each core pays while workers wait for the network; far more would only exhaust a shared machine.
 _MAX_WORKERS = max(8, 4 * len(os.sched_getaffinity(0)))
-_MAX_FAILED_STARTS = 3
 _GRACE = 5
 
 
-class LocalOptions(ClusterOptions):
+class LocalOptions(ScalableOptions):
     workers: int = Field(2, ge=0, le=_MAX_WORKERS, title="Workers", description="Each uses one core.")
 
 
-@dataclass
-class _Worker:
-    process: subprocess.Popen[bytes] | None = None
-    was_ready: bool = False
-    failed_starts: int = 0
-    not_before: float = 0.0
-    last_words: str = ""
-
-
-class LocalBackend(Backend):
+class LocalBackend(JobBackend[LocalOptions]):
     title = "Local"
     Options = LocalOptions
+    is_local = True
+    poll_seconds = 1
 
-    def __init__(self, scheduler: Scheduler, directory: ClusterDirectory, launch: WorkerLaunch) -> None:
-        super().__init__(scheduler, directory, launch)
-        self._workers: dict[str, _Worker] = {}
+    @cached_property
+    def _processes(self) -> dict[str, subprocess.Popen[bytes]]:
+        return {}
 
-    async def scale(self, workers: int) -> None:
-        names = [f"worker-{number}" for number in range(1, workers + 1)]
-        surplus = {name: worker for name, worker in self._workers.items() if name not in names}
-        self._workers = {name: _Worker(self._workers.get(name, _Worker()).process) for name in names}
-        await self.poll(set())
-        if connected := [name for name in surplus if name in self.scheduler.aliases]:
-            # Hands their partial results to the workers that stay. What cannot be moved is computed again.
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self.scheduler.retire_workers(names=connected), _GRACE)
-        await asyncio.gather(*map(_end, surplus.values()))
+    def script(self, job: Job) -> str:
+        if self.site.setup or self.site.wrapper or self.site.python:
+            return job.bash(self.site, shlex.quote(str(self.files.tls_file)), shlex.quote(socket.gethostname()))
+        # Straight in the supervisor's working directory, so that all workers share one start of ROOT.
+        (number,) = job.workers
+        command = job.launch.worker_command(number, self.files.tls_file, Path(), socket.gethostname())
+        return f"exec {shlex.join(command)}\n"
 
-    async def poll(self, ready: set[str]) -> None:
-        for name, worker in self._workers.items():
-            if worker.process and worker.process.poll() is not None:
-                self._note_death(name, worker, worker.process.returncode)
-            elif worker.process and name in ready:
-                worker.was_ready, worker.failed_starts = True, 0
-            if (
-                not worker.process
-                and worker.failed_starts < _MAX_FAILED_STARTS
-                and time.monotonic() >= worker.not_before
-            ):
-                with self.directory.log(name).open("ab") as log:
-                    worker.process = _spawn(self.launch.command(name), log.fileno())
-        worst = max(self._workers.values(), key=lambda worker: worker.failed_starts, default=_Worker())
-        given_up = worst.failed_starts >= _MAX_FAILED_STARTS
-        self.trouble = Trouble(worst.last_words, given_up) if worst.failed_starts else None
+    async def submit(self, job: Job) -> str:
+        with self.files.log(job.name).open("ab") as log:
+            process = _spawn(self.script(job), log.fileno())
+        self._processes[str(process.pid)] = process
+        return str(process.pid)
 
-    def _note_death(self, name: str, worker: _Worker, exit_code: int) -> None:
-        if not worker.was_ready:
-            worker.failed_starts += 1
-            worker.not_before = time.monotonic() + worker.failed_starts
-            worker.last_words = f"{name} did not start (exit code {exit_code}):\n{self.directory.log_tail(name, 8)}"
-        worker.process, worker.was_ready = None, False
+    async def query(self, ids: Sequence[str]) -> Mapping[str, JobReport]:
+        return {pid: _report(self._processes[pid].poll()) for pid in ids}
 
-    async def close(self) -> None:
-        workers, self._workers = self._workers, {}
-        await asyncio.gather(*map(_end, workers.values()))
+    async def cancel(self, ids: Sequence[str]) -> None:
+        await asyncio.gather(*(_end(self._processes.pop(pid)) for pid in ids if pid in self._processes))
+
+    async def cancel_all(self) -> None:
+        """After a dead supervisor there is nothing to do: workers end when they lose the scheduler."""
+        await self.cancel(list(self._processes))
 
 
-def _spawn(command: list[str], log: int) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+def _spawn(script: str, log: int) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(["bash", "-c", script], stdin=subprocess.DEVNULL, stdout=log, stderr=log)
 
 
-async def _end(worker: _Worker) -> None:
-    if process := worker.process:
-        process.terminate()
-        try:
-            await asyncio.to_thread(process.wait, _GRACE)
-        except subprocess.TimeoutExpired:
-            process.kill()
-            await asyncio.to_thread(process.wait)
+def _report(exit_code: int | None) -> JobReport:
+    if exit_code is None:
+        return JobReport("running")
+    if exit_code < 0:
+        return JobReport("ended", reason=signal.strsignal(-exit_code))
+    return JobReport("ended", exit_code=exit_code)
+
+
+async def _end(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        await asyncio.to_thread(process.wait, _GRACE)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        await asyncio.to_thread(process.wait)

@@ -1,14 +1,18 @@
 """The backends, by name."""
 
+from typing import Any
+
 from hepdeck_backends.backend import Backend
+from hepdeck_backends.existing import ExistingBackend
+from hepdeck_backends.htcondor import HTCondorBackend
 from hepdeck_backends.local import LocalBackend
-from hepdeck_model.errors import InputError
-from hepdeck_model.shape import suggestion
+from hepdeck_backends.slurm import SlurmBackend
+from hepdeck_backends.ssh import SshBackend
 
-BACKENDS: dict[str, type[Backend]] = {"local": LocalBackend}
-
-
-def backend_named(name: str) -> type[Backend]:
-    if name not in BACKENDS:
-        raise InputError(f"There is no backend {name!r}, only: {', '.join(BACKENDS)}.{suggestion(name, BACKENDS)}")
-    return BACKENDS[name]
+BACKENDS: dict[str, type[Backend[Any]]] = {
+    "local": LocalBackend,
+    "htcondor": HTCondorBackend,
+    "slurm": SlurmBackend,
+    "ssh": SshBackend,
+    "existing": ExistingBackend,
+}

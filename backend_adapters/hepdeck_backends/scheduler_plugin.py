@@ -9,16 +9,16 @@ from distributed import Scheduler, SchedulerPlugin
 
 from hepdeck_backends import dask_settings, run_store
 from hepdeck_backends.history import History
-from hepdeck_model.errors import RunError
 from hepdeck_model.records import RunRecord, TaskRecord, WorkerSample
 
 logger = logging.getLogger(__name__)
+
+_SILENCE = 15
 
 
 @dataclass
 class _ActiveRun:
     client: str
-    plan: bytes
     record: RunRecord | None = None
     tasks: list[TaskRecord] = field(default_factory=list)
 
@@ -28,20 +28,26 @@ class Watcher(SchedulerPlugin):
 
     def __init__(self) -> None:
         self.history = History()
-        self.ready: set[str] = set()
         self.runs: dict[str, _ActiveRun] = {}
+        self.last_work = 0.0
+        self._seen_ready: dict[str, float] = {}
+        self._names: dict[str, str] = {}
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        scheduler.handlers.update(hepdeck_begin=self._begin, hepdeck_plan=self._plan, hepdeck_activity=self._activity)
+        scheduler.handlers.update(hepdeck_begin=self._begin, hepdeck_activity=self._activity)
 
-    def _begin(self, run: str, client: str, plan: bytes) -> None:
-        self.runs[run] = _ActiveRun(client, plan)
+    @property
+    def ready(self) -> set[str]:
+        """By their samples, since the workers of an existing scheduler leave without our knowing."""
+        self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if time.time() - seen < _SILENCE}
+        return set(self._seen_ready)
 
-    def _plan(self, run: str) -> bytes:
-        if run not in self.runs:
-            raise RunError("The run has ended.")
-        return self.runs[run].plan
+    def chunks_left(self) -> int:
+        return sum(run.record.chunks - run.record.chunks_done for run in self.runs.values() if run.record)
+
+    def _begin(self, run: str, client: str) -> None:
+        self.runs[run] = _ActiveRun(client)
 
     def _activity(self, cursor: int) -> str:
         return self.history.since(cursor).model_dump_json()
@@ -50,8 +56,8 @@ class Watcher(SchedulerPlugin):
         if topic == dask_settings.SAMPLES:
             sample = WorkerSample.model_validate_json(msg)
             self.history.add(sample)
-            if sample.ready and sample.worker in self._scheduler.aliases:
-                self.ready.add(sample.worker)
+            if sample.ready:
+                self._seen_ready[sample.worker] = time.time()
         elif topic == dask_settings.TASKS:
             task = TaskRecord.model_validate_json(msg)
             self.history.add(task)
@@ -60,8 +66,14 @@ class Watcher(SchedulerPlugin):
         elif topic == dask_settings.RUNS:
             self._update(RunRecord.model_validate_json(msg))
 
+    def update_graph(self, scheduler: Scheduler, **kwargs: Any) -> None:  # noqa: ARG002
+        self.last_work = time.time()
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        self._names[worker] = str(scheduler.workers[worker].name)
+
     def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:  # noqa: ARG002
-        self.ready &= {str(state.name) for state in scheduler.workers.values()}
+        self._seen_ready.pop(self._names.pop(worker, ""), None)
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:  # noqa: ARG002
         self.abandon("Its kernel ended or disconnected.", client)
@@ -80,7 +92,9 @@ class Watcher(SchedulerPlugin):
             return
         self.history.add(record)
         self.runs[record.id].record = record
+        self.last_work = time.time()
         if record.state != "running":
+            self._scheduler.task_metadata.get(dask_settings.PLANS, {}).pop(record.id, None)
             try:
                 run_store.save(run_store.StoredRun(run=record, tasks=self.runs.pop(record.id).tasks))
             except OSError as error:

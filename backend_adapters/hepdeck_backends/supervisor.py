@@ -10,18 +10,19 @@ import shutil
 import signal
 import sys
 import time
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 
 from distributed import Scheduler
 from distributed.core import Status
 
-from hepdeck_backends import dask_settings, directory, tls
-from hepdeck_backends.backend import Backend
+from hepdeck_backends import dashboard, dask_settings, directory, lifecycle, network, profiles, tls
+from hepdeck_backends.backend import AttachedBackend, JobBackend
+from hepdeck_backends.credentials import Courier
+from hepdeck_backends.crews import AttachedCrew, Crew, OwnCrew
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
-from hepdeck_backends.launch import WorkerLaunch
-from hepdeck_backends.registry import backend_named
 from hepdeck_backends.scheduler_plugin import Watcher
-from hepdeck_model.clusters import ClusterStatus
+from hepdeck_model.clusters import ClusterStatus, ScaleRequest
+from hepdeck_model.errors import Error
 
 logger = logging.getLogger(__name__)
 
@@ -32,34 +33,40 @@ class Supervisor:
         self._record = record
         self._scheduler = scheduler
         self._watcher = watcher
-        kind = backend_named(record.backend)
-        self._options = kind.Options.checked(record.options)
-        launch = WorkerLaunch(
-            scheduler=scheduler.address,
-            tls_file=files.tls_file,
-            job_directory=record.scratch,
-            cache=record.cache_directory,
-        )
-        self._backend: Backend = kind(scheduler, files, launch)
-        self._scaling = asyncio.Lock()
+        backend = lifecycle.backend_of(record)
+        self._idle_minutes: float = backend.options.idle_minutes
+        contact = record.site.contact_address
+        launch = lifecycle.launch_of(record, f"tls://{contact}:{scheduler.port}" if contact else scheduler.address)
+        self._crew: Crew
+        if isinstance(backend, JobBackend):
+            self._crew = OwnCrew(backend, launch, scheduler, watcher)
+        else:
+            assert isinstance(backend, AttachedBackend)
+            self._crew = AttachedCrew(backend, launch, scheduler, watcher)
         self._last_used = time.time()
-        scheduler.handlers.update(hepdeck_status=self._status, hepdeck_scale=self._scale)
+        self._stop = asyncio.Event()
+        scheduler.handlers.update(hepdeck_status=self._status, hepdeck_scale=self._scale, hepdeck_stop=self._end)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stop.set)
 
-    async def serve(self, stop: asyncio.Event) -> str:
+    async def serve(self) -> str:
         """Returns why the cluster ended."""
-        try:
-            await self._backend.scale(self._options.workers)
+        async with AsyncExitStack() as stack:
+            stack.push_async_callback(self._crew.close)
+            self._courier = Courier(await self._crew.start())
+            stack.push_async_callback(self._courier.close)
+            stack.callback(self._watcher.abandon, "The cluster ended.")
+            await self._courier.turn()
             self._files.write(self._record.model_copy(update={"address": self._scheduler.address}))
-            while not (why := "It was stopped." if stop.is_set() else self._reason_to_end()):
-                await self._backend.poll(self._watcher.ready)
+            while not (why := self._reason_to_end()):
+                await self._crew.turn()
+                await self._courier.turn()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), 1)
+                    await asyncio.wait_for(self._stop.wait(), 1)
             return why
-        finally:
-            self._watcher.abandon("The cluster ended.")
-            await self._backend.close()
 
     def _reason_to_end(self) -> str | None:
+        if self._stop.is_set():
+            return "It was stopped."
         try:
             self._files.beat()
         except FileNotFoundError:
@@ -68,43 +75,58 @@ class Supervisor:
             logger.warning("Cannot touch the cluster's record: %s", error)
         if self._scheduler.status != Status.running:
             return "A client shut its scheduler down."
-        idle_since = self._scheduler.check_idle()
-        self._last_used = time.time() if self._watcher.runs or not idle_since else max(self._last_used, idle_since)
-        if 0 < self._options.idle_minutes * 60 < time.time() - self._last_used:
-            return f"It stopped after {self._options.idle_minutes:g} minutes without work."
+        if (stops_at := self._stops_at()) and stops_at < time.time():
+            return f"It stopped after {self._idle_minutes:g} minutes without work."
         return None
 
-    async def _scale(self, workers: int) -> str:
-        async with self._scaling:
-            self._options = self._options.checked({**self._record.options, "workers": workers})
+    def _stops_at(self) -> float | None:
+        tasks = self._scheduler.tasks.values()
+        if self._watcher.runs or any(task.state in ("queued", "no-worker", "processing") for task in tasks):
             self._last_used = time.time()
-            await self._backend.scale(workers)
+            return None
+        self._last_used = max(self._last_used, self._watcher.last_work)
+        return self._last_used + 60 * self._idle_minutes if self._idle_minutes else None
+
+    def _end(self) -> str:
+        self._stop.set()
+        return ""
+
+    def _scale(self, request: str) -> str:
+        scale, started_with = ScaleRequest.model_validate_json(request), self._record.request
+        if isinstance(self._crew, OwnCrew):
+            # The site's bounds hold for scaling as they do for starting.
+            options = {**started_with.options, "workers": scale.workers}
+            if scale.min_workers != self._record.options["min_workers"]:
+                options["min_workers"] = scale.min_workers
+            profiles.resolve(started_with.model_copy(update={"options": options}))
+        self._crew.scale(scale)
+        self._last_used = time.time()
         return self._status()
 
-    def _status(self) -> str:
-        trouble = self._backend.trouble
+    def _status(self, awaited: int = 0) -> str:
+        if awaited:
+            self._last_used = time.time()
         return ClusterStatus(
             name=self._record.name,
-            backend=self._record.backend,
+            backend=self._record.request.backend,
             state="running",
-            message=trouble.message if trouble else None,
-            failed=bool(trouble and trouble.given_up),
             started=self._record.started,
             cache=str(self._record.cache),
-            requested=self._options.workers,
-            connected=len(self._scheduler.workers),
             ready=len(self._watcher.ready),
+            credentials=self._courier.statuses,
             active_runs=len(self._watcher.runs),
+            stops_at=self._stops_at(),
+            **self._crew.status(awaited),
         ).model_dump_json()
 
 
 async def _run(files: ClusterDirectory, record: ClusterRecord) -> str:
-    stop = asyncio.Event()
-    asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
     tls.write_new_key(files.tls_file)
     watcher = Watcher()
+    host = network.listen_host(record.site, is_local=lifecycle.backend_of(record).is_local)
     async with Scheduler(
-        host=dask_settings.LOOPBACK,
+        host=host,
+        port=network.free_port(host, record.site),
         protocol="tls",
         security=tls.security(files.tls_file),
         dashboard=False,
@@ -112,8 +134,9 @@ async def _run(files: ClusterDirectory, record: ClusterRecord) -> str:
         plugins=[watcher],
     ) as scheduler:
         dask_settings.close_http(scheduler)
+        dashboard.install(scheduler)
         logger.info("The scheduler listens at %s.", scheduler.address)
-        return await Supervisor(files, record, scheduler, watcher).serve(stop)
+        return await Supervisor(files, record, scheduler, watcher).serve()
 
 
 def main() -> None:
@@ -121,8 +144,12 @@ def main() -> None:
     files = ClusterDirectory(sys.argv[1])
     with directory.lock():  # whoever started us holds it until the record is written
         record = files.read()
+    tidy = False
     try:
         why = asyncio.run(_run(files, record))
+        tidy = True
+    except Error as error:
+        why = str(error)
     except Exception as error:
         logger.exception("The supervisor failed.")
         why = f"Its supervisor failed: {error}"
@@ -133,7 +160,7 @@ def main() -> None:
     shutil.rmtree(record.scratch, ignore_errors=True)
     with suppress(FileNotFoundError):
         files.tls_file.unlink(missing_ok=True)
-        files.write(record.model_copy(update={"ended": why}))
+        files.write(record.model_copy(update={"ended": why, "jobs_removed": tidy}))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The worker process: `python -m hepdeck_backends.worker NAME LAUNCH`."""
+"""The worker process: `python -m hepdeck_backends.worker NUMBER KEY JOB_DIRECTORY NODE LAUNCH`."""
 
 import asyncio
 import logging
@@ -7,66 +7,70 @@ import signal
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from distributed import Worker
 
 from hepdeck_backends import dask_settings, tls
-from hepdeck_backends.launch import WorkerLaunch
-from hepdeck_backends.worker_plugin import SlotPlugin
-from hepdeck_cache import plugin
-from hepdeck_cache.spec import Cache
-from hepdeck_engine.runners.slot import Slot
+from hepdeck_backends.launch import WorkerLaunch, worker_name
+from hepdeck_backends.worker_plugin import Place, SlotPlugin
 from hepdeck_model.errors import Error
 
 logger = logging.getLogger(__name__)
 
 
-async def serve(name: str, launch: WorkerLaunch, scratch: Path) -> None:
-    counters_file = scratch / "counters"
-    environment = plugin.environment(Cache(launch.cache, None), counters_file)
-    slot = Slot(name, launch.job_directory, scratch, counters_file, environment)
+async def serve(launch: WorkerLaunch, place: Place, tls_file: Path, scratch: str) -> None:
+    plugin = SlotPlugin(launch, place)
     worker = Worker(
         launch.scheduler,
-        name=name,
+        name=worker_name(place.number),
         nthreads=1,
-        host=dask_settings.LOOPBACK,
+        interface=launch.interface,
         protocol="tls",
-        security=tls.security(launch.tls_file),
+        security=tls.security(tls_file),
         dashboard_address=f"{dask_settings.LOOPBACK}:0",
-        local_directory=str(scratch),
-        memory_limit=0,  # the memory is in the runner, which Dask cannot see
+        local_directory=scratch,
+        memory_limit=launch.memory or 0,
         death_timeout=60,
-        plugins=(SlotPlugin(slot, counters_file),),
+        plugins=(plugin,),
     )
     stop = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
-    root_started = asyncio.ensure_future(asyncio.to_thread(slot.start))
-    await worker
-    dask_settings.close_http(worker)
-    waiting = {root_started, asyncio.ensure_future(stop.wait()), asyncio.ensure_future(worker.finished())}
-    done, waiting = await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+    stopped = asyncio.ensure_future(stop.wait())
     try:
-        if done == {root_started}:
-            root_started.result()
-            logger.info("Ready.")
-            await asyncio.wait(waiting, return_when=asyncio.FIRST_COMPLETED)
+        if await _comes_first(asyncio.ensure_future(worker.start()), stopped):
+            dask_settings.close_http(worker)
+            finished = asyncio.ensure_future(worker.finished())
+            if await _comes_first(plugin.root_started, stopped, finished):
+                logger.info("%s is ready on %s.", worker.name, place.node)
+                await _comes_first(finished, stopped)
     finally:
         await worker.close(executor_wait=False)
 
 
+async def _comes_first(awaited: asyncio.Future[Any], *others: asyncio.Future[Any]) -> bool:
+    """Raises what `awaited` raised."""
+    await asyncio.wait([awaited, *others], return_when=asyncio.FIRST_COMPLETED)
+    if awaited.done():
+        awaited.result()
+    return awaited.done()
+
+
 def main() -> None:
     dask_settings.configure_process()
-    name, launch = sys.argv[1], WorkerLaunch.model_validate_json(sys.argv[2])
+    number, tls_file, job_directory, node, launch_text = sys.argv[1:]
+    launch = WorkerLaunch.model_validate_json(launch_text)
+    place = Place(int(number), node, Path(job_directory).absolute())
     exit_code = 1
-    with tempfile.TemporaryDirectory(
-        prefix=f"{name}-", dir=launch.job_directory, ignore_cleanup_errors=True
-    ) as scratch:
+    with tempfile.TemporaryDirectory(prefix="worker-", dir=place.job_directory, ignore_cleanup_errors=True) as scratch:
         try:
             # Not asyncio.run, which would wait for a thread that is still waiting for ROOT.
-            asyncio.new_event_loop().run_until_complete(serve(name, launch, Path(scratch)))
+            asyncio.new_event_loop().run_until_complete(serve(launch, place, Path(tls_file), scratch))
             exit_code = 0
         except Error as error:
             logger.error("%s", error)
+        except TimeoutError:
+            logger.error("%s cannot reach the scheduler at %s. Is a firewall in between?", node, launch.scheduler)
         except Exception:
             logger.exception("The worker failed.")
     os._exit(exit_code)

@@ -1,10 +1,17 @@
-"""Joins a Dask worker to the engine: hands it tasks, passes cancellations on, and samples it every second."""
+"""Joins a Dask worker to the engine: gives it a slot for each thread, passes cancellations on, and samples it."""
 
+import asyncio
+import logging
+import os
 import pickle
-import time
+import shutil
+import socket
+import tempfile
+import zlib
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 import psutil
@@ -12,12 +19,16 @@ from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 from distributed.utils import sync
 from tornado.ioloop import PeriodicCallback
 
-from hepdeck_backends import dask_settings
-from hepdeck_cache import counters
+from hepdeck_backends import credentials, dask_settings
+from hepdeck_backends.launch import WorkerLaunch
+from hepdeck_backends.sampler import Overhead, Sampler
+from hepdeck_cache import plugin, spec
+from hepdeck_engine import versions
 from hepdeck_engine.runners.slot import Slot, TaskCancelledError
-from hepdeck_engine.tasks import Plan, describe
-from hepdeck_model.errors import RunError
-from hepdeck_model.records import IoCounters, WorkerSample
+from hepdeck_engine.tasks import Plan
+from hepdeck_model.errors import CacheError, RunError
+
+logger = logging.getLogger(__name__)
 
 
 def task_key(run: str, task_id: str) -> tuple[str, str]:
@@ -26,15 +37,24 @@ def task_key(run: str, task_id: str) -> tuple[str, str]:
     return f"{kind}-{run}", which
 
 
-def run_task(run: str, task: bytes, *inputs: bytes) -> bytes:
-    """What Dask runs. To the scheduler, tasks and results are only bytes."""
+def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: bytes) -> bytes:
+    """What Dask runs. To the scheduler, tasks and results are only bytes.
+
+    Its name and first two arguments must never change, so that any worker can say that it is of another version.
+    """
     worker = get_worker()
-    plugin = worker.plugins[SlotPlugin.name]
-    assert isinstance(plugin, SlotPlugin)
+    slots = worker.plugins.get(SlotPlugin.name)
+    if not isinstance(slots, SlotPlugin):
+        raise RunError(f"hepdeck is not attached to the worker {worker.name}.")
+    slot = slots.free.get()
     try:
-        record, result = plugin.slot.run(_plan(worker, run), pickle.loads(task), list(inputs))
+        slot.start()
+        versions.check(slot.name, slot.versions, kernel_versions)
+        record, result = slot.run(_plan(worker, run), pickle.loads(task), list(inputs))
     except TaskCancelledError:
         raise Reschedule from None  # Dask drops this, unless it has come to want the task again
+    finally:
+        slots.free.put(slot)
     worker.log_event(dask_settings.TASKS, record.model_dump_json())
     if record.error:
         raise RunError(record.error)
@@ -44,70 +64,97 @@ def run_task(run: str, task: bytes, *inputs: bytes) -> bytes:
 @lru_cache(maxsize=4)
 def _plan(worker: Worker, run: str) -> Plan:
     """Not a dependency of the tasks, since Dask would then place them all on the worker that holds it."""
-    plan: Plan = pickle.loads(sync(worker.loop, worker.scheduler.hepdeck_plan, run=run))
+    stored = sync(worker.loop, worker.scheduler.get_metadata, keys=[dask_settings.PLANS, run], default=None)
+    if stored is None:
+        raise RunError("The run has ended.")
+    plan: Plan = pickle.loads(stored)
     return plan
 
 
 @dataclass(frozen=True)
-class _Totals:
-    time: float
-    cpu: float
-    io: IoCounters
-    transferred: int
+class Place:
+    number: int
+    node: str
+    job_directory: Path
 
 
 class SlotPlugin(WorkerPlugin):
     name = "hepdeck"
 
-    def __init__(self, slot: Slot, counters_file: Path) -> None:
-        self.slot = slot
-        self._counters_file = counters_file
-        self._process = psutil.Process()
+    def __init__(self, launch: WorkerLaunch, place: Place | None = None) -> None:
+        """Workers that someone else started have no place, and each counts as a job of its own."""
+        self._launch = launch
+        self._place = place
 
     def setup(self, worker: Worker) -> None:
         self._worker = worker
-        self._last = self._totals(self.slot.usage()[0])
-        worker.periodic_callbacks["hepdeck"] = sampler = PeriodicCallback(self._sample, 1000)
-        sampler.start()
+        self._process = psutil.Process()
+        self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
+        place = self._place or Place(zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch)
+        cache = _cache_at(self._launch, place)
+        threads = worker.state.nthreads
+        self._slots = [
+            Slot(
+                str(worker.name) if threads == 1 else f"{worker.name}/{thread}",
+                place.job_directory,
+                self._scratch / str(thread),
+                partial(_environment, cache),
+                self._launch.memory,
+            )
+            for thread in range(threads)
+        ]
+        self.free: SimpleQueue[Slot] = SimpleQueue()
+        for slot in self._slots:
+            self.free.put(slot)
+        self.root_started = asyncio.gather(*(asyncio.to_thread(slot.start) for slot in self._slots))
+        self._samplers = [Sampler(slot, self._overhead()) for slot in self._slots]
+        self._ticker = PeriodicCallback(self._tick, 1000)
+        self._ticker.start()
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
-        if busy := self.slot.busy:
-            self.slot.cancel(busy)
+        self._ticker.stop()
+        for slot in self._slots:
+            slot.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:  # noqa: ARG002
-        self._cancel_if_unwanted()
+        self._cancel_unwanted()
 
-    def _cancel_if_unwanted(self) -> None:
+    def _cancel_unwanted(self) -> None:
         """Dask cannot interrupt a task. It only marks it as cancelled, and waits."""
-        if busy := self.slot.busy:
-            state = self._worker.state.tasks.get(task_key(busy.run, busy.task.id))
-            if state and state.state == "cancelled":
-                self.slot.cancel(busy)
+        for slot in self._slots:
+            if busy := slot.busy:
+                state = self._worker.state.tasks.get(task_key(busy.run, busy.task.id))
+                if state and state.state == "cancelled":
+                    slot.cancel(busy)
 
-    def _totals(self, runner_cpu: float) -> _Totals:
-        return _Totals(
-            time=time.monotonic(),
-            cpu=runner_cpu + sum(self._process.cpu_times()[:2]),
-            io=counters.read(self._counters_file),
-            transferred=self._worker.transfer_outgoing_bytes_total,
+    def _overhead(self) -> Overhead:
+        share = 1 / len(self._slots)
+        return Overhead(
+            cpu_seconds=sum(self._process.cpu_times()[:2]) * share,
+            memory=int(self._process.memory_info().rss * share),
+            bytes_sent=self._worker.transfer_outgoing_bytes_total * share,
         )
 
-    def _sample(self) -> None:
-        self._cancel_if_unwanted()  # for a task that was cancelled before it reached the slot
-        runner_cpu, runner_memory = self.slot.usage()
-        last, now = self._last, self._totals(runner_cpu)
-        self._last = now
-        seconds, io, busy = now.time - last.time, now.io.minus(last.io), self.slot.busy
-        sample = WorkerSample(
-            worker=str(self._worker.name),
-            time=time.time(),
-            ready=self.slot.ready,
-            cpu=(now.cpu - last.cpu) / seconds,
-            memory=runner_memory + self._process.memory_info().rss,
-            cache_rate=io.bytes_from_cache / seconds,
-            origin_rate=io.bytes_from_origin / seconds,
-            network_rate=(io.bytes_from_origin + io.bytes_checked + now.transferred - last.transferred) / seconds,
-            task=describe(busy.task) if busy else None,
-            task_started=busy.started if busy else None,
-        )
-        self._worker.log_event(dask_settings.SAMPLES, sample.model_dump_json())
+    def _tick(self) -> None:
+        self._cancel_unwanted()  # for a task that was cancelled before it reached its slot
+        overhead = self._overhead()
+        for sampler in self._samplers:
+            self._worker.log_event(dask_settings.SAMPLES, sampler.sample(overhead).model_dump_json())
+
+
+def _cache_at(launch: WorkerLaunch, place: Place) -> spec.Cache:
+    if launch.cache is None:
+        return spec.Cache(None, None)
+    directory = launch.cache.replace("{node}", place.node).replace("{worker}", str(place.number))
+    cache = spec.Cache(Path(directory), launch.cache_limit)
+    try:
+        spec.prepare(cache)
+    except CacheError as error:  # reads then go to the origin, and count as faults
+        logger.warning("%s", error)
+    return cache
+
+
+def _environment(cache: spec.Cache, counters_file: Path) -> dict[str, str]:
+    passed_on = {name: os.environ[name] for name in credentials.VARIABLES if name in os.environ}
+    return plugin.environment(cache, counters_file) | passed_on

@@ -2,7 +2,7 @@
 
 import hashlib
 import pickle
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from hepdeck_engine.chunks import File, Source
@@ -60,6 +60,8 @@ class Plan:
     graphs: tuple[Graph, ...]
     code: UserCode
     seed: int
+    versions: dict[str, str] = field(default_factory=dict)
+    """Of the kernel's software."""
 
     def without_code(self) -> "Plan":
         """For a runner that has the code already: its files may be large."""

@@ -1,6 +1,7 @@
 """A notebook's handle on a cluster."""
 
 import os
+import sys
 import time
 from contextlib import suppress
 from functools import partial
@@ -8,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 
 from distributed import Client
 
-from hepdeck_backends import clusters
+from hepdeck_backends import clusters, lifecycle
 from hepdeck_backends.dask_executor import DaskExecutor
-from hepdeck_cache import plugin
-from hepdeck_model.clusters import StartRequest
+from hepdeck_cache import plugin, spec
+from hepdeck_model.clusters import ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_model.records import RunRecord
 
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 def start(backend: str = "local", *, name: str | None = None, **options: Any) -> "Cluster":
     """Start a cluster, which runs until it is stopped or has been idle for too long, even if this process ends.
 
-    Options: `workers`, `cache` (a directory, or "off"), `cache_limit` (such as "50GB") and `idle_minutes`.
+    `backend` names a backend or a site profile. Options include `workers`, `cache` (a directory, or "off"),
+    `cache_limit` (such as "50GB") and `idle_minutes`; the sidebar shows them all.
     Returns before the workers are ready; a run waits for them by itself.
     """
     options = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
@@ -67,28 +69,40 @@ class Cluster:
             # Only now, since ROOT takes seconds to load.
             from hepdeck_engine.rdf.frames import Frames
 
-            self._frames = Frames(self._executor, partial(plugin.reading_through, self._executor.record.cache))
+            record = self._executor.record
+            # The kernel reads the first file's schema. Where the workers' cache is elsewhere, it uses the private one.
+            cache = record.cache if not record.cache.directory or lifecycle.shares_cache(record) else spec.resolve(None)
+            self._frames = Frames(self._executor, partial(plugin.reading_through, cache))
         return self._frames.make(*args, npartitions=npartitions)
 
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
-        began = time.monotonic()
-        while (status := self._executor.status()).ready < (wanted := status.requested if workers is None else workers):
-            if wanted > status.requested:
-                raise InputError(f"{self.name!r} is scaled to {status.requested} workers, so {wanted} cannot be ready.")
-            if status.failed or (timeout is not None and time.monotonic() - began > timeout):
-                why = status.message or "They are still starting ROOT."
-                raise ClusterError(f"{status.ready} of {wanted} workers of {self.name!r} are ready. {why}")
-            time.sleep(0.1)
+        began, said = time.monotonic(), None
+        status = self._executor.status()
+        wanted = workers if workers is not None else status.scale.workers if status.scale else max(1, status.connected)
+        while (status := self._executor.status(awaited=wanted)).ready < wanted:
+            if status.scale and wanted > status.scale.workers:
+                raise InputError(f"{self.name!r} is scaled to {status.scale.workers} workers, not to {wanted}.")
+            so_far = f"{status.ready} of {wanted} workers of {self.name!r} are ready."
+            if status.attainable < wanted or (timeout is not None and time.monotonic() - began > timeout):
+                progress = f"{status.queued} are queued and {status.running} are starting or running."
+                raise ClusterError(f"{so_far} {status.message or progress}")
+            if status.message and status.message != said:
+                print(f"hepdeck: {so_far} {status.message}", file=sys.stderr)
+                said = status.message
+            time.sleep(0.2)
 
-    def scale(self, workers: int) -> None:
-        """Set the number of workers. Runs under way go on."""
-        self._executor.status()  # the name may have passed to another cluster
-        clusters.blocking(clusters.scale(self.name, workers))
+    def scale(self, workers: int, *, min_workers: int | None = None) -> None:
+        """Set the number of workers. Runs under way go on.
+
+        With `min_workers`, the cluster grows towards `workers` when there is work, and shrinks when there is none.
+        """
+        request = ScaleRequest.checked({"workers": workers, "min_workers": min_workers})
+        self._executor.ask("hepdeck_scale", request=request.model_dump_json())
 
     def stop(self) -> None:
         """End the cluster for everyone who uses it. The cache stays."""
-        self.client.close()
+        self._executor.close()
         with suppress(NoSuchClusterError):
             if clusters.blocking(clusters.status(self.name)).started == self._executor.record.started:
                 clusters.blocking(clusters.stop(self.name))

@@ -14,6 +14,7 @@ from hepdeck_engine.rdf import code, partials
 from hepdeck_engine.rdf._distrdf_proxies import Frame
 from hepdeck_engine.rdf.datasets import open_dataset
 from hepdeck_engine.rdf.head import Head
+from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_engine.run import Run
 from hepdeck_engine.tasks import Plan
@@ -45,7 +46,7 @@ class Frames:
         # As with local RDataFrame, random numbers differ from run to run, and repeat with the kernel's gRandom.
         seed = hash((ROOT.gRandom.GetSeed(), next(_runs_in_this_process)))
         graphs = tuple(head.graph(nodes) for head, nodes in actions.items())
-        plan = Plan(uuid.uuid4().hex, graphs, code.gather(), seed)
+        plan = Plan(uuid.uuid4().hex, graphs, code.gather(), seed, VERSIONS)
         run = Run(self._executor, plan, [head.opened.dataset for head in actions])
         try:
             run.carry_out(lambda results: self._deliver(list(actions.values()), results))

@@ -9,7 +9,10 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_engine import versions
 from hepdeck_model.errors import RunError
+
+VERSIONS = versions.here(ROOT.__version__)
 
 
 def declare(code: str) -> None:

@@ -1,8 +1,8 @@
 """The runners' parent, one for each job: starts ROOT once, then forks a runner for every connection.
 
 On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets
-the runner's pid. When the worker hangs up, the runner is killed and its exit code sent. The parent ends with its
-last connection.
+the runner's pid and versions. When the worker hangs up, the runner is killed and its exit code sent. The parent ends
+with its last connection.
 """
 
 import gc
@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from hepdeck_engine.rdf import warmup
+from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.session import Session
 
 _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTERM)
@@ -65,7 +66,7 @@ def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
     for descriptor in descriptors:
         os.close(descriptor)
     with suppress(OSError):
-        worker.send(str(pid).encode())
+        worker.send(json.dumps([pid, VERSIONS]).encode())
     return pid
 
 

@@ -41,13 +41,15 @@ class Runner:
         memory = ctypes.CDLL(None).memfd_create(b"runner-output", _MFD_CLOEXEC)
         self._output = os.fdopen(memory, "a+b", buffering=0)
         fcntl.fcntl(self._output, fcntl.F_SETFL, os.O_APPEND)
+        self.environment = environment
         self._channel, theirs = Pipe()
         self._parent = _connect(job_directory)
         request = json.dumps({**environment, "PWD": self._directory.name}).encode()
         try:
             with theirs:
                 socket.send_fds(self._parent, [request], [theirs.fileno(), self._output.fileno()])
-            self.process = psutil.Process(int(self._parent.recv(64)))
+            pid, self.versions = json.loads(self._parent.recv(4096))
+            self.process = psutil.Process(pid)
         except (OSError, ValueError, psutil.Error):
             self.end()
             raise ClusterError("ROOT did not start on this worker.") from None

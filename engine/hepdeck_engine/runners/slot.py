@@ -4,7 +4,7 @@ import logging
 import signal
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -16,7 +16,7 @@ import psutil
 from hepdeck_cache import counters
 from hepdeck_engine.runners.runner import Runner
 from hepdeck_engine.tasks import ChunkTask, CountTask, Outcome, Plan, Task, describe, url_of
-from hepdeck_model.records import TaskRecord
+from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.urls import redact
 
 logger = logging.getLogger(__name__)
@@ -41,18 +41,28 @@ class Busy:
 
 class Slot:
     def __init__(
-        self, worker: str, job_directory: Path, scratch: Path, counters_file: Path, environment: Mapping[str, str]
+        self,
+        name: str,
+        job_directory: Path,
+        scratch: Path,
+        environment: Callable[[Path], Mapping[str, str]],
+        memory: int | None = None,
     ) -> None:
-        """`environment` makes the runner read through the cache and count in `counters_file`."""
-        self._worker = worker
-        self._new_runner = partial(Runner, job_directory, scratch, environment)
-        self._counters_file = counters_file
+        """`environment` gives the variables that make a runner read through the cache, and count in the given file."""
+        scratch.mkdir()
+        self.name = name
+        self._counters_file = scratch / "counters"
+        self._environment = partial(environment, self._counters_file)
+        self._new_runner = partial(Runner, job_directory, scratch)
+        self._max_resident = int(0.75 * memory) if memory else _MAX_RESIDENT
         self._runner: Runner | None = None
         self._turn = threading.Lock()
+        self._closed = False
         self._cancelled: Busy | None = None
         self._past_cpu = 0.0
         self._cpu = 0.0
         self.busy: Busy | None = None
+        self.versions: dict[str, str] = {}
 
     @property
     def ready(self) -> bool:
@@ -61,7 +71,25 @@ class Slot:
     def start(self) -> None:
         """Block until ROOT has started."""
         with self._turn:
-            self._runner = self._runner or self._new_runner()
+            if self._runner is None:
+                self._renew()
+
+    def close(self) -> None:
+        """From another thread: end the task in hand, and let go of the runner as soon as that is possible."""
+        self._closed = True
+        if busy := self.busy:
+            self.cancel(busy)
+        threading.Thread(target=self._let_go, daemon=True).start()
+
+    def _let_go(self) -> None:
+        with self._turn:
+            runner, self._runner = self._runner, None
+            if runner:
+                runner.end()
+
+    def io(self) -> IoCounters:
+        """Of all its runners so far."""
+        return counters.read(self._counters_file)
 
     def usage(self) -> tuple[float, int]:
         """The CPU seconds of all its runners so far, and the resident bytes of the present one."""
@@ -83,13 +111,13 @@ class Slot:
         self.busy = busy = Busy(plan.run, task, time.time())
         try:
             with self._turn:
-                io, cpu = counters.read(self._counters_file), self.usage()[0]
+                io, cpu = self.io(), self.usage()[0]
                 outcome = self._attempt(busy, plan, inputs)
                 record = TaskRecord(
                     run=plan.run,
                     id=task.id,
                     kind=_kind(task),
-                    worker=self._worker,
+                    worker=self.name,
                     started=busy.started,
                     seconds=time.time() - busy.started,
                     cpu_seconds=self.usage()[0] - cpu,
@@ -100,13 +128,14 @@ class Slot:
                     file_id=outcome.file_id,
                     error=outcome.error and redact(outcome.error),
                 )
-                return record.plus(counters.read(self._counters_file).minus(io)), outcome.partial
+                return record.plus(self.io().minus(io)), outcome.partial
         finally:
             self.busy = None
 
     def _attempt(self, busy: Busy, plan: Plan, inputs: list[bytes]) -> Outcome:
         runner = self._runner
-        if not (runner and runner.alive() and runner.code in (None, plan.code.digest)):
+        fits = runner and runner.code in (None, plan.code.digest) and runner.environment == self._environment()
+        if not (runner and fits and runner.alive()):
             runner, _ = self._renew()
         if self._cancelled is busy:
             raise TaskCancelledError
@@ -115,7 +144,7 @@ class Slot:
         if output:
             logger.info("%s printed:\n%s", describe(busy.task), output)
         if outcome and not outcome.error:
-            if self.usage()[1] > _MAX_RESIDENT:
+            if self.usage()[1] > self._max_resident:
                 self._renew()
             return outcome
 
@@ -134,7 +163,10 @@ class Slot:
 
     def _renew(self) -> tuple[Runner, int | None]:
         """A new runner, and the exit code of the old. The new one comes first, or the parent would end."""
-        old, new = self._runner, self._new_runner()
+        if self._closed:
+            raise TaskCancelledError
+        old, new = self._runner, self._new_runner(self._environment())
+        self.versions = new.versions
         self._past_cpu = self.usage()[0]
         self._runner = new
         if old is None:

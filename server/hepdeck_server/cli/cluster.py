@@ -8,37 +8,57 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from hepdeck_model.clusters import ClusterStatus, StartRequest
+from hepdeck_model.errors import InputError
 
 app = typer.Typer(help="Start, list, scale and stop your clusters.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The cluster's name.")]
+MinWorkers = Annotated[int | None, typer.Option(help="Shrink to this many when there is no work.")]
 CacheSpec = Annotated[str | None, typer.Option(help='A directory, or "off". By default, your private cache.')]
 CacheLimit = Annotated[str | None, typer.Option(help="The cache's size limit from now on, such as 50GB.")]
 
 
 @app.command()
 def start(
-    backend: Annotated[str, typer.Argument(help="Where to run.")] = "local",
+    backend: Annotated[str, typer.Argument(help="A backend, or a site profile.")] = "local",
     *,
     name: Annotated[str | None, typer.Option(help="By default, the backend's name.")] = None,
     workers: Annotated[int | None, typer.Option(help="2 by default.")] = None,
+    min_workers: MinWorkers = None,
     cache: CacheSpec = None,
     cache_limit: CacheLimit = None,
     idle_minutes: Annotated[float | None, typer.Option(help="Stop after this long without work; 0 never does.")] = None,
+    option: Annotated[list[str] | None, typer.Option("--option", "-o", help="Any other, as KEY=VALUE.")] = None,
+    preview: Annotated[bool, typer.Option("--preview", help="Print the job script, and start nothing.")] = False,
     wait: Annotated[bool, typer.Option("--wait", help="Return only when all workers are ready.")] = False,
 ) -> None:
     """Start a cluster and print its name."""
     import hepdeck
     from hepdeck_backends import clusters
 
-    given = {"workers": workers, "cache": cache, "cache_limit": cache_limit, "idle_minutes": idle_minutes}
-    options = {key: value for key, value in given.items() if value is not None}
-    status = clusters.blocking(
-        clusters.start(StartRequest.checked({"backend": backend, "name": name, "options": options}))
-    )
+    given = {
+        "workers": workers,
+        "min_workers": min_workers,
+        "cache": cache,
+        "cache_limit": cache_limit,
+        "idle_minutes": idle_minutes,
+    }
+    options = {key: value for key, value in given.items() if value is not None} | dict(map(_pair, option or []))
+    request = StartRequest.checked({"backend": backend, "name": name, "options": options})
+    if preview:
+        print(clusters.preview(request) or f"{backend!r} submits no jobs.")
+        return
+    status = clusters.blocking(clusters.start(request))
     print(status.name, flush=True)
     if wait:
         hepdeck.connect(status.name).wait()
+
+
+def _pair(text: str) -> tuple[str, str]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(f"--option takes KEY=VALUE, not {text!r}.")
+    return key.strip().replace("-", "_"), value
 
 
 @app.command("list")
@@ -53,11 +73,11 @@ def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] =
     if not found:
         print("No clusters. Start one with `hepdeck cluster start`.")
         return
-    headings = ("Name", "Backend", "State", "Ready", "Runs", "Cache")
+    headings = ("Name", "Backend", "State", "Requested", "Queued", "Running", "Connected", "Ready", "Runs")
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for each in found:
-        ready = f"{each.ready} of {each.requested}"
-        table.add_row(each.name, each.backend, each.state, ready, str(each.active_runs), each.cache)
+        counts = (each.requested, each.queued, each.running, each.connected, each.ready, each.active_runs)
+        table.add_row(each.name, each.backend, each.state, *map(str, counts))
     Console(markup=False, emoji=False).print(table)
     for each in found:
         if each.message:
@@ -65,19 +85,27 @@ def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] =
 
 
 @app.command()
-def scale(name: Name, workers: Annotated[int, typer.Argument(help="How many there should be.")]) -> None:
+def scale(
+    name: Name,
+    workers: Annotated[int, typer.Argument(help="How many there should be.")],
+    min_workers: MinWorkers = None,
+) -> None:
     """Set the number of workers."""
     from hepdeck_backends import clusters
 
-    clusters.blocking(clusters.scale(name, workers))
+    clusters.blocking(clusters.scale(name, workers, min_workers))
 
 
 @app.command()
-def logs(name: Name, lines: Annotated[int, typer.Option(min=1, help="How many of each log.")] = 50) -> None:
-    """Print the end of the supervisor's and each worker's log."""
+def logs(
+    name: Name,
+    job: Annotated[str | None, typer.Argument(help="Only this log, such as job-1.")] = None,
+    lines: Annotated[int, typer.Option(min=1, help="How many of each log.")] = 50,
+) -> None:
+    """Print the end of the supervisor's and each job's log."""
     from hepdeck_backends import clusters
 
-    for process, text in clusters.logs(name, lines).items():
+    for process, text in clusters.logs(name, lines, job).items():
         print(f"==> {process} <==\n{text}\n")
 
 

@@ -1,0 +1,9 @@
+from hepdeck_backends.local import LocalBackend
+
+
+class HTCondorBackend(LocalBackend):
+    title = "HTCondor"
+
+    @classmethod
+    def unavailable(cls) -> str | None:
+        return "Not built."

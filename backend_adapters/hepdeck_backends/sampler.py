@@ -1,0 +1,45 @@
+"""Turns a slot's running totals into a sample of the last second."""
+
+import time
+from dataclasses import dataclass
+
+from hepdeck_engine.runners.slot import Slot
+from hepdeck_engine.tasks import describe
+from hepdeck_model.records import IoCounters, WorkerSample
+
+
+@dataclass(frozen=True)
+class Overhead:
+    """A slot's share of what the worker process itself has used."""
+
+    cpu_seconds: float
+    memory: int
+    bytes_sent: float
+
+
+class Sampler:
+    def __init__(self, slot: Slot, overhead: Overhead) -> None:
+        self._slot = slot
+        self._time = time.monotonic()
+        self._cpu = overhead.cpu_seconds
+        self._io = IoCounters()
+        self._sent = overhead.bytes_sent
+
+    def sample(self, overhead: Overhead) -> WorkerSample:
+        runner_cpu, runner_memory = self._slot.usage()
+        now, cpu, totals, busy = time.monotonic(), runner_cpu + overhead.cpu_seconds, self._slot.io(), self._slot.busy
+        seconds, io = now - self._time, totals.minus(self._io)
+        sample = WorkerSample(
+            worker=self._slot.name,
+            time=time.time(),
+            ready=self._slot.ready,
+            cpu=(cpu - self._cpu) / seconds,
+            memory=runner_memory + overhead.memory,
+            cache_rate=io.bytes_from_cache / seconds,
+            origin_rate=io.bytes_from_origin / seconds,
+            network_rate=(io.bytes_from_origin + io.bytes_checked + overhead.bytes_sent - self._sent) / seconds,
+            task=describe(busy.task) if busy else None,
+            task_started=busy.started if busy else None,
+        )
+        self._time, self._cpu, self._io, self._sent = now, cpu, totals, overhead.bytes_sent
+        return sample

@@ -1,0 +1,68 @@
+"""How many workers a cluster wants, and which jobs give them. Decisions only, no I/O."""
+
+import itertools
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from hepdeck_model.clusters import ScaleRequest
+
+
+@dataclass(frozen=True)
+class Holding:
+    """A live job."""
+
+    name: str
+    workers: tuple[int, ...]
+    running: bool
+
+
+@dataclass(frozen=True)
+class Change:
+    cancel: tuple[str, ...] = ()
+    retire: tuple[int, ...] = ()
+    """Workers to let go, in cancelled jobs and in ones that stay."""
+    submit: tuple[tuple[int, ...], ...] = ()
+
+
+def resize(jobs: Sequence[Holding], wanted: int, per_job: int) -> Change:
+    """Queued jobs go first, and the highest numbers; new workers take the lowest free numbers."""
+    surplus = sum(len(job.workers) for job in jobs) - wanted
+    cancel: list[str] = []
+    retire: list[int] = []
+    for job in sorted(jobs, key=lambda job: (job.running, -max(job.workers))):
+        if surplus <= 0:
+            break
+        # A running job can let some of its workers go. A queued one is asked for again, smaller.
+        leaving = job.workers[-surplus:] if job.running else job.workers
+        retire += leaving
+        surplus -= len(leaving)
+        if leaving == job.workers:
+            cancel.append(job.name)
+    taken = {number for job in jobs for number in job.workers}.difference(retire)
+    numbers = _lowest_free(taken, max(0, -surplus))
+    return Change(tuple(cancel), tuple(retire), tuple(itertools.batched(numbers, per_job)))
+
+
+def _lowest_free(taken: Collection[int], count: int) -> list[int]:
+    return list(itertools.islice((number for number in itertools.count(1) if number not in taken), count))
+
+
+class Demand:
+    """The most workers that were of use lately. A pause between two cells must not cost a place in the queue."""
+
+    def __init__(self, memory_seconds: float) -> None:
+        self._memory_seconds = memory_seconds
+        self._peaks: deque[tuple[float, int]] = deque()
+
+    def note(self, now: float, workers: int) -> None:
+        while self._peaks and self._peaks[-1][1] <= workers:
+            self._peaks.pop()
+        self._peaks.append((now, workers))
+
+    def wanted(self, now: float, scale: ScaleRequest) -> int:
+        while self._peaks and self._peaks[0][0] < now - self._memory_seconds:
+            self._peaks.popleft()
+        if scale.min_workers is None:
+            return scale.workers
+        return max(scale.min_workers, min(self._peaks[0][1] if self._peaks else 0, scale.workers))
