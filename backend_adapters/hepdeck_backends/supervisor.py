@@ -16,9 +16,10 @@ from distributed import Scheduler
 from distributed.core import Status
 
 from hepdeck_backends import dashboard, dask_settings, directory, lifecycle, network, profiles, tls
+from hepdeck_backends.attached import AttachedCrew
 from hepdeck_backends.backend import AttachedBackend, JobBackend
 from hepdeck_backends.credentials import Courier
-from hepdeck_backends.crews import AttachedCrew, Crew, OwnCrew
+from hepdeck_backends.crews import Crew, OwnCrew
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.scheduler_plugin import Watcher
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest
