@@ -2,12 +2,16 @@
 
 from dataclasses import dataclass
 
+from hepdeck_backends import named_caches
+from hepdeck_backends.option_rules import OptionRules
 from hepdeck_backends.registry import BACKENDS
 from hepdeck_cache import spec
+from hepdeck_model import configuration
 from hepdeck_model.clusters import BackendInfo, ClusterOptions, StartRequest
-from hepdeck_model.errors import InputError
+from hepdeck_model.configuration import Configuration
+from hepdeck_model.errors import Error, InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.site import SiteSettings
+from hepdeck_model.site import Profile, SiteSettings
 from hepdeck_model.sizes import parse_size
 
 
@@ -21,19 +25,65 @@ class Resolved:
 
 
 def offers() -> list[BackendInfo]:
-    return [
-        BackendInfo(
-            name=name, title=kind.title, unavailable=kind.unavailable(), options_schema=kind.Options.model_json_schema()
-        )
-        for name, kind in BACKENDS.items()
-    ]
+    """The profiles, then the plain backends. Raises an InputError for a file that cannot be read at all."""
+    known = configuration.load()
+    return [offer(known, name) for name in names(known)]
 
 
 def resolve(request: StartRequest) -> Resolved:
     """Raises an Error for what the backend or the site does not allow. Scaling is checked here too."""
-    if request.backend not in BACKENDS:
-        near = suggestion(request.backend, BACKENDS)
-        raise InputError(f"There is no backend {request.backend!r}, only: {', '.join(BACKENDS)}.{near}")
-    options = BACKENDS[request.backend].Options.checked(request.options)
-    cache = spec.resolve(options.cache, parse_size(options.cache_limit) if options.cache_limit else None)
-    return Resolved(request.backend, options, SiteSettings(), cache)
+    profile, rules = checked(configuration.load(), request.backend)
+    options = rules.apply(request.options)
+    return Resolved(profile.backend, options, profile.site, _cache(options.cache, options.cache_limit))
+
+
+def names(known: Configuration) -> list[str]:
+    return [*known.profiles, *(name for name in BACKENDS if name not in known.profiles and name not in known.hidden)]
+
+
+def offer(known: Configuration, name: str) -> BackendInfo:
+    try:
+        profile, rules = checked(known, name)
+    except InputError as error:
+        nothing = {"type": "object", "properties": {}}
+        return BackendInfo(name=name, title=name, unavailable=str(error), options_schema=nothing)
+    backend = BACKENDS[profile.backend]
+    return BackendInfo(
+        name=name,
+        title=profile.title or (backend.title if name == profile.backend else name),
+        description=profile.description,
+        unavailable=backend.unavailable(),
+        options_schema=rules.schema(),
+    )
+
+
+def checked(known: Configuration, name: str) -> tuple[Profile, OptionRules]:
+    """A plain backend counts as a profile that says nothing else. Raises an InputError for a bad or unknown one."""
+    if name not in (offered := names(known)):
+        if name in BACKENDS:
+            raise InputError(f"{known.hidden[name].path} hides the backend {name!r}. There are: {', '.join(offered)}.")
+        raise InputError(f"There is no backend {name!r}, only: {', '.join(offered)}.{suggestion(name, offered)}")
+    if name not in known.profiles:
+        profile = Profile(backend=name)
+        return profile, OptionRules(name, profile, BACKENDS[name].Options)
+    declared, profile = known.profiles[name], known.profile(name)
+    if fault := unknown_backend(profile.backend):
+        raise InputError(declared.fault(("backend",), fault))
+    rules = OptionRules(name, profile, BACKENDS[profile.backend].Options)
+    if faults := [declared.fault(key, message) for key, message in rules.faults()]:
+        raise InputError("\n".join(faults))
+    try:
+        _cache(profile.options.get("cache"), profile.options.get("cache_limit"))
+    except Error as error:
+        raise InputError(declared.fault(("options", "cache"), str(error))) from None
+    return profile, rules
+
+
+def unknown_backend(name: str) -> str | None:
+    if name in BACKENDS:
+        return None
+    return f"There is no backend {name!r}, only: {', '.join(BACKENDS)}.{suggestion(name, BACKENDS)}"
+
+
+def _cache(cache: str | None, limit: str | None) -> spec.Cache:
+    return named_caches.choose(cache, parse_size(limit) if limit else None)

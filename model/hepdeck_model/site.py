@@ -1,11 +1,17 @@
-"""What a site decides about a cluster, and a user cannot."""
+"""What a site declares: how its clusters are set up, what users may change, and its caches."""
 
-from pydantic import Field
+import re
+from typing import Annotated, Any, Self
 
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
 
 
 class SiteSettings(UserInput):
+    """What a site decides about a cluster, and a user cannot."""
+
     setup: str = ""
     """Bash that runs in each job before its workers start, such as sourcing an LCG view."""
     wrapper: list[str] = Field(default_factory=list)
@@ -26,3 +32,62 @@ class SiteSettings(UserInput):
     """How often the batch system is asked while workers are missing."""
     shrink_seconds: float = Field(120, ge=1)
     """How long an adaptive cluster keeps workers that have no work."""
+
+    @field_validator("ports")
+    @classmethod
+    def _is_range(cls, ports: tuple[int, int] | None) -> tuple[int, int] | None:
+        if ports and not 0 < ports[0] <= ports[1] < 2**16:
+            raise ValueError("give the first and the last port, from 1 to 65535, such as [8786, 8799]")
+        return ports
+
+
+class Bounds(UserInput):
+    """The values that users may give an option, each written as the option itself is."""
+
+    min: Any = None
+    max: Any = None
+    choices: list[Any] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.choices and (self.min is not None or self.max is not None):
+            raise ValueError("give choices, or min and max, but not both")
+        return self
+
+
+def _switch(value: object) -> object:
+    if not isinstance(value, bool | dict):
+        raise ValueError("give true, false, or a table with min, max or choices")
+    return {True: {}, False: None}[value] if isinstance(value, bool) else value
+
+
+class Profile(SiteSettings):
+    backend: str
+    title: str | None = None
+    description: str | None = None
+    options: dict[str, Any] = Field(default_factory=dict)
+    """Defaults for the backend's options."""
+    editable: dict[str, Annotated[Bounds | None, BeforeValidator(_switch)]] | None = None
+    """The options that users may change; None for one that a later file has locked again. Without the table, all."""
+
+    @property
+    def site(self) -> SiteSettings:
+        return SiteSettings(**{key: getattr(self, key) for key in SiteSettings.model_fields})
+
+    def bounds(self, option: str) -> Bounds | None:
+        """None if it is locked."""
+        return Bounds() if self.editable is None else self.editable.get(option)
+
+
+class NamedCache(UserInput):
+    directory: str
+    limit: Size | None = None
+
+    @field_validator("directory")
+    @classmethod
+    def _is_anchored(cls, directory: str) -> str:
+        if not directory.startswith(("/", "~")):
+            raise ValueError("give a directory that starts with / or ~")
+        if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
+            raise ValueError(f"{stray[0]} is not expanded; only {{user}}, {{node}} and {{worker}} are")
+        return directory

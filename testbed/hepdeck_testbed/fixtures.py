@@ -12,10 +12,15 @@ from hepdeck_testbed.relay import Relay
 
 @pytest.fixture(scope="session", autouse=True)
 def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
-    """Keeps tests away from the clusters and caches of whoever runs them."""
+    """Keeps tests away from the clusters, caches, configuration and credentials of whoever runs them."""
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEPDECK_HOME", str(home))
+        for variable in ("HEPDECK_CONFIG", "BEARER_TOKEN"):
+            patch.delenv(variable, raising=False)
+        # Unset, these would mean the default places.
+        for variable in ("X509_USER_PROXY", "KRB5CCNAME", "BEARER_TOKEN_FILE"):
+            patch.setenv(variable, str(home / "absent"))
         yield home
 
 

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from typing import Annotated
 
 import typer
 
+from hepdeck_backends import named_caches
 from hepdeck_cache import counters, plugin, spec
 from hepdeck_model.errors import InputError
 from hepdeck_model.sizes import parse_size
@@ -26,7 +28,11 @@ def execute(
         limit = parse_size(cache_limit) if cache_limit else None
     except ValueError as error:
         raise InputError(f"--cache-limit: {error}") from None
-    chosen = spec.resolve(cache, limit)
+    chosen = named_caches.choose(cache, limit)
+    if chosen.directory:
+        # Workers are numbered from 1, so the command shares its node's cache, and no worker's own.
+        here = str(chosen.directory).replace("{node}", socket.gethostname()).replace("{worker}", "0")
+        chosen = spec.Cache(Path(here), chosen.limit)
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")

@@ -1,0 +1,120 @@
+"""The site configuration: its files merged into profiles and caches, each of which may be at fault by itself."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from hepdeck_model.clusters import is_cluster_name
+from hepdeck_model.configuration_files import ConfigurationFile, search_path
+from hepdeck_model.errors import InputError
+from hepdeck_model.shape import UserInput, suggestion
+from hepdeck_model.site import Bounds, NamedCache, Profile
+
+type Key = tuple[int | str, ...]
+type Table = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """What the files say about one profile or cache, in their order."""
+
+    section: str
+    name: str
+    parts: Sequence[tuple[ConfigurationFile, Table]]
+
+    def fault(self, key: Key, message: str) -> str:
+        """Blames the file that had the last word on `key`, or on the nearest table around it."""
+        file, _ = max(reversed(self.parts), key=lambda part: _depth(part[1], key))
+        return f"{file.path}: {'.'.join(map(str, (self.section, self.name, *key)))}: {message}"
+
+    def merged(self) -> Table:
+        return reduce(_merge, (table for _, table in self.parts), {})
+
+    def of_site(self) -> "Declaration":
+        """Without the user's own file."""
+        return Declaration(self.section, self.name, [part for part in self.parts if part[0].layer != "user"])
+
+    def checked[M: UserInput](self, model: type[M]) -> M:
+        if not is_cluster_name(self.name):
+            raise InputError(self.fault((), "A name is up to 63 letters, digits, '.', '_' and '-'."))
+        try:
+            return model.model_validate(self.merged())
+        except ValidationError as error:
+            faults = (self.fault(each["loc"], explain(each, _model_at(model, each))) for each in error.errors())
+            raise InputError("\n".join(faults)) from None
+
+
+def explain(error: ErrorDetails, model: type[UserInput]) -> str:
+    """What is wrong with a key of a table that should be a `model`."""
+    if error["type"] == "extra_forbidden":
+        near = suggestion(str(error["loc"][-1]), model.model_fields)
+        return f"There is no such key.{near or f' There are: {", ".join(model.model_fields)}.'}"
+    message = "this is missing" if error["type"] == "missing" else error["msg"].removeprefix("Value error, ")
+    return f"{message.removesuffix('.')}."
+
+
+def _model_at(model: type[UserInput], error: ErrorDetails) -> type[UserInput]:
+    return Bounds if len(error["loc"]) > 1 else model
+
+
+def _depth(table: Any, key: Key) -> int:
+    return 1 + _depth(table[key[0]], key[1:]) if key and isinstance(table, dict) and key[0] in table else 0
+
+
+def _merge(earlier: Table, later: Table) -> Table:
+    """Tables merge key by key, one level down: an option's bounds, like a list, are replaced whole."""
+    both = (key for key in later if isinstance(earlier.get(key), dict) and isinstance(later[key], dict))
+    return earlier | later | {key: earlier[key] | later[key] for key in both}
+
+
+@dataclass(frozen=True)
+class Configuration:
+    profiles: Mapping[str, Declaration]
+    caches: Mapping[str, Declaration]
+    hidden: Mapping[str, ConfigurationFile]
+    """Plain backends, and who hides each."""
+
+    def profile(self, name: str) -> Profile:
+        declared = self.profiles[name]
+        profile = declared.checked(Profile)
+        site = declared.of_site()
+        if "editable" in site.merged():
+            own = Declaration(declared.section, name, declared.parts[len(site.parts) :]).merged()
+            # Directives count, since one that asks for memory or time would override the option.
+            lifting: list[Key] = [(key,) for key in ("backend", "editable", "directives") if key in own]
+            lifting += [("options", key) for key in own.get("options", ()) if profile.bounds(key) is None]
+            if lifting := [key for key in lifting if key != ("backend",) or own["backend"] != _backend(site)]:
+                advice = f"{site.parts[-1][0].path} sets bounds on this profile, so your own file cannot set this."
+                raise InputError("\n".join(declared.fault(key, advice) for key in lifting))
+        return profile
+
+    def cache(self, name: str) -> NamedCache:
+        declared = self.caches[name]
+        if name == "off":
+            raise InputError(declared.fault((), '"off" means no cache. Choose another name.'))
+        if 0 < len(site := declared.of_site().parts) < len(declared.parts):
+            raise InputError(declared.fault((), f"{site[-1][0].path} has a cache of this name. Choose another."))
+        return declared.checked(NamedCache)
+
+
+def _backend(declared: Declaration) -> object:
+    return declared.merged().get("backend")
+
+
+def load() -> Configuration:
+    """Read afresh each time, so that an edit needs no restart. Raises an InputError for a file that cannot be read."""
+    documents = [(file, document) for file in search_path() if (document := file.read())]
+
+    def declarations(section: str) -> dict[str, Declaration]:
+        parts: dict[str, list[tuple[ConfigurationFile, Table]]] = {}
+        for file, document in documents:
+            for name, table in document.get(section, {}).items():
+                parts.setdefault(name, []).append((file, table))
+        return {name: Declaration(section, name, found) for name, found in parts.items()}
+
+    hidden = {name: file for file, document in documents for name in document.get("hide", ())}
+    return Configuration(declarations("profiles"), declarations("caches"), hidden)
