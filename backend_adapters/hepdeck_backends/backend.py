@@ -49,6 +49,9 @@ class Backend[O: ClusterOptions](ABC):
 class JobBackend[O: ScalableOptions](Backend[O]):
     """Starts workers in jobs. Its methods raise ClusterError, with the system's own words."""
 
+    has_fixed_places: ClassVar[bool] = False
+    """Whether a worker's number says where it runs: the first `workers_per_job` in one place, and so on."""
+
     @property
     def workers_per_job(self) -> int:
         return 1

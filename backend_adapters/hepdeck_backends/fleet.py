@@ -72,7 +72,8 @@ class Fleet:
         holdings = [
             sizing.Holding(name, job.workers, job.report.state == "running") for name, job in self._live.items()
         ]
-        change = sizing.resize(holdings, wanted, self._backend.workers_per_job)
+        backend = self._backend
+        change = sizing.resize(holdings, wanted, backend.workers_per_job, fixed_places=backend.has_fixed_places)
         if change.retire:
             await self._shrink(change)
         if not change.submit and len(ready) >= wanted:

@@ -25,8 +25,11 @@ class Change:
     submit: tuple[tuple[int, ...], ...] = ()
 
 
-def resize(jobs: Sequence[Holding], wanted: int, per_job: int) -> Change:
-    """Queued jobs go first, and the highest numbers; new workers take the lowest free numbers."""
+def resize(jobs: Sequence[Holding], wanted: int, per_job: int, *, fixed_places: bool = False) -> Change:
+    """Queued jobs go first, and the highest numbers; new workers take the lowest free numbers.
+
+    With `fixed_places`, 1 to `per_job` are one place, the next `per_job` another, and no job spans two.
+    """
     surplus = sum(len(job.workers) for job in jobs) - wanted
     cancel: list[str] = []
     retire: list[int] = []
@@ -41,6 +44,9 @@ def resize(jobs: Sequence[Holding], wanted: int, per_job: int) -> Change:
             cancel.append(job.name)
     taken = {number for job in jobs for number in job.workers}.difference(retire)
     numbers = _lowest_free(taken, max(0, -surplus))
+    if fixed_places:
+        places = itertools.groupby(numbers, lambda number: (number - 1) // per_job)
+        return Change(tuple(cancel), tuple(retire), tuple(tuple(workers) for _, workers in places))
     return Change(tuple(cancel), tuple(retire), tuple(itertools.batched(numbers, per_job)))
 
 
