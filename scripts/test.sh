@@ -2,7 +2,7 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native engines lab wheel)
+suites=(lint native engines batch lab wheel)
 quick=
 failures=()
 
@@ -35,9 +35,13 @@ suite_native() {
 }
 
 suite_engines() {
-  check_pytest model engine backend_adapters benchmarks
+  check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote}
   # In a process of its own, since these tests load ROOT and that cannot be undone.
   [ -n "$quick" ] || check_pytest jupyter_extension
+}
+
+suite_batch() {
+  check_pytest backend_adapters/tests/{batch,remote}
 }
 
 suite_lab() {

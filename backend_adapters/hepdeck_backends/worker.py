@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from distributed import Worker
+from distributed.comm import get_address_host_port
+from distributed.utils import get_ip, get_ip_interface
 
 from hepdeck_backends import dask_settings, tls
 from hepdeck_backends.launch import WorkerLaunch, worker_name
@@ -25,7 +27,7 @@ async def serve(launch: WorkerLaunch, place: Place, tls_file: Path, scratch: str
         launch.scheduler,
         name=worker_name(place.number),
         nthreads=1,
-        interface=launch.interface,
+        host=_listen_host(launch),
         protocol="tls",
         security=tls.security(tls_file),
         dashboard_address=f"{dask_settings.LOOPBACK}:0",
@@ -46,6 +48,13 @@ async def serve(launch: WorkerLaunch, place: Place, tls_file: Path, scratch: str
                 await _comes_first(finished, stopped)
     finally:
         await worker.close(executor_wait=False)
+
+
+def _listen_host(launch: WorkerLaunch) -> str:
+    """Left to itself, Dask would listen on every interface."""
+    if launch.interface:
+        return str(get_ip_interface(launch.interface))
+    return str(get_ip(*get_address_host_port(launch.scheduler)))
 
 
 async def _comes_first(awaited: asyncio.Future[Any], *others: asyncio.Future[Any]) -> bool:

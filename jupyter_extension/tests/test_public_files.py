@@ -16,7 +16,7 @@ FILES = {
     "uproot-HZZ-lzma.root": HZZ,
     "uproot-HZZ-objects.root": (
         "events",
-        "ROOT::RVecF(Map(muonp4, [](const TLorentzVector &p) { return p.Pt(); }))",
+        "ROOT::RVecF pt; for (const auto &muon : muonp4) pt.push_back(muon.Pt()); return pt;",
         "jetp4.size()",
     ),
 }
@@ -24,7 +24,7 @@ FILES = {
 
 def analyse(root, frame, momenta, other):
     selected = (
-        frame.Define("p", f"ROOT::RVecF({momenta})")
+        frame.Define("p", momenta)
         .Vary("p", "ROOT::RVec<ROOT::RVecF>{p * 0.9f, p * 1.1f}", ["down", "up"], "scale")
         .Filter("Any(p > 30)")
         .Define("total", "Sum(p[p > 30])")

@@ -42,6 +42,7 @@ class Runner:
         self._output = os.fdopen(memory, "a+b", buffering=0)
         fcntl.fcntl(self._output, fcntl.F_SETFL, os.O_APPEND)
         self.environment = environment
+        self._killed = False
         self._channel, theirs = Pipe()
         self._parent = _connect(job_directory)
         request = json.dumps({**environment, "PWD": self._directory.name}).encode()
@@ -68,7 +69,7 @@ class Runner:
 
     def alive(self) -> bool:
         """Between tasks only: an idle runner sends nothing, so anything to read is its end."""
-        return not self._channel.poll()
+        return not (self._killed or self._channel.poll())
 
     def take_output(self) -> str:
         """The end of what it has printed since the last call."""
@@ -79,6 +80,7 @@ class Runner:
 
     def kill(self) -> None:
         """Safe from any thread."""
+        self._killed = True
         with suppress(psutil.Error):
             self.process.kill()
 

@@ -57,6 +57,7 @@ class Slot:
         self._max_resident = int(0.75 * memory) if memory else _MAX_RESIDENT
         self._runner: Runner | None = None
         self._turn = threading.Lock()
+        self._handover = threading.Lock()  # so that a late cancellation cannot hit the next task
         self._closed = False
         self._cancelled: Busy | None = None
         self._past_cpu = 0.0
@@ -101,10 +102,11 @@ class Slot:
 
     def cancel(self, busy: Busy) -> None:
         """From another thread: end the task, if it is still in hand."""
-        self._cancelled = busy
-        runner = self._runner
-        if runner and self.busy is busy:
-            runner.kill()
+        with self._handover:
+            if self.busy is busy:
+                self._cancelled = busy
+                if runner := self._runner:
+                    runner.kill()
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> tuple[TaskRecord, bytes]:
         """The task's record and partial result. A failure is in the record."""
@@ -130,7 +132,8 @@ class Slot:
                 )
                 return record.plus(self.io().minus(io)), outcome.partial
         finally:
-            self.busy = None
+            with self._handover:
+                self.busy = None
 
     def _attempt(self, busy: Busy, plan: Plan, inputs: list[bytes]) -> Outcome:
         runner = self._runner

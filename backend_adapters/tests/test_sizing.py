@@ -1,0 +1,41 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hepdeck_backends.sizing import Change, Demand, Holding, resize
+from hepdeck_model.clusters import ScaleRequest
+
+
+def test_new_workers_take_the_lowest_free_numbers():
+    assert resize([Holding("a", (3, 4), running=True)], 7, per_job=2) == Change(submit=((1, 2), (5, 6), (7,)))
+
+
+def test_queued_jobs_go_before_running_ones_and_come_back_smaller():
+    jobs = [Holding("queued", (1, 2, 3), running=False), Holding("running", (4, 5, 6), running=True)]
+    assert resize(jobs, 4, per_job=3) == Change(cancel=("queued",), retire=(1, 2, 3), submit=((1,),))
+    assert resize(jobs, 1, per_job=3) == Change(cancel=("queued",), retire=(1, 2, 3, 5, 6))
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), max_size=10), st.integers(1, 8))
+def test_any_series_of_sizes_is_met_exactly_and_then_left_alone(sizes, per_job):
+    jobs = []
+    for turn, (wanted, running) in enumerate(sizes):
+        change = resize(jobs, wanted, per_job)
+        jobs = [
+            Holding(job.name, tuple(number for number in job.workers if number not in change.retire), job.running)
+            for job in jobs
+            if job.name not in change.cancel
+        ] + [Holding(f"{turn}-{workers}", workers, running) for workers in change.submit]
+
+        numbers = [number for job in jobs for number in job.workers]
+        assert len(numbers) == len(set(numbers)) == wanted
+        assert all(1 <= len(job.workers) <= per_job for job in jobs)
+        assert resize(jobs, wanted, per_job) == Change()
+
+
+def test_an_adaptive_cluster_remembers_its_demand_for_a_while():
+    demand, adaptive = Demand(memory_seconds=60), ScaleRequest(workers=10, min_workers=1)
+    for now, workers in ((0, 50), (30, 4), (40, 0)):
+        demand.note(now, workers)
+    assert [demand.wanted(now, adaptive) for now in (50, 70, 95)] == [10, 4, 1]
+    assert demand.wanted(95, ScaleRequest(workers=10)) == 10
