@@ -38,6 +38,16 @@ export function formatSeconds(seconds: number): string {
   return minutes < 60 ? `${minutes} min ${rounded % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
+/** The time to a deadline. Seconds show only in the last ten minutes, so that a distant one does not flicker. */
+export function formatTimeLeft(seconds: number): string {
+  const left = Math.max(0, Math.floor(seconds));
+  const minutes = Math.floor(left / 60);
+  if (minutes < 10) {
+    return minutes ? `${minutes} min ${left % 60} s` : `${left} s`;
+  }
+  return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
 /** 0% and 100% are kept for none and all. */
 export function formatShare(share: number): string {
   if (share <= 0 || share >= 1) {

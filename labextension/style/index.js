@@ -2,4 +2,6 @@ import 'uplot/dist/uPlot.min.css';
 
 import './components.css';
 import './sidebar.css';
+import './dialogs.css';
+import './launcher.css';
 import './monitor.css';

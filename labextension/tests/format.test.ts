@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { formatBytes, formatSeconds, formatShare } from '../src/format';
+import { formatBytes, formatSeconds, formatShare, formatTimeLeft } from '../src/format';
 
 test.each([
   [0, '0 B'],
@@ -17,6 +17,10 @@ test.each([
   [3725, '1 h 2 min'],
 ])('%d seconds read as %s', (seconds, text) => {
   expect(formatSeconds(seconds)).toBe(text);
+});
+
+test('the time left is never overstated, and never negative', () => {
+  expect([-3, 59.9, 599, 601, 7199].map(formatTimeLeft)).toEqual(['0 s', '59 s', '9 min 59 s', '10 min', '1 h 59 min']);
 });
 
 test('a share is not rounded to all or none', () => {

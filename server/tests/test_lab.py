@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import json
 import os
+import re
 import secrets
 import subprocess
 import sys
@@ -15,8 +16,10 @@ import psutil
 import pytest
 import requests
 import websocket
+from bokeh.util.token import get_token_payload
 
-from hepdeck_backends import clusters
+from hepdeck_backends import clusters, dashboard
+from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_server.lab.app import HepdeckApp
 
 BASE_URL = "/user/x/"
@@ -39,7 +42,7 @@ def every_verb():
     app = HepdeckApp()
     app.initialize_handlers()
     return [
-        (verb, pattern.removeprefix("/hepdeck/api/").replace("(?P<name>[^/]+)", "some").replace("\\", ""))
+        (verb, re.sub(r"\(.*?\)", "some", pattern.removeprefix("/hepdeck/api/")).replace("\\", ""))
         for pattern, handler in app.handlers
         for verb in handler.SUPPORTED_METHODS
         if verb.lower() in vars(handler)
@@ -65,9 +68,10 @@ class Server:
         assert reply.status_code == 201, reply.text
         return reply.json()
 
-    def socket(self, **credentials):
+    def socket(self, path="live", subprotocols=None, **credentials):
         credentials = credentials or {"header": {"Authorization": f"token {self.token}"}}
-        return contextlib.closing(websocket.create_connection(self.url("live", "ws"), PATIENCE, **credentials))
+        url = self.url(path, "ws")
+        return contextlib.closing(websocket.create_connection(url, PATIENCE, subprotocols=subprotocols, **credentials))
 
     def cookie(self):
         return "; ".join(f"{name}={value}" for name, value in self.call("GET", "backends").cookies.items())
@@ -79,10 +83,12 @@ def running_server(tmp_path_factory):
     (directory / "jupyter_server_config.py").write_text(CONFIG)
     # The file that the wheel installs is what turns the extension on.
     (directory / "jupyter_server_config.d").symlink_to(Path(__file__).parents[1] / "jupyter-config")
+    (directory / "site.toml").touch()
     token = secrets.token_hex()
     environment = {
         **os.environ,
         "HEPDECK_HOME": str(directory / "home"),
+        "HEPDECK_CONFIG": str(directory / "site.toml"),
         "JUPYTER_CONFIG_DIR": str(directory),
         "JUPYTER_RUNTIME_DIR": str(directory),
         "JUPYTER_TOKEN": token,
@@ -106,14 +112,15 @@ def listening_port(process, directory):
 
 @pytest.fixture
 def server(running_server, monkeypatch):
+    monkeypatch.setenv("HEPDECK_HOME", str(running_server.home))
     yield running_server
+    (running_server.home.parent / "site.toml").write_text("")
 
     async def stop_all():
         for status in await clusters.list_clusters():
             await clusters.stop(status.name)
 
     # Not through the server: clusters outlive it, and must be stopped even if a test has broken it.
-    monkeypatch.setenv("HEPDECK_HOME", str(running_server.home))
     asyncio.run(stop_all())
 
 
@@ -177,7 +184,9 @@ def test_nothing_is_served_outside_the_base_url(server):
 def test_the_description_covers_every_verb(server):
     description = server.call("GET", "openapi.json").json()
     described = {
-        (verb.upper(), path[1:].format(name="some")) for path, item in description["paths"].items() for verb in item
+        (verb.upper(), re.sub("{.*?}", "some", path[1:]))
+        for path, item in description["paths"].items()
+        for verb in item
     }
     assert described | {("GET", "openapi.json")} == set(every_verb())
     assert description["servers"] == [{"url": "/user/x/hepdeck/api"}]
@@ -186,6 +195,19 @@ def test_the_description_covers_every_verb(server):
 def test_backends_come_with_the_schema_of_their_options(server):
     backends = {backend["name"]: backend for backend in server.call("GET", "backends").json()["backends"]}
     assert backends["local"]["options_schema"]["properties"]["workers"]["type"] == "integer"
+
+
+def test_a_broken_configuration_file_is_named(server):
+    (server.home.parent / "site.toml").write_text("[profiles")
+    reply = server.call("GET", "backends")
+    assert reply.status_code in (400, 409)
+    assert "site.toml" in reply.json()["message"]
+
+
+def test_a_preview_gives_the_script_and_starts_nothing(server):
+    assert "hepdeck_backends.worker" in server.call("POST", "preview", json={"backend": "local"}).json()["script"]
+    assert server.call("POST", "preview", json={"backend": "local", "options": {"workers": -1}}).status_code == 400
+    assert server.call("GET", "clusters").json() == {"clusters": []}
 
 
 @pytest.mark.parametrize(
@@ -231,6 +253,8 @@ def test_a_cluster_is_started_listed_scaled_and_stopped(server):
     assert server.call("PATCH", "clusters/mine", json={"workers": "many"}).status_code == 400
     assert server.call("PATCH", "clusters/mine", json={"workers": 1}).json()["requested"] == 1
     assert server.call("GET", "clusters/mine").json()["requested"] == 1
+    adaptive = {"workers": 3, "min_workers": 0}
+    assert server.call("PATCH", "clusters/mine", json=adaptive).json()["scale"] == adaptive
 
     assert server.call("DELETE", "clusters/mine").status_code == 204
     assert server.call("GET", "clusters/mine").status_code == 404
@@ -264,3 +288,85 @@ def test_a_new_websocket_gets_the_history_and_each_sample_comes_once(server):
         message = receive(socket, "activity")
     assert message["fresh"]
     assert message["activity"]["samples"][: len(samples)] == samples
+
+
+@pytest.mark.slow
+def test_the_end_of_a_log_is_read_within_bounds(server):
+    server.start("mine")
+    files = ClusterDirectory("mine")
+    files.log("job-7").write_text("x" * 2_000_000 + "\none\ntwo\n")
+    assert server.call("GET", "clusters/mine/logs").json() == {"logs": ["supervisor", "job-7"]}
+    assert "listens" in server.call("GET", "clusters/mine/logs/supervisor").json()["text"]
+    assert server.call("GET", "clusters/mine/logs/job-7?lines=2&other").json() == {"text": "one\ntwo"}
+    assert len(server.call("GET", "clusters/mine/logs/job-7").json()["text"]) == 1_000_000
+    for bad in ["job-7?lines=0", "job-7?lines=10001", "job-7?lines=all", "job-8", "..%2Fmine%2Fjob-7", "tls.pem"]:
+        assert server.call("GET", f"clusters/mine/logs/{bad}").status_code == 400, bad
+
+
+def dashboard_session(server):
+    page = server.call("GET", "clusters/mine/dashboard/", params={"token": server.token})
+    assert page.url.endswith("/dashboard/status")
+    return ["bokeh", re.search(r'"token":"([^"]+)"', page.text)[1]]
+
+
+@pytest.mark.slow
+def test_the_dashboard_opens_on_first_use_and_only_to_the_secret(server):
+    server.start("mine")
+    supervisor = ClusterDirectory("mine").read().supervisor()
+
+    def listening():
+        return {"{}:{}".format(*each.laddr) for each in supervisor.net_connections() if each.status == "LISTEN"}
+
+    before = listening()
+    assert server.call("GET", "clusters/mine/dashboard/status", {"Authorization": ""}).status_code == 403
+    assert listening() == before
+    session = dashboard_session(server)
+    access = asyncio.run(dashboard.access("mine"))
+    assert listening() - before == {access.address}
+    assert access.address.startswith("127.0.0.1:")
+
+    for page in ["status", "static/js/bokeh.min.js", "statics/css/base.css", "info/main/logs.html"]:
+        for secret, status in [(None, 403), ("", 403), ("é", 403), (access.secret[:-1], 403), (access.secret, 200)]:
+            headers = {dashboard.SECRET_HEADER: secret}
+            reply = requests.get(f"http://{access.address}/{page}", headers=headers, timeout=PATIENCE)
+            assert reply.status_code == status, page
+    with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
+        websocket.create_connection(f"ws://{access.address}/status/ws", PATIENCE, subprotocols=session)
+
+
+@pytest.mark.slow
+def test_the_dashboard_is_relayed_only_to_the_user_and_tells_no_secret(server):
+    server.start("mine")
+    path, session, cookie = "clusters/mine/dashboard/status", dashboard_session(server), server.cookie()
+    for credentials in [{"cookie": cookie, "origin": "http://elsewhere.invalid"}, {"cookie": None}]:
+        with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
+            server.socket(f"{path}/ws", session, **credentials)
+
+    page = server.call("GET", path, {"Cookie": cookie}, params={"token": server.token, "key": "passed on"})
+    embedded = str(get_token_payload(re.search(r'"token":"([^"]+)"', page.text)[1]))
+    assert "passed on" in embedded
+    for secret in [asyncio.run(dashboard.access("mine")).secret, server.token, "username-"]:
+        assert secret not in embedded + page.text
+
+    with server.socket(f"{path}/ws", session, cookie=cookie, origin=f"http://{server.address}") as socket:
+        assert json.loads(socket.recv())["msgtype"] == "ACK"
+        server.call("DELETE", "clusters/mine")
+        while socket.recv_frame().opcode != websocket.ABNF.OPCODE_CLOSE:
+            pass
+    assert server.call("GET", path).status_code == 404
+
+
+@pytest.mark.slow
+def test_the_dashboard_of_a_cluster_on_another_host_is_not_sought_on_this_one(server):
+    server.start("mine")
+    files = ClusterDirectory("mine")
+    record = files.read()
+    files.write(
+        record.model_copy(update={"host": "login-2", "address": record.address.replace("127.0.0.1", "localhost")})
+    )
+    try:
+        reply = server.call("GET", "clusters/mine/dashboard/status")
+    finally:
+        files.write(record)
+    assert (reply.status_code, reply.headers["Content-Type"]) == (409, "text/plain; charset=utf-8")
+    assert "runs on login-2. Open its dashboard from" in reply.text

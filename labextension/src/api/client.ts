@@ -1,9 +1,13 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
-import type { BackendInfo, BackendList, ScaleRequest, StartRequest } from './shapes';
+import type { BackendInfo, BackendList, Log, LogList, Preview, ScaleRequest, StartRequest } from './shapes';
 
 const PREFIX = 'hepdeck/api';
+
+function pathOf(cluster: string): string {
+  return `clusters/${encodeURIComponent(cluster)}`;
+}
 
 /** The routes of the server extension. A request that fails throws an Error whose message is fit to show. */
 export class Client {
@@ -14,16 +18,35 @@ export class Client {
     return ((await response.json()) as BackendList).backends;
   }
 
+  async preview(request: StartRequest): Promise<string | null> {
+    const response = await this.request('POST', 'preview', request);
+    return ((await response.json()) as Preview).script;
+  }
+
   async start(request: StartRequest): Promise<void> {
     await this.request('POST', 'clusters', request);
   }
 
   async scale(name: string, request: ScaleRequest): Promise<void> {
-    await this.request('PATCH', `clusters/${encodeURIComponent(name)}`, request);
+    await this.request('PATCH', pathOf(name), request);
   }
 
   async stop(name: string): Promise<void> {
-    await this.request('DELETE', `clusters/${encodeURIComponent(name)}`);
+    await this.request('DELETE', pathOf(name));
+  }
+
+  async logs(name: string): Promise<string[]> {
+    const response = await this.request('GET', `${pathOf(name)}/logs`);
+    return ((await response.json()) as LogList).logs;
+  }
+
+  async log(name: string, log: string, lines: number): Promise<string> {
+    const response = await this.request('GET', `${pathOf(name)}/logs/${encodeURIComponent(log)}?lines=${lines}`);
+    return ((await response.json()) as Log).text;
+  }
+
+  dashboardUrl(name: string): string {
+    return URLExt.join(this.settings.baseUrl, PREFIX, pathOf(name), 'dashboard/status');
   }
 
   openSocket(): WebSocket {
@@ -33,7 +56,7 @@ export class Client {
   }
 
   private async request(method: string, path: string, body?: object): Promise<Response> {
-    const url = URLExt.join(this.settings.baseUrl, PREFIX, path);
+    const url = `${URLExt.join(this.settings.baseUrl, PREFIX)}/${path}`;
     let response;
     try {
       response = await ServerConnection.makeRequest(url, { method, body: body && JSON.stringify(body) }, this.settings);

@@ -23,6 +23,7 @@ export class Live {
   private watching = false;
   private socket: WebSocket | null = null;
   private retryMs = FIRST_RETRY_MS;
+  private clockOffset = 0;
   private readonly listeners = new Set<() => void>();
 
   constructor(private readonly client: Client) {}
@@ -30,6 +31,9 @@ export class Live {
   readonly getClusters = (): Feed<ClusterStatus[]> => this.clusters;
 
   readonly getWatched = (): Watched => this.watched;
+
+  /** The server's time in seconds, which is what deadlines are given in. */
+  readonly now = (): number => Date.now() / 1000 + this.clockOffset;
 
   readonly subscribe = (listener: () => void): (() => void) => {
     this.listeners.add(listener);
@@ -84,6 +88,7 @@ export class Live {
 
   private receive(message: LiveMessage): void {
     if (message.type === 'clusters') {
+      this.clockOffset = message.time - Date.now() / 1000;
       this.clusters = { value: message.clusters, failure: null };
     } else if (message.type === 'activity') {
       // A message about the cluster watched before may still have been on its way.

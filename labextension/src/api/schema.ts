@@ -11,7 +11,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** List the places where a cluster can run, each with the schema of its options. */
+        /** List the backends and the site's profiles, each with the schema of its options. */
         get: {
             parameters: {
                 query?: never;
@@ -43,6 +43,55 @@ export interface paths {
         };
         put?: never;
         post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Show the script of the first job that a cluster would submit. Starts nothing. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["StartRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Preview"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
         delete?: never;
         options?: never;
         head?: never;
@@ -200,7 +249,7 @@ export interface paths {
         };
         options?: never;
         head?: never;
-        /** Ask for another number of workers. */
+        /** Ask for a fixed number of workers, or a range. Makes a cluster that has given up try again. */
         patch: {
             parameters: {
                 query?: never;
@@ -212,7 +261,7 @@ export interface paths {
             };
             requestBody: {
                 content: {
-                    "application/json": components["schemas"]["ScaleRequest"];
+                    "application/json": components["schemas"]["ScaleRequest-Input"];
                 };
             };
             responses: {
@@ -236,6 +285,154 @@ export interface paths {
                 };
             };
         };
+        trace?: never;
+    };
+    "/clusters/{name}/logs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a cluster's logs: the supervisor's, and one for each job that has started. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    name: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["LogList"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/clusters/{name}/logs/{log}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Read the end of one log. */
+        get: {
+            parameters: {
+                query?: {
+                    lines?: number;
+                };
+                header?: never;
+                path: {
+                    name: string;
+                    log: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Log"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/clusters/{name}/dashboard/{page}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Get a page of Dask's own dashboard, such as `status`, or one of its files or WebSockets. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    name: string;
+                    page: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Switching Protocols */
+                101: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                /** @description Whatever the dashboard answers */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                /** @description 403 not allowed, 404 no such cluster or page, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
         trace?: never;
     };
     "/live": {
@@ -314,13 +511,24 @@ export interface components {
         };
         /**
          * BackendInfo
-         * @description A place to run, as the launcher offers it.
+         * @description A backend or a site profile, as the launcher offers it.
          */
         BackendInfo: {
             /** Name */
             name: string;
             /** Title */
             title: string;
+            /**
+             * Description
+             * @default null
+             */
+            description: string | null;
+            /**
+             * Unavailable
+             * @description Why it cannot be used here.
+             * @default null
+             */
+            unavailable: string | null;
             /**
              * Options Schema
              * @description JSON Schema of StartRequest.options.
@@ -343,7 +551,10 @@ export interface components {
         ClusterStatus: {
             /** Name */
             name: string;
-            /** Backend */
+            /**
+             * Backend
+             * @description The backend or profile that it was started with.
+             */
             backend: string;
             /**
              * State
@@ -359,7 +570,7 @@ export interface components {
             message: string | null;
             /**
              * Failed
-             * @description Whether it has given up on the missing workers, so that waiting is of no use.
+             * @description Whether it has given up on the missing workers. Scaling makes it try again.
              * @default false
              */
             failed: boolean;
@@ -371,10 +582,27 @@ export interface components {
              */
             cache: string;
             /**
+             * @description What the user has asked for. None where someone else decides.
+             * @default null
+             */
+            scale: components["schemas"]["ScaleRequest-Output"] | null;
+            /**
              * Requested
+             * @description The workers that it wants now. This and the counts that follow are of workers, not jobs.
              * @default 0
              */
             requested: number;
+            /**
+             * Queued
+             * @description In jobs that are queued or held.
+             * @default 0
+             */
+            queued: number;
+            /**
+             * Running
+             * @default 0
+             */
+            running: number;
             /**
              * Connected
              * @default 0
@@ -387,10 +615,29 @@ export interface components {
              */
             ready: number;
             /**
+             * Attainable
+             * @description How many can be expected: those requested, less those whose jobs are held or have just failed.
+             * @default 0
+             */
+            attainable: number;
+            /**
+             * Jobs
+             * @description All that live, and the latest that ended.
+             */
+            jobs: components["schemas"]["JobStatus"][];
+            /** Credentials */
+            credentials: components["schemas"]["CredentialStatus"][];
+            /**
              * Active Runs
              * @default 0
              */
             active_runs: number;
+            /**
+             * Stops At
+             * @description When it will stop, unless it gets work.
+             * @default null
+             */
+            stops_at: number | null;
         };
         /**
          * ClustersMessage
@@ -404,6 +651,33 @@ export interface components {
              * @enum {string}
              */
             type: "clusters";
+            /**
+             * Time
+             * @description The server's clock, by which the times in the list are to be read. A browser's may differ.
+             */
+            time: number;
+        };
+        /**
+         * CredentialStatus
+         * @description A credential of the user's that the cluster's workers are given.
+         */
+        CredentialStatus: {
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "x509" | "kerberos" | "token";
+            /**
+             * Expires
+             * @default null
+             */
+            expires: number | null;
+            /**
+             * Problem
+             * @description Why it cannot be read or sent.
+             * @default null
+             */
+            problem: string | null;
         };
         /**
          * FailureMessage
@@ -427,10 +701,75 @@ export interface components {
             subject: "clusters" | "activity";
         };
         /**
+         * JobStatus
+         * @description One job of a batch system, one login on a host, or one local process.
+         */
+        JobStatus: {
+            /**
+             * Name
+             * @description Ours, such as job-3. Its log has this name.
+             */
+            name: string;
+            /**
+             * Id
+             * @description The batch system's.
+             * @default null
+             */
+            id: string | null;
+            /**
+             * State
+             * @description Held is any wait that will not end by itself, such as one for a closed partition.
+             * @enum {string}
+             */
+            state: "queued" | "held" | "running" | "ended";
+            /** Workers */
+            workers: number;
+            /**
+             * Reason
+             * @description Why it waits, or how it ended, in the batch system's words.
+             * @default null
+             */
+            reason: string | null;
+            /**
+             * Node
+             * @default null
+             */
+            node: string | null;
+            /**
+             * Exit Code
+             * @default null
+             */
+            exit_code: number | null;
+            /**
+             * Log Tail
+             * @description Of a job that ended before its workers were ready.
+             * @default null
+             */
+            log_tail: string | null;
+        };
+        /**
          * LiveMessage
          * @description Anything that the WebSocket sends.
          */
         LiveMessage: components["schemas"]["ClustersMessage"] | components["schemas"]["ActivityMessage"] | components["schemas"]["FailureMessage"];
+        /** Log */
+        Log: {
+            /** Text */
+            text: string;
+        };
+        /** LogList */
+        LogList: {
+            /** Logs */
+            logs: string[];
+        };
+        /** Preview */
+        Preview: {
+            /**
+             * Script
+             * @description null for a backend that submits no jobs.
+             */
+            script: string | null;
+        };
         /**
          * Refusal
          * @description Why a request was not carried out.
@@ -518,13 +857,33 @@ export interface components {
             readonly hit_rate: number;
         };
         /** ScaleRequest */
-        ScaleRequest: {
+        "ScaleRequest-Input": {
             /** Workers */
             workers: number;
+            /**
+             * Min Workers
+             * @description With this, the cluster grows towards `workers` when there is work, and shrinks to this when there is none.
+             * @default null
+             */
+            min_workers?: number | null;
+        };
+        /** ScaleRequest */
+        "ScaleRequest-Output": {
+            /** Workers */
+            workers: number;
+            /**
+             * Min Workers
+             * @description With this, the cluster grows towards `workers` when there is work, and shrinks to this when there is none.
+             * @default null
+             */
+            min_workers: number | null;
         };
         /** StartRequest */
         StartRequest: {
-            /** Backend */
+            /**
+             * Backend
+             * @description The name of a backend or of a site profile.
+             */
             backend: string;
             /**
              * Name

@@ -16,8 +16,12 @@ export function useAction(): Action {
     setFailure(null);
     Promise.resolve()
       .then(work)
-      .catch((error: unknown) => setFailure(error instanceof Error ? error.message : String(error)))
+      .catch((error: unknown) => setFailure(messageOf(error)))
       .finally(() => setBusy(false));
   }, []);
   return { busy, failure, run };
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
 }

@@ -1,4 +1,4 @@
-/** The three states that a view shows in place of its content. */
+/** What a view shows in place of its content, or beside it. */
 
 import * as React from 'react';
 
@@ -13,6 +13,10 @@ export function Loading({ children }: React.PropsWithChildren): React.ReactEleme
       {children}
     </p>
   );
+}
+
+export function Warning({ children }: React.PropsWithChildren): React.ReactElement {
+  return <div className="hepdeck-Warning">{children}</div>;
 }
 
 export function Failure({ children }: React.PropsWithChildren): React.ReactElement {

@@ -1,11 +1,14 @@
 import * as React from 'react';
 
-import type { ClusterStatus, RunRecord } from '../api/shapes';
+import type { ClusterStatus, JobStatus, RunRecord } from '../api/shapes';
 
-export type Tone = 'busy' | 'good' | 'bad' | 'quiet';
+export type Tone = 'busy' | 'waiting' | 'good' | 'bad' | 'quiet';
 
-/** The state of a cluster or a run, in a word with a coloured mark. */
-export function State(props: { state: ClusterStatus['state'] | RunRecord['state']; tone: Tone }): React.ReactElement {
+/** The state of a cluster, a job or a run, in a word with a coloured mark. */
+export function State(props: {
+  state: (ClusterStatus | JobStatus | RunRecord)['state'] | 'waiting';
+  tone: Tone;
+}): React.ReactElement {
   return (
     <span className="hepdeck-State" data-tone={props.tone}>
       {props.tone === 'busy' ? <span className="hepdeck-Spinner" /> : <span className="hepdeck-State-mark" />}

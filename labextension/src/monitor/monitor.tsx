@@ -5,7 +5,7 @@ import { reconciled, type History } from '../activity/history';
 import { periodOf, SPANS, type Span } from '../activity/period';
 import type { Live } from '../api/live';
 import type { ClusterStatus } from '../api/shapes';
-import { Empty, Failure, Loading } from '../components/notices';
+import { Empty, Failure, Loading, Warning } from '../components/notices';
 import { counted } from '../format';
 import { CacheView } from './cache';
 import { CpuView } from './cpu';
@@ -93,7 +93,11 @@ function ClusterNotice(props: { status: ClusterStatus; failure: string | null; l
   if (failed) {
     return <Failure>{message}</Failure>;
   }
-  return props.loaded ? null : <Loading>Fetching the history…</Loading>;
+  if (!props.loaded) {
+    return <Loading>Fetching the history…</Loading>;
+  }
+  // A run that waits for workers would otherwise look stuck.
+  return message && props.status.ready === 0 && <Warning>{message}</Warning>;
 }
 
 function Activity({ history, span }: { history: History; span: Span }): React.ReactElement {

@@ -1,13 +1,18 @@
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import type { Client } from '../api/client';
-import type { ClusterStatus } from '../api/shapes';
+import type { ClusterStatus, ScaleRequest } from '../api/shapes';
 import { useAction } from '../components/action';
-import { Failure } from '../components/notices';
+import { Failure, Warning } from '../components/notices';
 import { State, type Tone } from '../components/state';
-import { counted, formatCount } from '../format';
-import { askForWorkers, confirmStop } from './dialogs';
+import { counted } from '../format';
+import type { Connection } from '../tokens';
+import { Deadlines } from './deadlines';
+import { Jobs } from './jobs';
+import { showLogs } from './logs';
+import { askForScale } from './scale';
+import { confirmStop } from './stop';
+import { Workers } from './workers';
 
 /** What a cluster's buttons do to the rest of JupyterLab. */
 export interface Workspace {
@@ -22,21 +27,37 @@ const TONES: Record<ClusterStatus['state'], Tone> = {
   ended: 'quiet',
 };
 
-const COUNTS = ['requested', 'connected', 'ready'] as const;
+/** A scheduler that answers is not yet a cluster that works, so the heading tells the two apart. */
+function Heading({ status }: { status: ClusterStatus }): React.ReactElement {
+  const { state, failed, ready, requested } = status;
+  if (state === 'running' && ready === 0 && requested > 0) {
+    return failed ? <State state="failed" tone="bad" /> : <State state="waiting" tone="waiting" />;
+  }
+  return <State state={state} tone={failed ? 'bad' : TONES[state]} />;
+}
+
+function Message({ status }: { status: ClusterStatus }): React.ReactNode {
+  const { message, state, failed } = status;
+  if (!message || state === 'ended') {
+    return message && <p>{message}</p>;
+  }
+  return failed || state === 'unreachable' ? <Failure>{message}</Failure> : <Warning>{message}</Warning>;
+}
 
 export function ClusterCard(props: {
   status: ClusterStatus;
-  client: Client;
+  connection: Connection;
   workspace: Workspace;
 }): React.ReactElement {
-  const { status, client, workspace } = props;
-  const { name, state } = status;
+  const { status, workspace } = props;
+  const { client, live } = props.connection;
+  const { name, state, scale } = status;
   const action = useAction();
 
-  async function scale(): Promise<void> {
-    const workers = await askForWorkers(status);
-    if (workers !== null) {
-      await client.scale(name, { workers });
+  async function rescale(present: ScaleRequest): Promise<void> {
+    const wanted = await askForScale(name, present);
+    if (wanted) {
+      await client.scale(name, wanted);
     }
   }
 
@@ -46,6 +67,7 @@ export function ClusterCard(props: {
     }
   }
 
+  const openLog = (log: string) => void showLogs(client, name, log);
   const button = (label: string, title: string, work: () => Promise<void> | void) => (
     <Button className="hepdeck-Button" title={title} disabled={action.busy} onClick={() => action.run(work)}>
       {label}
@@ -56,27 +78,19 @@ export function ClusterCard(props: {
     <li className="hepdeck-Cluster" aria-label={name} aria-busy={action.busy}>
       <header>
         <h4 title={`${name}\nBackend: ${status.backend}\nCache: ${status.cache}`}>{name}</h4>
-        <State state={state} tone={status.failed && state === 'running' ? 'bad' : TONES[state]} />
+        <Heading status={status} />
       </header>
-      {state === 'running' && (
-        <dl aria-label="Workers">
-          {COUNTS.map((count) => (
-            <div key={count} data-field={count}>
-              <dt>{count}</dt>
-              <dd>{formatCount(status[count])}</dd>
-            </div>
-          ))}
-        </dl>
-      )}
+      {state === 'running' && <Workers status={status} />}
       {status.active_runs > 0 && <p>{counted(status.active_runs, 'run')} in progress</p>}
-      {status.message &&
-        (status.failed || state === 'unreachable' ? <Failure>{status.message}</Failure> : <p>{status.message}</p>)}
+      <Message status={status} />
+      {status.failed && scale && button('Try again', 'Submit the missing jobs again', () => client.scale(name, scale))}
+      <Deadlines status={status} live={live} />
       <div className="hepdeck-Cluster-buttons">
         {state === 'running' && (
           <>
             {button('Insert code', 'Connect the notebook to this cluster', () => workspace.insertCode(name))}
             {button('Monitor', 'Watch its runs beside the notebook', () => workspace.monitor(name))}
-            {button('Scale', 'Change the number of workers', scale)}
+            {scale && button('Scale', 'Change the number of workers', () => rescale(scale))}
           </>
         )}
         {state === 'ended'
@@ -84,6 +98,17 @@ export function ClusterCard(props: {
           : button('Stop', 'Stop this cluster', stop)}
       </div>
       {action.failure && <Failure>{action.failure}</Failure>}
+      <div className="hepdeck-Cluster-links">
+        <button className="hepdeck-Link" onClick={() => openLog('supervisor')}>
+          Logs
+        </button>
+        {scale && (
+          <a className="hepdeck-Link" href={client.dashboardUrl(name)} target="_blank" rel="noopener">
+            Dask dashboard
+          </a>
+        )}
+      </div>
+      {status.jobs.length > 0 && <Jobs jobs={status.jobs} onLog={openLog} />}
     </li>
   );
 }

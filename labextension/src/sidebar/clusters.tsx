@@ -5,7 +5,7 @@ import type { Connection } from '../tokens';
 import { ClusterCard, type Workspace } from './card';
 
 export function Clusters(props: { connection: Connection; workspace: Workspace }): React.ReactElement {
-  const { client, live } = props.connection;
+  const { live } = props.connection;
   const { value: clusters, failure } = React.useSyncExternalStore(live.subscribe, live.getClusters);
   return (
     <>
@@ -14,7 +14,7 @@ export function Clusters(props: { connection: Connection; workspace: Workspace }
       {!failure && clusters?.length === 0 && <Empty>No clusters. Start one below.</Empty>}
       <ul className="hepdeck-Clusters">
         {clusters?.map((status) => (
-          <ClusterCard key={status.name} status={status} client={client} workspace={props.workspace} />
+          <ClusterCard key={status.name} status={status} connection={props.connection} workspace={props.workspace} />
         ))}
       </ul>
     </>

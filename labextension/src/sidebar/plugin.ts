@@ -1,5 +1,6 @@
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { INotebookTracker } from '@jupyterlab/notebook';
+import { IStateDB } from '@jupyterlab/statedb';
 
 import { IConnection, OPEN_MONITOR, type Connection } from '../tokens';
 import { insertConnection } from './insert';
@@ -9,10 +10,16 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
   id: 'hepdeck:sidebar',
   description: 'Starts, scales and stops clusters, and connects notebooks to them.',
   autoStart: true,
-  requires: [IConnection],
+  requires: [IConnection, IStateDB],
   optional: [INotebookTracker, ILayoutRestorer],
-  activate: (app, connection: Connection, notebooks: INotebookTracker | null, restorer: ILayoutRestorer | null) => {
-    const sidebar = new Sidebar(connection, {
+  activate: (
+    app,
+    connection: Connection,
+    state: IStateDB,
+    notebooks: INotebookTracker | null,
+    restorer: ILayoutRestorer | null,
+  ) => {
+    const sidebar = new Sidebar(connection, state, {
       insertCode: (cluster) => {
         const panel = notebooks?.currentWidget;
         if (!panel) {

@@ -1,3 +1,4 @@
+import type { IStateDB } from '@jupyterlab/statedb';
 import { PanelWithToolbar, ReactWidget, SidePanel } from '@jupyterlab/ui-components';
 import { AccordionPanel } from '@lumino/widgets';
 import * as React from 'react';
@@ -6,7 +7,7 @@ import { hepdeckIcon } from '../icon';
 import type { Connection } from '../tokens';
 import type { Workspace } from './card';
 import { Clusters } from './clusters';
-import { Launcher } from './launcher';
+import { Launcher } from '../launcher/launcher';
 
 /** The left sidebar. Its sections are filled, and ask the server for anything, only when it is first shown. */
 export class Sidebar extends SidePanel {
@@ -15,6 +16,7 @@ export class Sidebar extends SidePanel {
 
   constructor(
     private readonly connection: Connection,
+    private readonly state: IStateDB,
     private readonly workspace: Workspace,
   ) {
     super();
@@ -23,7 +25,7 @@ export class Sidebar extends SidePanel {
     this.title.caption = 'hepdeck';
     this.addClass('hepdeck-Sidebar');
     if (this.content instanceof AccordionPanel) {
-      this.content.setRelativeSizes([2, 3]);
+      this.content.setRelativeSizes([1, 1]);
     }
   }
 
@@ -33,7 +35,7 @@ export class Sidebar extends SidePanel {
     }
     this.connection.live.open();
     this.clusters.addWidget(ReactWidget.create(<Clusters connection={this.connection} workspace={this.workspace} />));
-    this.launcher.addWidget(ReactWidget.create(<Launcher client={this.connection.client} />));
+    this.launcher.addWidget(ReactWidget.create(<Launcher client={this.connection.client} state={this.state} />));
   }
 
   private addSection(title: string): PanelWithToolbar {

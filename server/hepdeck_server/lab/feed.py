@@ -1,6 +1,7 @@
 """Polls the clusters on behalf of one page, and passes on only what is new."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
 
 from hepdeck_backends import clusters
@@ -25,10 +26,12 @@ class Feed:
         """Send the list of clusters, and again whenever it changes, until cancelled."""
         sent = None
         while True:
-            message = await self._list()
-            if message != sent:
-                await self._send(message)
-                sent = message
+            found = await self._list()
+            if found != sent:
+                await self._send(
+                    ClustersMessage(clusters=found, time=time.time()) if isinstance(found, list) else found
+                )
+                sent = found
             await asyncio.sleep(CLUSTERS_SECONDS)
 
     async def follow_activity(self, name: str) -> None:
@@ -53,10 +56,10 @@ class Feed:
                     started, cursor, failure = status.started, activity.cursor, None
             await asyncio.sleep(ACTIVITY_SECONDS)
 
-    async def _list(self) -> ClustersMessage | FailureMessage:
+    async def _list(self) -> list[ClusterStatus] | FailureMessage:
         try:
             listed = await clusters.list_clusters()
         except (Error, OSError) as error:
             return FailureMessage(subject="clusters", message=str(error))
         self._listed = {status.name: status for status in listed}
-        return ClustersMessage(clusters=listed)
+        return listed

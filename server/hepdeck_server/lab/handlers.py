@@ -1,18 +1,29 @@
 """The HTTP verbs. Their docstrings and annotations become the OpenAPI description."""
 
+import asyncio
 from http import HTTPStatus
 
 from hepdeck_backends import clusters
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest, StartRequest
-from hepdeck_server.lab.messages import BackendList, ClusterList
+from hepdeck_server.lab.messages import BackendList, ClusterList, Log, LogList, LogQuery, Preview
 from hepdeck_server.lab.operation import Handler, operation
+
+# A line can be of any length.
+_MAX_LOG_CHARACTERS = 1_000_000
 
 
 class BackendsHandler(Handler):
     @operation()
     async def get(self) -> BackendList:
-        """List the places where a cluster can run, each with the schema of its options."""
-        return BackendList(backends=clusters.backends())
+        """List the backends and the site's profiles, each with the schema of its options."""
+        return BackendList(backends=await asyncio.to_thread(clusters.backends))
+
+
+class PreviewHandler(Handler):
+    @operation()
+    async def post(self, body: StartRequest) -> Preview:
+        """Show the script of the first job that a cluster would submit. Starts nothing."""
+        return Preview(script=await asyncio.to_thread(clusters.preview, body))
 
 
 class ClustersHandler(Handler):
@@ -35,10 +46,25 @@ class ClusterHandler(Handler):
 
     @operation()
     async def patch(self, name: str, body: ScaleRequest) -> ClusterStatus:
-        """Ask for another number of workers."""
-        return await clusters.scale(name, body.workers)
+        """Ask for a fixed number of workers, or a range. Makes a cluster that has given up try again."""
+        return await clusters.scale(name, body.workers, body.min_workers)
 
     @operation(HTTPStatus.NO_CONTENT)
     async def delete(self, name: str) -> None:
         """Stop a cluster, or forget one that has ended."""
         await clusters.stop(name)
+
+
+class LogsHandler(Handler):
+    @operation()
+    async def get(self, name: str) -> LogList:
+        """List a cluster's logs: the supervisor's, and one for each job that has started."""
+        return LogList(logs=list(await asyncio.to_thread(clusters.logs, name, 0)))
+
+
+class LogHandler(Handler):
+    @operation()
+    async def get(self, name: str, log: str, query: LogQuery) -> Log:
+        """Read the end of one log."""
+        tails = await asyncio.to_thread(clusters.logs, name, query.lines, log)
+        return Log(text=tails[log][-_MAX_LOG_CHARACTERS:])

@@ -17,6 +17,24 @@ class ClusterList(Shape):
     clusters: list[ClusterStatus]
 
 
+class Preview(Shape):
+    script: str | None
+    """null for a backend that submits no jobs."""
+
+
+class LogList(Shape):
+    logs: list[str]
+
+
+class LogQuery(UserInput):
+    lines: int = Field(200, ge=1, le=10_000)
+    """How many of the last lines to read."""
+
+
+class Log(Shape):
+    text: str
+
+
 class Refusal(Shape):
     """Why a request was not carried out."""
 
@@ -36,6 +54,8 @@ class ClustersMessage(ClusterList):
     """Sent when the WebSocket opens, and whenever the list changes."""
 
     type: Literal["clusters"] = "clusters"
+    time: float
+    """The server's clock, by which the times in the list are to be read. A browser's may differ."""
 
 
 class ActivityMessage(Shape):

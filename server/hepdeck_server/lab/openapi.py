@@ -8,16 +8,33 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from hepdeck_model.shape import Shape
+from hepdeck_server.lab.dashboard import DashboardHandler
 from hepdeck_server.lab.live import LiveHandler
 from hepdeck_server.lab.messages import LiveMessage, Refusal, Watch
 from hepdeck_server.lab.operation import Handler, Operation, operation
 from hepdeck_server.lab.routes import PARAMETER, PREFIX, ROUTES
 
+# A shape that is both taken and given has a schema for each.
+type References = dict[tuple[type[BaseModel], JsonSchemaMode], dict[str, Any]]
+
 _REFERENCE = "#/components/schemas/{model}"
 
-_WEBSOCKET = {
-    "summary": "Open the WebSocket. It takes Watch and sends LiveMessage, as JSON text.",
-    "responses": {"101": {"description": HTTPStatus.SWITCHING_PROTOCOLS.phrase}},
+_UPGRADE = {"101": {"description": HTTPStatus.SWITCHING_PROTOCOLS.phrase}}
+
+# The routes that do not answer with JSON.
+_OTHER_GETS: dict[type, dict[str, Any]] = {
+    LiveHandler: {
+        "summary": "Open the WebSocket. It takes Watch and sends LiveMessage, as JSON text.",
+        "responses": _UPGRADE,
+    },
+    DashboardHandler: {
+        "summary": "Get a page of Dask's own dashboard, such as `status`, or one of its files or WebSockets.",
+        "responses": {
+            **_UPGRADE,
+            "200": {"description": "Whatever the dashboard answers"},
+            "4XX": {"description": "403 not allowed, 404 no such cluster or page, 409 not possible now"},
+        },
+    },
 }
 
 
@@ -40,15 +57,21 @@ def describe(base_url: str = "/") -> Description:
         (LiveMessage, "serialization"),
         (Refusal, "serialization"),
     ]
-    paths: dict[str, dict[str, Any]] = {}
+    operations = {
+        (path, verb): described
+        for path, handler in ROUTES.items()
+        for verb, method in vars(handler).items()
+        if (described := getattr(method, "operation", None))
+    }
+    shapes += [(each.body, "validation") for each in operations.values() if each.body]
+    shapes += [(each.reply, "serialization") for each in operations.values() if each.reply]
+    references, schemas = models_json_schema(shapes, ref_template=_REFERENCE)
+    paths: dict[str, dict[str, Any]] = {path: {} for path in ROUTES}
     for path, handler in ROUTES.items():
-        item = paths[path] = {"get": _WEBSOCKET} if handler is LiveHandler else {}
-        for verb, method in vars(handler).items():
-            if described := getattr(method, "operation", None):
-                item[verb] = _operation(described, PARAMETER.findall(path))
-                shapes += [(described.body, "validation")] if described.body else []
-                shapes += [(described.reply, "serialization")] if described.reply else []
-    _, schemas = models_json_schema(shapes, ref_template=_REFERENCE)
+        if handler in _OTHER_GETS:
+            paths[path]["get"] = {**_OTHER_GETS[handler], "parameters": _parameters(path)}
+    for (path, verb), each in operations.items():
+        paths[path][verb] = _operation(each, path, references)
     token = {"type": "apiKey", "in": "header", "name": "Authorization", "description": "token <Jupyter's token>"}
     return Description.model_validate(
         {
@@ -62,27 +85,36 @@ def describe(base_url: str = "/") -> Description:
     )
 
 
-def _operation(described: Operation, parameters: list[str]) -> dict[str, Any]:
+def _operation(described: Operation, path: str, references: References) -> dict[str, Any]:
+    body = _content(described.body, "validation", references)
+    reply = _content(described.reply, "serialization", references)
     return {
         "summary": described.summary,
-        "parameters": [
-            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}} for name in parameters
-        ],
-        **({"requestBody": {"required": True, **_content(described.body)}} if described.body else {}),
+        "parameters": _parameters(path, described.query),
+        **({"requestBody": {"required": True, **body}} if body else {}),
         "responses": {
-            str(described.status.value): {"description": described.status.phrase, **_content(described.reply)},
+            str(described.status.value): {"description": described.status.phrase, **reply},
             "4XX": {
                 "description": "400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now",
-                **_content(Refusal),
+                **_content(Refusal, "serialization", references),
             },
         },
     }
 
 
-def _content(shape: type[Shape] | None) -> dict[str, Any]:
-    if shape is None:
-        return {}
-    return {"content": {"application/json": {"schema": {"$ref": _REFERENCE.format(model=shape.__name__)}}}}
+def _parameters(path: str, query: type[Shape] | None = None) -> list[dict[str, Any]]:
+    fields = query.model_json_schema()["properties"] if query else {}
+    return [
+        *(
+            {"name": name, "in": "path", "required": True, "schema": {"type": "string"}}
+            for name in PARAMETER.findall(path)
+        ),
+        *({"name": name, "in": "query", "schema": schema} for name, schema in fields.items()),
+    ]
+
+
+def _content(shape: type[Shape] | None, mode: JsonSchemaMode, references: References) -> dict[str, Any]:
+    return {"content": {"application/json": {"schema": references[shape, mode]}}} if shape else {}
 
 
 if __name__ == "__main__":

@@ -31,18 +31,20 @@ class Operation:
 
     summary: str
     status: HTTPStatus
+    query: type[UserInput] | None
     body: type[UserInput] | None
     reply: type[Shape] | None
 
 
 def operation(status: HTTPStatus = HTTPStatus.OK) -> Callable[[Callable[..., Awaitable[Shape | None]]], Verb]:
-    """Make a verb of a method whose `body` parameter, if it has one, and whose result are annotated with shapes."""
+    """Make a verb of a method whose result, and whose `query` and `body` if it has them, are annotated with shapes."""
 
     def decorate(method: Callable[..., Awaitable[Shape | None]]) -> Verb:
         hints = get_type_hints(method)
         described = Operation(
             summary=inspect.getdoc(method) or "",
             status=status,
+            query=hints.get("query"),
             body=hints.get("body"),
             reply=None if hints["return"] is type(None) else hints["return"],
         )
@@ -50,13 +52,17 @@ def operation(status: HTTPStatus = HTTPStatus.OK) -> Callable[[Callable[..., Awa
         @functools.wraps(method)
         async def answer(handler: Handler, **arguments: Any) -> None:
             try:
+                if described.query:
+                    # Only its own fields: Jupyter adds others, such as the token.
+                    given = described.query.model_fields.keys() & handler.request.query_arguments.keys()
+                    arguments["query"] = described.query.checked({key: handler.get_argument(key) for key in given})
                 if described.body:
                     arguments["body"] = described.body.checked(_json_object(handler.request.body))
                 reply = await method(handler, **arguments)
                 handler.set_status(status)
             except Error as error:
                 reply = Refusal(message=str(error))
-                handler.set_status(_status_of(error))
+                handler.set_status(status_of(error))
             handler.finish(reply.model_dump_json() if reply else None)
 
         verb: Verb = authenticated(authorized(answer))  # type: ignore[assignment]
@@ -76,7 +82,7 @@ def _json_object(body: bytes) -> dict[str, object]:
     return values
 
 
-def _status_of(error: Error) -> HTTPStatus:
+def status_of(error: Error) -> HTTPStatus:
     if isinstance(error, InputError):
         return HTTPStatus.BAD_REQUEST
     if isinstance(error, NoSuchClusterError):

@@ -4,15 +4,27 @@ import re
 
 from jupyter_server.base.handlers import JupyterHandler
 
-from hepdeck_server.lab.handlers import BackendsHandler, ClusterHandler, ClustersHandler
+from hepdeck_server.lab.dashboard import DashboardHandler
+from hepdeck_server.lab.handlers import (
+    BackendsHandler,
+    ClusterHandler,
+    ClustersHandler,
+    LogHandler,
+    LogsHandler,
+    PreviewHandler,
+)
 from hepdeck_server.lab.live import LiveHandler
 
 PREFIX = "/hepdeck/api"
 
 ROUTES: dict[str, type[JupyterHandler]] = {
     "/backends": BackendsHandler,
+    "/preview": PreviewHandler,
     "/clusters": ClustersHandler,
     "/clusters/{name}": ClusterHandler,
+    "/clusters/{name}/logs": LogsHandler,
+    "/clusters/{name}/logs/{log}": LogHandler,
+    "/clusters/{name}/dashboard/{page}": DashboardHandler,
     "/live": LiveHandler,
 }
 
@@ -20,5 +32,5 @@ PARAMETER = re.compile(r"\{(\w+)\}")
 
 
 def pattern(path: str) -> str:
-    """The regular expression by which tornado finds `path`."""
-    return PREFIX + PARAMETER.sub(r"(?P<\1>[^/]+)", path)
+    """The regular expression by which tornado finds `path`. Only a page may hold slashes."""
+    return PREFIX + PARAMETER.sub(r"(?P<\1>[^/]+)", path.replace("{page}", "(?P<page>.*)"))

@@ -1,18 +1,7 @@
-import { Dialog, InputDialog, showDialog } from '@jupyterlab/apputils';
+import { Dialog, showDialog } from '@jupyterlab/apputils';
 
 import type { ClusterStatus } from '../api/shapes';
 import { counted } from '../format';
-
-/** The number typed, or null if the user cancelled. The server says what is wrong with a bad one. */
-export async function askForWorkers({ name, requested }: ClusterStatus): Promise<number | null> {
-  const { value } = await InputDialog.getNumber({
-    title: `Scale ${name}`,
-    label: 'Workers',
-    value: requested,
-    okLabel: 'Scale',
-  });
-  return value;
-}
 
 export async function confirmStop({ name, active_runs }: ClusterStatus): Promise<boolean> {
   const { button } = await showDialog({

@@ -1,0 +1,93 @@
+import { Button, FormComponent } from '@jupyterlab/ui-components';
+import type { RJSFSchema, UiSchema } from '@rjsf/utils';
+import * as React from 'react';
+
+import type { Client } from '../api/client';
+import type { BackendInfo, StartRequest } from '../api/shapes';
+import { useAction } from '../components/action';
+import { Failure, Warning } from '../components/notices';
+import { changedOptions, formSchema, restoredValues, VALIDATOR, type Values } from './fields';
+import { showScript } from './preview';
+import { FieldTemplate, ListWidget } from './templates';
+
+const TEMPLATES = { FieldTemplate };
+const CONTEXT = {};
+
+function uiSchemaOf(schema: RJSFSchema, defaultName: string): UiSchema<Values> {
+  const lists = Object.entries(schema.properties ?? {}).filter(
+    ([, field]) => typeof field === 'object' && field.type === 'array',
+  );
+  return {
+    name: { 'ui:placeholder': defaultName },
+    ...Object.fromEntries(lists.map(([key]) => [key, { 'ui:widget': ListWidget }])),
+  };
+}
+
+export function StartForm(props: {
+  backend: BackendInfo;
+  remembered: Values;
+  client: Client;
+  onStarted: (options: Values) => Promise<void>;
+}): React.ReactElement {
+  const { backend, client } = props;
+  const schema = React.useMemo(() => formSchema(backend), [backend]);
+  const uiSchema = React.useMemo(() => uiSchemaOf(schema, backend.name), [schema, backend]);
+  const [{ values, dropped }, setForm] = React.useState(() => restoredValues(backend, props.remembered));
+  const action = useAction();
+  const [starting, setStarting] = React.useState(false);
+
+  function request(): StartRequest {
+    const name = (values.name as string | undefined) ?? null;
+    return { backend: backend.name, name, options: changedOptions(backend, values) };
+  }
+
+  async function start(): Promise<void> {
+    setStarting(true);
+    await client.start(request()).finally(() => setStarting(false));
+    // The name is taken now. The options may serve again.
+    setForm((form) => ({
+      values: Object.fromEntries(
+        Object.entries(form.values).filter(([key, value]) => key !== 'name' || value !== values.name),
+      ),
+      dropped: [],
+    }));
+    await props.onStarted(changedOptions(backend, values));
+  }
+
+  return (
+    <>
+      {dropped.length > 0 && <Warning>No longer allowed as you last set it: {dropped.join(', ')}.</Warning>}
+      <FormComponent
+        noHtml5Validate
+        focusOnFirstError
+        idPrefix="hepdeck"
+        schema={schema}
+        uiSchema={uiSchema}
+        validator={VALIDATOR}
+        templates={TEMPLATES}
+        formContext={CONTEXT}
+        formData={values}
+        showErrorList={false}
+        onChange={({ formData }) => setForm({ values: formData ?? {}, dropped })}
+        onSubmit={() => action.run(start)}
+        // The errors are shown at their fields. Without a handler RJSF also logs them.
+        onError={() => undefined}
+      >
+        <footer>
+          {action.failure && <Failure>{action.failure}</Failure>}
+          <Button
+            type="button"
+            className="hepdeck-Button"
+            disabled={action.busy}
+            onClick={() => action.run(async () => showScript(backend.title, await client.preview(request())))}
+          >
+            Preview script
+          </Button>
+          <Button type="submit" className="jp-mod-styled jp-mod-accept" disabled={action.busy}>
+            {starting ? 'Starting…' : 'Start'}
+          </Button>
+        </footer>
+      </FormComponent>
+    </>
+  );
+}

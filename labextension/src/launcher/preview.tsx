@@ -1,0 +1,25 @@
+import { Dialog, showDialog } from '@jupyterlab/apputils';
+import * as React from 'react';
+
+import { Empty } from '../components/notices';
+
+export async function showScript(backend: string, script: string | null): Promise<void> {
+  await showDialog({
+    title: `Job script for ${backend}`,
+    body: (
+      <div className="hepdeck-Dialog">
+        {script === null ? (
+          <Empty>It submits no jobs, so there is no script.</Empty>
+        ) : (
+          <>
+            <p>The first job's. The scheduler's address and the cluster's tag are settled at the start.</p>
+            <pre className="hepdeck-Text" tabIndex={0}>
+              {script}
+            </pre>
+          </>
+        )}
+      </div>
+    ),
+    buttons: [Dialog.okButton({ label: 'Close' })],
+  });
+}

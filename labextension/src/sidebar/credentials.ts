@@ -1,0 +1,22 @@
+import type { CredentialStatus } from '../api/shapes';
+import { formatTimeLeft } from '../format';
+
+const KINDS: Record<CredentialStatus['kind'], { title: string; renew: string; notice: number }> = {
+  x509: { title: 'X.509 proxy', renew: 'Renew it with voms-proxy-init.', notice: 3600 },
+  kerberos: { title: 'Kerberos ticket', renew: 'Renew it with kinit.', notice: 3600 },
+  // Many tokens live for only twenty minutes, and an agent renews them.
+  token: { title: 'bearer token', renew: 'Get a new one.', notice: 300 },
+};
+
+/** What the user must be told about a credential at the time `now`, if anything. */
+export function alarmOf(credential: CredentialStatus, now: number): { text: string; severe: boolean } | null {
+  const { title, renew, notice } = KINDS[credential.kind];
+  const left = (credential.expires ?? Infinity) - now;
+  if (credential.problem) {
+    return { text: `Your ${title}: ${credential.problem}`, severe: true };
+  }
+  if (left <= 0) {
+    return { text: `Your ${title} has expired. ${renew}`, severe: true };
+  }
+  return left < notice ? { text: `Your ${title} expires in ${formatTimeLeft(left)}. ${renew}`, severe: false } : null;
+}
