@@ -158,7 +158,8 @@ class OptionRules:
 
 def _typed(field: dict[str, Any]) -> dict[str, Any]:
     """The part of a field's schema that is not about None."""
-    return next(choice for choice in field.get("anyOf", [field]) if choice.get("type") != "null")
+    choices: list[dict[str, Any]] = field.get("anyOf", [field])
+    return next(choice for choice in choices if choice.get("type") != "null")
 
 
 def _is_number(field: dict[str, Any]) -> bool:

@@ -1,0 +1,105 @@
+"""The Dask plug-ins that carry credentials. Dask sets them up on a worker that joins before it gives that one a task.
+
+Dask replaces a plug-in by tearing the old one down first. So the files belong to a Locker, which stays, and each
+renewal is a Parcel, which has nothing to tear down: a running task never finds its file missing.
+"""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin
+
+from hepdeck_backends.credentials.credential import Kind
+
+_POINTERS: dict[Kind, tuple[str, str]] = {
+    "x509": ("X509_USER_PROXY", ""),
+    "kerberos": ("KRB5CCNAME", "FILE:"),
+    "token": ("BEARER_TOKEN_FILE", ""),
+}
+# A runner's open XRootD connections keep the credential that they logged in with, so each renewal needs a new runner.
+_EDITION = "HEPDECK_CREDENTIALS_EDITION"
+
+VARIABLES = (*(variable for variable, _ in _POINTERS.values()), "BEARER_TOKEN", _EDITION)
+"""Runners get these from their worker's environment, and are renewed when one changes."""
+
+
+class Locker(WorkerPlugin):
+    name = "hepdeck-credentials"
+
+    def setup(self, worker: Worker) -> None:
+        self._directory = Path(tempfile.mkdtemp(prefix="credentials-", dir=worker.local_directory)).absolute()
+        self._inherited = {variable: os.environ.get(variable) for variable in VARIABLES}
+        self._held: Mapping[Kind, bytes] = {}
+        self._edition = 0
+
+    def teardown(self, worker: Worker) -> None:  # noqa: ARG002
+        _export(self._inherited)
+        shutil.rmtree(self._directory, ignore_errors=True)
+
+    def hold(self, contents: Mapping[Kind, bytes]) -> None:
+        if contents == self._held:
+            return
+        variables = self._inherited | {_EDITION: str(self._edition + 1)}
+        for kind, (variable, prefix) in _POINTERS.items():
+            file = self._directory / kind
+            if kind not in contents:
+                file.unlink(missing_ok=True)
+                continue
+            if contents[kind] != self._held.get(kind):
+                draft = file.with_suffix(".new")
+                draft.touch(mode=0o600)
+                draft.write_bytes(contents[kind])
+                draft.replace(file)
+            variables[variable] = f"{prefix}{file}"
+        if "token" in contents and variables["BEARER_TOKEN"]:
+            # Unset, it would still reach runners from their parent. Token discovery passes over an empty one.
+            variables["BEARER_TOKEN"] = ""
+        _export(variables)
+        self._held = contents
+        self._edition += 1
+
+
+class Parcel(WorkerPlugin):
+    name = "hepdeck-credentials-parcel"
+
+    def __init__(self, contents: Mapping[Kind, bytes]) -> None:
+        # Dask logs the first 10,000 bytes of what it cannot unpickle, as on a worker that joins without hepdeck.
+        self._padding = bytes(10_000)
+        self._contents = dict(contents)
+
+    def setup(self, worker: Worker) -> None:
+        locker = worker.plugins[Locker.name]
+        assert isinstance(locker, Locker)
+        locker.hold(self._contents)
+
+
+class Recall(SchedulerPlugin):
+    """Takes the credentials back when their sender has gone without doing so, from a scheduler that outlives it."""
+
+    name = "hepdeck-credentials-recall"
+
+    def __init__(self, sender: str) -> None:
+        self._sender = sender
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:
+        if client == self._sender:
+            scheduler.loop.add_callback(self._take_back, scheduler)
+
+    async def _take_back(self, scheduler: Scheduler) -> None:
+        if scheduler.plugins.get(self.name) is self:
+            scheduler.remove_plugin(self.name)
+            for name in (Parcel.name, Locker.name):
+                with suppress(ValueError, OSError):
+                    await scheduler.unregister_worker_plugin(None, name)
+
+
+def _export(variables: Mapping[str, str | None]) -> None:
+    for variable, value in variables.items():
+        if value is None:
+            os.environ.pop(variable, None)
+        else:
+            os.environ[variable] = value
