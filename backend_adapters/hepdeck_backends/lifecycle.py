@@ -117,6 +117,11 @@ def _vacate(files: ClusterDirectory) -> bool:
 
 def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
     moved = {"HEPDECK_HOME": str(home.state_directory())} if os.environ.get("HEPDECK_HOME") else {}
+    # It runs in another directory. KRB5CCNAME is a path only if it has no "TYPE:" in front.
+    for variable in ("HEPDECK_CONFIG", "X509_USER_PROXY", "BEARER_TOKEN_FILE", "KRB5CCNAME"):
+        path = os.environ.get(variable, "").removeprefix("FILE:")
+        if path and not Path(path).is_absolute() and ":" not in path:
+            moved[variable] = str(Path(path).absolute())
     with files.log("supervisor").open("ab") as log:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "hepdeck_backends.supervisor", files.name],
