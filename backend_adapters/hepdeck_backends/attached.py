@@ -1,20 +1,32 @@
 """The crew of a cluster whose workers belong to a scheduler that someone else runs."""
 
 import asyncio
+import getpass
+import logging
+import re
+import socket
+import time
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from distributed import Client, Scheduler
 
-from hepdeck_backends import dask_settings
+from hepdeck_backends import dask_settings, guest
 from hepdeck_backends.backend import AttachedBackend
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.scheduler_plugin import Watcher
-from hepdeck_backends.worker_plugin import SlotPlugin
 from hepdeck_model.clusters import ScaleRequest
-from hepdeck_model.errors import ClusterError, InputError
+from hepdeck_model.errors import ClusterError, Error, InputError
 
-_PATIENCE = 20
+logger = logging.getLogger(__name__)
+
+_HOLDER = "hepdeck-holder"
+"""In the scheduler's metadata: the supervisor that attached last."""
+_CONNECT_SECONDS = 10
+_ANSWER_SECONDS = 5
+# A scheduler that takes in a large graph answers nobody for a while.
+_SILENCE_SECONDS = 120
 
 
 class AttachedCrew:
@@ -28,44 +40,138 @@ class AttachedCrew:
         self._scheduler = scheduler
         self._watcher = watcher
         self._client: Client | None = None
-        self._threads = 0
+        self._threads: dict[str, int] = {}
+        self._attachments: dict[str, asyncio.Task[str | None]] = {}
+        """By the worker's address. The result is why hepdeck cannot run there."""
+        self._silent_since: float | None = None
 
     async def start(self) -> Client:
         self._address, security = await asyncio.to_thread(self._backend.scheduler)
-        client = Client(self._address, security=security, asynchronous=True, set_as_default=False, timeout=10)
         try:
+            self._client = client = Client(
+                self._address, security=security, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS
+            )
             await client
-        except (OSError, ValueError, TypeError) as error:
+            self._stream = client.scheduler_comm
+            await asyncio.wait_for(self._claim(client), _CONNECT_SECONDS)
+        except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
+            cause = str(error.__cause__ or error).rpartition(">: ")[2] or "it does not answer"
             raise ClusterError(
-                f"Cannot connect to the scheduler at {self._address}: {error.__cause__ or error}"
+                f"Cannot connect to the scheduler at {self._address}: {cause}\n"
+                "Check that it runs there, whether it uses TLS, and that any TLS files are its own."
             ) from None
-        self._client = client
         for topic in (dask_settings.TASKS, dask_settings.SAMPLES):
-            client.subscribe_topic(topic, lambda event, topic=topic: self._scheduler.log_event(topic, event[1]))
-        try:
-            await client.register_plugin(SlotPlugin(self._launch))
-        except Exception as error:
-            raise ClusterError(f"Its workers cannot load hepdeck, which they need installed: {error!r}") from None
+            client.subscribe_topic(topic, partial(self._relay, topic))
+        for topic in ("all", "scheduler"):
+            client.subscribe_topic(topic, self._notice)
+        await self.turn()
         return client
 
+    async def _claim(self, client: Client) -> None:
+        """Two clusters would share the workers' runners, and with them each other's caches and credentials."""
+        holder = await client.get_metadata(_HOLDER, None)
+        if holder and await guest.is_connected(client.scheduler, holder["client"]):
+            raise ClusterError(
+                f"The scheduler at {self._address} is in use by the hepdeck cluster {holder['cluster']}, "
+                "and takes one at a time. Connect to that, or stop it first."
+            )
+        cluster = f"{self._backend.files.name!r} of {getpass.getuser()}@{socket.gethostname()}"
+        await client.set_metadata(_HOLDER, {"client": client.id, "cluster": cluster})
+
+    def _relay(self, topic: str, event: tuple[float, str]) -> None:
+        self._scheduler.log_event(topic, event[1])
+
+    def _notice(self, event: tuple[float, Any]) -> None:
+        match event[1]:
+            case {"action": "update-graph"}:  # anybody's: the event does not say whose
+                self._watcher.last_work = time.time()
+            case {"action": "remove-worker", "worker": str(worker)}:  # the next may have the same address
+                self._forget(worker)
+
+    def _forget(self, worker: str) -> None:
+        self._threads.pop(worker, None)
+        if attachment := self._attachments.pop(worker, None):
+            attachment.cancel()
+
     async def turn(self) -> None:
-        assert self._client
-        if self._client.status != "running":
-            raise ClusterError(f"The scheduler at {self._address} is gone.")
-        with suppress(OSError):
-            self._threads = sum((await asyncio.wait_for(self._client.nthreads(), _PATIENCE)).values())
+        client = self._client
+        assert client
+        # Dask would connect again, but the workers have let go of us by then, and our subscriptions may be lost.
+        if client.status != "running" or client.scheduler_comm is not self._stream:
+            raise ClusterError(f"The scheduler at {self._address} is gone, or the connection to it was lost.")
+        try:
+            async with asyncio.timeout(_ANSWER_SECONDS):
+                holder = await client.get_metadata(_HOLDER, None)
+                if any((await client.processing()).values()):
+                    self._watcher.last_work = time.time()
+                self._threads = await client.nthreads()
+        except OSError:
+            self._silent_since = self._silent_since or time.monotonic()
+            if time.monotonic() - self._silent_since > _SILENCE_SECONDS:
+                raise ClusterError(f"The scheduler at {self._address} has stopped answering.") from None
+            return
+        self._silent_since = None
+        if holder and holder["client"] != client.id:  # the two started in the same instant
+            raise ClusterError(f"The hepdeck cluster {holder['cluster']} has taken the scheduler over.")
+        for worker in self._attachments.keys() - self._threads.keys():
+            self._forget(worker)
+        for worker in self._threads.keys() - self._attachments.keys():
+            self._attachments[worker] = asyncio.create_task(self._attach(client, worker))
+
+    async def _attach(self, client: Client, worker: str) -> str | None:
+        try:
+            await client.run(guest.attach, self._launch.model_dump_json(), client.id, workers=[worker])
+        except Exception as error:
+            logger.warning("Cannot attach to the worker %s: %r", worker, error)
+            return _explain(error)
+        logger.info("Attached to the worker %s.", worker)
+        return None
 
     def scale(self, request: ScaleRequest) -> None:  # noqa: ARG002
         raise InputError("These workers belong to an existing scheduler. Scale it where it was started.")
 
     def status(self, awaited: int) -> dict[str, Any]:
-        counts = dict.fromkeys(("requested", "running", "connected"), self._threads)
-        message = None if self._threads else f"The scheduler at {self._address} has no workers."
-        return counts | {"attainable": max(self._threads, awaited), "message": message}
+        """Counts threads, since each has a runner of its own."""
+        faults = {worker: task.result() for worker, task in self._attachments.items() if task.done() and task.result()}
+        threads = sum(self._threads.values())
+        usable = sum(count for worker, count in self._threads.items() if worker not in faults)
+        message = None
+        if self._silent_since:
+            message = f"The scheduler at {self._address} does not answer."
+        elif faults:
+            worker, fault = next(iter(faults.items()))
+            message = f"hepdeck cannot run on {len(faults)} of {len(self._threads)} workers, such as {worker}. {fault}"
+        elif threads < max(1, awaited):
+            message = f"The scheduler at {self._address} has {threads or 'no'} worker thread{'s' * (threads != 1)}."
+        return {
+            "requested": threads,
+            "running": threads,
+            "connected": usable,
+            # More may yet join, but not to any use if those that are there are unfit.
+            "attainable": usable if faults else max(usable, awaited),
+            "failed": bool(faults),
+            "message": message,
+        }
 
     async def close(self) -> None:
-        if self._client:
-            with suppress(OSError, ValueError):
-                if self._client.status == "running":
-                    await asyncio.wait_for(self._client.unregister_worker_plugin(SlotPlugin.name), _PATIENCE)
-            await self._client.close()
+        if not (client := self._client):
+            return
+        workers = list(self._attachments)
+        for worker in workers:
+            self._forget(worker)
+        # Workers that this does not reach let go by themselves, once our client has gone.
+        if workers and client.status == "running":
+            with suppress(OSError):
+                detached = client.run(guest.detach, client.id, workers=workers, on_error="ignore")
+                await asyncio.wait_for(detached, _ANSWER_SECONDS)
+        with suppress(OSError):
+            await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
+
+
+def _explain(error: Exception) -> str:
+    # Of a function that a worker cannot unpickle, Dask passes on only the error's repr.
+    if re.match(r"(ModuleNotFound|Import)Error\(", str(error)):
+        return f"It needs the same hepdeck installed as here: {error}"
+    if isinstance(error, Error):
+        return f"{error} See the worker's own log."
+    return f"Attaching failed: {error!r}"
