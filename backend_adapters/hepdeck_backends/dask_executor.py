@@ -11,7 +11,7 @@ from typing import Any
 
 from distributed import Client, Future, KilledWorker, Security
 
-from hepdeck_backends import clusters, dask_settings, lifecycle, tls
+from hepdeck_backends import clusters, dask_settings, guest, lifecycle, tls
 from hepdeck_backends.backend import AttachedBackend
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_backends.worker_plugin import run_task, task_key
@@ -31,7 +31,9 @@ class DaskExecutor:
         self.record, address = clusters.reachable(files)
         self._control = self.client = self._connect(address, tls.security(files.tls_file))
         backend = lifecycle.backend_of(self.record)
+        self.task_head: tuple[Any, ...] = (run_task,)
         if isinstance(backend, AttachedBackend):
+            self.task_head = guest.RUN_TASK
             self.client = self._connect(*backend.scheduler())
         self._inboxes: dict[str, SimpleQueue[TaskRecord]] = {}
         self._control.subscribe_topic(dask_settings.TASKS, self._receive)
@@ -98,7 +100,7 @@ class DaskExecution:
         inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
         with self._explained():
             self._futures[task.id] = self._executor.client.submit(
-                run_task,
+                *self._executor.task_head,
                 self._run,
                 self._versions,
                 pickle.dumps(task),
@@ -158,5 +160,7 @@ class DaskExecution:
             logs = f"`hepdeck cluster logs {self._executor.name}`"
             raise RunError(f"{error.allowed_failures + 1} workers in turn died on one task. See {logs}.") from error
         except Exception as error:
-            self._executor.status()  # raises if the cluster's end is the cause
-            raise RunError(f"A task was lost: {error!r}") from error
+            why = self._executor.status().message  # raises if the cluster's end is the cause
+            if self._executor.client.status != "running":  # the supervisor may not have noticed yet
+                raise ClusterError(f"The scheduler of {self._executor.name!r} is gone, or out of reach.") from None
+            raise RunError(f"A task was lost: {error!r}\n{why or ''}".rstrip()) from error
