@@ -8,10 +8,10 @@ from hepdeck_backends.registry import BACKENDS
 from hepdeck_cache import spec
 from hepdeck_model import configuration
 from hepdeck_model.clusters import BackendInfo, ClusterOptions, StartRequest
-from hepdeck_model.configuration import Configuration
+from hepdeck_model.configuration import Configuration, Declaration
 from hepdeck_model.errors import Error, InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.site import Profile, SiteSettings
+from hepdeck_model.site import Profile, SiteSettings, check_directory
 from hepdeck_model.sizes import parse_size
 
 
@@ -66,17 +66,39 @@ def checked(known: Configuration, name: str) -> tuple[Profile, OptionRules]:
     if name not in known.profiles:
         profile = Profile(backend=name)
         return profile, OptionRules(name, profile, BACKENDS[name].Options)
-    declared, profile = known.profiles[name], known.profile(name)
+    declared = known.profiles[name]
+    _refuse_stray_options(declared)
+    profile = known.profile(name)
     if fault := unknown_backend(profile.backend):
         raise InputError(declared.fault(("backend",), fault))
     rules = OptionRules(name, profile, BACKENDS[profile.backend].Options)
     if faults := [declared.fault(key, message) for key, message in rules.faults()]:
         raise InputError("\n".join(faults))
-    try:
-        _cache(profile.options.get("cache"), profile.options.get("cache_limit"))
-    except Error as error:
-        raise InputError(declared.fault(("options", "cache"), str(error))) from None
+    choices = bounds.choices if (bounds := profile.bounds("cache")) else None
+    _check_cache(known, declared, "options", profile.options.get("cache"), profile.options.get("cache_limit"))
+    for choice in choices or ():
+        _check_cache(known, declared, "editable", choice, None)
     return profile, rules
+
+
+def _check_cache(known: Configuration, declared: Declaration, table: str, cache: str | None, limit: str | None) -> None:
+    try:
+        _cache(cache, limit)
+        # A name that no file declares would become a directory wherever the user happens to be.
+        if cache and cache != "off" and cache not in known.caches:
+            check_directory(cache)
+    except Error as error:
+        raise InputError(declared.fault((table, "cache"), str(error))) from None
+    except ValueError as error:
+        raise InputError(declared.fault((table, "cache"), f"No cache is named {cache!r}, so: {error}.")) from None
+
+
+def _refuse_stray_options(declared: Declaration) -> None:
+    """The nearest key of a profile would be a false lead for these."""
+    options = {key for backend in BACKENDS.values() for key in backend.Options.model_fields}
+    advice = f"This is an option, so it belongs in [profiles.{declared.name}.options]."
+    if stray := [key for key in declared.merged() if key in options and key not in Profile.model_fields]:
+        raise InputError("\n".join(declared.fault((key,), advice) for key in stray))
 
 
 def unknown_backend(name: str) -> str | None:

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
@@ -79,15 +79,15 @@ class Profile(SiteSettings):
         return Bounds() if self.editable is None else self.editable.get(option)
 
 
-class NamedCache(UserInput):
-    directory: str
-    limit: Size | None = None
+def check_directory(directory: str) -> str:
+    """A directory in a configuration file has to mean the same wherever hepdeck is started."""
+    if not directory.startswith(("/", "~")):
+        raise ValueError("give a directory that starts with / or ~")
+    if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
+        raise ValueError(f"{stray[0]} is not expanded; only {{user}}, {{node}} and {{worker}} are")
+    return directory
 
-    @field_validator("directory")
-    @classmethod
-    def _is_anchored(cls, directory: str) -> str:
-        if not directory.startswith(("/", "~")):
-            raise ValueError("give a directory that starts with / or ~")
-        if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
-            raise ValueError(f"{stray[0]} is not expanded; only {{user}}, {{node}} and {{worker}} are")
-        return directory
+
+class NamedCache(UserInput):
+    directory: Annotated[str, AfterValidator(check_directory)]
+    limit: Size | None = None

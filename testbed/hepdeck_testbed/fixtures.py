@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from hepdeck_testbed.credentials import Kdc
 from hepdeck_testbed.origin import Origin
 from hepdeck_testbed.relay import Relay
 
@@ -35,6 +36,12 @@ def origin(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Origin]:
 def relay(origin: Origin) -> Iterator[Relay]:
     """Counts the bytes that `origin` sends, without slowing them."""
     with Relay(origin) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def kdc(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Kdc]:
+    with Kdc(tmp_path_factory.mktemp("kdc")).running() as running:
         yield running
 
 

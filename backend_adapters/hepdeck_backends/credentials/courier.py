@@ -10,7 +10,7 @@ from contextlib import suppress
 from distributed import Client
 
 from hepdeck_backends.credentials.credential import Credential, Kind
-from hepdeck_backends.credentials.delivery import Locker, Parcel, Recall
+from hepdeck_backends.credentials.delivery import Locker, Parcel, Recall, Wrapping
 from hepdeck_backends.credentials.finder import Finder
 from hepdeck_model.clusters import CredentialStatus
 
@@ -98,8 +98,8 @@ class Courier:
             with suppress(Exception):  # only the workers are sure to have hepdeck installed
                 await self._client.register_plugin(Recall(self._client.id))
         if not self._has_locker:
-            await self._client.register_plugin(Locker())
+            await self._client.register_plugin(Wrapping(Locker()))
             self._has_locker = True
-        await self._client.register_plugin(Parcel(contents))
+        await self._client.register_plugin(Wrapping(Parcel(contents)))
         self._sent = contents
         return None

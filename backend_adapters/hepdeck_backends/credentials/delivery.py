@@ -5,11 +5,13 @@ renewal is a Parcel, which has nothing to tear down: a running task never finds 
 """
 
 import os
+import pickle
+import secrets
 import shutil
-import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin
 
@@ -31,7 +33,7 @@ class Locker(WorkerPlugin):
     name = "hepdeck-credentials"
 
     def setup(self, worker: Worker) -> None:
-        self._directory = Path(tempfile.mkdtemp(prefix="credentials-", dir=worker.local_directory)).absolute()
+        self._directory = Path(worker.local_directory, f"credentials-{secrets.token_hex(8)}").absolute()
         self._inherited = {variable: os.environ.get(variable) for variable in VARIABLES}
         self._held: Mapping[Kind, bytes] = {}
         self._edition = 0
@@ -43,6 +45,8 @@ class Locker(WorkerPlugin):
     def hold(self, contents: Mapping[Kind, bytes]) -> None:
         if contents == self._held:
             return
+        # Not in `setup`, where one worker's full disk would hold up the parcels of all.
+        self._directory.mkdir(mode=0o700, exist_ok=True)
         variables = self._inherited | {_EDITION: str(self._edition + 1)}
         for kind, (variable, prefix) in _POINTERS.items():
             file = self._directory / kind
@@ -67,14 +71,35 @@ class Parcel(WorkerPlugin):
     name = "hepdeck-credentials-parcel"
 
     def __init__(self, contents: Mapping[Kind, bytes]) -> None:
-        # Dask logs the first 10,000 bytes of what it cannot unpickle, as on a worker that joins without hepdeck.
-        self._padding = bytes(10_000)
         self._contents = dict(contents)
 
     def setup(self, worker: Worker) -> None:
         locker = worker.plugins[Locker.name]
         assert isinstance(locker, Locker)
         locker.hold(self._contents)
+
+
+class Wrapping(WorkerPlugin):
+    """Unpickles as the plug-in inside or, on a worker without this hepdeck, as one that does nothing.
+
+    A worker that joins and cannot unpickle a plug-in ends, and logs the pickle, secrets and all. The code that
+    prevents this has to travel as text: the worker cannot import it, and its Python may be of another version.
+    """
+
+    _UNWRAP = """
+import pickle, distributed
+try:
+    plugin = pickle.loads(pickled)
+except Exception:
+    plugin = distributed.WorkerPlugin()
+"""
+
+    def __init__(self, plugin: Locker | Parcel) -> None:
+        self.name = plugin.name
+        self._pickled = pickle.dumps(plugin)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return eval, ("exec(unwrap) or plugin", {"unwrap": self._UNWRAP, "pickled": self._pickled})
 
 
 class Recall(SchedulerPlugin):
