@@ -49,23 +49,47 @@ class TaskRecord(IoCounters):
     """One finished attempt at a task."""
 
     run: str
+    """Empty for a task that is not the engine's."""
     id: str
-    kind: Literal["chunk", "merge", "count"]
+    kind: Literal["chunk", "merge", "count", "other"]
     """A count only opens a file, for graphs that need dataset-wide entry numbers."""
+    label: str | None = None
+    """What a task of kind other is."""
     worker: str
     started: float
     seconds: float
     cpu_seconds: float = 0.0
+    compile_seconds: float = 0.0
+    """The CPU time that went by before the first entry."""
+    cache: str | None = None
+    """The cache that it read through, as in WorkerSample."""
     url: str | None = None
     """The chunk's file, without its query."""
     start: int = 0
     stop: int = 0
     """The chunk holds the entries from start up to, but not including, stop."""
+    entries: int = 0
+    """Those of them that were read: all, unless there is an entry list."""
     parts: int = 1
     """How many chunks the file is cut into."""
     file_id: str | None = None
     """ROOT's UUID of the file."""
     error: str | None = None
+    fault: Literal["origin", "file"] | None = None
+    """Whether the error lies with the way to the file, or with the file itself."""
+
+
+class SkippedFile(Shape):
+    url: str
+    cause: str
+
+
+class Advice(Shape):
+    """What held a run back."""
+
+    bound_by: Literal["start-up", "origin", "cpu", "waiting"]
+    more_workers_help: bool
+    text: str
 
 
 class RunRecord(IoCounters):
@@ -81,10 +105,16 @@ class RunRecord(IoCounters):
     chunks: int = 0
     """Known so far: a large file is cut when a worker first opens it."""
     chunks_done: int = 0
+    retries: int = 0
+    """Tasks that were run again after a fault on the way to their files."""
+    skipped: tuple[SkippedFile, ...] = ()
+    """Files that the result leaves out."""
+    advice: Advice | None = None
     error: str | None = None
 
     def __repr__(self) -> str:
-        return f"<Run {self.state}: {self.entries:,} entries in {self.seconds:.1f} s, {self.summary()}>"
+        skipped = f", {len(self.skipped)} of {self.files} files skipped" if self.skipped else ""
+        return f"<Run {self.state}: {self.entries:,} entries in {self.seconds:.1f} s, {self.summary()}{skipped}>"
 
     __str__ = __repr__
 
@@ -93,6 +123,10 @@ class WorkerSample(Shape):
     """A worker and its runner over the last second. Rates are bytes per second."""
 
     worker: str
+    address: str | None = None
+    """Dask's."""
+    cache: str | None = None
+    """Node and directory. Workers with the same one share a cache."""
     time: float
     ready: bool
     """Whether ROOT has started, so that a task would begin at once."""

@@ -510,6 +510,21 @@ export interface components {
             activity: components["schemas"]["Activity"];
         };
         /**
+         * Advice
+         * @description What held a run back.
+         */
+        Advice: {
+            /**
+             * Bound By
+             * @enum {string}
+             */
+            bound_by: "start-up" | "origin" | "cpu" | "waiting";
+            /** More Workers Help */
+            more_workers_help: boolean;
+            /** Text */
+            text: string;
+        };
+        /**
          * BackendInfo
          * @description A backend or a site profile, as the launcher offers it.
          */
@@ -846,6 +861,20 @@ export interface components {
              */
             chunks_done: number;
             /**
+             * Retries
+             * @description Tasks that were run again after a fault on the way to their files.
+             * @default 0
+             */
+            retries: number;
+            /**
+             * Skipped
+             * @description Files that the result leaves out.
+             * @default []
+             */
+            skipped: components["schemas"]["SkippedFile"][];
+            /** @default null */
+            advice: components["schemas"]["Advice"] | null;
+            /**
              * Error
              * @default null
              */
@@ -877,6 +906,13 @@ export interface components {
              * @default null
              */
             min_workers: number | null;
+        };
+        /** SkippedFile */
+        SkippedFile: {
+            /** Url */
+            url: string;
+            /** Cause */
+            cause: string;
         };
         /** StartRequest */
         StartRequest: {
@@ -923,7 +959,10 @@ export interface components {
              * @default 0
              */
             cache_faults: number;
-            /** Run */
+            /**
+             * Run
+             * @description Empty for a task that is not the engine's.
+             */
             run: string;
             /** Id */
             id: string;
@@ -932,7 +971,13 @@ export interface components {
              * @description A count only opens a file, for graphs that need dataset-wide entry numbers.
              * @enum {string}
              */
-            kind: "chunk" | "merge" | "count";
+            kind: "chunk" | "merge" | "count" | "other";
+            /**
+             * Label
+             * @description What a task of kind other is.
+             * @default null
+             */
+            label: string | null;
             /** Worker */
             worker: string;
             /** Started */
@@ -944,6 +989,18 @@ export interface components {
              * @default 0
              */
             cpu_seconds: number;
+            /**
+             * Compile Seconds
+             * @description The CPU time that went by before the first entry.
+             * @default 0
+             */
+            compile_seconds: number;
+            /**
+             * Cache
+             * @description The cache that it read through, as in WorkerSample.
+             * @default null
+             */
+            cache: string | null;
             /**
              * Url
              * @description The chunk's file, without its query.
@@ -962,6 +1019,12 @@ export interface components {
              */
             stop: number;
             /**
+             * Entries
+             * @description Those of them that were read: all, unless there is an entry list.
+             * @default 0
+             */
+            entries: number;
+            /**
              * Parts
              * @description How many chunks the file is cut into.
              * @default 1
@@ -978,6 +1041,12 @@ export interface components {
              * @default null
              */
             error: string | null;
+            /**
+             * Fault
+             * @description Whether the error lies with the way to the file, or with the file itself.
+             * @default null
+             */
+            fault: ("origin" | "file") | null;
             /**
              * Hit Rate
              * @description The share of bytes that came from the cache, 0 to 1; 0 when nothing was read.
@@ -1007,6 +1076,18 @@ export interface components {
         WorkerSample: {
             /** Worker */
             worker: string;
+            /**
+             * Address
+             * @description Dask's.
+             * @default null
+             */
+            address: string | null;
+            /**
+             * Cache
+             * @description Node and directory. Workers with the same one share a cache.
+             * @default null
+             */
+            cache: string | null;
             /** Time */
             time: number;
             /**
