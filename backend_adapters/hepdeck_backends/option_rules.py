@@ -1,10 +1,11 @@
 """A profile's defaults and bounds, held against the options of its backend."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
-from dask.utils import parse_timedelta as parse_duration
+from dask.utils import parse_timedelta
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
@@ -73,8 +74,10 @@ class OptionRules:
         if bounds.choices:
             typed.get("items", typed)["enum"] = [_number(each) if is_number else each for each in bounds.choices]
         elif is_number:
-            limits = {"minimum": bounds.min, "maximum": bounds.max}
-            typed.update({word: _number(limit) for word, limit in limits.items() if limit is not None})
+            if bounds.min is not None:
+                typed["minimum"] = _number(bounds.min)
+            if bounds.max is not None:
+                typed["maximum"] = min(_number(bounds.max), typed.get("maximum", math.inf))
         elif allowed := _allowed(bounds):
             # JSON Schema cannot compare sizes or durations.
             field["description"] = f"{field.get('description', '')} It must be {allowed}.".strip()
@@ -93,9 +96,9 @@ class OptionRules:
             return error["type"] == "missing" and self._profile.bounds(str(error["loc"][0])) is not None
         return any(map(self._profile.bounds, self._fields)) and error["msg"] in (e["msg"] for e in self._errors({}))
 
-    def _refusal(self, key: str, value: Any) -> str | None:
+    def _refusal(self, key: str, value: Any, unless: str | None = None) -> str | None:
         errors = (error for error in self._errors({key: value}) if error["loc"][:1] == (key,))
-        return next((explain(error, self._model) for error in errors), None)
+        return next((explain(error, self._model) for error in errors if error["type"] != unless), None)
 
     def _default(self, key: str) -> Any:
         field = self._model.model_fields[key]
@@ -109,7 +112,7 @@ class OptionRules:
             return float
         if _typed(self._fields[key]).get("type") != "string" or not self._refusal(key, "word"):
             return None
-        scales: dict[str, Callable[[Any], float]] = {"1GB": parse_size, "1h": parse_duration}
+        scales: dict[str, Callable[[Any], float]] = {"1GB": parse_size, "1h": parse_timedelta}
         return next((measure for sample, measure in scales.items() if not self._refusal(key, sample)), None)
 
     def _bounds_fault(self, key: str, bounds: Bounds) -> str | None:
@@ -121,7 +124,9 @@ class OptionRules:
             return "Only numbers, sizes and durations have a min and a max. Give choices."
         is_list = _typed(self._fields[key]).get("type") == "array"
         for value in (*limits, *(bounds.choices or ())):
-            if refusal := self._refusal(key, [value] if is_list else value):
+            # One file serves hosts of many sizes, so its max may be more than this one takes.
+            unless = "less_than_equal" if value == bounds.max else None
+            if refusal := self._refusal(key, [value] if is_list else value, unless):
                 return f"The backend does not take {value!r}: {refusal}"
         if measure and len(limits) == 2 and measure(bounds.min) > measure(bounds.max):
             return "min is above max."

@@ -84,7 +84,7 @@ class Configuration:
         site = declared.of_site()
         if "editable" in site.merged():
             own = Declaration(declared.section, name, declared.parts[len(site.parts) :]).merged()
-            # Directives count, since one that asks for memory or time would override the option.
+            # Directives count, since they too can ask for resources.
             lifting: list[Key] = [(key,) for key in ("backend", "editable", "directives") if key in own]
             lifting += [("options", key) for key in own.get("options", ()) if profile.bounds(key) is None]
             if lifting := [key for key in lifting if key != ("backend",) or own["backend"] != _backend(site)]:

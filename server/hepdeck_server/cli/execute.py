@@ -12,6 +12,7 @@ from typing import Annotated
 import typer
 
 from hepdeck_backends import named_caches
+from hepdeck_backends.foreign import scripts
 from hepdeck_cache import counters, plugin, spec
 from hepdeck_model.errors import InputError
 from hepdeck_model.sizes import parse_size
@@ -22,12 +23,19 @@ def execute(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND ...")],
     cache: CacheSpec = None,
     cache_limit: CacheLimit = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(help="Point the command's Dask client at this cluster. {scheduler} stands for its address."),
+    ] = None,
 ) -> None:
     """Run a command with its root:// reads cached, then print what it read on stderr. Exits as the command did."""
     try:
         limit = parse_size(cache_limit) if cache_limit else None
     except ValueError as error:
         raise InputError(f"--cache-limit: {error}") from None
+    connection = scripts.reaching(cluster) if cluster is not None else {}
+    if connection:
+        command = [word.replace("{scheduler}", connection[scripts.ADDRESS]) for word in command]
     chosen = named_caches.choose(cache, limit)
     if chosen.directory:
         # Workers are numbered from 1, so the command shares its node's cache, and no worker's own.
@@ -36,7 +44,8 @@ def execute(
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")
-        exit_code = _run(command, {**os.environ, **plugin.environment(chosen, counters_file)})
+        added = plugin.environment(chosen, counters_file) | scripts.mending_root(Path(scratch)) | connection
+        exit_code = _run(command, {**os.environ, **added})
         print(f"hepdeck: {counters.read(counters_file).summary()}", file=sys.stderr)
     raise typer.Exit(exit_code)
 
