@@ -58,7 +58,15 @@ class Pool(ABC):
     def _keep(self, daemons: list[list[str]], is_ready: Callable[[], bool]) -> None:
         log = self._stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
         keeper = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hepdeck_testbed.keeper", str(os.getpid()), self._scratch, json.dumps(daemons)],
+            [
+                sys.executable,
+                "-P",
+                "-m",
+                "hepdeck_testbed.keeper",
+                str(os.getpid()),
+                self._scratch,
+                json.dumps(daemons),
+            ],
             cwd=self._scratch,
             env={"PATH": "/usr/bin:/bin", **self.settings},
             stdin=subprocess.DEVNULL,

@@ -1,0 +1,57 @@
+"""What every batch system is asked for. Text in these options is checked to be one plain word, and needs no quoting."""
+
+import math
+import re
+from typing import Annotated
+
+from dask.utils import parse_timedelta
+from pydantic import AfterValidator, Field
+
+from hepdeck_backends.backend import JobBackend
+from hepdeck_model.clusters import ScalableOptions, Size
+from hepdeck_model.sizes import parse_size
+
+
+def _name(text: str | None) -> str | None:
+    if text and not re.fullmatch(r"\w[\w.,+@-]*", text, re.ASCII):
+        raise ValueError("use only letters, digits and _ . , + @ -, starting with a letter or digit")
+    return text or None
+
+
+def _duration(text: str) -> str:
+    # Not with colons: Slurm reads 2:30 as minutes and seconds, and most people as hours and minutes.
+    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)? ?[smhd]", text) or not parse_timedelta(text):
+        raise ValueError(f"{text!r} is not a duration. Give a positive number and a unit, such as 90m, 8h or 2d.")
+    return text
+
+
+Name = Annotated[str | None, AfterValidator(_name)]
+
+
+def mebibytes(size: str) -> int:
+    """Rounded up, so that an allocation is never below the size."""
+    return math.ceil(parse_size(size) / 2**20)
+
+
+class BatchOptions(ScalableOptions):
+    workers_per_job: int = Field(
+        1, ge=1, le=1024, title="Workers per job", description="They share one start of ROOT. Small jobs start sooner."
+    )
+    memory: Size = Field("2GB", title="Memory per worker", description="Such as 2GB or 4GiB.")
+    walltime: Annotated[str, AfterValidator(_duration)] = Field(
+        "1h", title="Walltime", description="Such as 90m or 8h. A job that reaches it is replaced."
+    )
+
+    @property
+    def walltime_seconds(self) -> int:
+        return math.ceil(parse_timedelta(self.walltime))
+
+
+class BatchBackend[O: BatchOptions](JobBackend[O]):
+    @property
+    def workers_per_job(self) -> int:
+        return self.options.workers_per_job
+
+    @property
+    def worker_memory(self) -> int:
+        return parse_size(self.options.memory)

@@ -1,0 +1,39 @@
+"""Runs a batch system's commands."""
+
+import asyncio
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from hepdeck_model.errors import ClusterError
+
+_PATIENCE = 30
+
+
+def missing(system: str, commands: Sequence[str]) -> str | None:
+    absent = [command for command in commands if not shutil.which(command)]
+    return f"{system}'s {', '.join(absent)} cannot be found on PATH." if absent else None
+
+
+async def run(*command: str, text: str = "", cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
+    """Its output, given `text` as input. Any failure is a ClusterError, in the command's own words."""
+    try:
+        done = await asyncio.to_thread(
+            subprocess.run,
+            command,
+            input=text,
+            cwd=cwd,
+            env=env,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=_PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        raise ClusterError(f"{command[0]} did not answer in {_PATIENCE} s.") from None
+    except OSError as error:
+        raise ClusterError(f"Cannot run {command[0]}: {error}") from None
+    if done.returncode:
+        raise ClusterError(done.stderr.strip() or done.stdout.strip() or f"{command[0]} exited with {done.returncode}.")
+    return str(done.stdout)
