@@ -12,7 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from dask.task_spec import Task
-from distributed import Worker, get_worker
+from distributed import Reschedule, Worker, get_worker
 from tornado.ioloop import PeriodicCallback
 
 from hepdeck_backends import worker_plugin
@@ -30,7 +30,10 @@ _CHECK_MILLISECONDS = 5000
 def run_task(*arguments: Any) -> bytes:
     """A worker that has just joined can get a task before the supervisor has seen it."""
     worker, deadline = get_worker(), time.monotonic() + _ATTACH_SECONDS
+    task = worker.state.tasks[worker.get_current_task()]
     while not hasattr(worker.plugins.get(SlotPlugin.name), "free") and time.monotonic() < deadline:
+        if task.state == "cancelled":  # the cluster has stopped, and this thread is not ours to hold
+            raise Reschedule
         time.sleep(0.1)
     return worker_plugin.run_task(*arguments)
 

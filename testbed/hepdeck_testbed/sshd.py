@@ -64,7 +64,8 @@ class Sshd:
             if not key.exists():
                 subprocess.run([find_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
         (self.directory / "sshd_config").write_text(_SERVER.format(directory=self.directory))
-        command = [*self._leave_root(), find_program("sshd"), "-i", "-f", "sshd_config", "-E", "sshd.log"]
+        files = ["-f", str(self.directory / "sshd_config"), "-E", str(self.directory / "sshd.log")]
+        command = [*self._leave_root(), find_program("sshd"), "-i", *files]
         self._listener = loopback.listen(self.port)
         self.port = self._listener.getsockname()[1]
         self._acceptor = threading.Thread(target=self._accept, args=(self._listener, command), daemon=True)
