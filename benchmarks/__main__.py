@@ -9,6 +9,7 @@ from rich.console import Console
 
 from benchmarks.figures import Settings
 from benchmarks.measure import measure
+from benchmarks.placement import measure_placement
 from benchmarks.report import print_report
 from hepdeck_model.errors import Error
 
@@ -20,9 +21,14 @@ def main(
     full: Annotated[bool, typer.Option("--full", help="16 files of 300,000 events, not 8 of 150,000.")] = False,
     repeat: Annotated[int, typer.Option(min=1, help="Timed runs behind each median.")] = 3,
     partitions: Annotated[int, typer.Option(min=1, help="Stock's npartitions. ROOT's default is one a worker.")] = 2,
+    placement: Annotated[bool, typer.Option("--placement", help="Measure the placement of chunks instead.")] = False,
     json: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write every figure to this file.")] = None,
 ) -> None:
     """Time hepdeck beside stock distributed RDataFrame. Fails if any results differ, not if a target is missed."""
+    if placement:
+        for line in measure_placement():
+            print(line, flush=True)
+        return
     if json and not os.access(json.parent, os.W_OK):
         raise typer.BadParameter(f"cannot write in {json.parent}", param_hint="--json")
     files, events = (16, 300_000) if full else (8, 150_000)

@@ -99,6 +99,10 @@ async def stop(name: str) -> None:
     await asyncio.to_thread(lifecycle.end, files)
 
 
+async def cancel(name: str, run: str) -> None:
+    await ask(name, "hepdeck_cancel", run=run)
+
+
 async def activity(name: str, cursor: int) -> Activity:
     return Activity.model_validate_json(await ask(name, "hepdeck_activity", cursor=cursor))
 

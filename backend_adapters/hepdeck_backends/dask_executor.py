@@ -3,7 +3,7 @@
 import pickle
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from queue import Empty, SimpleQueue
@@ -15,13 +15,13 @@ from hepdeck_backends import clusters, dask_settings, guest, lifecycle, tls
 from hepdeck_backends.backend import AttachedBackend
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_backends.worker_plugin import run_task, task_key
+from hepdeck_engine.placement import Lane
 from hepdeck_engine.tasks import MergeTask, Plan, Task
 from hepdeck_model.clusters import ClusterStatus
 from hepdeck_model.errors import ClusterError, Error, RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
 _CHECK_INTERVAL = 1.0
-_MIN_WINDOW = 16
 
 
 class DaskExecutor:
@@ -68,6 +68,9 @@ class DaskExecutor:
         """An adaptive cluster grows to `awaited` workers, the number that the caller waits for."""
         return ClusterStatus.model_validate_json(self.ask("hepdeck_status", awaited=awaited))
 
+    def lanes(self) -> list[Lane]:
+        return [Lane(cache, tuple(workers)) for cache, workers in self.ask("hepdeck_lanes").items()]
+
     @contextmanager
     def execute(self, plan: Plan) -> Iterator["DaskExecution"]:
         execution = DaskExecution(self, plan)
@@ -93,21 +96,32 @@ class DaskExecution:
         self._futures: dict[str, Future[bytes]] = {}
         self._next_check = time.monotonic() + _CHECK_INTERVAL
         self._said: str | None = None
+        self._broken: set[str] = set()
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
-        self.window = _MIN_WINDOW
+        self._lanes: list[Lane] = []
+        self._lanes_expire = 0.0
 
-    def submit(self, task: Task) -> None:
+    def lanes(self) -> list[Lane]:
+        if not self._lanes or time.monotonic() >= self._lanes_expire:
+            self._lanes, self._lanes_expire = self._executor.lanes(), time.monotonic() + _CHECK_INTERVAL
+        return self._lanes
+
+    def submit(self, task: Task, workers: Sequence[str]) -> None:
         inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
+        arguments = (self._run, self._versions, pickle.dumps(task), *inputs)
         with self._explained():
             self._futures[task.id] = self._executor.client.submit(
-                *self._executor.task_head,
-                self._run,
-                self._versions,
-                pickle.dumps(task),
-                *inputs,
-                key=task_key(self._run, task.id),
+                run_task,
+                *arguments,
+                key=task_key(self._run, task),
                 priority=len(inputs),
+                workers=sorted(set(workers)) or None,
+                allow_other_workers=bool(workers),
             )
+
+    def discard(self, task_id: str) -> None:
+        self._futures.pop(task_id).release()
+        self._broken.discard(task_id)
 
     def finished(self) -> list[TaskRecord]:
         records = []
@@ -123,10 +137,12 @@ class DaskExecution:
     def _check(self) -> None:
         """Look for the failures that leave no task record, and say so when there is no worker to wait for."""
         status = self._executor.status()
-        self.window = max(_MIN_WINDOW, 4 * status.connected)
-        broken = [name for name, future in self._futures.items() if future.status in ("error", "cancelled")]
-        if broken and self.inbox.empty():
-            self.fetch(broken[0])
+        broken = {name for name, future in self._futures.items() if future.status in ("error", "cancelled")}
+        # At the second sight only: a failed task's record may be on its way, and lead to a retry.
+        if self.inbox.empty():
+            for name in broken & self._broken:
+                self.fetch(name)
+        self._broken = broken
         if status.failed and not status.connected:
             raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
         why = "It is scaled to 0 workers." if status.scale and not status.scale.workers else status.message
@@ -140,9 +156,10 @@ class DaskExecution:
             result: bytes = self._futures[task_id].result()
             return result
 
-    def report(self, run: RunRecord) -> None:
+    def report(self, run: RunRecord) -> bool:
         with suppress(ClusterError):
-            self._executor.ask("log_event", topic=dask_settings.RUNS, msg=run.model_dump_json())
+            return bool(self._executor.ask("hepdeck_report", record=run.model_dump_json()))
+        return True
 
     def release(self) -> None:
         """Tasks that nobody holds are cancelled, and workers then end their runners."""

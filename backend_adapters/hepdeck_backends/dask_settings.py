@@ -7,7 +7,6 @@ from distributed import Scheduler, Worker
 
 TASKS = "hepdeck-tasks"
 SAMPLES = "hepdeck-samples"
-RUNS = "hepdeck-runs"
 PLANS = "hepdeck-plans"
 """In the scheduler's metadata, by run."""
 

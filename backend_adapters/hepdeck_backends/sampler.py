@@ -18,7 +18,8 @@ class Overhead:
 
 
 class Sampler:
-    def __init__(self, slot: Slot, overhead: Overhead) -> None:
+    def __init__(self, slot: Slot, address: str, overhead: Overhead) -> None:
+        self._address = address
         self._slot = slot
         self._time = time.monotonic()
         self._cpu = overhead.cpu_seconds
@@ -31,6 +32,8 @@ class Sampler:
         seconds, io = now - self._time, totals.minus(self._io)
         sample = WorkerSample(
             worker=self._slot.name,
+            address=self._address,
+            cache=self._slot.cache,
             time=time.time(),
             ready=self._slot.ready,
             cpu=(cpu - self._cpu) / seconds,

@@ -2,6 +2,7 @@
 
 import logging
 import time
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -19,6 +20,7 @@ _SILENCE = 15
 @dataclass
 class _ActiveRun:
     client: str
+    cancelled: bool = False
     record: RunRecord | None = None
     tasks: list[TaskRecord] = field(default_factory=list)
 
@@ -30,17 +32,23 @@ class Watcher(SchedulerPlugin):
         self.history = History()
         self.runs: dict[str, _ActiveRun] = {}
         self.last_work = 0.0
-        self._seen_ready: dict[str, float] = {}
+        self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
         self._names: dict[str, str] = {}
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
-        scheduler.handlers.update(hepdeck_begin=self._begin, hepdeck_activity=self._activity)
+        scheduler.handlers.update(
+            hepdeck_begin=self._begin,
+            hepdeck_report=self._report,
+            hepdeck_cancel=self._cancel,
+            hepdeck_lanes=self._lanes,
+            hepdeck_activity=self._activity,
+        )
 
     @property
     def ready(self) -> set[str]:
         """By their samples, since the workers of an existing scheduler leave without our knowing."""
-        self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if time.time() - seen < _SILENCE}
+        self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if time.time() - seen[0] < _SILENCE}
         return set(self._seen_ready)
 
     def chunks_left(self) -> int:
@@ -48,6 +56,24 @@ class Watcher(SchedulerPlugin):
 
     def _begin(self, run: str, client: str) -> None:
         self.runs[run] = _ActiveRun(client)
+
+    def _report(self, record: str) -> bool:
+        run = RunRecord.model_validate_json(record)
+        self._update(run)
+        return not (run.id in self.runs and self.runs[run.id].cancelled)
+
+    def _cancel(self, run: str) -> str:
+        """Its kernel finds out with its next report. A run that has ended is no error."""
+        if run in self.runs:
+            self.runs[run].cancelled = True
+        return ""
+
+    def _lanes(self) -> dict[str, list[str | None]]:
+        """The addresses of the ready cores, by cache."""
+        lanes = defaultdict(list)
+        for _, sample in map(self._seen_ready.__getitem__, sorted(self.ready)):
+            lanes[sample.cache or "off"].append(sample.address)
+        return dict(lanes)
 
     def _activity(self, cursor: int) -> str:
         return self.history.since(cursor).model_dump_json()
@@ -57,14 +83,12 @@ class Watcher(SchedulerPlugin):
             sample = WorkerSample.model_validate_json(msg)
             self.history.add(sample)
             if sample.ready:
-                self._seen_ready[sample.worker] = time.time()
+                self._seen_ready[sample.worker] = (time.time(), sample)
         elif topic == dask_settings.TASKS:
             task = TaskRecord.model_validate_json(msg)
             self.history.add(task)
             if task.run in self.runs:
                 self.runs[task.run].tasks.append(task)
-        elif topic == dask_settings.RUNS:
-            self._update(RunRecord.model_validate_json(msg))
 
     def update_graph(self, scheduler: Scheduler, **kwargs: Any) -> None:  # noqa: ARG002
         self.last_work = time.time()

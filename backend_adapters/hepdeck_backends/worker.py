@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from distributed import Worker
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 from distributed.utils import get_ip, get_ip_interface
 
 from hepdeck_backends import dask_settings, tls

@@ -25,16 +25,16 @@ from hepdeck_backends.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
 from hepdeck_engine.runners.slot import Slot, TaskCancelledError
-from hepdeck_engine.tasks import Plan
+from hepdeck_engine.tasks import Plan, Task
 from hepdeck_model.errors import CacheError, RunError
 
 logger = logging.getLogger(__name__)
 
 
-def task_key(run: str, task_id: str) -> tuple[str, str]:
+def task_key(run: str, task: Task) -> tuple[str, str]:
     """Dask groups tasks by the first part, and holds back a group that is larger than the cluster."""
-    kind, _, which = task_id.partition("-")
-    return f"{kind}-{run}", which
+    kind, _, which = task.id.partition("-")
+    return f"{kind}-{run}", f"{which}/{task.attempt}"
 
 
 def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: bytes) -> bytes:
@@ -100,6 +100,7 @@ class SlotPlugin(WorkerPlugin):
                 self._scratch / str(thread),
                 partial(_environment, cache),
                 self._launch.memory,
+                f"{place.node}:{cache}" if cache.directory else None,
             )
             for thread in range(threads)
         ]
@@ -107,7 +108,7 @@ class SlotPlugin(WorkerPlugin):
         for slot in self._slots:
             self.free.put(slot)
         self.root_started = asyncio.gather(*(asyncio.to_thread(slot.start) for slot in self._slots))
-        self._samplers = [Sampler(slot, self._overhead()) for slot in self._slots]
+        self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
         self._ticker = PeriodicCallback(self._tick, 1000)
         self._ticker.start()
 
@@ -124,7 +125,7 @@ class SlotPlugin(WorkerPlugin):
         """Dask cannot interrupt a task. It only marks it as cancelled, and waits."""
         for slot in self._slots:
             if busy := slot.busy:
-                state = self._worker.state.tasks.get(task_key(busy.run, busy.task.id))
+                state = self._worker.state.tasks.get(task_key(busy.run, busy.task))
                 if state and state.state == "cancelled":
                     slot.cancel(busy)
 

@@ -1,24 +1,20 @@
 """Which tasks one graph needs next, given those that have finished. Does no I/O."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from itertools import accumulate, count
+from itertools import count
 
-from hepdeck_engine.chunks import File, Source
+from hepdeck_engine.alignment import Alignment, align
+from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.reduction import Reduction
 from hepdeck_engine.tasks import ChunkTask, CountTask, MergeTask, Task
 from hepdeck_model.errors import RunError
-from hepdeck_model.records import TaskRecord
+from hepdeck_model.records import SkippedFile, TaskRecord
 
-
-@dataclass(frozen=True)
-class Dataset:
-    sources: tuple[Source, ...]
-    first_parts: int = 1
-    """The first file's number of chunks, which the kernel knows. Others' are learned from their first chunks."""
-    min_parts: int = 1
+# Stands for a result that is left out.
+_NOTHING = ""
 
 
 class Agenda:
@@ -32,52 +28,66 @@ class Agenda:
         self._merge_numbers = count()
         self._files = Reduction(len(dataset.sources))
         self._parts: dict[int, Reduction] = {}
-        self._positions: dict[str, int] = {}
-        self._file_ids: dict[int, str | None] = {}
-        self._counts: dict[int, int] = {}
-        self.entries = 0
-        self.chunks = len(dataset.sources) + dataset.first_parts - 1
+        self._urls: dict[str, str] = {}
+        self._file_ids: dict[str, str | None] = {}
+        self._counts: dict[File, int] = {}
+        self._entries: Counter[int] = Counter()
+        self._first_tasks: list[ChunkTask] = []
+        self.chunks = len(dataset.sources) + (dataset.first_parts or 1) - 1
         self.chunks_done = 0
+        self.skipped: dict[int, SkippedFile] = {}
         self.result: str | None = None
         """The id of the task that holds the final result, once there is one."""
 
-        if numbers_entries and len(dataset.sources) > 1:
-            for position, source in enumerate(dataset.sources):
-                assert isinstance(source, File)
-                self._add(CountTask(graph, position, source), partial(self._counted, position))
+        self._inputs = [source for source in dataset.sources if isinstance(source, File)]
+        if dataset.friends or ((numbers_entries or dataset.entry_range) and len(self._inputs) > 1):
+            self._to_count = dict.fromkeys([*self._inputs, *(file for each in dataset.friends for file in each.files)])
+            for position, file in enumerate(self._to_count):
+                self._add(CountTask(graph, position, file), partial(self._counted, file))
         else:
-            self._add_chunks([0] * len(dataset.sources))
+            self._add_chunks([Alignment()] * len(dataset.sources))
+
+    @property
+    def entries(self) -> int:
+        return self._entries.total() - sum(self._entries[position] for position in self.skipped)
 
     def take(self) -> Task | None:
         return self._ready.popleft() if self._ready else None
 
+    def awaits(self, task_id: str) -> bool:
+        return task_id in self._on_finish
+
     def finish(self, record: TaskRecord) -> None:
-        """Note a task that succeeded. A second record of the same task adds nothing."""
-        position = self._positions.get(record.id)
-        if position is not None and self._file_ids.setdefault(position, record.file_id) != record.file_id:
+        """Note a task's end. A failure raises, unless its file may be skipped. A second success adds nothing."""
+        if record.error:
+            if not (record.fault == "file" and self._dataset.skips_bad_files and self.awaits(record.id)):
+                raise RunError(record.error)
+        elif (url := self._urls.get(record.id)) and self._file_ids.setdefault(url, record.file_id) != record.file_id:
             raise RunError(f"{record.url} was replaced while the run was reading it. Run again.")
         if on_finish := self._on_finish.pop(record.id, None):
             on_finish(record)
 
     def _add(self, task: Task, on_finish: Callable[[TaskRecord], None]) -> None:
         self._on_finish[task.id] = on_finish
-        if isinstance(task, MergeTask):
-            self._ready.appendleft(task)  # early, since it frees memory
-        else:
-            self._positions[task.id] = task.position
-            self._ready.append(task)
+        self._ready.append(task)
+        if not isinstance(task, MergeTask) and isinstance(task.source, File):
+            self._urls[task.id] = task.source.url
 
-    def _counted(self, position: int, record: TaskRecord) -> None:
-        self._counts[position] = record.stop
-        if len(self._counts) == len(self._dataset.sources):
-            counts = [entries for _, entries in sorted(self._counts.items())]
-            self._add_chunks(list(accumulate(counts[:-1], initial=0)))
+    def _counted(self, file: File, record: TaskRecord) -> None:
+        if record.error:
+            # Skipping it would shift the number of every entry after it.
+            raise RunError(f"{record.error}\nNo file can be skipped where entries are paired or picked by number.")
+        self._counts[file] = record.stop
+        if len(self._counts) == len(self._to_count):
+            self._add_chunks(align(self._inputs, self._dataset.friends, self._counts))
 
-    def _add_chunks(self, offsets: list[int]) -> None:
-        for position, (source, offset) in enumerate(zip(self._dataset.sources, offsets, strict=True)):
-            task = ChunkTask(self._graph, position, source, min_parts=self._dataset.min_parts, offset=offset)
-            if position == 0:
-                self._add_parts(task, self._dataset.first_parts, first=0)
+    def _add_chunks(self, alignments: list[Alignment]) -> None:
+        dataset = self._dataset
+        for position, (source, alignment) in enumerate(zip(dataset.sources, alignments, strict=True)):
+            task = ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range)
+            self._first_tasks.append(task)
+            if position == 0 and dataset.first_parts:
+                self._add_parts(task, dataset.first_parts, first=0)
             else:
                 self._add(task, partial(self._chunk_done, task))
 
@@ -88,26 +98,43 @@ class Agenda:
             self._add(sibling, partial(self._chunk_done, sibling))
 
     def _chunk_done(self, task: ChunkTask, record: TaskRecord) -> None:
-        self.entries += record.stop - record.start
+        self._entries[task.position] += record.entries
         self.chunks_done += 1
+        if record.error:
+            self.skipped.setdefault(task.position, SkippedFile(url=record.url or "", cause=record.error))
         if task.parts is None:
             self.chunks += record.parts - 1
             self._add_parts(task, record.parts, first=1)
-        file_done = partial(self._fill, self._files, self._all_done, (0, task.position))
-        self._fill(self._parts[task.position], file_done, (0, task.part), record.id)
+        file_done = partial(self._file_done, task.position)
+        self._fill(self._parts[task.position], file_done, (0, task.part), _NOTHING if record.error else record.id)
+
+    def _file_done(self, position: int, task_id: str) -> None:
+        """A file is skipped whole, also if only one of its chunks is bad."""
+        del self._parts[position]
+        self._fill(self._files, self._all_done, (0, position), _NOTHING if position in self.skipped else task_id)
 
     def _fill(self, tree: Reduction, done: Callable[[str], None], slot: tuple[int, int], task_id: str) -> None:
         if merge := tree.fill(slot, task_id):
-            above, inputs = merge
-            task = MergeTask(self._graph, next(self._merge_numbers), inputs)
-            self._add(task, lambda record: self._fill(tree, done, above, record.id))
+            above, inputs = merge[0], tuple(filter(None, merge[1]))
+            if len(inputs) > 1:
+                task = MergeTask(self._graph, next(self._merge_numbers), inputs)
+                self._add(task, lambda record: self._fill(tree, done, above, record.id))
+            else:
+                self._fill(tree, done, above, inputs[0] if inputs else _NOTHING)
         elif tree.result is not None:
             done(tree.result)
 
     def _all_done(self, task_id: str) -> None:
         if self.entries:
             self.result = task_id
-        else:
-            # Empty chunks give no result, so one loop over nothing supplies the zeros and empty histograms.
-            task = ChunkTask(self._graph, 0, self._dataset.sources[0], parts=1, even_if_empty=True)
-            self._add(task, lambda record: setattr(self, "result", record.id))
+            return
+        sound = next((task for task in self._first_tasks if task.position not in self.skipped), None)
+        if sound is None:
+            raise RunError(f"None of the files can be read. {self.skipped[0].cause}")
+        # Empty chunks give no result, so one loop over nothing supplies the zeros and empty histograms.
+        self._add(replace(sound, parts=1, reads_nothing=True), self._nothing_read)
+
+    def _nothing_read(self, record: TaskRecord) -> None:
+        if record.error:
+            raise RunError(record.error)
+        self.result = record.id

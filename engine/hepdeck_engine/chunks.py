@@ -2,25 +2,9 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 # A few seconds of work on NanoAOD: long beside the cost of opening the file, short enough to balance workers.
 ENTRIES_PER_CHUNK = 500_000
-
-
-@dataclass(frozen=True)
-class File:
-    url: str
-    name: str
-    """Of the TTree or RNTuple in it."""
-
-
-@dataclass(frozen=True)
-class EmptySource:
-    entries: int
-
-
-type Source = File | EmptySource
 
 
 def count_parts(boundaries: Sequence[int], at_least: int = 1) -> int:

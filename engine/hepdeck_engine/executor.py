@@ -1,8 +1,10 @@
 """What the engine asks of a place to run."""
 
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
+from hepdeck_engine.placement import Lane
 from hepdeck_engine.tasks import Plan, Task
 from hepdeck_model.records import RunRecord, TaskRecord
 
@@ -10,12 +12,14 @@ from hepdeck_model.records import RunRecord, TaskRecord
 class Execution(Protocol):
     """One run under way. Partial results stay on the cluster, known by the ids of their tasks."""
 
-    @property
-    def window(self) -> int:
-        """How many unfinished tasks keep every worker busy."""
+    def lanes(self) -> Sequence[Lane]:
+        """The ready workers, by cache. Asked often, so it may be a moment old."""
 
-    def submit(self, task: Task) -> None:
-        """Start a task. A merge takes its inputs over."""
+    def submit(self, task: Task, workers: Sequence[str]) -> None:
+        """Start a task, on one of `workers` if any are given and still there. A merge takes its inputs over."""
+
+    def discard(self, task_id: str) -> None:
+        """Forget a task that failed. It may be submitted again."""
 
     def finished(self) -> list[TaskRecord]:
         """Wait briefly for tasks to end. One that had to be run again is reported again."""
@@ -23,8 +27,8 @@ class Execution(Protocol):
     def fetch(self, task_id: str) -> bytes:
         """The partial result of a finished task."""
 
-    def report(self, run: RunRecord) -> None:
-        """Make the run's state known to whoever watches the cluster. Never raises."""
+    def report(self, run: RunRecord) -> bool:
+        """Make the run's state known to whoever watches the cluster. False if they have cancelled it. Never raises."""
 
 
 class Executor(Protocol):

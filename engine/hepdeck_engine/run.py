@@ -1,13 +1,19 @@
 """Carries a run out on an executor, and keeps its record."""
 
+import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from hepdeck_engine.agenda import Agenda, Dataset
+from hepdeck_engine.advice import Spent, advise
+from hepdeck_engine.agenda import Agenda
+from hepdeck_engine.dataset import Dataset
+from hepdeck_engine.dispatcher import Dispatcher
 from hepdeck_engine.executor import Execution, Executor
-from hepdeck_engine.tasks import Plan
-from hepdeck_model.errors import RunError
-from hepdeck_model.records import RunRecord
+from hepdeck_engine.retries import Retries
+from hepdeck_engine.tasks import MergeTask, Plan
+from hepdeck_engine.whereabouts import Whereabouts
+from hepdeck_model.errors import RunCancelledError
+from hepdeck_model.records import RunRecord, TaskRecord
 from hepdeck_model.urls import redact
 
 _REPORT_INTERVAL = 0.25
@@ -16,15 +22,26 @@ _REPORT_INTERVAL = 0.25
 class Run:
     """One or more graphs, each over its dataset."""
 
-    def __init__(self, executor: Executor, plan: Plan, datasets: Sequence[Dataset]) -> None:
+    def __init__(
+        self,
+        executor: Executor,
+        plan: Plan,
+        datasets: Sequence[Dataset],
+        onlookers: Mapping[int, Callable[[bytes], None]],
+    ) -> None:
+        """`onlookers` get the partial result of each chunk of their graph, as it finishes."""
         self._executor = executor
         self._plan = plan
+        self._onlookers = onlookers
         self._agendas = [
             Agenda(index, dataset, numbers_entries=graph.numbers_entries)
             for index, (graph, dataset) in enumerate(zip(plan.graphs, datasets, strict=True))
         ]
-        self._owners: dict[str, Agenda] = {}
-        self._unfinished: set[str] = set()
+        self._graph_of: dict[str, int] = {}
+        self._whereabouts = Whereabouts()
+        self._dispatcher = Dispatcher(None if os.environ.get("HEPDECK_PLACEMENT") == "off" else self._whereabouts)
+        self._retries = Retries()
+        self._spent = Spent()
         self._began = time.monotonic()
         self.record = RunRecord(
             id=plan.run,
@@ -39,8 +56,10 @@ class Run:
         try:
             with self._executor.execute(self._plan) as execution:
                 try:
-                    deliver(self._results(execution))
-                    self._update(state="done")
+                    results = self._results(execution)
+                    advice = advise(self._spent, time.monotonic() - self._began)
+                    deliver(results)
+                    self._update(state="done", advice=advice)
                 except BaseException as error:
                     self._end_with(error)
                     raise
@@ -50,42 +69,62 @@ class Run:
             if self.record.state == "running":
                 self._end_with(error)
             raise
+        finally:
+            if self._dispatcher.has_placed:
+                self._whereabouts.save()
 
     def _results(self, execution: Execution) -> list[bytes]:
         reported = float("-inf")
         while any(agenda.result is None for agenda in self._agendas):
-            self._top_up(execution)
+            self._submit_what_is_due(execution)
             if time.monotonic() - reported >= _REPORT_INTERVAL:
                 self._update()
-                execution.report(self.record)
+                if not execution.report(self.record):
+                    raise RunCancelledError("The run was cancelled from outside this kernel.")
                 reported = time.monotonic()
             for task in execution.finished():
-                self.record = self.record.plus(task)
-                if task.error:
-                    raise RunError(task.error)
-                self._unfinished.discard(task.id)
-                self._owners[task.id].finish(task)
+                self._finish(execution, task)
         return [execution.fetch(agenda.result) for agenda in self._agendas if agenda.result]
 
-    def _top_up(self, execution: Execution) -> None:
-        window = execution.window
+    def _submit_what_is_due(self, execution: Execution) -> None:
         for agenda in self._agendas:
-            while len(self._unfinished) < window and (task := agenda.take()):
-                self._owners[task.id] = agenda
-                self._unfinished.add(task.id)
-                execution.submit(task)
+            for task in iter(agenda.take, None):
+                self._graph_of[task.id] = task.graph
+                if isinstance(task, MergeTask):
+                    execution.submit(task, ())
+                else:
+                    self._dispatcher.add(task)
+        for retry in self._retries.due(time.monotonic()):
+            self._dispatcher.add(retry)
+        for read, workers in self._dispatcher.assign(execution.lanes(), time.monotonic()):
+            execution.submit(read, workers)
+
+    def _finish(self, execution: Execution, record: TaskRecord) -> None:
+        self.record = self.record.plus(record)
+        self._spent.add(record)
+        graph = self._graph_of[record.id]
+        task = self._dispatcher.finish(record, time.monotonic())
+        if task and record.error:
+            execution.discard(task.id)
+            if self._retries.take_on(task, record, time.monotonic()):
+                return
+        elif task and record.kind == "chunk" and graph in self._onlookers:
+            self._onlookers[graph](execution.fetch(task.id))
+        self._agendas[graph].finish(record)
 
     def _end_with(self, error: BaseException) -> None:
-        if isinstance(error, Exception):
+        if isinstance(error, Exception) and not isinstance(error, RunCancelledError):
             self._update(state="failed", error=redact(str(error)))
         else:
             self._update(state="cancelled")
 
-    def _update(self, **changes: str) -> None:
+    def _update(self, **changes: object) -> None:
         progress = {
             "seconds": time.monotonic() - self._began,
             "entries": sum(agenda.entries for agenda in self._agendas),
             "chunks": sum(agenda.chunks for agenda in self._agendas),
             "chunks_done": sum(agenda.chunks_done for agenda in self._agendas),
+            "retries": self._retries.count,
+            "skipped": tuple(file for agenda in self._agendas for _, file in sorted(agenda.skipped.items())),
         }
         self.record = self.record.model_copy(update={**progress, **changes})

@@ -4,8 +4,10 @@ import hashlib
 import pickle
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Literal
 
-from hepdeck_engine.chunks import File, Source
+from hepdeck_engine.alignment import Alignment
+from hepdeck_engine.dataset import File, Source
 from hepdeck_model.urls import redact
 
 
@@ -74,17 +76,21 @@ class ChunkTask:
     position: int
     """Of the source in its dataset."""
     source: Source
+    min_parts: int = 1
+    alignment: Alignment = field(default_factory=Alignment)
+    """Known only where the graph or the dataset needs it."""
+    entry_range: tuple[int, int] | None = None
+    """The dataset's."""
     part: int = 0
     parts: int | None = None
     """None leaves the number to the runner, which sees the file."""
-    min_parts: int = 1
-    offset: int = 0
-    """The entries in the files before this one, where the graph needs to know."""
-    even_if_empty: bool = False
+    reads_nothing: bool = False
+    """For the results of a dataset without entries."""
+    attempt: int = 0
 
     @property
     def id(self) -> str:
-        return f"chunk-{self.graph}.{self.position}.{self.part}{'-empty' if self.even_if_empty else ''}"
+        return f"chunk-{self.graph}.{self.position}.{self.part}{'-empty' if self.reads_nothing else ''}"
 
 
 @dataclass(frozen=True)
@@ -92,6 +98,7 @@ class CountTask:
     graph: int
     position: int
     source: File
+    attempt: int = 0
 
     @property
     def id(self) -> str:
@@ -104,6 +111,7 @@ class MergeTask:
     number: int
     inputs: tuple[str, ...]
     """Ids of finished tasks, in dataset order."""
+    attempt: int = 0
 
     @property
     def id(self) -> str:
@@ -119,9 +127,12 @@ class Outcome:
     """The pickled partial results; empty if no entry went into them."""
     start: int = 0
     stop: int = 0
+    entries: int = 0
     parts: int = 1
     file_id: str | None = None
+    compile_seconds: float = 0.0
     error: str | None = None
+    fault: Literal["origin", "file"] | None = None
 
 
 def url_of(task: Task) -> str | None:

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_engine.agenda import Agenda, Dataset
-from hepdeck_engine.chunks import File
+from hepdeck_engine.agenda import Agenda
+from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.tasks import CountTask, MergeTask
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import TaskRecord
@@ -35,8 +35,8 @@ def play(parts, seed, *, numbers_entries=False):
         elif isinstance(task, CountTask):
             records.append(record(task, stop=parts[task.position]))
         else:
-            results[task.id] = (task.offset if numbers_entries else sum(parts[: task.position])) + task.part
-            records.append(record(task, start=task.part, stop=task.part + 1, parts=parts[task.position]))
+            results[task.id] = (task.alignment.offset if numbers_entries else sum(parts[: task.position])) + task.part
+            records.append(record(task, entries=1, parts=parts[task.position]))
         agenda.finish(records[-1])
         agenda.finish(chance.choice(records))
     assert (running, agenda.take(), list(results)) == ([], None, [agenda.result])

@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
@@ -18,6 +18,8 @@ from hepdeck_model.records import RunRecord
 
 if TYPE_CHECKING:
     from hepdeck_engine.rdf.frames import Frames
+
+type OnBadFile = Literal["raise", "skip"]
 
 
 def start(backend: str = "local", *, name: str | None = None, **options: Any) -> "Cluster":
@@ -60,11 +62,21 @@ class Cluster:
         """The latest run made through this object, failed ones too; None before the first."""
         return self._frames.last_run if self._frames else None
 
-    def RDataFrame(self, *args: Any, npartitions: int | None = None) -> Any:
+    def RDataFrame(self, *args: Any, npartitions: int | None = None, on_bad_file: OnBadFile = "raise") -> Any:
         """An RDataFrame that runs on this cluster. Takes the arguments of ROOT's constructors.
 
         `npartitions` asks for at least that many chunks, as far as the files' clusters allow. It is rarely needed.
+        With `on_bad_file="skip"`, missing and corrupt files are left out, and listed in `last_run.skipped`.
         """
+        return self._root_side().make(*args, npartitions=npartitions, on_bad_file=on_bad_file)
+
+    def FromSpec(
+        self, path: str | os.PathLike[str], *, npartitions: int | None = None, on_bad_file: OnBadFile = "raise"
+    ) -> Any:
+        """An RDataFrame over the samples in one of ROOT's JSON dataset specifications."""
+        return self._root_side().from_spec(os.fspath(path), npartitions, on_bad_file)
+
+    def _root_side(self) -> "Frames":
         if self._frames is None:
             # Only now, since ROOT takes seconds to load.
             from hepdeck_engine.rdf.frames import Frames
@@ -73,7 +85,7 @@ class Cluster:
             # The kernel reads the first file's schema. Where the workers' cache is elsewhere, it uses the private one.
             cache = record.cache if not record.cache.directory or lifecycle.shares_cache(record) else spec.resolve(None)
             self._frames = Frames(self._executor, partial(plugin.reading_through, cache))
-        return self._frames.make(*args, npartitions=npartitions)
+        return self._frames
 
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""

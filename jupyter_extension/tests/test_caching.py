@@ -115,7 +115,7 @@ def test_the_stored_record_of_a_run_adds_up_to_its_tasks(cluster, urls, hepdeck_
     (path,) = hepdeck_home.glob(f"runs/*{run.id}.json")
     stored = json.loads(path.read_text())
     chunks = sorted((task["url"], task["start"], task["stop"]) for task in stored["tasks"] if task["kind"] == "chunk")
-    assert stored["run"] == run.model_dump()
+    assert stored["run"] == run.model_dump(mode="json")
     assert chunks == sorted((url, 0, 100) for url in urls)
     for counter in ("bytes_from_cache", "bytes_from_origin"):
         assert sum(task[counter] for task in stored["tasks"]) == getattr(run, counter)

@@ -34,16 +34,13 @@ def test_chains_trees_directories_and_default_columns(root, cluster, write_file,
 
 
 def test_trees_that_workers_would_see_differently_are_refused(root, cluster, tree_urls):
-    befriended, friend, listed = (root.TChain("t") for _ in range(3))
-    for chain in (befriended, friend, listed):
+    befriended, friend = (root.TChain("t") for _ in range(2))
+    for chain in (befriended, friend):
         chain.Add(tree_urls[0])
+    friend.BuildIndex("x")
     befriended.AddFriend(friend, "friend")
-    entries = root.TEntryList("", "", "t", tree_urls[0])
-    entries.Enter(3)
-    root.SetOwnership(entries, False)  # the chain looks at it when it is destroyed
-    listed.SetEntryList(entries)
 
-    for tree, cause in ((befriended, "friends"), (listed, "entry list"), (root.TTree("t", ""), "in memory")):
+    for tree, cause in ((befriended, "has an index"), (root.TTree("t", ""), "in memory")):
         with pytest.raises(hepdeck.Error, match=cause):
             cluster.RDataFrame(tree)
 

@@ -117,3 +117,18 @@ def test_a_histogram_outlives_its_dataframe_and_the_open_file(root, cluster, tre
         histogram = cluster.RDataFrame("t", tree_urls).Histo1D(("h", "", 3, 0, 300), "x").GetValue()
     cluster.RDataFrame("t", tree_urls).Count().GetValue()
     assert [histogram.GetBinContent(index) for index in (1, 2, 3)] == [100, 100, 100]
+
+
+def test_live_visualize_shows_the_result_growing(root, cluster, tree_urls):
+    histogram = cluster.RDataFrame("t", tree_urls).Histo1D(("h", "", 3, 0, 300), "x")
+    root.RDF.Distributed.LiveVisualize({histogram: note_integral})
+    assert histogram.Integral() == 300
+    assert INTEGRALS == [100, 200, 300]
+
+
+INTEGRALS = []
+
+
+def note_integral(histogram):
+    """At the top level, since ROOT parses a callback's source as it stands."""
+    INTEGRALS.append(histogram.Integral())

@@ -23,3 +23,7 @@ class CacheError(Error):
 
 class RunError(Error):
     """A run that did not give a result."""
+
+
+class RunCancelledError(RunError):
+    """A run that someone cancelled from the monitor."""

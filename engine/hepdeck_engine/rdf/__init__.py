@@ -1,4 +1,4 @@
 """Everything that touches ROOT, and so every use of its private `_distrdf` package.
 
-In the kernel: `frames`, `datasets`, `_distrdf_proxies`. In a runner: `session`, `loop`, `warmup`. In both: the rest.
+A kernel comes in through `frames`, and a runner through `session`.
 """

@@ -5,7 +5,7 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.chunks import File, Source
+from hepdeck_engine.dataset import File, Source
 from hepdeck_engine.rdf.locations import absolute
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_model.errors import InputError

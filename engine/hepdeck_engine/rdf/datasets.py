@@ -1,24 +1,22 @@
-"""From the arguments of an RDataFrame constructor to a dataset. Opens its first file, and no other."""
+"""Opens a dataset in the kernel: its first file, and no other unless that one may be skipped."""
 
-import os
-from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any
 
 import ROOT
 
-from hepdeck_engine.agenda import Dataset
-from hepdeck_engine.chunks import EmptySource, File, count_parts
-from hepdeck_engine.rdf.files import has_friends, opened
-from hepdeck_engine.rdf.locations import absolute, expand
+from hepdeck_engine.alignment import Alignment
+from hepdeck_engine.chunks import count_parts
+from hepdeck_engine.dataset import Dataset, EmptySource, File, Friend
+from hepdeck_engine.faults import ReadError
+from hepdeck_engine.rdf.arguments import dataset_of
+from hepdeck_engine.rdf.files import Contents, has_friends, opened
+from hepdeck_engine.rdf.heads import spec_of
 from hepdeck_model.errors import InputError
 
 # An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
 _EMPTY_SOURCE_PARTS = 16
-_USAGE = (
-    "RDataFrame takes a name and files, as in RDataFrame('Events', urls), a TTree or TChain, or a number of entries."
-)
 
 
 @dataclass(frozen=True)
@@ -30,9 +28,11 @@ class Opened:
     default_columns: tuple[str, ...] = ()
 
 
-def open_dataset(args: tuple[Any, ...], npartitions: int | None) -> Opened:
+def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: str) -> Opened:
     if npartitions is not None and (not isinstance(npartitions, Integral) or npartitions < 1):
         raise InputError(f"npartitions must be a positive whole number, not {npartitions!r}.")
+    if on_bad_file not in ("raise", "skip"):
+        raise InputError(f"on_bad_file is 'raise' or 'skip', not {on_bad_file!r}.")
     if len(args) == 1 and isinstance(args[0], Integral):
         entries = int(args[0])
         if entries < 0:
@@ -40,69 +40,39 @@ def open_dataset(args: tuple[Any, ...], npartitions: int | None) -> Opened:
         parts = count_parts(range(entries + 1), npartitions or _EMPTY_SOURCE_PARTS)
         return Opened(Dataset((EmptySource(entries),), parts), ROOT.RDataFrame(entries))
 
-    files, rest = _files(args)
-    if len(rest) > 1:
-        raise InputError(_USAGE)
-    if not files:
-        raise InputError("The list of files is empty.")
-    defaults = tuple(map(str, rest[0])) if rest else ()
-    min_parts = -(-(npartitions or 1) // len(files))
-    with opened(files[0]) as contents:
-        if defaults and contents.is_ntuple:
-            raise InputError("Default columns are not supported for RNTuple. Name the columns in each call.")
-        dataset = Dataset(tuple(files), count_parts(contents.boundaries, min_parts), min_parts)
-        return Opened(dataset, _twin(files[0], contents.tree, defaults), contents.is_ntuple, defaults)
+    dataset, defaults = dataset_of(args)
+    min_parts = -(-(npartitions or 1) // len(dataset.sources))
+    dataset = replace(dataset, min_parts=min_parts, skips_bad_files=on_bad_file == "skip")
+    faults: list[ReadError] = []
+    for file in dataset.sources:
+        assert isinstance(file, File)
+        try:
+            with opened(file) as contents:
+                first_parts = None if faults else count_parts(contents.boundaries, min_parts)
+                twin = _twin(file, contents, dataset.friends, defaults)
+                return Opened(replace(dataset, first_parts=first_parts), twin, contents.is_ntuple, defaults)
+        except ReadError as error:
+            if not (dataset.skips_bad_files and error.fault == "file"):
+                raise
+            faults.append(error)
+    raise InputError(f"None of the files can be read. {faults[0]}")
 
 
-def _twin(file: File, tree: Any, defaults: tuple[str, ...]) -> Any:
+def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults: tuple[str, ...]) -> Any:
+    tree = contents.tree
+    if defaults and (tree is None or friends):
+        raise InputError("Default columns work only for a TTree without friends. Name the columns in each call.")
+    if friends:
+        if tree is None:
+            raise InputError("ROOT has no friends for RNTuple.")
+        firsts = tuple(Friend(friend.alias, friend.files[:1]) for friend in friends)
+        for friend in firsts:
+            with opened(friend.files[0]):  # for a plain error, where ROOT would only lack the columns
+                pass
+        return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
     if tree is None or has_friends(tree):
         return ROOT.RDataFrame(file.name, file.url, list(defaults))
     # Names and types are all that is needed, so the tree can outlive its file.
     tree.SetDirectory(ROOT.nullptr)
     ROOT.SetOwnership(tree, True)
     return ROOT.RDataFrame(tree, list(defaults))
-
-
-def _files(args: tuple[Any, ...]) -> tuple[list[File], tuple[Any, ...]]:
-    """The files, and the arguments after those that gave them."""
-    if args and isinstance(args[0], ROOT.TTree):
-        return _files_of_tree(args[0]), args[1:]
-    if args and isinstance(args[0], ROOT.RDF.Experimental.RDatasetSpec):
-        raise InputError("An RDatasetSpec is not supported. Make a dataframe for each sample, and use RunGraphs.")
-    if len(args) < 2 or not _is_text(args[0]):
-        raise InputError(_USAGE)
-    name, where = str(args[0]), args[1]
-    if isinstance(where, ROOT.TDirectory):
-        folder = str(where.GetPath()).rpartition(":/")[2]
-        return [File(_stored_at(where.GetFile(), name), f"{folder}/{name}".lstrip("/"))], args[2:]
-    patterns = list(where) if isinstance(where, Iterable) and not _is_text(where) else [where]
-    if not all(map(_is_text, patterns)):
-        raise InputError(f"Files are given as URLs or paths, one or a list. {_USAGE}")
-    # Lines read from a list of files come with their line ends, and the list with blank lines and a byte-order mark.
-    lines = (str(pattern).removeprefix("\ufeff").strip() for pattern in patterns)
-    return [File(url, name) for line in lines if line for url in expand(line)], args[2:]
-
-
-def _is_text(value: object) -> bool:
-    return isinstance(value, (str, os.PathLike, ROOT.std.string, ROOT.TString))
-
-
-def _files_of_tree(tree: Any) -> list[File]:
-    # Both would be ignored without a word, since only the files' names reach the workers.
-    if has_friends(tree):
-        raise InputError("Trees with friends are not supported. Join them with a local Snapshot first.")
-    if tree.GetEntryList() or tree.GetEventList():
-        raise InputError("Trees with an entry list are not supported. Select the entries with Filter.")
-    if isinstance(tree, ROOT.TChain):
-        return [File(absolute(str(each.GetTitle())), str(each.GetName())) for each in tree.GetListOfFiles()]
-    url = _stored_at(tree.GetCurrentFile(), str(tree.GetName()))
-    return [File(url, str(ROOT.Internal.TreeUtils.GetTreeFullPaths(tree)[0]))]
-
-
-def _stored_at(file: Any, name: str) -> str:
-    if not file or isinstance(file, ROOT.TMemFile) or file.IsWritable():
-        raise InputError(
-            f"Workers cannot read {name!r}: it is in memory, or in a file that is open for writing. "
-            "Write and close the file, and give its name."
-        )
-    return absolute(str(file.GetName()))

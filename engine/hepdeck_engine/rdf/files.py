@@ -7,9 +7,9 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.chunks import File
+from hepdeck_engine.dataset import File
+from hepdeck_engine.faults import ReadError
 from hepdeck_engine.rdf.interpreter import collected_errors
-from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
 from hepdeck_model.urls import redact
 
@@ -33,7 +33,7 @@ class _UnfitError(OSError):
 
 @contextmanager
 def opened(file: File) -> Iterator[Contents]:
-    """Raises an InputError that names the file and the cause.
+    """Raises a ReadError that names the file and the cause.
 
     No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old
     one if it is replaced on the server's disk.
@@ -47,7 +47,7 @@ def opened(file: File) -> Iterator[Contents]:
         except (OSError, ROOT.std.exception) as error:
             # For a failed open PyROOT says only that it failed, and ROOT's log says why.
             cause = errors[0].partition(": ")[2] if errors and not isinstance(error, _UnfitError) else str(error)
-            raise InputError(redact(f"Cannot read {file.url}: {cause}")) from None
+            raise ReadError(redact(f"Cannot read {file.url}: {cause}")) from None
         yield contents
 
 

@@ -2,9 +2,11 @@
 
 import itertools
 import pickle
+import sys
 import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from pathlib import Path
 from typing import Any
 
 import ROOT
@@ -14,10 +16,12 @@ from hepdeck_engine.rdf import code, partials
 from hepdeck_engine.rdf._distrdf_proxies import Frame
 from hepdeck_engine.rdf.datasets import open_dataset
 from hepdeck_engine.rdf.head import Head
-from hepdeck_engine.rdf.interpreter import VERSIONS
+from hepdeck_engine.rdf.interpreter import VERSIONS, cause
+from hepdeck_engine.rdf.live import LiveCanvas
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_engine.run import Run
 from hepdeck_engine.tasks import Plan
+from hepdeck_model.errors import InputError
 from hepdeck_model.records import RunRecord
 
 _runs_in_this_process = itertools.count()
@@ -30,9 +34,17 @@ class Frames:
         self._reading = reading
         self.last_run: RunRecord | None = None
 
-    def make(self, *args: Any, npartitions: int | None = None) -> Frame:
+    def make(self, *args: Any, npartitions: int | None = None, on_bad_file: str = "raise") -> Frame:
         with self._reading():
-            return Frame(Head(self, open_dataset(args, npartitions)))
+            return Frame(Head(self, open_dataset(args, npartitions, on_bad_file)))
+
+    def from_spec(self, path: str, npartitions: int | None, on_bad_file: str) -> Frame:
+        try:
+            spec = ROOT.Internal.RDF.RetrieveSpecFromJson(path)
+        except ROOT.std.exception as error:
+            why = cause(error) if Path(path).is_file() else "there is no such file."
+            raise InputError(f"Cannot read the dataset specification {path}: {why}") from None
+        return self.make(spec, npartitions=npartitions, on_bad_file=on_bad_file)
 
     def compute(self, asked: list[Any]) -> int:
         """Give values to the nodes in `asked`, in one run. Returns how many graphs that took."""
@@ -47,13 +59,24 @@ class Frames:
         seed = hash((ROOT.gRandom.GetSeed(), next(_runs_in_this_process)))
         graphs = tuple(head.graph(nodes) for head, nodes in actions.items())
         plan = Plan(uuid.uuid4().hex, graphs, code.gather(), seed, VERSIONS)
-        run = Run(self._executor, plan, [head.opened.dataset for head in actions])
+        canvases = {}
+        for index, (head, graph) in enumerate(zip(actions, graphs, strict=True)):
+            if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
+                canvases[index] = LiveCanvas(graph, head.drawables_dict)
+        run = Run(self._executor, plan, [head.opened.dataset for head in actions], canvases)
         try:
             run.carry_out(lambda results: self._deliver(list(actions.values()), results))
         finally:
             self.last_run = run.record
             for node in itertools.chain(*actions.values()):
                 node.failed = node.value is None
+            for canvas in canvases.values():
+                canvas.close()
+        if skipped := run.record.skipped:
+            left_out = f"{len(skipped)} of {run.record.files} files"
+            print(
+                f"hepdeck: the result leaves out {left_out}; see last_run.skipped. {skipped[0].cause}", file=sys.stderr
+            )
         return len(actions)
 
     def _deliver(self, actions: list[list[Any]], results: list[bytes]) -> None:

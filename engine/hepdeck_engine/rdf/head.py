@@ -28,6 +28,8 @@ class Head(Node):  # type: ignore[misc]
         self.rdf_node = opened.frame
         self._nodes: deque[Any] = deque()
         self._last_id = 0
+        self.drawables_dict: dict[int, Any] | None = None
+        """Set by LiveVisualize: callbacks, by the id of the action to draw."""
 
     def transform(self, parent: Any, operation: Any) -> Any:
         """Book a transformation on the local twin of `parent`, which has Cling check it."""
@@ -82,6 +84,8 @@ class Head(Node):  # type: ignore[misc]
         texts = [step.arguments for step in steps] + [name.encode() for name in self.opened.default_columns]
         # Matches the alias tdfentry_ as well.
         numbers_entries = any(b"dfentry_" in text for text in texts)
+        if numbers_entries and any(getattr(source, "entry_list", None) is not None for source in self.sources):
+            raise InputError("rdfentry_ cannot be used with an entry list. Select the entries with Filter.")
         return Graph(steps, self.opened.is_ntuple, self.opened.default_columns, numbers_entries)
 
     def execute_graph(self) -> None:

@@ -25,7 +25,7 @@ def cause(error: Exception) -> str:
     text = str(error)
     if "just-in-time compilation" in text:
         return "its C++ does not compile."
-    thrown = re.search(r"(?ms)^ +(?:runtime_error|logic_error|invalid_argument): (.+?)(?=^  \S[^\n]* =>$|\Z)", text)
+    thrown = re.search(r"(?ms)=>\n +(?!TypeError)\w+: (.+?)(?=^  \S[^\n]* =>$|\Z)", text)
     return (thrown.group(1) if thrown else text).strip()
 
 

@@ -6,67 +6,67 @@ every file have its own schema.
 
 import pickle
 import re
+from dataclasses import dataclass
 from typing import Any
 
 import ROOT
 
-from hepdeck_engine.chunks import EmptySource
+from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.rdf import partials, snapshots
+from hepdeck_engine.rdf.heads import head_for
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
 from hepdeck_engine.tasks import ChunkTask, Graph, Step
 from hepdeck_model.errors import RunError
 
-# ROOT reports these and may carry on with the values of an earlier entry, or with a file half written.
-_IO_FAULT = re.compile(r"TBasket|TBranch\w*::(Get\w*Basket|GetEntry|Fill|Write)|T\w*File::|TKey|TTree::Fill|R__unzip")
+# ROOT reports these and may carry on, with a file half written.
+_OTHER_IO_FAULT = re.compile(r"(?m)^(TBasket|TBranch\w*::(Fill|Write)|T\w*File::|TKey|TTree::Fill)")
 
 
-def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> list[Any]:
-    """The partial result of each wanted step. `tree` is the chunk's open TTree, if it has one."""
+@dataclass(frozen=True)
+class Looped:
+    results: list[Any]
+    """The partial result of each wanted step."""
+    entries: int
+    first_entry_cpu: float
+    """The process's CPU time at the first entry; 0 if there was none."""
+
+
+def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> Looped:
     with collected_errors() as errors:
         try:
-            head = _head(graph, task, tree, start, stop)
-            nodes = {0: head}
-            if graph.numbers_entries:
-                support().gEntryOffset = task.offset
-                nodes[0] = head.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
-            for step in graph.steps:
-                nodes[step.id] = _book(step, nodes[step.parent], task)
-            seen = head.Count().GetValue()
-            fault = None if seen == stop - start else f"ROOT read {seen} of its {stop - start} entries."
+            head, expected = head_for(graph, task, tree, start, stop)
+            # Before the user's actions, so that it is the first to see an entry.
+            count = support().CountAndNoteStart(ROOT.RDF.AsRNode(head))
+            nodes = _book_all(graph, task, head)
+            seen = count.GetValue()
+            fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
         except (TypeError, ROOT.std.exception) as error:
             fault = cause(error)
-    if fault or any(map(_IO_FAULT.match, errors)):
-        raise RunError("\n".join([fault or "reading or writing failed.", *errors[:10]]))
-    return [
+    report = "\n".join([fault or "reading or writing failed.", *errors[:10]])
+    everything = "\n".join([fault or "", *errors])
+    if tells_of_failed_read(everything):
+        raise ReadError(report)
+    if fault or _OTHER_IO_FAULT.search(everything):
+        raise RunError(report)
+    results = [
         [_part(step, task)] if step.name == "Snapshot" else partials.take(step.name, nodes[step.id])
         for step in graph.steps
         if step.wanted
     ]
+    return Looped(results, 0 if task.reads_nothing else seen, support().gFirstEntryCpu)
 
 
-def _head(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> Any:
-    source = task.source
-    if isinstance(source, EmptySource):
-        head = ROOT.RDataFrame(source.entries)
-        ROOT.Internal.RDF.ChangeEmptyEntryRange(ROOT.RDF.AsRNode(head), (start, stop))
-    elif tree is not None:
-        head = ROOT.RDataFrame(tree, list(graph.default_columns))
-        if stop > start:
-            ROOT.Internal.RDF.ChangeBeginAndEndEntries(ROOT.RDF.AsRNode(head), start, stop)
-    elif stop > start:
-        head = ROOT.Internal.RDF.FromRNTuple(source.name, [source.url], (start, stop))
-    else:
-        head = _without_entries(ROOT.RDataFrame(source.name, source.url))
-    return head
-
-
-def _without_entries(ntuple: Any) -> Any:
-    """ROOT crashes in a loop over an empty RNTuple, so this stands in for one, with the same columns."""
-    head = ROOT.RDataFrame(0)
-    for column in map(str, ntuple.GetColumnNames()):
-        if column.isidentifier():
-            head = head.Define(column, f"using Column = {ntuple.GetColumnType(column)}; return Column{{}};")
-    return head
+def _book_all(graph: Graph, task: ChunkTask, head: Any) -> dict[int, Any]:
+    top = head.Filter("false") if task.reads_nothing else head
+    if graph.numbers_entries:
+        support().gEntryOffset = task.alignment.offset - task.alignment.entries_before
+        top = top.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
+    nodes = {0: top}
+    for step in graph.steps:
+        # Only a report on the head itself covers the filters of every branch.
+        parent = head if (step.name, step.parent) == ("Report", 0) else nodes[step.parent]
+        nodes[step.id] = _book(step, parent, task)
+    return nodes
 
 
 def _book(step: Step, parent: Any, task: ChunkTask) -> Any:

@@ -2,9 +2,13 @@
 #pragma once
 
 #include <TClass.h>
+#include <TEntryList.h>
 #include <TError.h>
+#include <TTree.h>
 #include <ROOT/RDF/RMergeableValue.hxx>
+#include <ROOT/RDataFrame.hxx>
 
+#include <ctime>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -44,6 +48,38 @@ class ErrorLog {
 
 /// Added to rdfentry_, which ROOT counts from the start of each event loop or file.
 inline ULong64_t gEntryOffset = 0;
+
+/// The process's CPU time when the latest loop reached its first entry, and so had compiled all that it needs.
+inline double gFirstEntryCpu = 0;
+
+inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head) {
+  gFirstEntryCpu = 0;
+  auto count = head.Count();
+  count.OnPartialResult(decltype(count)::kOnce,
+                        [](ULong64_t&) { gFirstEntryCpu = static_cast<double>(std::clock()) / CLOCKS_PER_SEC; });
+  return count;
+}
+
+/// ROOT gives a specification's samples only by moving them out, and the user still needs theirs.
+inline std::vector<ROOT::RDF::Experimental::RSample> SamplesOf(ROOT::RDF::Experimental::RDatasetSpec& spec) {
+  auto samples = ROOT::Internal::RDF::MoveOutSamples(spec);
+  for (const auto& sample : samples) spec.AddSample(sample);
+  return samples;
+}
+
+inline std::vector<Long64_t> EntriesOf(TEntryList& list) {
+  std::vector<Long64_t> entries;
+  for (Long64_t index = 0; index < list.GetN(); ++index) entries.push_back(list.GetEntry(index));
+  return entries;
+}
+
+inline void SetEntryList(TTree& tree, const Long64_t* entries, std::size_t size) {
+  auto* list = new TEntryList(&tree);
+  list->SetDirectory(nullptr);
+  list->SetBit(kCanDelete);  // which makes the tree its owner
+  for (std::size_t index = 0; index < size; ++index) list->Enter(entries[index]);
+  tree.SetEntryList(list);
+}
 
 namespace Mergeables = ROOT::Detail::RDF;
 

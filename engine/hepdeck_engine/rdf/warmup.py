@@ -10,7 +10,7 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.chunks import File
+from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf.session import Session
 from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Step, Task, UserCode
 from hepdeck_model.errors import RunError

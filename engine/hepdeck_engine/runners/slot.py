@@ -14,6 +14,7 @@ from typing import Literal
 import psutil
 
 from hepdeck_cache import counters
+from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.runners.runner import Runner
 from hepdeck_engine.tasks import ChunkTask, CountTask, Outcome, Plan, Task, describe, url_of
 from hepdeck_model.records import IoCounters, TaskRecord
@@ -47,10 +48,12 @@ class Slot:
         scratch: Path,
         environment: Callable[[Path], Mapping[str, str]],
         memory: int | None = None,
+        cache: str | None = None,
     ) -> None:
         """`environment` gives the variables that make a runner read through the cache, and count in the given file."""
         scratch.mkdir()
         self.name = name
+        self.cache = cache
         self._counters_file = scratch / "counters"
         self._environment = partial(environment, self._counters_file)
         self._new_runner = partial(Runner, job_directory, scratch)
@@ -126,7 +129,11 @@ class Slot:
                     url=url_of(task),
                     start=outcome.start,
                     stop=outcome.stop,
+                    entries=outcome.entries,
                     parts=outcome.parts,
+                    compile_seconds=outcome.compile_seconds,
+                    cache=self.cache,
+                    fault=outcome.fault,
                     file_id=outcome.file_id,
                     error=outcome.error and redact(outcome.error),
                 )
@@ -151,11 +158,11 @@ class Slot:
                 self._renew()
             return outcome
 
-        # After any failure the interpreter's state is in doubt.
+        # After a failure the interpreter's state is in doubt, and so are the connections to origins.
         _, exit_code = self._renew()
         if self._cancelled is busy:
             raise TaskCancelledError
-        outcome = outcome or Outcome(error=_explain_death(exit_code))
+        outcome = outcome or _explain_death(exit_code, output)
         error, where = redact(outcome.error or ""), describe(busy.task)
         lines = [error if where in error else f"Failed on {where}: {error}"]
         if "undeclared identifier" in output:
@@ -182,7 +189,15 @@ def _kind(task: Task) -> Literal["chunk", "merge", "count"]:
     return "chunk" if isinstance(task, ChunkTask) else "count" if isinstance(task, CountTask) else "merge"
 
 
-def _explain_death(exit_code: int | None) -> str:
+def _explain_death(exit_code: int | None, output: str) -> Outcome:
+    # RNTuple reads in a thread that catches nothing, so a failed read aborts the process.
+    uncaught = output.rpartition("what():")[2].strip() if "what():" in output else ""
+    if tells_of_failed_read(uncaught):
+        return Outcome(error=uncaught, fault=ReadError(uncaught).fault)
+    return Outcome(error=_explain_exit(exit_code))
+
+
+def _explain_exit(exit_code: int | None) -> str:
     if exit_code is None:
         return "the process that runs ROOT vanished."
     if exit_code >= 0:

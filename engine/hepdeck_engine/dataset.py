@@ -1,0 +1,46 @@
+"""What a graph runs over."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Sample:
+    name: str
+    metadata: str
+    """JSON."""
+
+
+@dataclass(frozen=True)
+class File:
+    url: str
+    name: str
+    """Of the TTree or RNTuple in it."""
+    sample: Sample | None = None
+    entry_list: bytes | None = None
+    """The entries to read, as ascending 64-bit integers. None means all."""
+
+
+@dataclass(frozen=True)
+class EmptySource:
+    entries: int
+
+
+type Source = File | EmptySource
+
+
+@dataclass(frozen=True)
+class Friend:
+    alias: str
+    files: tuple[File, ...]
+
+
+@dataclass(frozen=True)
+class Dataset:
+    sources: tuple[Source, ...]
+    first_parts: int | None = None
+    """The first file's number of chunks, if the kernel knows it. Others' are learned from their first chunks."""
+    min_parts: int = 1
+    friends: tuple[Friend, ...] = ()
+    entry_range: tuple[int, int] | None = None
+    """Start and stop, counted through all files."""
+    skips_bad_files: bool = False

@@ -1,0 +1,32 @@
+"""Tells a fault on the way to a file, which may pass, from one in the file, which will not."""
+
+import re
+from typing import Literal
+
+from hepdeck_model.errors import InputError
+
+# XrdCl's own failures, and the server's codes for an I/O error (3007), its own error (3012), no server (3014) and
+# overload (3024). HTTP's are in Davix's words.
+_ORIGIN = re.compile(
+    r"\[FATAL\] (?!Auth)|Socket|Operation expired|Operation interrupted|Connection (error|refused|reset|timed out)|"
+    r"Invalid session|\[30(07|12|14|24)\]|Could not connect|HTTP 5\d\d"
+)
+# Without rights, every file would be bad, and the user must hear of it.
+_RIGHTS = re.compile(r"Auth failed|\[3010\]|\[3030\]|HTTP 40[13]")
+_FAILED_READ = re.compile(
+    r"(?m)^(TBasket::(Read|Streamer)|TBranch\w*::Get(\w*Basket|Entry)|T\w*File::Read|TKey::Read|R__unzip)"
+    r"|checksum verification failed|data corruption|Cannot (do vector )?read from"
+)
+
+
+def tells_of_failed_read(said_by_root: str) -> bool:
+    """ROOT may only print such a thing, and carry on with the values of an earlier entry."""
+    return bool(_FAILED_READ.search(said_by_root))
+
+
+class ReadError(InputError):
+    """An input file that cannot be opened or read."""
+
+    @property
+    def fault(self) -> Literal["origin", "file"] | None:
+        return "origin" if _ORIGIN.search(str(self)) else None if _RIGHTS.search(str(self)) else "file"
