@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass
 
+from hepdeck_backends.foreign.ledger import Account
 from hepdeck_engine.runners.slot import Slot
 from hepdeck_engine.tasks import describe
 from hepdeck_model.records import IoCounters, WorkerSample
@@ -26,9 +27,11 @@ class Sampler:
         self._io = IoCounters()
         self._sent = overhead.bytes_sent
 
-    def sample(self, overhead: Overhead) -> WorkerSample:
+    def sample(self, overhead: Overhead, foreign_io: IoCounters, foreign: Account | None) -> WorkerSample:
+        """`foreign` is the task that the worker process itself runs in this slot's place."""
         runner_cpu, runner_memory = self._slot.usage()
         now, cpu, totals, busy = time.monotonic(), runner_cpu + overhead.cpu_seconds, self._slot.io(), self._slot.busy
+        totals = totals.plus(foreign_io)
         seconds, io = now - self._time, totals.minus(self._io)
         sample = WorkerSample(
             worker=self._slot.name,
@@ -41,8 +44,8 @@ class Sampler:
             cache_rate=io.bytes_from_cache / seconds,
             origin_rate=io.bytes_from_origin / seconds,
             network_rate=(io.bytes_from_origin + io.bytes_checked + overhead.bytes_sent - self._sent) / seconds,
-            task=describe(busy.task) if busy else None,
-            task_started=busy.started if busy else None,
+            task=describe(busy.task) if busy else foreign.label if foreign else None,
+            task_started=busy.started if busy else foreign.started if foreign else None,
         )
         self._time, self._cpu, self._io, self._sent = now, cpu, totals, overhead.bytes_sent
         return sample

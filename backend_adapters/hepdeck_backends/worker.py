@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import dask
 from distributed import Worker
 from distributed.comm.addressing import get_address_host_port
 from distributed.utils import get_ip, get_ip_interface
@@ -67,6 +68,8 @@ async def _comes_first(awaited: asyncio.Future[Any], *others: asyncio.Future[Any
 
 def main() -> None:
     dask_settings.configure_process()
+    # A foreign task's ROOT never gives its memory back, so a worker that paused at its limit would never go on.
+    dask.config.set({"distributed.worker.memory.pause": False})
     number, tls_file, job_directory, node, launch_text = sys.argv[1:]
     launch = WorkerLaunch.model_validate_json(launch_text)
     place = Place(int(number), node, Path(job_directory).absolute())

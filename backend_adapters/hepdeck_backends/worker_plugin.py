@@ -20,6 +20,7 @@ from distributed.utils import sync
 from tornado.ioloop import PeriodicCallback
 
 from hepdeck_backends import credentials, dask_settings
+from hepdeck_backends.foreign.tasks import ForeignTasks
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
@@ -104,6 +105,7 @@ class SlotPlugin(WorkerPlugin):
             )
             for thread in range(threads)
         ]
+        self._foreign = ForeignTasks(worker, self._slots, cache, self._scratch)
         self.free: SimpleQueue[Slot] = SimpleQueue()
         for slot in self._slots:
             self.free.put(slot)
@@ -114,12 +116,14 @@ class SlotPlugin(WorkerPlugin):
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
         self._ticker.stop()
+        self._foreign.close()
         for slot in self._slots:
             slot.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:  # noqa: ARG002
         self._cancel_unwanted()
+        self._foreign.follow(key)
 
     def _cancel_unwanted(self) -> None:
         """Dask cannot interrupt a task. It only marks it as cancelled, and waits."""
@@ -140,8 +144,11 @@ class SlotPlugin(WorkerPlugin):
     def _tick(self) -> None:
         self._cancel_unwanted()  # for a task that was cancelled before it reached its slot
         overhead = self._overhead()
-        for sampler in self._samplers:
-            self._worker.log_event(dask_settings.SAMPLES, sampler.sample(overhead).model_dump_json())
+        self._foreign.settle()
+        ledger = self._foreign.ledger
+        for slot, sampler in enumerate(self._samplers):
+            sample = sampler.sample(overhead, ledger.io_by_slot[slot], ledger.in_slot(slot))
+            self._worker.log_event(dask_settings.SAMPLES, sample.model_dump_json())
 
 
 def _cache_at(launch: WorkerLaunch, place: Place) -> spec.Cache:

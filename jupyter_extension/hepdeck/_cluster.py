@@ -11,6 +11,7 @@ from distributed import Client
 
 from hepdeck_backends import clusters, lifecycle
 from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_backends.foreign import current_client, stock_root
 from hepdeck_cache import plugin, spec
 from hepdeck_model.clusters import ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
@@ -54,7 +55,12 @@ class Cluster:
 
     @property
     def client(self) -> Client:
-        """The Dask client."""
+        """The Dask client, for `ROOT.RDataFrame(..., executor=)` and any other tasks. They read through the cache.
+
+        It becomes Dask's default client, unless there is one.
+        """
+        stock_root.mend_client()
+        current_client.offer_as_default(self._executor.client)
         return self._executor.client
 
     @property

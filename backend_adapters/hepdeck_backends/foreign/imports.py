@@ -1,0 +1,37 @@
+"""Acting on a module when somebody else imports it, for one that takes too long to load just in case."""
+
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+
+@cache
+def when_imported(name: str, action: Callable[[Any], None]) -> None:
+    """Call `action` with the module, now if it is loaded. Asking for the same again does nothing."""
+    if name in sys.modules:
+        action(sys.modules[name])
+    else:
+        sys.meta_path.insert(0, _Finder(name, action))
+
+
+class _Finder(MetaPathFinder):
+    def __init__(self, name: str, action: Callable[[Any], None]) -> None:
+        self._name = name
+        self._action = action
+
+    def find_spec(self, fullname: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(fullname, path, target) if fullname == self._name else None
+        if spec and spec.loader:
+            execute = spec.loader.exec_module
+
+            def execute_and_act(module: ModuleType) -> None:
+                execute(module)
+                self._action(sys.modules[fullname])  # not `module`: ROOT puts another in its place
+
+            # PathFinder makes a loader for each spec, so no other module is affected.
+            spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]
+        return spec
