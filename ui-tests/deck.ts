@@ -32,10 +32,21 @@ export class Deck {
     await this.page.sidebar.openTab('hepdeck-sidebar');
   }
 
+  /** A field of the launcher, by its title. */
+  field(title: string): Locator {
+    return this.sidebar.locator('.hepdeck-Launcher').getByLabel(title, { exact: true });
+  }
+
+  async pick(backend: string): Promise<void> {
+    await this.field('Backend').selectOption({ label: backend });
+  }
+
   /** Fill the launcher's fields, by their titles, and press Start. */
   async start(fields: Record<string, string> = {}): Promise<void> {
+    // An earlier start that is still under way would clear the name.
+    await expect(this.sidebar.getByRole('button', { name: 'Start', exact: true })).toBeEnabled();
     for (const [title, value] of Object.entries(fields)) {
-      await this.sidebar.locator('form').getByLabel(title, { exact: true }).fill(value);
+      await this.field(title).fill(value);
     }
     await this.sidebar.getByRole('button', { name: 'Start', exact: true }).click();
   }
@@ -44,15 +55,43 @@ export class Deck {
     await this.cluster(cluster).getByRole('button', { name: button }).click();
   }
 
-  async scale(cluster: string, workers: number): Promise<void> {
+  async stop(cluster: string): Promise<void> {
+    await this.press(cluster, 'Stop');
+    await expect(this.cluster(cluster)).toHaveCount(0);
+  }
+
+  async scale(cluster: string, workers: number, minimum?: number): Promise<void> {
     await this.press(cluster, 'Scale');
-    await this.dialog.getByRole('spinbutton').fill(String(workers));
+    await this.dialog.getByLabel('Workers').fill(String(workers));
+    await this.dialog.getByLabel('Adaptive').setChecked(minimum !== undefined);
+    if (minimum !== undefined) {
+      await this.dialog.getByLabel('Shrink when idle to').fill(String(minimum));
+    }
     await this.dialog.getByRole('button', { name: 'Scale' }).click();
   }
 
-  /** Wait until that many workers are requested, connected and ready. */
-  async expectWorkers(cluster: string, workers: number): Promise<void> {
-    await expect(this.cluster(cluster).getByRole('definition')).toHaveText(Array<string>(3).fill(String(workers)));
+  /** Wait for these counts of workers, by their names on the card. */
+  async expectWorkers(cluster: string, counts: Record<string, number>): Promise<void> {
+    for (const [count, workers] of Object.entries(counts)) {
+      await expect(this.cluster(cluster).locator(`[data-field=${count}] dd`), count).toHaveText(String(workers));
+    }
+  }
+
+  /** Unfold a cluster's jobs, and give them. */
+  async jobs(cluster: string): Promise<Locator> {
+    await this.cluster(cluster).getByText('Jobs:').click();
+    return this.cluster(cluster).getByRole('listitem');
+  }
+
+  async closeDialog(): Promise<void> {
+    await this.dialog.getByRole('button', { name: 'Close', exact: true }).click();
+  }
+
+  /** JupyterLab's own dialog about a lost server may come at any moment. */
+  async ignoreLostServer(): Promise<void> {
+    await this.page.addLocatorHandler(this.dialog.filter({ hasText: 'Server Connection Error' }), (dialog) =>
+      dialog.getByRole('button', { name: /Close|Dismiss/ }).click(),
+    );
   }
 
   /** For people to look at; nothing compares them. */

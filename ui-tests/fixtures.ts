@@ -4,10 +4,10 @@ import { Deck } from './deck';
 import { Server } from './server';
 
 /** Galata's `test`, with a real server for each test in place of Galata's mocks, which assume the base URL "/". */
-export const test = galata.extend<{ server: Server; deck: Deck }>({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  server: async ({}, use, testInfo) => {
-    const server = new Server(testInfo.outputPath('jupyterlab.log'));
+export const test = galata.extend<{ variables: NodeJS.ProcessEnv; server: Server; deck: Deck }>({
+  variables: {},
+  server: async ({ variables }, use, testInfo) => {
+    const server = new Server(testInfo.outputPath('jupyterlab.log'), variables);
     try {
       await server.start();
       await use(server);
@@ -21,7 +21,7 @@ export const test = galata.extend<{ server: Server; deck: Deck }>({
     await page.goto(`${server.url}/lab`);
     await use(new Deck(page, testInfo));
   },
-  // eslint-disable-next-line no-empty-pattern -- As above.
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   waitForApplication: ({}, use) =>
     use(async (page) => {
       await page.evaluate(() => window.jupyterapp.restored);

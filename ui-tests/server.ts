@@ -12,8 +12,14 @@ const BASE_URL = '/user/x';
 export class Server {
   readonly token = randomUUID();
   private readonly directory = fs.mkdtempSync(path.join(tmpdir(), 'hepdeck-ui-'));
-  private readonly environment = {
+  private readonly environment: NodeJS.ProcessEnv = {
     ...process.env,
+    // So that no cluster of a test finds the credentials of whoever runs it.
+    BEARER_TOKEN: undefined,
+    BEARER_TOKEN_FILE: this.inside('token'),
+    KRB5CCNAME: this.inside('ticket'),
+    X509_USER_PROXY: this.inside('proxy'),
+    HEPDECK_CONFIG: this.inside('site.toml'),
     HEPDECK_HOME: this.inside('home'),
     IPYTHONDIR: this.inside('ipython'),
     JUPYTER_CONFIG_DIR: this.inside('config'),
@@ -24,7 +30,12 @@ export class Server {
   private process: ChildProcess | null = null;
   private port = 0;
 
-  constructor(private readonly log: string) {
+  constructor(
+    private readonly log: string,
+    variables: NodeJS.ProcessEnv,
+  ) {
+    Object.assign(this.environment, variables);
+    this.write('site.toml', '');
     fs.cpSync(path.join(__dirname, '../notebooks/tour.ipynb'), this.inside('files/tour.ipynb'));
     // Without an answer, JupyterLab asks in a pop-up whether to fetch news.
     const settings = this.inside('config/lab/user-settings/@jupyterlab/apputils-extension');
@@ -34,6 +45,12 @@ export class Server {
 
   get url(): string {
     return `http://127.0.0.1:${this.port}${BASE_URL}`;
+  }
+
+  /** Write the site's configuration, or the user's bearer token. */
+  write(file: 'site.toml' | 'token', text: string): void {
+    fs.writeFileSync(this.inside('draft'), text, { mode: 0o600 });
+    fs.renameSync(this.inside('draft'), this.inside(file));
   }
 
   /** On a free port the first time, and on the same one after `stop`. */
@@ -55,8 +72,8 @@ export class Server {
     }, `JupyterLab starts (its log is ${this.log})`).toPass({ timeout: 120_000, intervals: [200] });
   }
 
-  async stop(): Promise<void> {
-    if (this.process?.exitCode === null && this.process.kill()) {
+  async stop(signal: NodeJS.Signals = 'SIGTERM'): Promise<void> {
+    if (this.process?.exitCode === null && this.process.kill(signal)) {
       await once(this.process, 'exit');
     }
     this.process = null;

@@ -52,10 +52,7 @@ test('the sidebar says what is wrong, and finds its cluster again after the serv
     await page.setViewportSize({ width: 900, height: 700 });
     await deck.screenshot('narrow');
 
-    // JupyterLab's own dialog about the lost server may come at any moment.
-    await page.addLocatorHandler(deck.dialog.filter({ hasText: 'Server Connection Error' }), (dialog) =>
-      dialog.getByRole('button', { name: /Close|Dismiss/ }).click(),
-    );
+    await deck.ignoreLostServer();
     await server.stop();
     await expect(deck.monitor.getByRole('alert')).toContainText('No contact with the Jupyter server');
     await deck.screenshot('no-server');

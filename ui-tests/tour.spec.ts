@@ -38,7 +38,7 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.press('local', 'Monitor');
     await expect(deck.monitor).toContainText('No runs yet');
     await expect(tour.activeCell).toBeVisible();
-    await deck.expectWorkers('local', 2);
+    await deck.expectWorkers('local', { requested: 2, queued: 0, running: 2, connected: 2, ready: 2 });
     await deck.screenshot('ready');
   });
 
@@ -124,6 +124,18 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.monitor.getByLabel('Period').selectOption('Recent runs');
   });
 
+  await test.step("Dask's own dashboard shows the workers", async () => {
+    const opened = page.context().waitForEvent('page');
+    await deck.cluster('local').getByRole('link', { name: 'Dask dashboard' }).click();
+    const dashboard = await opened;
+    await expect(dashboard.locator('canvas').first()).toBeVisible();
+    await dashboard.screenshot({ path: test.info().outputPath('dashboard.png') });
+    await dashboard.getByRole('link', { name: 'Workers', exact: true }).click();
+    // The page itself holds no data: that comes over the WebSocket.
+    await expect(dashboard.getByText('worker-2').first()).toBeVisible();
+    await dashboard.close();
+  });
+
   await test.step('a damaged cache is reported', async () => {
     expect(await tour.execute(DAMAGE_CACHE)).toBe('');
     const { cache_faults } = await lastRun();
@@ -143,7 +155,7 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
 
   await test.step('scale, and stop while a run waits for workers', async () => {
     await deck.scale('local', 0);
-    await deck.expectWorkers('local', 0);
+    await deck.expectWorkers('local', { requested: 0, running: 0, connected: 0, ready: 0 });
     const waiting = tour.execute('dimuon_spectrum()');
     await expect(deck.cluster('local')).toContainText('1 run in progress');
 
@@ -153,7 +165,7 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.dialog.getByRole('button', { name: 'Stop' }).click();
     await expect(deck.sidebar).toContainText('No clusters');
     await expect(deck.monitor).toContainText('The cluster "local" is not running');
-    await expect(deck.latestRun).toContainText('Failed');
+    await expect(deck.latestRun).toContainText('Cancelled');
     expect(await waiting).toContain('Error');
     await deck.screenshot('stopped');
   });

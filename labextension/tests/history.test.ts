@@ -41,7 +41,7 @@ test("a run's later record replaces its earlier one", () => {
 test('a run fails with its cluster, but not with a cluster that is only slow to answer', () => {
   const history = historyOf({ runs: [run({ state: 'running' })], samples: [sample({ memory: 5 })] });
   expect(reconciled(history, { state: 'unreachable', connected: 0 }).runs[0]?.state).toBe('running');
-  expect(reconciled(history, undefined).runs[0]?.state).toBe('failed');
+  expect(reconciled(history, undefined).runs[0]?.state).toBe('cancelled');
   expect(current(reconciled(history, { state: 'running', connected: 0 }), 'memory')).toBe(0);
 });
 

@@ -76,7 +76,7 @@ function spread(totals: Map<number, Totals>, sample: WorkerSample, since: number
  */
 export function reconciled(history: History, status: Pick<ClusterStatus, 'state' | 'connected'> | undefined): History {
   const ended = !status || status.state === 'ended';
-  const cutOff = { state: 'failed', error: 'The cluster ended before the run did.' } as const;
+  const cutOff = { state: 'cancelled', error: 'The cluster ended before the run did.' } as const;
   return {
     ...history,
     workers: status?.connected ? history.workers : new Map(),

@@ -1,6 +1,6 @@
 /** Between a backend's options and the boxes of the launcher's form. */
 
-import { JSONExt, type ReadonlyJSONObject, type ReadonlyJSONValue } from '@lumino/coreutils';
+import { JSONExt, type ReadonlyJSONObject } from '@lumino/coreutils';
 import type { RJSFSchema } from '@rjsf/utils';
 import { customizeValidator } from '@rjsf/validator-ajv8';
 
@@ -31,7 +31,7 @@ export function changedOptions(backend: BackendInfo, values: Values): Values {
   const changes = optionsOf(backend).flatMap(([key, field]) => {
     // An emptied box says None where that is allowed, and otherwise asks for the default.
     const value = values[key] ?? null;
-    const isDefault = JSONExt.deepEqual(value, (field.default ?? null) as ReadonlyJSONValue);
+    const isDefault = JSONExt.deepEqual(value, field.default ?? null);
     return isDefault || (value === null && !allows(backend, field, null)) ? [] : [[key, value] as const];
   });
   return Object.fromEntries(changes);

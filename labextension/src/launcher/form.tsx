@@ -1,5 +1,4 @@
 import { Button, FormComponent } from '@jupyterlab/ui-components';
-import type { RJSFSchema, UiSchema } from '@rjsf/utils';
 import * as React from 'react';
 
 import type { Client } from '../api/client';
@@ -8,20 +7,12 @@ import { useAction } from '../components/action';
 import { Failure, Warning } from '../components/notices';
 import { changedOptions, formSchema, restoredValues, VALIDATOR, type Values } from './fields';
 import { showScript } from './preview';
-import { FieldTemplate, ListWidget } from './templates';
+import { FieldTemplate } from './template';
 
 const TEMPLATES = { FieldTemplate };
 const CONTEXT = {};
-
-function uiSchemaOf(schema: RJSFSchema, defaultName: string): UiSchema<Values> {
-  const lists = Object.entries(schema.properties ?? {}).filter(
-    ([, field]) => typeof field === 'object' && field.type === 'array',
-  );
-  return {
-    name: { 'ui:placeholder': defaultName },
-    ...Object.fromEntries(lists.map(([key]) => [key, { 'ui:widget': ListWidget }])),
-  };
-}
+// A schema begins with the options that all backends share, which are those changed least often.
+const LAST = ['cache', 'cache_limit', 'idle_minutes'];
 
 export function StartForm(props: {
   backend: BackendInfo;
@@ -31,7 +22,13 @@ export function StartForm(props: {
 }): React.ReactElement {
   const { backend, client } = props;
   const schema = React.useMemo(() => formSchema(backend), [backend]);
-  const uiSchema = React.useMemo(() => uiSchemaOf(schema, backend.name), [schema, backend]);
+  const uiSchema = React.useMemo(
+    () => ({
+      name: { 'ui:placeholder': backend.name },
+      'ui:order': [...new Set(['name', ...(schema.required ?? []), '*', ...LAST])],
+    }),
+    [backend, schema],
+  );
   const [{ values, dropped }, setForm] = React.useState(() => restoredValues(backend, props.remembered));
   const action = useAction();
   const [starting, setStarting] = React.useState(false);

@@ -12,7 +12,7 @@ export async function showScript(backend: string, script: string | null): Promis
           <Empty>It submits no jobs, so there is no script.</Empty>
         ) : (
           <>
-            <p>The first job's. The scheduler's address and the cluster's tag are settled at the start.</p>
+            <p>This is the first job. The scheduler's address is filled in when the cluster starts.</p>
             <pre className="hepdeck-Text" tabIndex={0}>
               {script}
             </pre>

@@ -29,7 +29,7 @@ export function Jobs({ jobs, onLog }: { jobs: JobStatus[]; onLog: (job: string) 
           <Job key={job.name} job={job} onLog={() => onLog(job.name)} />
         ))}
       </ul>
-      {jobs.length > shown && (
+      {shown > 0 && jobs.length > shown && (
         <Button className="hepdeck-Button" onClick={() => setShown(shown + 5 * PAGE)}>
           Show more ({formatCount(jobs.length - shown)} left)
         </Button>

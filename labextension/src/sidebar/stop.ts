@@ -6,7 +6,7 @@ import { counted } from '../format';
 export async function confirmStop({ name, active_runs }: ClusterStatus): Promise<boolean> {
   const { button } = await showDialog({
     title: `Stop ${name}?`,
-    body: `It has ${counted(active_runs, 'run')} in progress, which will fail. What is already cached stays.`,
+    body: `It has ${counted(active_runs, 'run')} in progress, which will be cancelled. What is already cached stays.`,
     buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Stop' })],
     defaultButton: 0,
   });

@@ -1,0 +1,50 @@
+import { execFileSync, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createInterface } from 'node:readline';
+import { text } from 'node:stream/consumers';
+
+import { test as base } from './fixtures';
+
+/** The testbed's real HTCondor and Slurm. */
+export class Pools {
+  constructor(readonly variables: NodeJS.ProcessEnv) {}
+
+  /** The output of one of their commands. */
+  run(command: string, ...args: string[]): string {
+    return execFileSync(command, args, { env: { ...process.env, ...this.variables }, encoding: 'utf8' }).trim();
+  }
+
+  /** The IDs of all jobs in both queues. */
+  queued(): string {
+    return this.run('condor_q', '-allusers', '-af', 'ClusterId') + this.run('squeue', '--noheader', '--format=%i');
+  }
+}
+
+/** A `test` whose JupyterLab can submit to the pools. They start once, for all tests. */
+export const test = base.extend<{ pools: Pools }, { poolsOrReason: Pools | string }>({
+  poolsOrReason: [
+    // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+    async ({}, use) => {
+      const child = spawn('python', ['-m', 'hepdeck_testbed.batch']);
+      const closed = once(child, 'close');
+      const complaints = text(child.stderr);
+      const first = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
+      await use(first.done ? await complaints : new Pools(JSON.parse(first.value) as NodeJS.ProcessEnv));
+      child.stdin.end();
+      await closed;
+    },
+    { scope: 'worker', timeout: 600_000 },
+  ],
+  pools: async ({ poolsOrReason }, use, testInfo) => {
+    if (typeof poolsOrReason === 'string') {
+      const reason = `HTCondor and Slurm cannot be had here. ${poolsOrReason}`;
+      if (process.env.CI !== 'true') {
+        console.warn(reason);
+        testInfo.skip(true, reason);
+      }
+      throw new Error(reason);
+    }
+    await use(poolsOrReason);
+  },
+  variables: ({ pools }, use) => use(pools.variables),
+});

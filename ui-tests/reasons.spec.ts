@@ -1,0 +1,99 @@
+import { expect } from '@playwright/test';
+
+import { test } from './pools';
+
+// No job here gets as far as starting ROOT.
+const SITE = `
+[profiles.slurm]
+backend = "slurm"
+interface = "lo"
+
+[profiles.unmatched]
+backend = "htcondor"
+interface = "lo"
+directives = ["requirements = false"]
+
+[profiles.bad-setup]
+backend = "slurm"
+interface = "lo"
+setup = "echo 'No <b>view</b> here.' >&2; exit 1"
+`;
+
+test('the card says why workers are missing', async ({ page, deck, server, pools }) => {
+  server.write('site.toml', SITE);
+  await deck.openSidebar();
+
+  await test.step('condor_rm of a queued job, and a held job', async () => {
+    const card = deck.cluster('unmatched');
+    await deck.pick('unmatched');
+    await deck.start({ Workers: '1' });
+    await deck.expectWorkers('unmatched', { requested: 1, queued: 1, running: 0, connected: 0 });
+    const jobs = await deck.jobs('unmatched');
+    pools.run('condor_rm', '-reason', 'Removed by the admin', pools.queued());
+    await expect(jobs.filter({ hasText: 'job-1' })).toContainText(/Ended.*Removed by the admin/);
+    await expect(card.locator('.hepdeck-Warning')).toContainText('Removed by the admin');
+
+    await expect(jobs.filter({ hasText: 'job-2' })).toContainText('Queued');
+    pools.run('condor_hold', '-reason', 'Over <b>quota</b>', pools.queued());
+    await expect(card).toContainText(/1 job is held: .*Over <b>quota<\/b>/);
+    await expect(jobs.filter({ hasText: 'job-2' })).toContainText('Held');
+    await deck.screenshot('held');
+    await deck.stop('unmatched');
+    await expect.poll(() => pools.queued()).toBe('');
+  });
+
+  await test.step('a closed partition, and scancel of a queued job', async () => {
+    const card = deck.cluster('slurm');
+    await deck.pick('Slurm');
+    await deck.start({ Workers: '2', Partition: 'closed' });
+    await expect(card).toContainText(/2 jobs are held: .*PartitionDown/);
+    await expect(card).toContainText('Waiting');
+    await deck.expectWorkers('slurm', { requested: 2, queued: 2, running: 0, connected: 0 });
+    const jobs = await deck.jobs('slurm');
+    await expect(jobs).toHaveText([/Held.*PartitionDown/, /Held.*PartitionDown/]);
+    await card.screenshot({ path: test.info().outputPath('waiting.png') });
+
+    pools.run('scancel', pools.queued().split('\n')[0] ?? '');
+    await expect(card.locator('.hepdeck-Warning')).toContainText(/ended.*cancelled/i);
+    await expect(jobs.filter({ hasText: 'Ended' })).toContainText(/cancelled/i);
+  });
+
+  await test.step('hundreds of jobs fit a narrow, dark sidebar', async () => {
+    const card = deck.cluster('slurm');
+    await deck.scale('slurm', 200);
+    await page.theme.setDarkTheme();
+    await page.sidebar.setWidth(250);
+    await expect(card).toContainText('Jobs: 200 held, 1 ended');
+    await expect(card.getByRole('listitem')).toHaveCount(20);
+    await deck.screenshot('many');
+    await deck.press('slurm', 'Show more (181 left)');
+    await expect(card.getByRole('listitem')).toHaveCount(120);
+    expect(await card.evaluate((node) => node.scrollWidth - node.clientWidth)).toBe(0);
+    await deck.stop('slurm');
+  });
+
+  await test.step('an invalid partition, and a set-up script that exits 1', async () => {
+    await deck.start({ Workers: '1', Partition: 'nowhere' });
+    await expect(deck.cluster('slurm')).toContainText(/invalid partition/i);
+    await deck.screenshot('rejected');
+    await deck.stop('slurm');
+
+    const card = deck.cluster('bad-setup');
+    await deck.pick('bad-setup');
+    await deck.start({ Workers: '1' });
+    await expect(card).toContainText(/ended with exit code 1.*No <b>view<\/b> here\./s);
+    const jobs = await deck.jobs('bad-setup');
+    await expect(jobs.filter({ hasText: 'job-1' })).toContainText(/Ended.*exit code 1.*No <b>view<\/b> here\./);
+  });
+
+  await test.step('a cluster that has given up tries again', async () => {
+    const card = deck.cluster('bad-setup');
+    await expect(card.getByRole('alert')).toContainText('Gave up');
+    await expect(card).not.toContainText('job-4');
+    await deck.screenshot('failed');
+    await deck.press('bad-setup', 'Try again');
+    await expect(card).toContainText('job-4');
+    await deck.stop('bad-setup');
+    await expect.poll(() => pools.queued()).toBe('');
+  });
+});
