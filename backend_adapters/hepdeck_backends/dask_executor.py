@@ -111,7 +111,7 @@ class DaskExecution:
         arguments = (self._run, self._versions, pickle.dumps(task), *inputs)
         with self._explained():
             self._futures[task.id] = self._executor.client.submit(
-                run_task,
+                *self._executor.task_head,
                 *arguments,
                 key=task_key(self._run, task),
                 priority=len(inputs),
