@@ -50,7 +50,8 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
             *self.site.directives,  # first, since the last of two wins
             f"--job-name={self.tag}",
             f"--chdir={_quote(str(self.files.path))}",
-            f"--output={self.files.log(job.name).name}",
+            # In full: Slurm would put the directory before a bare name, and then expand any % in it.
+            f"--output={_quote(str(self.files.log(job.name)).replace('%', '%%'))}",
             "--nodes=1",
             "--ntasks=1",
             f"--cpus-per-task={cores}",
@@ -114,6 +115,6 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
 
 def _quote(text: str) -> str:
     """For an #SBATCH line, which sbatch splits by rules of its own, and no shell reads."""
-    if not text.isprintable():
+    if not text.isprintable() or "\\" in text:  # Slurm drops backslashes from a log's path
         raise ClusterError(f"Slurm cannot be given the directory {text!r}. Set HEPDECK_HOME to another.")
-    return '"' + re.sub(r'(["\\])', r"\\\1", text) + '"'
+    return '"' + text.replace('"', r"\"") + '"'

@@ -10,7 +10,7 @@ from hepdeck_testbed.confine import find_program
 from hepdeck_testbed.pool import Pool, free_ports
 
 _PROGRAMS = ("usr/sbin/condor_*", "usr/bin/condor_*", "usr/libexec/condor/condor_*")
-_CLIENTS = ("history", "hold", "q", "release", "rm", "status", "submit", "vacate_job", "version")
+_CLIENTS = ("history", "hold", "q", "qedit", "release", "rm", "status", "submit", "vacate_job", "version")
 
 _CONFIGURATION = """\
 RELEASE_DIR = {tree}/usr

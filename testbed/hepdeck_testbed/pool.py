@@ -56,7 +56,7 @@ class Pool(ABC):
         return done.stdout
 
     def _keep(self, daemons: list[list[str]], is_ready: Callable[[], bool]) -> None:
-        log = self._stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
+        log = self._stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
         keeper = subprocess.Popen(
             [
                 sys.executable,
@@ -86,12 +86,13 @@ class Pool(ABC):
         raise ServiceError(f"{type(self).__name__} did not start:\n{log.read()[-4000:]}")
 
     def __enter__(self) -> Self:
-        with ExitStack() as self._stack:
+        with ExitStack() as stack:
+            self._stack = stack
             # Not under TMPDIR: there are Unix sockets in it, whose paths must be short.
             self._scratch = Path(tempfile.mkdtemp(prefix=f"hepdeck-{type(self).__name__.lower()}-", dir="/tmp"))
-            self._stack.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+            stack.callback(shutil.rmtree, self._scratch, ignore_errors=True)
             self._start(self._scratch)
-            self._stack = self._stack.pop_all()
+            self._stack = stack.pop_all()
         return self
 
     def __exit__(self, *_: object) -> None:

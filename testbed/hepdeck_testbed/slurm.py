@@ -1,4 +1,7 @@
-"""A real Slurm: nodes n1 and n2 of four cores each, and the partitions `main` (up to two hours) and `closed`."""
+"""A real Slurm, with nodes n1 and n2 of four cores each.
+
+Its partitions are `main` (the default, up to two hours), `closed`, and `urgent`, whose jobs pre-empt the others.
+"""
 
 import os
 import pwd
@@ -36,12 +39,15 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core_Memory
 ReturnToService=2
 KillWait=5
+PreemptType=preempt/partition_prio
+PreemptMode=REQUEUE
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
 NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4 RealMemory=16384
 NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4 RealMemory=16384
 PartitionName=main Nodes=n1,n2 Default=YES MaxTime=02:00:00 State=UP
 PartitionName=closed Nodes=n1,n2 State=DOWN
+PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 """
 
 

@@ -1,0 +1,141 @@
+import json
+import os
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import pytest
+
+import hepdeck
+from hepdeck_backends import clusters
+from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.htcondor import HTCondor
+from hepdeck_testbed.pool import Pool
+from hepdeck_testbed.slurm import Slurm
+
+
+@dataclass
+class SlurmUser:
+    """What a user would type beside hepdeck."""
+
+    pool: Pool
+    name = "slurm"
+    on_hold = "--hold"
+
+    def queue(self):
+        return self.pool.run("squeue", "--noheader", "--format=%i").split()
+
+    def nodes(self):
+        return set(self.pool.run("sinfo", "--noheader", "--Node", "--format=%N").split())
+
+    def remove(self, job_id):
+        self.pool.run("scancel", job_id)
+
+    def hold(self, job_id):
+        self.pool.run("scontrol", "hold", job_id)
+
+    def allocation(self, job_id):
+        """Cores and mebibytes, as the system has understood the request."""
+        fields = self.pool.run("squeue", "--noheader", f"--jobs={job_id}", "--Format=tres-alloc:").strip()
+        asked = dict(field.split("=") for field in fields.split(","))
+        return int(asked["cpu"]), float(asked["mem"][:-1]) * {"M": 1, "G": 1024}[asked["mem"][-1]]
+
+    def everything_about(self, job_id):
+        script = self.pool.run("scontrol", "write", "batch_script", job_id, "-")
+        return script + self.pool.run("scontrol", "--details", "show", "job", job_id)
+
+
+@dataclass
+class HTCondorUser:
+    pool: Pool
+    name = "htcondor"
+    on_hold = "hold = true"
+
+    def queue(self):
+        return self.pool.run("condor_q", "-af", 'join(".", ClusterId, ProcId)').split()
+
+    def nodes(self):
+        return set(self.pool.run("condor_status", "-af", "Machine").split())
+
+    def remove(self, job_id):
+        self.pool.run("condor_rm", job_id)
+
+    def hold(self, job_id):
+        self.pool.run("condor_hold", job_id)
+
+    def allocation(self, job_id):
+        return tuple(map(int, self.pool.run("condor_q", job_id, "-af", "RequestCpus", "RequestMemory").split()))
+
+    def everything_about(self, job_id):
+        return self.pool.run("condor_q", job_id, "-long")
+
+
+def _running(pool):
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(pool)
+        except ServiceError as error:
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+        yield pool
+
+
+@pytest.fixture(scope="package")
+def slurm_pool():
+    yield from _running(Slurm())
+
+
+@pytest.fixture(scope="package")
+def htcondor_pool():
+    yield from _running(HTCondor())
+
+
+@pytest.fixture(params=["htcondor", "slurm"])
+def system(request, monkeypatch, tmp_path):
+    """A test that is for one of the two says so: `@pytest.mark.parametrize("system", ["slurm"], indirect=True)`."""
+    pool = request.getfixturevalue(f"{request.param}_pool")
+    # Each of these characters means something to a shell, to sbatch or to condor_submit.
+    home = tmp_path / """my "home's" %j, #$(Cluster)"""
+    for name, value in {**pool.environment, "HEPDECK_HOME": str(home), "HEPDECK_REUSE": "off"}.items():
+        monkeypatch.setenv(name, value)
+    user = {"htcondor": HTCondorUser, "slurm": SlurmUser}[request.param](pool)
+    yield user
+    for status in clusters.blocking(clusters.list_clusters()):
+        clusters.blocking(clusters.stop(status.name))
+    _until(lambda: not user.queue())
+
+
+@pytest.fixture
+def start(system, monkeypatch, tmp_path):
+    """Starts a cluster of one worker, from a profile with the settings in `site`."""
+    stack = ExitStack()
+
+    def started(site=(), **options):
+        settings = {"backend": system.name, "interface": "lo", **dict(site)}
+        lines = [f"[profiles.{system.name}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+        (tmp_path / "site.toml").write_text("\n".join(lines))
+        monkeypatch.setenv("HEPDECK_CONFIG", str(tmp_path / "site.toml"))
+        return stack.enter_context(hepdeck.start(system.name, **{"workers": 1, "cache": "off", **options}))
+
+    with stack:
+        yield started
+
+
+def _until(condition):
+    deadline = time.monotonic() + 180
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+    return found
+
+
+@pytest.fixture
+def until():
+    return _until
+
+
+@pytest.fixture
+def status_when():
+    def wait(cluster, condition):
+        return _until(lambda: condition(status := clusters.blocking(clusters.status(cluster.name))) and status)
+
+    return wait
