@@ -93,6 +93,18 @@ class Cluster:
             self._frames = Frames(self._executor, partial(plugin.reading_through, cache))
         return self._frames
 
+    def coffea_executor(self, **options: Any) -> Any:
+        """An executor for coffea's Runner that prefers the same cache for a work item in every run.
+
+        `options` are those of coffea's DaskExecutor, such as `status=False`.
+        """
+        try:
+            from hepdeck_backends.foreign.coffea_executor import PlacingClient, PlacingExecutor
+        except ImportError as error:
+            how = "Run `pip install 'coffea[xrootd]'`, here and for the workers."
+            raise InputError(f"This needs coffea. {how} ({error})") from error
+        return PlacingExecutor(client=PlacingClient(self._executor.client, self._executor.lanes), **options)
+
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
         began, said = time.monotonic(), None

@@ -81,6 +81,7 @@ class ForeignTasks:
             started=account.started,
             seconds=time.time() - account.started,
             cpu_seconds=account.cpu_seconds,
+            cache=self._slots[account.slot].cache,
             error=error,
         )
         self._worker.log_event(dask_settings.TASKS, record.plus(account.io).model_dump_json())

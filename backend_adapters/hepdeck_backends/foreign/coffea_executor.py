@@ -1,0 +1,57 @@
+"""coffea's Dask executor, with each work item sent to where it is cached. Needs coffea."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from itertools import cycle
+from typing import Any
+
+from coffea.processor import DaskExecutor
+from coffea.processor.executor import WorkItem
+from distributed import Client
+
+from hepdeck_backends.foreign.current_client import context_of
+from hepdeck_engine.placement import Lane, homes
+
+
+class PlacingClient:
+    """Stands in for the Dask client, of which coffea calls `map` for everything that it runs."""
+
+    def __init__(self, client: Client, lanes: Callable[[], Sequence[Lane]]) -> None:
+        self.dask_client = client
+        self._lanes = lanes
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.dask_client, name)
+
+    def map(self, function: Callable[..., Any], items: Iterable[Any], **options: Any) -> list[Any]:
+        items = list(items)
+        keys = [key for key in map(_key_of, items) if key]
+        lanes = self._lanes() if len(keys) == len(items) and "workers" not in options else []
+        if len(lanes) < 2:
+            return list(self.dask_client.map(function, items, **options))
+
+        # One worker each, in turn. Given all of a cache's, Dask would choose the one that holds the processor.
+        turns = {lane.cache: cycle(lane.workers) for lane in lanes}
+        shares: dict[str, list[int]] = defaultdict(list)
+        for index, cache in enumerate(homes(keys, {lane.cache: len(lane.workers) for lane in lanes})):
+            shares[next(turns[cache])].append(index)
+        futures: dict[int, Any] = {}
+        for worker, indices in shares.items():
+            share = [items[index] for index in indices]
+            placed = self.dask_client.map(function, share, workers=[worker], allow_other_workers=True, **options)
+            futures.update(zip(indices, placed, strict=True))
+        return [futures[index] for index in range(len(items))]
+
+
+def _key_of(item: Any) -> str | None:
+    """None for what is not a work item: a file to look at, or results to add up."""
+    match item:
+        case (WorkItem() as work, _) | (WorkItem() as work):
+            return f"{bytes(work.fileuuid).hex() or work.filename} {work.entrystart} {work.entrystop}"
+    return None
+
+
+class PlacingExecutor(DaskExecutor):  # type: ignore[misc]
+    def __call__(self, items: Any, function: Any, accumulator: Any) -> Any:
+        # coffea's progress bar asks the default client's scheduler, which may be another.
+        return context_of(self.client.dask_client).run(super().__call__, items, function, accumulator)
