@@ -23,7 +23,7 @@ suite_lint() {
   check mypy
   check lint-imports
   check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/lint.sh
-  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/support.hxx testbed/hepdeck_testbed/confine.c
+  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/*.hxx testbed/hepdeck_testbed/confine.c
   check npm run --silent lint
   [ -n "$quick" ] || check cache_admin/native/lint.sh
 }

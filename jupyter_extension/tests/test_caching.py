@@ -66,7 +66,7 @@ def test_a_restarted_cluster_of_another_size_reads_nothing_from_the_origin(origi
     assert on_disk <= 1.02 * cold_bytes + 6 * 16_000
 
 
-def test_a_file_replaced_at_the_origin_gives_the_new_answer(cluster, relay, write_file, ntuple):
+def test_a_file_replaced_at_the_origin_gives_the_new_answer(cluster, origin, relay, write_file, ntuple):
     name = write_file(0, ntuple=ntuple)
     frame = cluster.RDataFrame("t", relay.url(name))
     assert frame.Sum("x").GetValue() == 4950
@@ -75,6 +75,11 @@ def test_a_file_replaced_at_the_origin_gives_the_new_answer(cluster, relay, writ
 
     assert frame.Sum("x").GetValue() == 14950
     assert cluster.RDataFrame("t", relay.url(name)).Sum("x").GetValue() == 14950
+
+    # XRootD would go on serving the old file to everyone, for as long as anyone had it open.
+    (origin.directory / write_file(200, ntuple=ntuple)).replace(origin.directory / name)
+
+    assert frame.Sum("x").GetValue() == 24950
 
 
 def test_a_cache_with_flipped_bits_and_torn_tails_gives_the_right_answer(cluster, relay, large_files):

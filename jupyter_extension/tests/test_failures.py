@@ -60,7 +60,7 @@ def test_files_that_do_not_hold_the_dataset(cluster, origin, write_file, urls, n
     whole = (origin.directory / write_file(entries=1000, ntuple=ntuple)).read_bytes()
     (origin.directory / f"cut{ntuple}.root").write_bytes(whole[: len(whole) // 2])
     (origin.directory / "text.root").write_text("This is not a ROOT file.\n" * 100)
-    for name in (f"cut{ntuple}.root", "text.root", write_file(ntuple=not ntuple)):
+    for name in (f"cut{ntuple}.root", "text.root", write_file(ntuple=not ntuple), "a#b.root"):
         with pytest.raises(hepdeck.Error, match=name):
             cluster.RDataFrame("t", [urls[0], origin.url(name)]).Count().GetValue()
     with pytest.raises(hepdeck.Error, match=r"no TTree or RNTuple named 'tt'\. Did you mean 't'"):

@@ -17,13 +17,13 @@ def test_a_snapshot_to_the_origin_reads_back_in_order_and_replaces_an_earlier_on
     assert cluster.RDataFrame("t", relay.url(f"{name}_*.root")).Count().GetValue() == 150
 
 
-def test_a_lazy_rntuple_snapshot_to_a_relative_path(root, cluster, tree_urls, tmp_path, monkeypatch):
+def test_a_lazy_rntuple_snapshot_to_a_relative_path(root, cluster, urls, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "my.root.d").mkdir()
     options = root.RDF.RSnapshotOptions()
     options.fLazy = True
     options.fOutputFormat = root.RDF.ESnapshotOutputFormat.kRNTuple
-    snapshot = cluster.RDataFrame("t", tree_urls).Snapshot("n", "my.root.d/out.root", ["x"], options)
+    snapshot = cluster.RDataFrame("t", urls).Snapshot("n", "my.root.d/out.root", ["x"], options)
     assert not list(tmp_path.glob("*/*"))
 
     back = snapshot.GetValue()
@@ -39,3 +39,10 @@ def test_a_snapshot_that_cannot_be_written_names_the_place(cluster, tree_urls, t
     with pytest.raises(hepdeck.Error, match="nowhere"):
         frame.Snapshot("t", tmp_path / "nowhere" / "out.root")
     assert frame.Count().GetValue() == 300
+
+
+def test_two_snapshots_of_one_frame_into_subdirectories_one_of_them_empty(cluster, tree_urls, tmp_path):
+    frame = cluster.RDataFrame("t", tree_urls)
+    some = frame.Filter("x < 100").Snapshot("folder/t", tmp_path / "some.root")
+    none = frame.Filter("x < 0").Snapshot("folder/t", tmp_path / "none.root")
+    assert (some.Sum("x").GetValue(), none.Sum("x").GetValue(), none.Count().GetValue()) == (4950, 0, 0)

@@ -9,7 +9,7 @@ import pytest
 pytestmark = pytest.mark.slow
 
 PRELUDE = """
-import ROOT, hepdeck
+import os, subprocess, ROOT, hepdeck
 from pathlib import Path
 distributed = ROOT.RDF.Distributed
 cluster = hepdeck.connect("shared")
@@ -47,7 +47,7 @@ def test_changed_cpp_from_a_restarted_kernel_gives_the_new_answer(kernel, tmp_pa
 
 
 def test_code_that_changes_within_one_kernel_is_new_or_an_error(kernel):
-    first, edited, initialized, declared, redefined, later = kernel("""
+    first, edited, initialized, declared, redefined, later, linked = kernel("""
         Path("scale.h").write_text("inline int scale() { return 1; }")
         distributed.DistributeHeaders("scale.h")
         show("scale()")
@@ -65,7 +65,16 @@ def test_code_that_changes_within_one_kernel_is_new_or_an_error(kernel):
         show("twice()")
         distributed.DistributeCppCode("int later() { return 5; }")
         show("later()")
+
+        Path("seven.cpp").write_text("int seven() { return 7; }")
+        subprocess.run([os.environ["CXX"], "-shared", "-fPIC", "-o", "libseven.so", "seven.cpp"], check=True)
+        distributed.DistributeSharedLibs("libseven.so")
+        distributed.DistributeCppCode("int seven();")
+        cluster.scale(3)
+        cluster.wait()
+        show("seven() * scale() * factor")
+        cluster.scale(2)
     """)
-    assert [first, edited, initialized, declared, later] == ["16.0", "32.0", "48.0", "16.0", "80.0"]
+    assert [first, edited, initialized, declared, later, linked] == ["16.0", "32.0", "48.0", "16.0", "80.0", "672.0"]
     assert redefined.startswith("error:")
     assert "int twice() { return 2; }" in redefined

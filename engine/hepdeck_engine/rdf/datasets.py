@@ -13,6 +13,7 @@ from hepdeck_engine.faults import ReadError
 from hepdeck_engine.rdf.arguments import dataset_of
 from hepdeck_engine.rdf.files import Contents, has_friends, opened
 from hepdeck_engine.rdf.heads import spec_of
+from hepdeck_engine.rdf.interpreter import support
 from hepdeck_model.errors import InputError
 
 # An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
@@ -70,9 +71,11 @@ def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults:
             with opened(friend.files[0]):  # for a plain error, where ROOT would only lack the columns
                 pass
         return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
-    if tree is None or has_friends(tree):
+    # Names and types are all that is needed, so the file need not stay open, unless it has friends.
+    if tree is None:
+        return support("ntuple_schema.hxx").SchemaOfNTuple(file.name, file.url)
+    if has_friends(tree):
         return ROOT.RDataFrame(file.name, file.url, list(defaults))
-    # Names and types are all that is needed, so the tree can outlive its file.
     tree.SetDirectory(ROOT.nullptr)
     ROOT.SetOwnership(tree, True)
     return ROOT.RDataFrame(tree, list(defaults))

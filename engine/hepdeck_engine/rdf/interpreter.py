@@ -30,11 +30,11 @@ def cause(error: Exception) -> str:
 
 
 @cache
-def support() -> Any:
-    """The namespace of support.hxx."""
+def support(header: str = "support.hxx") -> Any:
+    """Our C++ namespace, with the header that lies beside this module compiled into it."""
     # Without this, ROOT takes root://localhost/... for a path on the local disk.
     ROOT.gEnv.SetValue("TFile.ForceRemote", 1)
-    declare(f'#include "{Path(__file__).with_name("support.hxx")}"')
+    declare(f'#include "{Path(__file__).with_name(header)}"')
     return ROOT.hepdeck
 
 
