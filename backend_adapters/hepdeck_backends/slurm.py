@@ -6,6 +6,9 @@ import re
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
 
 from pydantic import Field, field_validator
 
@@ -78,10 +81,15 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
     def _ours(self) -> tuple[str, str]:
         return f"--name={self.tag}", f"--user={os.getuid()}"
 
+    @cached_property
+    def _logs(self) -> dict[str, Path]:
+        return {}
+
     async def submit(self, job: Job) -> str:
         answer = await self._run("sbatch", "--parsable", text=self.script(job))
         # A site's submit filter may print lines of its own, and a federation adds ";cluster".
         if found := re.search(r"^(\d+)(;\S+)?$", answer, re.MULTILINE):
+            self._logs[found[1]] = self.files.log(job.name)
             return found[1]
         raise ClusterError(f"sbatch gave no job id: {answer.strip()}")
 
@@ -97,7 +105,15 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
                 fields = f"--format={slurm_states.SACCT_FORMAT}"
                 past = await self._list("sacct", f"--jobs={','.join(unclear)}", "--allocations", "--parsable2", fields)
                 reports |= {job_id: report for job_id, report in past.items() if report.state == "ended"}
-        return {job_id: reports[job_id] for job_id in ids if job_id in reports}
+        return {job_id: self._with_advice(job_id, reports[job_id]) for job_id in ids if job_id in reports}
+
+    def _with_advice(self, job_id: str, report: JobReport) -> JobReport:
+        """All that shows of a directory that is not shared is a job that fails and leaves nothing."""
+        log = self._logs.get(job_id)
+        if log and (report.reason or "").startswith("FAILED") and not log.exists():
+            advice = f"It left no log. If its node cannot see {log.parent}, set HEPDECK_HOME to a shared directory."
+            return replace(report, reason=f"{report.reason}. {advice}")
+        return report
 
     async def _list(self, *arguments: str) -> dict[str, JobReport]:
         listing = await self._run(*arguments, "--noheader")

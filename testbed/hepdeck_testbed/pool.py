@@ -78,7 +78,7 @@ class Pool(ABC):
         self._stack.callback(keeper.terminate)
         deadline = time.monotonic() + _START_SECONDS
         while keeper.poll() is None and time.monotonic() < deadline:
-            with suppress(ServiceError, subprocess.TimeoutExpired):
+            with suppress(ServiceError, subprocess.TimeoutExpired, FileNotFoundError):  # the keeper may have cleared up
                 if is_ready():
                     return
             time.sleep(0.2)

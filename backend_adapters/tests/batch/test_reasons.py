@@ -64,6 +64,12 @@ def test_a_set_up_script_that_fails(start, explained):
     assert (job.state, job.exit_code, job.log_tail) == ("ended", 1, "No such view")
 
 
+@only_slurm
+def test_a_job_that_fails_and_leaves_no_log(start, explained):
+    job = explained(start({"setup": "rm job-*.log; exit 1"}), "It left no log.*set HEPDECK_HOME to a shared directory")
+    assert job.exit_code == 1
+
+
 def test_a_queued_job_that_someone_removes(system, start, status_when, explained):
     directive, wait, reason = {
         "slurm": ("--begin=now+1hour", "queued: BeginTime", "CANCELLED"),
