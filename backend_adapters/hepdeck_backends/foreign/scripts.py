@@ -10,6 +10,11 @@ from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_model.errors import InputError
 
 ADDRESS = "DASK_SCHEDULER_ADDRESS"
+_TLS_FILES = {
+    "ca_file": "DASK_DISTRIBUTED__COMM__TLS__CA_FILE",
+    "cert": "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT",
+    "key": "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY",
+}
 
 # The program may run in a Python that has no hepdeck.
 _PRELOAD = """\
@@ -47,9 +52,5 @@ def reaching(name: str) -> dict[str, str]:
         )
     if security is None:
         return {ADDRESS: address}
-    paths = {
-        "CA_FILE": security.tls_ca_file,
-        "CLIENT__CERT": security.tls_client_cert,
-        "CLIENT__KEY": security.tls_client_key,
-    }
-    return {ADDRESS: address} | {f"DASK_DISTRIBUTED__COMM__TLS__{key}": repr(path) for key, path in paths.items()}
+    paths = security.get_tls_config_for_role("client")
+    return {ADDRESS: address} | {variable: repr(paths[which]) for which, variable in _TLS_FILES.items()}

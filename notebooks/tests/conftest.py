@@ -1,0 +1,51 @@
+import json
+import shutil
+from pathlib import Path
+
+import nbformat
+import pytest
+from jupyter_client import KernelManager
+from nbclient import NotebookClient
+
+import hepdeck
+
+
+@pytest.fixture(scope="session")
+def examples(tmp_path_factory):
+    """A copy, since one of them writes files beside itself."""
+    source = Path(__file__).parents[1] / "examples"
+    return shutil.copytree(source, tmp_path_factory.mktemp("run") / "examples", ignore=lambda *_: ["preselected"])
+
+
+@pytest.fixture(scope="session")
+def kernel(examples):
+    """One for all notebooks, so that ROOT starts once. The first starts the cluster, and the others find it."""
+    manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+    manager.start_kernel(cwd=examples)
+    yield manager
+    manager.shutdown_kernel(now=True)
+    manager.cleanup_resources()
+    hepdeck.connect("local").stop()
+
+
+@pytest.fixture(scope="session")
+def run_notebook(examples, kernel):
+    """Runs an example in an empty namespace, and gives the value that `question` then has."""
+
+    def run(name, question):
+        notebook = nbformat.read(examples / f"{name}.ipynb", as_version=4)
+        code = nbformat.v4.new_code_cell
+        notebook.cells = [code("%reset -f"), *notebook.cells, code(f"import json; print(json.dumps({question}))")]
+        client = NotebookClient(notebook, km=kernel, timeout=200)
+        try:
+            client.execute()
+        finally:
+            client.kc.stop_channels()
+            nbformat.write(notebook, examples / f"{name}.executed.ipynb")
+        outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+        assert any("image/png" in output.get("data", {}) for output in outputs), "It shows no plot."
+        assert any("Simulated" in output.get("text", "") for output in outputs)
+        assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+        return json.loads(notebook.cells[-1].outputs[-1].text)
+
+    return run
