@@ -21,6 +21,7 @@ setup = "echo 'No <b>view</b> here.' >&2; exit 1"
 
 test('the card says why workers are missing', async ({ page, deck, server, pools }) => {
   server.write('site.toml', SITE);
+  await page.setViewportSize({ width: 1200, height: 1200 });
   await deck.openSidebar();
 
   await test.step('condor_rm of a queued job, and a held job', async () => {
@@ -45,6 +46,11 @@ test('the card says why workers are missing', async ({ page, deck, server, pools
   await test.step('a closed partition, and scancel of a queued job', async () => {
     const card = deck.cluster('slurm');
     await deck.pick('Slurm');
+    await deck.field('Ask for memory per CPU').check();
+    await deck.sidebar.getByRole('button', { name: 'Preview script' }).click();
+    await expect(deck.dialog).toContainText('#SBATCH --mem-per-cpu');
+    await deck.screenshot('script');
+    await deck.closeDialog();
     await deck.start({ Workers: '2', Partition: 'closed' });
     await expect(card).toContainText(/2 jobs are held: .*PartitionDown/);
     await expect(card).toContainText('Waiting');

@@ -1,5 +1,5 @@
 import { Dialog, showDialog } from '@jupyterlab/apputils';
-import { Button, HTMLSelect } from '@jupyterlab/ui-components';
+import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import type { Client } from '../api/client';
@@ -37,18 +37,19 @@ function Logs({ client, cluster, first }: { client: Client; cluster: string; fir
   return (
     <div className="hepdeck-Dialog hepdeck-Logs">
       <header>
-        <HTMLSelect
-          aria-label="Log"
-          options={[...new Set([...(names.value ?? []), log])]}
-          value={log}
-          onChange={({ target }) => setLog(target.value)}
-        />
-        <HTMLSelect
-          aria-label="Length"
-          options={LENGTHS.map((value) => ({ value, label: `Last ${formatCount(value)} lines` }))}
-          value={lines}
-          onChange={({ target }) => setLines(Number(target.value))}
-        />
+        {/* Plain menus: a dialog gives them JupyterLab's look itself. */}
+        <select aria-label="Log" value={log} onChange={({ target }) => setLog(target.value)}>
+          {[...new Set([...(names.value ?? []), log])].map((name) => (
+            <option key={name}>{name}</option>
+          ))}
+        </select>
+        <select aria-label="Length" value={lines} onChange={({ target }) => setLines(Number(target.value))}>
+          {LENGTHS.map((length) => (
+            <option key={length} value={length}>
+              Last {formatCount(length)} lines
+            </option>
+          ))}
+        </select>
         <Button className="hepdeck-Button" onClick={refresh}>
           Refresh
         </Button>
