@@ -1,12 +1,14 @@
 """coffea's Dask executor, with each work item sent to where it is cached. Needs coffea."""
 
-from collections import defaultdict
+import uuid
 from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
+import dask
 from coffea.processor import DaskExecutor
 from coffea.processor.executor import WorkItem
+from dask.utils import funcname
 from distributed import Client
 
 from hepdeck_backends.foreign.current_client import context_of
@@ -32,15 +34,12 @@ class PlacingClient:
 
         # One worker each, in turn. Given all of a cache's, Dask would choose the one that holds the processor.
         turns = {lane.cache: cycle(lane.workers) for lane in lanes}
-        shares: dict[str, list[int]] = defaultdict(list)
-        for index, cache in enumerate(homes(keys, {lane.cache: len(lane.workers) for lane in lanes})):
-            shares[next(turns[cache])].append(index)
-        futures: dict[int, Any] = {}
-        for worker, indices in shares.items():
-            share = [items[index] for index in indices]
-            placed = self.dask_client.map(function, share, workers=[worker], allow_other_workers=True, **options)
-            futures.update(zip(indices, placed, strict=True))
-        return [futures[index] for index in range(len(items))]
+        name, run = funcname(function), uuid.uuid4().hex
+        caches = homes(keys, {lane.cache: len(lane.workers) for lane in lanes})
+        workers = {f"{name}-{run}-{index}": [next(turns[cache])] for index, cache in enumerate(caches)}
+        # In one call, or a worker whose share had not yet arrived would look idle, and take those of others.
+        with dask.annotate(workers=workers.get, allow_other_workers=True):
+            return list(self.dask_client.map(function, items, key=list(workers), **options))
 
 
 def _key_of(item: Any) -> str | None:
