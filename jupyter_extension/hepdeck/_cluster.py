@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
-from hepdeck_backends import clusters, lifecycle
+from hepdeck_backends import clusters, lifecycle, tls_errors
 from hepdeck_backends.dask_executor import DaskExecutor
 from hepdeck_backends.foreign import current_client, stock_root
 from hepdeck_cache import plugin, spec
@@ -46,6 +46,7 @@ class Cluster:
     """Made by `start` or `connect`. As a context manager, it stops the cluster at the end."""
 
     def __init__(self, name: str) -> None:
+        tls_errors.keep_apart()
         self._executor = DaskExecutor(name)
         self._frames: Frames | None = None
 

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import cycle
 from typing import Any
 
-import dask
 from coffea.processor import DaskExecutor
 from coffea.processor.executor import WorkItem
+from dask.base import annotate
 from dask.utils import funcname
 from distributed import Client
 
@@ -38,7 +38,7 @@ class PlacingClient:
         caches = homes(keys, {lane.cache: len(lane.workers) for lane in lanes})
         workers = {f"{name}-{run}-{index}": [next(turns[cache])] for index, cache in enumerate(caches)}
         # In one call, or a worker whose share had not yet arrived would look idle, and take those of others.
-        with dask.annotate(workers=workers.get, allow_other_workers=True):
+        with annotate(workers=workers.get, allow_other_workers=True):
             return list(self.dask_client.map(function, items, key=list(workers), **options))
 
 

@@ -20,9 +20,11 @@ _TLS_FILES = {
 _PRELOAD = """\
 def dask_setup(client):
     try:
+        from hepdeck_backends import tls_errors
         from hepdeck_backends.foreign import stock_root
     except ImportError:
         return
+    tls_errors.keep_apart()
     stock_root.mend_client()
 """
 

@@ -1,0 +1,40 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+def execute(*arguments, cwd=None):
+    return subprocess.run(["hepdeck", "exec", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
+
+
+def test_a_script_like_the_analysis_grand_challenges_runs_unchanged(cluster, panel, write_file, relay, tmp_path):
+    urls = [relay.url(write_file(first)) for first in (0, 100, 200)]
+    folder = shutil.copytree(Path(__file__).with_name("challenge"), tmp_path / "challenge")
+    done = execute("--cluster", cluster.name, "--", sys.executable, "analysis.py", "{scheduler}", *urls, cwd=folder)
+
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout.splitlines()[-1]) == {
+        "sums": [{"nominal": 100 * weight, "x:down": 90 * weight, "x:up": 120 * weight} for weight in range(1, 10)],
+        "ctrl_c": "KeyboardInterrupt",
+    }
+    read = panel.io("dask_mapper", 18)
+    assert read.bytes_from_origin > 0
+    assert read.hit_rate > 0.5
+
+
+def test_a_client_without_an_address_finds_the_cluster(cluster):
+    script = "import distributed; print(len(distributed.Client().nthreads()), distributed.Client().scheduler.address)"
+    done = execute("--cluster", cluster.name, "--", sys.executable, "-c", script)
+    assert done.stdout.split() == ["2", cluster.client.scheduler.address], done.stderr
+
+
+def test_the_command_does_not_run_without_its_cluster():
+    done = execute("--cluster", "absent", "--", "echo", "ran")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "'absent'" in done.stderr
