@@ -1,7 +1,17 @@
 import { expect } from '@playwright/test';
+import { spawn } from 'node:child_process';
+import { createInterface } from 'node:readline';
 
 import { test } from './fixtures';
 import { Tour } from './notebook';
+
+const SCHEDULER = `
+import sys
+from distributed import LocalCluster
+with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+    print(cluster.scheduler_address, flush=True)
+    sys.stdin.read()
+`;
 
 test('the sidebar says what is wrong, and finds its cluster again after the server restarts', async ({
   page,
@@ -70,7 +80,27 @@ test('the sidebar says what is wrong, and finds its cluster again after the serv
     await deck.monitor.getByLabel('Cluster').selectOption('local');
     await expect(deck.monitor.getByRole('alert')).toContainText('Start another');
     await deck.screenshot('ended');
+    await deck.press('local', 'Logs');
+    await expect(deck.dialog.locator('pre')).toContainText('without work');
+    await deck.screenshot('log');
+    await deck.closeDialog();
     await deck.press('local', 'Remove');
+  });
+
+  await test.step("someone else's scheduler has no Scale and no dashboard", async () => {
+    const scheduler = spawn('python', ['-c', SCHEDULER], { stdio: ['pipe', 'pipe', 'inherit'] });
+    try {
+      const address = await createInterface(scheduler.stdout)[Symbol.asyncIterator]().next();
+      await deck.pick('Existing scheduler');
+      await deck.start({ 'Scheduler address': String(address.value) });
+      const card = deck.cluster('existing');
+      await expect(card).toContainText('has no worker');
+      await expect(card.getByRole('button')).toHaveText(['Insert code', 'Monitor', 'Stop', 'Logs']);
+      await expect(card.getByRole('link')).toHaveCount(0);
+      await deck.stop('existing');
+    } finally {
+      scheduler.stdin.end();
+    }
   });
 
   await deck.press(name, 'Stop');

@@ -37,19 +37,23 @@ function Logs({ client, cluster, first }: { client: Client; cluster: string; fir
   return (
     <div className="hepdeck-Dialog hepdeck-Logs">
       <header>
-        {/* Plain menus: a dialog gives them JupyterLab's look itself. */}
-        <select aria-label="Log" value={log} onChange={({ target }) => setLog(target.value)}>
-          {[...new Set([...(names.value ?? []), log])].map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
-        <select aria-label="Length" value={lines} onChange={({ target }) => setLines(Number(target.value))}>
-          {LENGTHS.map((length) => (
-            <option key={length} value={length}>
-              Last {formatCount(length)} lines
-            </option>
-          ))}
-        </select>
+        {/* Not HTMLSelect, whose caret is drawn twice in a dialog. */}
+        <div className="hepdeck-Field">
+          <select aria-label="Log" value={log} onChange={({ target }) => setLog(target.value)}>
+            {[...new Set([...(names.value ?? []), log])].map((name) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+        </div>
+        <div className="hepdeck-Field">
+          <select aria-label="Length" value={lines} onChange={({ target }) => setLines(Number(target.value))}>
+            {LENGTHS.map((length) => (
+              <option key={length} value={length}>
+                Last {formatCount(length)} lines
+              </option>
+            ))}
+          </select>
+        </div>
         <Button className="hepdeck-Button" onClick={refresh}>
           Refresh
         </Button>

@@ -15,7 +15,7 @@ from hepdeck_server.lab.operation import Handler, Operation, operation
 from hepdeck_server.lab.routes import PARAMETER, PREFIX, ROUTES
 
 # A shape that is both taken and given has a schema for each.
-type References = dict[tuple[type[BaseModel], JsonSchemaMode], dict[str, Any]]
+type References = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]
 
 _REFERENCE = "#/components/schemas/{model}"
 
