@@ -2,7 +2,10 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native engines batch lab wheel)
+# Most tests spend their time waiting for a service, so two lanes run side by side.
+first_lane=(engines examples native)
+second_lane=(lint lab wheel batch)
+suites=("${first_lane[@]}" "${second_lane[@]}")
 quick=
 failures=()
 
@@ -13,7 +16,7 @@ check() {
 }
 
 check_pytest() {
-  check pytest --quiet ${quick:+-m "not slow"} "$@"
+  check pytest --quiet --durations=5 ${quick:+-m "not slow"} "$@"
 }
 
 suite_lint() {
@@ -37,7 +40,13 @@ suite_native() {
 suite_engines() {
   check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote}
   # In a process of its own, since these tests load ROOT and that cannot be undone.
-  [ -n "$quick" ] || check_pytest jupyter_extension
+  [ -n "$quick" ] || check_pytest jupyter_extension --ignore=jupyter_extension/tests/foreign
+}
+
+suite_examples() {
+  [ -z "$quick" ] || return 0
+  check_pytest jupyter_extension/tests/foreign
+  check_pytest notebooks
 }
 
 suite_batch() {
@@ -57,15 +66,34 @@ suite_wheel() {
   check_pytest scripts
 }
 
+# Fails if any check did.
+run_suites() {
+  local suite
+  for suite; do
+    "suite_$suite"
+    echo "==> $suite ended at $SECONDS s"
+  done
+  [ ${#failures[@]} = 0 ] || fail "$(printf 'FAILED: %s\n' "${failures[@]}")"
+}
+
+run_both_lanes() {
+  local failed=
+  set_up_lab
+  # A pipeline that carries nothing. Background jobs would ignore Ctrl-C.
+  run_suites "${second_lane[@]}" >build/second-lane.log 2>&1 | run_suites "${first_lane[@]}" || failed=yes
+  cat build/second-lane.log
+  [ -z "$failed" ] || fail "Some checks failed: see the lines that start with FAILED."
+}
+
 run_tests() {
-  local chosen=("${suites[@]}") suite
+  local chosen=
   while [ $# -gt 0 ]; do
     case "$1" in
       --quick) quick=yes ;;
       --only)
         shift
         [[ " ${suites[*]} " == *" ${1:-} "* ]] || fail "--only takes one of: ${suites[*]}."
-        chosen=("$1")
+        chosen=$1
         ;;
       *) fail "./run test takes --quick and --only SUITE, not $1." ;;
     esac
@@ -73,9 +101,10 @@ run_tests() {
   done
   set_up
   cd "$root" || exit
-  for suite in "${chosen[@]}"; do
-    "suite_$suite"
-  done
-  [ ${#failures[@]} = 0 ] || fail "$(printf 'FAILED: %s\n' "${failures[@]}")"
+  if [ -n "$chosen" ]; then
+    run_suites "$chosen"
+  else
+    run_both_lanes
+  fi
   echo "All checks passed in $SECONDS s."
 }

@@ -153,6 +153,26 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.screenshot('failed');
   });
 
+  await test.step('skipped files are listed, with advice', async () => {
+    const files = '[urls[0], urls[1] + "<b>gone"]';
+    await tour.execute(`cluster.RDataFrame("Events", ${files}, on_bad_file="skip").Count().GetValue()`);
+    await deck.latestRun.getByText('leaves out 1 of 2 files').click();
+    await expect(deck.latestRun.getByRole('listitem')).toContainText('<b>gone');
+    await expect(deck.latestRun).toContainText((await lastRun()).advice?.text ?? 'advice');
+    await deck.screenshot('skipped');
+  });
+
+  await test.step('Cancel ends an endless run and frees the workers', async () => {
+    const never = '"while (gSystem) gSystem->Sleep(50); return 1;"';
+    const endless = tour.execute(`cluster.RDataFrame(16).Define("x", ${never}).Sum("x").GetValue()`);
+    await expect(tasks).toContainText('2 running');
+    await deck.screenshot('cancel');
+    await deck.latestRun.getByRole('button', { name: 'Cancel' }).click();
+    expect(await endless).toBe('RunCancelledError');
+    await expect(deck.latestRun).toContainText('Cancelled');
+    await expect(tasks).not.toContainText('running');
+  });
+
   await test.step('scale, and stop while a run waits for workers', async () => {
     await deck.scale('local', 0);
     await deck.expectWorkers('local', { requested: 0, running: 0, connected: 0, ready: 0 });

@@ -35,6 +35,10 @@ export class Client {
     await this.request('DELETE', pathOf(name));
   }
 
+  async cancel(name: string, run: string): Promise<void> {
+    await this.request('POST', `${pathOf(name)}/runs/${encodeURIComponent(run)}/cancel`);
+  }
+
   async logs(name: string): Promise<string[]> {
     const response = await this.request('GET', `${pathOf(name)}/logs`);
     return ((await response.json()) as LogList).logs;

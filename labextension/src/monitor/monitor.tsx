@@ -10,16 +10,17 @@ import { counted } from '../format';
 import { CacheView } from './cache';
 import { CpuView } from './cpu';
 import { NetworkView } from './network';
-import { Runs } from './runs';
+import { Runs, type Cancel } from './runs';
 import { TasksView } from './tasks';
 
 interface MonitorProps {
   live: Live;
   cluster: string | null;
   onChoose: (cluster: string) => void;
+  onCancel: Cancel;
 }
 
-export function Monitor({ live, cluster, onChoose }: MonitorProps): React.ReactElement {
+export function Monitor({ live, cluster, onChoose, onCancel }: MonitorProps): React.ReactElement {
   const clusters = React.useSyncExternalStore(live.subscribe, live.getClusters);
   const watched = React.useSyncExternalStore(live.subscribe, live.getWatched);
   const [span, setSpan] = React.useState<Span>('recent');
@@ -72,7 +73,7 @@ export function Monitor({ live, cluster, onChoose }: MonitorProps): React.ReactE
       </div>
       <div className="hepdeck-Monitor-body" tabIndex={0}>
         {notice}
-        {history && <Activity history={reconciled(history, status)} span={span} />}
+        {history && <Activity history={reconciled(history, status)} span={span} onCancel={onCancel} />}
       </div>
     </>
   );
@@ -100,11 +101,11 @@ function ClusterNotice(props: { status: ClusterStatus; failure: string | null; l
   return message && props.status.ready === 0 && <Warning>{message}</Warning>;
 }
 
-function Activity({ history, span }: { history: History; span: Span }): React.ReactElement {
+function Activity({ history, span, onCancel }: { history: History; span: Span; onCancel: Cancel }): React.ReactElement {
   const period = periodOf(history, span);
   return (
     <>
-      <Runs history={history} />
+      <Runs history={history} onCancel={onCancel} />
       <div className="hepdeck-Monitor-views">
         <TasksView history={history} period={period} />
         <CpuView history={history} period={period} />

@@ -13,7 +13,7 @@ export const monitorPlugin: JupyterFrontEndPlugin<void> = {
   optional: [ILayoutRestorer, ICommandPalette, IThemeManager],
   activate: (
     app,
-    { live }: Connection,
+    { client, live }: Connection,
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null,
     themes: IThemeManager | null,
@@ -21,7 +21,11 @@ export const monitorPlugin: JupyterFrontEndPlugin<void> = {
     const tracker = new WidgetTracker<MonitorWidget>({ namespace: 'hepdeck-monitor' });
 
     async function open(): Promise<MonitorWidget> {
-      const monitor: MonitorWidget = new MonitorWidget(live, () => void tracker.save(monitor));
+      const monitor: MonitorWidget = new MonitorWidget(
+        live,
+        (run) => client.cancel(run.cluster, run.id),
+        () => void tracker.save(monitor),
+      );
       // The notebook keeps the focus: running a cell is what comes next.
       app.shell.add(monitor, 'main', { mode: 'split-right', activate: false });
       await tracker.add(monitor);

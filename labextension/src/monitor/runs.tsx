@@ -1,13 +1,18 @@
 /** The head of the monitor: the latest run, and the few before it to compare with. */
 
+import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import type { History } from '../activity/history';
 import { COMPARED_RUNS } from '../activity/period';
 import type { RunRecord } from '../api/shapes';
+import { useAction } from '../components/action';
 import { Empty, Failure } from '../components/notices';
 import { State, type Tone } from '../components/state';
 import { counted, formatBytes, formatClock, formatCount, formatSeconds, formatShare } from '../format';
+import { Remarks } from './remarks';
+
+export type Cancel = (run: RunRecord) => Promise<void>;
 
 const TONES: Record<RunRecord['state'], Tone> = { running: 'busy', done: 'good', failed: 'bad', cancelled: 'quiet' };
 
@@ -19,7 +24,7 @@ const FIGURES = [
   { field: 'hit_rate', label: 'Hit rate', format: formatShare },
 ] as const;
 
-export function Runs({ history }: { history: History }): React.ReactElement {
+export function Runs({ history, onCancel }: { history: History; onCancel: Cancel }): React.ReactElement {
   const [latest, ...earlier] = history.runs
     .slice(-COMPARED_RUNS)
     .reverse()
@@ -34,13 +39,14 @@ export function Runs({ history }: { history: History }): React.ReactElement {
   }
   return (
     <div className="hepdeck-Runs">
-      <LatestRun run={latest} />
+      <LatestRun key={latest.id} run={latest} onCancel={onCancel} />
       {earlier.length > 0 && <EarlierRuns runs={earlier} />}
     </div>
   );
 }
 
-function LatestRun({ run }: { run: RunRecord }): React.ReactElement {
+function LatestRun({ run, onCancel }: { run: RunRecord; onCancel: Cancel }): React.ReactElement {
+  const action = useAction();
   return (
     <section className="hepdeck-LatestRun" aria-label="Latest run">
       <header>
@@ -50,7 +56,13 @@ function LatestRun({ run }: { run: RunRecord }): React.ReactElement {
           {formatClock(run.started)} · {counted(run.files, 'file')} · {formatCount(run.chunks_done)} of{' '}
           {counted(run.chunks, 'chunk')}
         </span>
+        {run.state === 'running' && (
+          <Button className="hepdeck-Button" disabled={action.busy} onClick={() => action.run(() => onCancel(run))}>
+            Cancel
+          </Button>
+        )}
       </header>
+      {action.failure && <Failure>{action.failure}</Failure>}
       <progress aria-label="Chunks done" data-tone={TONES[run.state]} value={run.chunks_done} max={run.chunks || 1} />
       <dl>
         {FIGURES.map(({ field, label, format }) => (
@@ -62,6 +74,7 @@ function LatestRun({ run }: { run: RunRecord }): React.ReactElement {
           </div>
         ))}
       </dl>
+      <Remarks run={run} />
       {run.state === 'failed' && (
         <Failure>
           <pre tabIndex={0}>{run.error}</pre>

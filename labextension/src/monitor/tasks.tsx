@@ -72,10 +72,10 @@ function describe({ task, start, stop }: Bar): string {
   if (typeof task === 'string') {
     return `${task}: ${took} so far`;
   }
-  const what = [task.kind, task.url?.split('/').at(-1)].filter(Boolean).join(' of ');
+  const what = [task.label ?? task.kind, task.url?.split('/').at(-1)].filter(Boolean).join(' of ');
   if (task.error !== null) {
     return `${what}: ${task.error}`;
   }
   const bytes = `${formatBytes(task.bytes_from_cache)} from cache, ${formatBytes(task.bytes_from_origin)} from origin`;
-  return task.kind === 'chunk' ? `${what}: ${took}, ${bytes}` : `${what}: ${took}`;
+  return task.kind !== 'merge' ? `${what}: ${took}, ${bytes}` : `${what}: ${took}`;
 }

@@ -5,6 +5,7 @@ import * as React from 'react';
 import type { Live } from '../api/live';
 import { hepdeckIcon } from '../icon';
 import { Monitor } from './monitor';
+import type { Cancel } from './runs';
 
 /** The monitor as a tab of the main area. It asks for activity only while it can be seen. */
 export class MonitorWidget extends ReactWidget {
@@ -12,6 +13,7 @@ export class MonitorWidget extends ReactWidget {
 
   constructor(
     private readonly live: Live,
+    private readonly onCancel: Cancel,
     private readonly onChosen: () => void,
   ) {
     super();
@@ -35,7 +37,7 @@ export class MonitorWidget extends ReactWidget {
   };
 
   protected override render(): React.ReactElement {
-    return <Monitor live={this.live} cluster={this.chosen} onChoose={this.choose} />;
+    return <Monitor live={this.live} cluster={this.chosen} onChoose={this.choose} onCancel={this.onCancel} />;
   }
 
   protected override onActivateRequest(): void {

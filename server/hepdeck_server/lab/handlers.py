@@ -55,6 +55,13 @@ class ClusterHandler(Handler):
         await clusters.stop(name)
 
 
+class CancelHandler(Handler):
+    @operation(HTTPStatus.NO_CONTENT)
+    async def post(self, name: str, run: str) -> None:
+        """Cancel a run. Its cell raises an error. A run that has ended is left as it is."""
+        await clusters.cancel(name, run)
+
+
 class LogsHandler(Handler):
     @operation()
     async def get(self, name: str) -> LogList:

@@ -7,6 +7,7 @@ from jupyter_server.base.handlers import JupyterHandler
 from hepdeck_server.lab.dashboard import DashboardHandler
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
+    CancelHandler,
     ClusterHandler,
     ClustersHandler,
     LogHandler,
@@ -22,6 +23,7 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/preview": PreviewHandler,
     "/clusters": ClustersHandler,
     "/clusters/{name}": ClusterHandler,
+    "/clusters/{name}/runs/{run}/cancel": CancelHandler,
     "/clusters/{name}/logs": LogsHandler,
     "/clusters/{name}/logs/{log}": LogHandler,
     "/clusters/{name}/dashboard/{page}": DashboardHandler,
