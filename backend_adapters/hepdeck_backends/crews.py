@@ -60,6 +60,7 @@ class OwnCrew:
         self._fleet.try_again()
 
     def status(self, awaited: int) -> dict[str, Any]:
+        self._fleet.note_ready(self._watcher.ready)  # so that it knows what the asker is told
         wanted = self._wanted(awaited)
         counts = {"scale": self._scale, "requested": wanted, "connected": len(self._scheduler.workers)}
         return counts | self._fleet.status(wanted)

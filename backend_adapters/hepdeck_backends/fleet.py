@@ -24,6 +24,7 @@ _MAX_FAILED_STARTS = 3
 _BACK_OFF = 3
 _CALM_POLL = 30
 _RETIRE_TIMEOUT = 20
+_MIN_PATIENCE = 10
 # So that one turn stays short, and a large cluster's first jobs are watched while the rest are submitted.
 _SUBMITS_PER_TURN = 20
 _VANISHED = JobReport("ended", "it vanished from the queue")
@@ -35,6 +36,8 @@ class _Live:
     workers: tuple[int, ...]
     report: JobReport
     was_ready: bool = False
+    last_whole: float = 0.0
+    """When it last had all its workers connected, or was not yet expected to."""
 
 
 class Fleet:
@@ -58,16 +61,21 @@ class Fleet:
     def try_again(self) -> None:
         self._failed_starts, self._last_failure, self._not_before = 0, None, 0.0
 
-    async def turn(self, wanted: int, ready: set[str]) -> None:
-        """Called every second, with the names of the ready workers."""
+    def note_ready(self, ready: set[str]) -> None:
+        """From then on, the end of such a worker's job is no failed start."""
         for job in self._live.values():
             if not job.was_ready and ready.intersection(map(worker_name, job.workers)):
                 job.was_ready = True
                 self._last_query = 0.0
                 self.try_again()
+
+    async def turn(self, wanted: int, ready: set[str]) -> None:
+        """Called every second, with the names of the ready workers."""
+        self.note_ready(ready)
         calm = all(ready.issuperset(map(worker_name, job.workers)) for job in self._live.values())
         if self._live and time.monotonic() - self._last_query >= (_CALM_POLL if calm else self._backend.poll_seconds):
             await self._query()
+        await self._let_go_of_lost_workers()
 
         holdings = [
             sizing.Holding(name, job.workers, job.report.state == "running") for name, job in self._live.items()
@@ -81,6 +89,19 @@ class Fleet:
         for workers in change.submit[:_SUBMITS_PER_TURN]:
             if not self._is_backing_off():
                 await self._submit(Job(next(self._names), workers, self._launch))
+
+    async def _let_go_of_lost_workers(self) -> None:
+        """A job can outlive a worker: one of several, or on a node that is cut off. New jobs then take its number."""
+        patience = max(_MIN_PATIENCE, 10 * self._backend.poll_seconds)
+        for name, job in list(self._live.items()):
+            if job.report.state in ("queued", "held") and not self._addresses(job.workers):
+                job.was_ready = False  # evicted, and to start afresh
+            lost = tuple(number for number in job.workers if not self._addresses([number]))
+            if not (lost and job.was_ready):
+                job.last_whole = time.monotonic()
+            elif time.monotonic() - job.last_whole > patience:
+                logger.info("%s has lost %s.", name, ", ".join(map(worker_name, lost)))
+                await self._shrink(sizing.Change(cancel=(name,) if lost == job.workers else (), retire=lost))
 
     def _is_backing_off(self) -> bool:
         return self.given_up or time.monotonic() < self._not_before

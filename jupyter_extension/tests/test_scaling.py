@@ -104,3 +104,11 @@ def test_the_scheduler_keeps_to_the_ports_and_contact_address_of_its_profile(pro
             status_when(cluster, lambda status: status.connected)
             (contacted,) = cluster.client.run(lambda dask_worker: dask_worker.scheduler.address).values()
     assert contacted in [f"tls://localhost:{each}" for each in range(port + 1, port + 21)]
+
+
+def test_a_worker_that_its_job_outlives_is_replaced(profile):
+    with hepdeck.start(profile("""wrapper = ["sh", "-c", '"$@"; exec sleep 600', "sh"]"""), workers=1) as cluster:
+        cluster.wait()
+        cluster.client.retire_workers(list(cluster.client.nthreads()))
+        status = status_when(cluster, lambda status: status.connected and status.jobs[0].name == "job-2")
+    assert [job.name for job in status.jobs] == ["job-2"]

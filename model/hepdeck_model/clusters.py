@@ -39,7 +39,7 @@ class ClusterOptions(UserInput):
     """The options of every backend. The launcher's form is made from the schema of a backend's subclass."""
 
     cache: str | None = Field(
-        None, title="Cache", description='A directory, or "off". Leave empty for your private cache.'
+        None, title="Cache", description='A directory, a named cache, or "off". Leave empty for your private cache.'
     )
     cache_limit: Size | None = Field(
         None, title="Cache size limit", description="Such as 50GB. Leave empty to keep the cache's present limit."
