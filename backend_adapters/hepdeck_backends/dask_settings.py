@@ -5,6 +5,8 @@ import logging
 import dask
 from distributed import Scheduler, Worker
 
+from hepdeck_backends import tls_errors
+
 TASKS = "hepdeck-tasks"
 SAMPLES = "hepdeck-samples"
 PLANS = "hepdeck-plans"
@@ -15,6 +17,7 @@ LOOPBACK = "127.0.0.1"
 
 def configure_process() -> None:
     """For the supervisor and the workers, never a user's own process."""
+    tls_errors.keep_apart()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", force=True)
     logging.getLogger("distributed").setLevel(logging.WARNING)
     dask.config.set(

@@ -47,8 +47,9 @@ class Watcher(SchedulerPlugin):
 
     @property
     def ready(self) -> set[str]:
-        """By their samples, since the workers of an existing scheduler leave without our knowing."""
-        self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if time.time() - seen[0] < _SILENCE}
+        """The workers of an existing scheduler leave without our knowing, so those count while they send samples."""
+        own, recently = set(self._names.values()), time.time() - _SILENCE
+        self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if name in own or seen[0] > recently}
         return set(self._seen_ready)
 
     def chunks_left(self) -> int:

@@ -14,7 +14,7 @@ from distributed import Worker
 from distributed.comm.addressing import get_address_host_port
 from distributed.utils import get_ip, get_ip_interface
 
-from hepdeck_backends import dask_settings, tls, tls_errors
+from hepdeck_backends import dask_settings, tls
 from hepdeck_backends.launch import WorkerLaunch, worker_name
 from hepdeck_backends.worker_plugin import Place, SlotPlugin
 from hepdeck_model.errors import Error
@@ -68,7 +68,6 @@ async def _comes_first(awaited: asyncio.Future[Any], *others: asyncio.Future[Any
 
 def main() -> None:
     dask_settings.configure_process()
-    tls_errors.keep_apart()
     # A foreign task's ROOT never gives its memory back, so a worker that paused at its limit would never go on.
     dask.config.set({"distributed.worker.memory.pause": False})
     number, tls_file, job_directory, node, launch_text = sys.argv[1:]

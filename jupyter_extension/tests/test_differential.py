@@ -37,7 +37,7 @@ def read(root, node, chance):
     )
     if action == "AsNumpy":
         rows = node.AsNumpy([column], lazy=True)
-        return lambda: rows.GetValue()[column].tolist()
+        return lambda: rows.GetValue()[column].tolist()  # noqa: PLW0108 - GetValue must wait until all is booked
     if action == "Count":
         result = node.Count()
     elif action == "Histo1D":
