@@ -164,6 +164,8 @@ class AttachedCrew:
             with suppress(OSError):
                 detached = client.run(guest.detach, client.id, workers=workers, on_error="ignore")
                 await asyncio.wait_for(detached, _ANSWER_SECONDS)
+        if client.status == "running":
+            client.unsubscribe_topic("all")  # or the scheduler fails, loudly, to tell us of our own leaving
         with suppress(OSError):
             await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
 

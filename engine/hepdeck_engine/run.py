@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from hepdeck_engine.advice import Spent, advise
 from hepdeck_engine.agenda import Agenda
-from hepdeck_engine.dataset import Dataset
+from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.dispatcher import Dispatcher
 from hepdeck_engine.executor import Execution, Executor
 from hepdeck_engine.retries import Retries
@@ -48,7 +48,7 @@ class Run:
             cluster=executor.name,
             state="running",
             started=time.time(),
-            files=sum(len(dataset.sources) for dataset in datasets),
+            files=sum(isinstance(source, File) for dataset in datasets for source in dataset.sources),
         )
 
     def carry_out(self, deliver: Callable[[list[bytes]], None]) -> None:

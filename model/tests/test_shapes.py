@@ -1,6 +1,6 @@
 import pytest
 
-from hepdeck_model.clusters import ClusterOptions, StartRequest
+from hepdeck_model.clusters import ScalableOptions, StartRequest
 from hepdeck_model.errors import InputError
 from hepdeck_model.records import IoCounters, RunRecord
 
@@ -17,7 +17,7 @@ from hepdeck_model.records import IoCounters, RunRecord
 )
 def test_a_bad_option_is_named(options, message):
     with pytest.raises(InputError, match=message):
-        ClusterOptions.checked(options)
+        ScalableOptions.checked(options)
 
 
 @pytest.mark.parametrize("name", ["", "..", "a/b", "-a", 'a"b', "a\nb", "a" * 64])

@@ -1,13 +1,23 @@
 """Draws results as their chunks come in, for ROOT.RDF.Distributed.LiveVisualize."""
 
 import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import ROOT
 
 from hepdeck_engine.rdf import partials
 from hepdeck_engine.tasks import Graph
+
+
+@contextmanager
+def _keeping_the_current_pad() -> Iterator[None]:
+    restorer = ROOT.TVirtualPad.TContext()
+    try:
+        yield
+    finally:
+        restorer.__destruct__()
 
 
 class LiveCanvas:
@@ -18,14 +28,14 @@ class LiveCanvas:
         self._graph = graph
         self._callbacks = callbacks
         self._so_far: list[Any] | None = None
-        with ROOT.TVirtualPad.TContext():
+        with _keeping_the_current_pad():
             self._canvas = ROOT.TCanvas("hepdeck_live", "Live results", 800, 600)
             self._canvas.DivideSquare(len(callbacks))
 
     def __call__(self, partial: bytes) -> None:
         if not partial:
             return
-        with ROOT.TDirectory.TContext(ROOT.nullptr), ROOT.TVirtualPad.TContext():
+        with ROOT.TDirectory.TContext(ROOT.nullptr), _keeping_the_current_pad():
             results = pickle.loads(partial)
             self._so_far = partials.merge(self._graph, self._so_far, results) if self._so_far else results
             wanted = (step for step in self._graph.steps if step.wanted)
