@@ -6,6 +6,7 @@ channels:
 dependencies:
   - root_base=6.40
   - xrootd=5
+  - libcurl
   - pip
   # Building
   - cmake
@@ -15,8 +16,11 @@ dependencies:
   # Checks
   - clang-format=22
   - clang-tools=22
+  - clangxx=22
+  - compiler-rt=22
   - doctest
   - krb5
+  - minio-server
   - openssh
   - patchelf
   - shellcheck

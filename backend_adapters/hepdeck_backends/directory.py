@@ -34,8 +34,7 @@ class ClusterRecord(Shape):
     site: SiteSettings
     """With the two before, what the request came to when the cluster started."""
     tag: str
-    cache_directory: Path | None
-    cache_limit: int | None
+    cache: Cache
     started: float
     host: str
     pid: int
@@ -47,10 +46,6 @@ class ClusterRecord(Shape):
     ended: str | None = None
     """Why, if the supervisor had the time to say."""
     jobs_removed: bool = False
-
-    @property
-    def cache(self) -> Cache:
-        return Cache(self.cache_directory, self.cache_limit)
 
     @property
     def is_here(self) -> bool:

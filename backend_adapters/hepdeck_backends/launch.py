@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from hepdeck_cache.spec import Cache
 from hepdeck_model.shape import Shape
 from hepdeck_model.site import SiteSettings
 
@@ -13,9 +14,8 @@ KEY_ON_STDIN = "-"
 
 class WorkerLaunch(Shape):
     scheduler: str
-    cache: str | None
-    """A directory, perhaps with {node} and {worker} in it."""
-    cache_limit: int | None = None
+    cache: Cache
+    """Perhaps with {node} and {worker} in it."""
     memory: int | None = None
     interface: str | None = None
 

@@ -23,7 +23,6 @@ from hepdeck_backends.backend import Backend, JobBackend
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.registry import BACKENDS
-from hepdeck_cache import spec
 from hepdeck_model import home
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
@@ -37,16 +36,13 @@ def backend_of(record: ClusterRecord) -> Backend[Any]:
 
 
 def launch_of(record: ClusterRecord, scheduler: str) -> WorkerLaunch:
-    return WorkerLaunch(
-        scheduler=scheduler,
-        cache=str(record.cache_directory) if record.cache_directory else None,
-        cache_limit=record.cache_limit,
-        interface=record.site.worker_interface,
-    )
+    return WorkerLaunch(scheduler=scheduler, cache=record.cache, interface=record.site.worker_interface)
 
 
 def shares_cache(record: ClusterRecord) -> bool:
-    """Whether the workers' cache is one directory, on this host."""
+    """Whether the workers' cache is one, and this host reads through it as they do."""
+    if not record.cache.is_on_node:
+        return True
     backend = backend_of(record)
     return isinstance(backend, JobBackend) and backend.is_local and not re.search("{(node|worker)}", str(record.cache))
 
@@ -61,8 +57,7 @@ def draft(request: StartRequest) -> ClusterRecord:
         options=resolved.options.model_dump(mode="json"),
         site=resolved.site,
         tag=f"hepdeck-{secrets.token_hex(6)}",
-        cache_directory=resolved.cache.directory,
-        cache_limit=resolved.cache.limit,
+        cache=resolved.cache,
         started=time.time(),
         host=socket.gethostname(),
         pid=0,
@@ -78,8 +73,9 @@ def begin(request: StartRequest) -> ClusterDirectory:
         raise ClusterError(f"{request.backend!r} cannot be used here. {why}")
     with directory.lock():
         files = _claim(request)
-        if shares_cache(record):
-            spec.prepare(record.cache)
+        for tier in record.cache.tiers:
+            if not tier.is_on_node or shares_cache(record):
+                tier.prepare()
         files.path.mkdir(mode=0o700)
         scratch = Path(tempfile.mkdtemp(prefix="hepdeck-"))
         pid = _spawn(files, scratch).pid

@@ -34,7 +34,8 @@ def resolve(request: StartRequest) -> Resolved:
     """Raises an Error for what the backend or the site does not allow. Scaling is checked here too."""
     profile, rules = checked(configuration.load(), request.backend)
     options = rules.apply(request.options)
-    return Resolved(profile.backend, options, profile.site, _cache(options.cache, options.cache_limit))
+    cache = named_caches.choose(options.cache, _size(options.cache_limit), options.slow_mounts, options.offline)
+    return Resolved(profile.backend, options, profile.site, cache)
 
 
 def names(known: Configuration) -> list[str]:
@@ -83,9 +84,9 @@ def checked(known: Configuration, name: str) -> tuple[Profile, OptionRules]:
 
 def _check_cache(known: Configuration, declared: Declaration, table: str, cache: str | None, limit: str | None) -> None:
     try:
-        _cache(cache, limit)
+        chosen = named_caches.choose(cache, _size(limit))
         # A name that no file declares would become a directory wherever the user happens to be.
-        if cache and cache != "off" and cache not in known.caches:
+        if cache and chosen.directory and cache not in known.caches:
             check_directory(cache)
     except Error as error:
         raise InputError(declared.fault((table, "cache"), str(error))) from None
@@ -107,5 +108,5 @@ def unknown_backend(name: str) -> str | None:
     return f"There is no backend {name!r}, only: {', '.join(BACKENDS)}.{suggestion(name, BACKENDS)}"
 
 
-def _cache(cache: str | None, limit: str | None) -> spec.Cache:
-    return named_caches.choose(cache, parse_size(limit) if limit else None)
+def _size(text: str | None) -> int | None:
+    return parse_size(text) if text else None

@@ -42,6 +42,8 @@ class Sampler:
             cpu=(cpu - self._cpu) / seconds,
             memory=runner_memory + overhead.memory,
             cache_rate=io.bytes_from_cache / seconds,
+            bucket_rate=io.bytes_from_bucket / seconds,
+            xcache_rate=io.bytes_from_xcache / seconds,
             origin_rate=io.bytes_from_origin / seconds,
             network_rate=(io.bytes_from_origin + io.bytes_checked + overhead.bytes_sent - self._sent) / seconds,
             task=describe(busy.task) if busy else foreign.label if foreign else None,

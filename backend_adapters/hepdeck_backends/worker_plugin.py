@@ -101,7 +101,7 @@ class SlotPlugin(WorkerPlugin):
                 self._scratch / str(thread),
                 partial(_environment, cache),
                 self._launch.memory,
-                f"{place.node}:{cache}" if cache.directory else None,
+                f"{place.node}:{cache}" if cache.is_on_node else None,
             )
             for thread in range(threads)
         ]
@@ -152,10 +152,7 @@ class SlotPlugin(WorkerPlugin):
 
 
 def _cache_at(launch: WorkerLaunch, place: Place) -> spec.Cache:
-    if launch.cache is None:
-        return spec.Cache(None, None)
-    directory = launch.cache.replace("{node}", place.node).replace("{worker}", str(place.number))
-    cache = spec.Cache(Path(directory), launch.cache_limit)
+    cache = launch.cache.filled(node=place.node, worker=place.number)
     try:
         spec.prepare(cache)
     except CacheError as error:  # reads then go to the origin, and count as faults

@@ -196,7 +196,7 @@ def test_a_later_file_of_the_site_may_widen_and_lock(files):
         ("options.wokers=2", r"options.wokers: .*Did you mean 'workers'"),
         ('options.workers="many"', "options.workers: .*integer"),
         ("options.min_workers=5", r"options: min_workers \(5\) is above"),
-        ('options.cache="s3://bucket"', "options.cache: A cache cannot be"),
+        ('options.cache="ftp://bucket"', "options.cache: A cache cannot be"),
         ('options.cache="nvme"', "options.cache: No cache is named 'nvme'"),
         ('editable.cache={choices=["/tmp/$USER"]}', "editable.cache: .*USER is not expanded"),
         ("editable.wokers=true", r"editable.wokers: .*Did you mean 'workers'"),

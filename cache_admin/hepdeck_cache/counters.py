@@ -5,7 +5,18 @@ from pathlib import Path
 
 from hepdeck_model.records import IoCounters
 
-_SIZE = 4 * 8
+# In the order of the file's words.
+_NAMES = (
+    "bytes_from_cache",
+    "bytes_from_origin",
+    "bytes_checked",
+    "cache_faults",
+    "bytes_from_bucket",
+    "bytes_from_xcache",
+    "bytes_unused",
+    "opens_unchecked",
+)
+_SIZE = 8 * len(_NAMES)
 
 
 def read(path: Path) -> IoCounters:
@@ -17,7 +28,4 @@ def read(path: Path) -> IoCounters:
         return IoCounters()
     # Whole words from the mapping: read(2) may copy byte by byte, and so catch half of an addition.
     with mapped, memoryview(mapped) as view, view.cast("Q") as words:
-        from_cache, from_origin, checked, faults = words
-    return IoCounters(
-        bytes_from_cache=from_cache, bytes_from_origin=from_origin, bytes_checked=checked, cache_faults=faults
-    )
+        return IoCounters(**dict(zip(_NAMES, words, strict=True)))

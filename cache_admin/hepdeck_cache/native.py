@@ -51,7 +51,7 @@ def plugin_library() -> ctypes.CDLL:
             ctypes.CDLL(candidate)
             break
     library = _load(path)
-    library.hepdeck_enter.argtypes = [ctypes.c_char_p, ctypes.c_uint64, ctypes.c_char_p]
+    library.hepdeck_enter.argtypes = [ctypes.c_char_p]
     library.hepdeck_enter.restype = ctypes.c_int64
     library.hepdeck_leave.argtypes = [ctypes.c_int64]
     library.hepdeck_leave.restype = None

@@ -23,8 +23,15 @@ _TIMEOUTS = {
 }
 
 
-def _text(path: Path | None) -> str:
-    return "" if path is None else str(path.absolute())
+def _settings(cache: Cache, counters: Path | None) -> dict[str, str]:
+    """The plug-in's. HEPDECK_TIERS says which kinds count, since a process may inherit the variables of others."""
+    return {
+        "HEPDECK_TIERS": ",".join(tier.kind for tier in cache.tiers),
+        "HEPDECK_COUNTERS": str(counters.absolute()) if counters else "",
+        "HEPDECK_MOUNTS": ":".join(cache.mounts),
+        "HEPDECK_OFFLINE": "1" if cache.offline else "",
+        **{name: value for tier in cache.tiers for name, value in tier.variables().items()},
+    }
 
 
 def environment(cache: Cache, counters: Path) -> dict[str, str]:
@@ -33,9 +40,7 @@ def environment(cache: Cache, counters: Path) -> dict[str, str]:
     return {
         **{name: os.environ.get(name) or value for name, value in timeouts.items()},
         "XRD_PLUGIN": str(native.plugin_path()),
-        "HEPDECK_JOURNAL": _text(cache.directory),
-        "HEPDECK_JOURNAL_LIMIT": str(cache.limit or ""),
-        "HEPDECK_COUNTERS": _text(counters),
+        **_settings(cache, counters),
     }
 
 
@@ -71,9 +76,8 @@ def reading_through(cache: Cache, counters: Path | None = None) -> Iterator[None
     """Files that this process opens inside the block, on any thread, read through `cache` until they are closed."""
     library = native.plugin_library()
     with _timeouts.applied():
-        ticket = library.hepdeck_enter(
-            os.fsencode(_text(cache.directory)), cache.limit or 0, os.fsencode(_text(counters))
-        )
+        settings = "".join(f"{name}={value}\0" for name, value in _settings(cache, counters).items())
+        ticket = library.hepdeck_enter(os.fsencode(settings))
         if not ticket:
             _log.warning("Another XrdCl plug-in handles all URLs here, so this process reads without the cache.")
         try:

@@ -1,56 +1,96 @@
 """From what a user gives as `cache=` to a cache that is ready for use."""
 
-import ctypes
-import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from hepdeck_cache import native
+from pydantic import TypeAdapter
+
+from hepdeck_cache import kinds
+from hepdeck_cache.journal import Journal
+from hepdeck_cache.tier import Tier
 from hepdeck_model import home
 from hepdeck_model.errors import CacheError
+from hepdeck_model.tiers import TierSettings
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
+_OTHER_KIND = re.compile(rf"(?s)(?:(?P<journal>.+?)\s*\+\s*)?(?P<other>(?:{'|'.join(kinds.PREFIXES)}).*)")
+_SETTINGS: TypeAdapter[TierSettings] = TypeAdapter(TierSettings)
 
 
 @dataclass(frozen=True)
 class Cache:
-    """A journal cache, or none."""
+    """A journal, a cache of another kind, a journal in front of one, or none. Bytes are counted all the same."""
 
     directory: Path | None
-    """None when the cache is off. Bytes are counted all the same."""
+    """The journal's."""
     limit: int | None
-    """In bytes. None keeps the limit that the cache has stored."""
+    """In bytes. Here and in the next two, None keeps what the journal has stored."""
+    low_watermark: int | None = None
+    group: str | None = None
+    other: TierSettings | None = None
+    mounts: tuple[str, ...] = ()
+    """Directories of slow filesystems, whose files are cached as remote ones are."""
+    offline: bool = False
+    """Whether cached bytes may be served while their origin is down."""
 
     def __post_init__(self) -> None:
         if self.limit is not None and not 0 < self.limit < 2**63:
             raise CacheError(f"A cache cannot have a limit of {self.limit} bytes. Give a positive size, such as 20GB.")
+        if self.directory and self.other and (other := kinds.tier(self.other)).is_on_node:
+            raise CacheError(f"{other.title} cannot stand behind a journal. Choose one of the two.")
 
     def __str__(self) -> str:
-        return "off" if self.directory is None else str(self.directory)
+        return "+".join(tier.location for tier in self.tiers) or "off"
+
+    @property
+    def tiers(self) -> list[Tier]:
+        """In the order in which a read tries them."""
+        journal = [Journal(self.directory, self.limit, self.low_watermark, self.group)] if self.directory else []
+        return [*journal, *([kinds.tier(self.other)] if self.other else [])]
+
+    @property
+    def is_on_node(self) -> bool:
+        return any(tier.is_on_node for tier in self.tiers)
+
+    def filled(self, **fields: object) -> "Cache":
+        """With values in place of {user}, {node} or {worker}."""
+
+        def fill(text: str) -> str:
+            return re.sub(r"\{(\w+)\}", lambda field: str(fields.get(field[1], field[0])), text)
+
+        other = self.other and _SETTINGS.validate_python(
+            {key: fill(value) if isinstance(value, str) else value for key, value in self.other}
+        )
+        return replace(self, directory=self.directory and Path(fill(str(self.directory))), other=other)
 
 
 def resolve(spec: str | None, limit: int | None = None) -> Cache:
-    """The cache that `spec` names: a directory, "off", or the user's private one if it is empty."""
+    """The cache that `spec` names, or the user's private one if it is empty. `limit` is the journal's."""
     if not spec:
         return Cache(home.cache_directory() / "journal", limit)
     if spec == "off":
         return Cache(None, limit)
+    if "\0" in spec:
+        raise CacheError("A cache's name cannot hold a NUL character.")
+    if both := _OTHER_KIND.fullmatch(spec.strip()):
+        if limit and not both["journal"]:
+            raise CacheError("cache_limit is the size of a journal, and this cache has none.")
+        return Cache(_directory(both["journal"]) if both["journal"] else None, limit, other=kinds.parse(both["other"]))
+    return Cache(_directory(spec), limit)
+
+
+def _directory(spec: str) -> Path:
     # The rest of a URL may hold credentials, so the message leaves it out.
     if url := _URL.match(spec.lstrip()):
-        raise CacheError(f'A cache cannot be a {url[1]}:// URL: this version supports only a directory or "off".')
-    if "\0" in spec:
-        raise CacheError(f"The cache {spec!r} is not a path.")
+        known = ", ".join(f"{prefix}…" for prefix in kinds.PREFIXES)
+        raise CacheError(f'A cache cannot be a {url[1]}:// URL. Give a directory, "off", or one of: {known}')
     try:
-        return Cache(Path(spec).expanduser().absolute(), limit)
+        return Path(spec).expanduser().absolute()
     except RuntimeError:
         raise CacheError(f"The cache {spec} starts with a home directory that does not exist.") from None
 
 
 def prepare(cache: Cache) -> None:
-    """Create the cache, store its limit and evict down to it. One that is read-only or full is left as it is."""
-    if cache.directory is None:
-        return
-    message = ctypes.create_string_buffer(8192)
-    if native.journal_library().hepdeck_prepare(os.fsencode(cache.directory), cache.limit or 0, message, len(message)):
-        raise CacheError(os.fsdecode(message.value))
+    for tier in cache.tiers:
+        tier.prepare()

@@ -21,23 +21,25 @@ if(HEPDECK_SANITIZE)
 endif()
 
 find_package(Threads REQUIRED)
+find_package(CURL REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(XROOTD_INCLUDE XrdCl/XrdClFile.hh PATH_SUFFIXES xrootd REQUIRED)
 find_library(XROOTD_CLIENT XrdCl REQUIRED)
 find_library(XROOTD_UTILS XrdUtils REQUIRED)
 
 # Everything that does not need XRootD.
-file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/read/*.cpp src/journal/*.cpp)
+file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/read/*.cpp src/journal/*.cpp src/http/*.cpp src/bucket/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
-target_link_libraries(core PUBLIC Threads::Threads)
+target_link_libraries(core PUBLIC Threads::Threads CURL::libcurl)
 target_include_directories(core SYSTEM PRIVATE ${XXHASH_INCLUDE})
 
 # What Python calls to look after a cache. It is a library of its own so that this does not load XrdCl.
-add_library(hepdeck_journal MODULE src/upkeep.cpp)
+file(GLOB upkeep_sources CONFIGURE_DEPENDS src/upkeep/*.cpp)
+add_library(hepdeck_journal MODULE ${upkeep_sources})
 target_link_libraries(hepdeck_journal PRIVATE core)
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS src/xrdcl/*.cpp)
+file(GLOB plugin_sources CONFIGURE_DEPENDS src/xrdcl/*.cpp src/xcache/*.cpp src/origins/*.cpp)
 add_library(hepdeck_xrdcl MODULE ${plugin_sources})
 target_include_directories(hepdeck_xrdcl SYSTEM PRIVATE ${XROOTD_INCLUDE} ${XROOTD_INCLUDE}/private)
 target_link_libraries(hepdeck_xrdcl PRIVATE core ${XROOTD_CLIENT} ${XROOTD_UTILS})

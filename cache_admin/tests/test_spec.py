@@ -32,9 +32,9 @@ def test_a_directory_is_made_absolute(monkeypatch, tmp_path):
     assert spec.resolve("~/there", 5) == spec.Cache(Path.home() / "there", 5)
 
 
-@pytest.mark.parametrize("url", ["root://me:hush@cache:1094", "s3://bucket/prefix?token=hush"])
+@pytest.mark.parametrize("url", ["ftp://me:hush@cache:1094", "https://bucket/prefix?token=hush"])
 def test_a_url_is_refused_without_repeating_it(url):
-    with pytest.raises(CacheError, match='only a directory or "off"') as raised:
+    with pytest.raises(CacheError, match="A cache cannot be a") as raised:
         spec.resolve(url)
     assert "hush" not in str(raised.value)
 

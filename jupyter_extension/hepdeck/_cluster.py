@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, Self
 
@@ -90,7 +91,8 @@ class Cluster:
 
             record = self._executor.record
             # The kernel reads the first file's schema. Where the workers' cache is elsewhere, it uses the private one.
-            cache = record.cache if not record.cache.directory or lifecycle.shares_cache(record) else spec.resolve(None)
+            private = replace(spec.resolve(None), mounts=record.cache.mounts, offline=record.cache.offline)
+            cache = record.cache if lifecycle.shares_cache(record) else private
             self._frames = Frames(self._executor, partial(plugin.reading_through, cache))
         return self._frames
 

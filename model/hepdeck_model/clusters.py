@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hepdeck_model.shape import Shape, UserInput
 from hepdeck_model.sizes import parse_size
@@ -30,6 +30,10 @@ def _size(text: str) -> str:
 Size = Annotated[str, AfterValidator(_size)]
 
 
+def _joined(value: object) -> object:
+    return ":".join(map(str, value)) if isinstance(value, list | tuple) else value
+
+
 def _check_minimum(minimum: int | None, workers: int) -> None:
     if minimum is not None and minimum > workers:
         raise ValueError(f"min_workers ({minimum}) is above workers ({workers})")
@@ -39,10 +43,18 @@ class ClusterOptions(UserInput):
     """The options of every backend. The launcher's form is made from the schema of a backend's subclass."""
 
     cache: str | None = Field(
-        None, title="Cache", description='A directory, a named cache, or "off". Leave empty for your private cache.'
+        None,
+        title="Cache",
+        description='A directory, a named cache, root://xcache, s3://bucket or "off". Leave empty for your own.',
     )
     cache_limit: Size | None = Field(
         None, title="Cache size limit", description="Such as 50GB. Leave empty to keep the cache's present limit."
+    )
+    slow_mounts: Annotated[str | None, BeforeValidator(_joined)] = Field(
+        None, title="Slow mounts", description="Directories whose files are cached too, such as /eos:/nfs/data."
+    )
+    offline: bool = Field(
+        False, title="Allow offline use", description="Read cached files unchecked while their origin is down."
     )
     idle_minutes: float = Field(
         120,
@@ -137,7 +149,7 @@ class ClusterStatus(Shape):
     """Whether it has given up on the missing workers. Scaling makes it try again."""
     started: float
     cache: str
-    """The cache's directory, or "off"."""
+    """As `cache=` would name it."""
     scale: ScaleRequest | None = None
     """What the user has asked for. None where someone else decides."""
     requested: int = 0

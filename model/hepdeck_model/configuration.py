@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -58,7 +58,10 @@ def explain(error: ErrorDetails, model: type[UserInput]) -> str:
 
 
 def _model_at(model: type[UserInput], error: ErrorDetails) -> type[UserInput]:
-    return Bounds if len(error["loc"]) > 1 else model
+    if len(error["loc"]) < 2:
+        return model
+    options = get_args(model.model_fields[str(error["loc"][0])].annotation)
+    return next((each for each in options if isinstance(each, type) and issubclass(each, UserInput)), Bounds)
 
 
 def _depth(table: Any, key: Key) -> int:

@@ -21,6 +21,10 @@ class CacheError(Error):
     """A cache that cannot be set up. Faults while reading are counted, never raised."""
 
 
+class UnsupportedError(CacheError):
+    """An operation that this kind of cache cannot do."""
+
+
 class RunError(Error):
     """A run that did not give a result."""
 

@@ -12,7 +12,7 @@ from hepdeck_model.sizes import format_size
 
 
 class IoCounters(Shape):
-    """Reads through XRootD. bytes_from_cache + bytes_from_origin is what the reader was given."""
+    """Reads through a cache. bytes_from_cache + bytes_from_origin is what the reader was given."""
 
     bytes_from_cache: int = 0
     bytes_from_origin: int = 0
@@ -20,6 +20,14 @@ class IoCounters(Shape):
     """Read from the origin only to see whether a file has changed."""
     cache_faults: int = 0
     """Times that the cache was corrupt, full or unwritable, and the origin stood in."""
+    bytes_from_bucket: int = 0
+    """The part of bytes_from_cache that came from an object cache."""
+    bytes_from_xcache: int = 0
+    """The part of bytes_from_cache that an XCache held already. What is left of it came from a journal."""
+    bytes_unused: int = 0
+    """Fetched ahead, and never given to the reader."""
+    opens_unchecked: int = 0
+    """Times that a file was read offline, with no word from its origin on whether it has changed."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -31,7 +39,8 @@ class IoCounters(Shape):
     def summary(self) -> str:
         cached, fetched = format_size(self.bytes_from_cache), format_size(self.bytes_from_origin)
         faults = f", {self.cache_faults} cache faults" if self.cache_faults else ""
-        return f"{cached} from cache, {fetched} from origin, hit rate {self.hit_rate:.1%}{faults}"
+        offline = "; read offline, so freshness was not checked" if self.opens_unchecked else ""
+        return f"{cached} from cache, {fetched} from origin, hit rate {self.hit_rate:.1%}{faults}{offline}"
 
     def plus(self, other: "IoCounters") -> Self:
         return self._combined(other, 1)
@@ -61,6 +70,8 @@ class TaskRecord(IoCounters):
     cpu_seconds: float = 0.0
     compile_seconds: float = 0.0
     """The CPU time that went by before the first entry."""
+    open_seconds: float = 0.0
+    """The time that it took to open the file."""
     cache: str | None = None
     """The cache that it read through, as in WorkerSample."""
     url: str | None = None
@@ -102,6 +113,7 @@ class RunRecord(IoCounters):
     seconds: float = 0.0
     entries: int = 0
     files: int = 0
+    files_done: int = 0
     chunks: int = 0
     """Known so far: a large file is cut when a worker first opens it."""
     chunks_done: int = 0
@@ -135,6 +147,9 @@ class WorkerSample(Shape):
     memory: int
     """Resident bytes."""
     cache_rate: float
+    bucket_rate: float = 0.0
+    xcache_rate: float = 0.0
+    """With the one before, parts of cache_rate."""
     origin_rate: float
     network_rate: float
     """Bytes from origins, and partial results sent to other workers or the kernel."""

@@ -7,6 +7,10 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 
 from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
+from hepdeck_model.tiers import TierSettings
+from hepdeck_model.tiers.bucket import BucketSettings
+from hepdeck_model.tiers.prefetch import PrefetchSettings
+from hepdeck_model.tiers.xcache import XCacheSettings
 
 
 class SiteSettings(UserInput):
@@ -89,5 +93,25 @@ def check_directory(directory: str) -> str:
 
 
 class NamedCache(UserInput):
-    directory: Annotated[str, AfterValidator(check_directory)]
+    """A journal, one of the other kinds, or a journal in front of one."""
+
+    directory: Annotated[str, AfterValidator(check_directory)] | None = None
     limit: Size | None = None
+    low_watermark: Size | None = None
+    group: str | None = None
+    """The Unix group that shares the journal."""
+    bucket: BucketSettings | None = None
+    prefetch: PrefetchSettings | None = None
+    xcache: XCacheSettings | None = None
+
+    @property
+    def tables(self) -> list[TierSettings]:
+        return [table for table in (self.bucket, self.prefetch, self.xcache) if table]
+
+    @model_validator(mode="after")
+    def _is_one_cache(self) -> Self:
+        if len(self.tables) > 1 or not (self.directory or self.tables):
+            raise ValueError("give a directory, or one table named bucket, prefetch or xcache, or one of each")
+        if not self.directory and (self.limit or self.low_watermark or self.group):
+            raise ValueError("limit, low_watermark and group belong to a journal, so give its directory")
+        return self

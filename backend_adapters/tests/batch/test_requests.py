@@ -8,6 +8,7 @@ from hepdeck_backends.clusters import blocking
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_backends.launch import Job, WorkerLaunch
 from hepdeck_backends.registry import BACKENDS
+from hepdeck_cache.spec import Cache
 from hepdeck_model.site import SiteSettings
 
 pytestmark = pytest.mark.slow
@@ -24,7 +25,9 @@ def submit_held(system):
         kind = BACKENDS[system.name]
         backend = kind(kind.Options.checked(options), SiteSettings(directives=[system.on_hold]), files, "hepdeck-test")
         backends.append(backend)
-        return backend, blocking(backend.submit(Job("job-1", (1, 2, 3), WorkerLaunch(scheduler="", cache=None))))
+        return backend, blocking(
+            backend.submit(Job("job-1", (1, 2, 3), WorkerLaunch(scheduler="", cache=Cache(None, None))))
+        )
 
     yield submit
     blocking(backends[-1].cancel_all())
@@ -66,6 +69,6 @@ def test_a_hostile_cache_path_reaches_the_job_as_it_was_typed(system, start, sta
 
     files = ClusterDirectory(cluster.name)
     *_, launch, number = files.log("job-1").read_text().splitlines()
-    assert (json.loads(launch)["cache"], number) == (cache, "1")
+    assert (json.loads(launch)["cache"]["directory"], number) == (cache, "1")
     assert [job.exit_code for job in status.jobs if job.name == "job-1"] == [0]
     assert not marker.exists()

@@ -639,7 +639,7 @@ export interface components {
             started: number;
             /**
              * Cache
-             * @description The cache's directory, or "off".
+             * @description As `cache=` would name it.
              */
             cache: string;
             /**
@@ -869,6 +869,30 @@ export interface components {
              * @default 0
              */
             cache_faults: number;
+            /**
+             * Bytes From Bucket
+             * @description The part of bytes_from_cache that came from an object cache.
+             * @default 0
+             */
+            bytes_from_bucket: number;
+            /**
+             * Bytes From Xcache
+             * @description The part of bytes_from_cache that an XCache held already. What is left of it came from a journal.
+             * @default 0
+             */
+            bytes_from_xcache: number;
+            /**
+             * Bytes Unused
+             * @description Fetched ahead, and never given to the reader.
+             * @default 0
+             */
+            bytes_unused: number;
+            /**
+             * Opens Unchecked
+             * @description Times that a file was read offline, with no word from its origin on whether it has changed.
+             * @default 0
+             */
+            opens_unchecked: number;
             /** Id */
             id: string;
             /** Cluster */
@@ -895,6 +919,11 @@ export interface components {
              * @default 0
              */
             files: number;
+            /**
+             * Files Done
+             * @default 0
+             */
+            files_done: number;
             /**
              * Chunks
              * @description Known so far: a large file is cut when a worker first opens it.
@@ -1006,6 +1035,30 @@ export interface components {
              */
             cache_faults: number;
             /**
+             * Bytes From Bucket
+             * @description The part of bytes_from_cache that came from an object cache.
+             * @default 0
+             */
+            bytes_from_bucket: number;
+            /**
+             * Bytes From Xcache
+             * @description The part of bytes_from_cache that an XCache held already. What is left of it came from a journal.
+             * @default 0
+             */
+            bytes_from_xcache: number;
+            /**
+             * Bytes Unused
+             * @description Fetched ahead, and never given to the reader.
+             * @default 0
+             */
+            bytes_unused: number;
+            /**
+             * Opens Unchecked
+             * @description Times that a file was read offline, with no word from its origin on whether it has changed.
+             * @default 0
+             */
+            opens_unchecked: number;
+            /**
              * Run
              * @description Empty for a task that is not the engine's.
              */
@@ -1041,6 +1094,12 @@ export interface components {
              * @default 0
              */
             compile_seconds: number;
+            /**
+             * Open Seconds
+             * @description The time that it took to open the file.
+             * @default 0
+             */
+            open_seconds: number;
             /**
              * Cache
              * @description The cache that it read through, as in WorkerSample.
@@ -1153,6 +1212,17 @@ export interface components {
             memory: number;
             /** Cache Rate */
             cache_rate: number;
+            /**
+             * Bucket Rate
+             * @default 0
+             */
+            bucket_rate: number;
+            /**
+             * Xcache Rate
+             * @description With the one before, parts of cache_rate.
+             * @default 0
+             */
+            xcache_rate: number;
             /** Origin Rate */
             origin_rate: number;
             /**

@@ -23,6 +23,8 @@ def execute(
     command: Annotated[list[str], typer.Argument(metavar="-- COMMAND ...")],
     cache: CacheSpec = None,
     cache_limit: CacheLimit = None,
+    slow_mounts: Annotated[str | None, typer.Option(help="Cache files below these too: /eos:/nfs/data.")] = None,
+    offline: Annotated[bool, typer.Option("--offline", help="Read cached files while their origin is down.")] = False,
     cluster: Annotated[
         str | None,
         typer.Option(help="Point the command's Dask client at this cluster. {scheduler} stands for its address."),
@@ -36,11 +38,8 @@ def execute(
     connection = scripts.reaching(cluster) if cluster is not None else {}
     if connection:
         command = [word.replace("{scheduler}", connection[scripts.ADDRESS]) for word in command]
-    chosen = named_caches.choose(cache, limit)
-    if chosen.directory:
-        # Workers are numbered from 1, so the command shares its node's cache, and no worker's own.
-        here = str(chosen.directory).replace("{node}", socket.gethostname()).replace("{worker}", "0")
-        chosen = spec.Cache(Path(here), chosen.limit)
+    # Workers are numbered from 1, so the command shares its node's cache, and no worker's own.
+    chosen = named_caches.choose(cache, limit, slow_mounts, offline).filled(node=socket.gethostname(), worker=0)
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")

@@ -43,6 +43,20 @@ void CachedFile::open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Sto
                 });
 }
 
+std::shared_ptr<CachedFile> CachedFile::open_unchecked(std::shared_ptr<Origin> origin, Store& store,
+                                                       const std::shared_ptr<Counters>& counters,
+                                                       const std::string& address) {
+  std::shared_ptr<CachedFile> file;
+  shielded(*counters, [&] {
+    const auto identity = store.last_known(address);
+    if (auto entry = identity ? store.open(*identity) : nullptr) {
+      file = std::make_shared<CachedFile>(std::move(origin), std::move(entry), counters, Bytes(), identity->size);
+      counters->add(Count::kUnchecked);
+    }
+  });
+  return file;
+}
+
 CachedFile::CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
                        Bytes head, std::uint64_t size)
     : origin_(std::move(origin)),

@@ -20,6 +20,11 @@ class CachedFile : public std::enable_shared_from_this<CachedFile> {
   static void open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Store> store,
                    std::shared_ptr<Counters> counters, Identity identity, Opened opened);
 
+  /// For offline use: the file as the store last knew it, or null. `origin` is asked only for what the store lacks.
+  static std::shared_ptr<CachedFile> open_unchecked(std::shared_ptr<Origin> origin, Store& store,
+                                                    const std::shared_ptr<Counters>& counters,
+                                                    const std::string& address);
+
   CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
              Bytes head, std::uint64_t size);
 

@@ -8,7 +8,16 @@
 namespace hepdeck {
 
 /// In the order of the counters file, which `hepdeck_cache.counters` reads.
-enum class Count : std::uint8_t { kFromCache, kFromOrigin, kChecked, kFaults };
+enum class Count : std::uint8_t {
+  kFromCache,
+  kFromOrigin,
+  kChecked,
+  kFaults,
+  kFromBucket,
+  kFromXCache,
+  kUnused,
+  kUnchecked
+};
 
 class Counters {
  public:

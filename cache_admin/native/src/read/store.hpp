@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "read/identity.hpp"
 #include "read/piece.hpp"
@@ -27,6 +28,8 @@ class Store {
 
   /// Null if the store cannot be used.
   virtual std::unique_ptr<Entry> open(const Identity& identity) = 0;
+  /// The file as it was when it was last opened, for offline use. Nothing if the store has none of it.
+  virtual std::optional<Identity> last_known(const std::string& /*address*/) { return std::nullopt; }
   /// Drops what is held of a file that is being written.
   virtual void forget(const std::string& address) = 0;
 };

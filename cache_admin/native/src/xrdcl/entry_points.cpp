@@ -2,27 +2,11 @@
 #include <XrdCl/XrdClDefaultEnv.hh>
 #include <XrdCl/XrdClPlugInManager.hh>
 
-#include <cstdlib>
-
-#include "journal/journal.hpp"
 #include "read/address.hpp"
 #include "xrdcl/file_plugin.hpp"
 
 namespace hepdeck {
 namespace {
-
-Route make_route(const std::string& directory, std::uint64_t limit, const std::string& counters_path) {
-  Route route{.store = nullptr, .counters = std::make_shared<Counters>(counters_path)};
-  if (!directory.empty()) {
-    route.store = std::make_shared<Journal>(directory, route.counters, limit == 0 ? kDefaultLimit : limit);
-  }
-  return route;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
 
 // XrdCl owns the factory, and deletes it at exit. Files hold their own copy of a route, and so outlive it.
 class Factory final : public XrdCl::PlugInFactory {
@@ -78,23 +62,21 @@ extern "C" {
 XrdVERSIONINFO(XrdClGetPlugIn, hepdeck)
 
     void* XrdClGetPlugIn(const void* /*configuration*/) noexcept {
-  using hepdeck::variable;
   try {
     auto factory = std::make_unique<hepdeck::Factory>();
-    const std::uint64_t limit = std::strtoull(variable("HEPDECK_JOURNAL_LIMIT").c_str(), nullptr, 10);
-    factory->enter(hepdeck::make_route(variable("HEPDECK_JOURNAL"), limit, variable("HEPDECK_COUNTERS")));
+    factory->enter(hepdeck::make_route(hepdeck::Settings::from_environment()));
     return static_cast<XrdCl::PlugInFactory*>(factory.release());
   } catch (...) {
     return nullptr;
   }
 }
 
-/// Routes the files that are opened from now on. An empty `directory` only counts. Returns a ticket, or 0 on failure.
-std::int64_t hepdeck_enter(const char* directory, std::uint64_t limit, const char* counters) noexcept {
+/// Routes the files that are opened from now on. Returns a ticket, or 0 on failure.
+std::int64_t hepdeck_enter(const char* settings) noexcept {
   try {
     hepdeck::Factory* factory = hepdeck::registered_factory();
     if (factory == nullptr) return 0;
-    hepdeck::Route route = hepdeck::make_route(directory, limit, counters);
+    hepdeck::Route route = hepdeck::make_route(hepdeck::Settings::from_list(settings));
     route.own_connections = true;
     return factory->enter(std::move(route));
   } catch (...) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "read/counters.hpp"
+#include "read/settings.hpp"
 #include "read/store.hpp"
 
 namespace hepdeck {
@@ -10,9 +11,14 @@ struct Route {
   /// Null when the cache is off.
   std::shared_ptr<Store> store;
   std::shared_ptr<Counters> counters;
+  Settings settings;
+  /// Whether cached bytes may be served while their origin is down.
+  bool offline = false;
   /// XrdCl fixes a connection's timeouts when it first makes it, so a process that was using XrdCl before it took this
   /// route needs other connections than those it has.
   bool own_connections = false;
 };
+
+Route make_route(const Settings& settings);
 
 }  // namespace hepdeck

@@ -1,0 +1,32 @@
+"""The kinds of cache besides the journal."""
+
+from typing import Any, Protocol
+
+from hepdeck_cache.bucket import Bucket
+from hepdeck_cache.prefetch import Prefetch
+from hepdeck_cache.tier import Tier
+from hepdeck_cache.xcache import XCache
+from hepdeck_model.tiers import TierSettings
+
+
+class _Kind(Protocol):
+    @property
+    def kind(self) -> str: ...
+
+    def parse(self, spec: str) -> TierSettings: ...
+
+    def __call__(self, settings: Any) -> Tier: ...
+
+
+_BY_PREFIX: dict[str, _Kind] = {"s3://": Bucket, "prefetch:": Prefetch, "root://": XCache, "roots://": XCache}
+
+PREFIXES = tuple(_BY_PREFIX)
+
+
+def parse(spec: str) -> TierSettings:
+    """`spec` starts with one of PREFIXES."""
+    return next(kind for prefix, kind in _BY_PREFIX.items() if spec.startswith(prefix)).parse(spec)
+
+
+def tier(settings: TierSettings) -> Tier:
+    return next(kind for kind in _BY_PREFIX.values() if kind.kind == settings.kind)(settings)

@@ -1,0 +1,68 @@
+"""What every kind of cache offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import ClassVar
+
+from hepdeck_model.contents import CachedFile, TierUsage, Verdict
+from hepdeck_model.errors import UnsupportedError
+
+type Ranges = list[tuple[int, int]]
+"""Starts and stops in a file: ascending, with gaps between them."""
+
+
+class Tier(ABC):
+    """One cache of one kind. Making it does no I/O. What fails raises a CacheError that names the cause.
+
+    A kind overrides what it can do. A `url` is as a user gives it to ROOT, or as `files` shows it.
+    """
+
+    kind: ClassVar[str]
+    title: ClassVar[str]
+    """To begin a sentence with, such as "An XCache"."""
+    is_on_node: ClassVar[bool]
+    """Whether each node may have its own."""
+
+    @property
+    @abstractmethod
+    def location(self) -> str:
+        """As `cache=` would name it."""
+
+    @abstractmethod
+    def variables(self) -> dict[str, str]:
+        """The settings, as environment variables, that send a process's reads through it."""
+
+    @abstractmethod
+    def prepare(self) -> None:
+        """Make it ready for reads. Raises for a set-up that the user must mend, and not for one that is only down."""
+
+    def usage(self) -> TierUsage:
+        raise self._cannot("tell how full it is")
+
+    def files(self) -> Iterator[CachedFile]:
+        """The most recently used first."""
+        raise self._cannot("list its files")
+
+    def file(self, url: str) -> CachedFile | None:  # noqa: ARG002
+        raise self._cannot("tell what it has of a file")
+
+    def ranges(self, file: CachedFile) -> Ranges:  # noqa: ARG002
+        raise self._cannot("tell which parts of a file it has")
+
+    def evict(self, file: CachedFile) -> None:  # noqa: ARG002
+        """Remove it, pinned or not. One that is gone already is no error."""
+        raise self._cannot("evict a file")
+
+    def pin(self, url: str) -> None:  # noqa: ARG002
+        """Spare the file from automatic eviction, also if none of it is cached yet."""
+        raise self._cannot("pin a file")
+
+    def unpin(self, url: str) -> None:  # noqa: ARG002
+        raise self._cannot("pin a file")
+
+    def verify(self, file: CachedFile) -> Verdict:  # noqa: ARG002
+        """Check every cached byte. Changes nothing."""
+        raise self._cannot("verify its contents")
+
+    def _cannot(self, what: str) -> UnsupportedError:
+        return UnsupportedError(f"{self.title} cannot {what}.")
