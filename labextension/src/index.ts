@@ -16,4 +16,4 @@ const connectionPlugin: JupyterFrontEndPlugin<Connection> = {
   },
 };
 
-export default [connectionPlugin, sidebarPlugin, monitorPlugin];
+export default [connectionPlugin, sidebarPlugin, monitorPlugin].flat();

@@ -59,7 +59,8 @@ export class Client {
     return new WebSocket(URLExt.join(wsUrl, PREFIX, 'live') + query);
   }
 
-  private async request(method: string, path: string, body?: object): Promise<Response> {
+  /** `path` is below hepdeck/api, with its parts already encoded. */
+  async request(method: string, path: string, body?: object): Promise<Response> {
     const url = `${URLExt.join(this.settings.baseUrl, PREFIX)}/${path}`;
     let response;
     try {
