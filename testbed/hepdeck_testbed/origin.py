@@ -18,6 +18,7 @@ _START_SECONDS = 60
 _CONFIGURATION = """\
 xrd.port {port}
 xrd.network nodnr
+xrd.protocol http:{port} libXrdHttp.so
 all.adminpath {scratch}
 all.pidpath {scratch}
 all.export / {access}
@@ -26,7 +27,7 @@ oss.localroot {scratch}/export
 
 
 class Origin:
-    """Serves `directory` on loopback, with no authentication, until it is stopped or this process ends."""
+    """Serves `directory` on loopback by root:// and http://, to anyone, until it is stopped or this process ends."""
 
     def __init__(self, directory: Path, *, writable: bool = True) -> None:
         self.directory = Path(directory).absolute()
@@ -38,6 +39,9 @@ class Origin:
 
     def url(self, name: str) -> str:
         return loopback.root_url(self.port, name)
+
+    def http_url(self, name: str) -> str:
+        return f"http://{loopback.HOST}:{self.port}/{name.lstrip('/')}"
 
     @property
     def pid(self) -> int | None:

@@ -47,6 +47,9 @@ class Relay:
     def url(self, name: str) -> str:
         return loopback.root_url(self.port, name)
 
+    def http_url(self, name: str) -> str:
+        return f"http://{loopback.HOST}:{self.port}/{name.lstrip('/')}"
+
     @property
     def bytes_from_origin(self) -> int:
         """All that clients have been sent, XRootD's own headers included. It carries on across a restart."""

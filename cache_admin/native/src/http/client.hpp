@@ -16,28 +16,46 @@ struct Signer {
   std::string secret_key;
 };
 
-struct HttpRequest {
-  std::string method = "GET";
-  /// Sent as it is: the caller has escaped it.
-  std::string url;
-  /// "Name: value"
-  std::vector<std::string> headers;
-  Bytes body;
-  std::optional<Signer> signer;
-  /// An answer with a longer body is cut off, and fails.
-  std::uint64_t max_body = std::uint64_t{1} << 30U;
-};
-
 struct HttpResponse {
   /// 0 if no whole answer came; `error` then says why, without the URL.
   long status = 0;
   std::string error;
+  /// Whether the failure was that the server could not be reached or fell silent, and not, say, a bad certificate.
+  bool unreachable = false;
+  /// Where the last redirect led, or empty. It may hold credentials.
+  std::string redirected_to;
   /// By name, in lower case.
   std::map<std::string, std::string> headers;
   Bytes body;
 };
 
+/// PEM files, which may be one and the same.
+struct ClientCertificate {
+  std::string certificate;
+  std::string key;
+};
+
+struct HttpRequest {
+  std::string method = "GET";
+  /// Sent as it is: the caller has escaped it.
+  std::string url;
+  /// "Name: value". Authorization does not follow a redirect to another scheme, host or port.
+  std::vector<std::string> headers;
+  Bytes body;
+  /// A signed request follows no redirect.
+  std::optional<Signer> signer;
+  /// An answer with a longer body is cut off, and fails.
+  std::uint64_t max_body = std::uint64_t{1} << 30U;
+  std::optional<ClientCertificate> certificate = std::nullopt;
+  /// If set, it gets the body as it arrives, on the client's thread, and `body` stays empty. By returning false it
+  /// ends the transfer early, which is no failure.
+  std::function<bool(const HttpResponse& so_far, ByteView part)> receive = nullptr;
+};
+
 /// Calls `done` once, on the client's own thread, which it must not keep waiting.
+///
+/// A request that is under way at a fork is answered in the parent only. The client stops in an exit handler that the
+/// first request registers; what is unanswered then fails, and later requests fail on the caller's thread.
 void http_send(HttpRequest request, std::function<void(HttpResponse)> done);
 
 }  // namespace hepdeck

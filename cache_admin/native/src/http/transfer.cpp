@@ -1,0 +1,176 @@
+#include "http/transfer.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <cstring>
+
+namespace hepdeck {
+namespace {
+
+std::string variable(const char* name, const char* otherwise = "") {
+  const char* value = std::getenv(name);
+  return value != nullptr && *value != '\0' ? value : otherwise;
+}
+
+// XrdCl's variables, so that one setting holds for every protocol.
+long seconds(const char* name, long otherwise) {
+  const long value = std::strtol(variable(name).c_str(), nullptr, 10);
+  return value > 0 ? value : otherwise;
+}
+
+std::string trimmed(std::string_view text) {
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return "";
+  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
+}
+
+bool means_unreachable(CURLcode result) {
+  return result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY ||
+         result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT || result == CURLE_GOT_NOTHING ||
+         result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR || result == CURLE_PARTIAL_FILE;
+}
+
+}  // namespace
+
+template <typename Value>
+void Transfer::set(CURLoption option, Value value) {
+  const CURLcode result = curl_easy_setopt(handle_.get(), option, value);
+  if (result != CURLE_OK) fail(curl_easy_strerror(result));
+}
+
+Transfer::Transfer(HttpRequest request, std::function<void(HttpResponse)> done)
+    : request_(std::move(request)), done_(std::move(done)) {
+  set(CURLOPT_NOSIGNAL, 1L);
+  set(CURLOPT_TCP_KEEPALIVE, 1L);
+  set(CURLOPT_BUFFERSIZE, 256L * 1024);
+  set(CURLOPT_CONNECTTIMEOUT, seconds("XRD_CONNECTIONWINDOW", 10));
+  set(CURLOPT_LOW_SPEED_LIMIT, 1L);
+  set(CURLOPT_LOW_SPEED_TIME, seconds("XRD_STREAMTIMEOUT", 15));
+  set(CURLOPT_HEADERFUNCTION, &on_header);
+  set(CURLOPT_HEADERDATA, this);
+  set(CURLOPT_WRITEFUNCTION, &on_body);
+  set(CURLOPT_WRITEDATA, this);
+  set_message();
+  set_security();
+}
+
+void Transfer::set_message() {
+  set(CURLOPT_URL, request_.url.c_str());
+  set(CURLOPT_PATH_AS_IS, 1L);
+  set(CURLOPT_USERAGENT, "hepdeck");
+  std::vector<std::string> headers = request_.headers;
+  if (request_.method == "HEAD") {
+    set(CURLOPT_NOBODY, 1L);
+  } else if (request_.method != "GET") {
+    set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+  }
+  if (!request_.body.empty() || request_.method == "PUT" || request_.method == "POST") {
+    // As a form's fields, which is the one way in which libcurl signs a body. A header without a value removes its own.
+    set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
+    set(CURLOPT_POSTFIELDS, request_.body.empty() ? static_cast<const void*>("") : request_.body.data());
+    headers.emplace_back("Expect:");
+    const auto is_type = [](const std::string& header) {
+      return strncasecmp(header.c_str(), "content-type:", 13) == 0;
+    };
+    if (std::ranges::none_of(headers, is_type)) headers.emplace_back("Content-Type: application/octet-stream");
+  }
+  for (const std::string& header : headers) {
+    if (header.find_first_of("\r\n") != std::string::npos) fail("A request header holds a line break");
+    curl_slist* longer = curl_slist_append(headers_.get(), header.c_str());
+    if (longer == nullptr) throw std::bad_alloc();
+    if (!headers_) headers_.reset(longer);
+  }
+  set(CURLOPT_HTTPHEADER, headers_.get());
+}
+
+void Transfer::set_security() {
+  set(CURLOPT_PROTOCOLS_STR, "http,https");
+  set(CURLOPT_REDIR_PROTOCOLS_STR, "http,https");
+  set(CURLOPT_MAXREDIRS, 16L);
+  if (const auto& signer = request_.signer) {
+    set(CURLOPT_AWS_SIGV4, ("aws:amz:" + signer->region + ":s3").c_str());
+    set(CURLOPT_USERNAME, signer->access_key.c_str());
+    set(CURLOPT_PASSWORD, signer->secret_key.c_str());
+  } else {
+    // libcurl would keep a signature from another host, but not the header with the session token.
+    set(CURLOPT_FOLLOWLOCATION, 1L);
+  }
+  if (const auto& client = request_.certificate) {
+    set(CURLOPT_SSLCERT, client->certificate.c_str());
+    set(CURLOPT_SSLKEY, client->key.c_str());
+    // Else OpenSSL asks at the terminal.
+    set(CURLOPT_KEYPASSWD, "");
+  }
+  // As Davix does: the grid's authorities besides OpenSSL's own. OpenSSL takes a list of directories.
+  const std::string bundle = variable("SSL_CERT_FILE");
+  if (!bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());
+  const std::string directories =
+      variable("X509_CERT_DIR", "/etc/grid-security/certificates") + ':' + variable("SSL_CERT_DIR", "/etc/ssl/certs");
+  set(CURLOPT_CAPATH, directories.c_str());
+}
+
+std::size_t Transfer::on_header(char* data, std::size_t /*one*/, std::size_t size, void* self) noexcept {
+  try {
+    static_cast<Transfer*>(self)->take_header({data, size});
+    return size;
+  } catch (...) {
+    return CURL_WRITEFUNC_ERROR;
+  }
+}
+
+std::size_t Transfer::on_body(char* data, std::size_t /*one*/, std::size_t size, void* self) noexcept {
+  try {
+    return static_cast<Transfer*>(self)->take_body(bytes_of({data, size})) ? size : CURL_WRITEFUNC_ERROR;
+  } catch (...) {
+    return CURL_WRITEFUNC_ERROR;
+  }
+}
+
+void Transfer::take_header(std::string_view line) {
+  if (line.starts_with("HTTP/")) {
+    response_.headers.clear();
+    curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
+  } else if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
+    std::string name(line.substr(0, colon));
+    for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+    response_.headers[name] = trimmed(line.substr(colon + 1));
+  }
+}
+
+bool Transfer::take_body(ByteView part) {
+  if (request_.receive) {
+    ended_early_ = !request_.receive(response_, part);
+    return !ended_early_;
+  }
+  if (response_.body.size() + part.size() > request_.max_body) {
+    fail("The answer is longer than expected");
+    return false;
+  }
+  put_bytes(response_.body, part);
+  return true;
+}
+
+void Transfer::end(CURLcode result) {
+  long redirects = 0;
+  const char* url = nullptr;
+  curl_easy_getinfo(handle_.get(), CURLINFO_REDIRECT_COUNT, &redirects);
+  curl_easy_getinfo(handle_.get(), CURLINFO_EFFECTIVE_URL, &url);
+  if (redirects > 0 && url != nullptr) response_.redirected_to = url;
+  // libcurl's longer message may quote the URL.
+  if (result != CURLE_OK && !ended_early_ && response_.error.empty()) {
+    fail(curl_easy_strerror(result));
+    response_.unreachable = means_unreachable(result);
+  }
+  handle_.reset();
+}
+
+void Transfer::answer() noexcept {
+  if (!response_.error.empty()) response_.status = 0;
+  try {
+    done_(std::move(response_));
+  } catch (...) {  // NOLINT(bugprone-empty-catch): there is nobody to throw to, and other requests must go on
+  }
+}
+
+}  // namespace hepdeck

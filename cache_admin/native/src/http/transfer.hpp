@@ -1,0 +1,45 @@
+// One request, in libcurl's terms.
+#pragma once
+
+#include <curl/curl.h>
+
+#include <memory>
+
+#include "http/client.hpp"
+
+namespace hepdeck {
+
+class Transfer {
+ public:
+  /// Reads its settings from the environment, which only the caller's thread can do safely.
+  Transfer(HttpRequest request, std::function<void(HttpResponse)> done);
+  Transfer(const Transfer&) = delete;
+  Transfer& operator=(const Transfer&) = delete;
+  ~Transfer() = default;
+
+  /// Null if the request cannot be sent, in which case `answer` says why.
+  [[nodiscard]] CURL* handle() const { return response_.error.empty() ? handle_.get() : nullptr; }
+  /// Takes the result from libcurl, and lets go of the handle.
+  void end(CURLcode result);
+  void fail(std::string reason) { response_.error = std::move(reason); }
+  void answer() noexcept;
+
+ private:
+  template <typename Value>
+  void set(CURLoption option, Value value);
+  void set_message();
+  void set_security();
+  static std::size_t on_header(char* data, std::size_t one, std::size_t size, void* self) noexcept;
+  static std::size_t on_body(char* data, std::size_t one, std::size_t size, void* self) noexcept;
+  void take_header(std::string_view line);
+  bool take_body(ByteView part);
+
+  HttpRequest request_;
+  std::function<void(HttpResponse)> done_;
+  HttpResponse response_;
+  bool ended_early_ = false;
+  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
+  std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
+};
+
+}  // namespace hepdeck
