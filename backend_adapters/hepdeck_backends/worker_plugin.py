@@ -92,7 +92,7 @@ class SlotPlugin(WorkerPlugin):
         self._process = psutil.Process()
         self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
         place = self._place or Place(zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch)
-        cache = _cache_at(self._launch, place)
+        self.cache = cache = _cache_at(self._launch, place)
         threads = worker.state.nthreads
         self._slots = [
             Slot(

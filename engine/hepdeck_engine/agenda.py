@@ -35,6 +35,7 @@ class Agenda:
         self._first_tasks: list[ChunkTask] = []
         self.chunks = len(dataset.sources) + (dataset.first_parts or 1) - 1
         self.chunks_done = 0
+        self.files_done = 0
         self.skipped: dict[int, SkippedFile] = {}
         self.result: str | None = None
         """The id of the task that holds the final result, once there is one."""
@@ -111,6 +112,7 @@ class Agenda:
     def _file_done(self, position: int, task_id: str) -> None:
         """A file is skipped whole, also if only one of its chunks is bad."""
         del self._parts[position]
+        self.files_done += isinstance(self._dataset.sources[position], File)
         self._fill(self._files, self._all_done, (0, position), _NOTHING if position in self.skipped else task_id)
 
     def _fill(self, tree: Reduction, done: Callable[[str], None], slot: tuple[int, int], task_id: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
 
 from hepdeck_engine.advice import Spent, advise
 from hepdeck_engine.agenda import Agenda
@@ -28,6 +29,7 @@ class Run:
         plan: Plan,
         datasets: Sequence[Dataset],
         onlookers: Mapping[int, Callable[[bytes], None]],
+        kind: Literal["analysis", "warming"] = "analysis",
     ) -> None:
         """`onlookers` get the partial result of each chunk of their graph, as it finishes."""
         self._executor = executor
@@ -46,6 +48,7 @@ class Run:
         self.record = RunRecord(
             id=plan.run,
             cluster=executor.name,
+            kind=kind,
             state="running",
             started=time.time(),
             files=sum(isinstance(source, File) for dataset in datasets for source in dataset.sources),
@@ -124,6 +127,7 @@ class Run:
             "entries": sum(agenda.entries for agenda in self._agendas),
             "chunks": sum(agenda.chunks for agenda in self._agendas),
             "chunks_done": sum(agenda.chunks_done for agenda in self._agendas),
+            "files_done": sum(agenda.files_done for agenda in self._agendas),
             "retries": self._retries.count,
             "skipped": tuple(file for agenda in self._agendas for _, file in sorted(agenda.skipped.items())),
         }

@@ -131,6 +131,7 @@ class Outcome:
     parts: int = 1
     file_id: str | None = None
     compile_seconds: float = 0.0
+    open_seconds: float = 0.0
     error: str | None = None
     fault: Literal["origin", "file"] | None = None
 

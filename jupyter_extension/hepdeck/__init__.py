@@ -1,6 +1,7 @@
 """Run ROOT's RDataFrame on a cluster, through a cache."""
 
-from hepdeck._cluster import Cluster, connect, start
+from hepdeck._cluster import Cluster, cache, connect, start
+from hepdeck_backends.caches import Cache
 from hepdeck_model.errors import Error
 
-__all__ = ["Cluster", "Error", "connect", "start"]
+__all__ = ["Cache", "Cluster", "Error", "cache", "connect", "start"]

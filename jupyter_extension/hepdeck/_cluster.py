@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
-from hepdeck_backends import clusters, lifecycle, tls_errors
+from hepdeck_backends import caches, clusters, tls_errors
 from hepdeck_backends.dask_executor import DaskExecutor
 from hepdeck_backends.foreign import current_client, stock_root
 from hepdeck_cache import plugin, spec
@@ -43,6 +43,11 @@ def connect(name: str) -> "Cluster":
     return Cluster(name)
 
 
+def cache(spec: str | os.PathLike[str] | None = None) -> caches.Cache:
+    """A cache to inspect and manage, named as by `cache=`. By default, your private one."""
+    return caches.named(None if spec is None else os.fspath(spec))
+
+
 class Cluster:
     """Made by `start` or `connect`. As a context manager, it stops the cluster at the end."""
 
@@ -64,6 +69,11 @@ class Cluster:
         stock_root.mend_client()
         current_client.offer_as_default(self._executor.client)
         return self._executor.client
+
+    @property
+    def cache(self) -> caches.Cache:
+        """What its workers read through, on all their nodes."""
+        return caches.of_cluster(self._executor)
 
     @property
     def last_run(self) -> RunRecord | None:
@@ -92,8 +102,8 @@ class Cluster:
             record = self._executor.record
             # The kernel reads the first file's schema. Where the workers' cache is elsewhere, it uses the private one.
             private = replace(spec.resolve(None), mounts=record.cache.mounts, offline=record.cache.offline)
-            cache = record.cache if lifecycle.shares_cache(record) else private
-            self._frames = Frames(self._executor, partial(plugin.reading_through, cache))
+            through = record.cache if self._executor.shares_cache else private
+            self._frames = Frames(self._executor, partial(plugin.reading_through, through))
         return self._frames
 
     def coffea_executor(self, **options: Any) -> Any:

@@ -1,11 +1,20 @@
 """What caches hold. A figure that a kind of cache does not keep is None."""
 
-from hepdeck_model.shape import Shape
+from typing import Literal, Self
+
+from pydantic import Field, computed_field, model_validator
+
+from hepdeck_model.shape import Shape, UserInput
+
+MAX_FILES = 100_000
+"""In one request."""
 
 
 class TierUsage(Shape):
     kind: str
     location: str
+    node: str | None = None
+    """Where it was asked, for a cache that each node has."""
     bytes_used: int | None = None
     """The space taken, with all overhead."""
     files: int | None = None
@@ -33,6 +42,7 @@ class CachedFile(Shape):
     orphan: bool = False
     """Left-over data or bookkeeping, from which no read can be served."""
     kind: str
+    node: str | None = None
     key: str
     """The cache's own name for it."""
 
@@ -41,6 +51,82 @@ class Verdict(Shape):
     """The outcome of checking one cached file."""
 
     url: str
+    node: str | None = None
     bytes_checked: int
     bytes_damaged: int = 0
     problem: str | None = None
+
+
+class FileQuery(UserInput):
+    search: str = Field("", max_length=4096)
+    """A part of the URL, in any case; or, with wildcards, the whole URL."""
+    sort: Literal["last_use", "url", "size", "bytes_cached", "hits"] = "last_use"
+    descending: bool = True
+    offset: int = Field(0, ge=0)
+    limit: int = Field(100, ge=1, le=1000)
+
+
+class FilePage(Shape):
+    files: list[CachedFile]
+    total: int
+    """Of all that match."""
+
+
+class Eviction(UserInput):
+    """The files to remove: those that meet every condition."""
+
+    urls: list[str] | None = Field(None, max_length=MAX_FILES)
+    pattern: str | None = Field(None, min_length=1, max_length=4096)
+    """Wildcards, matched against the whole URL. A * also matches slashes."""
+    unused_seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
+    orphans: bool = False
+    pinned_too: bool = False
+    dry_run: bool = False
+
+    @model_validator(mode="after")
+    def _names_files(self) -> Self:
+        if self.urls is None and self.pattern is None and self.unused_seconds is None and not self.orphans:
+            raise ValueError("Say what to evict: URLs, a pattern, an age, or orphans. The pattern * means all.")
+        return self
+
+
+class CachedShare(Shape):
+    bytes: int
+    """Compressed, as they lie in the files."""
+    bytes_cached: int
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def share(self) -> float:
+        """From 0 to 1; 1 if there is nothing to cache."""
+        return self.bytes_cached / self.bytes if self.bytes else 1.0
+
+
+class CachedColumn(CachedShare):
+    name: str
+    type: str
+    entries: list[tuple[int, int]]
+    """The starts and stops of the entries whose values are wholly cached."""
+
+
+class ColumnMap(Shape):
+    """Which columns and entries of one file are cached, in any tier or node."""
+
+    url: str
+    tree: str
+    entries: int
+    columns: list[CachedColumn]
+
+
+class FileCoverage(CachedShare):
+    url: str
+    nodes: list[str]
+    """Those that hold a part of it."""
+
+
+class Coverage(CachedShare):
+    """How much is cached of what a run over some columns and files would read."""
+
+    nodes: dict[str, int]
+    """Cached bytes by place: a node, or a cache that all nodes share."""
+    files: list[FileCoverage]

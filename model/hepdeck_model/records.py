@@ -68,6 +68,8 @@ class TaskRecord(IoCounters):
     started: float
     seconds: float
     cpu_seconds: float = 0.0
+    memory: int = 0
+    """The resident bytes of the process that ran it, at its end."""
     compile_seconds: float = 0.0
     """The CPU time that went by before the first entry."""
     open_seconds: float = 0.0
@@ -108,6 +110,7 @@ class RunRecord(IoCounters):
 
     id: str
     cluster: str
+    kind: Literal["analysis", "warming"] = "analysis"
     state: Literal["running", "done", "failed", "cancelled"]
     started: float
     seconds: float = 0.0

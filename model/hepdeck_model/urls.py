@@ -2,6 +2,8 @@
 
 import re
 
+XROOTD_SCHEMES = ("root://", "roots://", "xroot://", "xroots://")
+
 # Tokens and signatures travel in queries under many names, so no query is shown at all. ROOT also prints
 # URLs without their scheme, hence the match on "?key=".
 _QUERY = re.compile(r"\?[\w.%&-]+=(?:Bearer |[^\s\"'<>])*")

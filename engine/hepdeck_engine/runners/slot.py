@@ -132,6 +132,8 @@ class Slot:
                     entries=outcome.entries,
                     parts=outcome.parts,
                     compile_seconds=outcome.compile_seconds,
+                    open_seconds=outcome.open_seconds,
+                    memory=self.usage()[1],
                     cache=self.cache,
                     fault=outcome.fault,
                     file_id=outcome.file_id,

@@ -1,0 +1,34 @@
+"""Reaches the caches on a cluster's nodes, through one worker of each."""
+
+import asyncio
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from distributed import Worker
+
+from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_backends.worker_plugin import SlotPlugin
+from hepdeck_model.errors import CacheError, ClusterError, Error
+
+type Operation[T] = Callable[..., Iterable[T]]
+
+
+def on_each[T](executor: DaskExecutor, kind: str, operation: Operation[T], *arguments: Any) -> dict[str, list[T]]:
+    """What `operation` yields for the tier of this kind, by the name of each cache."""
+    workers = {lane.workers[0]: lane.cache for lane in executor.lanes()}
+    if not workers:
+        raise ClusterError(f"The caches of {executor.name!r} are on its nodes, and no worker is ready to be asked.")
+    answers = executor.client.run(_here, kind, operation, *arguments, workers=list(workers), on_error="return")
+    for worker, answer in answers.items():
+        if isinstance(answer, Error):
+            raise answer
+        if isinstance(answer, Exception):
+            raise CacheError(f"The cache {workers[worker]} does not answer: {answer!r}")
+    return dict(sorted((workers[worker], answer) for worker, answer in answers.items()))
+
+
+async def _here[T](kind: str, operation: Operation[T], *arguments: Any, dask_worker: Worker) -> list[T]:
+    plugin = dask_worker.plugins[SlotPlugin.name]
+    assert isinstance(plugin, SlotPlugin)
+    tier = next(tier for tier in plugin.cache.tiers if tier.kind == kind)
+    return await asyncio.to_thread(lambda: list(operation(tier, *arguments)))

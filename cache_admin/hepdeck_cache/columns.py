@@ -1,0 +1,174 @@
+"""Where a file's columns lie in it. Read with uproot, straight from the origin, so that looking changes no cache."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import uproot
+
+from hepdeck_cache import plugin, spec
+from hepdeck_model.errors import Error, InputError
+from hepdeck_model.shape import suggestion
+from hepdeck_model.urls import XROOTD_SCHEMES, redact
+
+_TIMEOUT = 20
+_CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+
+
+class Piece(NamedTuple):
+    """A basket or a page: bytes of the file, and the entries that need them."""
+
+    start: int
+    stop: int
+    first_entry: int
+    end_entry: int
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    pieces: tuple[Piece, ...]
+    """Its members' too."""
+    needs: tuple[Piece, ...] = ()
+    """What else is read with it: the lengths of its collections."""
+
+    @property
+    def size(self) -> int:
+        """Compressed."""
+        return sum(piece.stop - piece.start for piece in self.pieces)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One TTree or RNTuple."""
+
+    name: str
+    is_ntuple: bool
+    entries: int
+    file_size: int
+    columns: tuple[Column, ...]
+    record: Piece
+    """Its own description, which every reader needs. A TTree's last baskets may lie within it."""
+
+    def choose(self, patterns: Sequence[str]) -> list[Column]:
+        """The columns that names or wildcards mean, in the file's order. Each pattern must mean at least one."""
+        names = [column.name for column in self.columns]
+        chosen: set[str] = set()
+        for pattern in patterns:
+            found = {pattern} if pattern in names else {name for name in names if fnmatchcase(name, pattern)}
+            if not found:
+                raise InputError(f"{self.name} has no column {pattern!r}.{suggestion(pattern, names)}")
+            chosen |= found
+        return [column for column in self.columns if column.name in chosen]
+
+
+def tree_names(url: str) -> list[str]:
+    """Of its TTrees and RNTuples."""
+    with _opened(url) as file:
+        return _names(file)
+
+
+def read_layout(url: str, tree: str | None = None) -> Layout:
+    """Without `tree`, that of Events, or else of the only one."""
+    with _opened(url) as file:
+        names = _names(file)
+        if tree is None and ("Events" in names or len(names) == 1):
+            tree = "Events" if "Events" in names else names[0]
+        if tree is None or tree not in names:
+            what = f"has no tree {tree!r}" if tree else "has several trees, so name one" if names else "has no tree"
+            raise InputError(f"{redact(url)} {what}.{f' It has: {", ".join(names)}.' if names else ''}")
+        found = file[tree]
+        is_ntuple = file.classname_of(tree) == "ROOT::RNTuple"
+        columns = tuple(_fields(found) if is_ntuple else _branches(found))
+        key, entries = file.key(tree), int(found.num_entries)
+        record = Piece(key.fSeekKey, key.fSeekKey + key.fNbytes, 0, entries)
+        return Layout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record)
+
+
+@contextmanager
+def _opened(url: str) -> Iterator[Any]:
+    is_xrootd = url.startswith(XROOTD_SCHEMES)
+    if is_xrootd:
+        location, source = url, uproot.XRootDSource
+    elif url.startswith(("http://", "https://")):
+        location, source = url, uproot.HTTPSource
+    else:
+        location, source = str(Path(url.removeprefix("file:")).expanduser()), uproot.MemmapSource
+    try:
+        # With the cache off, this only shortens XrdCl's timeouts.
+        with (
+            plugin.reading_through(spec.resolve("off")) if is_xrootd else nullcontext(),
+            uproot.open({location: None}, handler=source, timeout=_TIMEOUT, array_cache=None) as file,
+        ):
+            yield file
+    except Error:
+        raise
+    except Exception as error:  # uproot meets a damaged file with whatever its parser raises
+        why = "there is no such file" if isinstance(error, FileNotFoundError) else str(error) or repr(error)
+        raise InputError(redact(f"Cannot read {url}: {why.strip().partition('\n')[0]}")) from None
+
+
+def _names(file: Any) -> list[str]:
+    return list(dict.fromkeys(file.keys(cycle=False, filter_classname=lambda name: name in _CLASSES)))
+
+
+def _branches(parent: Any, above: str = "") -> Iterator[Column]:
+    for branch in parent.branches:
+        # RDataFrame's name for it. A member may already have its parent's name in front.
+        name = branch.name if branch.name.startswith(above.rstrip(".")) else f"{above.rstrip('.')}.{branch.name}"
+        name = name.partition("[")[0]
+        count = branch.count_branch
+        pieces = _baskets([branch, *branch.itervalues(recursive=True)])
+        yield Column(name, branch.typename, pieces, _baskets([count]) if count is not None else ())
+        yield from _branches(branch, name)
+
+
+def _baskets(branches: Iterable[Any]) -> tuple[Piece, ...]:
+    pieces = []
+    for branch in branches:
+        starts, sizes, entries = (branch.member(f"fBasket{what}").tolist() for what in ("Seek", "Bytes", "Entry"))
+        written = branch.member("fWriteBasket")
+        entries = [*entries[:written], entries[written] if written < len(entries) else branch.num_entries]
+        pieces += [Piece(starts[i], starts[i] + sizes[i], entries[i], entries[i + 1]) for i in range(written)]
+    return tuple(piece for piece in pieces if piece.start)
+
+
+def _fields(ntuple: Any) -> Iterator[Column]:
+    fields, own = ntuple.field_records, _pages_by_field(ntuple)
+    children = defaultdict(list)
+    for index, field in enumerate(fields):
+        children[None if field.parent_field_id == index else field.parent_field_id].append(index)
+
+    def pages(index: int) -> tuple[Piece, ...]:
+        return tuple(dict.fromkeys([*own[index], *(page for child in children[index] for page in pages(child))]))
+
+    def walk(parent: int | None, above: str, needs: tuple[Piece, ...]) -> Iterator[Column]:
+        for index in children[parent]:
+            field = fields[index]
+            # A collection's item is named _0, and is no column of its own.
+            is_item = parent is not None and field.field_name.removeprefix("_").isdecimal()
+            name = above if is_item else f"{above}.{field.field_name}".removeprefix(".")
+            if not is_item:
+                yield Column(name, field.type_name or "record", pages(index), needs)
+            yield from walk(index, name, (*needs, *own[index]))
+
+    return walk(None, "", ())
+
+
+def _pages_by_field(ntuple: Any) -> dict[int, list[Piece]]:
+    owners = [(record.idx, record.field_id) for record in ntuple.column_records]
+    owners += [(alias.physical_id, alias.field_id) for alias in ntuple.alias_column_records]
+    own: dict[int, list[Piece]] = defaultdict(list)
+    for summary, cluster in zip(ntuple.cluster_summaries, ntuple.page_link_list, strict=True):
+        first, end = summary.num_first_entry, summary.num_first_entry + summary.num_entries
+        for column, field in owners:
+            # A column that was added later has no place in earlier clusters.
+            for page in cluster[column].pages if column < len(cluster) else ():
+                start = page.locator.offset
+                own[field].append(Piece(start, start + page.locator.num_bytes, first, end))
+    return own
