@@ -1,19 +1,27 @@
 #include "read/cached_file.hpp"
 
 #include <algorithm>
+#include <atomic>
 
-#include "read/staging.hpp"
+#include "read/shielded.hpp"
 
 namespace hepdeck {
 namespace {
 
-// A cache is never a cause of failure: whatever a store throws is a fault, and the origin stands in.
-template <typename Action>
-void shielded(Counters& counters, const Action& action) noexcept {
+// As `shielded`, for a call that ends in `then`, which gets `fallback` if the store throws first. What `then` itself
+// throws is not the store's fault, and must not make it run twice.
+template <typename... Answer>
+void ask_store(Counters& counters, const auto& action, const auto& then, Answer... fallback) {
+  const auto answered = std::make_shared<std::atomic<bool>>(false);
   try {
-    action();
+    action([answered, then](Answer... answer) {
+      *answered = true;
+      then(answer...);
+    });
   } catch (...) {
+    if (*answered) throw;
     counters.add(Count::kFaults);
+    then(fallback...);
   }
 }
 
@@ -72,14 +80,33 @@ void CachedFile::read(Pieces pieces, FetchOptions options, Done done) {
   shielded(*counters_, [&] { missing = entry_->read(missing); });
 
   const auto staging = std::make_shared<Staging>(std::move(missing));
-  const Pieces remote = take_head(staging->pieces());
-  auto finish = [self = shared_from_this(), total, staging, done = std::move(done)](const Outcome& outcome) {
+  const auto go_on = [self = shared_from_this(), staging, total, options, done = std::move(done)](const Pieces& rest) {
+    self->read_origin(staging, rest, total, options, done);
+  };
+  if (staging->pieces().empty()) {
+    go_on({});
+  } else {
+    ask_store<const Pieces&>(
+        *counters_, [&](const auto& then) { entry_->fetch(staging->pieces(), then); }, go_on, staging->pieces());
+  }
+}
+
+void CachedFile::read_origin(const std::shared_ptr<Staging>& staging, const Pieces& rest, std::uint64_t total,
+                             FetchOptions options, Done done) {
+  const Pieces remote = take_head(rest);
+  auto finish = [self = shared_from_this(), staging, rest, total, sent = staging->share_of(remote),
+                 done = std::move(done)](const Outcome& outcome) {
     if (outcome.kind == Outcome::Kind::kComplete) {
-      // Before `done`, so that the next read finds these bytes, in this process or another.
-      if (!staging->pieces().empty()) shielded(*self->counters_, [&] { self->entry_->add(staging->pieces()); });
-      const std::uint64_t fetched = staging->deliver();
-      self->counters_->add(Count::kFromOrigin, fetched);
-      self->counters_->add(Count::kFromCache, total - fetched);
+      Counters& counters = *self->counters_;
+      // Before `done`, so that the next read finds these bytes.
+      if (!rest.empty()) shielded(counters, [&] { self->entry_->add(rest); });
+      staging->deliver();
+      const std::uint64_t lacking = staging->share_of(rest);
+      const std::uint64_t from_xcache = outcome.from_xcache ? sent : 0;
+      counters.add(Count::kFromOrigin, lacking - from_xcache);
+      counters.add(Count::kFromCache, total - lacking + from_xcache);
+      counters.add(Count::kFromBucket, staging->share_of(staging->pieces()) - lacking);
+      counters.add(Count::kFromXCache, from_xcache);
     }
     done(outcome);
   };
@@ -92,6 +119,15 @@ void CachedFile::read(Pieces pieces, FetchOptions options, Done done) {
 
 void CachedFile::close() noexcept {
   shielded(*counters_, [&] { entry_->close(); });
+}
+
+void CachedFile::close(const std::function<void()>& done) {
+  ask_store<>(
+      *counters_, [&](const auto& then) { entry_->drain(then); },
+      [self = shared_from_this(), done] {
+        self->close();
+        done();
+      });
 }
 
 Pieces CachedFile::take_head(const Pieces& missing) const {

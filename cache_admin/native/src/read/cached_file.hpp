@@ -3,6 +3,7 @@
 
 #include "read/counters.hpp"
 #include "read/origin.hpp"
+#include "read/staging.hpp"
 #include "read/store.hpp"
 
 namespace hepdeck {
@@ -32,9 +33,15 @@ class CachedFile : public std::enable_shared_from_this<CachedFile> {
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// Fills `pieces`, which lie within `size()`. A complete read is counted before `done` is called.
   void read(Pieces pieces, FetchOptions options, Done done);
+  /// Waits until the store has what was read.
   void close() noexcept;
+  /// The same without waiting. `done` must not throw.
+  void close(const std::function<void()>& done);
 
  private:
+  /// Fills `rest`, the part of `staging` that the store lacks, and ends a read of `total` bytes.
+  void read_origin(const std::shared_ptr<Staging>& staging, const Pieces& rest, std::uint64_t total,
+                   FetchOptions options, Done done);
   /// Copies from the first bytes what they cover of `missing`, and returns the rest.
   [[nodiscard]] Pieces take_head(const Pieces& missing) const;
 

@@ -25,6 +25,8 @@ struct Outcome {
   Kind kind = Kind::kComplete;
   /// The protocol's own error, which goes back to the reader unchanged.
   std::any error;
+  /// An XCache on the way already held all of it, so the origin sent nothing.
+  bool from_xcache = false;
 };
 
 using Done = std::function<void(const Outcome&)>;

@@ -19,13 +19,23 @@ Staging::Staging(Pieces missing)
   }
 }
 
-std::uint64_t Staging::deliver() const {
+std::uint64_t Staging::share_of(const Pieces& parts) const {
+  std::uint64_t share = 0;
+  for (const Piece& piece : missing_) {
+    auto part = std::ranges::upper_bound(parts, piece.start, {}, &Piece::stop);
+    for (; part != parts.end() && part->start < piece.stop(); ++part) {
+      share += std::min(part->stop(), piece.stop()) - std::max(part->start, piece.start);
+    }
+  }
+  return share;
+}
+
+void Staging::deliver() const {
   auto source = staged_.begin();
   for (const Piece& piece : missing_) {
     while (source->stop() < piece.stop()) ++source;
     std::ranges::copy(source->part(piece.start, piece.stop()).data, piece.data.begin());
   }
-  return total_size(missing_);
 }
 
 }  // namespace hepdeck

@@ -17,8 +17,10 @@ class Staging {
 
   /// The union of the missing ranges: ascending, with gaps between them.
   [[nodiscard]] const Pieces& pieces() const { return staged_; }
-  /// Copies from `pieces()` to the reader, and says how many bytes that was.
-  [[nodiscard]] std::uint64_t deliver() const;
+  /// How many of the reader's bytes lie in `parts`, which are ascending and disjoint.
+  [[nodiscard]] std::uint64_t share_of(const Pieces& parts) const;
+  /// Copies from `pieces()` to the reader.
+  void deliver() const;
 
  private:
   Pieces missing_;

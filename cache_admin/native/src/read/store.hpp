@@ -1,6 +1,7 @@
 // Where bytes are kept. Each kind of cache implements this, and counts its own faults.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 
@@ -12,12 +13,20 @@ namespace hepdeck {
 /// What a store holds of one file. Any thread may call it.
 class Entry {
  public:
+  /// Gets the pieces that were not filled, ascending and disjoint.
+  using Fetched = std::function<void(const Pieces& rest)>;
+
   virtual ~Entry() = default;
 
-  /// Fills what it can of `wanted` with verified bytes, and returns the rest.
+  /// Fills what it can of `wanted` with verified bytes that are at hand, and returns the rest.
   virtual Pieces read(const Pieces& wanted) = 0;
+  /// As `read`, for bytes in a bucket, and without waiting for them. `wanted` is ascending and disjoint.
+  /// Calls `done` once, or throws and never calls it.
+  virtual void fetch(const Pieces& wanted, const Fetched& done) { done(wanted); }
   /// Keeps a copy of `fetched`, which is ascending and disjoint, if it can.
   virtual void add(const Pieces& fetched) = 0;
+  /// Finishes, without waiting, the work that `close` would wait for. Calls `done` as `fetch` does.
+  virtual void drain(const std::function<void()>& done) { done(); }
   /// The reader is done: a time for upkeep.
   virtual void close() = 0;
 };
