@@ -4,11 +4,11 @@ import math
 import re
 from typing import Annotated
 
-from dask.utils import parse_timedelta
 from pydantic import AfterValidator, Field
 
 from hepdeck_backends.backend import JobBackend
 from hepdeck_model.clusters import ScalableOptions, Size
+from hepdeck_model.durations import parse_duration
 from hepdeck_model.sizes import parse_size
 
 
@@ -19,9 +19,7 @@ def _name(text: str | None) -> str | None:
 
 
 def _duration(text: str) -> str:
-    # Not with colons: Slurm reads 2:30 as minutes and seconds, and most people as hours and minutes.
-    if not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)? ?[smhd]", text) or not parse_timedelta(text):
-        raise ValueError(f"{text!r} is not a duration. Give a positive number and a unit, such as 90m, 8h or 2d.")
+    parse_duration(text)
     return text
 
 
@@ -44,7 +42,7 @@ class BatchOptions(ScalableOptions):
 
     @property
     def walltime_seconds(self) -> int:
-        return math.ceil(parse_timedelta(self.walltime))
+        return math.ceil(parse_duration(self.walltime).total_seconds())
 
 
 class BatchBackend[O: BatchOptions](JobBackend[O]):

@@ -10,6 +10,7 @@ import socket
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +19,6 @@ from hepdeck_cache import locations, upkeep
 from hepdeck_cache.spec import Cache as CacheSpec
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import (
-    MAX_FILES,
     CachedFile,
     ColumnMap,
     Coverage,
@@ -28,12 +28,14 @@ from hepdeck_model.contents import (
     Verdict,
 )
 from hepdeck_model.errors import CacheError, InputError, UnsupportedError
-from hepdeck_model.globs import absolute
+from hepdeck_model.file_lists import MAX_FILES
+from hepdeck_model.globs import absolute, split_query
 from hepdeck_model.records import RunRecord
 from hepdeck_model.urls import redact
 
 if TYPE_CHECKING:
     from hepdeck_backends.dask_executor import DaskExecutor
+    from hepdeck_engine.observed import Observer
 
 type Texts = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -52,8 +54,13 @@ class Cache:
         *,
         kind: str | None = None,
         say: Callable[[str], None] = _to_stderr,
+        observing: "Callable[[], AbstractContextManager[Observer]] | None" = None,
     ) -> None:
-        """Only the tier of `kind` counts, if one is given. `say` is told what was left undone, and why."""
+        """Only the tier of `kind` counts, if one is given. `say` is told what was left undone, and why.
+
+        `observing` follows each warming, as in `Observed`.
+        """
+        self._observing = observing
         self._spec = spec
         self._executor = executor
         self._say = say
@@ -111,26 +118,26 @@ class Cache:
 
     def warm(self, urls: Texts, columns: Texts, tree: str | None = None) -> RunRecord:
         """Read `columns` on the cluster, each chunk where a run will look for it. Only what is missing is fetched."""
+        from hepdeck_engine.observed import Observed
         from hepdeck_engine.warming import warming
 
         self._require_tiers()
         if self._executor is None:
             raise InputError("Warming is done by a cluster's workers. Use cluster.cache.warm(...).")
-        run = warming(self._executor, _files(urls), _texts(columns, "column"), tree)
+        executor = Observed(self._executor, self._observing) if self._observing else self._executor
+        run = warming(executor, _files(urls), _texts(columns, "column"), tree)
         run.carry_out(lambda _: None)
         if run.record.entries and not (run.record.bytes_from_cache or run.record.bytes_from_origin):
             self._say("Nothing was read through the cache. A path is cached only below one of slow_mounts.")
         return run.record
 
-    def pin(self, urls: Texts) -> None:
-        """Spare these files from automatic eviction, also those that are not cached yet."""
-        self._do(upkeep.pin, _files(urls), True)
+    def pin(self, urls: Texts) -> list[str]:
+        """Spare these files from automatic eviction, also those that are not cached yet. Returns their URLs."""
+        return self._pin(_files(urls), pinned=True)
 
-    def unpin(self, urls: Texts) -> None:
-        """Wildcards are matched against the cache's own list, since the files may be gone from their origin."""
-        patterns = [absolute(text) for text in _texts(urls, "URL")]
-        listed = [file.url for pattern in patterns if "*" in pattern for file in self.files(pattern) if file.pinned]
-        self._do(upkeep.pin, [*listed, *(pattern for pattern in patterns if "*" not in pattern)], False)
+    def unpin(self, urls: Texts) -> list[str]:
+        """Returns the URLs. A * is matched against the cache's own list, since files may be gone from their origin."""
+        return self._pin(self._listed(urls), pinned=False)
 
     def evict(
         self,
@@ -145,7 +152,7 @@ class Cache:
         """Remove the files that meet every condition, and return them. `pattern` has wildcards for a whole URL."""
         eviction = Eviction.checked(
             {
-                "urls": None if urls is None else list(map(absolute, _texts(urls, "URL"))),
+                "urls": None if urls is None else self._listed(urls),
                 "pattern": pattern,
                 "unused_seconds": None if unused_for is None else unused_for.total_seconds(),
                 "orphans": orphans,
@@ -161,7 +168,7 @@ class Cache:
 
     def verify(self, urls: Texts | None = None) -> Iterator[Verdict]:
         """Check the cached bytes of these files, or of all, against their checksums. Changes nothing."""
-        return self._labelled(upkeep.verify, None if urls is None else list(map(absolute, _texts(urls, "URL"))))
+        return self._labelled(upkeep.verify, None if urls is None else self._listed(urls))
 
     def _ranges(self, urls: list[str]) -> dict[str, dict[str, tuple[int | None, Ranges]]]:
         """By URL and place: the size that the file had, and its cached bytes."""
@@ -171,9 +178,16 @@ class Cache:
                 held[url][node or tier.location] = (size, cached)
         return held
 
-    def _do(self, operation: Callable[..., Iterable[object]], *arguments: Any) -> None:
-        for _, _, results in self._each(operation, *arguments):
-            list(results)
+    def _pin(self, urls: list[str], *, pinned: bool) -> list[str]:
+        done = (url for _, _, results in self._each(upkeep.pin, urls, pinned) for url in results)
+        return [redact(url) for url in dict.fromkeys(done)]
+
+    def _listed(self, urls: Texts) -> list[str]:
+        """With the cached files that it matches in place of each URL that has a *."""
+        given = [absolute(text) for text in _texts(urls, "URL")]
+        patterns = [path for path, _ in map(split_query, given) if "*" in path]
+        matched = [file.url for pattern in patterns for file in self.files(pattern)]
+        return list(dict.fromkeys([*(url for url in given if "*" not in split_query(url)[0]), *matched]))
 
     def _labelled[T: (TierUsage, CachedFile, Verdict)](
         self, operation: Callable[..., Iterable[T]], *arguments: Any

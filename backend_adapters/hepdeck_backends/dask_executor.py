@@ -97,6 +97,7 @@ class DaskExecution:
         self._futures: dict[str, Future[bytes]] = {}
         self._next_check = time.monotonic() + _CHECK_INTERVAL
         self._said: str | None = None
+        self._why_no_workers: str | None = None
         self._broken: set[str] = set()
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
         self._lanes: list[Lane] = []
@@ -106,6 +107,9 @@ class DaskExecution:
         if not self._lanes or time.monotonic() >= self._lanes_expire:
             self._lanes, self._lanes_expire = self._executor.lanes(), time.monotonic() + _CHECK_INTERVAL
         return self._lanes
+
+    def why_no_workers(self) -> str | None:
+        return self._why_no_workers
 
     def submit(self, task: Task, workers: Sequence[str]) -> None:
         inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
@@ -148,6 +152,7 @@ class DaskExecution:
             raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
         why = "It is scaled to 0 workers." if status.scale and not status.scale.workers else status.message
         why = why or (f"{status.queued} are queued." if status.queued else None)
+        self._why_no_workers = f"Waiting for a worker. {why}" if why and not status.connected else None
         if not status.connected and why and why != self._said:
             print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
             self._said = why

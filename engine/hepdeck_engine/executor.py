@@ -15,6 +15,9 @@ class Execution(Protocol):
     def lanes(self) -> Sequence[Lane]:
         """The ready workers, by cache. Asked often, so it may be a moment old."""
 
+    def why_no_workers(self) -> str | None:
+        """In the words of the place, if it knows."""
+
     def submit(self, task: Task, workers: Sequence[str]) -> None:
         """Start a task, on one of `workers` if any are given and still there. A merge takes its inputs over."""
 

@@ -81,13 +81,18 @@ class Run:
         while any(agenda.result is None for agenda in self._agendas):
             self._submit_what_is_due(execution)
             if time.monotonic() - reported >= _REPORT_INTERVAL:
-                self._update()
+                self._update(waiting_for=self._waiting_for(execution))
                 if not execution.report(self.record):
-                    raise RunCancelledError("The run was cancelled from outside this kernel.")
+                    raise RunCancelledError("The run was cancelled.")
                 reported = time.monotonic()
             for task in execution.finished():
                 self._finish(execution, task)
         return [execution.fetch(agenda.result) for agenda in self._agendas if agenda.result]
+
+    def _waiting_for(self, execution: Execution) -> str | None:
+        if not execution.lanes():
+            return execution.why_no_workers() or "Workers are starting ROOT."
+        return None if self._spent.workers else "Compiling, and reading the first chunks."
 
     def _submit_what_is_due(self, execution: Execution) -> None:
         for agenda in self._agendas:
@@ -128,6 +133,7 @@ class Run:
             "chunks": sum(agenda.chunks for agenda in self._agendas),
             "chunks_done": sum(agenda.chunks_done for agenda in self._agendas),
             "files_done": sum(agenda.files_done for agenda in self._agendas),
+            "waiting_for": None,
             "retries": self._retries.count,
             "skipped": tuple(file for agenda in self._agendas for _, file in sorted(agenda.skipped.items())),
         }

@@ -10,10 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
+from hepdeck import _progress
 from hepdeck_backends import caches, clusters, tls_errors
 from hepdeck_backends.dask_executor import DaskExecutor
 from hepdeck_backends.foreign import current_client, stock_root
 from hepdeck_cache import plugin, spec
+from hepdeck_engine.observed import Observed
 from hepdeck_model.clusters import ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_model.records import RunRecord
@@ -27,8 +29,8 @@ type OnBadFile = Literal["raise", "skip"]
 def start(backend: str = "local", *, name: str | None = None, **options: Any) -> "Cluster":
     """Start a cluster, which runs until it is stopped or has been idle for too long, even if this process ends.
 
-    `backend` names a backend or a site profile. Options include `workers`, `cache` (a directory, or "off"),
-    `cache_limit` (such as "50GB") and `idle_minutes`; the sidebar shows them all.
+    `backend` names a backend or a site profile. Options include `workers`, `cache` (a directory, a name, root://xcache,
+    s3://bucket or "off"), `cache_limit` (such as "50GB") and `idle_minutes`; the sidebar shows them all.
     Returns before the workers are ready; a run waits for them by itself.
     """
     options = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
@@ -55,6 +57,7 @@ class Cluster:
         tls_errors.keep_apart()
         self._executor = DaskExecutor(name)
         self._frames: Frames | None = None
+        self._widget: Any = None
 
     @property
     def name(self) -> str:
@@ -73,7 +76,7 @@ class Cluster:
     @property
     def cache(self) -> caches.Cache:
         """What its workers read through, on all their nodes."""
-        return caches.of_cluster(self._executor)
+        return caches.of_cluster(self._executor, observing=_progress.showing)
 
     @property
     def last_run(self) -> RunRecord | None:
@@ -103,7 +106,7 @@ class Cluster:
             # The kernel reads the first file's schema. Where the workers' cache is elsewhere, it uses the private one.
             private = replace(spec.resolve(None), mounts=record.cache.mounts, offline=record.cache.offline)
             through = record.cache if self._executor.shares_cache else private
-            self._frames = Frames(self._executor, partial(plugin.reading_through, through))
+            self._frames = Frames(Observed(self._executor, _progress.showing), partial(plugin.reading_through, through))
         return self._frames
 
     def coffea_executor(self, **options: Any) -> Any:
@@ -155,6 +158,14 @@ class Cluster:
 
     def __exit__(self, *_: object) -> None:
         self.stop()
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, object] | None:
+        if not _progress.in_notebook():
+            return None
+        from hepdeck._cluster_widget import ClusterWidget
+
+        self._widget = self._widget or ClusterWidget(self.name, self._executor.status, self.scale).view
+        return {**self._widget._repr_mimebundle_(), "text/plain": repr(self)}
 
     def __repr__(self) -> str:
         try:

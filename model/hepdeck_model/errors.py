@@ -30,4 +30,4 @@ class RunError(Error):
 
 
 class RunCancelledError(RunError):
-    """A run that someone cancelled from the monitor."""
+    """A run that someone cancelled from a panel or a widget."""

@@ -124,6 +124,8 @@ class RunRecord(IoCounters):
     """Tasks that were run again after a fault on the way to their files."""
     skipped: tuple[SkippedFile, ...] = ()
     """Files that the result leaves out."""
+    waiting_for: str | None = None
+    """Why nothing moves, such as a queue."""
     advice: Advice | None = None
     error: str | None = None
 

@@ -44,6 +44,10 @@ def run_notebook(examples, kernel):
             nbformat.write(notebook, examples / f"{name}.executed.ipynb")
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         assert any("image/png" in output.get("data", {}) for output in outputs), "It shows no plot."
+        shown = [output.data for output in outputs if output.output_type == "display_data"]
+        assert any(data.get("text/plain", "").startswith("Run done: ") and len(data) == 1 for data in shown) or (
+            name == "coffea_processor"
+        ), "No run has left its summary."
         assert any("Simulated" in output.get("text", "") for output in outputs)
         assert [output.text for output in outputs if output.get("name") == "stderr"] == []
         return json.loads(notebook.cells[-1].outputs[-1].text)

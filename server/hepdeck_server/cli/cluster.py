@@ -15,7 +15,7 @@ app = typer.Typer(help="Start, list, scale and stop your clusters.", no_args_is_
 Name = Annotated[str, typer.Argument(help="The cluster's name.")]
 MinWorkers = Annotated[int | None, typer.Option(help="Shrink to this many when there is no work.")]
 CacheSpec = Annotated[
-    str | None, typer.Option(help='A directory, a named cache, or "off". By default, your private cache.')
+    str | None, typer.Option(help='A directory, a name, root://xcache, s3://bucket or "off". By default, your own.')
 ]
 CacheLimit = Annotated[str | None, typer.Option(help="The cache's size limit from now on, such as 50GB.")]
 

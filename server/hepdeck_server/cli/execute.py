@@ -1,4 +1,4 @@
-"""`hepdeck exec`: any program, reading root:// through the cache."""
+"""`hepdeck exec`: any program, reading through the cache."""
 
 import os
 import signal
@@ -30,7 +30,7 @@ def execute(
         typer.Option(help="Point the command's Dask client at this cluster. {scheduler} stands for its address."),
     ] = None,
 ) -> None:
-    """Run a command with its root:// reads cached, then print what it read on stderr. Exits as the command did."""
+    """Run a command with its remote reads cached, then print what it read on stderr. Exits as the command did."""
     try:
         limit = parse_size(cache_limit) if cache_limit else None
     except ValueError as error:

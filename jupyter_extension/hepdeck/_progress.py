@@ -1,0 +1,46 @@
+"""Shows a run where it was started: under its cell, or in the terminal."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TextColumn
+
+from hepdeck import _wording
+from hepdeck_engine.observed import Observer
+from hepdeck_model.records import RunRecord
+
+
+def showing() -> AbstractContextManager[Observer]:
+    if os.environ.get("HEPDECK_PROGRESS") != "off":
+        if in_notebook():
+            from hepdeck._run_widget import under_the_cell
+
+            return under_the_cell()
+        if sys.stderr.isatty():
+            return _in_the_terminal()
+    return nullcontext(lambda _: True)
+
+
+def in_notebook() -> bool:
+    ipython = sys.modules.get("IPython")
+    return bool(ipython and hasattr(ipython.get_ipython(), "kernel"))
+
+
+@contextmanager
+def _in_the_terminal() -> Iterator[Observer]:
+    console = Console(stderr=True, markup=False, highlight=False, emoji=False)
+    columns = (BarColumn(bar_width=12), TextColumn("{task.description}", markup=False))
+    with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=1)
+
+        def show(run: RunRecord) -> bool:
+            if run.state == "running":
+                bar.update(task, completed=_wording.share_done(run), description=_wording.progress(run))
+            else:
+                console.print(_wording.ending(run), soft_wrap=True)
+            return True
+
+        yield show
