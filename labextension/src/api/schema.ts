@@ -898,6 +898,12 @@ export interface components {
             /** Cluster */
             cluster: string;
             /**
+             * Kind
+             * @default analysis
+             * @enum {string}
+             */
+            kind: "analysis" | "warming";
+            /**
              * State
              * @enum {string}
              */
@@ -947,6 +953,12 @@ export interface components {
              * @default []
              */
             skipped: components["schemas"]["SkippedFile"][];
+            /**
+             * Waiting For
+             * @description Why nothing moves, such as a queue.
+             * @default null
+             */
+            waiting_for: string | null;
             /** @default null */
             advice: components["schemas"]["Advice"] | null;
             /**
@@ -1088,6 +1100,12 @@ export interface components {
              * @default 0
              */
             cpu_seconds: number;
+            /**
+             * Memory
+             * @description The resident bytes of the process that ran it, at its end.
+             * @default 0
+             */
+            memory: number;
             /**
              * Compile Seconds
              * @description The CPU time that went by before the first entry.
