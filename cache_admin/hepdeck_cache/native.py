@@ -34,9 +34,7 @@ def plugin_path() -> Path:
 @functools.cache
 def journal_library() -> ctypes.CDLL:
     """Upkeep of a journal. It does not load XrdCl."""
-    library = _load(_built("libhepdeck_journal.so"))
-    library.hepdeck_prepare.argtypes = [ctypes.c_char_p, ctypes.c_uint64, ctypes.c_char_p, ctypes.c_size_t]
-    return library
+    return _load(_built("libhepdeck_journal.so"))
 
 
 @functools.cache

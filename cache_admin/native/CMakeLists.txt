@@ -48,6 +48,9 @@ target_link_options(hepdeck_xrdcl PRIVATE LINKER:-z,nodelete LINKER:--no-undefin
 
 install(TARGETS hepdeck_journal hepdeck_xrdcl LIBRARY DESTINATION .)
 
+add_executable(fill_journal EXCLUDE_FROM_ALL bench/fill_journal.cpp)
+target_link_libraries(fill_journal PRIVATE core)
+
 if(HEPDECK_TESTS)
   enable_testing()
   find_package(doctest REQUIRED)

@@ -38,7 +38,7 @@ void MemoryOrigin::fetch(const Pieces& pieces, FetchOptions /*options*/, Done do
 
 Rig::Rig(std::uint64_t limit) : directory(std::filesystem::temp_directory_path() / "hepdeck-XXXXXX") {
   REQUIRE(::mkdtemp(directory.data()) != nullptr);
-  prepare_journal(directory, limit);
+  prepare_journal(directory, {.limit = limit});
 }
 
 Rig::~Rig() {
@@ -69,7 +69,9 @@ std::string Rig::entry(const std::string& address) const { return child_path(dir
 
 std::vector<std::string> Rig::segments(const std::string& address) const {
   std::vector<std::string> paths;
-  for (const std::string& name : names_in(entry(address))) paths.push_back(child_path(entry(address), name));
+  for (const std::string& name : names_in(entry(address))) {
+    if (!is_note_name(name)) paths.push_back(child_path(entry(address), name));
+  }
   return paths;
 }
 

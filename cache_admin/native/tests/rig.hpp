@@ -4,6 +4,7 @@
 #include <random>
 
 #include "journal/journal.hpp"
+#include "journal/setup.hpp"
 #include "read/cached_file.hpp"
 
 namespace hepdeck::test {

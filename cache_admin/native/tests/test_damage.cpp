@@ -71,7 +71,7 @@ TEST_CASE("a damaged control file is written anew") {
 TEST_CASE("a cache of a newer format is refused and left alone") {
   const Rig rig;
   REQUIRE(ControlUpdate(rig.directory).write({.version = kFormatVersion + 1}));
-  CHECK_THROWS_WITH(prepare_journal(rig.directory, 1), doctest::Contains("newer hepdeck"));
+  CHECK_THROWS_WITH(prepare_journal(rig.directory, {.limit = 1}), doctest::Contains("newer hepdeck"));
   CHECK(rig.open(make_origin(5000)) == nullptr);
   CHECK(names_in(rig.directory).size() == 1);
 }

@@ -10,7 +10,7 @@ namespace hepdeck::test {
 
 TEST_CASE("the oldest entries that are not spared go first, and no more than needed") {
   const auto victims = choose_victims(
-      {{"new", 10, 4, false}, {"pinned", 10, 1, true}, {"older", 10, 2, false}, {"old", 10, 3, false}}, 25);
+      {{"new", 10, 4, false}, {"pinned", 10, 1, true}, {"older", 10, 2, false}, {"old", 10, 3, false}}, 15);
   REQUIRE(victims.size() == 2);
   CHECK(victims[0].name == "older");
   CHECK(victims[1].name == "old");
@@ -42,7 +42,7 @@ TEST_CASE("a lower limit evicts at once, and spares pins and strangers") {
   const std::string stranger = child_path(rig.entry("shared"), "thesis.segment");
   REQUIRE(Descriptor(child_path(rig.entry("pinned"), kPinName), O_WRONLY | O_CREAT));
   REQUIRE(Descriptor(stranger, O_WRONLY | O_CREAT));
-  prepare_journal(rig.directory, 1000);
+  prepare_journal(rig.directory, {.limit = 1000});
   CHECK(rig.segments("pinned").size() == 2);
   CHECK(rig.segments("shared") == std::vector{stranger});
   CHECK_FALSE(status_of(rig.entry("plain")).has_value());

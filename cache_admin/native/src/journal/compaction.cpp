@@ -85,7 +85,7 @@ bool merge(const NamedSegments& segments, const View& view, Quota& quota) {
     const Index index = index_of(segments);
     if (index.bytes() == 0) break;
     if (!quota.reserve_copy(merged_size(index, view.identity()), entry)) return false;
-    SegmentWriter writer(view.path(), view.identity());
+    SegmentWriter writer(view, quota.access());
     result = copy(index, view.identity(), writer);
     if (result != Copy::kDone) writer.discard();
     if (result == Copy::kNoRoom) return false;

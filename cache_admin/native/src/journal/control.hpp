@@ -1,17 +1,41 @@
-// The control file: the cache's format, its limit, and an upper estimate of its size.
+// The control file: the cache's format, its watermarks, an upper estimate of its size, and its totals.
 #pragma once
 
-#include "base/disk.hpp"
+#include <chrono>
+
+#include "journal/access.hpp"
 #include "journal/format.hpp"
 
 namespace hepdeck {
 
 constexpr std::uint64_t kDefaultLimit = 20'000'000'000;
 
+/// Bytes that readers asked for, and that the cache had or lacked.
+struct Traffic {
+  std::uint64_t hit = 0;
+  std::uint64_t missed = 0;
+
+  Traffic& operator+=(const Traffic& other) {
+    hit += other.hit;
+    missed += other.missed;
+    return *this;
+  }
+};
+
 struct Control {
   std::uint64_t version = kFormatVersion;
   std::uint64_t limit = kDefaultLimit;
   std::uint64_t usage = 0;
+  /// 0 if none was chosen.
+  std::uint64_t chosen_low_watermark = 0;
+  Traffic traffic{};
+  /// When a scan last found that pins leave no room, in seconds since the epoch; or 0.
+  std::uint64_t pinned_full_at = 0;
+
+  /// Where eviction stops. It is never above the limit.
+  [[nodiscard]] std::uint64_t low_watermark() const {
+    return chosen_low_watermark > 0 && chosen_low_watermark < limit ? chosen_low_watermark : limit - (limit / 10);
+  }
 };
 
 /// Nothing if the file is missing or damaged.
@@ -20,8 +44,12 @@ std::optional<Control> read_control(const std::string& directory);
 /// The control file, opened for a change, and locked where the filesystem has locks.
 class ControlUpdate {
  public:
-  /// Creates the directory and the file if needed. Waits a short while for the lock.
-  explicit ControlUpdate(const std::string& directory);
+  /// A process that is suspended while it holds the lock must not hold up the others' reads.
+  static constexpr std::chrono::milliseconds kPatience{2000};
+
+  /// Given `creating`, it creates the directory and the file if needed.
+  explicit ControlUpdate(const std::string& directory, const std::optional<Access>& creating = std::nullopt,
+                         std::chrono::milliseconds patience = kPatience);
   ControlUpdate(const ControlUpdate&) = delete;
   ControlUpdate& operator=(const ControlUpdate&) = delete;
   ~ControlUpdate();

@@ -1,6 +1,8 @@
 // Measuring a cache, and removing the entries that were used least recently.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -13,19 +15,49 @@ struct EntryUse {
   std::uint64_t bytes = 0;
   /// Nanoseconds since the epoch.
   std::int64_t last_use = 0;
-  bool spared = false;
+  bool pinned = false;
+  /// Whether it has any of the journal's files.
+  bool in_use = false;
 };
 
-/// The entries to remove, oldest first, so that the rest take at most `target` bytes, as far as spared ones allow.
-std::vector<EntryUse> choose_victims(std::vector<EntryUse> entries, std::uint64_t target);
+struct Census {
+  std::vector<EntryUse> entries;
+  /// Of the entries, the directory and the control file.
+  std::uint64_t bytes = 0;
+  /// Of the pinned entries.
+  std::uint64_t pinned = 0;
+};
 
-/// Evicts down to `target`, sparing pinned entries and the one named `spared`. Returns the bytes still in use.
-std::uint64_t sweep(const std::string& directory, std::uint64_t target, std::string_view spared);
+struct Sweep {
+  /// A cache that takes no more than this is left as it is.
+  std::uint64_t above = 0;
+  std::uint64_t down_to = 0;
+  /// The name of an entry that stays, as pinned ones do.
+  std::string_view spared{};
+};
 
-/// Removes an entry's segments and notes, and its directory if nothing else is in it.
-void remove_entry(const std::string& path);
+struct Swept {
+  std::uint64_t bytes = 0;
+  /// What no sweep can free: the pinned entries, the directory and the control file.
+  std::uint64_t pinned = 0;
+};
+
+Census take_census(const std::string& directory);
+
+/// The entries to remove, oldest first, to free `excess` bytes as far as those that must stay allow.
+std::vector<EntryUse> choose_victims(std::vector<EntryUse> entries, std::uint64_t excess, std::string_view spared = {});
+
+Swept sweep(const std::string& directory, const Sweep& order);
+
+/// Removes an entry's segments and notes, and its directory if nothing else is in it. False, with errno set, if a file
+/// stays.
+bool remove_entry(const std::string& path);
 
 /// Makes now the entry's last use.
 void mark_used(const std::string& path);
+
+inline std::int64_t last_use_of(const struct stat& entry) {
+  return (entry.st_mtim.tv_sec * 1'000'000'000) + entry.st_mtim.tv_nsec;
+}
 
 }  // namespace hepdeck

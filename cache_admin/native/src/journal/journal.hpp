@@ -23,7 +23,4 @@ class Journal final : public Store {
   std::shared_ptr<Quota> quota_;
 };
 
-/// Creates a cache and stores its limit, if given. Throws an error for the user if the directory cannot be a cache.
-void prepare_journal(const std::string& directory, std::optional<std::uint64_t> limit);
-
 }  // namespace hepdeck

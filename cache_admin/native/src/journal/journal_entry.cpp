@@ -5,6 +5,7 @@
 #include "journal/compaction.hpp"
 #include "journal/eviction.hpp"
 #include "journal/layout.hpp"
+#include "journal/notes.hpp"
 
 namespace hepdeck {
 namespace {
@@ -28,9 +29,16 @@ Pieces JournalEntry::read(const Pieces& wanted) {
   const std::scoped_lock lock(mutex_);
   note_use();
   Pieces missing = view_.read(wanted);
-  if (missing.empty()) return missing;
-  view_.refresh();
-  return view_.read(missing);
+  if (!missing.empty()) {
+    view_.refresh();
+    missing = view_.read(missing);
+  }
+  const std::uint64_t missed = total_size(missing);
+  const std::uint64_t hit = total_size(wanted) - missed;
+  // Now, since many files are never closed.
+  if (hit > 0 && !std::exchange(hit_noted_, true)) note_hit(view_.path(), quota_->access());
+  traffic_ += {.hit = hit, .missed = missed};
+  return missing;
 }
 
 void JournalEntry::add(const Pieces& fetched) {
@@ -48,6 +56,7 @@ void JournalEntry::close() {
   const bool tried_to_write = writer_.has_value();
   writer_.reset();
   compact(view_, *quota_);
+  quota_->record(std::exchange(traffic_, {}));
   // This succeeds only if nothing could be stored.
   if (tried_to_write) ::rmdir(view_.path().c_str());
   mark_used(view_.path());
@@ -75,7 +84,7 @@ bool JournalEntry::append(const Batch& batch) {
   const std::uint64_t table = kFrameSize + (batch.extents().size() * 16) + (batch.payload().size() / 1024) + 8;
   const std::uint64_t start_up = fresh ? (2 * kDiskBlock) + view_.identity().address.size() : 0;
   if (!quota_->reserve(start_up + table + batch.payload().size(), name_)) return false;
-  if (fresh) writer_.emplace(view_.path(), view_.identity());
+  if (fresh) writer_.emplace(view_, quota_->access());
   return writer_ && writer_->append(batch);
 }
 

@@ -30,6 +30,8 @@ class JournalEntry final : public Entry {
   std::shared_ptr<Quota> quota_;
   std::shared_ptr<Counters> counters_;
   std::optional<SegmentWriter> writer_;
+  Traffic traffic_;
+  bool hit_noted_ = false;
   std::chrono::steady_clock::time_point next_mark_;
   std::chrono::steady_clock::time_point next_attempt_;
 };

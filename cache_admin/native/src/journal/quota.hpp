@@ -1,8 +1,8 @@
 // Keeping a cache under its limit while many processes write to it.
 //
 // A process adds to the control file's usage before it writes, and nothing is ever taken off. So usage can only be too
-// high, even after a crash. When it would pass the limit, that process measures the cache and evicts down to nine
-// tenths. The cache is thus scanned about once for each tenth of the limit that is written.
+// high, even after a crash. When it would pass the limit, that process measures the cache and evicts down to the low
+// watermark. The cache is thus scanned about once for each time that the space between the two is written.
 #pragma once
 
 #include <atomic>
@@ -12,19 +12,36 @@
 
 namespace hepdeck {
 
+/// The room that a new entry or segment may take beyond its bytes: one disk block each.
+constexpr std::uint64_t kDiskBlock = 4096;
+
+/// What is not given stays as it is stored.
+struct Watermarks {
+  std::optional<std::uint64_t> limit{};
+  std::optional<std::uint64_t> low{};
+};
+
 class Quota {
  public:
   /// `limit` stands in if the control file is missing or damaged.
-  Quota(std::string directory, std::uint64_t limit) : directory_(std::move(directory)), limit_(limit) {}
+  Quota(std::string directory, std::uint64_t limit);
 
   /// Whether `bytes` more may be written to the named entry. Evicts others to make room.
   bool reserve(std::uint64_t bytes, const std::string& entry);
+  /// The same for a caller that will not write again, and so needs no room in hand.
+  bool reserve_exactly(std::uint64_t bytes, const std::string& entry) {
+    return charge({.bytes = bytes, .entry = entry});
+  }
   /// The same for a copy that will replace segments. A large one gets only room that is free anyway.
   bool reserve_copy(std::uint64_t bytes, const std::string& entry);
   /// How much to write at a time. Room that is reserved and not yet used escapes a scan, so this is a small share.
   [[nodiscard]] std::uint64_t step() const;
-  /// Stores `limit`, if given, and evicts to fit. A cache that cannot be written is left as it is.
-  void settle(std::optional<std::uint64_t> limit);
+  /// Stores `watermarks`, and evicts to fit. False if the cache cannot be written, and is left as it is.
+  bool settle(const Watermarks& watermarks);
+  /// Adds to the cache's totals. If another process has the lock, that waits for the next call.
+  void record(const Traffic& traffic);
+  /// A cache that has been removed is created again as it was.
+  [[nodiscard]] Access access() const { return Access::of(directory_).value_or(first_access_); }
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -33,16 +50,23 @@ class Quota {
     std::uint64_t bytes = 0;
     std::string_view entry{};
     bool may_evict = true;
-    std::optional<std::uint64_t> new_limit{};
   };
 
   bool charge(const Charge& request);
+  /// The stored control, or a new one that asks for a measurement.
+  [[nodiscard]] Control current(const ControlUpdate& update) const;
+  /// Adds the request to the usage, if there is room or room can be made.
+  bool admit(Control& control, const Charge& request);
 
   // Atomics and no mutex: this object lives as long as the process, and must work in a forked child.
   std::string directory_;
+  Access first_access_;
   std::atomic<std::uint64_t> limit_;
+  std::atomic<std::uint64_t> low_watermark_ = 0;
   std::atomic<std::uint64_t> credit_ = 0;
   std::atomic<int> credited_process_ = 0;
+  std::atomic<std::uint64_t> unrecorded_hit_ = 0;
+  std::atomic<std::uint64_t> unrecorded_missed_ = 0;
   std::atomic<Clock::time_point> retry_at_ = Clock::time_point::min();
 };
 

@@ -31,6 +31,7 @@ class Segment {
   bool sealed();
   /// Whether it is sealed, and ends in something that is not a record.
   bool torn() { return position_ < size_ && sealed() && position_ < size_; }
+  [[nodiscard]] std::uint64_t torn_bytes() { return torn() ? size_ - position_ : 0; }
   [[nodiscard]] bool has_bad_blocks() const;
 
   /// Nothing until the first record has been read.

@@ -24,16 +24,14 @@ void Batch::clear() {
   payload_.clear();
 }
 
-SegmentWriter::SegmentWriter(const std::string& entry_path, const Identity& identity)
-    : path_(child_path(entry_path, new_segment_name())), process_(::getpid()) {
-  // Eviction can remove the directory between the two steps.
-  for (int attempt = 0; attempt < 3 && !file_ && make_directories(entry_path); ++attempt) {
-    file_ = Descriptor(path_, O_WRONLY | O_CREAT | O_EXCL);
-  }
+SegmentWriter::SegmentWriter(const View& view, const Access& access) : process_(::getpid()) {
+  const std::string name = new_segment_name(view.opened());
+  path_ = child_path(view.path(), name);
+  file_ = access.create_in(view.path(), name);
   if (!file_) return;
   // The lock only tells others that the segment still grows, so a filesystem without locks will do.
   std::ignore = file_.try_lock(LOCK_EX);
-  write(RecordKind::kIdentity, encode_identity(identity), {});
+  write(RecordKind::kIdentity, encode_identity(view.identity()), {});
 }
 
 SegmentWriter::~SegmentWriter() {

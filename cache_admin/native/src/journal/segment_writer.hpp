@@ -1,8 +1,9 @@
 // Writing one segment. No other process ever writes to it.
 #pragma once
 
-#include "base/disk.hpp"
+#include "journal/access.hpp"
 #include "journal/format.hpp"
+#include "journal/view.hpp"
 
 namespace hepdeck {
 
@@ -27,7 +28,7 @@ class Batch {
 class SegmentWriter {
  public:
   /// Creates a segment in the entry, and the entry if needed. If that fails, so does every `append`.
-  SegmentWriter(const std::string& entry_path, const Identity& identity);
+  SegmentWriter(const View& view, const Access& access);
   SegmentWriter(const SegmentWriter&) = delete;
   SegmentWriter& operator=(const SegmentWriter&) = delete;
   /// Seals the segment, or removes it if it holds no data.

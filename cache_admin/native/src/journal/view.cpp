@@ -9,12 +9,27 @@
 
 namespace hepdeck {
 
-void View::refresh() {
+View View::newest(std::string path) {
+  View view(std::move(path), {}, std::make_shared<Counters>());
+  view.scan();
+  for (const auto& [name, known] : view.segments_) {
+    const auto& written = known.segment->identity();
+    if (written && view.path_.ends_with(entry_name(written->address))) view.identity_ = *written;
+  }
+  view.extend_index();
+  return view;
+}
+
+void View::scan() {
   // A segment that goes was evicted, or merged into one that the next listing shows.
   for (int attempt = 0; attempt < 4 && !follow_listing(); ++attempt) {
   }
+  for (auto& [name, known] : segments_) known.segment->scan();
+}
+
+void View::refresh() {
+  scan();
   for (auto& [name, known] : segments_) {
-    known.segment->scan();
     if (!known.fault_counted && !is_stale(*known.segment) && known.segment->torn()) {
       known.fault_counted = true;
       counters_->add(Count::kFaults);
@@ -24,21 +39,24 @@ void View::refresh() {
 }
 
 bool View::follow_listing() {
-  std::vector<std::string> names = names_in(path_);
-  std::ranges::sort(names);
-  const auto gone = [&](const auto& item) { return !std::ranges::binary_search(names, item.first); };
+  names_ = names_in(path_);
+  std::ranges::sort(names_);
+  const auto gone = [&](const auto& item) { return !std::ranges::binary_search(names_, item.first); };
   if (std::ranges::any_of(segments_, gone)) {
     forget_index();
     std::erase_if(segments_, gone);
   }
   bool settled = true;
-  for (const std::string& name : names) {
+  unreadable_ = 0;
+  for (const std::string& name : names_) {
     if (!is_segment_name(name) || segments_.contains(name)) continue;
     Descriptor file(child_path(path_, name), O_RDONLY);
     if (file) {
       segments_.emplace(name, Known{.segment = std::make_unique<Segment>(std::move(file))});
     } else if (errno == ENOENT) {
       settled = false;
+    } else {
+      ++unreadable_;
     }
   }
   return settled;
@@ -78,11 +96,18 @@ void View::remove_stale() {
 }
 
 NamedSegments View::sealed_segments() {
-  NamedSegments sealed;
-  for (auto& [name, known] : segments_) {
-    if (known.segment->sealed() && !is_stale(*known.segment)) sealed.emplace_back(name, known.segment.get());
-  }
+  NamedSegments sealed = segments();
+  // Asking whether it is sealed may read the first record of a segment that was empty.
+  std::erase_if(sealed, [&](const auto& item) { return !item.second->sealed() || is_stale(*item.second); });
   return sealed;
+}
+
+NamedSegments View::segments() {
+  NamedSegments current;
+  for (auto& [name, known] : segments_) {
+    if (!is_stale(*known.segment)) current.emplace_back(name, known.segment.get());
+  }
+  return current;
 }
 
 void View::forget_index() {

@@ -1,6 +1,7 @@
 // One reader's knowledge of an entry's segments.
 #pragma once
 
+#include <chrono>
 #include <memory>
 
 #include "journal/index.hpp"
@@ -16,6 +17,9 @@ class View {
   View(std::string path, Identity identity, std::shared_ptr<Counters> counters)
       : path_(std::move(path)), identity_(std::move(identity)), counters_(std::move(counters)) {}
 
+  /// The entry as of the last time that an origin vouched for its file. Its address is empty if no segment says.
+  static View newest(std::string path);
+
   /// Catches up with what any process has added or removed.
   void refresh();
   /// Fills what it knows of `wanted`, and returns the rest.
@@ -24,10 +28,18 @@ class View {
   void remove_stale();
   /// The segments that no longer grow and are not stale.
   NamedSegments sealed_segments();
+  /// All that are not stale.
+  NamedSegments segments();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] const Identity& identity() const { return identity_; }
   [[nodiscard]] const Index& index() const { return index_; }
+  /// Nanoseconds since the epoch.
+  [[nodiscard]] std::int64_t opened() const { return opened_; }
+  /// What was in the entry at the last refresh.
+  [[nodiscard]] const std::vector<std::string>& names() const { return names_; }
+  /// How many segments could not be opened then.
+  [[nodiscard]] std::size_t unreadable() const { return unreadable_; }
 
  private:
   struct Known {
@@ -36,6 +48,7 @@ class View {
     bool fault_counted = false;
   };
 
+  void scan();
   /// False if a segment went between the listing and its opening.
   bool follow_listing();
   void forget_index();
@@ -45,6 +58,9 @@ class View {
   std::string path_;
   Identity identity_;
   std::shared_ptr<Counters> counters_;
+  std::int64_t opened_ = std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
+  std::vector<std::string> names_;
+  std::size_t unreadable_ = 0;
   std::map<std::string, Known> segments_;
   Index index_;
 };

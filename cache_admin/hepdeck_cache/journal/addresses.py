@@ -1,0 +1,32 @@
+"""Between URLs and the addresses under which caches know their files."""
+
+import os
+import re
+
+from hepdeck_cache.journal.calls import call, raw, readable
+
+_DIGEST = re.compile(rb"(?s)([^?]*)(\?[0-9a-f]{32})")
+_ESCAPE = re.compile(rb"\\x([89a-f][0-9a-f])")
+
+
+def address_of(url: str) -> str | None:
+    """The name of the file in a listing. It holds no credentials. None if such a URL is never cached."""
+    address = _address(os.fsencode(url))
+    return None if address is None else readable(address)
+
+
+def meanings(url: str) -> list[bytes]:
+    """The addresses that `url` may stand for, as a listing shows it or as ROOT is given it; the likeliest first."""
+    typed = os.fsencode(url)
+    found = []
+    for text in (_ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()), typed), typed):
+        if (shown := _DIGEST.fullmatch(text)) and (plain := _address(shown[1])):
+            found.append(plain + shown[2])
+        if address := _address(text):
+            found.append(address)
+    return list(dict.fromkeys(found))
+
+
+def _address(url: bytes) -> bytes | None:
+    address = None if b"\0" in url else call("address", url)
+    return None if address is None else raw(address)

@@ -1,0 +1,17 @@
+// How the journal's C functions answer Python: in JSON, whose strings hold one byte in each character.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace hepdeck::json {
+
+std::string text(std::string_view bytes);
+std::string list(const std::vector<std::string>& values);
+std::string object(std::initializer_list<std::pair<std::string_view, std::string>> fields);
+
+/// {"value": what `compute` returns}, or {"error": what it throws}. It lasts until this thread's next call.
+const char* answer(const std::function<std::string()>& compute) noexcept;
+
+}  // namespace hepdeck::json
