@@ -1,19 +1,22 @@
 """The command behind `./run bench`."""
 
+import importlib
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 from rich.console import Console
 
 from benchmarks.figures import Settings
 from benchmarks.measure import measure
-from benchmarks.placement import measure_placement
 from benchmarks.report import print_report
 from hepdeck_model.errors import Error
 
 app = typer.Typer(add_completion=False)
+
+Part = Literal["journal", "caches", "listing", "placement", "panels"]
+_OTHERS = ("listing", "placement", "panels")
 
 
 @app.command()
@@ -21,24 +24,32 @@ def main(
     full: Annotated[bool, typer.Option("--full", help="16 files of 300,000 events, not 8 of 150,000.")] = False,
     repeat: Annotated[int, typer.Option(min=1, help="Timed runs behind each median.")] = 3,
     partitions: Annotated[int, typer.Option(min=1, help="Stock's npartitions. ROOT's default is one a worker.")] = 2,
-    placement: Annotated[bool, typer.Option("--placement", help="Measure the placement of chunks instead.")] = False,
+    only: Annotated[Part | None, typer.Option(help="By default, the caches and then the listing.")] = None,
     json: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write every figure to this file.")] = None,
 ) -> None:
     """Time hepdeck beside stock distributed RDataFrame. Fails if any results differ, not if a target is missed."""
-    if placement:
-        for line in measure_placement():
-            print(line, flush=True)
+    if only in _OTHERS:
+        _print_lines(only)
         return
     if json and not os.access(json.parent, os.W_OK):
         raise typer.BadParameter(f"cannot write in {json.parent}", param_hint="--json")
     files, events = (16, 300_000) if full else (8, 150_000)
     try:
-        figures = measure(Settings(files=files, events=events, repeat=repeat, partitions=partitions))
+        figures = measure(
+            Settings(files=files, events=events, repeat=repeat, partitions=partitions), every_cache=only != "journal"
+        )
     except Error as error:
         raise SystemExit(str(error)) from None
     print_report(figures, Console(highlight=False, markup=False))
     if json:
         json.write_text(figures.model_dump_json(indent=2) + "\n")
+    if only is None:
+        _print_lines("listing")
+
+
+def _print_lines(part: str) -> None:
+    for line in getattr(importlib.import_module(f"benchmarks.{part}"), f"measure_{part}")():
+        print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import statistics
 
-from pydantic import computed_field
+from pydantic import Field, computed_field
 
 from hepdeck_model.shape import Shape
 
@@ -10,6 +10,8 @@ TIME_LIMIT = 1.10
 SPACE_LIMIT = 1.02
 SPACE_ALLOWANCE = 16_000
 """Bytes a file."""
+STOCK_XCACHE = "stock through an XCache"
+BUCKET = "object cache"
 
 
 class Settings(Shape):
@@ -40,6 +42,13 @@ class Series(Shape):
         return statistics.median(self.origin_bytes)
 
 
+class CacheFigures(Shape):
+    name: str
+    cold: Series
+    warm: Series
+    disk_bytes: int
+
+
 class Ratio(Shape):
     name: str
     value: float
@@ -63,6 +72,8 @@ class Figures(Shape):
     stock_disk: Series
     hepdeck_warm: Series
     hepdeck_restarted: Series
+    caches: list[CacheFigures] = Field(default_factory=list)
+    """The other kinds."""
     dataset_bytes: int
     """The distinct bytes that one run reads."""
     cache_bytes: int
@@ -73,7 +84,7 @@ class Figures(Shape):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def ratios(self) -> list[Ratio]:
-        return [
+        ratios = [
             Ratio(
                 name="cold / stock from the origin",
                 value=self.hepdeck_cold.median_seconds / self.stock_origin.median_seconds,
@@ -90,3 +101,9 @@ class Figures(Shape):
                 limit=SPACE_LIMIT + SPACE_ALLOWANCE * self.cache_files / self.cache_distinct_bytes,
             ),
         ]
+        if caches := {cache.name: cache for cache in self.caches}:
+            warm = self.hepdeck_warm.median_seconds / caches[STOCK_XCACHE].warm.median_seconds
+            cold = caches[BUCKET].cold.median_seconds / self.stock_origin.median_seconds
+            ratios.append(Ratio(name="warm / stock through a warm XCache", value=warm, limit=1 / 1.8))
+            ratios.append(Ratio(name="object cache, cold / stock from the origin", value=cold, limit=1.15))
+        return ratios

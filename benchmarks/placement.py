@@ -1,4 +1,4 @@
-"""`./run bench --placement`: hit rates with a cache for each worker, and the time to place a large run."""
+"""`./run bench --only placement`: hit rates with a cache for each worker, and the time to place a large run."""
 
 import os
 import tempfile

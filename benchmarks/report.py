@@ -4,7 +4,7 @@ from rich import box
 from rich.console import Console
 from rich.table import Column, Table
 
-from benchmarks.figures import SPACE_ALLOWANCE, SPACE_LIMIT, Figures, Series
+from benchmarks.figures import SPACE_ALLOWANCE, SPACE_LIMIT, CacheFigures, Figures, Series
 from hepdeck_model.sizes import format_size
 
 
@@ -17,6 +17,8 @@ def print_report(figures: Figures, console: Console) -> None:
     )
     console.print("; ".join(f"{name} {value}" for name, value in figures.machine.items()))
     console.print(_runs(figures))
+    if figures.caches:
+        console.print(_caches(figures))
     console.print(_targets(figures))
     console.print(
         f"The cache holds {format_size(figures.cache_bytes)} for {format_size(figures.cache_distinct_bytes)} read from"
@@ -48,6 +50,20 @@ def _runs(figures: Figures) -> Table:
         table.add_row(f"{side}, start-up", f"{figures.start_seconds[side]:.2f}", "once")
         add(f"{side}, first run, on small files", first)
     add(f"hepdeck, restarted, {figures.settings.workers + 1} workers", figures.hepdeck_restarted)
+    return table
+
+
+def _caches(figures: Figures) -> Table:
+    table = _table("Cache", "Cold s", "Warm s", "Cold MB from origin", "Warm MB from origin", "MB stored")
+    stock = CacheFigures(name="stock, no cache", cold=figures.stock_origin, warm=figures.stock_origin, disk_bytes=0)
+    # The journal holds several copies of the dataset.
+    one_copy = figures.cache_bytes * figures.dataset_bytes // figures.cache_distinct_bytes
+    journal = CacheFigures(name="journal", cold=figures.hepdeck_cold, warm=figures.hepdeck_warm, disk_bytes=one_copy)
+    for each in (stock, figures.caches[0], journal, *figures.caches[1:]):
+        megabytes = (each.cold.median_bytes / 1e6, each.warm.median_bytes / 1e6, each.disk_bytes / 1e6)
+        table.add_row(
+            each.name, *(f"{x:.2f}" for x in (each.cold.median_seconds, each.warm.median_seconds, *megabytes))
+        )
     return table
 
 

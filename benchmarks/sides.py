@@ -31,14 +31,14 @@ def stock_cluster(workers: int, partitions: int) -> Iterator[MakeFrame]:
 
 
 @contextmanager
-def hepdeck_cluster(workers: int, cache: Path, home: Path) -> Iterator[MakeFrame]:
-    """hepdeck's Local backend with a journal cache. Its state goes to `home`, away from the user's own clusters."""
+def hepdeck_cluster(workers: int, cache: str, home: Path) -> Iterator[MakeFrame]:
+    """hepdeck's Local backend. Its state goes to `home`, away from the user's own clusters."""
     os.environ.update(HEPDECK_HOME=str(home), HEPDECK_REUSE="off")
     # Here as on the stock side, so that loading ROOT counts as start-up.
     import ROOT  # noqa: F401
 
     import hepdeck
 
-    with hepdeck.start("local", workers=workers, cache=str(cache)) as cluster:
+    with hepdeck.start("local", workers=workers, cache=cache) as cluster:
         cluster.wait(workers)
         yield lambda urls: cluster.RDataFrame("Events", urls)

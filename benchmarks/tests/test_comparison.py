@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from benchmarks.figures import Figures, Series, Settings
-from benchmarks.measure import Runs
+from benchmarks.runs import Runs
 from hepdeck_model.errors import RunError
 
 

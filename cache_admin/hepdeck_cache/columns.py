@@ -110,7 +110,7 @@ def _opened(url: str) -> Iterator[Any]:
         raise
     except Exception as error:  # uproot meets a damaged file with whatever its parser raises
         why = "there is no such file" if isinstance(error, FileNotFoundError) else str(error) or repr(error)
-        raise InputError(redact(f"Cannot read {url}: {why.strip().partition('\n')[0]}")) from None
+        raise InputError(f"Cannot read {redact(url)}: {redact(why.strip().partition('\n')[0])}") from None
 
 
 def _names(file: Any) -> list[str]:

@@ -43,5 +43,5 @@ def _ask(operation: str, url: str, query: str) -> Any:
     with plugin.reading_through(spec.resolve("off")):
         status, answer = getattr(FileSystem(f"{scheme}//{host}"), operation)(("/".join(path) or "/") + query)
     if not status.ok:
-        raise InputError(redact(f"Cannot list {url}: {status.message.strip()}"))
+        raise InputError(f"Cannot list {redact(url)}: {redact(status.message.strip())}")
     return answer
