@@ -9,7 +9,7 @@ from pydantic import field_validator, model_validator
 from hepdeck_model.shape import UserInput
 
 _URL = re.compile(
-    r"(?i)x?(?P<scheme>roots?)://(?P<host>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?(?P<path>/[^?#\0\n]*)?"
+    r"(?i)x?(?P<scheme>roots?)://(?P<host>[a-z0-9_.-]+|\[[0-9a-f:.]+\])(?::(?P<port>[0-9]{1,5}))?(?P<path>/[^?\0\n]*)?"
 )
 
 

@@ -1,6 +1,8 @@
 #include "xrdcl/open_file.hpp"
 
 #include "read/address.hpp"
+#include "xcache/detour.hpp"
+#include "xrdcl/outage.hpp"
 #include "xrdcl/xrootd_origin.hpp"
 
 namespace hepdeck {
@@ -13,11 +15,6 @@ bool only_reads(Flags::Flags flags) {
   constexpr unsigned kHarmless =
       kXR_open_read | kXR_refresh | kXR_seqio | kXR_nowait | kXR_force | kXR_async | kXR_retstat;
   return (static_cast<unsigned>(flags) & ~kHarmless) == 0;
-}
-
-// XrdCl keeps a connection for each intent, and does not send the parameter to the server.
-std::string on_own_connection(const std::string& url) {
-  return url + (url.find('?') == std::string::npos ? '?' : '&') + "xrdcl.intent=hepdeck";
 }
 
 Identity identify(const std::string& address, const XrdCl::StatInfo& info, const XrdCl::File& file) {
@@ -48,11 +45,24 @@ Status OpenFile::answer(XrdCl::ResponseHandler* handler, const Request& request,
 
 Status OpenFile::open(const std::string& url, Flags::Flags flags, XrdCl::Access::Mode mode,
                       XrdCl::ResponseHandler* handler, Timeout timeout) {
-  const auto address = route_.store ? address_of(url) : std::nullopt;
+  if (offline_) return {XrdCl::stError, XrdCl::errInvalidOp};
+  const bool by_xcache = route_.settings.has_tier("xcache");
+  const auto address = route_.store || by_xcache ? address_of(url) : std::nullopt;
   const std::string target = route_.own_connections && is_xrootd_url(url) ? on_own_connection(url) : url;
+  const bool may_go_offline = route_.offline && route_.store && address && only_reads(flags);
+  if (const auto silence = may_go_offline && !origin_->IsOpen() ? known_silence(target) : std::nullopt) {
+    post([self = shared_from_this(), address, silence, handler] {
+      Reply(handler).send(Response::of(self->open_offline(*address, *silence)));
+    });
+    return {};
+  }
   const auto request = [&](auto* inner) { return origin_->Open(target, flags, mode, inner, timeout); };
-  return answer(handler, request, [self = shared_from_this(), address, flags](Response response, const auto& reply) {
-    if (!response.status.IsOK() || !address) {
+  const auto then = [=, self = shared_from_this(), asked = Clock::now()](Response response, const auto& reply) {
+    if (may_go_offline && is_outage(response.status)) {
+      note_failure(target, response.status, asked);
+      reply->send(Response::of(self->open_offline(*address, response.status)));
+    } else if (!response.status.IsOK() || !address) {
+      if (by_xcache) response.status = xcache::blame_origin(response.status);
       reply->send(std::move(response));
     } else if (!only_reads(flags)) {
       {
@@ -63,12 +73,28 @@ Status OpenFile::open(const std::string& url, Flags::Flags flags, XrdCl::Access:
       reply->send(std::move(response));
     } else {
       const auto held = std::make_shared<Response>(std::move(response));
-      self->attach_cache(*address, [reply, held] { reply->send(std::move(*held)); });
+      self->attach_cache(target, *address, [reply, held] { reply->send(std::move(*held)); });
     }
-  });
+  };
+  const Status status = answer(handler, request, then);
+  // A name that does not resolve fails before anything is sent.
+  if (!may_go_offline || !is_outage(status)) return status;
+  post([then, status, handler] { then(Response::of(status), std::make_shared<Reply>(handler)); });
+  return {};
 }
 
-void OpenFile::attach_cache(const std::string& address, std::function<void()> then) {
+Status OpenFile::open_offline(const std::string& address, const Status& failure) {
+  const auto known = route_.store->last_known(address);
+  auto file = CachedFile::open_unchecked(absent_origin(failure), *route_.store, route_.counters, address);
+  if (!known || !file) return with_note(failure, "the origin is down, and this file is not cached");
+  const std::scoped_lock lock(mutex_);
+  cached_ = std::move(file);
+  modified_ = known->modified;
+  offline_ = true;
+  return {};
+}
+
+void OpenFile::attach_cache(const std::string& url, const std::string& address, std::function<void()> then) {
   // Not forced, so XrdCl answers at once from what came with the open. It does so holding the file's lock, which rules
   // out going on from a handler.
   XrdCl::StatInfo* answered = nullptr;
@@ -77,8 +103,17 @@ void OpenFile::attach_cache(const std::string& address, std::function<void()> th
     return;
   }
   const std::unique_ptr<XrdCl::StatInfo> info(answered);
-  CachedFile::open(std::make_shared<XrootdOrigin>(origin_), route_.store, route_.counters,
-                   identify(address, *info, *origin_),
+  std::shared_ptr<Origin> origin = std::make_shared<XrootdOrigin>(origin_);
+  auto store = route_.store;
+  if (auto detour = route_.settings.has_tier("xcache") ? xcache::Detour::to(origin, url, *info, route_) : nullptr) {
+    origin = std::move(detour);
+    if (!store) store = xcache::empty_store();
+  }
+  if (!store) {
+    then();
+    return;
+  }
+  CachedFile::open(origin, store, route_.counters, identify(address, *info, *origin_),
                    [self = shared_from_this(), modified = info->GetModTime(), then = std::move(then)](auto file) {
                      {
                        const std::scoped_lock lock(self->mutex_);
@@ -97,6 +132,13 @@ Status OpenFile::stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeo
   // RNTuple forces a stat straight after the open, which has just brought one.
   const bool fresh = file && !changed_ && Clock::now() - opened_ < std::chrono::milliseconds(100);
   lock.unlock();
+  if (file && offline_) {
+    post([handler, size = file->size(), modified] {
+      Reply(handler).send(
+          Response::of(std::make_unique<XrdCl::StatInfo>("0", size, XrdCl::StatInfo::IsReadable, modified)));
+    });
+    return {};
+  }
   return answer(
       handler, [&](auto* inner) { return origin_->Stat(force && !fresh, inner, timeout); },
       [self = shared_from_this(), file, modified](Response response, const auto& reply) {
@@ -109,6 +151,7 @@ Status OpenFile::stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeo
 Status OpenFile::read(ReadRequest request, XrdCl::ResponseHandler* handler) {
   const auto file = changed_ ? nullptr : cached();
   auto pieces = file ? request.pieces(file->size()) : std::nullopt;
+  if (!pieces && offline_) return {XrdCl::stError, XrdCl::errInvalidArgs, 0, "the read is not within the file"};
   if (!pieces) {
     return answer(
         handler, [&](auto* inner) { return request.send_to(*origin_, inner); },
@@ -159,26 +202,31 @@ Status OpenFile::close(XrdCl::ResponseHandler* handler, Timeout timeout) {
   // XrdCl's own answer to a Close with reads in flight.
   if (cached_reads_ > 0) return {XrdCl::stError, XrdCl::errInvalidOp};
   // Nothing was written, so the origin's answer cannot matter, and the reader is spared the round trip.
-  call(request, [origin = origin_](const Response&) {});
+  if (!offline_) call(request, [origin = origin_](const Response&) {});
   retired_ = true;
   {
     const std::scoped_lock lock(mutex_);
     cached_.reset();
   }
-  post([file, handler] {
-    file->close();
-    Reply(handler).send({});
-  });
+  post([file, handler] { file->close([handler] { Reply(handler).send({}); }); });
   return {};
 }
 
 void OpenFile::forget_written() const noexcept {
   const Status status = guarded([&] {
     const std::scoped_lock lock(mutex_);
-    if (written_address_) route_.store->forget(*written_address_);
+    if (written_address_ && route_.store) route_.store->forget(*written_address_);
     return Status();
   });
   if (!status.IsOK()) route_.counters->add(Count::kFaults);
+}
+
+bool OpenFile::is_open() const { return offline_ || origin_->IsOpen(); }
+
+// ROOT asks the data server for its limits unless the file has none, and would wait for it.
+bool OpenFile::property(const std::string& name, std::string& value) const {
+  if (offline_ && (name == "DataServer" || name == "LastURL")) return false;
+  return origin_->GetProperty(name, value);
 }
 
 std::shared_ptr<CachedFile> OpenFile::cached() const {

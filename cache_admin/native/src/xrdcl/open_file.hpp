@@ -21,6 +21,8 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   Status stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeout);
   Status read(ReadRequest request, XrdCl::ResponseHandler* handler);
   Status close(XrdCl::ResponseHandler* handler, Timeout timeout);
+  [[nodiscard]] bool is_open() const;
+  bool property(const std::string& name, std::string& value) const;
 
   [[nodiscard]] const std::shared_ptr<XrdCl::File>& origin() const { return origin_; }
   /// Whether its Close has been answered, or is about to be, though the origin may not have confirmed it yet.
@@ -32,7 +34,9 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   /// Starts `request`, and has `then` answer the caller.
   static Status answer(XrdCl::ResponseHandler* handler, const Request& request,
                        std::function<void(Response, const SharedReply&)> then);
-  void attach_cache(const std::string& address, std::function<void()> then);
+  void attach_cache(const std::string& url, const std::string& address, std::function<void()> then);
+  /// Opens the file as the store last knew it, in place of an open that has ended in `failure`.
+  Status open_offline(const std::string& address, const Status& failure);
   void read_cached(const std::shared_ptr<CachedFile>& cached, const ReadRequest& request, const Pieces& pieces,
                    const SharedReply& reply);
   void deliver_from_origin(Response response, Reply& reply) const;
@@ -45,6 +49,8 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   /// The file has changed since it was opened, so the cache no longer speaks for it.
   std::atomic<bool> changed_ = false;
   std::atomic<bool> retired_ = false;
+  /// It is open in the cache alone.
+  std::atomic<bool> offline_ = false;
 
   mutable std::mutex mutex_;
   std::shared_ptr<CachedFile> cached_;

@@ -102,10 +102,27 @@ class Fetch : public std::enable_shared_from_this<Fetch> {
   Outcome outcome_;
 };
 
+std::string trimmed(std::string text) {
+  text.erase(text.find_last_not_of(std::string_view("\n \0", 3)) + 1);
+  return text;
+}
+
 }  // namespace
 
 void XrootdOrigin::fetch(const Pieces& pieces, FetchOptions options, Done done) {
   std::make_shared<Fetch>(file_, options, std::move(done))->start(pieces);
+}
+
+std::string on_own_connection(const std::string& url) {
+  return url + (url.find('?') == std::string::npos ? '?' : '&') + "xrdcl.intent=hepdeck";
+}
+
+std::string words_of(const Status& status) { return trimmed(status.ToStr()); }
+
+Status with_note(Status status, const std::string& note) {
+  const std::string message = trimmed(status.GetErrorMessage());
+  status.SetErrorMessage(message.empty() ? note : message + " (" + note + ')');
+  return status;
 }
 
 }  // namespace hepdeck

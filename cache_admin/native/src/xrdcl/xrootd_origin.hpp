@@ -17,4 +17,12 @@ class XrootdOrigin final : public Origin {
   std::shared_ptr<XrdCl::File> file_;
 };
 
+/// XrdCl keeps a connection for each intent, and does not send the parameter to the server.
+std::string on_own_connection(const std::string& url);
+
+/// What XrdCl would print, on one line.
+std::string words_of(const Status& status);
+/// The same failure, with `note` after its message.
+Status with_note(Status status, const std::string& note);
+
 }  // namespace hepdeck

@@ -1,0 +1,104 @@
+"""The record that an XCache keeps beside each file: version 4, which XRootD has written since 5.1.
+
+In the server's byte order, taken here as little-endian: the version; a header and its CRC32C; one bit for each block,
+lowest first; the access records; and one CRC32C of those two.
+"""
+
+import re
+import struct
+from dataclasses import dataclass
+
+import google_crc32c
+
+from hepdeck_cache.tier import Ranges
+
+SUFFIX = ".cinfo"
+
+_VERSION = 4
+_WORD = struct.Struct("<I")
+# Block size, file size, creation time, (time without checksums), count of accesses, (status), count of records.
+_HEADER = struct.Struct("<qqq8xQ4xi")
+# Attach time, detach time, opens, (duration, merges, padding), bytes hit, missed and bypassed.
+_ACCESS = struct.Struct("<qqi12xqqq")
+
+
+class DamagedError(ValueError):
+    """The XCache cannot read it either, and will start the file afresh."""
+
+
+class OtherVersionError(ValueError):
+    """It may be sound, and is not ours to judge."""
+
+
+@dataclass(frozen=True)
+class Access:
+    """A time during which the file was open. Opens that overlap share one, and old ones are merged."""
+
+    attached: int
+    detached: int
+    opens: int
+    bytes_hit: int
+    bytes_missed: int
+    bytes_bypassed: int
+
+
+@dataclass(frozen=True)
+class Info:
+    block_size: int
+    size: int
+    created: int
+    access_count: int
+    accesses: tuple[Access, ...]
+    held: int
+    """Bit n stands for block n."""
+
+    @property
+    def bytes_cached(self) -> int:
+        past_the_end = self.held.bit_length() * self.block_size - self.end
+        return self.held.bit_count() * self.block_size - past_the_end
+
+    @property
+    def end(self) -> int:
+        """Of the last cached block."""
+        return min(self.size, self.held.bit_length() * self.block_size)
+
+    @property
+    def hits(self) -> int:
+        """Opens that were served mostly from the cache. Even a cold one hits the blocks that it has just fetched."""
+        return sum(each.opens for each in self.accesses if each.bytes_hit > each.bytes_missed + each.bytes_bypassed)
+
+    def ranges(self) -> Ranges:
+        runs = re.finditer("1+", f"{self.held:b}"[::-1])
+        return [(run.start() * self.block_size, min(run.end() * self.block_size, self.size)) for run in runs]
+
+
+def parse(data: bytes) -> Info:
+    """Raises a DamagedError or an OtherVersionError, and nothing else."""
+    if len(data) < _WORD.size:
+        raise DamagedError("it is cut short")
+    (version,) = _WORD.unpack_from(data)
+    if version != _VERSION:
+        # Versions count up from 2.
+        if 2 <= version < 256:
+            raise OtherVersionError(f"it has version {version}, and hepdeck reads version {_VERSION}")
+        raise DamagedError("it does not start with a version")
+    block_size, size, created, access_count, records = _HEADER.unpack(_checked(data, _WORD.size, _HEADER.size))
+    if block_size <= 0 or size < 0 or records < 0:
+        raise DamagedError("its header holds impossible sizes")
+    blocks = -(-size // block_size)
+    # The server gives an empty file one block.
+    bitmap_size = max(1, -(-blocks // 8))
+    body = _checked(data, _HEADER.size + 2 * _WORD.size, bitmap_size + records * _ACCESS.size)
+    accesses = tuple(Access(*fields) for fields in _ACCESS.iter_unpack(body[bitmap_size:]))
+    held = int.from_bytes(body[:bitmap_size], "little") & ((1 << blocks) - 1)
+    return Info(block_size, size, created, access_count, accesses, held)
+
+
+def _checked(data: bytes, start: int, size: int) -> bytes:
+    """A part that its checksum follows."""
+    if len(data) < start + size + _WORD.size:
+        raise DamagedError("it is cut short")
+    part = data[start : start + size]
+    if (google_crc32c.value(part),) != _WORD.unpack_from(data, start + size):
+        raise DamagedError("a checksum does not match")
+    return part

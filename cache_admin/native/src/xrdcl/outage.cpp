@@ -1,0 +1,116 @@
+#include "xrdcl/outage.hpp"
+
+#include <XrdCl/XrdClFileSystem.hh>
+
+#include <map>
+#include <mutex>
+
+#include "xrdcl/xrootd_origin.hpp"
+
+namespace hepdeck {
+namespace {
+
+// An origin that fails at once can be asked at every open.
+bool is_silence(const Status& status, std::chrono::steady_clock::time_point asked) {
+  return is_outage(status) && std::chrono::steady_clock::now() - asked > std::chrono::milliseconds(250);
+}
+
+class Silence {
+  using Clock = std::chrono::steady_clock;
+
+ public:
+  static Silence& of(const std::string& url) {
+    static std::mutex mutex;
+    // Never destroyed: at exit XrdCl may be gone first, or still be waiting for an answer.
+    static auto* const all = new std::map<std::string, Silence>;
+    const XrdCl::URL parsed(url);
+    const std::scoped_lock lock(mutex);
+    return all->try_emplace(parsed.GetChannelId(), parsed).first->second;
+  }
+
+  explicit Silence(const XrdCl::URL& url) : server_(url, false) {}
+
+  void note(const Status& status) {
+    std::unique_lock lock(mutex_);
+    const bool asking = is_current();
+    failure_ = status;
+    confirmed_ = needed_ = Clock::now();
+    lock.unlock();
+    if (!asking) ask();
+  }
+
+  std::optional<Status> known() {
+    const std::scoped_lock lock(mutex_);
+    needed_ = Clock::now();
+    return is_current() ? failure_ : std::nullopt;
+  }
+
+ private:
+  static constexpr Timeout kPingTimeout = 15;
+  static constexpr std::chrono::seconds kMemory{60};
+
+  // A forked child has the memory, and no ping that would end it.
+  [[nodiscard]] bool is_current() const { return failure_ && Clock::now() - confirmed_ < kMemory; }
+
+  // While the silence is remembered, one ping is always on its way.
+  void ask() {
+    call_or_fail([&](auto* handler) { return server_.Ping(handler, kPingTimeout); },
+                 [this, asked = Clock::now()](const Response& response) {
+                   std::unique_lock lock(mutex_);
+                   confirmed_ = Clock::now();
+                   if (is_silence(response.status, asked) && confirmed_ - needed_ < kMemory) {
+                     lock.unlock();
+                     ask();
+                   } else {
+                     failure_.reset();
+                   }
+                 });
+  }
+
+  XrdCl::FileSystem server_;
+  std::mutex mutex_;
+  std::optional<Status> failure_;
+  Clock::time_point confirmed_;
+  Clock::time_point needed_;
+};
+
+class AbsentOrigin final : public Origin {
+ public:
+  explicit AbsentOrigin(Status status) : status_(std::move(status)) {}
+
+  void fetch(const Pieces& pieces, FetchOptions /*options*/, Done done) override {
+    const std::string note = "the origin is down, and " + std::to_string(total_size(pieces)) + " bytes from offset " +
+                             std::to_string(pieces.front().start) + " on are not cached";
+    done({.kind = Outcome::Kind::kFailed, .error = with_note(status_, note)});
+  }
+
+ private:
+  Status status_;
+};
+
+}  // namespace
+
+bool is_outage(const Status& status) {
+  switch (status.code) {
+    case XrdCl::errInvalidAddr:
+    case XrdCl::errSocketError:
+    case XrdCl::errSocketTimeout:
+    case XrdCl::errSocketDisconnected:
+    case XrdCl::errStreamDisconnect:
+    case XrdCl::errConnectionError:
+    case XrdCl::errOperationExpired:
+      return !status.IsOK();
+    default:
+      return false;
+  }
+}
+
+void note_failure(const std::string& url, const Status& status, std::chrono::steady_clock::time_point asked) {
+  if (is_silence(status, asked)) Silence::of(url).note(status);
+}
+
+std::optional<Status> known_silence(const std::string& url) { return Silence::of(url).known(); }
+
+std::shared_ptr<Origin> absent_origin(const Status& status) { return std::make_shared<AbsentOrigin>(status); }
+
+}  // namespace hepdeck
