@@ -86,7 +86,7 @@ def read_layout(url: str, tree: str | None = None) -> Layout:
         is_ntuple = file.classname_of(tree) == "ROOT::RNTuple"
         columns = tuple(_fields(found) if is_ntuple else _branches(found))
         key, entries = file.key(tree), int(found.num_entries)
-        record = Piece(key.fSeekKey, key.fSeekKey + key.fNbytes, 0, entries)
+        record = Piece(key.fSeekKey + key.fKeylen, key.fSeekKey + key.fNbytes, 0, entries)
         return Layout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record)
 
 

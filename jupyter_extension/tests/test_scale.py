@@ -57,4 +57,19 @@ def test_chunks_return_to_the_cache_that_has_them(root, origin, write_file, tmp_
         assert hit_rate(names[::-1]) >= 0.9
         assert hit_rate(names) >= 0.97
         caches = {task.cache for task in clusters.blocking(clusters.activity(cluster.name, 0)).tasks}
-    assert len(caches) == 4
+        assert len(caches) == 4
+
+        urls = list(map(link.url, names[:16]))
+        assert cluster.cache.coverage(urls, "z").share < 0.1
+        cluster.cache.warm(urls[:8], "z")
+        resumed = cluster.cache.warm(urls, "z")
+        assert (resumed.kind, resumed.files_done, resumed.hit_rate) == ("warming", 16, pytest.approx(0.5, abs=0.15))
+        covered = cluster.cache.coverage(urls, "z")
+        assert covered.share == 1
+        assert len(covered.nodes) > 1
+        assert set(covered.nodes) <= caches == {tier.node for tier in cluster.cache.usage()}
+        cluster.RDataFrame("t", urls).Sum("z").GetValue()
+        assert cluster.last_run.hit_rate >= 0.8
+
+        cluster.cache.evict(pattern="*")
+        assert list(cluster.cache.files()) == []

@@ -34,16 +34,14 @@ def run(directory):
 def urls(origin, directory):
     """Three files of four baskets. Of x, the first has all cached, the second half, and the third none."""
     folder, values = uuid.uuid4().hex, np.random.default_rng(1).random(1000)
-    names = [f"{folder}/{name}.root" for name in ("all", "half [b]\x1b", "none")]
+    names = [f"{folder}/{name}.root" for name in ("all", "half <b>\x1b", "none")]
     (origin.directory / folder).mkdir()
     for name in names:
         with uproot.recreate(origin.directory / name) as file:
             tree = file.mktree("Events", {"x": "f8", "y": "f8"})
             for _ in range(4):
                 tree.extend({"x": values, "y": values})
-    # A bracket in a URL would be a wildcard to commands that ask the origin.
-    (origin.directory / names[1]).rename(origin.directory / (plain := names[1].replace("[b]", "<b>")))
-    found = list(map(origin.url, (names[0], plain, names[2])))
+    found = list(map(origin.url, names))
     spec.prepare(cache := spec.resolve(str(directory)))
     with plugin.reading_through(cache):
         for url, stop in zip(found, (4000, 2000), strict=False):
@@ -59,7 +57,7 @@ def listed(files):
 def test_files_are_listed_with_their_sizes(run, urls, origin):
     files = run("ls", "--json")
     assert [file["url"] for file in files] == [urls[1], urls[0]]
-    assert {file["size"] for file in files} == {next(origin.directory.rglob("none.root")).stat().st_size}
+    assert files[1]["size"] == (origin.directory / urls[0].removeprefix(origin.url(""))).stat().st_size
     assert 1.5 * files[0]["bytes_cached"] < files[1]["bytes_cached"] < 0.6 * files[1]["size"]
     assert listed(run("ls", "ALL.root", "--json")) == listed(run("ls", "--offset=1", "--json")) == [urls[0]]
     table = run("ls", "--limit=1")
