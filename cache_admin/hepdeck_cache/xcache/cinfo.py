@@ -65,7 +65,8 @@ class Info:
     @property
     def hits(self) -> int:
         """Opens that were served mostly from the cache. Even a cold one hits the blocks that it has just fetched."""
-        return sum(each.opens for each in self.accesses if each.bytes_hit > each.bytes_missed + each.bytes_bypassed)
+        warm = (each for each in self.accesses if each.bytes_hit > each.bytes_missed + each.bytes_bypassed)
+        return sum(max(each.opens, 0) for each in warm)
 
     def ranges(self) -> Ranges:
         runs = re.finditer("1+", f"{self.held:b}"[::-1])

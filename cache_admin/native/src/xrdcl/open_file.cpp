@@ -76,7 +76,7 @@ Status OpenFile::open(const std::string& url, Flags::Flags flags, XrdCl::Access:
       self->attach_cache(target, *address, [reply, held] { reply->send(std::move(*held)); });
     }
   };
-  const Status status = answer(handler, request, then);
+  Status status = answer(handler, request, then);
   // A name that does not resolve fails before anything is sent.
   if (!may_go_offline || !is_outage(status)) return status;
   post([then, status, handler] { then(Response::of(status), std::make_shared<Reply>(handler)); });
