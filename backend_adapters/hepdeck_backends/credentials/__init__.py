@@ -1,4 +1,4 @@
-"""The user's X.509 proxy, Kerberos ticket and bearer token: finding them, and keeping the workers' copies fresh."""
+"""The user's proxy, Kerberos ticket, bearer token and S3 keys: finding them, and keeping the workers' copies fresh."""
 
 from hepdeck_backends.credentials.courier import Courier
 from hepdeck_backends.credentials.delivery import VARIABLES

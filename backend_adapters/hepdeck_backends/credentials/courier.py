@@ -12,7 +12,10 @@ from distributed import Client
 from hepdeck_backends.credentials.credential import Credential, Kind
 from hepdeck_backends.credentials.delivery import Locker, Parcel, Recall, Wrapping
 from hepdeck_backends.credentials.finder import Finder
+from hepdeck_cache.bucket import access
 from hepdeck_model.clusters import CredentialStatus
+from hepdeck_model.tiers import TierSettings
+from hepdeck_model.tiers.bucket import BucketSettings
 
 logger = logging.getLogger(__name__)
 
@@ -23,11 +26,14 @@ _RETRY_SECONDS = 10
 
 
 class Courier:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, tier: TierSettings | None = None) -> None:
+        """`tier` is the cluster's cache other than its journal."""
         self._client = client
-        self._finder = Finder(os.environ)
-        # Jobs would inherit it, and batch systems store a job's environment.
-        os.environ.pop("BEARER_TOKEN", None)
+        bucket = tier if isinstance(tier, BucketSettings) else None
+        self._finder = Finder(os.environ, bucket)
+        # Jobs would inherit them, and batch systems store a job's environment.
+        for variable in ("BEARER_TOKEN", *(access.SECRET_VARIABLES if bucket else ())):
+            os.environ.pop(variable, None)
         self._round: asyncio.Task[None] | None = None
         self._found: Mapping[Kind, Credential] = {}
         self._good: dict[Kind, Credential] = {}

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-type Kind = Literal["x509", "kerberos", "token"]
+type Kind = Literal["x509", "kerberos", "token", "s3"]
 
 _MAX_SIZE = 1_000_000
 

@@ -16,11 +16,13 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin
 
 from hepdeck_backends.credentials.credential import Kind
+from hepdeck_cache.bucket import access
 
 _POINTERS: dict[Kind, tuple[str, str]] = {
     "x509": ("X509_USER_PROXY", ""),
     "kerberos": ("KRB5CCNAME", "FILE:"),
     "token": ("BEARER_TOKEN_FILE", ""),
+    "s3": (access.FILE_VARIABLE, ""),
 }
 # A runner's open XRootD connections keep the credential that they logged in with, so each renewal needs a new runner.
 _EDITION = "HEPDECK_CREDENTIALS_EDITION"

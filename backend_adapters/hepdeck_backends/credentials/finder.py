@@ -3,16 +3,20 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from hepdeck_backends.credentials import bearer, kerberos, proxy
+from hepdeck_backends.credentials import bearer, kerberos, proxy, s3
 from hepdeck_backends.credentials.credential import Credential, Kind
+from hepdeck_model.tiers.bucket import BucketSettings
 
 TITLES: dict[Kind, str] = {"x509": "X.509 proxy", "kerberos": "Kerberos ticket", "token": "Bearer token"}
+"""Those that every cluster is given."""
 DEFAULT_DIRECTORY = Path("/tmp")
 """Grid and Kerberos tools pay no heed to TMPDIR."""
 
 
 class Finder:
-    def __init__(self, environment: Mapping[str, str]) -> None:
+    def __init__(self, environment: Mapping[str, str], bucket: BucketSettings | None = None) -> None:
+        """S3 keys are looked for only if there is a bucket."""
+        self._bucket = bucket
         self._environment = dict(environment)
         self._tickets = kerberos.Tickets(self._environment, DEFAULT_DIRECTORY)
 
@@ -22,5 +26,6 @@ class Finder:
             "x509": proxy.find(self._environment, DEFAULT_DIRECTORY),
             "kerberos": self._tickets.find(),
             "token": bearer.find(self._environment, DEFAULT_DIRECTORY),
+            "s3": s3.find(self._environment, self._bucket) if self._bucket else None,
         }
         return {kind: credential for kind, credential in found.items() if credential}

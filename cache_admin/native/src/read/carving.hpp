@@ -26,4 +26,10 @@ Pieces carve(const Pieces& wanted, const auto& held, const auto& bounds, const a
   return rest;
 }
 
+/// The parts of `all` that lie in none of `some`, which is ascending and disjoint.
+inline Pieces without(const Pieces& all, const Pieces& some) {
+  const auto bounds = [](const Piece& piece) { return std::pair(piece.start, piece.stop()); };
+  return carve(all, some, bounds, [](const Piece&, const Piece&) {});
+}
+
 }  // namespace hepdeck

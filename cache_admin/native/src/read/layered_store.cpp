@@ -16,8 +16,7 @@ class LayeredEntry final : public Entry {
   void fetch(const Pieces& wanted, const Fetched& done) override {
     back_->fetch(wanted, [front = front_, counters = counters_, wanted, done](const Pieces& rest) {
       shielded(*counters, [&] {
-        const auto bounds = [](const Piece& piece) { return std::pair(piece.start, piece.stop()); };
-        const Pieces found = carve(wanted, rest, bounds, [](const Piece&, const Piece&) {});
+        const Pieces found = without(wanted, rest);
         if (!found.empty()) front->add(found);
       });
       done(rest);

@@ -2,7 +2,10 @@
 
 #include <cstdlib>
 
+#include "bucket/bucket.hpp"
 #include "journal/journal.hpp"
+#include "read/layered_store.hpp"
+#include "xrdcl/calls.hpp"
 
 namespace hepdeck {
 
@@ -15,6 +18,10 @@ Route make_route(const Settings& settings) {
     const std::uint64_t limit = std::strtoull(settings["HEPDECK_JOURNAL_LIMIT"].c_str(), nullptr, 10);
     route.store =
         std::make_shared<Journal>(settings["HEPDECK_JOURNAL"], route.counters, limit == 0 ? kDefaultLimit : limit);
+  }
+  if (settings.has_tier("bucket")) {
+    const std::shared_ptr<Store> back = std::make_shared<bucket::Bucket>(settings, route.counters, post);
+    route.store = route.store ? std::make_shared<LayeredStore>(route.store, back, route.counters) : back;
   }
   return route;
 }

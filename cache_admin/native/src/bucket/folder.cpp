@@ -1,0 +1,82 @@
+#include "bucket/folder.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <map>
+
+#include "bucket/layout.hpp"
+
+namespace hepdeck::bucket {
+namespace {
+
+// Null for a pack without a sound index. One that is gone has no place in it.
+using Indexes = std::map<std::string, SharedPack>;
+
+void read_indexes(Objects& objects, const std::string& name, const std::vector<Listed>& packs, Indexes& indexes) {
+  std::vector<Slice> slices;
+  for (const Listed& pack : packs) {
+    if (indexes.contains(pack.key)) continue;
+    const std::uint64_t size = parse_key(pack.key).value_or(KeyParts{}).index_size;
+    if (size == 0 || size > std::min(pack.size, kMaxIndex)) {
+      indexes[pack.key] = nullptr;
+    } else {
+      slices.push_back({.key = pack.key, .start = pack.size - size, .size = size});
+    }
+  }
+  auto slice = slices.begin();
+  for (const auto& index : objects.get(slices)) {
+    if (index) {
+      const SharedPack pack = decode_index(slice->key, *index, slice->start);
+      indexes[slice->key] = pack && folder_of(pack->identity.address) == name ? pack : nullptr;
+    }
+    ++slice;
+  }
+}
+
+}  // namespace
+
+Folder Folder::look(Objects& objects, const std::string& name, const Packs& known) {
+  Indexes indexes;
+  for (const SharedPack& pack : known) indexes[pack->key] = pack;
+  for (int attempt = 1;; ++attempt) {
+    Folder folder;
+    std::vector<Listed> listed;
+    objects.list(folder_prefix(name), [&](Listed object) {
+      const auto parts = parse_key(object.key);
+      if (!parts) return;
+      if (parts->kind == KeyParts::Kind::kPin) {
+        folder.pinned = true;
+        return;
+      }
+      folder.last_use = std::max(folder.last_use, object.modified);
+      if (parts->kind == KeyParts::Kind::kPack) listed.push_back(std::move(object));
+    });
+    read_indexes(objects, name, listed, indexes);
+    std::ranges::stable_sort(listed, std::greater(), &Listed::modified);
+    for (const Listed& object : listed) {
+      const auto found = indexes.find(object.key);
+      if (found == indexes.end()) continue;
+      found->second ? folder.packs.push_back(found->second) : folder.broken.push_back(object);
+    }
+    // A pack that went after the listing may have been merged into one that came after it.
+    if (folder.packs.size() + folder.broken.size() == listed.size() || attempt == 3) return folder;
+  }
+}
+
+Packs Folder::matching(const Identity& identity) const {
+  Packs found;
+  std::ranges::copy_if(packs, std::back_inserter(found),
+                       [&](const SharedPack& pack) { return pack->identity.same_content(identity); });
+  return found;
+}
+
+void empty_folder(Objects& objects, const std::string& name, Pin pin) {
+  std::vector<std::string> keys;
+  objects.list(folder_prefix(name), [&](Listed object) {
+    const auto parts = parse_key(object.key);
+    if (parts && (parts->kind != KeyParts::Kind::kPin || pin == Pin::kRemove)) keys.push_back(std::move(object.key));
+  });
+  objects.remove(keys);
+}
+
+}  // namespace hepdeck::bucket

@@ -1,0 +1,74 @@
+#include "bucket/tidying.hpp"
+
+#include <ranges>
+
+#include "bucket/pack_reading.hpp"
+#include "read/carving.hpp"
+
+namespace hepdeck::bucket {
+namespace {
+
+constexpr std::size_t kMostSmallPacks = 4;
+
+bool is_covered(const Pack& pack, const Packs& others) {
+  const Extent span{.start = pack.ranges.front().extent.start, .stop = pack.ranges.back().extent.stop};
+  Packs near = others;
+  std::erase_if(near, [&](const SharedPack& other) {
+    return other->ranges.back().extent.stop <= span.start || other->ranges.front().extent.start >= span.stop;
+  });
+  const std::vector<Extent> held = union_of(near);
+  return std::ranges::all_of(pack.ranges, [&](const Placed& range) {
+    const auto around = std::ranges::lower_bound(held, range.extent.stop, {}, &Extent::stop);
+    return around != held.end() && around->start <= range.extent.start;
+  });
+}
+
+}  // namespace
+
+Tidying plan_tidying(Packs packs, const std::set<std::string>& damaged, std::uint64_t capacity) {
+  // Everyone takes this order, so that two copies of the same bytes are not each removed in favour of the other.
+  std::ranges::sort(packs, std::greater(),
+                    [](const SharedPack& pack) { return std::tie(pack->payload_size, pack->key); });
+  std::ranges::stable_partition(packs, [&](const SharedPack& pack) { return !damaged.contains(pack->key); });
+  Tidying plan;
+  Packs kept;
+  for (const SharedPack& pack : packs) {
+    if (is_covered(*pack, kept)) {
+      plan.needless.push_back(pack->key);
+    } else if (damaged.contains(pack->key)) {
+      plan.merges.push_back({pack});
+    } else {
+      kept.push_back(pack);
+    }
+  }
+  Packs small;
+  std::uint64_t size = 0;
+  for (const SharedPack& pack : std::views::reverse(kept)) {
+    size += pack->payload_size;
+    if (pack->payload_size > capacity / 8 || size > capacity) break;
+    small.push_back(pack);
+  }
+  if (small.size() > kMostSmallPacks) plan.merges.push_back(small);
+  return plan;
+}
+
+void tidy(Objects& objects, Intake& intake, const Identity& identity, const Tidying& plan) {
+  objects.remove(plan.needless);
+  for (const Packs& group : plan.merges) {
+    Holding merged;
+    std::vector<std::string> keys;
+    for (const SharedPack& pack : group) {
+      Bytes memory;
+      const Pieces all = pieces_of(*pack, memory);
+      const Reading reading = read_packs(objects, {pack}, all);
+      // Someone else is at it.
+      if (reading.outdated) return;
+      for (const Piece& sound : without(all, reading.rest)) merged.add(sound);
+      keys.push_back(pack->key);
+    }
+    intake.store(identity, merged);
+    objects.remove(keys);
+  }
+}
+
+}  // namespace hepdeck::bucket
