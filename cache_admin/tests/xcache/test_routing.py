@@ -140,6 +140,22 @@ def test_the_same_path_at_another_origin_is_another_file(either, through, take, 
     assert sent_for(alike, reader, relay) < 1000
 
 
+def test_its_origin_under_another_name_goes_direct_until_it_is_listed(fixed, through, take, origin, capfd):
+    file = take(via=origin)
+    through(fixed.address).origin_bytes_for(file)
+    assert f"does not cache {loopback.HOST}:{origin.port}" in capfd.readouterr().err
+    through(XCacheSettings(url=fixed.address, origins=[origin.url("for")])).origin_bytes_for(file)
+    assert not (fixed.directory / file.name).exists()
+    through(XCacheSettings(url=fixed.address, origins=[origin.url("for xcache")])).origin_bytes_for(file)
+    assert (fixed.directory / file.name).exists()
+
+
+def test_the_settings_can_say_which_kind_it_is(either, through, take):
+    file = take()
+    through(either.settings.model_copy(update={"forwarding": either.forwarding})).origin_bytes_for(file)
+    assert (either.directory / file.name).exists()
+
+
 def test_a_query_that_may_choose_content_goes_direct_and_a_token_stays_away_from_it(fixed, through, take):
     file, reader = take(), through(fixed.address)
     assert reader.fetch(f"{file.url}?version=2") == file.content

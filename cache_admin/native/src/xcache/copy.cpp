@@ -73,6 +73,7 @@ void Copy::open(const Opened& opened) {
 
 void Copy::open_at(const Link::Greeting& greeting, const Opened& opened) {
   const auto plan = Plan::of(source_, setup_, greeting.proxy);
+  if (!plan) link_.passed_over(source_.server, greeting.proxy);
   // Where two origins may share a path, only a ROOT file's first bytes prove whose copy it is.
   if (!plan || !(plan->exclusive || has_uuid(original_.head))) {
     opened(false);

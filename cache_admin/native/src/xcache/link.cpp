@@ -100,9 +100,21 @@ void Link::failed(const Status& status) {
     if (!refusal && !std::exchange(down_, true)) next_try_ = Clock::now() + pause_;
     if (std::exchange(refusal ? told_of_refusal_ : told_of_outage_, true)) return;
   }
-  std::ignore =
-      std::fprintf(stderr, "hepdeck: the XCache %s %s, so reads go straight to the origin. %s\n", url_.c_str(),
-                   refusal ? "cannot serve some files" : "does not answer", words_of(status).c_str());
+  tell(refusal ? "cannot serve some files" : "does not answer", words_of(status));
+}
+
+void Link::passed_over(const std::string& server, const std::string& proxy) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(told_of_other_origin_, true)) return;
+  }
+  tell("does not cache " + server,
+       "It gives its origin as \"" + proxy + "\". If the two are one, list it under origins.");
+}
+
+void Link::tell(const std::string& news, const std::string& detail) const {
+  std::ignore = std::fprintf(stderr, "hepdeck: the XCache %s %s, so reads go straight to the origin. %s\n",
+                             url_.c_str(), news.c_str(), detail.c_str());
 }
 
 void Link::delivered() {

@@ -31,6 +31,8 @@ class Link {
   void evict(const std::string& path, const Continuation& then);
   /// Tells the user, unless it is no news. A failure that is not the server's own answer begins an outage.
   void failed(const Status& status);
+  /// Tells the user, once, that it is not the cache of `server`.
+  void passed_over(const std::string& server, const std::string& proxy);
   /// It has delivered data, so its next outage starts with a short pause again.
   void delivered();
 
@@ -38,6 +40,7 @@ class Link {
   using Clock = std::chrono::steady_clock;
   static constexpr std::chrono::seconds kFirstPause{2};
 
+  void tell(const std::string& news, const std::string& detail) const;
   void ask(const Greeted& then);
   void query(XrdCl::QueryCode::Code code, const std::string& argument,
              const std::function<void(std::optional<std::string>)>& then);
@@ -51,6 +54,7 @@ class Link {
   std::chrono::seconds pause_ = kFirstPause;
   bool told_of_outage_ = false;
   bool told_of_refusal_ = false;
+  bool told_of_other_origin_ = false;
 };
 
 }  // namespace hepdeck::xcache
