@@ -69,7 +69,7 @@ class Journal(Tier):
         addresses = meanings(url)
         if not addresses:
             raise CacheError(f"{redact(url)} cannot be pinned, since it is not the URL of a file that can be cached.")
-        if not os.path.isdir(self._directory):  # noqa: PTH112 - unlike Path's, it raises nothing
+        if self._group or not os.path.isdir(self._directory):  # noqa: PTH112 - unlike Path's, it raises nothing
             self.prepare()
         self._call("pin", next((known for known in addresses if self._report(call("key", known))), addresses[0]))
 

@@ -23,7 +23,8 @@ def meanings(url: str) -> list[bytes]:
         if (shown := _DIGEST.fullmatch(text)) and (plain := _address(shown[1])):
             found.append(plain + shown[2])
         if address := _address(text):
-            found.append(address)
+            # A listed path is taken as it stands too, since its symbolic links may have changed.
+            found += [address, text]
     return list(dict.fromkeys(found))
 
 

@@ -61,6 +61,15 @@ def test_when_pins_fill_the_cache_reads_go_to_the_origin_until_one_is_unpinned(c
     assert [reader.origin_bytes_for(file) for file in (late, late, files[1])] == [100_000, 0, 0]
 
 
+def test_a_running_process_follows_a_lowered_limit(cache, reader, serve, disk_use):
+    reader.origin_bytes_for(serve(1000))
+    Journal(cache.directory, 300_000).prepare()
+    for number in range(5):
+        file = serve(100_000 + number)
+        assert [reader.origin_bytes_for(file) for _ in range(2)] == [100_000 + number, 0]
+        assert disk_use() <= 300_000
+
+
 def test_pins_alone_cannot_pass_the_limit(cache, disk_use):
     journal = Journal(cache.directory, 100_000)
     journal.prepare()

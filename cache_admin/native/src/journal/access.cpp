@@ -12,7 +12,7 @@ std::optional<Access> Access::of(const std::string& directory) {
   // The control file decides, so that a change to the directory alone cannot open a private cache. An empty one is
   // still being created.
   if (const auto control = status_of(child_path(directory, kControlName)); control && control->st_size > 0) {
-    return (control->st_mode & S_IWGRP) != 0 ? Access{control->st_gid} : Access{};
+    return S_ISREG(control->st_mode) && (control->st_mode & S_IWGRP) != 0 ? Access{control->st_gid} : Access{};
   }
   const auto status = status_of(child_path(directory, "."));
   if (!status) return std::nullopt;

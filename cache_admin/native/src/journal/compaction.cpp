@@ -54,9 +54,13 @@ NamedSegments choose(View& view) {
 
 enum class Copy : std::uint8_t { kDone, kFoundDamage, kNoRoom };
 
-Copy copy(const Index& index, const Identity& identity, SegmentWriter& writer) {
+Copy copy(const Index& index, const Identity& identity, SegmentWriter& writer, Quota& quota) {
   PayloadReader reader;
-  Batch batch(kMaxPayload);
+  // A step at a time: another process's scan would forget room that was reserved for the whole copy.
+  Batch batch(quota.step());
+  const auto append = [&, entry = entry_name(identity.address)] {
+    return quota.reserve(batch.room(), entry) && writer.append(batch);
+  };
   Bytes bytes;
   bool damaged = false;
   for (const Stretch& stretch : index.locate({.start = 0, .stop = identity.size})) {
@@ -69,13 +73,13 @@ Copy copy(const Index& index, const Identity& identity, SegmentWriter& writer) {
       for (std::uint64_t taken = 0; !damaged && taken < bytes.size();) {
         taken += batch.take(stretch.extent.start + done + taken, ByteView(bytes).subspan(taken));
         if (!batch.full()) continue;
-        if (!writer.append(batch)) return Copy::kNoRoom;
+        if (!append()) return Copy::kNoRoom;
         batch.clear();
       }
     }
   }
   if (damaged) return Copy::kFoundDamage;
-  return batch.payload().empty() || writer.append(batch) ? Copy::kDone : Copy::kNoRoom;
+  return batch.payload().empty() || append() ? Copy::kDone : Copy::kNoRoom;
 }
 
 // The old segments go only when the new one is complete, so a reader always finds the bytes in one or the other.
@@ -84,9 +88,10 @@ bool merge(const NamedSegments& segments, const View& view, Quota& quota) {
   for (Copy result = Copy::kFoundDamage; result != Copy::kDone;) {
     const Index index = index_of(segments);
     if (index.bytes() == 0) break;
-    if (!quota.reserve_copy(merged_size(index, view.identity()), entry)) return false;
+    if (!quota.allows_copy(merged_size(index, view.identity()))) return false;
+    if (!quota.reserve(kDiskBlock + view.identity().address.size(), entry)) return false;
     SegmentWriter writer(view, quota.access());
-    result = copy(index, view.identity(), writer);
+    result = copy(index, view.identity(), writer, quota);
     if (result != Copy::kDone) writer.discard();
     if (result == Copy::kNoRoom) return false;
   }

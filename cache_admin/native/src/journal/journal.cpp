@@ -12,10 +12,12 @@ Journal::Journal(const std::string& directory, std::shared_ptr<Counters> counter
 std::unique_ptr<Entry> Journal::open(const Identity& identity) {
   const std::string path = child_path(directory_, entry_name(identity.address));
   const auto status = status_of(path);
-  if (has_other_format() || (status && !S_ISDIR(status->st_mode))) {
+  const auto control = read_control(directory_);
+  if ((control && control->version != kFormatVersion) || (status && !S_ISDIR(status->st_mode))) {
     counters_->add(Count::kFaults);
     return nullptr;
   }
+  if (control) quota_->follow(*control);
   return std::make_unique<JournalEntry>(path, identity, quota_, counters_);
 }
 

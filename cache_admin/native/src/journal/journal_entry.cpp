@@ -81,9 +81,8 @@ bool JournalEntry::store(const Pieces& fetched) {
 
 bool JournalEntry::append(const Batch& batch) {
   const bool fresh = !writer_ || !writer_->usable();
-  const std::uint64_t table = kFrameSize + (batch.extents().size() * 16) + (batch.payload().size() / 1024) + 8;
   const std::uint64_t start_up = fresh ? (2 * kDiskBlock) + view_.identity().address.size() : 0;
-  if (!quota_->reserve(start_up + table + batch.payload().size(), name_)) return false;
+  if (!quota_->reserve(start_up + batch.room(), name_)) return false;
   if (fresh) writer_.emplace(view_, quota_->access());
   return writer_ && writer_->append(batch);
 }

@@ -22,10 +22,13 @@ std::uint64_t less(std::uint64_t from, std::uint64_t amount) { return from - std
 
 Quota::Quota(std::string directory, std::uint64_t limit)
     : directory_(std::move(directory)), first_access_(Access::of(directory_).value_or(Access{})), limit_(limit) {
-  if (const auto stored = read_control(directory_)) {
-    limit_ = stored->limit;
-    low_watermark_ = stored->chosen_low_watermark;
-  }
+  if (const auto stored = read_control(directory_)) follow(*stored);
+}
+
+void Quota::follow(const Control& control) {
+  // Room in hand under another limit may be far more than a step of this one.
+  if (limit_.exchange(control.limit) != control.limit) credit_ = 0;
+  low_watermark_ = control.chosen_low_watermark;
 }
 
 bool Quota::reserve(std::uint64_t bytes, const std::string& entry) {
@@ -42,8 +45,10 @@ bool Quota::reserve(std::uint64_t bytes, const std::string& entry) {
 
 std::uint64_t Quota::step() const { return std::clamp(limit_ / 256, kBlockSize, kMaxPayload); }
 
-bool Quota::reserve_copy(std::uint64_t bytes, const std::string& entry) {
-  return bytes <= limit_ / 10 ? reserve(bytes, entry) : charge({.bytes = bytes, .entry = entry, .may_evict = false});
+bool Quota::allows_copy(std::uint64_t bytes) const {
+  if (bytes <= limit_ / 10) return true;
+  const auto control = read_control(directory_);
+  return control && bytes <= less(control->limit, control->usage);
 }
 
 bool Quota::settle(const Watermarks& watermarks) {
@@ -85,14 +90,13 @@ Control Quota::current(const ControlUpdate& update) const {
 }
 
 bool Quota::admit(Control& control, const Charge& request) {
-  limit_ = control.limit;
-  low_watermark_ = control.chosen_low_watermark;
+  follow(control);
   const auto fits = [&] { return request.bytes <= control.limit && control.usage <= control.limit - request.bytes; };
   const auto now = static_cast<std::uint64_t>(std::time(nullptr));
   // The clock of the host that wrote it may be ahead.
   const bool pinned_full =
       std::max(now, control.pinned_full_at) - std::min(now, control.pinned_full_at) < kPinnedFullSeconds;
-  const bool may_evict = request.may_evict && request.bytes <= control.limit && !pinned_full;
+  const bool may_evict = request.bytes <= control.limit && !pinned_full;
 
   if (control.usage == kUnmeasured || (!fits() && may_evict)) {
     // The estimate may be far too high. Some way below the limit, correcting it is enough to put off the next scan.
@@ -101,7 +105,7 @@ bool Quota::admit(Control& control, const Charge& request) {
                                            .down_to = less(control.low_watermark(), request.bytes),
                                            .spared = request.entry});
     control.usage = swept.bytes;
-    control.pinned_full_at = !fits() && swept.pinned > less(control.limit, step()) ? now : 0;
+    control.pinned_full_at = !fits() && swept.pinned > less(control.limit, request.bytes) ? now : 0;
   }
   if (!fits()) return false;
   control.usage += request.bytes;

@@ -26,14 +26,16 @@ class Quota {
   /// `limit` stands in if the control file is missing or damaged.
   Quota(std::string directory, std::uint64_t limit);
 
+  /// Takes note of the stored watermarks, which another process may have changed.
+  void follow(const Control& control);
   /// Whether `bytes` more may be written to the named entry. Evicts others to make room.
   bool reserve(std::uint64_t bytes, const std::string& entry);
   /// The same for a caller that will not write again, and so needs no room in hand.
   bool reserve_exactly(std::uint64_t bytes, const std::string& entry) {
     return charge({.bytes = bytes, .entry = entry});
   }
-  /// The same for a copy that will replace segments. A large one gets only room that is free anyway.
-  bool reserve_copy(std::uint64_t bytes, const std::string& entry);
+  /// Whether a copy that will replace segments is worth starting. A large one must fit in room that is free anyway.
+  [[nodiscard]] bool allows_copy(std::uint64_t bytes) const;
   /// How much to write at a time. Room that is reserved and not yet used escapes a scan, so this is a small share.
   [[nodiscard]] std::uint64_t step() const;
   /// Stores `watermarks`, and evicts to fit. False if the cache cannot be written, and is left as it is.
@@ -49,7 +51,6 @@ class Quota {
   struct Charge {
     std::uint64_t bytes = 0;
     std::string_view entry{};
-    bool may_evict = true;
   };
 
   bool charge(const Charge& request);

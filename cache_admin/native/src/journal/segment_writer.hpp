@@ -18,6 +18,10 @@ class Batch {
   [[nodiscard]] bool full() const { return payload_.size() == capacity_ || extents_.size() == kMaxExtents; }
   [[nodiscard]] const std::vector<Extent>& extents() const { return extents_; }
   [[nodiscard]] ByteView payload() const { return payload_; }
+  /// At least the size of its record.
+  [[nodiscard]] std::uint64_t room() const {
+    return kFrameSize + (extents_.size() * 16) + (payload_.size() / 1024) + 8 + payload_.size();
+  }
 
  private:
   std::uint64_t capacity_;

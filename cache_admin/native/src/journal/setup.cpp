@@ -65,6 +65,13 @@ void share(const std::string& directory, gid_t group) {
   }
 }
 
+void check_closed_to_outsiders(const std::string& directory) {
+  const auto status = status_of(child_path(directory, "."));
+  if (status && (status->st_mode & S_IRWXO) != 0 && Access::of(directory).value_or(Access{}).group) {
+    throw refusal(directory, "is shared with a group, but is open to everyone. Its owner should give it mode 2770.");
+  }
+}
+
 }  // namespace
 
 void prepare_journal(const std::string& directory, const Watermarks& watermarks, std::optional<gid_t> group) {
@@ -76,6 +83,7 @@ void prepare_journal(const std::string& directory, const Watermarks& watermarks,
                                  " bytes.");
   }
   if (group) share(directory, *group);
+  check_closed_to_outsiders(directory);
   Quota(directory, limit).settle(watermarks);
 }
 
