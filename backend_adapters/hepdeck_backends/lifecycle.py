@@ -28,6 +28,14 @@ from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
 
 _STOP_TIMEOUT = 20
+_PATH_VARIABLES = (
+    "HEPDECK_CONFIG",
+    "X509_USER_PROXY",
+    "BEARER_TOKEN_FILE",
+    "KRB5CCNAME",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AWS_CONFIG_FILE",
+)
 
 
 def backend_of(record: ClusterRecord) -> Backend[Any]:
@@ -114,9 +122,9 @@ def _vacate(files: ClusterDirectory) -> bool:
 def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
     moved = {"HEPDECK_HOME": str(home.state_directory())} if os.environ.get("HEPDECK_HOME") else {}
     # It runs in another directory. KRB5CCNAME is a path only if it has no "TYPE:" in front.
-    for variable in ("HEPDECK_CONFIG", "X509_USER_PROXY", "BEARER_TOKEN_FILE", "KRB5CCNAME"):
+    for variable in _PATH_VARIABLES:
         path = os.environ.get(variable, "").removeprefix("FILE:")
-        if path and not Path(path).is_absolute() and ":" not in path:
+        if path and not path.startswith(("/", "~")) and ":" not in path:
             moved[variable] = str(Path(path).absolute())
     with files.log("supervisor").open("ab") as log:
         process = subprocess.Popen(

@@ -53,7 +53,7 @@ class Supervisor:
         """Returns why the cluster ended."""
         async with AsyncExitStack() as stack:
             stack.push_async_callback(self._crew.close)
-            self._courier = Courier(await self._crew.start())
+            self._courier = Courier(await self._crew.start(), self._record.cache.other)
             stack.push_async_callback(self._courier.close)
             stack.callback(self._watcher.abandon, "The cluster ended.")
             await self._courier.turn()

@@ -154,7 +154,9 @@ class SlotPlugin(WorkerPlugin):
 def _cache_at(launch: WorkerLaunch, place: Place) -> spec.Cache:
     cache = launch.cache.filled(node=place.node, worker=place.number)
     try:
-        spec.prepare(cache)
+        for tier in cache.tiers:
+            if tier.is_on_node:  # whoever started the cluster has prepared the others
+                tier.prepare()
     except CacheError as error:  # reads then go to the origin, and count as faults
         logger.warning("%s", error)
     return cache

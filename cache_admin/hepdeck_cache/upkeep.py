@@ -5,8 +5,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import translate
 
+from hepdeck_cache.journal import address_of
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, Eviction, FilePage, FileQuery, TierUsage, Verdict
+from hepdeck_model.errors import UnsupportedError
 
 
 def searching(search: str) -> Callable[[str], bool]:
@@ -49,7 +51,7 @@ def pin(tier: Tier, urls: Sequence[str], pinned: bool) -> Iterator[str]:
 def evict(tier: Tier, eviction: Eviction) -> Iterator[CachedFile]:
     """All that meet the conditions. Pinned ones are among them, though only `pinned_too` removes those."""
     pattern, now = re.compile(translate(eviction.pattern or "*")), time.time()
-    for file in _chosen(tier, eviction.urls):
+    for file in _candidates(tier, eviction):
         is_old = eviction.unused_seconds is None or (file.last_use or now) <= now - eviction.unused_seconds
         if is_old and pattern.match(file.url) and (file.orphan or not eviction.orphans):
             if not eviction.dry_run and (eviction.pinned_too or not file.pinned):
@@ -59,6 +61,17 @@ def evict(tier: Tier, eviction: Eviction) -> Iterator[CachedFile]:
 
 def verify(tier: Tier, urls: Sequence[str] | None) -> Iterator[Verdict]:
     return map(tier.verify, _chosen(tier, urls))
+
+
+def _candidates(tier: Tier, eviction: Eviction) -> Iterable[CachedFile]:
+    try:
+        return _chosen(tier, eviction.urls)
+    except UnsupportedError:
+        if eviction.urls is None or eviction.unused_seconds is not None or eviction.orphans:
+            raise
+        # A cache that cannot be asked what it holds may still be told to drop a file.
+        addresses = filter(None, map(address_of, eviction.urls))
+        return [CachedFile(url=url, size=None, bytes_cached=0, kind=tier.kind, key="") for url in addresses]
 
 
 def _chosen(tier: Tier, urls: Sequence[str] | None) -> Iterable[CachedFile]:

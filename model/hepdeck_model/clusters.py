@@ -131,7 +131,7 @@ class JobStatus(Shape):
 class CredentialStatus(Shape):
     """A credential of the user's that the cluster's workers are given."""
 
-    kind: Literal["x509", "kerberos", "token"]
+    kind: Literal["x509", "kerberos", "token", "s3"]
     expires: float | None = None
     problem: str | None = None
     """Why it cannot be read or sent."""

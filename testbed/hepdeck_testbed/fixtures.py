@@ -17,11 +17,18 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEPDECK_HOME", str(home))
-        for variable in ("HEPDECK_CONFIG", "BEARER_TOKEN"):
+        for variable in ("HEPDECK_CONFIG", "BEARER_TOKEN", *(name for name in os.environ if name.startswith("AWS_"))):
             patch.delenv(variable, raising=False)
         # Unset, these would mean the default places.
-        for variable in ("X509_USER_PROXY", "KRB5CCNAME", "BEARER_TOKEN_FILE"):
+        for variable in (
+            "X509_USER_PROXY",
+            "KRB5CCNAME",
+            "BEARER_TOKEN_FILE",
+            "AWS_SHARED_CREDENTIALS_FILE",
+            "AWS_CONFIG_FILE",
+        ):
             patch.setenv(variable, str(home / "absent"))
+        patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield home
 
 

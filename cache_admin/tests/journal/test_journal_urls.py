@@ -67,7 +67,11 @@ def test_urls_of_4000_characters_that_differ_at_the_end(cache, origin, reader):
 def test_a_token_is_nowhere_on_disk_and_a_new_one_still_hits(cache, reader, serve, tmp_path):
     file = serve(1000)
     with_user = file.url.replace("//", "//me:s3cr3t0@", 1)
-    for url in (f"{file.url}?authz=Bearer%20s3cr3t1", f"{with_user}?authz=s3cr3t2", f"{file.url}?v=s3cr3t3&authz=s3cr3t4"):
+    for url in (
+        f"{file.url}?authz=Bearer%20s3cr3t1",
+        f"{with_user}?authz=s3cr3t2",
+        f"{file.url}?v=s3cr3t3&authz=s3cr3t4",
+    ):
         assert reader.fetch(url) == file.content
         Journal(cache.directory).pin(url)
     assert reader.counts.bytes_from_cache == 1000

@@ -727,7 +727,7 @@ export interface components {
              * Kind
              * @enum {string}
              */
-            kind: "x509" | "kerberos" | "token";
+            kind: "x509" | "kerberos" | "token" | "s3";
             /**
              * Expires
              * @default null
