@@ -12,6 +12,7 @@ from distributed import Client, Scheduler, Worker
 from hepdeck_backends import tls
 from hepdeck_backends.credentials import Courier
 from hepdeck_backends.credentials.delivery import Locker
+from hepdeck_cache.bucket import Bucket, access
 from hepdeck_testbed.credentials import token
 
 pytestmark = pytest.mark.slow
@@ -27,7 +28,7 @@ def source(tmp_path, monkeypatch):
 
 
 @asynccontextmanager
-async def attached(tmp_path, protocol="tls"):
+async def attached(tmp_path, protocol="tls", tier=None):
     tls.write_new_key(tmp_path / "tls.pem")
     security = tls.security(tmp_path / "tls.pem") if protocol == "tls" else None
     place = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "protocol": protocol, "security": security}
@@ -36,7 +37,7 @@ async def attached(tmp_path, protocol="tls"):
         Worker(scheduler.address, nthreads=1, local_directory=tmp_path, **place),
         Client(scheduler.address, security=security, asynchronous=True, set_as_default=False) as client,
     ):
-        courier = Courier(client)
+        courier = Courier(client, tier)
         try:
             yield scheduler, client, courier
         finally:
@@ -76,6 +77,54 @@ def test_a_renewal_is_never_seen_half_done_and_detaching_leaves_the_worker_as_it
             assert (copy.parent.exists(), dict(os.environ), plugins(scheduler)) == (False, before, [])
 
     asyncio.run(story())
+
+
+@pytest.fixture
+def aws(tmp_path, monkeypatch):
+    """The user's AWS credentials file. No request is made."""
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_ENDPOINT_URL", "http://127.0.0.2:1")
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_CONFIG_FILE", str(tmp_path / "absent"))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(file := tmp_path / "aws"))
+    file.write_text("[default]\naws_access_key_id = me\naws_secret_access_key = first\n")
+    return file
+
+
+def test_s3_keys_go_with_their_endpoint_and_are_renewed_and_withdrawn(tmp_path, aws):
+    settings = Bucket.parse("s3://bucket")
+
+    async def story():
+        async with attached(tmp_path, tier=settings) as (_, _, courier):
+            await turn_until(courier, lambda: access.FILE_VARIABLE in os.environ)
+            copy = Path(os.environ[access.FILE_VARIABLE])
+            assert copy.stat().st_mode & 0o777 == 0o600  # noqa: ASYNC240
+            assert {b"HEPDECK_BUCKET_SECRET_KEY=first", b"HEPDECK_BUCKET_ENDPOINT=http://127.0.0.2:1"} < set(
+                copies(tmp_path)[0].split(b"\0")
+            )
+            for_runners = Bucket(settings).variables()
+            assert (for_runners[access.FILE_VARIABLE], for_runners["HEPDECK_BUCKET_SECRET_KEY"]) == (str(copy), "")
+            assert [(status.kind, status.problem) for status in courier.statuses] == [("s3", None)]
+            aws.write_text(aws.read_text().replace("first", "second"))
+            await turn_until(courier, lambda: b"=second" in copy.read_bytes())
+            aws.unlink()
+            await turn_until(courier, lambda: not copy.exists())
+
+    asyncio.run(story())
+
+
+@pytest.mark.parametrize("has_bucket", [True, False])
+def test_s3_keys_are_sent_and_kept_from_jobs_only_for_a_bucket(tmp_path, source, aws, monkeypatch, has_bucket):
+    for variable in access.SECRET_VARIABLES:
+        monkeypatch.setenv(variable, "hush")
+
+    async def story():
+        async with attached(tmp_path, tier=Bucket.parse("s3://bucket") if has_bucket else None) as (_, _, courier):
+            await turn_until(courier, lambda: "HEPDECK_CREDENTIALS_EDITION" in os.environ)
+            return b"".join(copies(tmp_path)).count(b"hush"), list(os.environ.values()).count("hush")
+
+    assert asyncio.run(story()) == ((3, 0) if has_bucket else (0, 3))
 
 
 def test_credentials_are_taken_back_when_their_sender_vanishes(tmp_path, source):

@@ -1,12 +1,14 @@
 import json
+import os
 import threading
 import time
+from dataclasses import replace
 
 import boto3
 import pytest
 
 from hepdeck_cache import spec
-from hepdeck_cache.bucket import Bucket
+from hepdeck_cache.bucket import Bucket, access
 from hepdeck_model.errors import CacheError
 
 SIZE = 300_000
@@ -154,6 +156,18 @@ def test_temporary_keys_that_may_only_read(start_reader, serve, bucket, minio, m
     with pytest.raises(CacheError, match="AccessDenied"):
         cache.tiers[0].evict(cache.tiers[0].file(warm.url))
     assert bucket.sizes() == before
+
+
+def test_keys_in_a_workers_file_are_renewed_under_a_running_reader(
+    start_reader, serve, cache, tmp_path, monkeypatch, eventually
+):
+    found = access.find(cache.other, os.environ)
+    (delivered := tmp_path / "s3").write_bytes(replace(found, secret_key="outdated").content)
+    monkeypatch.setenv(access.FILE_VARIABLE, str(delivered))
+    file, reader = serve(SIZE), start_reader()
+    assert [reader.origin_bytes_for(file) for _ in range(2)] == [SIZE, SIZE]
+    delivered.write_bytes(found.content)
+    eventually(lambda: reader.origin_bytes_for(file) == 0)
 
 
 def test_without_keys_no_request_is_made(start_reader, serve, bucket, gate, monkeypatch):

@@ -1,7 +1,10 @@
 import random
 import threading
+from dataclasses import replace
 
 import pytest
+
+from hepdeck_testbed.relay import Relay
 
 MB = 1_000_000
 
@@ -107,6 +110,33 @@ def test_what_a_process_has_read_is_there_when_it_has_ended(start_reader, serve,
         first.forget_files()
     assert first.finish() == (-9 if ending == "killed after close" else 0)
     assert second.origin_bytes_for(file) == 0
+
+
+def test_a_second_open_takes_what_the_first_has_read_and_stores_it(reader, serve, tier):
+    file = serve(MB)
+    reader.open_file(file.url, name="first")
+    reader.read(0, 400_000, name="first")
+    assert reader.origin_bytes_for(file) == 600_000
+    assert tier.ranges(tier.file(file.url)) == [(0, MB)]
+
+
+def test_a_file_that_stays_open_is_stored_once_it_is_idle(reader, serve, bucket, eventually):
+    reader.open_file(serve(1000).url)
+    reader.read(0, 1000)
+    eventually(bucket.packs)
+
+
+def test_offline_use_serves_the_file_as_it_was_last_stored(start_reader, serve, cache, origin):
+    with Relay(origin) as link:
+        file, first = serve(MB, via=link), start_reader()
+        first.origin_bytes_for(file)
+        file.content = file.content[::-1]
+        file.path.write_bytes(file.content)
+        first.origin_bytes_for(file)
+    offline = start_reader(replace(cache, offline=True))
+    offline.open_file(file.url)
+    assert offline.read(0, MB) == file.content
+    assert (offline.counts.bytes_from_bucket, offline.counts.opens_unchecked) == (MB, 1)
 
 
 def test_writers_at_once_leave_one_copy(start_reader, serve, bucket):

@@ -20,6 +20,7 @@ class Backlog {
   static Backlog& current();
 
   void enlist(const std::shared_ptr<Filler>& filler);
+  [[nodiscard]] std::vector<std::shared_ptr<Filler>> fillers() const;
   /// False if they are too many, or the process is ending.
   bool reserve(std::uint64_t bytes);
   void release(std::uint64_t bytes);
@@ -30,7 +31,6 @@ class Backlog {
   bool shorten(Clock::duration patience);
 
  private:
-  [[nodiscard]] std::vector<std::shared_ptr<Filler>> fillers() const;
   void finish();
 
   mutable std::mutex mutex_;

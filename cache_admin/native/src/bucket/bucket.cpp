@@ -5,6 +5,7 @@
 #include "bucket/filler.hpp"
 #include "bucket/inspection.hpp"
 #include "bucket/layout.hpp"
+#include "read/carving.hpp"
 #include "read/shielded.hpp"
 
 namespace hepdeck::bucket {
@@ -30,6 +31,10 @@ class BucketEntry final : public Entry {
  public:
   BucketEntry(std::shared_ptr<Link> link, const Identity& identity, Bucket::Post post)
       : shelf_(std::make_shared<Shelf>(std::move(link), identity)), post_(std::move(post)) {
+    for (const auto& other : Backlog::current().fillers()) {
+      const Shelf& theirs = other->shelf();
+      if (&theirs.link() == &shelf_->link() && theirs.identity().same_content(identity)) siblings_.push_back(other);
+    }
     Backlog::current().enlist(filler_);
   }
   BucketEntry(const BucketEntry&) = delete;
@@ -42,7 +47,7 @@ class BucketEntry final : public Entry {
   Pieces read(const Pieces& wanted) override { return wanted; }
 
   void fetch(const Pieces& wanted, const Fetched& done) override {
-    const Pieces rest = is_open() ? filler_->read(wanted) : wanted;
+    const Pieces rest = is_open() ? borrow(filler_->read(wanted)) : wanted;
     const bool worth_asking = is_open() && !rest.empty() && shelf_->link().is_readable() &&
                               (shelf_->may_hold(rest) || Backlog::current().is_long());
     if (!worth_asking) {
@@ -80,8 +85,21 @@ class BucketEntry final : public Entry {
   // To a forked child it is closed: the locks may be held by threads that the child does not have.
   [[nodiscard]] bool is_open() const { return !closed_ && process_ == ::getpid(); }
 
+  // RDataFrame opens a file twice, and reads its large header each time. What is borrowed is stored from here too,
+  // since the other may still be open when the process is killed.
+  Pieces borrow(const Pieces& wanted) {
+    Pieces rest = wanted;
+    for (const auto& sibling : siblings_) {
+      if (const auto other = sibling.lock()) rest = other->read(rest);
+    }
+    if (total_size(rest) < total_size(wanted)) filler_->add(without(wanted, rest));
+    return rest;
+  }
+
   std::shared_ptr<Shelf> shelf_;
   std::shared_ptr<Filler> filler_ = std::make_shared<Filler>(shelf_);
+  /// Those of earlier opens of the same file in this process.
+  std::vector<std::weak_ptr<Filler>> siblings_;
   Bucket::Post post_;
   int process_ = ::getpid();
   std::atomic<bool> closed_ = false;

@@ -14,6 +14,7 @@ class Filler : public std::enable_shared_from_this<Filler> {
  public:
   explicit Filler(std::shared_ptr<Shelf> shelf) : shelf_(std::move(shelf)) {}
 
+  [[nodiscard]] const Shelf& shelf() const { return *shelf_; }
   void add(const Pieces& fetched);
   /// Fills what it still has in memory of `wanted`, and returns the rest.
   Pieces read(Pieces wanted) const;
