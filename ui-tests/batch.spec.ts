@@ -29,12 +29,11 @@ test('the tour runs on HTCondor and Slurm, and a cluster outlives a killed serve
 
   async function connect(cluster: string): Promise<void> {
     await tour.select('connect');
-    await deck.press(cluster, 'Insert code');
+    await deck.press(cluster, 'Connect');
     await expect(tour.activeCell).toContainText(`hepdeck.connect("${cluster}")`);
-    await tour.run();
     await tour.finished();
     await deck.press(cluster, 'Monitor');
-    await expect(deck.monitor).toContainText('No runs yet');
+    await expect(deck.runs).toContainText('No runs yet');
   }
 
   async function expectSpectrum(): Promise<void> {
@@ -74,7 +73,7 @@ test('the tour runs on HTCondor and Slurm, and a cluster outlives a killed serve
     await page.notebook.save();
     await tour.select('first-run');
     await tour.run();
-    await expect(deck.view('Tasks')).toContainText('1 running');
+    await expect(deck.tasks).toContainText('1 running');
 
     await deck.ignoreLostServer();
     await server.stop('SIGKILL');

@@ -1,12 +1,20 @@
+import { AxeBuilder } from '@axe-core/playwright';
 import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
 import { expect, type Locator, type TestInfo } from '@playwright/test';
 
 /** hepdeck's parts of the page, found as a user finds them: by role and name. */
 export class Deck {
   readonly sidebar: Locator;
-  readonly monitor: Locator;
+  readonly runs: Locator;
+  readonly tasks: Locator;
+  readonly cache: Locator;
+  readonly cpu: Locator;
+  readonly network: Locator;
   readonly latestRun: Locator;
-  readonly earlierRuns: Locator;
+  readonly history: Locator;
+  readonly chosenTask: Locator;
+  readonly status: Locator;
+  readonly notices: Locator;
   readonly dialog: Locator;
 
   constructor(
@@ -14,14 +22,44 @@ export class Deck {
     private readonly testInfo: TestInfo,
   ) {
     this.sidebar = page.locator('#hepdeck-sidebar');
-    this.monitor = page.locator('#hepdeck-monitor');
-    this.latestRun = this.view('Latest run');
-    this.earlierRuns = this.monitor.getByRole('table', { name: 'Earlier runs' }).locator('tbody tr');
+    this.runs = page.locator('#hepdeck-runs-panel');
+    this.tasks = page.locator('#hepdeck-tasks-panel');
+    this.cache = page.locator('#hepdeck-cache-panel');
+    this.cpu = page.locator('#hepdeck-cpu-panel');
+    this.network = page.locator('#hepdeck-network-panel');
+    this.latestRun = this.runs.getByRole('region', { name: 'Latest run' });
+    this.history = this.runs.getByRole('region', { name: 'History' }).locator('tbody tr');
+    this.chosenTask = this.tasks.getByRole('region', { name: 'Chosen task' });
+    this.status = page.locator('.hepdeck-Status');
+    this.notices = page.locator('.jp-toast-message');
     this.dialog = page.locator('.jp-Dialog');
   }
 
-  view(name: string): Locator {
-    return this.monitor.getByRole('region', { name, exact: true });
+  /** Bring a panel's tab to the front. */
+  async show(panel: string): Promise<void> {
+    await this.page
+      .getByRole('main')
+      .getByRole('tab', { name: panel })
+      .click({ position: { x: 12, y: 10 } });
+  }
+
+  /** Run a command of the palette, from the keyboard. */
+  async command(label: string): Promise<void> {
+    await this.page.keyboard.press('Control+Shift+C');
+    await this.page.locator('#command-palette input').fill(label);
+    await expect(this.page.locator('#command-palette .lm-mod-active')).toContainText(label);
+    await this.page.keyboard.press('Enter');
+  }
+
+  /** axe finds nothing serious in what is to be seen of hepdeck. */
+  async expectAccessible(): Promise<void> {
+    const { violations } = await new AxeBuilder({ page: this.page })
+      .include('#hepdeck-sidebar, .hepdeck-Monitor, .hepdeck-Status, .hepdeck-Dialog')
+      .setLegacyMode()
+      .options({ resultTypes: ['violations'], iframes: false })
+      .analyze();
+    const serious = violations.filter(({ impact }) => impact === 'serious' || impact === 'critical');
+    expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
   }
 
   cluster(name: string): Locator {

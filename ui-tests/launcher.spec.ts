@@ -91,6 +91,7 @@ test("the launcher follows the site's profiles, and the card tells what runs out
     await deck.press('desk', 'Scale');
     await expect(deck.dialog.getByLabel('Adaptive')).toBeChecked();
     await deck.screenshot('scale');
+    await deck.expectAccessible();
     await deck.dialog.getByRole('button', { name: 'Cancel' }).click();
     await deck.scale('desk', 0);
     await expect(card).not.toContainText('Adaptive');

@@ -33,6 +33,12 @@ export class Tour {
     }, tag);
   }
 
+  /** Replace the code of the active cell. */
+  async write(code: string): Promise<void> {
+    const panel = await this.panel();
+    await panel.evaluate(({ content }, code) => content.activeCell?.model.sharedModel.setSource(code), code);
+  }
+
   /** Set the active cell going, without waiting for it. */
   async run(): Promise<void> {
     const panel = await this.panel();

@@ -38,7 +38,12 @@ test('the card says why workers are missing', async ({ page, deck, server, pools
     pools.run('condor_hold', '-reason', 'Over <b>quota</b>', pools.queued());
     await expect(card).toContainText(/1 job is held: .*Over <b>quota<\/b>/);
     await expect(jobs.filter({ hasText: 'job-2' })).toContainText('Held');
+    await expect(deck.status).toHaveText('unmatched: 0 of 1 worker, 1 job held');
+    await page.evaluate(() => window.jupyterapp.commands.execute('apputils:display-notifications'));
+    const notices = page.locator('.jp-Notification-Center');
+    await expect(notices).toContainText(/A job of unmatched is held: /);
     await deck.screenshot('held');
+    await notices.getByRole('button', { name: 'Hide notifications' }).click();
     await deck.stop('unmatched');
     await expect.poll(() => pools.queued()).toBe('');
   });

@@ -5,6 +5,9 @@ import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import * as path from 'node:path';
+import { createInterface } from 'node:readline';
+
+import type { RunRecord } from '../labextension/src/api/shapes';
 
 const BASE_URL = '/user/x';
 
@@ -19,6 +22,7 @@ export class Server {
     BEARER_TOKEN_FILE: this.inside('token'),
     KRB5CCNAME: this.inside('ticket'),
     X509_USER_PROXY: this.inside('proxy'),
+    DASK_CONFIG: this.inside('dask'),
     HEPDECK_CONFIG: this.inside('site.toml'),
     HEPDECK_HOME: this.inside('home'),
     IPYTHONDIR: this.inside('ipython'),
@@ -51,6 +55,25 @@ export class Server {
   write(file: 'site.toml' | 'token', text: string): void {
     fs.writeFileSync(this.inside('draft'), text, { mode: 0o600 });
     fs.renameSync(this.inside('draft'), this.inside(file));
+  }
+
+  /** Feed a cluster made-up runs, each given as KIND:TASKS:SECONDS. Yields their records as they end. */
+  async *feed(cluster: string, workers: number, ...runs: string[]): AsyncGenerator<RunRecord> {
+    const feeder = spawn('python', ['-m', 'benchmarks.feeder', cluster, String(workers), ...runs], {
+      cwd: path.join(__dirname, '..'),
+      env: this.environment,
+      stdio: ['ignore', 'pipe', 'inherit'],
+    });
+    for await (const line of createInterface(feeder.stdout)) {
+      yield JSON.parse(line) as RunRecord;
+    }
+  }
+
+  /** The resident bytes of this server, or of a cluster's supervisor. */
+  memory(cluster?: string): number {
+    const record = cluster && fs.readFileSync(this.inside(`home/clusters/${cluster}/record.json`), 'utf8');
+    const pid = record ? (JSON.parse(record) as { pid: number }).pid : this.process?.pid;
+    return 1024 * Number(/VmRSS:\s*(\d+)/.exec(fs.readFileSync(`/proc/${pid ?? 0}/status`, 'utf8'))?.[1]);
   }
 
   /** On a free port the first time, and on the same one after `stop`. */

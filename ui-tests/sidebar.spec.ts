@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 
 import { test } from './fixtures';
 import { Tour } from './notebook';
+import { tryPanels } from './panels';
 
 const SCHEDULER = `
 import sys
@@ -13,14 +14,26 @@ with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     sys.stdin.read()
 `;
 
-test('the sidebar says what is wrong, and finds its cluster again after the server restarts', async ({
+test('the sidebar says what is wrong, and the panels keep their history when the server restarts', async ({
   page,
   deck,
   server,
 }) => {
   const name = 'a-cluster-with-a-rather-long-name';
-  await deck.openSidebar();
+  // Lets the test cut the page's WebSocket, as a proxy might.
+  await page.evaluate(() => {
+    // eslint-disable-next-line @typescript-eslint/unbound-method -- It is called on the socket.
+    const { send } = WebSocket.prototype;
+    WebSocket.prototype.send = function (data) {
+      if (this.url.includes('hepdeck')) {
+        addEventListener('drop-sockets', () => this.close(), { once: true });
+      }
+      send.call(this, data);
+    };
+  });
+  await deck.command('Start a Cluster');
   await expect(deck.sidebar).toContainText('No clusters');
+  await expect(deck.status).toHaveText('No cluster');
 
   await test.step('bad options', async () => {
     await deck.start({ Workers: '-1' });
@@ -40,45 +53,53 @@ test('the sidebar says what is wrong, and finds its cluster again after the serv
     await expect(alert).toContainText('greater than or equal to 0');
   });
 
-  await test.step('code needs a notebook, and overwrites nothing', async () => {
-    await deck.press(name, 'Insert code');
-    await expect(alert).toContainText('No notebook is open');
-
+  await test.step('Connect overwrites nothing, and writes its cell once', async () => {
     const tour = new Tour(page);
     await tour.open();
     await tour.select('origin');
     const before = await tour.sources();
-    await deck.press(name, 'Insert code');
+    await deck.press(name, 'Connect');
     const code = `import hepdeck\n\ncluster = hepdeck.connect("${name}")`;
     const origin = before.findIndex((source) => source.includes('start_origin'));
     await expect.poll(() => tour.sources()).toEqual(before.toSpliced(origin + 1, 0, code));
+    await tour.finished();
+    await tour.select('origin');
+    await deck.command(`Connect Notebook to Cluster ${name}`);
+    await expect(tour.activeCell).toContainText('hepdeck.connect');
+    expect(await tour.sources()).toHaveLength(before.length + 1);
     await expect(alert).toHaveCount(0);
     await page.notebook.save();
   });
 
-  await test.step('a restart of the server', async () => {
-    await deck.press(name, 'Monitor');
-    await expect(deck.monitor).toContainText('No runs yet');
-    await page.setViewportSize({ width: 900, height: 700 });
-    await deck.screenshot('narrow');
+  const expectHistory = await tryPanels(page, deck, server, name);
 
+  await test.step('a dropped WebSocket', async () => {
+    const reopened = page.waitForEvent('websocket', (socket) => socket.url().includes('hepdeck/api/live'));
+    await page.evaluate(() => dispatchEvent(new Event('drop-sockets')));
+    await (await reopened).waitForEvent('framereceived', ({ payload }) => payload.includes('"picture"'));
+    await expectHistory();
+  });
+
+  await test.step('a restart of the server', async () => {
     await deck.ignoreLostServer();
     await server.stop();
-    await expect(deck.monitor.getByRole('alert')).toContainText('No contact with the Jupyter server');
+    await expect(deck.tasks).toContainText('No contact with the Jupyter server');
+    await expect(deck.status).toHaveText('No contact');
     await deck.screenshot('no-server');
     await server.start();
-    await expect(deck.monitor.getByRole('alert')).toHaveCount(0);
+    await expect(deck.tasks).not.toContainText('No contact');
+    await expectHistory();
 
     await deck.scale(name, 1);
-    await expect(deck.view('CPU')).toContainText('of 1 core');
+    await expect(deck.cpu).toContainText('of 1 core');
   });
 
   await test.step('a cluster that has ended says why, until it is removed', async () => {
     await deck.start({ 'Stop when idle for (minutes)': '0.05' });
     await expect(deck.cluster('local')).toContainText('Ended');
     await expect(deck.cluster('local')).toContainText('without work');
-    await deck.monitor.getByLabel('Cluster').selectOption('local');
-    await expect(deck.monitor.getByRole('alert')).toContainText('Start another');
+    await deck.cache.getByLabel('Cluster').selectOption('local');
+    await expect(deck.cache.getByRole('alert')).toContainText('Start another');
     await deck.screenshot('ended');
     await deck.press('local', 'Logs');
     await expect(deck.dialog.locator('pre')).toContainText('without work');
@@ -95,7 +116,7 @@ test('the sidebar says what is wrong, and finds its cluster again after the serv
       await deck.start({ 'Scheduler address': String(address.value) });
       const card = deck.cluster('existing');
       await expect(card).toContainText('has no worker');
-      await expect(card.getByRole('button')).toHaveText(['Insert code', 'Monitor', 'Stop', 'Logs']);
+      await expect(card.getByRole('button')).toHaveText(['Connect', 'Monitor', 'Stop', 'Logs']);
       await expect(card.getByRole('link')).toHaveCount(0);
       await deck.stop('existing');
     } finally {

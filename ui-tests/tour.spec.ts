@@ -14,29 +14,40 @@ with largest.open("r+b") as file:
 _ = dimuon_spectrum()
 `;
 
-test('a newcomer takes the tour, and the monitor agrees with the kernel', async ({ page, deck }) => {
+const RELAYED = `
+from hepdeck_testbed.datasets.dimuon import dimuon_files
+print(tour._services(dimuon_files(tour.FILES, tour.EVENTS)[0].parent)[1].bytes_from_origin)
+`;
+
+test('a newcomer takes the tour, and the panels agree with the kernel', async ({ page, deck }) => {
   const tour = new Tour(page);
   const lastRun = async () => JSON.parse(await tour.execute('print(cluster.last_run.model_dump_json())')) as RunRecord;
-  const tasks = deck.view('Tasks');
+  const tasks = deck.tasks;
 
   await test.step('start a cluster and connect to it', async () => {
+    // Three clicks on a fresh page, the last of which makes a notebook.
+    await page.locator('.jp-LauncherCard').getByText('Cluster', { exact: true }).click();
+    await deck.screenshot('launcher');
+    await deck.start();
+    await deck.press('local', 'Connect');
+    await expect(tour.activeCell).toContainText('cluster = hepdeck.connect("local")');
+    await tour.finished();
+    expect(await tour.execute('print(cluster.name)')).toBe('local\n');
+    await page.notebook.save();
+    await page.evaluate(() => window.jupyterapp.shell.currentWidget?.dispose());
+
     await tour.open();
     await tour.select('origin');
     await tour.run();
     await tour.finished();
-
-    await deck.openSidebar();
-    await deck.start();
     await tour.select('connect');
     const cells = (await tour.sources()).length;
-    await deck.press('local', 'Insert code');
-    await expect(tour.activeCell).toContainText('cluster = hepdeck.connect("local")');
-    expect(await tour.sources()).toHaveLength(cells);
-    await tour.run();
+    await deck.press('local', 'Connect');
     await tour.finished();
+    expect(await tour.sources()).toHaveLength(cells);
 
     await deck.press('local', 'Monitor');
-    await expect(deck.monitor).toContainText('No runs yet');
+    await expect(deck.runs).toContainText('No runs yet');
     await expect(tour.activeCell).toBeVisible();
     await deck.expectWorkers('local', { requested: 2, queued: 0, running: 2, connected: 2, ready: 2 });
     await deck.screenshot('ready');
@@ -47,8 +58,9 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await tour.run();
     await expect(deck.latestRun).toContainText('Running');
     await expect(tasks).toContainText(/\d running/);
-    await expect.poll(() => peak(deck.view('Network'), 'partial results')).toBeGreaterThan(1e5);
-    await expect(deck.view('CPU')).toContainText('of 2 cores');
+    await expect(deck.cpu).toContainText('of 2 cores');
+    await expect(deck.status).toHaveText('local: 2 of 2 workers, 1 run');
+    await expect.poll(() => peak(deck.cache, 'Origin')).toBeGreaterThan(1e5);
     await deck.screenshot('running');
     await tour.finished();
 
@@ -56,8 +68,23 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     expect(run.bytes_from_origin).toBeGreaterThan(0);
     await expectFigures(deck.latestRun, run);
     await expect(deck.latestRun).toContainText(`${run.files} files · ${run.chunks} of ${run.chunks} chunks`);
-    expect(await peak(deck.view('CPU'), 'Cores in use')).toBeGreaterThan(0);
-    expect(await peak(deck.view('Cache'), 'From origin')).toBeGreaterThan(0);
+    await expect(tour.activeCell).toContainText(
+      `Run done: ${run.entries.toLocaleString('en')} entries of ${run.files} files`,
+    );
+    expect(await peak(deck.cpu, 'Cores')).toBeGreaterThan(0);
+    await expect(deck.cache.locator('[data-source=origin] data')).toHaveAttribute(
+      'value',
+      String(run.bytes_from_origin),
+    );
+
+    // The relay also counts XRootD's own messages, and the workers the results that they pass on.
+    const relayed = Number(await tour.execute(RELAYED));
+    expect(run.bytes_from_origin / relayed).toBeCloseTo(1, 1);
+    await deck.show('Network');
+    const traffic = async () => Number(await deck.network.locator('data').getAttribute('value'));
+    await expect.poll(async () => Math.abs((await traffic()) / relayed - 1)).toBeLessThan(0.02);
+    await deck.screenshot('network');
+    await deck.show('CPU & Memory');
     expect(await spot(tasks, '--hepdeck-origin-color')).toBeDefined();
     expect(await spot(tasks, '--hepdeck-cache-color')).toBeUndefined();
     await expect(tour.activeCell.locator('.jp-OutputArea img')).toBeVisible();
@@ -74,17 +101,17 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
 
     const check = async () => {
       await expectFigures(deck.latestRun, warm);
-      await expect(deck.earlierRuns).toHaveCount(1);
-      await expectFigures(deck.earlierRuns, cold);
-      await expect(deck.view('Cache')).toContainText('100% hit rate, 0 B from origin');
-      await expect.poll(() => peak(deck.view('Cache'), 'From cache')).toBeGreaterThan(0);
+      await expect(deck.history).toHaveCount(2);
+      await expectFigures(deck.history.last(), cold);
+      await expect(deck.cache).toContainText('100% hit rate, 0 B from origin');
+      await expect.poll(() => peak(deck.cache, 'Disk cache')).toBeGreaterThan(0);
       await expect.poll(() => spot(tasks, '--hepdeck-cache-color')).toBeDefined();
     };
     await check();
     return check;
   });
 
-  await test.step('a reload brings the monitor back with its history', async () => {
+  await test.step('a reload brings the panels back with their history', async () => {
     await page.notebook.save();
     await page.reload();
     await expectBothRuns();
@@ -92,55 +119,57 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.screenshot('light');
   });
 
-  await test.step('the charts follow the theme', async () => {
-    await page.theme.setDarkTheme();
-    await expect.poll(() => spot(tasks, '--hepdeck-cache-color')).toBeDefined();
-    await deck.screenshot('dark');
-  });
-
-  await test.step('the monitor fits a narrow and a wide window', async () => {
-    const body = deck.monitor.locator('.hepdeck-Monitor-body');
-    for (const width of [1000, 2400, 1600]) {
-      await page.setViewportSize({ width, height: 950 });
-      await page.evaluate(() => new Promise(requestAnimationFrame));
-      await expect.poll(() => body.evaluate((node) => node.scrollWidth - node.clientWidth)).toBe(0);
-      await deck.screenshot(`width-${width}`);
-    }
-  });
-
-  await test.step('pointing at a task tells about it', async () => {
+  await test.step('a click on a task tells about it', async () => {
     // Again if need be: the bars move until the period stands still.
     await expect(async () => {
-      await tasks.getByRole('img').hover({ position: await spot(tasks, '--hepdeck-cache-color') });
-      expect(await tasks.innerText()).toMatch(/\.root: [\d.]+ s, [\d.]+ MB from cache, 0 B from origin/);
+      await tasks.getByRole('img').click({ position: await spot(tasks, '--hepdeck-cache-color') });
+      await expect(deck.chosenTask).toContainText(
+        /File.*\.rootEntries0 to 150,000.*CPU.*Memory[\d.]+ [MG]BFrom cache[\d.]+ MBFrom origin0 B/,
+        { timeout: 5000 },
+      );
     }).toPass({ timeout: 60_000 });
+    await deck.screenshot('task');
+  });
+
+  await test.step('a cluster shows its workers in the notebook', async () => {
+    await tour.select('connect');
+    await tour.write('cluster');
+    await tour.run();
+    await expect(page.locator('.hepdeck-cluster')).toContainText('2 of 2 workers ready');
+    await deck.screenshot('widget-light');
+    await page.theme.setDarkTheme();
+    await deck.screenshot('widget-dark');
   });
 
   await test.step('a shorter period leaves earlier tasks out', async () => {
     const done = async () => parseInt(await tasks.getByText(/\d+ done/).innerText());
     const all = await done();
-    await deck.monitor.getByLabel('Period').selectOption('Latest run');
+    await tasks.getByLabel('Period').selectOption('Latest run');
     await expect.poll(done).toBeLessThan(all);
-    await deck.monitor.getByLabel('Period').selectOption('Recent runs');
+    await tasks.getByLabel('Period').selectOption('Recent runs');
   });
 
-  await test.step("Dask's own dashboard shows the workers", async () => {
-    const opened = page.context().waitForEvent('page');
-    await deck.cluster('local').getByRole('link', { name: 'Dask dashboard' }).click();
-    const dashboard = await opened;
-    await expect(dashboard.locator('canvas').first()).toBeVisible();
-    await dashboard.screenshot({ path: test.info().outputPath('dashboard.png') });
-    await dashboard.getByRole('link', { name: 'Workers', exact: true }).click();
+  await test.step("Dask's own panes are pointed at the cluster, and load nothing from elsewhere", async () => {
+    const hosts = new Set<string>();
+    page.on('request', (request) => hosts.add(new URL(request.url()).host));
+    await deck.command("Show Dask's Panes");
+    await page.locator('#dask-dashboard-launcher').getByRole('button', { name: 'Workers', exact: true }).click();
+    const pane = page.locator('.dask-DaskDashboard-widget');
     // The page itself holds no data: that comes over the WebSocket.
-    await expect(dashboard.getByText('worker-2').first()).toBeVisible();
-    await dashboard.close();
+    await expect(pane.frameLocator('iframe').getByText('worker-2').first()).toBeVisible();
+    await deck.screenshot('dask');
+    expect([...hosts].filter(Boolean)).toEqual([new URL(page.url()).host]);
+    await page.getByRole('main').getByRole('tab', { name: 'Workers' }).locator('.lm-TabBar-tabCloseIcon').click();
+    await deck.openSidebar();
+    const link = deck.cluster('local').getByRole('link', { name: 'Dask dashboard' });
+    expect((await page.request.get((await link.getAttribute('href')) ?? '')).ok()).toBe(true);
   });
 
   await test.step('a damaged cache is reported', async () => {
     expect(await tour.execute(DAMAGE_CACHE)).toBe('');
     const { cache_faults } = await lastRun();
     expect(cache_faults).toBeGreaterThan(0);
-    await expect(deck.view('Cache')).toContainText(`${cache_faults} cache fault`);
+    await expect(deck.cache).toContainText(`${cache_faults} cache fault`);
     await deck.screenshot('faults');
   });
 
@@ -164,12 +193,22 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
 
   await test.step('Cancel ends an endless run and frees the workers', async () => {
     const never = '"while (gSystem) gSystem->Sleep(50); return 1;"';
-    const endless = tour.execute(`cluster.RDataFrame(16).Define("x", ${never}).Sum("x").GetValue()`);
+    const code = `cluster.RDataFrame(16).Define("x", ${never}).Sum("x").GetValue()`;
+    const endless = tour.execute(code);
     await expect(tasks).toContainText('2 running');
     await deck.screenshot('cancel');
     await deck.latestRun.getByRole('button', { name: 'Cancel' }).click();
     expect(await endless).toBe('RunCancelledError');
     await expect(deck.latestRun).toContainText('Cancelled');
+    await expect(tasks).not.toContainText('running');
+
+    await tour.select('connect');
+    await tour.write(code);
+    await tour.run();
+    await expect(tasks).toContainText('running');
+    await deck.screenshot('cell-running');
+    await tour.activeCell.locator('.hepdeck-run').getByRole('button', { name: 'Cancel' }).click();
+    await expect(tour.activeCell).toContainText('The run was cancelled');
     await expect(tasks).not.toContainText('running');
   });
 
@@ -184,7 +223,7 @@ test('a newcomer takes the tour, and the monitor agrees with the kernel', async 
     await deck.press('local', 'Stop');
     await deck.dialog.getByRole('button', { name: 'Stop' }).click();
     await expect(deck.sidebar).toContainText('No clusters');
-    await expect(deck.monitor).toContainText('The cluster "local" is not running');
+    await expect(deck.runs).toContainText('The cluster "local" is not running');
     await expect(deck.latestRun).toContainText('Cancelled');
     expect(await waiting).toContain('Error');
     await deck.screenshot('stopped');

@@ -14,7 +14,8 @@ from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.launch import Job
 from hepdeck_model.clusters import BackendInfo, ClusterStatus, ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
-from hepdeck_model.records import Activity
+from hepdeck_model.pictures import Picture, Query
+from hepdeck_model.records import Activity, TaskRecord
 
 _ANSWER_TIMEOUT = 5
 _START_TIMEOUT = 120
@@ -105,6 +106,17 @@ async def cancel(name: str, run: str) -> None:
 
 async def activity(name: str, cursor: int) -> Activity:
     return Activity.model_validate_json(await ask(name, "hepdeck_activity", cursor=cursor))
+
+
+async def picture(name: str, query: Query) -> Picture:
+    return Picture.model_validate_json(await ask(name, "hepdeck_picture", query=query.model_dump_json()))
+
+
+async def task(name: str, serial: int) -> TaskRecord:
+    """The record behind a bar of a picture."""
+    if not (record := await ask(name, "hepdeck_task", serial=serial)):
+        raise ClusterError(f"The cluster {name!r} does not remember that task.")
+    return TaskRecord.model_validate_json(record)
 
 
 def logs(name: str, lines: int, only: str | None = None) -> dict[str, str]:

@@ -38,11 +38,16 @@ class Access(Shape):
     secret: str
 
 
-async def access(name: str) -> Access:
-    """Ask before each request: once a cluster has ended, anyone may listen on its port."""
+def check(name: str) -> None:
+    """Raise if this host cannot show the cluster's dashboard. Opens nothing."""
     record, _ = clusters.reachable(ClusterDirectory(name))
     if not record.is_here:
         raise ClusterError(f"The cluster {name!r} runs on {record.host}. Open its dashboard from a JupyterLab there.")
+
+
+async def access(name: str) -> Access:
+    """Ask before each request: once a cluster has ended, anyone may listen on its port."""
+    check(name)
     return Access.model_validate_json(await clusters.ask(name, "hepdeck_dashboard", patience=_OPEN_TIMEOUT))
 
 

@@ -1,4 +1,4 @@
-"""What a cluster remembers of its samples, tasks and runs, for whoever watches it."""
+"""A cluster's latest samples, tasks and runs, as they came. The panels get theirs from the panorama."""
 
 from collections import deque
 from itertools import takewhile
@@ -24,6 +24,10 @@ class History:
             self._runs[item.id] = (self._cursor, item)
             if len(self._runs) > self._max_runs:
                 del self._runs[next(iter(self._runs))]
+
+    def runs(self) -> list[RunRecord]:
+        """The latest state of each, oldest first."""
+        return [run for _, run in self._runs.values()]
 
     def since(self, cursor: int) -> Activity:
         return Activity(

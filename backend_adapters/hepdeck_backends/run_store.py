@@ -1,32 +1,52 @@
-"""The records of past runs, one JSON file for each, under the user's state directory."""
+"""The records of past runs, under the user's state directory. A run's tasks lie beside it, so that listing is quick."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from pydantic import ValidationError
+
 from hepdeck_model import home
-from hepdeck_model.records import RunRecord, TaskRecord
+from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape
 
 KEPT = 1000
+
+_TASKS = ".tasks.jsonl"
 
 
 class StoredRun(Shape):
     version: Literal[1] = 1
     run: RunRecord
-    tasks: list[TaskRecord]
 
 
 def directory() -> Path:
     return home.state_directory() / "runs"
 
 
-def save(stored: StoredRun) -> None:
-    """Also removes the oldest records, beyond KEPT."""
+def save(run: RunRecord, tasks: Iterable[str]) -> None:
+    """Each task is a record in JSON. Also removes the oldest runs, beyond KEPT."""
     directory().mkdir(mode=0o700, exist_ok=True)
-    started = datetime.fromtimestamp(stored.run.started, UTC)
-    draft = directory() / f"{started:%Y%m%dT%H%M%S.%f}-{stored.run.id}.draft"
-    draft.write_text(stored.model_dump_json(), encoding="utf-8")
+    ended = datetime.fromtimestamp(run.started + run.seconds, UTC)
+    draft = directory() / f"{ended:%Y%m%dT%H%M%S.%f}-{run.id}.draft"
+    with draft.with_suffix(_TASKS).open("w", encoding="utf-8") as file:
+        file.writelines(f"{task}\n" for task in tasks)
+    draft.write_text(StoredRun(run=run).model_dump_json(), encoding="utf-8")
     draft.replace(draft.with_suffix(".json"))
-    for old in sorted(directory().glob("*.json"))[:-KEPT]:
+    for old in paths()[KEPT:]:
+        old.with_suffix(_TASKS).unlink(missing_ok=True)
         old.unlink(missing_ok=True)
+
+
+def paths() -> list[Path]:
+    """The run that ended last comes first."""
+    return sorted(directory().glob("*.json"), key=lambda path: path.name, reverse=True)
+
+
+def read(chosen: Iterable[Path]) -> Iterator[RunRecord]:
+    """Passes over a record that is damaged, of a newer version, or just removed."""
+    for path in chosen:
+        with suppress(FileNotFoundError, ValidationError):
+            yield StoredRun.model_validate_json(path.read_bytes()).run

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict
+from collections import defaultdict, deque
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +10,8 @@ from distributed import Scheduler, SchedulerPlugin
 
 from hepdeck_backends import dask_settings, run_store
 from hepdeck_backends.history import History
+from hepdeck_backends.panorama import KEPT_TASKS, Panorama
+from hepdeck_model.pictures import Query
 from hepdeck_model.records import RunRecord, TaskRecord, WorkerSample
 
 logger = logging.getLogger(__name__)
@@ -22,7 +24,7 @@ class _ActiveRun:
     client: str
     cancelled: bool = False
     record: RunRecord | None = None
-    tasks: list[TaskRecord] = field(default_factory=list)
+    tasks: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_TASKS))
 
 
 class Watcher(SchedulerPlugin):
@@ -30,6 +32,7 @@ class Watcher(SchedulerPlugin):
 
     def __init__(self) -> None:
         self.history = History()
+        self._panorama = Panorama()
         self.runs: dict[str, _ActiveRun] = {}
         self.last_work = 0.0
         self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
@@ -43,6 +46,8 @@ class Watcher(SchedulerPlugin):
             hepdeck_cancel=self._cancel,
             hepdeck_lanes=self._lanes,
             hepdeck_activity=self._activity,
+            hepdeck_picture=self._picture,
+            hepdeck_task=self._task,
         )
 
     @property
@@ -79,17 +84,26 @@ class Watcher(SchedulerPlugin):
     def _activity(self, cursor: int) -> str:
         return self.history.since(cursor).model_dump_json()
 
+    def _picture(self, query: str) -> str:
+        picture = self._panorama.picture(Query.model_validate_json(query), self.history.runs(), time.time())
+        return picture.model_dump_json()
+
+    def _task(self, serial: int) -> str:
+        return self._panorama.task(serial) or ""
+
     def log_event(self, topic: str, msg: Any) -> None:
         if topic == dask_settings.SAMPLES:
             sample = WorkerSample.model_validate_json(msg)
             self.history.add(sample)
+            self._panorama.add_sample(sample, time.time())
             if sample.ready:
                 self._seen_ready[sample.worker] = (time.time(), sample)
         elif topic == dask_settings.TASKS:
             task = TaskRecord.model_validate_json(msg)
             self.history.add(task)
+            text = self._panorama.add_task(task, time.time())
             if task.run in self.runs:
-                self.runs[task.run].tasks.append(task)
+                self.runs[task.run].tasks.append(text)
 
     def update_graph(self, scheduler: Scheduler, **kwargs: Any) -> None:  # noqa: ARG002
         self.last_work = time.time()
@@ -121,6 +135,6 @@ class Watcher(SchedulerPlugin):
         if record.state != "running":
             self._scheduler.task_metadata.get(dask_settings.PLANS, {}).pop(record.id, None)
             try:
-                run_store.save(run_store.StoredRun(run=record, tasks=self.runs.pop(record.id).tasks))
+                run_store.save(record, self.runs.pop(record.id).tasks)
             except OSError as error:
                 logger.warning("Cannot store the record of run %s: %s", record.id, error)

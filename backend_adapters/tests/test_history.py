@@ -36,10 +36,24 @@ def test_the_oldest_are_forgotten():
 def test_only_the_newest_runs_stay_on_disk(monkeypatch, tmp_path):
     monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
     monkeypatch.setattr(run_store, "KEPT", 2)
-    runs = [
-        run_store.StoredRun(run=run(name, "done", started), tasks=[task("1")]) for started, name in enumerate("cba")
-    ]
-    for stored in runs:
-        run_store.save(stored)
-    kept = sorted(run_store.directory().iterdir())
-    assert [run_store.StoredRun.model_validate_json(path.read_bytes()) for path in kept] == runs[1:]
+    runs = [run(name, "done", started) for started, name in enumerate("cba")]
+    for each in runs:
+        run_store.save(each, [task(each.id).model_dump_json()])
+    assert list(run_store.read(run_store.paths())) == [runs[2], runs[1]]
+    tasks = sorted(run_store.directory().glob("*.jsonl"))
+    assert [TaskRecord.model_validate_json(path.read_bytes()) for path in tasks] == [task("b"), task("a")]
+
+
+def test_a_damaged_or_newer_record_is_passed_over_and_left_as_it_is(monkeypatch, tmp_path):
+    monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
+    run_store.save(run("a", "done"), [])
+    (path,) = run_store.paths()
+    others = {
+        path.with_stem("2-newer"): path.read_text().replace('"version":1', '"version":2'),
+        path.with_stem("3"): "{",
+    }
+    for other, text in others.items():
+        other.write_text(text)
+    run_store.save(run("b", "done", 1), [])
+    assert [each.id for each in run_store.read(run_store.paths())] == ["b", "a"]
+    assert {other: other.read_text() for other in others} == others

@@ -5,6 +5,7 @@ const UNITS = ['B', 'kB', 'MB', 'GB', 'TB', 'PB'];
 const threeDigits = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 });
 const whole = new Intl.NumberFormat('en', { maximumFractionDigits: 0 });
 const clock = new Intl.DateTimeFormat('en', { timeStyle: 'medium', hourCycle: 'h23' });
+const day = new Intl.DateTimeFormat('en', { month: 'short', day: 'numeric' });
 
 export function formatBytes(bytes: number): string {
   let value = Math.round(bytes);
@@ -19,6 +20,10 @@ export function formatBytes(bytes: number): string {
 
 export function formatRate(bytesPerSecond: number): string {
   return `${formatBytes(bytesPerSecond)}/s`;
+}
+
+export function formatCores(cores: number): string {
+  return threeDigits.format(Math.round(100 * cores) / 100);
 }
 
 export function formatCount(count: number): string {
@@ -54,6 +59,26 @@ export function formatShare(share: number): string {
     return share <= 0 ? '0%' : '100%';
   }
   return `${Math.min(Math.max(100 * share, 0.1), 99.9).toFixed(1)}%`;
+}
+
+/** The time of day, with the date unless that is today's. */
+export function formatMoment(epochSeconds: number): string {
+  const date = new Date(epochSeconds * 1000);
+  const isToday = date.toDateString() === new Date().toDateString();
+  return isToday ? clock.format(date) : `${day.format(date)}, ${clock.format(date)}`;
+}
+
+/** As formatSeconds, but a task or a part of one can be far shorter than a second. */
+export function formatBrief(seconds: number): string {
+  return seconds < 0.9995 ? `${Math.round(1000 * seconds)} ms` : formatSeconds(seconds);
+}
+
+/** How a time compares with an earlier one. */
+export function formatSpeedUp(before: number, after: number): string {
+  const factor = Math.max(before, after) / Math.min(before, after);
+  return factor >= 1.05 && factor < Infinity
+    ? `${factor.toFixed(1)}× ${after < before ? 'faster' : 'slower'}`
+    : 'about the same';
 }
 
 /** The time of day, in the browser's time zone. */

@@ -2,7 +2,7 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 
 import { Client } from './api/client';
 import { Live } from './api/live';
-import { monitorPlugin } from './monitor/plugin';
+import { monitorPlugins } from './monitor/plugin';
 import { sidebarPlugin } from './sidebar/plugin';
 import { IConnection, type Connection } from './tokens';
 
@@ -16,4 +16,4 @@ const connectionPlugin: JupyterFrontEndPlugin<Connection> = {
   },
 };
 
-export default [connectionPlugin, sidebarPlugin, monitorPlugin].flat();
+export default [connectionPlugin, sidebarPlugin, monitorPlugins].flat();

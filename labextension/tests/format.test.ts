@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { formatBytes, formatSeconds, formatShare, formatTimeLeft } from '../src/format';
+import { formatBytes, formatSeconds, formatShare, formatSpeedUp, formatTimeLeft } from '../src/format';
 
 test.each([
   [0, '0 B'],
@@ -25,4 +25,14 @@ test('the time left is never overstated, and never negative', () => {
 
 test('a share is not rounded to all or none', () => {
   expect([0, 1e-9, 0.5, 1 - 1e-9, 1].map(formatShare)).toEqual(['0%', '0.1%', '50.0%', '99.9%', '100%']);
+});
+
+test('a time is compared with an earlier one', () => {
+  const afters = [2, 9.8, 25, 0];
+  expect(afters.map((after) => formatSpeedUp(10, after))).toEqual([
+    '5.0× faster',
+    'about the same',
+    '2.5× slower',
+    'about the same',
+  ]);
 });

@@ -1,32 +1,30 @@
 import { expect, test } from 'vitest';
 
-import { timelineOf } from '../src/activity/timeline';
-import { historyOf, run, sample, task } from './records';
+import type { Timeline } from '../src/activity/shapes';
+import { barsOf, moved, nearest } from '../src/activity/timeline';
 
-const PERIOD = { start: 0, stop: 100 };
+function lane(worker: string, ...bars: [start: number, seconds: number, serial: number][]): Timeline['lanes'][number] {
+  return {
+    worker,
+    doing: null,
+    bars: bars.map(([start, seconds, serial]) => [start, seconds, 0, 0, 0, 'other', 1, serial]),
+  };
+}
 
-test('a bar says where most bytes came from, unless its task failed', () => {
-  const tasks = [
-    task({ bytes_from_cache: 9, bytes_from_origin: 1 }),
-    task({ bytes_from_cache: 1, bytes_from_origin: 9 }),
-    task({ kind: 'merge' }),
-    task({ bytes_from_cache: 9, error: 'no such column' }),
-    task({ started: 200 }),
-  ];
-  const { bars } = timelineOf(historyOf({ tasks }), PERIOD);
-  expect(bars.map((bar) => bar.look)).toEqual(['cache', 'origin', 'other', 'failed']);
+const LANES = barsOf(
+  {
+    lanes: [lane('a', [0, 4, 0], [4, 4, 1], [9, 0, 2]), lane('idle'), lane('b', [1, 1, 3], [5, 2, 4])],
+    ...{ first: 0, size: 3, total: 3, done: 5, running: 0, failed: 0, last_failed: null },
+  },
+  { start: 100, stop: 110 },
+);
+
+test('a time finds the bar that holds it, or one that is too thin to hit', () => {
+  expect([103.9, 104.1, 108.9, 110].map((time) => nearest(LANES[0], time, 0.5)?.serial)).toEqual([0, 1, 2, undefined]);
 });
 
-test('lanes are in the order of their numbers, idle workers included', () => {
-  const history = historyOf({ tasks: [task({ worker: 'w-10' })], samples: [sample({ worker: 'w-9' })] });
-  expect(timelineOf(history, PERIOD)).toMatchObject({ lanes: ['w-9', 'w-10'], bars: [{ lane: 1 }] });
-});
-
-test("a running task gives way to its record, even before the worker's next sample", () => {
-  const busy = { runs: [run({ state: 'running' })], samples: [sample({ time: 8, task: 't', task_started: 5 })] };
-  const earlier = { tasks: [task({ started: 1, seconds: 4 })] };
-  expect(timelineOf(historyOf(earlier, busy), PERIOD).bars[1]).toMatchObject({ look: 'running', start: 5, stop: 8 });
-
-  const ended = { tasks: [task({ started: 5, seconds: 3.5 })] };
-  expect(timelineOf(historyOf(earlier, busy, ended), PERIOD).bars.map((bar) => bar.look)).toEqual(['other', 'other']);
+test('keys move along a lane, pass over an idle worker, and stop at the edges', () => {
+  let bar = moved(LANES, undefined, 'ArrowDown');
+  const keys = ['ArrowLeft', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'Home', 'ArrowUp', 'End', 'Tab'];
+  expect(keys.map((key) => (bar = moved(LANES, bar, key))?.serial)).toEqual([0, 1, 4, 4, 3, 0, 2, undefined]);
 });

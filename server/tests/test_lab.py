@@ -11,12 +11,14 @@ import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 import psutil
 import pytest
 import requests
 import websocket
 from bokeh.util.token import get_token_payload
+from distributed.dashboard.scheduler import applications
 
 from hepdeck_backends import clusters, dashboard
 from hepdeck_backends.directory import ClusterDirectory
@@ -87,6 +89,7 @@ def running_server(tmp_path_factory):
     token = secrets.token_hex()
     environment = {
         **os.environ,
+        "DASK_CONFIG": str(directory / "dask"),
         "HEPDECK_HOME": str(directory / "home"),
         "HEPDECK_CONFIG": str(directory / "site.toml"),
         "JUPYTER_CONFIG_DIR": str(directory),
@@ -131,8 +134,8 @@ def receive(socket, kind, wanted=lambda message: True):
             return message
 
 
-def watch(socket, name):
-    socket.send(json.dumps({"type": "watch", "cluster": name}))
+def watch(socket, name, **query):
+    socket.send(json.dumps({"type": "watch", "cluster": name, "query": query}))
 
 
 def test_importing_the_package_loads_no_web_server():
@@ -267,27 +270,54 @@ def test_the_websocket_follows_a_name_from_one_cluster_to_the_next(server):
         watch(socket, "again")
         for _ in range(2):
             server.start("again")
-            assert receive(socket, "activity")["fresh"]
+            assert receive(socket, "picture")["picture"]["runs"] == []
             server.call("DELETE", "clusters/again")
             receive(socket, "clusters", lambda message: not message["clusters"])
 
 
 @pytest.mark.slow
-def test_a_new_websocket_gets_the_history_and_each_sample_comes_once(server):
-    server.start("watched", workers=1)
-    samples = []
+def test_a_new_websocket_gets_the_history_and_only_what_it_asks_for(server):
+    server.start("watched")
     with server.socket() as socket:
-        watch(socket, "watched")
-        while len(samples) < 3:
-            samples += receive(socket, "activity")["activity"]["samples"]
-    times = [sample["time"] for sample in samples]
-    assert times == sorted(set(times))
+        receive(socket, "ended")
+        feeder = [sys.executable, "-m", "benchmarks.feeder", "watched", "2", "cold:8:1"]
+        run = json.loads(subprocess.check_output(feeder, cwd=Path(__file__).parents[2]))
+        assert receive(socket, "ended")["runs"][0]["id"] == run["id"]
 
     with server.socket() as socket:
-        watch(socket, "watched")
-        message = receive(socket, "activity")
-    assert message["fresh"]
-    assert message["activity"]["samples"][: len(samples)] == samples
+        watch(socket, "watched", first_lane=0)
+        picture = receive(socket, "picture")["picture"]
+    assert picture["runs"] == [{**run, "files_skipped": 0}] == server.call("GET", "runs").json()["runs"]
+    assert (picture["timeline"]["done"], picture["charts"]) == (8, {})
+    tasks = [server.call("GET", f"clusters/watched/task?serial={serial}") for serial in range(9)]
+    assert sum(task.json()["bytes_from_origin"] for task in tasks[:8]) == run["bytes_from_origin"]
+    assert tasks[8].status_code == 409
+
+
+@pytest.mark.parametrize("path", ["runs?first=-1", "runs/export?format=xls", "clusters/some/task?serial=1e99"])
+def test_a_bad_query_is_refused(server, path):
+    assert server.call("GET", path).status_code == 400
+
+
+def test_the_routes_that_come_with_dasks_extension_refuse_an_anonymous_caller(server):
+    root, port = f"http://{server.address}{BASE_URL}", server.address.split(":")[1]
+    anonymous = {"Cookie": "_xsrf=abcd", "X-XSRFToken": "abcd"}
+    for verb, path in [
+        ("GET", "dask/clusters"),
+        ("PUT", "dask/clusters"),
+        ("GET", f"dask/dashboard-check/{quote(root, safe='')}"),
+        ("GET", "dask/dashboard/a-b-c-d-e/status"),
+        ("GET", f"proxy/{port}{BASE_URL}api"),
+        ("GET", "server-proxy/servers-info"),
+    ]:
+        reply = requests.request(verb, root + path, headers=anonymous, allow_redirects=False, timeout=PATIENCE)
+        assert reply.status_code == 403 or reply.headers["Location"].startswith(f"{BASE_URL}login"), path
+
+
+def test_dasks_extension_starts_no_cluster_without_authentication(server):
+    url = f"http://{server.address}{BASE_URL}dask/clusters"
+    reply = requests.put(url, params={"token": server.token}, timeout=PATIENCE)
+    assert "Start clusters in the hepdeck sidebar" in reply.json()["message"]
 
 
 @pytest.mark.slow
@@ -319,6 +349,8 @@ def test_the_dashboard_opens_on_first_use_and_only_to_the_secret(server):
 
     before = listening()
     assert server.call("GET", "clusters/mine/dashboard/status", {"Authorization": ""}).status_code == 403
+    panes = server.call("GET", "clusters/mine/dashboard/individual-plots.json").json()
+    assert set(panes.values()) <= applications.keys()
     assert listening() == before
     session = dashboard_session(server)
     access = asyncio.run(dashboard.access("mine"))

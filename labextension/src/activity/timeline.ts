@@ -1,64 +1,62 @@
-/** Tasks as bars, in one lane for each worker. */
+/** The bars of a timeline, and the way from one to another by mouse or keyboard. */
 
-import type { TaskRecord, WorkerSample } from '../api/shapes';
-import type { History } from './history';
-import type { Period } from './period';
-
-/** `cache` and `origin` say where most of a chunk's bytes came from; `other` is a merge, or read nothing remote. */
-export type Look = 'cache' | 'origin' | 'other' | 'running' | 'failed';
+import type { Look, Period, Timeline } from './shapes';
 
 export interface Bar extends Period {
+  readonly worker: string;
   readonly lane: number;
+  /** Seconds. What is left of the bar is reading and computing. */
+  readonly opening: number;
+  readonly compiling: number;
+  readonly merging: number;
   readonly look: Look;
-  /** The record of a finished task, or what the worker says that it is doing. */
-  readonly task: TaskRecord | string;
+  /** More than one if they are too close together to draw apart. */
+  readonly tasks: number;
+  readonly serial: number;
 }
 
-export interface Timeline {
-  readonly lanes: readonly string[];
-  readonly bars: readonly Bar[];
+/** A place, not a bar, so that it outlasts a task's ending and a group's coming apart. */
+export interface Spot {
+  readonly worker: string;
+  readonly time: number;
 }
 
-export function timelineOf(history: History, period: Period): Timeline {
-  const finished = history.tasks.map((task) => ({
-    worker: task.worker,
-    start: task.started,
-    stop: task.started + task.seconds,
-    look: lookOf(task),
-    task,
-  }));
-  const running = runningTasks(history).map((sample) => ({
-    worker: sample.worker,
-    start: sample.task_started ?? sample.time,
-    stop: history.now,
-    look: 'running' as const,
-    task: sample.task ?? '',
-  }));
-  const shown = [...finished, ...running].filter((bar) => bar.stop >= period.start && bar.start <= period.stop);
-  const lanes = [...new Set([...history.workers.keys(), ...shown.map((bar) => bar.worker)])].sort(
-    new Intl.Collator('en', { numeric: true }).compare,
+export function barsOf(timeline: Timeline, period: Period): Bar[][] {
+  return timeline.lanes.map(({ worker, bars }, lane) =>
+    bars.map(([offset, seconds, opening, compiling, merging, look, tasks, serial]) => {
+      const start = period.start + offset;
+      return { worker, lane, start, stop: start + seconds, opening, compiling, merging, look, tasks, serial };
+    }),
   );
-  const laneOf = new Map(lanes.map((worker, lane) => [worker, lane]));
-  return { lanes, bars: shown.map(({ worker, ...bar }) => ({ ...bar, lane: laneOf.get(worker) ?? 0 })) };
 }
 
-function lookOf(task: TaskRecord): Look {
-  if (task.error !== null) {
-    return 'failed';
-  }
-  if (task.bytes_from_cache + task.bytes_from_origin === 0) {
-    return 'other';
-  }
-  return task.bytes_from_cache > task.bytes_from_origin ? 'cache' : 'origin';
+export function spotOf({ worker, start, stop }: Bar): Spot {
+  return { worker, time: (start + stop) / 2 };
 }
 
-/** A sample can be a second old, so its task may have ended: then a record reaches past the task's start. */
-function runningTasks(history: History): WorkerSample[] {
-  if (!history.runs.some((run) => run.state === 'running')) {
-    return [];
+/** The bar of a lane that is nearest to a time, and at most `reach` seconds from it. */
+export function nearest(lane: readonly Bar[] | undefined, time: number, reach = Infinity): Bar | undefined {
+  const distance = (bar: Bar) => Math.max(bar.start - time, time - bar.stop);
+  return lane?.filter((bar) => distance(bar) <= reach).sort((a, b) => distance(a) - distance(b))[0];
+}
+
+/** Where a key leads. It stays at an edge, and gives undefined for a key that is not for moving. */
+export function moved(lanes: readonly Bar[][], from: Bar | undefined, key: string): Bar | undefined {
+  const filled = lanes.filter((lane) => lane.length);
+  const row = filled.findIndex((lane) => lane[0]?.lane === from?.lane);
+  const lane = filled[row] ?? [];
+  const at = from ? lane.indexOf(from) : 0;
+  const time = from ? spotOf(from).time : 0;
+  const targets = new Map([
+    ['ArrowLeft', lane[at - 1]],
+    ['ArrowRight', lane[at + 1]],
+    ['ArrowUp', nearest(filled[row - 1], time)],
+    ['ArrowDown', nearest(filled[row + 1], time)],
+    ['Home', lane[0]],
+    ['End', lane.at(-1)],
+  ]);
+  if (!targets.has(key)) {
+    return undefined;
   }
-  const lastMiddle = new Map(history.tasks.map((task) => [task.worker, task.started + task.seconds / 2]));
-  return [...history.workers.values()].filter(
-    (sample) => sample.task_started !== null && sample.task_started > (lastMiddle.get(sample.worker) ?? 0),
-  );
+  return from ? (targets.get(key) ?? from) : filled[0]?.[0];
 }

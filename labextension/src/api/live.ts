@@ -1,4 +1,4 @@
-import { EMPTY_HISTORY, extend, type History } from '../activity/history';
+import type { Picture, Query, Run } from '../activity/shapes';
 import type { Client } from './client';
 import type { ClusterStatus, LiveMessage, Watch } from './shapes';
 
@@ -12,7 +12,7 @@ export interface Feed<T> {
   readonly failure: string | null;
 }
 
-export interface Watched extends Feed<History> {
+export interface Watched extends Feed<Picture> {
   readonly cluster: string | null;
 }
 
@@ -20,7 +20,8 @@ export interface Watched extends Feed<History> {
 export class Live {
   private clusters: Feed<ClusterStatus[]> = { value: null, failure: null };
   private watched: Watched = { cluster: null, value: null, failure: null };
-  private watching = false;
+  private ended: readonly Run[] | null = null;
+  private query: Query | null = null;
   private socket: WebSocket | null = null;
   private retryMs = FIRST_RETRY_MS;
   private clockOffset = 0;
@@ -32,6 +33,9 @@ export class Live {
 
   readonly getWatched = (): Watched => this.watched;
 
+  /** The last few runs that ended, on any cluster. */
+  readonly getEnded = (): readonly Run[] | null => this.ended;
+
   /** The server's time in seconds, which is what deadlines are given in. */
   readonly now = (): number => Date.now() / 1000 + this.clockOffset;
 
@@ -40,26 +44,20 @@ export class Live {
     return () => this.listeners.delete(listener);
   };
 
-  /** Connect, and stay connected. Views call it when first shown, so a page that never shows one costs nothing. */
+  /** Connect, and stay connected. */
   open(): void {
     if (!this.socket) {
       this.connect();
     }
   }
 
-  /** Follow one cluster's activity. The server begins with all that the cluster remembers. */
-  watch(cluster: string): void {
+  /** Ask for pictures of one cluster. Without a query none come, and the last is kept. */
+  watch(cluster: string | null, query: Query | null): void {
     if (cluster !== this.watched.cluster) {
       this.watched = { cluster, value: null, failure: null };
       this.notify();
     }
-    this.watching = true;
-    this.sendWatch();
-  }
-
-  /** Stop the flow of activity, and keep what has come. */
-  pause(): void {
-    this.watching = false;
+    this.query = query;
     this.sendWatch();
   }
 
@@ -81,7 +79,7 @@ export class Live {
 
   private sendWatch(): void {
     if (this.socket?.readyState === WebSocket.OPEN) {
-      const watch: Watch = { type: 'watch', cluster: this.watching ? this.watched.cluster : null };
+      const watch: Watch = { type: 'watch', cluster: this.query && this.watched.cluster, query: this.query ?? {} };
       this.socket.send(JSON.stringify(watch));
     }
   }
@@ -90,11 +88,12 @@ export class Live {
     if (message.type === 'clusters') {
       this.clockOffset = message.time - Date.now() / 1000;
       this.clusters = { value: message.clusters, failure: null };
-    } else if (message.type === 'activity') {
+    } else if (message.type === 'ended') {
+      this.ended = message.runs;
+    } else if (message.type === 'picture') {
       // A message about the cluster watched before may still have been on its way.
       if (message.cluster === this.watched.cluster) {
-        const before = (message.fresh ? null : this.watched.value) ?? EMPTY_HISTORY;
-        this.watched = { cluster: message.cluster, value: extend(before, message.activity), failure: null };
+        this.watched = { cluster: message.cluster, value: message.picture, failure: null };
       }
     } else if (message.subject === 'clusters') {
       this.clusters = { ...this.clusters, failure: `Cannot list the clusters: ${message.message}` };

@@ -333,6 +333,55 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/clusters/{name}/task": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give the record of a task on the timeline. */
+        get: {
+            parameters: {
+                query?: {
+                    serial?: number;
+                };
+                header?: never;
+                path: {
+                    name: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["TaskRecord"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/clusters/{name}/logs": {
         parameters: {
             query?: never;
@@ -481,6 +530,100 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/runs": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a page of the stored runs of all clusters. */
+        get: {
+            parameters: {
+                query?: {
+                    first?: number;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RunList"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runs/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give all stored runs as the text of a JSON or CSV file. */
+        get: {
+            parameters: {
+                query?: {
+                    format?: "json" | "csv";
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Export"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/live": {
         parameters: {
             query?: never;
@@ -519,42 +662,6 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
-        /**
-         * Activity
-         * @description What is new on a cluster since a cursor, oldest first. Cursor 0 asks for all that the cluster remembers.
-         */
-        Activity: {
-            /** Cursor */
-            cursor: number;
-            /** Samples */
-            samples: components["schemas"]["WorkerSample"][];
-            /** Tasks */
-            tasks: components["schemas"]["TaskRecord"][];
-            /**
-             * Runs
-             * @description The latest state of each run that changed.
-             */
-            runs: components["schemas"]["RunRecord"][];
-        };
-        /**
-         * ActivityMessage
-         * @description What is new on the watched cluster.
-         */
-        ActivityMessage: {
-            /**
-             * @description discriminator enum property added by openapi-typescript
-             * @enum {string}
-             */
-            type: "activity";
-            /** Cluster */
-            cluster: string;
-            /**
-             * Fresh
-             * @description Whether this is all that the cluster remembers, and so replaces what was sent before.
-             */
-            fresh: boolean;
-            activity: components["schemas"]["Activity"];
-        };
         /**
          * Advice
          * @description What held a run back.
@@ -602,6 +709,80 @@ export interface components {
         BackendList: {
             /** Backends */
             backends: components["schemas"]["BackendInfo"][];
+        };
+        Bar: [
+            number,
+            number,
+            number,
+            number,
+            number,
+            components["schemas"]["Look"],
+            number,
+            number
+        ];
+        /** Chart */
+        Chart: {
+            /** First */
+            first: number;
+            /**
+             * Size
+             * @description Of a full page.
+             */
+            size: number;
+            /** Total */
+            total: number;
+            /** Worker */
+            worker: string | null;
+            /**
+             * Times
+             * @description Seconds after the period's start.
+             */
+            times: number[];
+            /**
+             * Lines
+             * @description null where no worker was heard.
+             */
+            lines: {
+                [key: string]: (number | null)[];
+            };
+            /**
+             * Sums
+             * @description Over the period. That of a rate is in bytes.
+             */
+            sums: {
+                [key: string]: number;
+            };
+            /**
+             * Now
+             * @description From the latest samples.
+             */
+            now: {
+                [key: string]: number;
+            };
+            /** Rows */
+            rows: components["schemas"]["WorkerRow"][];
+        };
+        /** @enum {string} */
+        ChartName: "cpu" | "network" | "cache";
+        /** ChartQuery */
+        ChartQuery: {
+            /**
+             * Worker
+             * @description Whose lines to draw. null sums over all.
+             * @default null
+             */
+            worker?: string | null;
+            /**
+             * @description Workers with the most of this come first in the table. null goes by name.
+             * @default null
+             */
+            order?: components["schemas"]["Measure"] | null;
+            /**
+             * First
+             * @description The table's first row.
+             * @default 0
+             */
+            first?: number;
         };
         /** ClusterList */
         ClusterList: {
@@ -741,6 +922,24 @@ export interface components {
             problem: string | null;
         };
         /**
+         * EndedMessage
+         * @description The last few runs that ended, on any cluster. Sent when the WebSocket opens, and when another ends.
+         */
+        EndedMessage: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "ended";
+            /** Runs */
+            runs: components["schemas"]["RunSummary"][];
+        };
+        /** Export */
+        Export: {
+            /** Text */
+            text: string;
+        };
+        /**
          * FailureMessage
          * @description The server goes on trying: the next message about the same subject ends the failure.
          */
@@ -759,7 +958,7 @@ export interface components {
              * Subject
              * @enum {string}
              */
-            subject: "clusters" | "activity";
+            subject: "clusters" | "picture";
         };
         /**
          * JobStatus
@@ -808,11 +1007,23 @@ export interface components {
              */
             log_tail: string | null;
         };
+        /** Lane */
+        Lane: {
+            /** Worker */
+            worker: string;
+            /** Bars */
+            bars: components["schemas"]["Bar"][];
+            /**
+             * Doing
+             * @description What its running task is.
+             */
+            doing: string | null;
+        };
         /**
          * LiveMessage
          * @description Anything that the WebSocket sends.
          */
-        LiveMessage: components["schemas"]["ClustersMessage"] | components["schemas"]["ActivityMessage"] | components["schemas"]["FailureMessage"];
+        LiveMessage: components["schemas"]["ClustersMessage"] | components["schemas"]["PictureMessage"] | components["schemas"]["EndedMessage"] | components["schemas"]["FailureMessage"];
         /** Log */
         Log: {
             /** Text */
@@ -823,6 +1034,45 @@ export interface components {
             /** Logs */
             logs: string[];
         };
+        /** @enum {string} */
+        Look: "cache" | "origin" | "other" | "merge" | "running" | "failed";
+        /** @enum {string} */
+        Measure: "cpu" | "memory" | "network" | "disk" | "bucket" | "xcache" | "origin";
+        /** Period */
+        Period: {
+            /** Start */
+            start: number;
+            /** Stop */
+            stop: number;
+        };
+        /** Picture */
+        Picture: {
+            period: components["schemas"]["Period"];
+            /**
+             * Runs
+             * @description Those in progress, or else the latest. Newest first.
+             */
+            runs: components["schemas"]["RunSummary"][];
+            timeline: components["schemas"]["Timeline"] | null;
+            /** Charts */
+            charts: {
+                [key: string]: components["schemas"]["Chart"];
+            };
+        };
+        /**
+         * PictureMessage
+         * @description The watched cluster. Each replaces the one before, so a page that missed some has lost nothing.
+         */
+        PictureMessage: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            type: "picture";
+            /** Cluster */
+            cluster: string;
+            picture: components["schemas"]["Picture"];
+        };
         /** Preview */
         Preview: {
             /**
@@ -830,6 +1080,24 @@ export interface components {
              * @description null for a backend that submits no jobs.
              */
             script: string | null;
+        };
+        /** Query */
+        Query: {
+            /**
+             * Span
+             * @default recent
+             */
+            span?: components["schemas"]["Span"] | components["schemas"]["Period"];
+            /**
+             * First Lane
+             * @description null asks for no timeline.
+             * @default null
+             */
+            first_lane?: number | null;
+            /** Charts */
+            charts?: {
+                [key: string]: components["schemas"]["ChartQuery"];
+            };
         };
         /**
          * Refusal
@@ -842,11 +1110,28 @@ export interface components {
              */
             message: string;
         };
+        /** RunList */
+        RunList: {
+            /** First */
+            first: number;
+            /**
+             * Size
+             * @description Of a full page.
+             */
+            size: number;
+            /** Total */
+            total: number;
+            /**
+             * Runs
+             * @description The run that ended last comes first.
+             */
+            runs: components["schemas"]["RunSummary"][];
+        };
         /**
-         * RunRecord
-         * @description One pass of a graph over a dataset.
+         * RunSummary
+         * @description A run's record, with no more of its skipped files and its error than a panel can show.
          */
-        RunRecord: {
+        RunSummary: {
             /**
              * Bytes From Cache
              * @default 0
@@ -966,6 +1251,8 @@ export interface components {
              * @default null
              */
             error: string | null;
+            /** Files Skipped */
+            files_skipped: number;
             /**
              * Hit Rate
              * @description The share of bytes that came from the cache, 0 to 1; 0 when nothing was read.
@@ -1001,6 +1288,8 @@ export interface components {
             /** Cause */
             cause: string;
         };
+        /** @enum {string} */
+        Span: "recent" | "latest" | "minutes" | "hour";
         /** StartRequest */
         StartRequest: {
             /**
@@ -1176,9 +1465,37 @@ export interface components {
              */
             readonly hit_rate: number;
         };
+        /** Timeline */
+        Timeline: {
+            /** First */
+            first: number;
+            /**
+             * Size
+             * @description Of a full page.
+             */
+            size: number;
+            /** Total */
+            total: number;
+            /** Lanes */
+            lanes: components["schemas"]["Lane"][];
+            /** Done */
+            done: number;
+            /** Running */
+            running: number;
+            /**
+             * Failed
+             * @description With the two before, tasks in the period, on all workers.
+             */
+            failed: number;
+            /**
+             * Last Failed
+             * @description The serial of the latest of those that failed.
+             */
+            last_failed: number | null;
+        };
         /**
          * Watch
-         * @description Asks the WebSocket for one cluster's activity, from the start, in place of any other's.
+         * @description Asks the WebSocket for pictures of one cluster, in place of those asked for before.
          */
         Watch: {
             /**
@@ -1191,74 +1508,23 @@ export interface components {
              * @description null asks for none.
              */
             cluster: string | null;
+            /**
+             * @default {
+             *       "span": "recent",
+             *       "first_lane": null,
+             *       "charts": {}
+             *     }
+             */
+            query?: components["schemas"]["Query"];
         };
-        /**
-         * WorkerSample
-         * @description A worker and its runner over the last second. Rates are bytes per second.
-         */
-        WorkerSample: {
+        /** WorkerRow */
+        WorkerRow: {
             /** Worker */
             worker: string;
-            /**
-             * Address
-             * @description Dask's.
-             * @default null
-             */
-            address: string | null;
-            /**
-             * Cache
-             * @description Node and directory. Workers with the same one share a cache.
-             * @default null
-             */
-            cache: string | null;
-            /** Time */
-            time: number;
-            /**
-             * Ready
-             * @description Whether ROOT has started, so that a task would begin at once.
-             */
-            ready: boolean;
-            /**
-             * Cpu
-             * @description Cores in use.
-             */
-            cpu: number;
-            /**
-             * Memory
-             * @description Resident bytes.
-             */
-            memory: number;
-            /** Cache Rate */
-            cache_rate: number;
-            /**
-             * Bucket Rate
-             * @default 0
-             */
-            bucket_rate: number;
-            /**
-             * Xcache Rate
-             * @description With the one before, parts of cache_rate.
-             * @default 0
-             */
-            xcache_rate: number;
-            /** Origin Rate */
-            origin_rate: number;
-            /**
-             * Network Rate
-             * @description Bytes from origins, and partial results sent to other workers or the kernel.
-             */
-            network_rate: number;
-            /**
-             * Task
-             * @description What it is working on, if anything.
-             * @default null
-             */
-            task: string | null;
-            /**
-             * Task Started
-             * @default null
-             */
-            task_started: number | null;
+            /** Now */
+            now: {
+                [key: string]: number;
+            };
         };
     };
     responses: never;

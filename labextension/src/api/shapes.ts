@@ -4,7 +4,6 @@ import type { components } from './schema';
 
 type Shapes = components['schemas'];
 
-export type Activity = Shapes['Activity'];
 export type BackendInfo = Shapes['BackendInfo'];
 export type BackendList = Shapes['BackendList'];
 export type ClusterStatus = Shapes['ClusterStatus'];
@@ -14,9 +13,8 @@ export type LiveMessage = Shapes['LiveMessage'];
 export type Log = Shapes['Log'];
 export type LogList = Shapes['LogList'];
 export type Preview = Shapes['Preview'];
-export type RunRecord = Shapes['RunRecord'];
+export type RunRecord = Omit<Shapes['RunSummary'], 'files_skipped'>;
 export type ScaleRequest = Shapes['ScaleRequest-Input'];
 export type StartRequest = Shapes['StartRequest'];
 export type TaskRecord = Shapes['TaskRecord'];
 export type Watch = Shapes['Watch'];
-export type WorkerSample = Shapes['WorkerSample'];

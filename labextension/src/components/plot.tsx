@@ -3,7 +3,7 @@
 import * as React from 'react';
 import uPlot from 'uplot';
 
-import type { Period } from '../activity/period';
+import type { Period } from '../activity/shapes';
 import { formatClock } from '../format';
 
 export interface Pointer {
@@ -25,15 +25,20 @@ interface PlotProps {
   period: Period;
   top: number;
   label: string;
+  /** Like the design, these make a new chart when they change. */
   onPoint: (pointer: Pointer | null) => void;
+  onZoom: (period: Period) => void;
 }
+
+// The labels have no fractions of a second.
+const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
 
 /** A canvas knows no CSS variables. Looking one up at each drawing keeps it in step with the theme. */
 export function cssValue(plot: uPlot, variable: string): string {
   return getComputedStyle(plot.root).getPropertyValue(variable);
 }
 
-export function Plot({ design, data, period, top, label, onPoint }: PlotProps): React.ReactElement {
+export function Plot({ design, data, period, top, label, onPoint, onZoom }: PlotProps): React.ReactElement {
   const box = React.useRef<HTMLDivElement>(null);
   const plot = React.useRef<uPlot | null>(null);
 
@@ -42,15 +47,20 @@ export function Plot({ design, data, period, top, label, onPoint }: PlotProps): 
     if (!node) {
       return;
     }
-    const chart = new uPlot(optionsOf(design, node, onPoint), [[], ...design.series.map(() => [])], node);
-    const observer = new ResizeObserver(() => chart.setSize({ width: node.clientWidth, height: node.clientHeight }));
+    const chart = new uPlot(optionsOf(design, node, { onPoint, onZoom }), [[], ...design.series.map(() => [])], node);
+    const observer = new ResizeObserver(() => {
+      // A hidden tab has no size.
+      if (node.clientWidth) {
+        chart.setSize({ width: node.clientWidth, height: node.clientHeight });
+      }
+    });
     observer.observe(node);
     plot.current = chart;
     return () => {
       observer.disconnect();
       chart.destroy();
     };
-  }, [design, onPoint]);
+  }, [design, onPoint, onZoom]);
 
   // After every render, since a change of theme comes as a render with the same data.
   React.useEffect(() => {
@@ -64,7 +74,11 @@ export function Plot({ design, data, period, top, label, onPoint }: PlotProps): 
   return <div className="hepdeck-Plot" role="img" aria-label={label} ref={box} />;
 }
 
-function optionsOf(design: PlotDesign, node: HTMLElement, onPoint: PlotProps['onPoint']): uPlot.Options {
+function optionsOf(
+  design: PlotDesign,
+  node: HTMLElement,
+  { onPoint, onZoom }: Pick<PlotProps, 'onPoint' | 'onZoom'>,
+): uPlot.Options {
   const axis: uPlot.Axis = {
     font: `11px ${getComputedStyle(node).fontFamily}`,
     stroke: (plot) => cssValue(plot, '--jp-ui-font-color2'),
@@ -78,16 +92,30 @@ function optionsOf(design: PlotDesign, node: HTMLElement, onPoint: PlotProps['on
     // Room on the right for half of a time label.
     padding: [7, 25, 0, 0],
     legend: { show: false },
-    cursor: { y: false, points: { show: false }, drag: { x: false, y: false }, bind: { dblclick: () => null } },
+    cursor: {
+      y: false,
+      points: { show: false },
+      drag: { x: true, y: false, setScale: false, dist: 8 },
+      bind: { dblclick: () => null },
+    },
     scales: { x: { auto: false }, y: { auto: false, ...design.yScale } },
     series: [{}, ...design.series],
     axes: [
-      { ...axis, size: 23, gap: 8, space: 80, values: (_, times) => times.map(formatClock) },
+      { ...axis, size: 23, gap: 8, space: 70, incrs: TIME_STEPS, values: (_, times) => times.map(formatClock) },
       // One width for all, so that the time axes of stacked charts line up.
       { ...axis, size: 64, ...design.yAxis },
     ],
     hooks: {
       draw: design.draw ? [design.draw] : [],
+      setSelect: [
+        (plot) => {
+          const { left, width } = plot.select;
+          if (width > 0) {
+            onZoom({ start: plot.posToVal(left, 'x'), stop: plot.posToVal(left + width, 'x') });
+            plot.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+          }
+        },
+      ],
       setCursor: [
         (plot) => {
           const { left = -1, top = -1 } = plot.cursor;

@@ -12,7 +12,7 @@ import { FieldTemplate } from './template';
 const TEMPLATES = { FieldTemplate };
 const CONTEXT = {};
 // A schema begins with the options that all backends share, which are those changed least often.
-const LAST = ['cache', 'cache_limit', 'idle_minutes'];
+const LAST = ['cache', 'cache_limit', 'slow_mounts', 'offline', 'idle_minutes'];
 
 export function StartForm(props: {
   backend: BackendInfo;

@@ -1,35 +1,96 @@
 import * as React from 'react';
 
-import type { RunRecord } from '../api/shapes';
+import type { Chart, Run } from '../activity/shapes';
+import { Warning } from '../components/notices';
 import { counted, formatBytes, formatRate, formatShare } from '../format';
-import { Lines, type Chart } from './lines';
-import { View, type ViewProps } from './view';
+import { Key } from './heading';
+import { Lines } from './lines';
+import { MEASURES } from './measures';
+import { usePicture, type PanelProps } from './scene';
 
-const CHART: Chart = {
-  label: 'Reads from the cache and from the origin against time',
-  lines: [
-    { measure: 'cache_rate', label: 'From cache', color: '--hepdeck-cache-color' },
-    { measure: 'origin_rate', label: 'From origin', color: '--hepdeck-origin-color' },
-  ],
-  format: formatRate,
-  formatTick: formatRate,
-};
+const NEED = { charts: { cache: {} } };
+const CACHES = ['disk', 'bucket', 'xcache'] as const;
 
-export function CacheView({ history, period }: ViewProps): React.ReactElement {
-  const run = history.runs.at(-1);
+type Source = (typeof CACHES)[number] | 'origin';
+type Bytes = Record<Source, number>;
+
+export function CachePanel({ scene }: PanelProps): React.ReactNode {
+  const picture = usePicture(scene, NEED);
+  const chart = picture?.charts.cache;
+  const run = picture?.runs[0];
+  const bytes = run ? bytesOfRun(run) : bytesOfPeriod(chart);
+  // Only the tiers that have served something: most clusters have one.
+  const used = CACHES.filter((tier) => bytes[tier] > 0 || (chart?.sums[tier] ?? 0) > 0).join();
+  const sources = React.useMemo(() => ['origin', ...((used || 'disk').split(',') as Source[])] as const, [used]);
+  if (!chart) {
+    return null;
+  }
+  const scope = run ? 'Latest run' : 'This period';
+  const all = Object.values(bytes).reduce((sum, part) => sum + part);
   return (
-    <View title="Cache" summary={run && summaryOf(run)}>
-      {run && run.cache_faults > 0 && (
-        <p className="hepdeck-Warning">
-          {counted(run.cache_faults, 'cache fault')}: the cache was corrupt, full or unwritable, so the origin stood in.
-          The result is right. If this goes on, check the space and permissions of the cache directory.
-        </p>
+    <div className="hepdeck-Monitor-columns">
+      <section className="hepdeck-Monitor-charts">
+        <h3 title={scope}>
+          {all
+            ? `${formatShare(1 - bytes.origin / all)} hit rate, ${formatBytes(bytes.origin)} from origin`
+            : 'Nothing read'}
+        </h3>
+        {run && <Troubles run={run} />}
+        <Lines chart={chart} measures={sources} period={picture.period} onZoom={scene.focus.zoomTo} />
+      </section>
+      {all > 0 && (
+        <section>
+          <table className="hepdeck-Figures" aria-label="Sources">
+            <thead>
+              <tr>
+                {[scope, 'Read', 'Share', 'Now'].map((title) => (
+                  <th key={title} scope="col">
+                    {title}
+                  </th>
+                ))}
+              </tr>
+            </thead>
+            <tbody>
+              {sources.map((source) => (
+                <tr key={source} data-source={source}>
+                  <th scope="row">
+                    <Key color={MEASURES[source].color}>{MEASURES[source].label}</Key>
+                  </th>
+                  <td>
+                    <data value={bytes[source]}>{formatBytes(bytes[source])}</data>
+                  </td>
+                  <td>{formatShare(bytes[source] / all)}</td>
+                  <td>{formatRate(chart.now[source] ?? 0)}</td>
+                </tr>
+              ))}
+            </tbody>
+          </table>
+        </section>
       )}
-      <Lines chart={CHART} floor={1e6} history={history} period={period} />
-    </View>
+    </div>
   );
 }
 
-function summaryOf(run: RunRecord): string {
-  return `Latest run: ${formatShare(run.hit_rate)} hit rate, ${formatBytes(run.bytes_from_origin)} from origin`;
+function bytesOfRun(run: Run): Bytes {
+  const { bytes_from_bucket: bucket, bytes_from_xcache: xcache } = run;
+  return { disk: run.bytes_from_cache - bucket - xcache, bucket, xcache, origin: run.bytes_from_origin };
+}
+
+/** Other tools' tasks read through the cache too, but belong to no run. */
+function bytesOfPeriod(chart: Chart | undefined): Bytes {
+  return { disk: 0, bucket: 0, xcache: 0, origin: 0, ...chart?.sums };
+}
+
+function Troubles({ run }: { run: Run }): React.ReactElement {
+  return (
+    <>
+      {run.cache_faults > 0 && (
+        <Warning>
+          {counted(run.cache_faults, 'cache fault')}: the origin stood in, so the result is right. If this goes on,
+          check the cache's space and permissions.
+        </Warning>
+      )}
+      {run.opens_unchecked > 0 && <Warning>Read offline: no origin confirmed that the files are unchanged.</Warning>}
+    </>
+  );
 }

@@ -1,39 +1,36 @@
 import * as React from 'react';
 
-import type { Measure } from '../activity/history';
-import { seriesOf } from '../activity/series';
+import type { Chart, Measure, Period } from '../activity/shapes';
 import { Empty } from '../components/notices';
 import { cssValue, Plot, type PlotDesign } from '../components/plot';
 import { usePointer } from '../components/pointer';
 import { formatClock } from '../format';
-import { Key, type ViewProps } from './view';
-
-export interface Chart {
-  readonly label: string;
-  /** `color` is a CSS variable. */
-  readonly lines: readonly { measure: Measure; label: string; color: string }[];
-  readonly format: (value: number) => string;
-  readonly formatTick: (value: number) => string;
-}
+import { Key } from './heading';
+import { MEASURES } from './measures';
 
 const HEADROOM = 1.1;
 
-/** Totals over the workers against time. `floor` keeps the scale from magnifying an idle cluster's noise. */
-export function Lines({
-  chart,
-  floor,
-  history,
-  period,
-}: ViewProps & { chart: Chart; floor: number }): React.ReactElement {
+interface LinesProps {
+  chart: Chart;
+  /** All in one unit. Keep the list from render to render. */
+  measures: readonly [Measure, ...Measure[]];
+  period: Period;
+  onZoom: (period: Period) => void;
+}
+
+/** Some of a chart's measures against time. */
+export function Lines({ chart, measures, period, onZoom }: LinesProps): React.ReactElement {
   const [pointer, point] = usePointer();
-  const design = React.useMemo(() => designOf(chart), [chart]);
-  const measures = chart.lines.map((line) => line.measure);
-  const { times, values } = seriesOf(history, period, measures);
+  const design = React.useMemo(() => designOf(measures), [measures]);
+  const times = chart.times.map((offset) => period.start + offset);
+  const values = measures.map((measure) => chart.lines[measure] ?? []);
   if (!values[0]?.some((value) => value !== null)) {
     return <Empty>No worker has reported in this period.</Empty>;
   }
+  const { floor, format } = MEASURES[measures[0]];
   const peaks = values.map((line) => Math.max(...line.map((value) => value ?? 0)));
-  const pointed = pointer ? times.indexOf(Math.floor(pointer.time) + 0.5) : -1;
+  const distances = times.map((time) => Math.abs(time - (pointer?.time ?? 0)));
+  const pointed = distances.indexOf(Math.min(...distances));
   return (
     <>
       <Plot
@@ -41,15 +38,17 @@ export function Lines({
         data={[times, ...values]}
         period={period}
         top={HEADROOM * Math.max(floor, ...peaks)}
-        label={chart.label}
+        label={`${measures.map((measure) => MEASURES[measure].label).join(', ')} against time`}
         onPoint={point}
+        onZoom={onZoom}
       />
       <div className="hepdeck-Legend">
-        {chart.lines.map((line, index) => (
-          <Key key={line.measure} color={line.color}>
-            {pointer && pointed >= 0
-              ? `${line.label} at ${formatClock(pointer.time)}: ${chart.format(values[index]?.[pointed] ?? 0)}`
-              : `${line.label}, peak ${chart.format(peaks[index] ?? 0)}`}
+        {measures.map((measure, index) => (
+          <Key key={measure} color={MEASURES[measure].color}>
+            {MEASURES[measure].label}
+            {pointer
+              ? ` at ${formatClock(times[pointed] ?? 0)}: ${format(values[index]?.[pointed] ?? 0)}`
+              : `, peak ${format(peaks[index] ?? 0)}`}
           </Key>
         ))}
       </div>
@@ -57,14 +56,14 @@ export function Lines({
   );
 }
 
-function designOf(chart: Chart): PlotDesign {
+function designOf(measures: LinesProps['measures']): PlotDesign {
   return {
-    series: chart.lines.map(({ color }) => ({
+    series: measures.map((measure) => ({
       width: 1.5,
       points: { show: false },
-      stroke: (plot) => cssValue(plot, color),
-      fill: (plot) => `color-mix(in srgb, ${cssValue(plot, color)} 22%, transparent)`,
+      stroke: (plot) => cssValue(plot, MEASURES[measure].color),
+      fill: (plot) => `color-mix(in srgb, ${cssValue(plot, MEASURES[measure].color)} 18%, transparent)`,
     })),
-    yAxis: { space: 24, values: (_, ticks) => ticks.map(chart.formatTick) },
+    yAxis: { space: 22, values: (_, ticks) => ticks.map(MEASURES[measures[0]].format) },
   };
 }

@@ -1,58 +1,86 @@
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, IThemeManager, WidgetTracker } from '@jupyterlab/apputils';
+import { ILauncher } from '@jupyterlab/launcher';
 
+import type { Focus } from '../activity/focus';
 import { hepdeckIcon } from '../icon';
-import { IConnection, OPEN_MONITOR, type Connection } from '../tokens';
-import { MonitorWidget } from './widget';
+import { daskPlugin } from '../shell/dask';
+import { focusPlugin } from '../shell/focus';
+import { noticesPlugin } from '../shell/notices';
+import { preferencesPlugin } from '../shell/preferences';
+import { statusPlugin } from '../shell/status';
+import { IConnection, IFocus, OPEN_MONITOR, OPEN_PANEL, type Connection } from '../tokens';
+import { layOut } from './layout';
+import { PANELS, PanelWidget, type PanelName } from './widget';
 
-export const monitorPlugin: JupyterFrontEndPlugin<void> = {
-  id: 'hepdeck:monitor',
+const NAMES = Object.keys(PANELS) as PanelName[];
+
+const panelsPlugin: JupyterFrontEndPlugin<void> = {
+  id: 'hepdeck:panels',
   description: "Shows a cluster's runs, tasks, CPU, network and cache as they happen.",
   autoStart: true,
-  requires: [IConnection],
-  optional: [ILayoutRestorer, ICommandPalette, IThemeManager],
+  requires: [IConnection, IFocus],
+  optional: [ILayoutRestorer, ICommandPalette, IThemeManager, ILauncher],
   activate: (
     app,
-    { client, live }: Connection,
+    connection: Connection,
+    focus: Focus,
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null,
     themes: IThemeManager | null,
+    launcher: ILauncher | null,
   ) => {
-    const tracker = new WidgetTracker<MonitorWidget>({ namespace: 'hepdeck-monitor' });
+    const tracker = new WidgetTracker<PanelWidget>({ namespace: 'hepdeck-panels' });
 
-    async function open(): Promise<MonitorWidget> {
-      const monitor: MonitorWidget = new MonitorWidget(
-        live,
-        (run) => client.cancel(run.cluster, run.id),
-        () => void tracker.save(monitor),
-      );
-      // The notebook keeps the focus: running a cell is what comes next.
-      app.shell.add(monitor, 'main', { mode: 'split-right', activate: false });
-      await tracker.add(monitor);
-      return monitor;
+    function open(panel: PanelName): PanelWidget {
+      let widget = tracker.find((each) => each.panel === panel);
+      if (!widget) {
+        const sibling = tracker.find(() => true);
+        widget = new PanelWidget(panel, { ...connection, focus });
+        app.shell.add(widget, 'main', {
+          mode: sibling ? 'tab-after' : 'split-right',
+          ref: sibling?.id,
+          activate: false,
+        });
+        void tracker.add(widget);
+      }
+      return widget;
     }
 
+    app.commands.addCommand(OPEN_PANEL, {
+      label: ({ panel }) => `Show ${NAMES.includes(panel as PanelName) ? PANELS[panel as PanelName].title : 'a'} Panel`,
+      describedBy: { args: { type: 'object', properties: { panel: { enum: NAMES } }, required: ['panel'] } },
+      execute: ({ panel }) => app.shell.activateById(open(panel as PanelName).id),
+    });
+
     app.commands.addCommand(OPEN_MONITOR, {
-      label: 'Open Cluster Monitor',
-      icon: hepdeckIcon,
-      describedBy: { args: { type: 'object', properties: { cluster: { type: ['string', 'null'] } } } },
-      execute: async ({ cluster }) => {
-        const monitor = tracker.find(() => true) ?? (await open());
+      label: ({ isLauncher }) => (isLauncher ? 'Live Panels' : 'Lay Out Live Panels'),
+      caption: "Watch a cluster's runs, tasks, cache, CPU and network beside the notebook",
+      icon: ({ isLauncher }) => (isLauncher ? hepdeckIcon : undefined),
+      describedBy: { args: { type: 'object', properties: { cluster: { type: 'string' } } } },
+      execute: ({ cluster }) => {
         if (typeof cluster === 'string') {
-          monitor.choose(cluster);
+          focus.choose(cluster);
         }
-        if (!monitor.isVisible) {
-          app.shell.activateById(monitor.id);
+        // The notebook keeps the focus: running a cell is what comes next.
+        const current = app.shell.currentWidget;
+        layOut(Object.fromEntries(NAMES.map((name) => [name, open(name)])) as Record<PanelName, PanelWidget>);
+        if (current) {
+          app.shell.activateById(current.id);
         }
       },
     });
 
     palette?.addItem({ command: OPEN_MONITOR, category: 'hepdeck' });
-    themes?.themeChanged.connect(() => tracker.forEach((monitor) => monitor.update()));
+    NAMES.forEach((panel) => palette?.addItem({ command: OPEN_PANEL, args: { panel }, category: 'hepdeck' }));
+    launcher?.add({ command: OPEN_MONITOR, args: { isLauncher: true }, category: 'hepdeck', rank: 1 });
+    themes?.themeChanged.connect(() => tracker.forEach((widget) => widget.update()));
     void restorer?.restore(tracker, {
-      command: OPEN_MONITOR,
-      args: ({ cluster }) => ({ cluster }),
-      name: () => 'monitor',
+      command: OPEN_PANEL,
+      args: ({ panel }) => ({ panel }),
+      name: ({ panel }) => panel,
     });
   },
 };
+
+export const monitorPlugins = [preferencesPlugin, focusPlugin, panelsPlugin, statusPlugin, noticesPlugin, daskPlugin];

@@ -2,42 +2,51 @@ import { ReactWidget } from '@jupyterlab/ui-components';
 import type { Message } from '@lumino/messaging';
 import * as React from 'react';
 
-import type { Live } from '../api/live';
 import { hepdeckIcon } from '../icon';
-import { Monitor } from './monitor';
-import type { Cancel } from './runs';
+import { RunsPanel } from '../runs/panel';
+import { CachePanel } from './cache';
+import { Frame } from './frame';
+import type { Scene } from './scene';
+import { TasksPanel } from './tasks';
+import { CpuPanel, NetworkPanel } from './usage';
 
-/** The monitor as a tab of the main area. It asks for activity only while it can be seen. */
-export class MonitorWidget extends ReactWidget {
-  private chosen: string | null = null;
+export const PANELS = {
+  runs: { title: 'Runs', Content: RunsPanel },
+  tasks: { title: 'Tasks', Content: TasksPanel },
+  cache: { title: 'Cache', Content: CachePanel },
+  cpu: { title: 'CPU & Memory', Content: CpuPanel },
+  network: { title: 'Network', Content: NetworkPanel },
+} as const;
 
+export type PanelName = keyof typeof PANELS;
+
+/** One live panel, as a tab. It counts as hidden behind another tab, and when the browser hides the page. */
+export class PanelWidget extends ReactWidget {
   constructor(
-    private readonly live: Live,
-    private readonly onCancel: Cancel,
-    private readonly onChosen: () => void,
+    readonly panel: PanelName,
+    private readonly scene: Omit<Scene, 'visible'>,
   ) {
     super();
-    this.id = 'hepdeck-monitor';
-    this.title.label = 'Cluster Monitor';
+    this.id = `hepdeck-${panel}-panel`;
+    this.title.label = PANELS[panel].title;
     this.title.icon = hepdeckIcon;
     this.title.closable = true;
     this.node.tabIndex = -1;
     this.addClass('hepdeck-Monitor');
   }
 
-  get cluster(): string | null {
-    return this.chosen;
+  handleEvent(): void {
+    this.update();
   }
 
-  readonly choose = (cluster: string): void => {
-    this.chosen = cluster;
-    this.follow();
-    this.update();
-    this.onChosen();
-  };
-
   protected override render(): React.ReactElement {
-    return <Monitor live={this.live} cluster={this.chosen} onChoose={this.choose} onCancel={this.onCancel} />;
+    const { Content } = PANELS[this.panel];
+    const scene = { ...this.scene, visible: this.isVisible && !document.hidden };
+    return (
+      <Frame scene={scene} hasPeriod={this.panel !== 'runs'}>
+        <Content scene={scene} />
+      </Frame>
+    );
   }
 
   protected override onActivateRequest(): void {
@@ -46,28 +55,23 @@ export class MonitorWidget extends ReactWidget {
 
   protected override onAfterAttach(message: Message): void {
     super.onAfterAttach(message);
-    this.follow();
+    document.addEventListener('visibilitychange', this);
+  }
+
+  protected override onBeforeDetach(message: Message): void {
+    document.removeEventListener('visibilitychange', this);
+    super.onBeforeDetach(message);
   }
 
   protected override onAfterShow(): void {
-    this.follow();
+    this.update();
   }
 
   protected override onAfterHide(): void {
-    this.live.pause();
+    this.update();
   }
 
   protected override onCloseRequest(): void {
-    this.live.pause();
     this.dispose();
-  }
-
-  private follow(): void {
-    if (this.isVisible) {
-      this.live.open();
-      if (this.chosen) {
-        this.live.watch(this.chosen);
-      }
-    }
   }
 }

@@ -1,7 +1,7 @@
 import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import type { ClusterStatus, ScaleRequest } from '../api/shapes';
+import type { ClusterStatus } from '../api/shapes';
 import { useAction } from '../components/action';
 import { Failure, Warning } from '../components/notices';
 import { State, type Tone } from '../components/state';
@@ -10,13 +10,13 @@ import type { Connection } from '../tokens';
 import { Deadlines } from './deadlines';
 import { Jobs } from './jobs';
 import { showLogs } from './logs';
-import { askForScale } from './scale';
-import { confirmStop } from './stop';
+import { rescale } from './scale';
+import { stopCluster } from './stop';
 import { Workers } from './workers';
 
 /** What a cluster's buttons do to the rest of JupyterLab. */
 export interface Workspace {
-  readonly insertCode: (cluster: string) => void;
+  readonly connect: (cluster: string) => Promise<void>;
   readonly monitor: (cluster: string) => Promise<void>;
 }
 
@@ -54,19 +54,7 @@ export function ClusterCard(props: {
   const { name, state, scale } = status;
   const action = useAction();
 
-  async function rescale(present: ScaleRequest): Promise<void> {
-    const wanted = await askForScale(name, present);
-    if (wanted) {
-      await client.scale(name, wanted);
-    }
-  }
-
-  async function stop(): Promise<void> {
-    if (status.active_runs === 0 || (await confirmStop(status))) {
-      await client.stop(name);
-    }
-  }
-
+  const stop = () => stopCluster(client, status);
   const openLog = (log: string) => void showLogs(client, name, log);
   const button = (label: string, title: string, work: () => Promise<void> | void) => (
     <Button className="hepdeck-Button" title={title} disabled={action.busy} onClick={() => action.run(work)}>
@@ -88,9 +76,9 @@ export function ClusterCard(props: {
       <div className="hepdeck-Cluster-buttons">
         {state === 'running' && (
           <>
-            {button('Insert code', 'Connect the notebook to this cluster', () => workspace.insertCode(name))}
+            {button('Connect', 'Write and run the cell that connects the notebook', () => workspace.connect(name))}
             {button('Monitor', 'Watch its runs beside the notebook', () => workspace.monitor(name))}
-            {scale && button('Scale', 'Change the number of workers', () => rescale(scale))}
+            {scale && button('Scale', 'Change the number of workers', () => rescale(client, name, scale))}
           </>
         )}
         {state === 'ended'

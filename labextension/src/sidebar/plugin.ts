@@ -1,38 +1,107 @@
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { INotebookTracker } from '@jupyterlab/notebook';
+import { ICommandPalette, showErrorMessage } from '@jupyterlab/apputils';
+import { ILauncher } from '@jupyterlab/launcher';
+import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 import { IStateDB } from '@jupyterlab/statedb';
 
-import { IConnection, OPEN_MONITOR, type Connection } from '../tokens';
-import { insertConnection } from './insert';
+import type { Focus } from '../activity/focus';
+import type { ClusterStatus } from '../api/shapes';
+import { messageOf } from '../components/action';
+import { hepdeckIcon } from '../icon';
+import { IConnection, IFocus, OPEN_MONITOR, OPEN_SIDEBAR, type Connection } from '../tokens';
+import { connectNotebook } from './connect';
+import { showLogs } from './logs';
+import { rescale } from './scale';
+import { stopCluster } from './stop';
 import { Sidebar } from './widget';
+
+const NO_ARGUMENTS = { args: { type: 'object', properties: {} } };
 
 export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
   id: 'hepdeck:sidebar',
   description: 'Starts, scales and stops clusters, and connects notebooks to them.',
   autoStart: true,
-  requires: [IConnection, IStateDB],
-  optional: [INotebookTracker, ILayoutRestorer],
+  requires: [IConnection, IFocus, IStateDB, INotebookTracker],
+  optional: [ILayoutRestorer, ICommandPalette, ILauncher],
   activate: (
     app,
     connection: Connection,
+    focus: Focus,
     state: IStateDB,
-    notebooks: INotebookTracker | null,
+    notebooks: INotebookTracker,
     restorer: ILayoutRestorer | null,
+    palette: ICommandPalette | null,
+    launcher: ILauncher | null,
   ) => {
+    const { client } = connection;
+
+    async function connect(cluster: string): Promise<void> {
+      const kernelName = app.serviceManager.kernelspecs.specs?.default;
+      const panel =
+        notebooks.currentWidget ??
+        ((await app.commands.execute('notebook:create-new', { kernelName })) as NotebookPanel);
+      focus.choose(cluster);
+      app.shell.activateById(panel.id);
+      await connectNotebook(panel, cluster);
+    }
+
     const sidebar = new Sidebar(connection, state, {
-      insertCode: (cluster) => {
-        const panel = notebooks?.currentWidget;
-        if (!panel) {
-          throw new Error('No notebook is open. Open one, then press "Insert code" again.');
-        }
-        insertConnection(panel.content, cluster);
-        app.shell.activateById(panel.id);
-      },
+      connect,
       monitor: async (cluster) => {
         await app.commands.execute(OPEN_MONITOR, { cluster });
       },
     });
     app.shell.add(sidebar, 'left', { rank: 250 });
     restorer?.add(sidebar, sidebar.id);
+
+    app.commands.addCommand(OPEN_SIDEBAR, {
+      label: ({ isLauncher }) => (isLauncher ? 'Cluster' : 'Start a Cluster…'),
+      caption: 'Start a cluster, and connect a notebook to it',
+      icon: ({ isLauncher }) => (isLauncher ? hepdeckIcon : undefined),
+      describedBy: NO_ARGUMENTS,
+      execute: () => app.shell.activateById(sidebar.id),
+    });
+    palette?.addItem({ command: OPEN_SIDEBAR, category: 'hepdeck' });
+    launcher?.add({ command: OPEN_SIDEBAR, args: { isLauncher: true }, category: 'hepdeck', rank: 0 });
+
+    /** A card's button as a command about the chosen cluster. `work` gives nothing where the card has no button. */
+    function addCommand(
+      id: string,
+      label: (cluster: string) => string,
+      work: (status: ClusterStatus) => (() => Promise<void>) | false,
+    ): void {
+      const offered = () => focus.status && work(focus.status);
+      app.commands.addCommand(id, {
+        label: () => label(focus.status ? `Cluster ${focus.status.name}` : 'Cluster'),
+        describedBy: NO_ARGUMENTS,
+        isEnabled: () => Boolean(offered()),
+        execute: () =>
+          (offered() || undefined)?.().catch((error: unknown) => showErrorMessage('hepdeck', messageOf(error))),
+      });
+      palette?.addItem({ command: id, category: 'hepdeck' });
+    }
+
+    addCommand(
+      'hepdeck:connect',
+      (cluster) => `Connect Notebook to ${cluster}`,
+      ({ name, state }) => state === 'running' && (() => connect(name)),
+    );
+    addCommand(
+      'hepdeck:scale',
+      (cluster) => `Scale ${cluster}…`,
+      ({ name, scale }) => scale !== null && (() => rescale(client, name, scale)),
+    );
+    addCommand(
+      'hepdeck:show-logs',
+      (cluster) => `Show Logs of ${cluster}`,
+      ({ name }) =>
+        () =>
+          showLogs(client, name, 'supervisor'),
+    );
+    addCommand(
+      'hepdeck:stop',
+      (cluster) => `Stop ${cluster}`,
+      (status) => status.state !== 'ended' && (() => stopCluster(client, status)),
+    );
   },
 };

@@ -2,17 +2,20 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import type { Client } from '../api/client';
 import type { ScaleRequest } from '../api/shapes';
 
-/** What the user typed, or null if they cancelled. The server says what is wrong with a bad number. */
-export async function askForScale(cluster: string, present: ScaleRequest): Promise<ScaleRequest | null> {
+/** Ask for a number of workers, and pass it on. The server says what is wrong with a bad one. */
+export async function rescale(client: Client, cluster: string, present: ScaleRequest): Promise<void> {
   const { value } = await showDialog<ScaleRequest>({
     title: `Scale ${cluster}`,
     body: new ScaleBody(present),
     buttons: [Dialog.cancelButton(), Dialog.okButton({ label: 'Scale' })],
     focusNodeSelector: 'input',
   });
-  return value;
+  if (value) {
+    await client.scale(cluster, value);
+  }
 }
 
 class ScaleBody extends ReactWidget implements Dialog.IBodyWidget<ScaleRequest> {

@@ -9,7 +9,7 @@ import type { Workspace } from './card';
 import { Clusters } from './clusters';
 import { Launcher } from '../launcher/launcher';
 
-/** The left sidebar. Its sections are filled, and ask the server for anything, only when it is first shown. */
+/** The left sidebar. Its sections are filled only when it is first shown. */
 export class Sidebar extends SidePanel {
   private readonly clusters = this.addSection('Clusters');
   private readonly launcher = this.addSection('New cluster');
@@ -23,17 +23,21 @@ export class Sidebar extends SidePanel {
     this.id = 'hepdeck-sidebar';
     this.title.icon = hepdeckIcon;
     this.title.caption = 'hepdeck';
+    this.node.tabIndex = -1;
     this.addClass('hepdeck-Sidebar');
     if (this.content instanceof AccordionPanel) {
       this.content.setRelativeSizes([1, 1]);
     }
   }
 
+  protected override onActivateRequest(): void {
+    this.node.focus();
+  }
+
   protected override onAfterShow(): void {
     if (this.clusters.widgets.length) {
       return;
     }
-    this.connection.live.open();
     this.clusters.addWidget(ReactWidget.create(<Clusters connection={this.connection} workspace={this.workspace} />));
     this.launcher.addWidget(ReactWidget.create(<Launcher client={this.connection.client} state={this.state} />));
   }

@@ -14,6 +14,7 @@ from tornado.websocket import WebSocketClientConnection, WebSocketClosedError, W
 
 from hepdeck_backends import dashboard
 from hepdeck_model.errors import Error
+from hepdeck_server.lab import dask_panes
 from hepdeck_server.lab.operation import AUTH_RESOURCE, status_of
 
 _TIMEOUT = 60
@@ -41,6 +42,10 @@ class DashboardHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
             self.redirect("status")
             return
         try:
+            if page == dask_panes.INDEX:
+                dashboard.check(name)
+                self.finish(dask_panes.PANES)
+                return
             self._access = await dashboard.access(name)
         except Error as error:
             self._refuse(status_of(error), str(error))

@@ -1,60 +1,65 @@
-"""Polls the clusters on behalf of one page, and passes on only what is new."""
+"""Polls the clusters on behalf of one page, and passes on only what has changed."""
 
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 
-from hepdeck_backends import clusters
+from hepdeck_backends import clusters, run_store
 from hepdeck_model.clusters import ClusterStatus
 from hepdeck_model.errors import Error
-from hepdeck_server.lab.messages import ActivityMessage, ClustersMessage, FailureMessage
+from hepdeck_model.pictures import Query, RunSummary
+from hepdeck_model.shape import Shape
+from hepdeck_server.lab.messages import ClustersMessage, EndedMessage, FailureMessage, PictureMessage
 
-CLUSTERS_SECONDS = 1.0
-ACTIVITY_SECONDS = 0.5
-
-type Send = Callable[[ClustersMessage | ActivityMessage | FailureMessage], Awaitable[None]]
+_LIST_SECONDS = 1.0
+_PICTURE_SECONDS = 0.5
+# Bytes per second, before compression. A message that is larger than usual puts the next one off.
+_PICTURE_RATE = 130_000
+_LIST_RATE = 50_000
+_LONGEST_PAUSE = 5
+_ENDED_RUNS = 5
 
 
 class Feed:
-    """Each loop waits until its last message is written, so a slow page makes no queue grow."""
+    """Each loop goes on until cancelled, and waits until its last message is written, so that no queue can grow."""
 
-    def __init__(self, send: Send) -> None:
-        self._send = send
+    def __init__(self, write: Callable[[str], Awaitable[None]]) -> None:
+        self._write = write
         self._listed: dict[str, ClusterStatus] = {}
 
     async def follow_clusters(self) -> None:
-        """Send the list of clusters, and again whenever it changes, until cancelled."""
         sent = None
         while True:
-            found = await self._list()
-            if found != sent:
-                await self._send(
-                    ClustersMessage(clusters=found, time=time.time()) if isinstance(found, list) else found
-                )
-                sent = found
-            await asyncio.sleep(CLUSTERS_SECONDS)
+            size = 0
+            if (found := await self._list()) != sent:
+                message = ClustersMessage(clusters=found, time=time.time()) if isinstance(found, list) else found
+                size, sent = await self._send(message), found
+            await asyncio.sleep(min(max(_LIST_SECONDS, size / _LIST_RATE), _LONGEST_PAUSE))
 
-    async def follow_activity(self, name: str) -> None:
-        """Send the history of whichever running cluster has this name, then what is new, until cancelled."""
-        started: float | None = None
-        cursor = 0
-        failure = None
+    async def follow_ended_runs(self) -> None:
+        sent: list[Path] | None = None
         while True:
+            if (paths := (await asyncio.to_thread(run_store.paths))[:_ENDED_RUNS]) != sent:
+                runs = await asyncio.to_thread(list, map(RunSummary.of, run_store.read(paths)))
+                await self._send(EndedMessage(runs=runs))
+                sent = paths
+            await asyncio.sleep(_LIST_SECONDS)
+
+    async def follow_picture(self, name: str, query: Query) -> None:
+        """Of whichever running cluster has this name."""
+        sent = None
+        while True:
+            size = 0
             status = self._listed.get(name)
-            if status and status.state == "running":
-                # A cluster started again under the same name counts from zero.
-                fresh = status.started != started
-                try:
-                    activity = await clusters.activity(name, 0 if fresh else cursor)
-                except Error as error:
-                    if str(error) != failure:
-                        failure = str(error)
-                        await self._send(FailureMessage(subject="activity", message=failure))
-                else:
-                    if fresh or failure or activity.cursor != cursor:
-                        await self._send(ActivityMessage(cluster=name, fresh=fresh, activity=activity))
-                    started, cursor, failure = status.started, activity.cursor, None
-            await asyncio.sleep(ACTIVITY_SECONDS)
+            if status and status.state == "running" and (found := await _picture(name, query)) != sent:
+                size, sent = await self._send(found), found
+            await asyncio.sleep(max(_PICTURE_SECONDS, size / _PICTURE_RATE))
+
+    async def _send(self, message: Shape) -> int:
+        text = message.model_dump_json()
+        await self._write(text)
+        return len(text)
 
     async def _list(self) -> list[ClusterStatus] | FailureMessage:
         try:
@@ -63,3 +68,10 @@ class Feed:
             return FailureMessage(subject="clusters", message=str(error))
         self._listed = {status.name: status for status in listed}
         return listed
+
+
+async def _picture(name: str, query: Query) -> PictureMessage | FailureMessage:
+    try:
+        return PictureMessage(cluster=name, picture=await clusters.picture(name, query))
+    except Error as error:
+        return FailureMessage(subject="picture", message=str(error))

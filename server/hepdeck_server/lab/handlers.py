@@ -3,13 +3,29 @@
 import asyncio
 from http import HTTPStatus
 
-from hepdeck_backends import clusters
+from hepdeck_backends import clusters, run_store
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest, StartRequest
-from hepdeck_server.lab.messages import BackendList, ClusterList, Log, LogList, LogQuery, Preview
+from hepdeck_model.pictures import RunSummary
+from hepdeck_model.records import TaskRecord
+from hepdeck_server.lab import run_export
+from hepdeck_server.lab.messages import (
+    BackendList,
+    ClusterList,
+    Export,
+    ExportQuery,
+    Log,
+    LogList,
+    LogQuery,
+    Preview,
+    RunList,
+    RunQuery,
+    TaskQuery,
+)
 from hepdeck_server.lab.operation import Handler, operation
 
 # A line can be of any length.
 _MAX_LOG_CHARACTERS = 1_000_000
+_RUNS_A_PAGE = 25
 
 
 class BackendsHandler(Handler):
@@ -60,6 +76,31 @@ class CancelHandler(Handler):
     async def post(self, name: str, run: str) -> None:
         """Cancel a run. Its cell raises an error. A run that has ended is left as it is."""
         await clusters.cancel(name, run)
+
+
+class TaskHandler(Handler):
+    @operation()
+    async def get(self, name: str, query: TaskQuery) -> TaskRecord:
+        """Give the record of a task on the timeline."""
+        return await clusters.task(name, query.serial)
+
+
+class RunsHandler(Handler):
+    @operation()
+    async def get(self, query: RunQuery) -> RunList:
+        """List a page of the stored runs of all clusters."""
+        paths = await asyncio.to_thread(run_store.paths)
+        page = run_store.read(paths[query.first : query.first + _RUNS_A_PAGE])
+        runs = await asyncio.to_thread(list, map(RunSummary.of, page))
+        return RunList(first=query.first, size=_RUNS_A_PAGE, total=len(paths), runs=runs)
+
+
+class ExportHandler(Handler):
+    @operation()
+    async def get(self, query: ExportQuery) -> Export:
+        """Give all stored runs as the text of a JSON or CSV file."""
+        write = run_export.as_csv if query.format == "csv" else run_export.as_json
+        return Export(text=await asyncio.to_thread(lambda: write(run_store.read(run_store.paths()))))
 
 
 class LogsHandler(Handler):

@@ -1,4 +1,4 @@
-"""The WebSocket. One per page carries the list of clusters and the activity of the one being watched."""
+"""The WebSocket. One per page carries the list of clusters, the runs that end, and pictures of one cluster."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -10,7 +10,6 @@ from jupyter_server.base.websocket import WebSocketMixin
 from pydantic import ValidationError
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
-from hepdeck_model.shape import Shape
 from hepdeck_server.lab.feed import Feed
 from hepdeck_server.lab.messages import Watch
 from hepdeck_server.lab.operation import AUTH_RESOURCE
@@ -25,8 +24,8 @@ class LiveHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
     auth_resource = AUTH_RESOURCE
 
     def initialize(self) -> None:
-        self._feed = Feed(self._send)
-        self._listing: asyncio.Task[None] | None = None
+        self._feed = Feed(self.write_message)
+        self._listing: list[asyncio.Task[None]] = []
         self._watching: asyncio.Task[None] | None = None
 
     @ws_authenticated
@@ -34,27 +33,27 @@ class LiveHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
     async def get(self) -> None:
         await super().get()
 
+    def get_compression_options(self) -> dict[str, Any]:
+        return {"compression_level": 1}
+
     def open(self, *args: str, **kwargs: str) -> None:
         super().open(*args, **kwargs)
-        self._listing = self._run(self._feed.follow_clusters())
+        self._listing = [self._run(self._feed.follow_clusters()), self._run(self._feed.follow_ended_runs())]
 
     def on_message(self, message: str | bytes) -> None:
         try:
-            name = Watch.model_validate_json(message).cluster
+            watch = Watch.model_validate_json(message)
         except ValidationError:
             self.close(INVALID_PAYLOAD, 'Send {"type": "watch", "cluster": NAME}.')
             return
         if self._watching:
             self._watching.cancel()
-        self._watching = self._run(self._feed.follow_activity(name)) if name else None
+        self._watching = self._run(self._feed.follow_picture(watch.cluster, watch.query)) if watch.cluster else None
 
     def on_close(self) -> None:
-        for task in (self._listing, self._watching):
+        for task in (*self._listing, self._watching):
             if task:
                 task.cancel()
-
-    async def _send(self, message: Shape) -> None:
-        await self.write_message(message.model_dump_json())
 
     def _run(self, loop: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(loop)

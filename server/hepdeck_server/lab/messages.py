@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, RootModel
 
 from hepdeck_model.clusters import BackendInfo, ClusterStatus
-from hepdeck_model.records import Activity
+from hepdeck_model.pictures import Page, Picture, Query, RunSummary
 from hepdeck_model.shape import Shape, UserInput
 
 
@@ -42,12 +42,36 @@ class Refusal(Shape):
     """Fit to show as it is."""
 
 
+class TaskQuery(UserInput):
+    serial: int = Field(ge=0, lt=2**63)
+    """As a picture's bar gives it."""
+
+
+class RunQuery(UserInput):
+    first: int = Field(0, ge=0)
+    """How many of the latest runs to pass over."""
+
+
+class RunList(Page):
+    runs: list[RunSummary]
+    """The run that ended last comes first."""
+
+
+class ExportQuery(UserInput):
+    format: Literal["json", "csv"] = "json"
+
+
+class Export(Shape):
+    text: str
+
+
 class Watch(UserInput):
-    """Asks the WebSocket for one cluster's activity, from the start, in place of any other's."""
+    """Asks the WebSocket for pictures of one cluster, in place of those asked for before."""
 
     type: Literal["watch"]
     cluster: str | None
     """null asks for none."""
+    query: Query = Query()
 
 
 class ClustersMessage(ClusterList):
@@ -58,24 +82,29 @@ class ClustersMessage(ClusterList):
     """The server's clock, by which the times in the list are to be read. A browser's may differ."""
 
 
-class ActivityMessage(Shape):
-    """What is new on the watched cluster."""
+class PictureMessage(Shape):
+    """The watched cluster. Each replaces the one before, so a page that missed some has lost nothing."""
 
-    type: Literal["activity"] = "activity"
+    type: Literal["picture"] = "picture"
     cluster: str
-    fresh: bool
-    """Whether this is all that the cluster remembers, and so replaces what was sent before."""
-    activity: Activity
+    picture: Picture
+
+
+class EndedMessage(Shape):
+    """The last few runs that ended, on any cluster. Sent when the WebSocket opens, and when another ends."""
+
+    type: Literal["ended"] = "ended"
+    runs: list[RunSummary]
 
 
 class FailureMessage(Refusal):
     """The server goes on trying: the next message about the same subject ends the failure."""
 
     type: Literal["failure"] = "failure"
-    subject: Literal["clusters", "activity"]
+    subject: Literal["clusters", "picture"]
 
 
 class LiveMessage(
-    RootModel[Annotated[ClustersMessage | ActivityMessage | FailureMessage, Field(discriminator="type")]]
+    RootModel[Annotated[ClustersMessage | PictureMessage | EndedMessage | FailureMessage, Field(discriminator="type")]]
 ):
     """Anything that the WebSocket sends."""

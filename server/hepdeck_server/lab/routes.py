@@ -10,9 +10,12 @@ from hepdeck_server.lab.handlers import (
     CancelHandler,
     ClusterHandler,
     ClustersHandler,
+    ExportHandler,
     LogHandler,
     LogsHandler,
     PreviewHandler,
+    RunsHandler,
+    TaskHandler,
 )
 from hepdeck_server.lab.live import LiveHandler
 
@@ -24,9 +27,12 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/clusters": ClustersHandler,
     "/clusters/{name}": ClusterHandler,
     "/clusters/{name}/runs/{run}/cancel": CancelHandler,
+    "/clusters/{name}/task": TaskHandler,
     "/clusters/{name}/logs": LogsHandler,
     "/clusters/{name}/logs/{log}": LogHandler,
     "/clusters/{name}/dashboard/{page}": DashboardHandler,
+    "/runs": RunsHandler,
+    "/runs/export": ExportHandler,
     "/live": LiveHandler,
 }
 

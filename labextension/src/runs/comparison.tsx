@@ -1,0 +1,56 @@
+import * as React from 'react';
+
+import type { Run } from '../activity/shapes';
+import { formatCount, formatMoment, formatSpeedUp } from '../format';
+import { Heading } from '../monitor/heading';
+import { Figure, FIGURES, RunState } from './figures';
+import { Remarks } from './remarks';
+
+const ROWS: Record<string, (run: Run) => React.ReactNode> = {
+  State: (run) => <RunState run={run} />,
+  Cluster: (run) => run.cluster,
+  ...Object.fromEntries(FIGURES.map((figure) => [figure.label, (run: Run) => <Figure run={run} figure={figure} />])),
+  'Entries a second': (run) => formatCount(run.seconds && run.entries / run.seconds),
+  Files: (run) => formatCount(run.files),
+  Retries: (run) => formatCount(run.retries),
+  'Cache faults': (run) => formatCount(run.cache_faults),
+  Remarks: (run) => <Remarks run={run} />,
+};
+
+/** One stored run in full, or two side by side. */
+export function Comparison(props: { runs: readonly Run[] }): React.ReactElement {
+  const runs = props.runs.toSorted((a, b) => a.started - b.started);
+  const [earlier, later] = runs;
+  let summary = 'Tick another to compare';
+  if (earlier && later) {
+    const finished = runs.every(({ state }) => state === 'done');
+    summary = finished ? `The later was ${formatSpeedUp(earlier.seconds, later.seconds)}` : 'Not both finished';
+  }
+  return (
+    <section aria-label="Comparison">
+      <Heading title={later ? 'Two runs' : 'One run'}>{summary}</Heading>
+      <table className="hepdeck-Figures hepdeck-Comparison">
+        <thead>
+          <tr>
+            <th scope="col">Started</th>
+            {runs.map((run) => (
+              <th key={run.id} scope="col">
+                {formatMoment(run.started)}
+              </th>
+            ))}
+          </tr>
+        </thead>
+        <tbody>
+          {Object.entries(ROWS).map(([label, cell]) => (
+            <tr key={label}>
+              <th scope="row">{label}</th>
+              {runs.map((run) => (
+                <td key={run.id}>{cell(run)}</td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </section>
+  );
+}

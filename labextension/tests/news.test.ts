@@ -1,0 +1,46 @@
+import { expect, test } from 'vitest';
+
+import type { Run } from '../src/activity/shapes';
+import type { ClusterStatus } from '../src/api/shapes';
+import { News } from '../src/shell/news';
+
+function run(id: string, fields: Partial<Run> = {}): Run {
+  return { id, cluster: 'c', state: 'done', seconds: 40, files_skipped: 0, error: null, ...fields } as Run;
+}
+
+function cluster(state: string, ...jobs: string[]): ClusterStatus[] {
+  return [{ name: 'c', state, jobs: jobs.map((state) => ({ state, reason: 'Over quota' })) } as ClusterStatus];
+}
+
+test('a long run is told of once, unless it ended before the page opened or was cancelled by hand', () => {
+  const news = new News();
+  expect(news.ofRuns([run('old')], 30)).toEqual([]);
+  const ended = [
+    run('long'),
+    run('short', { seconds: 29 }),
+    run('cancelled', { state: 'cancelled' }),
+    run('partial', { files_skipped: 2 }),
+    run('lost', { state: 'cancelled', error: 'Its kernel ended.' }),
+    run('old'),
+  ];
+  expect(news.ofRuns(ended, 30)).toEqual([
+    { text: 'The run on c finished in 40.0 s.', good: true },
+    { text: 'The run on c finished in 40.0 s, leaving out 2 files.', good: false },
+    { text: 'The run on c was cut off after 40.0 s. Its kernel ended.', good: false },
+  ]);
+  expect(news.ofRuns(ended, 30)).toEqual([]);
+});
+
+test('held jobs are told of once, until none is held', () => {
+  const news = new News();
+  const lists = [
+    cluster('running', 'queued'),
+    cluster('running', 'held'),
+    cluster('unreachable'),
+    cluster('running', 'held', 'held'),
+    cluster('running', 'running'),
+    cluster('running', 'held'),
+  ];
+  const told = ['A job of c is held: Over quota'];
+  expect(lists.map((list) => news.ofHolds(list))).toEqual([[], told, [], [], [], told]);
+});

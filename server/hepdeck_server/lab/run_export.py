@@ -1,0 +1,41 @@
+"""Run records as a file for other programs."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+
+from pydantic import TypeAdapter
+
+from hepdeck_model.records import RunRecord
+
+_FIRST = ("id", "cluster", "state", "started", "seconds", "entries")
+_COLUMNS = list(dict.fromkeys([*_FIRST, *RunRecord.model_fields, *RunRecord.model_computed_fields]))
+_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
+
+
+def as_json(runs: Iterable[RunRecord]) -> str:
+    return TypeAdapter(list[RunRecord]).dump_json(list(runs), indent=2).decode()
+
+
+def as_csv(runs: Iterable[RunRecord]) -> str:
+    text = io.StringIO()
+    writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_STRINGS)
+    writer.writeheader()
+    for run in runs:
+        row = run.model_dump() | {
+            "started": datetime.fromtimestamp(run.started, UTC).isoformat(timespec="seconds"),
+            "skipped": len(run.skipped),
+            "advice": run.advice and run.advice.text,
+        }
+        writer.writerow({column: _inert(cell) if isinstance(cell, str) else cell for column, cell in row.items()})
+    return text.getvalue()
+
+
+def _inert(text: str) -> str:
+    """Put an apostrophe before whatever a spreadsheet could take for a formula, quoted or not.
+
+    One that splits at semicolons or tabs does not see our quotes, so a cell may also begin after those or a line break.
+    """
+    return _FORMULA.sub("'", text)
