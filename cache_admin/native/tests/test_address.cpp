@@ -28,7 +28,28 @@ TEST_CASE("no parameter or password appears in an address") {
 }
 
 TEST_CASE("some URLs are not cached") {
-  for (const char* url : {"", "/a", "https://host/a", "root://host", "root://h//a?tpc.key=1", "root://h//zteos64:x"}) {
+  for (const char* url : {"", "a", "s3://host/a", "https://h/zteos64%3Ax", "root://host", "root://h//a?tpc.key=1",
+                          "root://h//zteos64:x"}) {
     CHECK_FALSE(address_of(url).has_value());
+  }
+}
+
+TEST_CASE("spellings of one http file have one address") {
+  for (const char* url : {"https://host/a%20b.root", "https://HOST:443/a b.root", "https://me:pw@host/a b.root#tree",
+                          "https://host/a b.root?X-Amz-Signature=1&X-Amz-Date=2&authz=x"}) {
+    CHECK(address_of(url) == "https://host:443/a%20b.root");
+  }
+  CHECK(address_of("http://[::1]?token=1") == "http://[::1]:80/");
+}
+
+TEST_CASE("scheme and content parameters tell http files apart") {
+  for (const char* url : {"https://host:1094/a", "root://host:1094/a", "http://host/a", "http://host:1094/a?v=2"}) {
+    CHECK(address_of(url) != address_of("http://host:1094/a"));
+  }
+}
+
+TEST_CASE("spellings of one path have one address") {
+  for (const char* path : {"/no/such/a", "/no//such/./a", "file:/no/such/a", "file:///no/such/b/../a"}) {
+    CHECK(address_of(path) == "file:///no/such/a");
   }
 }

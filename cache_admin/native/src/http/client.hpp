@@ -22,6 +22,9 @@ struct HttpResponse {
   std::string error;
   /// Whether the failure was that the server could not be reached or fell silent, and not, say, a bad certificate.
   bool unreachable = false;
+  bool timed_out = false;
+  /// How much of the body has come.
+  std::uint64_t received = 0;
   /// Where the last redirect led, or empty. It may hold credentials.
   std::string redirected_to;
   /// By name, in lower case.
@@ -46,6 +49,8 @@ struct HttpRequest {
   std::optional<Signer> signer;
   /// An answer with a longer body is cut off, and fails.
   std::uint64_t max_body = std::uint64_t{1} << 30U;
+  /// A body that is not partial content ends after its first kilobyte or so, which is no failure.
+  bool partial_only = false;
   std::optional<ClientCertificate> certificate = std::nullopt;
   /// If set, it gets the body as it arrives, on the client's thread, and `body` stays empty. By returning false it
   /// ends the transfer early, which is no failure.

@@ -141,6 +141,7 @@ void Transfer::take_header(std::string_view line) {
 bool Transfer::take_body(ByteView part) {
   if (request_.receive) {
     ended_early_ = !request_.receive(response_, part);
+    response_.received += part.size();
     return !ended_early_;
   }
   if (response_.body.size() + part.size() > request_.max_body) {
@@ -148,7 +149,9 @@ bool Transfer::take_body(ByteView part) {
     return false;
   }
   put_bytes(response_.body, part);
-  return true;
+  response_.received += part.size();
+  ended_early_ = request_.partial_only && response_.status != 206 && response_.received > 1024;
+  return !ended_early_;
 }
 
 void Transfer::end(CURLcode result) {
@@ -161,6 +164,7 @@ void Transfer::end(CURLcode result) {
   if (result != CURLE_OK && !ended_early_ && response_.error.empty()) {
     fail(curl_easy_strerror(result));
     response_.unreachable = means_unreachable(result);
+    response_.timed_out = result == CURLE_OPERATION_TIMEDOUT;
   }
   handle_.reset();
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <vector>
 
 #include "base/hash.hpp"
@@ -62,35 +63,94 @@ std::string without_user_info(std::string_view location) {
   return result;
 }
 
+// Empty, or "?" and a hash.
+std::string content_choice(std::vector<std::string_view> parameters) {
+  std::erase_if(parameters, [](std::string_view parameter) { return !chooses_content(parameter); });
+  if (parameters.empty()) return "";
+  std::ranges::stable_sort(parameters, {}, name_of);
+  std::string query;
+  for (const std::string_view parameter : parameters) query.append(parameter).append("&");
+  return '?' + hex(hash128(bytes_of(query)));
+}
+
+std::string with_port(const std::string& host, std::string_view port) {
+  return lower(host.ends_with(']') || host.find(':') == kNone ? (host + ':').append(port) : host);
+}
+
+std::optional<std::string> xrootd_address(std::string_view url) {
+  const std::size_t question = std::min(url.find('?'), url.size());
+  const std::string location = without_user_info(url.substr(0, question));
+  const std::size_t host_start = location.find("://") + 3;
+  const std::size_t path_start = location.find('/', host_start);
+  if (path_start == kNone) return std::nullopt;
+  const auto parameters = parameters_of(url.substr(question));
+  // A third-party copy opens its source only to hand over a key, and may not read it.
+  if (std::ranges::any_of(parameters, [](std::string_view p) { return p.starts_with("tpc."); })) return std::nullopt;
+  return "root://" + with_port(location.substr(host_start, path_start - host_start), "1094") +
+         location.substr(path_start) + content_choice(parameters);
+}
+
+std::string http_address(std::string_view url) {
+  const std::string requested = as_requested(url);
+  const std::size_t question = std::min(requested.find('?'), requested.size());
+  const std::string location = without_user_info(std::string_view(requested).substr(0, question));
+  const std::size_t path_start = location.find('/', location.find("://") + 3);
+  return server_of(location) + (path_start == kNone ? "/" : location.substr(path_start)) +
+         content_choice(parameters_of(std::string_view(requested).substr(question)));
+}
+
 }  // namespace
 
 bool is_xrootd_url(std::string_view url) {
   return std::ranges::any_of(kSchemes, [&](std::string_view scheme) { return url.starts_with(scheme); });
 }
 
+bool is_http_url(std::string_view url) { return url.starts_with("http://") || url.starts_with("https://"); }
+
+std::string as_requested(std::string_view url) {
+  constexpr std::string_view kDigits = "0123456789ABCDEF";
+  std::string result;
+  for (const char c : url.substr(0, url.find('#'))) {
+    const auto byte = static_cast<unsigned char>(c);
+    if (byte > ' ' && byte < 0x7f) {
+      result += c;
+    } else {
+      result += {'%', kDigits[byte >> 4U], kDigits[byte & 0xfU]};
+    }
+  }
+  return result;
+}
+
+std::string server_of(std::string_view url) {
+  const std::size_t start = url.find("://") + 3;
+  std::string host(url.substr(start, url.find_first_of("/?#", start) - start));
+  host.erase(0, host.rfind('@') + 1);
+  return lower(url.substr(0, start)) + with_port(host, url.starts_with("https") ? "443" : "80");
+}
+
+std::optional<std::string> path_of(std::string_view location) {
+  for (const std::string_view prefix : {"file://localhost/"sv, "file:///"sv}) {
+    if (location.starts_with(prefix)) return std::string(location.substr(prefix.size() - 1));
+  }
+  if (location.empty() || location.find("://") != kNone) return std::nullopt;
+  return std::string(location.substr(location.starts_with("file:") ? 5 : 0));
+}
+
+std::string resolved(const std::string& path) {
+  std::error_code error;
+  const std::filesystem::path absolute = std::filesystem::absolute(path, error);
+  const std::filesystem::path real = std::filesystem::weakly_canonical(absolute, error);
+  return error ? absolute.lexically_normal() : real;
+}
+
 std::optional<std::string> address_of(std::string_view url) {
-  if (!is_xrootd_url(url)) return std::nullopt;
-  const std::size_t question = std::min(url.find('?'), url.size());
-  const std::string location = without_user_info(url.substr(0, question));
-  const std::size_t host_start = location.find("://") + 3;
-  const std::size_t path_start = location.find('/', host_start);
+  if (const auto path = path_of(url)) {
+    return path->starts_with('/') ? std::optional("file://" + resolved(*path)) : std::nullopt;
+  }
   // EOS accepts a token in place of the path.
-  if (path_start == kNone || location.find("zteos64:") != kNone) return std::nullopt;
-
-  std::string host = lower(location.substr(host_start, path_start - host_start));
-  if (host.ends_with(']') || host.find(':') == kNone) host += ":1094";
-  std::string address = "root://" + host + location.substr(path_start);
-
-  auto parameters = parameters_of(url.substr(question));
-  // A third-party copy opens its source only to hand over a key, and may not read it.
-  if (std::ranges::any_of(parameters, [](std::string_view p) { return p.starts_with("tpc."); })) return std::nullopt;
-  std::erase_if(parameters, [](std::string_view parameter) { return !chooses_content(parameter); });
-  if (parameters.empty()) return address;
-
-  std::ranges::stable_sort(parameters, {}, name_of);
-  std::string query;
-  for (const std::string_view parameter : parameters) query.append(parameter).append("&");
-  return address + '?' + hex(hash128(bytes_of(query)));
+  if (url.substr(0, url.find('?')).find("zteos64") != kNone) return std::nullopt;
+  if (is_http_url(url)) return http_address(url);
+  return is_xrootd_url(url) ? xrootd_address(url) : std::nullopt;
 }
 
 }  // namespace hepdeck

@@ -2,6 +2,8 @@
 #include <XrdCl/XrdClDefaultEnv.hh>
 #include <XrdCl/XrdClPlugInManager.hh>
 
+#include "origins/source_plugin.hpp"
+#include "origins/steering.hpp"
 #include "read/address.hpp"
 #include "xrdcl/file_plugin.hpp"
 
@@ -14,9 +16,10 @@ class Factory final : public XrdCl::PlugInFactory {
   /// Given null, XrdCl goes on with its own file.
   XrdCl::FilePlugIn* CreateFile(const std::string& url) override {
     try {
-      const std::scoped_lock lock(mutex_);
-      if (routes_.empty() || !is_xrootd_url(url)) return nullptr;
-      return std::make_unique<FilePlugin>(routes_.rbegin()->second).release();
+      const auto route = current();
+      if (!route) return nullptr;
+      if (is_http_url(url) || is_wrapped(url)) return std::make_unique<SourcePlugin>(*route).release();
+      return is_xrootd_url(url) ? std::make_unique<FilePlugin>(*route).release() : nullptr;
     } catch (...) {
       return nullptr;
     }
@@ -24,7 +27,13 @@ class Factory final : public XrdCl::PlugInFactory {
 
   XrdCl::FileSystemPlugIn* CreateFileSystem(const std::string& /*url*/) override { return nullptr; }
 
-  /// The newest route applies. Returns a positive ticket for `leave`.
+  /// The newest route applies.
+  std::optional<Route> current() {
+    const std::scoped_lock lock(mutex_);
+    return routes_.empty() ? std::nullopt : std::optional(routes_.rbegin()->second);
+  }
+
+  /// Returns a positive ticket for `leave`.
   std::int64_t enter(Route route) {
     const std::scoped_lock lock(mutex_);
     routes_.emplace(++last_ticket_, std::move(route));
@@ -51,6 +60,11 @@ Factory* registered_factory() {
     if (plugins->RegisterDefaultFactory(factory.get())) return factory.release();
   }
   return dynamic_cast<Factory*>(plugins->GetFactory(""));
+}
+
+std::optional<Route> current_route() {
+  auto* factory = dynamic_cast<Factory*>(XrdCl::DefaultEnv::GetPlugInManager()->GetFactory(""));
+  return factory != nullptr ? factory->current() : std::nullopt;
 }
 
 }  // namespace
@@ -87,6 +101,28 @@ std::int64_t hepdeck_enter(const char* settings) noexcept {
 void hepdeck_leave(std::int64_t ticket) noexcept {
   hepdeck::guarded([&] {
     if (hepdeck::Factory* factory = hepdeck::registered_factory()) factory->leave(ticket);
+    return hepdeck::Status();
+  });
+}
+
+/// The root:// URL by which XrdCl reads `location`, an http URL or a path, through the cache. Null if it should be read
+/// as it is. The text lasts until this thread's next call.
+const char* hepdeck_steer(const char* location) noexcept {
+  try {
+    thread_local std::string url;
+    const auto route = hepdeck::current_route();
+    if (!route || !hepdeck::is_steered(location, route->settings)) return nullptr;
+    url = hepdeck::wrapped(location);
+    return url.c_str();
+  } catch (...) {
+    return nullptr;
+  }
+}
+
+/// Counts what a cache outside this library has done. `count` is a `Count`.
+void hepdeck_count(int count, std::uint64_t amount) noexcept {
+  hepdeck::guarded([&] {
+    if (const auto route = hepdeck::current_route()) route->counters->add(static_cast<hepdeck::Count>(count), amount);
     return hepdeck::Status();
   });
 }

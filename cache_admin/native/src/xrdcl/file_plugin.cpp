@@ -24,17 +24,7 @@ Status FilePlugin::PgRead(std::uint64_t offset, std::uint32_t size, void* buffer
 }
 
 Status FilePlugin::VectorRead(const XrdCl::ChunkList& chunks, void* buffer, Handler* handler, Timeout timeout) {
-  return guarded([&] {
-    ReadRequest request{.kind = ReadRequest::Kind::kVector, .chunks = chunks, .timeout = timeout};
-    // Given one buffer, XrdCl fills it with the chunks end to end, and ignores theirs.
-    if (auto* next = static_cast<std::byte*>(buffer)) {
-      for (XrdCl::ChunkInfo& chunk : request.chunks) {
-        chunk.buffer = next;
-        next += chunk.length;
-      }
-    }
-    return file()->read(std::move(request), handler);
-  });
+  return guarded([&] { return file()->read(ReadRequest::vector(chunks, buffer, timeout), handler); });
 }
 
 Status FilePlugin::read_one(ReadRequest::Kind kind, const XrdCl::ChunkInfo& chunk, Handler* handler, Timeout timeout) {

@@ -23,6 +23,18 @@ std::vector<std::uint32_t> page_checksums(const Piece& piece) {
 
 }  // namespace
 
+ReadRequest ReadRequest::vector(const XrdCl::ChunkList& chunks, void* buffer, Timeout timeout) {
+  ReadRequest request{.kind = Kind::kVector, .chunks = chunks, .timeout = timeout};
+  // Given one buffer, XrdCl fills it with the chunks end to end, and ignores theirs.
+  if (auto* next = static_cast<std::byte*>(buffer)) {
+    for (XrdCl::ChunkInfo& chunk : request.chunks) {
+      chunk.buffer = next;
+      next += chunk.length;
+    }
+  }
+  return request;
+}
+
 std::optional<Pieces> ReadRequest::pieces(std::uint64_t file_size) const {
   Pieces pieces;
   for (const XrdCl::ChunkInfo& chunk : chunks) {

@@ -16,6 +16,9 @@ struct ReadRequest {
   XrdCl::ChunkList chunks;
   Timeout timeout = 0;
 
+  /// From the arguments of XrdCl's VectorRead.
+  static ReadRequest vector(const XrdCl::ChunkList& chunks, void* buffer, Timeout timeout);
+
   /// What to fill in a file of this size; a plain or page read stops at its end.
   /// Nothing for a request that only the origin can answer properly, such as a vector read past the end.
   [[nodiscard]] std::optional<Pieces> pieces(std::uint64_t file_size) const;

@@ -1,0 +1,28 @@
+// A file at an HTTP server as an origin. It asks only with GET, since a signed URL is good for one method.
+#pragma once
+
+#include "origins/download.hpp"
+#include "origins/source.hpp"
+
+namespace hepdeck {
+
+class HttpSource final : public Source, public std::enable_shared_from_this<HttpSource> {
+ public:
+  HttpSource(std::string_view url, const std::shared_ptr<Counters>& counters);
+
+  void open(Opened opened) override;
+  void fetch(const Pieces& pieces, FetchOptions options, Done done) override;
+
+ private:
+  void take_first_answer(const HttpResponse& response, const Opened& opened);
+  void open_by_download(const Opened& opened);
+  void complete(const HttpResponse& response, std::uint64_t size, ByteView head, const Opened& opened);
+  [[nodiscard]] Opening opening(const std::string& modified) const;
+  void fetch_from_download(const Pieces& pieces, const Done& done);
+
+  std::shared_ptr<HttpFile> file_;
+  std::shared_ptr<Download> download_;
+  std::atomic<bool> whole_only_ = false;
+};
+
+}  // namespace hepdeck

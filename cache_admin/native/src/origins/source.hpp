@@ -1,0 +1,39 @@
+// An origin that XrdCl cannot reach by itself.
+#pragma once
+
+#include "read/identity.hpp"
+#include "read/origin.hpp"
+#include "xrdcl/calls.hpp"
+
+namespace hepdeck {
+
+/// Its errors are of type `Status`, with a message that does not hold the URL. It calls back on XrdCl's threads.
+/// A fetch never gives bytes of another state of the file than the one that was opened: it fails.
+class Source : public Origin {
+ public:
+  struct Opening {
+    Status status;
+    /// Without address and head.
+    Identity identity = {};
+  };
+  using Opened = std::function<void(const Opening&)>;
+
+  /// Asks the origin whether this user may read the file, and what state it is in.
+  virtual void open(Opened opened) = 0;
+};
+
+/// The origin gave no answer at all, as opposed to a refusal.
+inline Status unreachable(const std::string& cause) {
+  return {XrdCl::stError, XrdCl::errConnectionError, 0, "The origin cannot be reached: " + cause};
+}
+inline bool is_unreachable(const Status& status) { return status.code == XrdCl::errConnectionError; }
+
+inline Status changed_while_read() {
+  return {XrdCl::stError, XrdCl::errDataError, 0, "The file changed while it was being read"};
+}
+
+inline Outcome outcome_of(const Status& status) {
+  return status.IsOK() ? Outcome{} : Outcome{.kind = Outcome::Kind::kFailed, .error = status};
+}
+
+}  // namespace hepdeck

@@ -1,0 +1,126 @@
+#include "origins/source_plugin.hpp"
+
+#include <utility>
+
+#include "origins/http_source.hpp"
+#include "origins/joining.hpp"
+#include "origins/mount_source.hpp"
+#include "origins/steering.hpp"
+#include "read/address.hpp"
+
+namespace hepdeck {
+namespace {
+
+Status not_open() { return {XrdCl::stError, XrdCl::errInvalidOp}; }
+
+bool writes(XrdCl::OpenFlags::Flags flags) {
+  constexpr unsigned kWriting = kXR_open_updt | kXR_open_wrto | kXR_open_apnd | kXR_new | kXR_delete;
+  return (static_cast<unsigned>(flags) & kWriting) != 0;
+}
+
+}  // namespace
+
+void SourcePlugin::State::set(std::shared_ptr<CachedFile> file, std::uint64_t modified) {
+  const std::scoped_lock lock(mutex_);
+  file_ = std::move(file);
+  modified_ = modified;
+}
+
+std::shared_ptr<CachedFile> SourcePlugin::State::take() {
+  const std::scoped_lock lock(mutex_);
+  return std::exchange(file_, nullptr);
+}
+
+std::shared_ptr<CachedFile> SourcePlugin::State::file() {
+  const std::scoped_lock lock(mutex_);
+  return file_;
+}
+
+std::uint64_t SourcePlugin::State::modified() {
+  const std::scoped_lock lock(mutex_);
+  return modified_;
+}
+
+// RNTuple's reader never closes its file.
+SourcePlugin::~SourcePlugin() {
+  guarded([&] {
+    if (auto file = state_->take()) post([file] { file->close(); });
+    return Status();
+  });
+}
+
+Status SourcePlugin::Open(const std::string& url, XrdCl::OpenFlags::Flags flags, XrdCl::Access::Mode /*mode*/,
+                          Handler* handler, Timeout /*timeout*/) {
+  return guarded([&]() -> Status {
+    if (IsOpen()) return not_open();
+    if (writes(flags))
+      return {XrdCl::stError, XrdCl::errNotSupported, 0, "The cache only reads http and mounted files"};
+    const std::string location = unwrapped(url);
+    std::shared_ptr<Source> source;
+    if (is_http_url(location)) {
+      source = std::make_shared<HttpSource>(location, route_.counters);
+    } else {
+      source = std::make_shared<MountSource>(location);
+    }
+    join(source, location, route_, [state = state_, reply = std::make_shared<Reply>(handler)](const Joined& joined) {
+      state->set(joined.file, joined.modified);
+      reply->send(Response::of(joined.status));
+    });
+    return {};
+  });
+}
+
+Status SourcePlugin::Close(Handler* handler, Timeout /*timeout*/) {
+  return guarded([&] {
+    post([file = state_->take(), handler] {
+      if (file) file->close();
+      Reply(handler).send({});
+    });
+    return Status();
+  });
+}
+
+// Forced or not, it tells of the state that was opened, since reads give no other.
+Status SourcePlugin::Stat(bool /*force*/, Handler* handler, Timeout /*timeout*/) {
+  return guarded([&] {
+    const auto file = state_->file();
+    if (!file) return not_open();
+    post([handler, size = file->size(), modified = state_->modified()] {
+      Reply(handler).send(
+          Response::of(std::make_unique<XrdCl::StatInfo>("0", size, XrdCl::StatInfo::IsReadable, modified)));
+    });
+    return Status();
+  });
+}
+
+Status SourcePlugin::Read(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler,
+                          Timeout /*timeout*/) {
+  return guarded(
+      [&] { return read({.kind = ReadRequest::Kind::kPlain, .chunks = {{offset, size, buffer}}}, handler); });
+}
+
+Status SourcePlugin::PgRead(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler,
+                            Timeout /*timeout*/) {
+  return guarded(
+      [&] { return read({.kind = ReadRequest::Kind::kPages, .chunks = {{offset, size, buffer}}}, handler); });
+}
+
+Status SourcePlugin::VectorRead(const XrdCl::ChunkList& chunks, void* buffer, Handler* handler, Timeout timeout) {
+  return guarded([&] { return read(ReadRequest::vector(chunks, buffer, timeout), handler); });
+}
+
+Status SourcePlugin::read(ReadRequest request, Handler* handler) {
+  const auto file = state_->file();
+  if (!file) return not_open();
+  auto pieces = request.pieces(file->size());
+  if (!pieces) return {XrdCl::stError, XrdCl::errInvalidArgs, 0, "The read is empty, or goes past the end of the file"};
+  post([file, request = std::move(request), pieces = std::move(*pieces), handler] {
+    file->read(pieces, {}, [request, pieces, reply = std::make_shared<Reply>(handler)](const Outcome& outcome) {
+      const bool complete = outcome.kind == Outcome::Kind::kComplete;
+      reply->send(complete ? request.response(pieces) : Response::of(std::any_cast<Status>(outcome.error)));
+    });
+  });
+  return {};
+}
+
+}  // namespace hepdeck

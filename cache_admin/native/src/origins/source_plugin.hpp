@@ -1,0 +1,56 @@
+// What XrdCl calls for an http or mounted file.
+#pragma once
+
+#include <XrdCl/XrdClPlugInInterface.hh>
+
+#include <mutex>
+
+#include "origins/source.hpp"
+#include "read/cached_file.hpp"
+#include "xrdcl/read_request.hpp"
+#include "xrdcl/route.hpp"
+
+namespace hepdeck {
+
+/// It only reads. ROOT's writes are never steered here.
+class SourcePlugin final : public XrdCl::FilePlugIn {
+ public:
+  using Handler = XrdCl::ResponseHandler;
+
+  explicit SourcePlugin(Route route) : route_(std::move(route)) {}
+  SourcePlugin(const SourcePlugin&) = delete;
+  SourcePlugin& operator=(const SourcePlugin&) = delete;
+  ~SourcePlugin() override;
+
+  Status Open(const std::string& url, XrdCl::OpenFlags::Flags flags, XrdCl::Access::Mode mode, Handler* handler,
+              Timeout timeout) override;
+  Status Close(Handler* handler, Timeout timeout) override;
+  Status Stat(bool force, Handler* handler, Timeout timeout) override;
+  using FilePlugIn::Read;
+  Status Read(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler, Timeout timeout) override;
+  Status PgRead(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler, Timeout timeout) override;
+  Status VectorRead(const XrdCl::ChunkList& chunks, void* buffer, Handler* handler, Timeout timeout) override;
+  [[nodiscard]] bool IsOpen() const override { return state_->file() != nullptr; }
+
+ private:
+  /// Shared with an open that is under way.
+  class State {
+   public:
+    void set(std::shared_ptr<CachedFile> file, std::uint64_t modified);
+    std::shared_ptr<CachedFile> take();
+    std::shared_ptr<CachedFile> file();
+    std::uint64_t modified();
+
+   private:
+    std::mutex mutex_;
+    std::shared_ptr<CachedFile> file_;
+    std::uint64_t modified_ = 0;
+  };
+
+  Status read(ReadRequest request, Handler* handler);
+
+  Route route_;
+  std::shared_ptr<State> state_ = std::make_shared<State>();
+};
+
+}  // namespace hepdeck
