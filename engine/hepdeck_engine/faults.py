@@ -6,13 +6,15 @@ from typing import Literal
 from hepdeck_model.errors import InputError
 
 # XrdCl's own failures, and the server's codes for an I/O error (3007), its own error (3012), no server (3014) and
-# overload (3024). HTTP's are in Davix's words.
+# overload (3024). HTTP's are in the cache's words, or in Davix's.
 _ORIGIN = re.compile(
     r"\[FATAL\] (?!Auth)|Socket|Operation expired|Operation interrupted|Connection (error|refused|reset|timed out)|"
-    r"Invalid session|\[30(07|12|14|24)\]|Could not connect|HTTP 5\d\d"
+    r"Invalid session|\[30(07|12|14|24)\]|Could not connect|HTTP (5\d\d|408|429)|"
+    r"The origin cannot be reached|changed while it was being read"
 )
-# Without rights, every file would be bad, and the user must hear of it.
-_RIGHTS = re.compile(r"Auth failed|\[3010\]|\[3030\]|HTTP 40[13]")
+# Without rights, or with a server that we cannot trust or understand, every file would be bad, and the user must hear
+# of it.
+_RIGHTS = re.compile(r"Auth failed|\[3010\]|\[3030\]|HTTP (?!404|410)(\d{3}|failed)")
 _FAILED_READ = re.compile(
     r"(?m)^(TBasket::(Read|Streamer)|TBranch\w*::Get(\w*Basket|Entry)|T\w*File::Read|TKey::Read|R__unzip)"
     r"|checksum verification failed|data corruption|Cannot (do vector )?read from"

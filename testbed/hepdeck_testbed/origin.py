@@ -1,19 +1,9 @@
 """A real XRootD server for one directory."""
 
-import re
-import shutil
-import subprocess
-import tempfile
-import time
-import weakref
 from pathlib import Path
-from typing import Self
 
 from hepdeck_testbed import loopback
-from hepdeck_testbed.confine import find_program, start_confined
-from hepdeck_testbed.errors import ServiceError
-
-_START_SECONDS = 60
+from hepdeck_testbed.xrootd import Xrootd
 
 _CONFIGURATION = """\
 xrd.port {port}
@@ -26,16 +16,12 @@ oss.localroot {scratch}/export
 """
 
 
-class Origin:
+class Origin(Xrootd):
     """Serves `directory` on loopback by root:// and http://, to anyone, until it is stopped or this process ends."""
 
     def __init__(self, directory: Path, *, writable: bool = True) -> None:
-        self.directory = Path(directory).absolute()
+        super().__init__(directory)
         self.writable = writable
-        self.port = 0
-        """Chosen at the first start, and kept."""
-        self._process: subprocess.Popen[bytes] | None = None
-        self._remove_scratch: weakref.finalize[..., Origin] | None = None
 
     def url(self, name: str) -> str:
         return loopback.root_url(self.port, name)
@@ -43,61 +29,5 @@ class Origin:
     def http_url(self, name: str) -> str:
         return f"http://{loopback.HOST}:{self.port}/{name.lstrip('/')}"
 
-    @property
-    def pid(self) -> int | None:
-        """The server's process, while there is one."""
-        return self._process.pid if self._process and self._process.poll() is None else None
-
-    def start(self) -> None:
-        """Return once the server answers. Does nothing if it is running."""
-        if self.pid is not None:
-            return
-        self.stop()
-        self.directory.mkdir(parents=True, exist_ok=True)
-        with loopback.listen(self.port) as probe:
-            self.port = probe.getsockname()[1]
-        # Not under TMPDIR: xrootd puts a Unix socket here, whose path must be short and free of spaces.
-        scratch = Path(tempfile.mkdtemp(prefix="hepdeck-origin-", dir="/tmp"))
-        self._remove_scratch = weakref.finalize(self, shutil.rmtree, scratch, ignore_errors=True)
-        # The configuration file cannot quote a path.
-        (scratch / "export").symlink_to(self.directory)
-        access = "r/w" if self.writable else "r/o"
-        (scratch / "origin.cfg").write_text(_CONFIGURATION.format(port=self.port, scratch=scratch, access=access))
-        try:
-            command = [find_program("xrootd"), "-I", "v4", "-c", str(scratch / "origin.cfg")]
-            self._process = start_confined(command, scratch, scratch / "log")
-            _await_start(self._process, scratch / "log")
-        except BaseException:
-            self.stop()
-            raise
-
-    def stop(self) -> None:
-        """End the server at once, as a crash would. Open connections break."""
-        if self._process:
-            self._process.kill()
-            self._process.wait()
-            self._process = None
-        if self._remove_scratch:
-            self._remove_scratch()
-
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.stop()
-
-
-def _await_start(process: subprocess.Popen[bytes], log: Path) -> None:
-    deadline = time.monotonic() + _START_SECONDS
-    while True:
-        ended = process.poll() is not None
-        said = log.read_text(errors="replace")
-        # The loader only warns about this, and xrootd would go on to listen at every address.
-        if "cannot be preloaded" in said:
-            raise ServiceError(f"xrootd cannot be kept to loopback. Is TMPDIR mounted noexec?\n{said}")
-        if ended or time.monotonic() > deadline:
-            raise ServiceError(f"xrootd did not start:\n{said}")
-        if re.search(r"xrootd anon@\S+ initialization completed", said):
-            return
-        time.sleep(0.01)
+    def _configuration(self, scratch: Path) -> str:
+        return _CONFIGURATION.format(port=self.port, scratch=scratch, access="r/w" if self.writable else "r/o")

@@ -7,6 +7,7 @@ from typing import Any
 
 from hepdeck_backends.foreign.current_client import context_of
 from hepdeck_backends.foreign.imports import when_imported
+from hepdeck_cache import steering
 
 _PARTITIONS_WITHOUT_WORKERS = 8
 
@@ -16,8 +17,19 @@ def mend_client() -> None:
     when_imported("ROOT._distrdf.Backends.Dask.Backend", _mend_backend)
 
 
-def mend_worker() -> None:
+def mend_worker(*, has_mounts: bool) -> None:
     when_imported("ROOT", _force_remote)
+    when_imported("ROOT", _steer_http)
+    if has_mounts:
+        when_imported("ROOT", _steer_paths)
+
+
+def _steer_http(root: Any) -> None:
+    steering.install(root, paths=False)
+
+
+def _steer_paths(root: Any) -> None:
+    steering.install(root, paths=True)
 
 
 def _force_remote(root: Any) -> None:

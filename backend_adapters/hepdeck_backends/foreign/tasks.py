@@ -38,7 +38,7 @@ class ForeignTasks:
         self._reading: ExitStack | None = None
         self.ledger = Ledger(len(slots))
         # Now, since Dask unpickles a task, and so may import ROOT, before it tells its plug-ins.
-        stock_root.mend_worker()
+        stock_root.mend_worker(has_mounts=bool(cache.mounts))
 
     def close(self) -> None:
         if self._reading:

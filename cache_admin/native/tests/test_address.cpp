@@ -50,6 +50,6 @@ TEST_CASE("scheme and content parameters tell http files apart") {
 
 TEST_CASE("spellings of one path have one address") {
   for (const char* path : {"/no/such/a", "/no//such/./a", "file:/no/such/a", "file:///no/such/b/../a"}) {
-    CHECK(address_of(path) == "file:///no/such/a");
+    CHECK(address_of(path) == "/no/such/a");
   }
 }

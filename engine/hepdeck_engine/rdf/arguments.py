@@ -11,8 +11,9 @@ import ROOT
 from hepdeck_engine.dataset import Dataset, File, Friend, Sample
 from hepdeck_engine.rdf.files import has_friends
 from hepdeck_engine.rdf.interpreter import support
-from hepdeck_engine.rdf.locations import absolute, expand
+from hepdeck_engine.rdf.locations import expand
 from hepdeck_model.errors import InputError
+from hepdeck_model.globs import absolute
 
 _USAGE = (
     "RDataFrame takes a name and files, as in RDataFrame('Events', urls), a TTree or TChain, an RDatasetSpec, "

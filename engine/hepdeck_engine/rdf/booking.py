@@ -6,9 +6,9 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.dataset import File, Source
-from hepdeck_engine.rdf.locations import absolute
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_model.errors import InputError
+from hepdeck_model.globs import absolute
 from hepdeck_model.shape import suggestion
 
 REFUSED = {

@@ -14,6 +14,7 @@ from hepdeck_engine.rdf.arguments import dataset_of
 from hepdeck_engine.rdf.files import Contents, has_friends, opened
 from hepdeck_engine.rdf.heads import spec_of
 from hepdeck_engine.rdf.interpreter import support
+from hepdeck_engine.rdf.origins import ntuple_url
 from hepdeck_model.errors import InputError
 
 # An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
@@ -73,7 +74,7 @@ def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults:
         return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
     # Names and types are all that is needed, so the file need not stay open, unless it has friends.
     if tree is None:
-        return support("ntuple_schema.hxx").SchemaOfNTuple(file.name, file.url)
+        return support("ntuple_schema.hxx").SchemaOfNTuple(file.name, ntuple_url(file.url))
     if has_friends(tree):
         return ROOT.RDataFrame(file.name, file.url, list(defaults))
     tree.SetDirectory(ROOT.nullptr)

@@ -7,8 +7,10 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_cache.steering import as_named
 from hepdeck_engine.dataset import File
 from hepdeck_engine.faults import ReadError
+from hepdeck_engine.rdf import origins
 from hepdeck_engine.rdf.interpreter import collected_errors
 from hepdeck_model.shape import suggestion
 from hepdeck_model.urls import redact
@@ -38,6 +40,7 @@ def opened(file: File) -> Iterator[Contents]:
     No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old
     one if it is replaced on the server's disk.
     """
+    origins.prepare_for(file.url)
     with ExitStack() as stack:
         try:
             with collected_errors() as errors, ROOT.TDirectory.TContext():
@@ -47,7 +50,7 @@ def opened(file: File) -> Iterator[Contents]:
         except (OSError, ROOT.std.exception) as error:
             # For a failed open PyROOT says only that it failed, and ROOT's log says why.
             cause = errors[0].partition(": ")[2] if errors and not isinstance(error, _UnfitError) else str(error)
-            raise ReadError(redact(f"Cannot read {file.url}: {cause}")) from None
+            raise ReadError(redact(as_named(f"Cannot read {file.url}: {cause}"))) from None
         yield contents
 
 
@@ -57,7 +60,7 @@ def _contents(handle: Any, file: File) -> Contents:
     file_id = str(handle.GetUUID().AsString())
     kind = _class_name(handle, file.name)
     if kind == "ROOT::RNTuple":
-        clusters = ROOT.Internal.RDF.GetClustersAndEntries(file.name, file.url).first
+        clusters = ROOT.Internal.RDF.GetClustersAndEntries(file.name, origins.ntuple_url(file.url)).first
         return Contents(None, sorted({0, *(cluster.fLastEntryPlusOne for cluster in clusters)}), file_id)
     if kind not in ("TTree", "TNtuple", "TNtupleD"):
         raise _UnfitError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")

@@ -1,5 +1,6 @@
 """Makes the RDataFrame that reads one chunk."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,15 @@ import ROOT
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.rdf.interpreter import support
+from hepdeck_engine.rdf.origins import ntuple_url, prepare_for
 from hepdeck_engine.tasks import ChunkTask, Graph
 
 
 def head_for(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> tuple[Any, int]:
     """It, and the number of entries that it must give. `tree` is the chunk's open TTree, if it has one."""
     source = task.source
+    if isinstance(source, File) and tree is None:
+        source = replace(source, url=ntuple_url(source.url))
     if isinstance(source, EmptySource):
         head = ROOT.RDataFrame(source.entries)
         ROOT.Internal.RDF.ChangeEmptyEntryRange(ROOT.RDF.AsRNode(head), (start, stop))
@@ -52,6 +56,8 @@ def spec_of(file: File, alignment: Alignment) -> Any:
     spec = ROOT.RDF.Experimental.RDatasetSpec()
     spec.AddSample(ROOT.RDF.Experimental.RSample(file.sample.name if file.sample else "", names, urls, metadata))
     for friend in alignment.friends:
+        for each in friend.files:
+            prepare_for(each.url)
         names, urls = [each.name for each in friend.files], [each.url for each in friend.files]
         spec.WithGlobalFriends(names, urls, friend.alias or names[0])
     return spec

@@ -11,10 +11,12 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_cache.steering import as_named
 from hepdeck_engine.faults import ReadError, tells_of_failed_read
-from hepdeck_engine.rdf import partials, snapshots
+from hepdeck_engine.rdf import origins, partials, snapshots
 from hepdeck_engine.rdf.heads import head_for
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
+from hepdeck_engine.rdf.prefetching import Prefetching
 from hepdeck_engine.tasks import ChunkTask, Graph, Step
 from hepdeck_model.errors import RunError
 
@@ -32,28 +34,34 @@ class Looped:
 
 
 def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> Looped:
-    with collected_errors() as errors:
-        try:
-            head, expected = head_for(graph, task, tree, start, stop)
-            # Before the user's actions, so that it is the first to see an entry.
-            count = support().CountAndNoteStart(ROOT.RDF.AsRNode(head))
-            nodes = _book_all(graph, task, head)
-            seen = count.GetValue()
-            fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
-        except (TypeError, ROOT.std.exception) as error:
-            fault = cause(error)
-    report = "\n".join([fault or "reading or writing failed.", *errors[:10]])
-    everything = "\n".join([fault or "", *errors])
-    if tells_of_failed_read(everything):
-        raise ReadError(report)
-    if fault or _OTHER_IO_FAULT.search(everything):
-        raise RunError(report)
+    with Prefetching() as prefetching:
+        with collected_errors() as errors:
+            try:
+                head, expected = head_for(graph, task, tree, start, stop)
+                # Before the user's actions, so that it is the first to see an entry.
+                count = support().CountAndNoteStart(ROOT.RDF.AsRNode(head))
+                nodes = _book_all(graph, task, head)
+                with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
+                    seen = count.GetValue()
+                fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
+            except (TypeError, ROOT.std.exception) as error:
+                fault = cause(error)
+        _raise_for(fault, errors)
     results = [
         [_part(step, task)] if step.name == "Snapshot" else partials.take(step.name, nodes[step.id])
         for step in graph.steps
         if step.wanted
     ]
     return Looped(results, 0 if task.reads_nothing else seen, support().gFirstEntryCpu)
+
+
+def _raise_for(fault: str | None, errors: list[str]) -> None:
+    report = as_named("\n".join([fault or "reading or writing failed.", *errors[:10]]))
+    everything = "\n".join([fault or "", *errors])
+    if tells_of_failed_read(everything):
+        raise ReadError(report)
+    if fault or _OTHER_IO_FAULT.search(everything):
+        raise RunError(report)
 
 
 def _book_all(graph: Graph, task: ChunkTask, head: Any) -> dict[int, Any]:
@@ -65,11 +73,11 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any) -> dict[int, Any]:
     for step in graph.steps:
         # Only a report on the head itself covers the filters of every branch.
         parent = head if (step.name, step.parent) == ("Report", 0) else nodes[step.parent]
-        nodes[step.id] = _book(step, parent, task)
+        nodes[step.id] = _book(step, parent, task, is_ntuple=graph.is_ntuple)
     return nodes
 
 
-def _book(step: Step, parent: Any, task: ChunkTask) -> Any:
+def _book(step: Step, parent: Any, task: ChunkTask, *, is_ntuple: bool) -> Any:
     if step.name == "VariationsFor":
         return ROOT.RDF.Experimental.VariationsFor(parent)
     args, kwargs = pickle.loads(step.arguments)
@@ -77,6 +85,8 @@ def _book(step: Step, parent: Any, task: ChunkTask) -> Any:
         args = snapshots.lazy_arguments(args, _part(step, task))
     elif step.name == "AsNumpy":
         kwargs["lazy"] = True
+    elif step.name == "DefinePerSample" and is_ntuple:
+        args, kwargs = origins.with_own_name(task.source, args, kwargs)
     return getattr(parent, step.name)(*args, **kwargs)
 
 

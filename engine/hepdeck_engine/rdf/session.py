@@ -5,6 +5,7 @@ import time
 import traceback
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial, reduce
 from typing import Any
 
@@ -51,10 +52,13 @@ class Session:
     def _open_chunk(self, plan: Plan, task: ChunkTask) -> Outcome:
         if isinstance(task.source, EmptySource):
             return self._chunk(plan, task, range(task.source.entries + 1))
+        began = time.monotonic()
         with files.opened(task.source) as contents:
+            open_seconds = time.monotonic() - began
             if contents.is_ntuple != (expected := plan.graphs[task.graph].is_ntuple):
                 raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
-            return self._chunk(plan, task, contents.boundaries, contents.tree, contents.file_id)
+            outcome = self._chunk(plan, task, contents.boundaries, contents.tree, contents.file_id)
+            return replace(outcome, open_seconds=open_seconds)
 
     def _chunk(
         self, plan: Plan, task: ChunkTask, boundaries: Sequence[int], tree: Any = None, file_id: str | None = None

@@ -6,8 +6,9 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.rdf.locations import listing, split_query
+from hepdeck_engine.rdf.locations import listing
 from hepdeck_model.errors import RunError
+from hepdeck_model.globs import split_query
 from hepdeck_model.urls import redact
 
 

@@ -4,12 +4,14 @@ Nothing here may leave a thread running or touch XRootD: neither survives a fork
 """
 
 import gc
+import os
 import pickle
 import tempfile
 from typing import Any
 
 import ROOT
 
+from hepdeck_cache import steering
 from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf.session import Session
 from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Step, Task, UserCode
@@ -31,6 +33,11 @@ def start_root() -> None:
     ROOT.gROOT.SetBatch(True)
     # Spares a round trip at every open. The cache keeps vector reads within the server's limits by itself.
     ROOT.gEnv.SetValue("NetXNG.QueryReadVParams", 0)
+    # Inherited, these would have the sample's open load XrdCl. Runners are told their own.
+    for name in ("HEPDECK_MOUNTS", "HEPDECK_TIERS"):
+        os.environ.pop(name, None)
+    # Here for all runners, and so also for the friends that a tree names by itself.
+    steering.install(ROOT, paths=False)
     with tempfile.TemporaryDirectory(dir=".") as directory:
         sample = File(f"{directory}/sample.root", "sample")
         columns = ROOT.RDataFrame(2).Define("n", "2u").Define("pt", "ROOT::RVecF{1, 2}")

@@ -22,7 +22,10 @@ struct HttpResponse {
   std::string error;
   /// Whether the failure was that the server could not be reached or fell silent, and not, say, a bad certificate.
   bool unreachable = false;
-  bool timed_out = false;
+  /// The server ended a TLS connection without an answer, which is also how it refuses a client's certificate.
+  bool hung_up_on_tls = false;
+  /// The request's own certificate cannot be loaded.
+  bool bad_certificate = false;
   /// How much of the body has come.
   std::uint64_t received = 0;
   /// Where the last redirect led, or empty. It may hold credentials.

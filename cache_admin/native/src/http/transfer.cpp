@@ -25,10 +25,15 @@ std::string trimmed(std::string_view text) {
   return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
 }
 
+bool is_hang_up(CURLcode result) {
+  return result == CURLE_GOT_NOTHING || result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR ||
+         result == CURLE_SSL_CONNECT_ERROR;
+}
+
 bool means_unreachable(CURLcode result) {
   return result == CURLE_COULDNT_RESOLVE_HOST || result == CURLE_COULDNT_RESOLVE_PROXY ||
-         result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT || result == CURLE_GOT_NOTHING ||
-         result == CURLE_SEND_ERROR || result == CURLE_RECV_ERROR || result == CURLE_PARTIAL_FILE;
+         result == CURLE_COULDNT_CONNECT || result == CURLE_OPERATION_TIMEDOUT || result == CURLE_PARTIAL_FILE ||
+         result == CURLE_HTTP2_STREAM || is_hang_up(result);
 }
 
 }  // namespace
@@ -57,7 +62,8 @@ Transfer::Transfer(HttpRequest request, std::function<void(HttpResponse)> done)
 
 void Transfer::set_message() {
   set(CURLOPT_URL, request_.url.c_str());
-  set(CURLOPT_PATH_AS_IS, 1L);
+  // libcurl refuses to sign such a path.
+  set(CURLOPT_PATH_AS_IS, request_.signer ? 0L : 1L);
   set(CURLOPT_USERAGENT, "hepdeck");
   std::vector<std::string> headers = request_.headers;
   if (request_.method == "HEAD") {
@@ -164,7 +170,8 @@ void Transfer::end(CURLcode result) {
   if (result != CURLE_OK && !ended_early_ && response_.error.empty()) {
     fail(curl_easy_strerror(result));
     response_.unreachable = means_unreachable(result);
-    response_.timed_out = result == CURLE_OPERATION_TIMEDOUT;
+    response_.bad_certificate = result == CURLE_SSL_CERTPROBLEM || result == CURLE_BAD_FUNCTION_ARGUMENT;
+    response_.hung_up_on_tls = is_hang_up(result) && url != nullptr && std::string_view(url).starts_with("https");
   }
   handle_.reset();
 }

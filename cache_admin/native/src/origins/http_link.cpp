@@ -62,8 +62,8 @@ bool HttpLink::adapt(const HttpRequest& sent, const HttpResponse& response) {
     may_shortcut_ = false;
     return true;
   }
-  // An expired or broken proxy must not keep the user from public data. Some servers just hang up on one.
-  if (sent.certificate && response.status == 0 && sent.url.starts_with("https") && !response.timed_out) {
+  // An expired or broken proxy must not keep the user from public data.
+  if (sent.certificate && (response.hung_up_on_tls || response.bad_certificate)) {
     certificate_.reset();
     return true;
   }
@@ -76,6 +76,10 @@ std::string HttpLink::server() const {
 }
 
 Status failure_of(const HttpResponse& response) {
+  if (response.hung_up_on_tls) {
+    return {XrdCl::stError, XrdCl::errSocketDisconnected, 0,
+            "The origin ended the TLS connection. It may want a valid X.509 proxy: " + response.error};
+  }
   if (response.unreachable) return unreachable(response.error);
   if (response.status == 0) return {XrdCl::stError, XrdCl::errInvalidResponse, 0, "HTTP failed: " + response.error};
   const auto refusal = [&](XErrorCode code, const char* meaning) {

@@ -44,7 +44,7 @@ std::uint64_t SourcePlugin::State::modified() {
 // RNTuple's reader never closes its file.
 SourcePlugin::~SourcePlugin() {
   guarded([&] {
-    if (auto file = state_->take()) post([file] { file->close(); });
+    if (const auto file = state_->take()) file->close();
     return Status();
   });
 }
@@ -73,8 +73,8 @@ Status SourcePlugin::Open(const std::string& url, XrdCl::OpenFlags::Flags flags,
 Status SourcePlugin::Close(Handler* handler, Timeout /*timeout*/) {
   return guarded([&] {
     post([file = state_->take(), handler] {
-      if (file) file->close();
-      Reply(handler).send({});
+      const auto answer = [handler] { Reply(handler).send({}); };
+      file ? file->close(answer) : answer();
     });
     return Status();
   });

@@ -145,7 +145,7 @@ std::string resolved(const std::string& path) {
 
 std::optional<std::string> address_of(std::string_view url) {
   if (const auto path = path_of(url)) {
-    return path->starts_with('/') ? std::optional("file://" + resolved(*path)) : std::nullopt;
+    return path->starts_with('/') ? std::optional(resolved(*path)) : std::nullopt;
   }
   // EOS accepts a token in place of the path.
   if (url.substr(0, url.find('?')).find("zteos64") != kNone) return std::nullopt;

@@ -23,7 +23,7 @@ std::optional<std::string> path_of(std::string_view location);
 std::string resolved(const std::string& path);
 
 /// "root://host:port/path", or the same with http or https, followed by "?" and a hash if the query has parameters that
-/// may choose content. For an absolute path or a file: URL, "file://" and the resolved path.
+/// may choose content. For an absolute path or a file: URL, the resolved path.
 /// Nothing for a URL whose reads must not be cached.
 std::optional<std::string> address_of(std::string_view url);
 

@@ -19,6 +19,12 @@ class FilePlugin final : public ForwardingFile {
   Status Read(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler, Timeout timeout) override;
   Status PgRead(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler, Timeout timeout) override;
   Status VectorRead(const XrdCl::ChunkList& chunks, void* buffer, Handler* handler, Timeout timeout) override;
+  [[nodiscard]] bool IsOpen() const override {
+    return holds([&] { return file()->is_open(); });
+  }
+  bool GetProperty(const std::string& name, std::string& value) const override {
+    return holds([&] { return file()->property(name, value); });
+  }
 
  protected:
   [[nodiscard]] std::shared_ptr<XrdCl::File> origin() const override { return file()->origin(); }

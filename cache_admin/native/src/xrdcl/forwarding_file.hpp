@@ -45,20 +45,13 @@ class ForwardingFile : public XrdCl::FilePlugIn {
   Status Visa(Handler* handler, Timeout timeout) override {
     return guarded([&] { return origin()->Visa(handler, timeout); });
   }
-  [[nodiscard]] bool IsOpen() const override {
-    return holds([&] { return origin()->IsOpen(); });
-  }
   bool SetProperty(const std::string& name, const std::string& value) override {
     return holds([&] { return origin()->SetProperty(name, value); });
-  }
-  bool GetProperty(const std::string& name, std::string& value) const override {
-    return holds([&] { return origin()->GetProperty(name, value); });
   }
 
  protected:
   [[nodiscard]] virtual std::shared_ptr<XrdCl::File> origin() const = 0;
 
- private:
   template <typename Test>
   static bool holds(const Test& test) noexcept {
     return guarded([&] { return Status(test() ? XrdCl::stOK : XrdCl::stError); }).IsOK();

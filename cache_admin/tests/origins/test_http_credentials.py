@@ -1,0 +1,81 @@
+import shutil
+import ssl
+import subprocess
+from dataclasses import replace
+
+import pytest
+
+from hepdeck_engine.faults import ReadError
+from hepdeck_testbed import credentials
+
+
+def reads(reader, web, url=None):
+    return reader.fetch(url or web.url) == web.content
+
+
+def test_the_token_goes_to_the_origin_and_neither_to_another_host_nor_to_disk(start_reader, start_web, cache, tmp_path):
+    (tmp_path / "token").write_text(" hush-token\r\n")
+    reader = start_reader(variables={"BEARER_TOKEN_FILE": str(tmp_path / "token")})
+    door, pool = start_web(), start_web()
+    door.intercept = lambda _: (302, {"Location": pool.url})
+
+    assert reads(reader, pool, door.url + "?authz=hush-query")
+
+    assert [headers["Authorization"] for headers in door.seen] == ["Bearer hush-token"]
+    assert [headers.get("Authorization") for headers in pool.seen] == [None, None]
+    assert not any(b"hush" in path.read_bytes() for path in cache.directory.rglob("*") if path.is_file())
+
+
+def test_a_redirect_that_is_good_once_is_asked_for_again(reader, web):
+    used = set()
+
+    def redirect(request):
+        if request.path == "/file.root":
+            return 307, {"Location": f"/once-{len(used)}"}
+        return (403,) if request.path in used else used.add(request.path)
+
+    web.intercept = redirect
+    assert reads(reader, web)
+
+
+def test_a_redirect_cannot_lead_to_a_local_file(reader, web, tmp_path):
+    (tmp_path / "own").write_text("private")
+    web.intercept = lambda _: (302, {"Location": f"file://{tmp_path}/own"})
+    with pytest.raises(OSError, match="Unsupported protocol"):
+        reader.fetch(web.url)
+
+
+def test_signed_urls_share_one_entry_and_are_sent_as_they_are(start_reader, web):
+    reader = start_reader(variables={"BEARER_TOKEN": "unwanted"})
+    web.intercept = lambda got: (400,) if "Authorization" in got.headers or "=z%2F&X-Amz" not in got.path else None
+    for date in (1, 2):
+        assert reads(reader, web, f"{web.url}?X-Amz-Signature=z%2F&X-Amz-Date={date}")
+    assert reader.counts.bytes_from_origin == reader.counts.bytes_from_cache == len(web.content)
+
+
+def test_https_is_verified_against_the_authorities_that_root_would_trust(start_reader, start_web, authority, tmp_path):
+    web = start_web(authority.server())
+    with pytest.raises(OSError, match="certificate") as caught:
+        start_reader().fetch(web.url)
+    assert ReadError(str(caught.value)).fault is None
+
+    (grid := tmp_path / "grid").mkdir()
+    shutil.copy(authority.certificate, grid)
+    subprocess.run(["openssl", "rehash", grid], check=True)
+    for name, value in {"X509_CERT_DIR": grid, "SSL_CERT_FILE": authority.certificate}.items():
+        assert reads(start_reader(variables={name: str(value)}), web)
+
+
+def test_a_proxy_is_shown_and_a_bad_one_spoils_only_what_needs_it(start_reader, start_web, authority, cache, tmp_path):
+    guarded, public = start_web(authority.server(ssl.CERT_REQUIRED)), start_web(authority.server(ssl.CERT_OPTIONAL))
+    proxy = tmp_path / "proxy"
+    variables = {"SSL_CERT_FILE": str(authority.certificate), "X509_USER_PROXY": str(proxy)}
+    shutil.copy(authority.own, proxy)
+    assert reads(start_reader(variables=variables), guarded)
+
+    reader = start_reader(replace(cache, offline=True), variables=variables)
+    for bad in (credentials.proxy(expires=1_000_000_000), b"no certificate"):
+        proxy.write_bytes(bad)
+        assert reads(reader, public)
+        with pytest.raises(OSError, match=r"X\.509 proxy"):
+            reader.fetch(guarded.url)
