@@ -21,6 +21,15 @@ std::unique_ptr<Entry> Journal::open(const Identity& identity) {
   return std::make_unique<JournalEntry>(path, identity, quota_, counters_);
 }
 
+std::optional<Identity> Journal::last_known(const std::string& address) {
+  if (has_other_format()) return std::nullopt;
+  const View view = View::newest(child_path(directory_, entry_name(address)));
+  if (view.identity().address != address || view.index().bytes() == 0) return std::nullopt;
+  Identity identity = view.identity();
+  identity.unchecked = true;
+  return identity;
+}
+
 void Journal::forget(const std::string& address) {
   if (!has_other_format()) remove_entry(child_path(directory_, entry_name(address)));
 }

@@ -13,6 +13,7 @@ class Journal final : public Store {
   Journal(const std::string& directory, std::shared_ptr<Counters> counters, std::uint64_t limit = kDefaultLimit);
 
   std::unique_ptr<Entry> open(const Identity& identity) override;
+  std::optional<Identity> last_known(const std::string& address) override;
   void forget(const std::string& address) override;
 
  private:

@@ -21,7 +21,7 @@ JournalEntry::JournalEntry(const std::string& path, const Identity& identity, st
       counters_(std::move(counters)) {
   view_.refresh();
   // Only now, when the origin has just been asked. Later on, this reader may be the one that is out of date.
-  view_.remove_stale();
+  if (!identity.unchecked) view_.remove_stale();
   note_use();
 }
 
@@ -43,6 +43,8 @@ Pieces JournalEntry::read(const Pieces& wanted) {
 
 void JournalEntry::add(const Pieces& fetched) {
   const std::scoped_lock lock(mutex_);
+  // They may be of a newer file than the one that this entry knows.
+  if (view_.identity().unchecked) return;
   if (Clock::now() >= next_attempt_) {
     if (store(fetched)) return;
     // Looking for room scans the cache, which is too dear to repeat for every read.
@@ -55,7 +57,7 @@ void JournalEntry::close() {
   const std::scoped_lock lock(mutex_);
   const bool tried_to_write = writer_.has_value();
   writer_.reset();
-  compact(view_, *quota_);
+  if (!view_.identity().unchecked) compact(view_, *quota_);
   quota_->record(std::exchange(traffic_, {}));
   // This succeeds only if nothing could be stored.
   if (tried_to_write) ::rmdir(view_.path().c_str());

@@ -56,7 +56,8 @@ std::shared_ptr<CachedFile> CachedFile::open_unchecked(std::shared_ptr<Origin> o
                                                        const std::string& address) {
   std::shared_ptr<CachedFile> file;
   shielded(*counters, [&] {
-    const auto identity = store.last_known(address);
+    auto identity = store.last_known(address);
+    if (identity) identity->unchecked = true;
     if (auto entry = identity ? store.open(*identity) : nullptr) {
       file = std::make_shared<CachedFile>(std::move(origin), std::move(entry), counters, Bytes(), identity->size);
       counters->add(Count::kUnchecked);

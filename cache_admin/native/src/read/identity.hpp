@@ -15,6 +15,8 @@ struct Identity {
   /// Hashes of the server that holds this replica, and of the replica's inode and change time there.
   std::uint64_t server = 0;
   std::uint64_t stamp = 0;
+  /// Taken from a store, and not from the origin. An entry opened with it only reads: it adds and removes nothing.
+  bool unchecked = false;
 
   /// Replicas have different stamps for the same content, so a stamp only counts against one from the same server.
   [[nodiscard]] bool same_content(const Identity& other) const {
