@@ -1,4 +1,4 @@
-"""`./run bench --listing`: how soon `hepdeck cache ls --json` shows a journal of very many files."""
+"""`./run bench --only listing`: how soon `hepdeck cache ls --json` shows a journal of very many files."""
 
 import json
 import statistics

@@ -4,6 +4,7 @@
 
 #include "journal/eviction.hpp"
 #include "journal/layout.hpp"
+#include "journal/pins.hpp"
 #include "rig.hpp"
 
 namespace hepdeck::test {
@@ -54,6 +55,29 @@ TEST_CASE("a cache under its limit is not scanned") {
   rig.read_all(make_origin(5000));
   // A scan would have replaced the estimate with the true size.
   CHECK(read_control(rig.directory).value_or(Control{}).usage > 1'000'000'000);
+}
+
+TEST_CASE("an estimate that is too high is corrected, and evicts nothing") {
+  Rig rig(1'000'000);
+  prepare_journal(rig.directory, {.low = 200'000});
+  const auto origin = make_origin(500'000);
+  rig.read_all(origin);
+  REQUIRE(ControlUpdate(rig.directory).write({.limit = 1'000'000, .usage = 999'999, .chosen_low_watermark = 200'000}));
+  rig.read_all(make_origin(5000), "b");
+  CHECK(rig.read_all(origin) == 0);
+  CHECK(read_control(rig.directory).value_or(Control{}).usage < 600'000);
+}
+
+TEST_CASE("a cache that is full of pins is not scanned at every open") {
+  Rig rig(300'000);
+  pin(rig.directory, "a");
+  rig.read_all(make_origin(400'000));
+  Control control = read_control(rig.directory).value_or(Control{});
+  // A scan would replace this with the true size.
+  control.usage = 300'001;
+  REQUIRE(ControlUpdate(rig.directory).write(control));
+  CHECK(rig.read_all(make_origin(50'000), "b") == 50'000);
+  CHECK(read_control(rig.directory).value_or(Control{}).usage == 300'001);
 }
 
 }  // namespace hepdeck::test
