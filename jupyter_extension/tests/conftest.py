@@ -14,8 +14,9 @@ def root():
 
 
 @pytest.fixture(scope="session")
-def cluster(tmp_path_factory):
-    with hepdeck.start("local", name="shared", workers=2, cache=tmp_path_factory.mktemp("cache")) as running:
+def cluster(tmp_path_factory, origin):
+    options = {"cache": tmp_path_factory.mktemp("cache"), "slow_mounts": [origin.directory / "mounted"]}
+    with hepdeck.start("local", name="shared", workers=2, **options) as running:
         yield running
 
 

@@ -8,6 +8,7 @@ import uproot
 
 import hepdeck
 from hepdeck_backends import clusters
+from hepdeck_model.records import TaskRecord
 
 pytestmark = pytest.mark.slow
 
@@ -119,9 +120,10 @@ def test_the_stored_record_of_a_run_adds_up_to_its_tasks(cluster, urls, hepdeck_
 
     (path,) = hepdeck_home.glob(f"runs/*{run.id}.json")
     stored = json.loads(path.read_text())
-    chunks = sorted((task["url"], task["start"], task["stop"]) for task in stored["tasks"] if task["kind"] == "chunk")
+    tasks = list(map(TaskRecord.model_validate_json, path.with_suffix(".tasks.jsonl").read_bytes().splitlines()))
+    chunks = sorted((task.url, task.start, task.stop) for task in tasks if task.kind == "chunk")
     assert stored["run"] == run.model_dump(mode="json")
     assert chunks == sorted((url, 0, 100) for url in urls)
     for counter in ("bytes_from_cache", "bytes_from_origin"):
-        assert sum(task[counter] for task in stored["tasks"]) == getattr(run, counter)
+        assert sum(getattr(task, counter) for task in tasks) == getattr(run, counter)
     assert run.bytes_from_cache + run.bytes_from_origin > 0

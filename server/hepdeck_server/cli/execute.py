@@ -14,6 +14,7 @@ import typer
 from hepdeck_backends import named_caches
 from hepdeck_backends.foreign import scripts
 from hepdeck_cache import counters, plugin, spec
+from hepdeck_cache.steering import programs
 from hepdeck_model.errors import InputError
 from hepdeck_model.sizes import parse_size
 from hepdeck_server.cli.cluster import CacheLimit, CacheSpec
@@ -43,7 +44,8 @@ def execute(
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")
-        added = plugin.environment(chosen, counters_file) | scripts.mending_root(Path(scratch)) | connection
+        through = plugin.environment(chosen, counters_file) | programs.environment(chosen, Path(scratch))
+        added = through | scripts.mending_root(Path(scratch)) | connection
         exit_code = _run(command, {**os.environ, **added})
         print(f"hepdeck: {counters.read(counters_file).summary()}", file=sys.stderr)
     raise typer.Exit(exit_code)
