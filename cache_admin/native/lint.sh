@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Checks the format of all C++ and runs clang-tidy on it. Run it inside the environment, from the repository's root.
+# Given names of folders, such as journal or tests, it runs clang-tidy on those alone.
 set -euo pipefail
 
 native=$PWD/cache_admin/native
@@ -34,4 +35,6 @@ mkdir "$units/tests"
 mv "$units/UnifiedSource-tests.cpp" "$units/tests"
 echo "{InheritParentConfig: true, Checks: -clang-analyzer-cplusplus.NewDeleteLeaks}" >"$units/tests/.clang-tidy"
 
-find "$units" -name '*.cpp' -print0 | sort -rz | xargs -0 -P2 -I{} clang-tidy --quiet {} -- "${flags[@]}"
+for folder in "${@:-*}"; do
+  find "$units" -name "UnifiedSource-$folder.cpp" -print0
+done | sort -rz | xargs -0 -P2 -I{} clang-tidy --quiet {} -- "${flags[@]}"

@@ -1,0 +1,36 @@
+// Reading a fuzzer's input as a script that writes a cache.
+//
+// Random bytes would never get past a checksum. So the script chooses every field, sound or not, the checksums are
+// made to fit, and only then may bytes be damaged.
+#pragma once
+
+#include <string>
+
+#include "read/identity.hpp"
+
+namespace hepdeck::fuzz {
+
+class Script {
+ public:
+  explicit Script(ByteView input) : rest_(input) {}
+
+  /// Past the end of the input, these give zeros or nothing.
+  std::uint64_t below(std::uint64_t bound);
+  bool rarely() { return below(8) == 7; }
+  /// Small, close to a power of two, or anything.
+  std::uint64_t number();
+  Bytes bytes();
+
+ private:
+  std::uint64_t fixed(std::size_t width);
+
+  ByteView rest_;
+};
+
+/// Part of the file in that state. Every payload with a sound checksum holds these bytes.
+Bytes true_bytes(const Identity& identity, std::uint64_t start, std::uint64_t size);
+
+/// Fills the empty `directory`. Returns the file whose entry it wrote.
+Identity write_cache(const std::string& directory, Script& script);
+
+}  // namespace hepdeck::fuzz
