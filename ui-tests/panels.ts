@@ -67,13 +67,6 @@ export async function tryPanels(
     await expectHistory();
   });
 
-  await test.step('a worker has its own chart', async () => {
-    await cpu.getByRole('button', { name: 'worker-2', exact: true }).press('Enter');
-    await expect(cpu.getByRole('heading')).toHaveText('worker-2');
-    await cpu.getByRole('button', { name: 'Show all' }).press('Enter');
-    await expect(cpu.getByRole('heading')).toHaveText('All workers');
-  });
-
   await test.step('the keyboard reaches every task', async () => {
     const timeline = tasks.getByRole('application');
     await timeline.press('ArrowRight');

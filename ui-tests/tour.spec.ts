@@ -131,6 +131,13 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await deck.screenshot('task');
   });
 
+  await test.step('a worker has its own chart', async () => {
+    await deck.cpu.getByRole('button', { name: 'worker-2', exact: true }).press('Enter');
+    await expect(deck.cpu.getByRole('heading')).toHaveText('worker-2');
+    await deck.cpu.getByRole('button', { name: 'Show all' }).press('Enter');
+    await expect(deck.cpu.getByRole('heading')).toHaveText('All workers');
+  });
+
   await test.step('a cluster shows its workers in the notebook', async () => {
     await tour.select('connect');
     await tour.write('cluster');
