@@ -164,3 +164,8 @@ def test_a_forked_child_reads_on(reader, web, tmp_path):
     same = (tmp_path / "out").read_bytes() == web.content[1000:1010] + web.content
     assert same
     assert reader.finish() == 0
+
+
+def test_xrootd_gives_pieces_larger_than_its_own_vector_reads(reader, serve, relay):
+    file = serve(20_000_000)
+    read_scattered(reader, relay.http_url(file.path.name), file.content, [(1000, 9_000_000), (10_000_000, 10_000_000)])

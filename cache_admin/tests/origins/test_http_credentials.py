@@ -1,3 +1,4 @@
+import random
 import shutil
 import ssl
 import subprocess
@@ -7,6 +8,7 @@ import pytest
 
 from hepdeck_engine.faults import ReadError
 from hepdeck_testbed import credentials
+from hepdeck_testbed.minio import Minio
 
 
 def reads(reader, web, url=None):
@@ -51,6 +53,21 @@ def test_signed_urls_share_one_entry_and_are_sent_as_they_are(start_reader, web)
     for date in (1, 2):
         assert reads(reader, web, f"{web.url}?X-Amz-Signature=z%2F&X-Amz-Date={date}")
     assert reader.counts.bytes_from_origin == reader.counts.bytes_from_cache == len(web.content)
+
+
+def test_an_object_store_serves_a_signed_url_and_refuses_it_unsigned(start_reader, tmp_path):
+    reader = start_reader(variables={"BEARER_TOKEN": "unwanted"})
+    content, chunks = random.Random(0).randbytes(1_000_000), [(start, 500) for start in range(1000, 900_000, 30_000)]
+    with Minio(tmp_path / "minio") as minio:
+        where = {"Bucket": minio.make_bucket().removeprefix("s3://"), "Key": "a b+c.root"}
+        minio.client.put_object(Body=content, **where)
+        for seconds in (100, 200):
+            reader.open_file(url := minio.client.generate_presigned_url("get_object", where, seconds))
+            assert reader.vector_read(chunks) == [(start, content[start : start + size]) for start, size in chunks]
+            reader.close()
+        assert reader.counts.bytes_from_origin == reader.counts.bytes_from_cache == 500 * len(chunks)
+        with pytest.raises(OSError, match="HTTP 40"):
+            reader.open_file(url.partition("?")[0])
 
 
 def test_https_is_verified_against_the_authorities_that_root_would_trust(start_reader, start_web, authority, tmp_path):

@@ -40,7 +40,7 @@ class Prefetching:
             return
         guard = support("prefetch.hxx").AnnouncingCache
         tree = guard.TreeAt(ROOT.RDF.AsRNode(head), start)
-        file = tree.GetCurrentFile() if tree else None
+        file: Any = tree.GetCurrentFile() if tree else None
         state = _state_of(file, task.source.url) if file else None
         loan = state and self._stack.enter_context(cache.lending(task.source.url, file.GetSize(), state))
         if not loan:
