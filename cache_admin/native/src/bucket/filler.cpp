@@ -29,7 +29,7 @@ std::function<void()> only_once(std::function<void()> done) {
 }  // namespace
 
 void Filler::add(const Pieces& fetched) {
-  Link& link = shelf_->link();
+  const Link& link = shelf_->link();
   if (!link.is_writable()) {
     link.counters().add(Count::kFaults);
     return;

@@ -114,7 +114,7 @@ Pieces in_order(Pieces pieces) {
   Pieces joined;
   for (const Piece& piece : pieces) {
     Piece* last = joined.empty() ? nullptr : &joined.back();
-    if (last && last->stop() == piece.start && std::to_address(last->data.end()) == piece.data.data()) {
+    if (last != nullptr && last->stop() == piece.start && std::to_address(last->data.end()) == piece.data.data()) {
       last->data = {last->data.data(), last->data.size() + piece.data.size()};
     } else {
       joined.push_back(piece);

@@ -140,27 +140,33 @@ std::vector<HttpResponse> S3::send(std::span<const Call> calls) const {
   while (!calls.empty()) {
     const auto wave = calls.first(std::min(calls.size(), kRequestsAtOnce));
     calls = calls.subspan(wave.size());
-    auto deadline = Clock::now() + timeout_;
-    std::vector<std::future<HttpResponse>> answers;
-    for (const Call& call : wave) {
-      deadline += transfer_time((call.slice ? call.slice->size : 0) + (call.body ? call.body->size() : 0));
-      answers.push_back(start_request(request_for(call)));
+    std::ranges::move(send_at_once(wave), std::back_inserter(responses));
+  }
+  return responses;
+}
+
+std::vector<HttpResponse> S3::send_at_once(std::span<const Call> calls) const {
+  auto deadline = Clock::now() + timeout_;
+  for (const Call& call : calls) {
+    deadline += transfer_time((call.slice ? call.slice->size : 0) + (call.body ? call.body->size() : 0));
+  }
+  // One that has not been sent has the status 0, like one that got no answer.
+  std::vector<HttpResponse> responses(calls.size());
+  const auto attempt = [&] {
+    std::map<std::size_t, std::future<HttpResponse>> answers;
+    for (std::size_t i = 0; i < calls.size(); ++i) {
+      if (is_passing(responses[i])) answers[i] = start_request(request_for(calls[i]));
     }
-    const auto await = [&](std::future<HttpResponse>& answer) {
+    for (auto& [i, answer] : answers) {
       if (answer.wait_until(deadline) != std::future_status::ready) throw StoreDown("it does not answer in time");
-      return answer.get();
-    };
-    const std::size_t first = responses.size();
-    for (auto& answer : answers) responses.push_back(await(answer));
-    // A sound store fails a request now and then, and expects it to be sent again.
-    const auto failed = std::span(responses).subspan(first);
-    if (std::ranges::any_of(failed, is_passing)) std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    for (std::size_t i = 0; i < wave.size(); ++i) {
-      if (is_passing(failed[i])) answers[i] = start_request(request_for(wave[i]));
+      responses[i] = answer.get();
     }
-    for (std::size_t i = 0; i < wave.size(); ++i) {
-      if (answers[i].valid()) failed[i] = await(answers[i]);
-    }
+  };
+  attempt();
+  // A sound store fails a request now and then, and expects it to be sent again.
+  if (std::ranges::any_of(responses, is_passing)) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    attempt();
   }
   return responses;
 }

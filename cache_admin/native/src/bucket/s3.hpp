@@ -29,6 +29,7 @@ class S3 final : public Objects {
   /// Whether a failure is that of one object, and not of the store.
   [[nodiscard]] bool is_lost(const Call& call) const;
   [[nodiscard]] std::vector<HttpResponse> send(std::span<const Call> calls) const;
+  [[nodiscard]] std::vector<HttpResponse> send_at_once(std::span<const Call> calls) const;
   [[nodiscard]] HttpRequest request_for(const Call& call) const;
   [[nodiscard]] std::string path_of(const std::string& key) const;
 

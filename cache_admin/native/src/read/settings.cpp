@@ -6,7 +6,7 @@ namespace hepdeck {
 
 Settings Settings::from_environment() {
   Settings settings;
-  for (char** variable = environ; *variable != nullptr; ++variable) {
+  for (char* const* variable = environ; *variable != nullptr; ++variable) {
     if (std::string_view(*variable).starts_with("HEPDECK_")) settings.add(*variable);
   }
   return settings;
