@@ -2,6 +2,8 @@ import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 
 import { Client } from './api/client';
 import { Live } from './api/live';
+import { cachesPlugin } from './caches/plugin';
+import { datasetPlugin } from './dataset/plugin';
 import { monitorPlugins } from './monitor/plugin';
 import { sidebarPlugin } from './sidebar/plugin';
 import { IConnection, type Connection } from './tokens';
@@ -16,4 +18,4 @@ const connectionPlugin: JupyterFrontEndPlugin<Connection> = {
   },
 };
 
-export default [connectionPlugin, sidebarPlugin, monitorPlugins].flat();
+export default [connectionPlugin, sidebarPlugin, monitorPlugins, datasetPlugin, cachesPlugin].flat();

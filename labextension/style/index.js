@@ -1,6 +1,8 @@
 import 'uplot/dist/uPlot.min.css';
 
 import './components.css';
+import './data-views.css';
+import './grid.css';
 import './sidebar.css';
 import './dialogs.css';
 import './launcher.css';

@@ -658,6 +658,567 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/dataset": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tell the files that a pasted list means, and the trees and columns of one of them. Changes nothing. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["DatasetRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Dataset"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/plots": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begin to fill a histogram on a cluster. Its expressions are C++, and run as the user. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["PlotRequest"];
+                };
+            };
+            responses: {
+                /** @description Created */
+                201: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Errand"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/warmings": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Begin to read some columns of some files into a cluster's cache. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["WarmRequest"];
+                };
+            };
+            responses: {
+                /** @description Created */
+                201: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Errand"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/warmings/preview": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tell how much a warming would read. Changes nothing. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["WarmRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["WarmPreview"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/errands/{errand}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Tell how far a plot or a warming is. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    errand: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Errand"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        /** Cancel a plot or a warming. One that has ended is left as it is. */
+        delete: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    errand: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description No Content */
+                204: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the user's private cache, and those that the site has named. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["CacheChoices"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches/usage": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Tell how full each tier of a cache is, on each node. */
+        get: {
+            parameters: {
+                query?: {
+                    cluster?: string | null;
+                    cache?: string | null;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Usage"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches/files": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give one page of a cache's files. Changes nothing. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["ListingQuery"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FilePage"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches/columns": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tell which columns and entries of one file are cached. Changes nothing. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["ColumnsRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["FileColumns"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches/pin": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Spare files from automatic eviction, or stop sparing them. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["PinRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Remarks"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches/evict": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Preview an eviction, or carry out one that was previewed. Pinned files stay. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["EvictRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Evicted"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -720,6 +1281,103 @@ export interface components {
             number,
             number
         ];
+        /** CacheChoice */
+        CacheChoice: {
+            /**
+             * Name
+             * @description null for the private cache.
+             */
+            name: string | null;
+            /**
+             * Location
+             * @description As a cluster that uses it shows it.
+             */
+            location: string;
+        };
+        /** CacheChoices */
+        CacheChoices: {
+            /** Caches */
+            caches: components["schemas"]["CacheChoice"][];
+        };
+        /** CachedColumn */
+        CachedColumn: {
+            /**
+             * Bytes
+             * @description Compressed, as they lie in the files.
+             */
+            bytes: number;
+            /** Bytes Cached */
+            bytes_cached: number;
+            /** Name */
+            name: string;
+            /** Type */
+            type: string;
+            /**
+             * Entries
+             * @description The starts and stops of the entries whose values are wholly cached.
+             */
+            entries: [
+                number,
+                number
+            ][];
+            /**
+             * Share
+             * @description From 0 to 1; 1 if there is nothing to cache.
+             */
+            readonly share: number;
+        };
+        /** CachedFile */
+        CachedFile: {
+            /**
+             * Url
+             * @description Without credentials. A query that chooses content shows as its digest.
+             */
+            url: string;
+            /**
+             * Size
+             * @description The whole file's, at its origin.
+             */
+            size: number | null;
+            /**
+             * Bytes Cached
+             * @description Distinct bytes.
+             */
+            bytes_cached: number;
+            /**
+             * Hits
+             * @description How many opens were given at least one cached byte.
+             * @default null
+             */
+            hits: number | null;
+            /**
+             * Last Use
+             * @default null
+             */
+            last_use: number | null;
+            /**
+             * Pinned
+             * @default false
+             */
+            pinned: boolean;
+            /**
+             * Orphan
+             * @description Left-over data or bookkeeping, from which no read can be served.
+             * @default false
+             */
+            orphan: boolean;
+            /** Kind */
+            kind: string;
+            /**
+             * Node
+             * @default null
+             */
+            node: string | null;
+            /**
+             * Key
+             * @description The cache's own name for it.
+             */
+            key: string;
+        };
         /** Chart */
         Chart: {
             /** First */
@@ -900,6 +1558,42 @@ export interface components {
             time: number;
         };
         /**
+         * ColumnMap
+         * @description Which columns and entries of one file are cached, in any tier or node.
+         */
+        ColumnMap: {
+            /** Url */
+            url: string;
+            /** Tree */
+            tree: string;
+            /** Entries */
+            entries: number;
+            /** Columns */
+            columns: components["schemas"]["CachedColumn"][];
+        };
+        /** ColumnsRequest */
+        ColumnsRequest: {
+            /**
+             * Cluster
+             * @description That of this cluster, on all its nodes.
+             * @default null
+             */
+            cluster?: string | null;
+            /**
+             * Cache
+             * @description As `cache=` would name it.
+             * @default null
+             */
+            cache?: string | null;
+            /** Url */
+            url: string;
+            /**
+             * Tree
+             * @default null
+             */
+            tree?: string | null;
+        };
+        /**
          * CredentialStatus
          * @description A credential of the user's that the cluster's workers are given.
          */
@@ -921,6 +1615,63 @@ export interface components {
              */
             problem: string | null;
         };
+        /** Dataset */
+        Dataset: {
+            /**
+             * Files
+             * @description Without queries and passwords.
+             */
+            files: string[];
+            /**
+             * Repeats
+             * @description Entries of the list that were left out, since they were there already.
+             */
+            repeats: number;
+            /**
+             * Text
+             * @description The list in a form that may be saved: without queries and passwords.
+             */
+            text: string;
+            /** Files Cached */
+            files_cached: number | null;
+            /**
+             * Bytes Cached
+             * @description With the one before, of all the files. null if the cache cannot tell.
+             */
+            bytes_cached: number | null;
+            columns: components["schemas"]["FileColumns"];
+        };
+        /** DatasetRequest */
+        DatasetRequest: {
+            /**
+             * Cluster
+             * @description That of this cluster, on all its nodes.
+             * @default null
+             */
+            cluster?: string | null;
+            /**
+             * Cache
+             * @description As `cache=` would name it.
+             * @default null
+             */
+            cache?: string | null;
+            /**
+             * Text
+             * @description URLs, paths and patterns, as pasted. A relative path starts at the Jupyter server's root.
+             */
+            text: string;
+            /**
+             * File
+             * @description The position of the file whose columns are wanted.
+             * @default 0
+             */
+            file?: number;
+            /**
+             * Tree
+             * @default null
+             */
+            tree?: string | null;
+        };
         /**
          * EndedMessage
          * @description The last few runs that ended, on any cluster. Sent when the WebSocket opens, and when another ends.
@@ -933,6 +1684,105 @@ export interface components {
             type: "ended";
             /** Runs */
             runs: components["schemas"]["RunSummary"][];
+        };
+        /**
+         * Errand
+         * @description A plot or a warming, which a child process of the server carries out.
+         */
+        Errand: {
+            /** Id */
+            id: string;
+            /**
+             * State
+             * @default running
+             * @enum {string}
+             */
+            state: "running" | "done" | "failed" | "cancelled";
+            /**
+             * Step
+             * @default Starting
+             */
+            step: string;
+            /**
+             * @description The run of the present step.
+             * @default null
+             */
+            run: components["schemas"]["RunRecord"] | null;
+            /**
+             * @description Complete only once the state is done.
+             * @default null
+             */
+            histogram: components["schemas"]["Histogram"] | null;
+            /**
+             * Code
+             * @description Python that makes the same histogram.
+             * @default null
+             */
+            code: string | null;
+            /** Remarks */
+            remarks: string[];
+            /**
+             * Error
+             * @default null
+             */
+            error: string | null;
+            /**
+             * Details
+             * @description What the compiler or a dying process printed.
+             * @default null
+             */
+            details: string | null;
+        };
+        /** EvictRequest */
+        EvictRequest: {
+            /**
+             * Cluster
+             * @description That of this cluster, on all its nodes.
+             * @default null
+             */
+            cluster?: string | null;
+            /**
+             * Cache
+             * @description As `cache=` would name it.
+             * @default null
+             */
+            cache?: string | null;
+            /**
+             * Urls
+             * @default null
+             */
+            urls?: string[] | null;
+            /**
+             * Search
+             * @description In place of `urls`: every file that the list shows for this search.
+             * @default null
+             */
+            search?: string | null;
+            /**
+             * Confirm
+             * @description The digest from a preview. Without it, nothing is removed.
+             * @default null
+             */
+            confirm?: string | null;
+        };
+        /**
+         * Evicted
+         * @description What goes, or has gone.
+         */
+        Evicted: {
+            /**
+             * Remarks
+             * @description What was left undone, and why.
+             */
+            remarks: string[];
+            /** Files */
+            files: number;
+            /** Bytes */
+            bytes: number;
+            /** Largest */
+            largest: components["schemas"]["CachedFile"][];
+            /** Digest */
+            digest: string;
         };
         /** Export */
         Export: {
@@ -959,6 +1809,53 @@ export interface components {
              * @enum {string}
              */
             subject: "clusters" | "picture";
+        };
+        /** FileColumns */
+        FileColumns: {
+            /** Trees */
+            trees: string[];
+            /** @description Of the tree that was asked for; else of Events, or of the first. */
+            map: components["schemas"]["ColumnMap"];
+            /**
+             * Unknown
+             * @description Why the cache cannot tell what it has of the file. The map then shows nothing as cached.
+             */
+            unknown: string | null;
+        };
+        /** FilePage */
+        FilePage: {
+            /** Files */
+            files: components["schemas"]["CachedFile"][];
+            /**
+             * Total
+             * @description Of all that match.
+             */
+            total: number;
+        };
+        /** Histogram */
+        Histogram: {
+            /** Bins */
+            bins: number;
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+            /** Counts */
+            counts: number[];
+            /** Underflow */
+            underflow: number;
+            /**
+             * Overflow
+             * @description ROOT counts values that are not numbers here too.
+             */
+            overflow: number;
+            /** Mean */
+            mean: number | null;
+            /**
+             * Std Dev
+             * @description With the one before, of the values within the range. null if there is none.
+             */
+            std_dev: number | null;
         };
         /**
          * JobStatus
@@ -1019,6 +1916,54 @@ export interface components {
              */
             doing: string | null;
         };
+        /** ListingQuery */
+        ListingQuery: {
+            /**
+             * Search
+             * @description A part of the URL, in any case; or, with wildcards, the whole URL.
+             * @default
+             */
+            search?: string;
+            /**
+             * Sort
+             * @default last_use
+             * @enum {string}
+             */
+            sort?: "last_use" | "url" | "size" | "bytes_cached" | "hits";
+            /**
+             * Descending
+             * @default true
+             */
+            descending?: boolean;
+            /**
+             * Offset
+             * @default 0
+             */
+            offset?: number;
+            /**
+             * Limit
+             * @default 100
+             */
+            limit?: number;
+            /**
+             * Cluster
+             * @description That of this cluster, on all its nodes.
+             * @default null
+             */
+            cluster?: string | null;
+            /**
+             * Cache
+             * @description As `cache=` would name it.
+             * @default null
+             */
+            cache?: string | null;
+            /**
+             * Listing
+             * @description Requests with the same name here are answered from one reading of the cache. Without one, each reads anew.
+             * @default
+             */
+            listing?: string;
+        };
         /**
          * LiveMessage
          * @description Anything that the WebSocket sends.
@@ -1073,6 +2018,35 @@ export interface components {
             cluster: string;
             picture: components["schemas"]["Picture"];
         };
+        /** PinRequest */
+        PinRequest: {
+            /**
+             * Cluster
+             * @description That of this cluster, on all its nodes.
+             * @default null
+             */
+            cluster?: string | null;
+            /**
+             * Cache
+             * @description As `cache=` would name it.
+             * @default null
+             */
+            cache?: string | null;
+            /** Urls */
+            urls: string[];
+            /** Pinned */
+            pinned: boolean;
+        };
+        /** PlotRequest */
+        PlotRequest: {
+            /** Cluster */
+            cluster: string;
+            /** Text */
+            text: string;
+            /** Tree */
+            tree: string;
+            quantity: components["schemas"]["Quantity"];
+        };
         /** Preview */
         Preview: {
             /**
@@ -1080,6 +2054,37 @@ export interface components {
              * @description null for a backend that submits no jobs.
              */
             script: string | null;
+        };
+        /**
+         * Quantity
+         * @description What to histogram. Whatever is left out of the binning is chosen from the values.
+         */
+        Quantity: {
+            /**
+             * Expression
+             * @description A column, or C++ as for Define.
+             */
+            expression: string;
+            /**
+             * Filter
+             * @default
+             */
+            filter?: string;
+            /**
+             * Bins
+             * @default null
+             */
+            bins?: number | null;
+            /**
+             * Low
+             * @default null
+             */
+            low?: number | null;
+            /**
+             * High
+             * @default null
+             */
+            high?: number | null;
         };
         /** Query */
         Query: {
@@ -1110,6 +2115,14 @@ export interface components {
              */
             message: string;
         };
+        /** Remarks */
+        Remarks: {
+            /**
+             * Remarks
+             * @description What was left undone, and why.
+             */
+            remarks: string[];
+        };
         /** RunList */
         RunList: {
             /** First */
@@ -1126,6 +2139,136 @@ export interface components {
              * @description The run that ended last comes first.
              */
             runs: components["schemas"]["RunSummary"][];
+        };
+        /**
+         * RunRecord
+         * @description One pass of a graph over a dataset.
+         */
+        RunRecord: {
+            /**
+             * Bytes From Cache
+             * @default 0
+             */
+            bytes_from_cache: number;
+            /**
+             * Bytes From Origin
+             * @default 0
+             */
+            bytes_from_origin: number;
+            /**
+             * Bytes Checked
+             * @description Read from the origin only to see whether a file has changed.
+             * @default 0
+             */
+            bytes_checked: number;
+            /**
+             * Cache Faults
+             * @description Times that the cache was corrupt, full or unwritable, and the origin stood in.
+             * @default 0
+             */
+            cache_faults: number;
+            /**
+             * Bytes From Bucket
+             * @description The part of bytes_from_cache that came from an object cache.
+             * @default 0
+             */
+            bytes_from_bucket: number;
+            /**
+             * Bytes From Xcache
+             * @description The part of bytes_from_cache that an XCache held already. What is left of it came from a journal.
+             * @default 0
+             */
+            bytes_from_xcache: number;
+            /**
+             * Bytes Unused
+             * @description Fetched ahead, and never given to the reader.
+             * @default 0
+             */
+            bytes_unused: number;
+            /**
+             * Opens Unchecked
+             * @description Times that a file was read offline, with no word from its origin on whether it has changed.
+             * @default 0
+             */
+            opens_unchecked: number;
+            /** Id */
+            id: string;
+            /** Cluster */
+            cluster: string;
+            /**
+             * Kind
+             * @default analysis
+             * @enum {string}
+             */
+            kind: "analysis" | "warming";
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "running" | "done" | "failed" | "cancelled";
+            /** Started */
+            started: number;
+            /**
+             * Seconds
+             * @default 0
+             */
+            seconds: number;
+            /**
+             * Entries
+             * @default 0
+             */
+            entries: number;
+            /**
+             * Files
+             * @default 0
+             */
+            files: number;
+            /**
+             * Files Done
+             * @default 0
+             */
+            files_done: number;
+            /**
+             * Chunks
+             * @description Known so far: a large file is cut when a worker first opens it.
+             * @default 0
+             */
+            chunks: number;
+            /**
+             * Chunks Done
+             * @default 0
+             */
+            chunks_done: number;
+            /**
+             * Retries
+             * @description Tasks that were run again after a fault on the way to their files.
+             * @default 0
+             */
+            retries: number;
+            /**
+             * Skipped
+             * @description Files that the result leaves out.
+             * @default []
+             */
+            skipped: components["schemas"]["SkippedFile"][];
+            /**
+             * Waiting For
+             * @description Why nothing moves, such as a queue.
+             * @default null
+             */
+            waiting_for: string | null;
+            /** @default null */
+            advice: components["schemas"]["Advice"] | null;
+            /**
+             * Error
+             * @default null
+             */
+            error: string | null;
+            /**
+             * Hit Rate
+             * @description The share of bytes that came from the cache, 0 to 1; 0 when nothing was read.
+             */
+            readonly hit_rate: number;
         };
         /**
          * RunSummary
@@ -1465,6 +2608,58 @@ export interface components {
              */
             readonly hit_rate: number;
         };
+        /** TierUsage */
+        TierUsage: {
+            /** Kind */
+            kind: string;
+            /** Location */
+            location: string;
+            /**
+             * Node
+             * @description Where it was asked, for a cache that each node has.
+             * @default null
+             */
+            node: string | null;
+            /**
+             * Bytes Used
+             * @description The space taken, with all overhead.
+             * @default null
+             */
+            bytes_used: number | null;
+            /**
+             * Files
+             * @default null
+             */
+            files: number | null;
+            /**
+             * Limit
+             * @description The high watermark: eviction starts here.
+             * @default null
+             */
+            limit: number | null;
+            /**
+             * Low Watermark
+             * @description Eviction stops here.
+             * @default null
+             */
+            low_watermark: number | null;
+            /**
+             * Bytes Pinned
+             * @default null
+             */
+            bytes_pinned: number | null;
+            /**
+             * Bytes Hit
+             * @default null
+             */
+            bytes_hit: number | null;
+            /**
+             * Bytes Missed
+             * @description With the one before, what readers have been given from the cache, and from origins by way of it.
+             * @default null
+             */
+            bytes_missed: number | null;
+        };
         /** Timeline */
         Timeline: {
             /** First */
@@ -1492,6 +2687,45 @@ export interface components {
              * @description The serial of the latest of those that failed.
              */
             last_failed: number | null;
+        };
+        /** Usage */
+        Usage: {
+            /**
+             * Remarks
+             * @description What was left undone, and why.
+             */
+            remarks: string[];
+            /** Tiers */
+            tiers: components["schemas"]["TierUsage"][];
+        };
+        /** WarmPreview */
+        WarmPreview: {
+            /** Files */
+            files: number;
+            /** Bytes */
+            bytes: number;
+            /**
+             * Bytes Cached
+             * @description With the one before, of the columns in the first file. null if the cache cannot tell.
+             */
+            bytes_cached: number | null;
+        };
+        /** WarmRequest */
+        WarmRequest: {
+            /** Cluster */
+            cluster: string;
+            /** Text */
+            text: string;
+            /**
+             * Columns
+             * @description Names, with or without wildcards.
+             */
+            columns: string[];
+            /**
+             * Tree
+             * @default null
+             */
+            tree?: string | null;
         };
         /**
          * Watch

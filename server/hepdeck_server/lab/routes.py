@@ -5,6 +5,7 @@ import re
 from jupyter_server.base.handlers import JupyterHandler
 
 from hepdeck_server.lab.dashboard import DashboardHandler
+from hepdeck_server.lab.data import handlers as data
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
     CancelHandler,
@@ -34,6 +35,7 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/runs": RunsHandler,
     "/runs/export": ExportHandler,
     "/live": LiveHandler,
+    **data.ROUTES,
 }
 
 PARAMETER = re.compile(r"\{(\w+)\}")

@@ -1,0 +1,81 @@
+/** The dialogs that show what a change to a cache will do. Each tells whether to go on. */
+
+import { Dialog, showDialog } from '@jupyterlab/apputils';
+import * as React from 'react';
+
+import { counted, formatBytes, formatCount } from '../format';
+import type { Evicted, WarmPreview } from './requests';
+import { Location } from './usage';
+
+const LISTED = 100;
+
+async function confirm(title: string, body: React.ReactNode, button: Dialog.IButton): Promise<boolean> {
+  const answer = await showDialog({
+    title,
+    body: <div className="hepdeck-Confirm">{body}</div>,
+    buttons: [Dialog.cancelButton(), button],
+    defaultButton: button.displayType === 'warn' ? 0 : 1,
+  });
+  return answer.button.accept;
+}
+
+function Listed(props: { files: { url: string; note?: string }[]; total: number }): React.ReactElement {
+  return (
+    <ul aria-label="Files" tabIndex={0}>
+      {props.files.map(({ url, note }, index) => (
+        <li key={index}>
+          <Location url={url} />
+          <span>{note}</span>
+        </li>
+      ))}
+      {props.total > props.files.length && <li>and {formatCount(props.total - props.files.length)} more</li>}
+    </ul>
+  );
+}
+
+export function confirmEviction({ files, bytes, largest, remarks }: Evicted): Promise<boolean> {
+  const listed = largest.map(({ url, node, bytes_cached }) => ({
+    url,
+    note: formatBytes(bytes_cached) + (node ? ` on ${node}` : ''),
+  }));
+  return confirm(
+    `Evict ${counted(files, 'file')}?`,
+    <>
+      <p>
+        This frees {formatBytes(bytes)}. The origins keep their files, and the next run fetches them again.{' '}
+        {remarks.join(' ')}
+      </p>
+      <Listed files={listed} total={files} />
+    </>,
+    Dialog.warnButton({ label: 'Evict' }),
+  );
+}
+
+export function confirmPin(urls: string[], pinned: boolean): Promise<boolean> {
+  const verb = pinned ? 'Pin' : 'Unpin';
+  return confirm(
+    `${verb} ${counted(urls.length, 'file')}?`,
+    <>
+      <p>
+        {pinned
+          ? 'A pinned file stays when the cache is full, so others go sooner.'
+          : 'A file that is not pinned may be evicted when the cache is full.'}
+      </p>
+      <Listed files={urls.slice(0, LISTED).map((url) => ({ url }))} total={urls.length} />
+    </>,
+    Dialog.okButton({ label: verb }),
+  );
+}
+
+export function confirmWarming({ files, bytes, bytes_cached }: WarmPreview, cluster: string): Promise<boolean> {
+  return confirm(
+    `Warm ${counted(files, 'file')}?`,
+    <p>
+      These columns take {formatBytes(bytes)} in {files === 1 ? 'the file' : 'the first file'}
+      {bytes_cached !== null && `, of which ${formatBytes(bytes_cached)} is cached`}.{' '}
+      {files > 1 && `If the others are alike, that makes ${formatBytes(files * bytes)} in all. `}
+      The workers of {cluster} will fetch what is missing.
+    </p>,
+    Dialog.okButton({ label: 'Warm' }),
+  );
+}

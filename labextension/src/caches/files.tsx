@@ -1,0 +1,126 @@
+import { Time } from '@jupyterlab/coreutils';
+import { lockIcon } from '@jupyterlab/ui-components';
+import * as React from 'react';
+
+import { useFetched } from '../components/fetched';
+import { Empty, Loading } from '../components/notices';
+import { counted, formatBytes, formatCount, formatShare } from '../format';
+import { Retry } from './controls';
+import { Grid, nextOrder, type Heading, type Order } from './grid';
+import type { CachedFile, FilePage, FileQuery } from './requests';
+import { useLast, useSettled } from './steady';
+import { Location } from './usage';
+
+// The page holds only the rows around those in sight, however long the list is.
+const STRIDE = 100;
+const WINDOW = 4 * STRIDE;
+
+type Sort = FileQuery['sort'];
+
+const HEADINGS: Heading<Sort>[] = [
+  { key: 'tick', title: <span className="hepdeck-Unseen">Ticked</span> },
+  { key: 'name', title: 'File', sort: 'url' },
+  { key: 'place', title: 'Held in' },
+  { key: 'cached', title: 'Cached', sort: 'bytes_cached' },
+  { key: 'size', title: 'File size', sort: 'size' },
+  { key: 'hits', title: 'Hits', sort: 'hits' },
+  { key: 'used', title: 'Last used', sort: 'last_use' },
+];
+
+/** A cache's files. The server searches, sorts and pages them; they are fetched again when `fetchPage` changes. */
+export function Files(props: {
+  fetchPage: (query: FileQuery) => Promise<FilePage>;
+  search: string;
+  chosen: string | null;
+  ticked: ReadonlySet<string>;
+  onChoose: (url: string) => void;
+  onTick: (url: string) => void;
+}): React.ReactElement {
+  const { fetchPage, search } = props;
+  const [order, setOrder] = React.useState<Order<Sort>>({ sort: 'last_use', descending: true });
+  const [firstRow, setFirstRow] = React.useState(0);
+  const offset = useSettled(Math.max(0, (Math.floor(firstRow / STRIDE) - 1) * STRIDE), 50);
+  const { value, failure, reload } = useFetched(
+    React.useCallback(
+      async () => ({ offset, search, ...(await fetchPage({ search, ...order, offset, limit: WINDOW })) }),
+      [fetchPage, search, order, offset],
+    ),
+  );
+  const page = useLast(value);
+  if (failure) {
+    return <Retry failure={failure} onRetry={reload} />;
+  }
+  if (!page) {
+    return <Loading>Listing the files…</Loading>;
+  }
+  if (!page.total) {
+    return (
+      <Empty>
+        {page.search ? 'No cached file matches.' : 'Nothing is cached yet. Run an analysis, or warm files.'}
+      </Empty>
+    );
+  }
+  return (
+    <>
+      <Grid
+        key={page.search}
+        label="Cached files"
+        headings={HEADINGS}
+        order={order}
+        count={page.total}
+        onSort={(sort) => setOrder(nextOrder(order, sort, sort === 'url'))}
+        onScroll={setFirstRow}
+        row={(index) => {
+          const file = page.files[index - page.offset];
+          if (!file) {
+            return null;
+          }
+          const onTick = () => props.onTick(file.url);
+          return {
+            cells: cells(file, props.ticked.has(file.url), onTick),
+            chosen: file.url === props.chosen,
+            onChoose: () => props.onChoose(file.url),
+            onTick,
+          };
+        }}
+      />
+      <footer role="status">
+        {counted(page.total, 'file')}
+        {props.ticked.size > 0 && `, ${formatCount(props.ticked.size)} ticked`}
+        {!value && <span className="hepdeck-Spinner" />}
+      </footer>
+    </>
+  );
+}
+
+function cells(file: CachedFile, ticked: boolean, onTick: () => void): React.ReactNode[] {
+  const { url, size, bytes_cached: cached, hits, last_use: used } = file;
+  return [
+    <input
+      type="checkbox"
+      aria-label={`Tick ${url}`}
+      tabIndex={-1}
+      checked={ticked}
+      onChange={onTick}
+      onClick={(event) => event.stopPropagation()}
+    />,
+    <>
+      <Location url={url} />
+      {file.pinned && (
+        <span className="hepdeck-Mark" role="img" aria-label="Pinned" title="Pinned">
+          <lockIcon.react tag="span" />
+        </span>
+      )}
+      {file.orphan && <i className="hepdeck-Mark">left over</i>}
+    </>,
+    <Location url={file.node ?? file.kind} />,
+    <span title={size ? `${formatShare(cached / size)} of the file` : undefined}>{formatBytes(cached)}</span>,
+    size === null ? '–' : formatBytes(size),
+    hits === null ? '–' : formatCount(hits),
+    used === null ? (
+      '–'
+    ) : (
+      <span title={Time.format(new Date(1000 * used))}>{Time.formatHuman(new Date(1000 * used), 'short')}</span>
+    ),
+  ];
+}

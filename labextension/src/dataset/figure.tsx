@@ -1,0 +1,85 @@
+import * as React from 'react';
+
+import type { Histogram } from '../caches/requests';
+import { useSettled } from '../caches/steady';
+import { messageOf } from '../components/action';
+import { Failure } from '../components/notices';
+import { formatCount } from '../format';
+
+const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 5 });
+
+/** A histogram, with `caption` as the title of its x axis. */
+export function Figure(props: { histogram: Histogram; caption: string; logarithmic: boolean }): React.ReactElement {
+  const { histogram, caption, logarithmic } = props;
+  const box = React.useRef<HTMLDivElement>(null);
+  const painting = React.useRef(Promise.resolve(''));
+  const [measured, setMeasured] = React.useState('');
+  const size = useSettled(measured, 60);
+  const [failure, setFailure] = React.useState<string | null>(null);
+
+  React.useEffect(() => {
+    const element = box.current;
+    if (!element) {
+      return;
+    }
+    const observer = new ResizeObserver(() => setMeasured(`${element.clientWidth}×${element.clientHeight}`));
+    observer.observe(element);
+    return () => observer.disconnect();
+  }, []);
+
+  React.useEffect(() => {
+    const element = box.current;
+    let wanted = true;
+    // One at a time, since JSROOT draws in several steps. Within one frame it keeps the user's zoom.
+    const frame = [size, logarithmic, histogram.bins, histogram.low, histogram.high].join();
+    painting.current = painting.current
+      .then(async (before) => {
+        const { paint, clear } = await import('./painter');
+        if (!wanted || !size || !element?.clientWidth) {
+          return before;
+        }
+        if (frame !== before) {
+          clear(element);
+        }
+        await paint(element, histogram, logarithmic);
+        setFailure(null);
+        return frame;
+      })
+      .catch((error: unknown) => {
+        setFailure(`The histogram cannot be drawn. Reload the page. (${messageOf(error)})`);
+        return '';
+      });
+    return () => {
+      wanted = false;
+    };
+  }, [histogram, logarithmic, size]);
+
+  const inside = histogram.counts.reduce((sum, count) => sum + count, 0);
+  const facts = {
+    'In range': formatCount(inside),
+    Below: formatCount(histogram.underflow),
+    Above: formatCount(histogram.overflow),
+    Mean: histogram.mean === null ? '–' : digits.format(histogram.mean),
+    'Std dev': histogram.std_dev === null ? '–' : digits.format(histogram.std_dev),
+  };
+  const label = `Histogram of ${caption}, in ${histogram.bins} bins from ${histogram.low} to ${histogram.high}`;
+  return (
+    <figure className="hepdeck-Figure">
+      {failure && <Failure>{failure}</Failure>}
+      <div className="hepdeck-Figure-box" role="img" aria-label={label}>
+        <div ref={box} />
+      </div>
+      <figcaption>
+        <code>{caption}</code>
+        <dl>
+          {Object.entries(facts).map(([name, value]) => (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ))}
+        </dl>
+      </figcaption>
+    </figure>
+  );
+}

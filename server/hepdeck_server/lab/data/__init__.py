@@ -1,0 +1,1 @@
+"""The routes of the dataset view and the cache inspector."""

@@ -1,0 +1,143 @@
+"""What the views ask of files and caches. Everything here blocks, and is called in a thread."""
+
+import hashlib
+import heapq
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from hepdeck_backends import caches, named_caches
+from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_model import configuration
+from hepdeck_model.contents import CachedColumn, CachedFile, ColumnMap
+from hepdeck_model.errors import CacheError, ClusterError, InputError
+from hepdeck_model.urls import redact
+from hepdeck_server.lab.data import pasted
+from hepdeck_server.lab.data.messages import (
+    CacheChoice,
+    CacheChoices,
+    CacheSource,
+    Dataset,
+    DatasetRequest,
+    Evicted,
+    EvictRequest,
+    FileColumns,
+    PinRequest,
+    Remarks,
+    Usage,
+    WarmPreview,
+    WarmRequest,
+)
+
+_PREVIEWED = 100
+
+
+@contextmanager
+def _opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[caches.Cache]:
+    say = (remarks if remarks is not None else []).append
+    if source.cluster:
+        with closing(DaskExecutor(source.cluster)) as executor:
+            yield caches.of_cluster(executor, say=say)
+    else:
+        yield caches.named(source.cache, say=say)
+
+
+def choices() -> CacheChoices:
+    names = [None, *sorted(configuration.load().caches)]
+    return CacheChoices(
+        caches=[CacheChoice(name=name, location=str(named_caches.choose(name, None))) for name in names]
+    )
+
+
+def usage(source: CacheSource) -> Usage:
+    remarks: list[str] = []
+    with _opened(source, remarks) as cache:
+        return Usage(tiers=cache.usage(), remarks=remarks)
+
+
+def files(source: CacheSource) -> list[CachedFile]:
+    with _opened(source) as cache:
+        return list(cache.files())
+
+
+def columns(source: CacheSource, url: str, tree: str | None) -> FileColumns:
+    # Only now, since uproot would slow the start of every Jupyter server.
+    from hepdeck_cache.columns import read_layout, tree_names
+
+    trees = tree_names(url)
+    if not trees:
+        raise InputError(f"{redact(url)} holds no TTree or RNTuple.")
+    tree = tree or ("Events" if "Events" in trees else trees[0])
+    try:
+        with _opened(source) as cache:
+            return FileColumns(trees=trees, map=cache.columns(url, tree), unknown=None)
+    except (CacheError, ClusterError) as error:
+        layout = read_layout(url, tree)
+        bare = [
+            CachedColumn(name=c.name, type=c.type, bytes=c.size, bytes_cached=0, entries=[]) for c in layout.columns
+        ]
+        mapped = ColumnMap(url=redact(url), tree=tree, entries=layout.entries, columns=bare)
+        return FileColumns(trees=trees, map=mapped, unknown=str(error))
+
+
+def dataset(request: DatasetRequest, root: Path) -> Dataset:
+    listed = pasted.read(request.text, root)
+    if request.file >= len(listed.files):
+        raise InputError(f"The list has only {len(listed.files):,} files. Open it again.")
+    found = columns(request, listed.files[request.file], request.tree)
+    held = None
+    with suppress(CacheError, ClusterError), _opened(request) as cache:
+        held = [file for file in cache.evict(listed.files, pinned_too=True, dry_run=True) if file.bytes_cached]
+    # Of a file that several tiers or nodes have, the fullest copy.
+    fullest = {file.url: file.bytes_cached for file in sorted(held or (), key=lambda file: file.bytes_cached)}
+    return Dataset(
+        files=[redact(url) for url in listed.files],
+        repeats=listed.repeats,
+        text=listed.safe_text(),
+        files_cached=None if held is None else len(fullest),
+        bytes_cached=None if held is None else sum(fullest.values()),
+        columns=found,
+    )
+
+
+def pin(request: PinRequest) -> Remarks:
+    remarks: list[str] = []
+    with _opened(request, remarks) as cache:
+        if request.pinned:
+            cache.pin([pasted.literal(url) for url in request.urls])
+        else:
+            cache.unpin(request.urls)
+    return Remarks(remarks=remarks)
+
+
+def evict(request: EvictRequest) -> Evicted:
+    remarks: list[str] = []
+    with _opened(request, remarks) as cache:
+        # With no search, by pattern: left-overs have no URL that would find them.
+        pattern = "*" if request.search == "" else None
+        urls = list({file.url for file in cache.files(request.search)}) if request.search else request.urls
+        going = [] if urls == [] else cache.evict(urls, pattern=pattern, dry_run=True)
+        names = sorted(f"{file.kind} {file.node} {file.key}" for file in going)
+        digest = hashlib.sha256(repr(names).encode()).hexdigest()
+        if request.confirm not in (None, digest):
+            raise CacheError("The cache has changed since the preview, so nothing was evicted. Try again.")
+        if request.confirm and going:
+            going = cache.evict(urls, pattern=pattern)
+    return Evicted(
+        files=len(going),
+        bytes=sum(file.bytes_cached for file in going),
+        largest=heapq.nlargest(_PREVIEWED, going, key=lambda file: file.bytes_cached),
+        digest=digest,
+        remarks=list(dict.fromkeys(remarks)),
+    )
+
+
+def warm_preview(request: WarmRequest, root: Path) -> WarmPreview:
+    from hepdeck_cache.columns import read_layout
+
+    found = pasted.read(request.text, root).files
+    with suppress(CacheError, ClusterError), _opened(CacheSource(cluster=request.cluster)) as cache:
+        first = cache.coverage(pasted.literal(found[0]), request.columns, request.tree)
+        return WarmPreview(files=len(found), bytes=first.bytes, bytes_cached=first.bytes_cached)
+    chosen = read_layout(found[0], request.tree).choose(request.columns)
+    return WarmPreview(files=len(found), bytes=sum(column.size for column in chosen), bytes_cached=None)

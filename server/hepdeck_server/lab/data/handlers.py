@@ -1,0 +1,143 @@
+"""The HTTP verbs. A URL may hold a token, and Jupyter logs queries, so URLs travel in the bodies of POSTs."""
+
+import asyncio
+import uuid
+from http import HTTPStatus
+from pathlib import Path
+
+from hepdeck_backends import clusters
+from hepdeck_model.contents import FilePage
+from hepdeck_model.histograms import Quantity
+from hepdeck_server.lab.data import contents, pasted
+from hepdeck_server.lab.data.errands import Errands
+from hepdeck_server.lab.data.listings import Listings
+from hepdeck_server.lab.data.messages import (
+    CacheChoices,
+    CacheSource,
+    ColumnsRequest,
+    Dataset,
+    DatasetRequest,
+    Errand,
+    Evicted,
+    EvictRequest,
+    FileColumns,
+    ListingQuery,
+    Order,
+    PinRequest,
+    PlotRequest,
+    Remarks,
+    Usage,
+    WarmPreview,
+    WarmRequest,
+)
+from hepdeck_server.lab.operation import Handler, operation
+
+
+class _DataHandler(Handler):
+    def initialize(self) -> None:
+        self.errands: Errands = self.settings.setdefault("hepdeck_errands", Errands())
+        self.listings: Listings = self.settings.setdefault("hepdeck_listings", Listings())
+        self.root = Path(self.settings["server_root_dir"]).expanduser()
+
+    async def begin(self, request: PlotRequest | WarmRequest, work: Quantity | list[str]) -> Errand:
+        await clusters.status(request.cluster)
+        patterns = (await asyncio.to_thread(pasted.read, request.text, self.root)).patterns
+        order = Order(id=uuid.uuid4().hex, cluster=request.cluster, patterns=patterns, tree=request.tree, work=work)
+        return self.errands.begin(order)
+
+
+class DatasetHandler(_DataHandler):
+    @operation()
+    async def post(self, body: DatasetRequest) -> Dataset:
+        """Tell the files that a pasted list means, and the trees and columns of one of them. Changes nothing."""
+        return await asyncio.to_thread(contents.dataset, body, self.root)
+
+
+class PlotsHandler(_DataHandler):
+    @operation(HTTPStatus.CREATED)
+    async def post(self, body: PlotRequest) -> Errand:
+        """Begin to fill a histogram on a cluster. Its expressions are C++, and run as the user."""
+        return await self.begin(body, body.quantity)
+
+
+class WarmingsHandler(_DataHandler):
+    @operation(HTTPStatus.CREATED)
+    async def post(self, body: WarmRequest) -> Errand:
+        """Begin to read some columns of some files into a cluster's cache."""
+        return await self.begin(body, body.columns)
+
+
+class WarmPreviewHandler(_DataHandler):
+    @operation()
+    async def post(self, body: WarmRequest) -> WarmPreview:
+        """Tell how much a warming would read. Changes nothing."""
+        return await asyncio.to_thread(contents.warm_preview, body, self.root)
+
+
+class ErrandHandler(_DataHandler):
+    @operation()
+    async def get(self, errand: str) -> Errand:
+        """Tell how far a plot or a warming is."""
+        return self.errands.get(errand)
+
+    @operation(HTTPStatus.NO_CONTENT)
+    async def delete(self, errand: str) -> None:
+        """Cancel a plot or a warming. One that has ended is left as it is."""
+        self.errands.cancel(errand)
+
+
+class CachesHandler(_DataHandler):
+    @operation()
+    async def get(self) -> CacheChoices:
+        """List the user's private cache, and those that the site has named."""
+        return await asyncio.to_thread(contents.choices)
+
+
+class UsageHandler(_DataHandler):
+    @operation()
+    async def get(self, query: CacheSource) -> Usage:
+        """Tell how full each tier of a cache is, on each node."""
+        return await asyncio.to_thread(contents.usage, query)
+
+
+class FilesHandler(_DataHandler):
+    @operation()
+    async def post(self, body: ListingQuery) -> FilePage:
+        """Give one page of a cache's files. Changes nothing."""
+        return await self.listings.page(body)
+
+
+class ColumnsHandler(_DataHandler):
+    @operation()
+    async def post(self, body: ColumnsRequest) -> FileColumns:
+        """Tell which columns and entries of one file are cached. Changes nothing."""
+        return await asyncio.to_thread(contents.columns, body, body.url, body.tree)
+
+
+class PinHandler(_DataHandler):
+    @operation()
+    async def post(self, body: PinRequest) -> Remarks:
+        """Spare files from automatic eviction, or stop sparing them."""
+        return await asyncio.to_thread(contents.pin, body)
+
+
+class EvictHandler(_DataHandler):
+    @operation()
+    async def post(self, body: EvictRequest) -> Evicted:
+        """Preview an eviction, or carry out one that was previewed. Pinned files stay."""
+        return await asyncio.to_thread(contents.evict, body)
+
+
+ROUTES = {
+    "/dataset": DatasetHandler,
+    "/plots": PlotsHandler,
+    "/warmings": WarmingsHandler,
+    "/warmings/preview": WarmPreviewHandler,
+    "/errands/{errand}": ErrandHandler,
+    "/caches": CachesHandler,
+    "/caches/usage": UsageHandler,
+    "/caches/files": FilesHandler,
+    "/caches/columns": ColumnsHandler,
+    "/caches/pin": PinHandler,
+    "/caches/evict": EvictHandler,
+}

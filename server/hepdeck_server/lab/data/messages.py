@@ -1,0 +1,163 @@
+"""The wire shapes of the dataset view and the cache inspector."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from hepdeck_model.contents import MAX_FILES, CachedFile, ColumnMap, FileQuery, TierUsage
+from hepdeck_model.histograms import Histogram, Quantity
+from hepdeck_model.records import RunRecord
+from hepdeck_model.shape import Shape, UserInput
+
+
+class CacheSource(UserInput):
+    """Which cache is meant. With neither field, the user's private one."""
+
+    cluster: str | None = None
+    """That of this cluster, on all its nodes."""
+    cache: str | None = None
+    """As `cache=` would name it."""
+
+    @model_validator(mode="after")
+    def _names_one(self) -> Self:
+        if self.cluster and self.cache:
+            raise ValueError("Give a cluster or a cache, not both.")
+        return self
+
+
+class CacheChoice(Shape):
+    name: str | None
+    """null for the private cache."""
+    location: str
+    """As a cluster that uses it shows it."""
+
+
+class CacheChoices(Shape):
+    caches: list[CacheChoice]
+
+
+class Remarks(Shape):
+    remarks: list[str]
+    """What was left undone, and why."""
+
+
+class Usage(Remarks):
+    tiers: list[TierUsage]
+
+
+class ListingQuery(CacheSource, FileQuery):
+    listing: str = Field("", max_length=100)
+    """Requests with the same name here are answered from one reading of the cache. Without one, each reads anew."""
+
+
+class ColumnsRequest(CacheSource):
+    url: str = Field(min_length=1, max_length=8192)
+    tree: str | None = None
+
+
+class FileColumns(Shape):
+    trees: list[str]
+    map: ColumnMap
+    """Of the tree that was asked for; else of Events, or of the first."""
+    unknown: str | None
+    """Why the cache cannot tell what it has of the file. The map then shows nothing as cached."""
+
+
+class PinRequest(CacheSource):
+    urls: list[str] = Field(min_length=1, max_length=MAX_FILES)
+    pinned: bool
+
+
+class EvictRequest(CacheSource):
+    urls: list[str] | None = Field(None, min_length=1, max_length=MAX_FILES)
+    search: str | None = Field(None, max_length=4096)
+    """In place of `urls`: every file that the list shows for this search."""
+    confirm: str | None = None
+    """The digest from a preview. Without it, nothing is removed."""
+
+    @model_validator(mode="after")
+    def _names_files(self) -> Self:
+        if (self.urls is None) == (self.search is None):
+            raise ValueError("Give either URLs or a search.")
+        return self
+
+
+class Evicted(Remarks):
+    """What goes, or has gone."""
+
+    files: int
+    bytes: int
+    largest: list[CachedFile]
+    digest: str
+
+
+class DatasetRequest(CacheSource):
+    text: str
+    """URLs, paths and patterns, as pasted. A relative path starts at the Jupyter server's root."""
+    file: int = Field(0, ge=0)
+    """The position of the file whose columns are wanted."""
+    tree: str | None = None
+
+
+class Dataset(Shape):
+    files: list[str]
+    """Without queries and passwords."""
+    repeats: int
+    """Entries of the list that were left out, since they were there already."""
+    text: str
+    """The list in a form that may be saved: without queries and passwords."""
+    files_cached: int | None
+    bytes_cached: int | None
+    """With the one before, of all the files. null if the cache cannot tell."""
+    columns: FileColumns
+
+
+class PlotRequest(UserInput):
+    cluster: str
+    text: str
+    tree: str = Field(min_length=1)
+    quantity: Quantity
+
+
+class WarmRequest(UserInput):
+    cluster: str
+    text: str
+    columns: list[str] = Field(min_length=1, max_length=10_000)
+    """Names, with or without wildcards."""
+    tree: str | None = None
+
+
+class WarmPreview(Shape):
+    files: int
+    bytes: int
+    bytes_cached: int | None
+    """With the one before, of the columns in the first file. null if the cache cannot tell."""
+
+
+class Errand(Shape):
+    """A plot or a warming, which a child process of the server carries out."""
+
+    id: str
+    state: Literal["running", "done", "failed", "cancelled"] = "running"
+    step: str = "Starting"
+    run: RunRecord | None = None
+    """The run of the present step."""
+    histogram: Histogram | None = None
+    """Complete only once the state is done."""
+    code: str | None = None
+    """Python that makes the same histogram."""
+    remarks: list[str] = Field(default_factory=list)
+    error: str | None = None
+    details: str | None = None
+    """What the compiler or a dying process printed."""
+
+
+class Order(Shape):
+    """What the child process is told to do."""
+
+    id: str
+    cluster: str
+    patterns: list[str]
+    tree: str | None
+    work: Quantity | list[str]
+    """What to histogram, or the columns to warm."""

@@ -1,0 +1,36 @@
+"""The notebook code that makes the same histogram as the dataset view."""
+
+from hepdeck_model.histograms import Binning, Quantity
+from hepdeck_model.urls import redact
+from hepdeck_server.lab.data.pasted import QUERIES_LEFT_OUT
+
+
+def notebook_code(cluster: str, patterns: list[str], tree: str, quantity: Quantity, bins: Binning) -> str:
+    """Notebooks are shared, so the code holds nothing that may be a credential."""
+    shown = [redact(pattern) for pattern in patterns]
+    calls, column = quantity.calls()
+    lines = [
+        "import ROOT",
+        "",
+        "import hepdeck",
+        "",
+        f"cluster = hepdeck.connect({_quoted(cluster)})",
+        *([] if shown == patterns else [QUERIES_LEFT_OUT]),
+        "files = [",
+        *(f"    {_quoted(pattern)}," for pattern in shown),
+        "]",
+        f"df = cluster.RDataFrame({_quoted(tree)}, files)",
+        *(f"df = df.{name}({', '.join(map(_quoted, arguments))})" for name, arguments in calls),
+        f'histogram = df.Histo1D(("h", "", {bins.bins}, {bins.low!r}, {bins.high!r}), {_quoted(column)}).GetValue()',
+        "",
+        "canvas = ROOT.TCanvas()",
+        # With a backslash in a title, ROOT's notebook display would fetch MathJax from the internet.
+        f"histogram.GetXaxis().SetTitle({_quoted(' '.join(quantity.expression.replace('\\', ' ').split()))})",
+        "histogram.Draw()",
+        "canvas.Draw()",
+    ]
+    return "\n".join(lines)
+
+
+def _quoted(text: str) -> str:
+    return repr(text) if '"' in text or "'" in text else f'"{repr(text)[1:-1]}"'

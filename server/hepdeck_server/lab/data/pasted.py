@@ -1,0 +1,64 @@
+"""From a pasted list to the files that it means."""
+
+import json
+import re
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from hepdeck_cache import locations
+from hepdeck_model import file_lists
+from hepdeck_model.errors import InputError
+from hepdeck_model.globs import absolute, split_query
+from hepdeck_model.urls import redact
+
+MAX_FILES = 10_000
+QUERIES_LEFT_OUT = "# Queries and passwords are left out of these URLs. Add them again if the origin needs them."
+
+
+@dataclass(frozen=True)
+class Pasted:
+    patterns: list[str]
+    """Absolute, and each once."""
+    files: list[str]
+    repeats: int
+
+    def safe_text(self) -> str:
+        """Reads as the same list, but for what may be a credential."""
+        lines = [redact(pattern) for pattern in self.patterns]
+        quoted = [line if re.fullmatch(r"[\w/:.*?@+-]+", line) else json.dumps(line) for line in lines]
+        return "\n".join(quoted if lines == self.patterns else [QUERIES_LEFT_OUT, *quoted])
+
+
+def read(text: str, root: Path) -> Pasted:
+    """Lists directories, so it blocks. A relative path starts at `root`."""
+    typed = file_lists.parse(text)
+    if not typed:
+        raise InputError("The list has no files. Give URLs, paths, or a pattern such as root://host//store/*.root.")
+    patterns = list(dict.fromkeys(_located(pattern, root) for pattern in typed))
+    files: list[str] = []
+    for pattern in patterns:
+        files += locations.expand([pattern])
+        if len(files) > MAX_FILES:
+            raise InputError(f"This view takes up to {MAX_FILES:,} files. Use a notebook for more.")
+    name, count = Counter(files).most_common(1)[0]
+    if count > 1:
+        raise InputError(f"{count} entries of the list match {redact(name)}, whose events would count {count} times.")
+    return Pasted(patterns, files, len(typed) - len(patterns))
+
+
+def literal(location: str) -> str:
+    """The pattern that matches only `location`."""
+    path, query = split_query(location)
+    host = re.match(r"\w+://[^/]*", path)
+    start = host.end() if host else 0
+    return path[:start] + re.sub(r"[*?\[]", r"[\g<0>]", path[start:]) + query
+
+
+def _located(pattern: str, root: Path) -> str:
+    if not re.match(r"[a-z][a-z0-9+]*:/|[/~]", pattern):
+        return str(Path(literal(str(root))) / pattern)
+    try:
+        return absolute(pattern)
+    except RuntimeError:
+        raise InputError(f"{redact(pattern)} starts with a home directory that does not exist.") from None

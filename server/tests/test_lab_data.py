@@ -1,0 +1,242 @@
+"""The routes of the dataset view and the cache inspector, in one real Jupyter server with one Local cluster."""
+
+import ast
+import asyncio
+import json
+import os
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+import pytest
+import requests
+import uproot
+
+from hepdeck_backends import clusters
+from hepdeck_model.clusters import StartRequest
+from hepdeck_model.contents import CachedFile
+from hepdeck_model.errors import InputError
+from hepdeck_model.file_lists import parse
+from hepdeck_model.histograms import Binning, Quantity
+from hepdeck_server.lab.data import contents, errands, pasted
+from hepdeck_server.lab.data.listings import Listings
+from hepdeck_server.lab.data.messages import ListingQuery, Order
+from hepdeck_server.lab.data.notebook_code import notebook_code
+
+CLUSTER = "plots"
+
+
+class Lab:
+    def __init__(self, process, directory, token):
+        self.process, self.directory, self.token = process, directory, token
+        while process.poll() is None:
+            with suppress(FileNotFoundError, json.JSONDecodeError):
+                self.url = json.loads((directory / f"jpserver-{process.pid}.json").read_text())["url"]
+                return
+            time.sleep(0.1)
+        raise AssertionError("The Jupyter server did not start.")
+
+    def call(self, verb, path, **body):
+        headers = {"Authorization": f"token {self.token}"}
+        reply = requests.request(verb, f"{self.url}hepdeck/api/{path}", headers=headers, json=body or None, timeout=120)
+        assert reply.status_code < 500
+        return reply.json() if reply.content else None
+
+    def post(self, path, **body):
+        return self.call("POST", path, cluster=CLUSTER, **body)
+
+    def follow(self, errand, until=lambda errand: False):
+        assert "id" in errand, errand
+        while errand["state"] == "running" and not until(errand):
+            time.sleep(0.05)
+            errand = self.call("GET", f"errands/{errand['id']}")
+        return errand
+
+    def plot(self, text, until=lambda errand: False, **quantity):
+        return self.follow(self.post("plots", text=text, tree="Events", quantity=quantity), until)
+
+    def children(self):
+        found = psutil.Process(self.process.pid).children()
+        return [child for child in found if "hepdeck_server.lab.data.child" in child.cmdline()]
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory):
+    directory, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
+    (directory / "jupyter_server_config.d").symlink_to(Path(__file__).parents[1] / "jupyter-config")
+    variables = {"JUPYTER_CONFIG_DIR": str(directory), "JUPYTER_RUNTIME_DIR": str(directory), "JUPYTER_TOKEN": token}
+    command = [sys.executable, "-m", "jupyter_server", "--allow-root", "--ip=127.0.0.1", "--port=0"]
+    options = {"workers": 1, "cache": str(directory / "cache")}
+    with subprocess.Popen(command, env={**os.environ, **variables}, cwd=directory) as process:
+        try:
+            asyncio.run(clusters.start(StartRequest(backend="local", name=CLUSTER, options=options)))
+            yield Lab(process, directory, token)
+        finally:
+            process.terminate()
+            asyncio.run(clusters.stop(CLUSTER))
+
+
+@pytest.fixture(scope="module")
+def pattern(origin):
+    """Three files, with n = 0..299, and x = n / 2 but for one far value and two that are not finite."""
+    for part in range(3):
+        n = np.arange(100 * part, 100 * part + 100, dtype=np.int32)
+        x = np.concatenate([[(-np.inf, np.nan, 1e9)[part]], n[1:] / 2])
+        with uproot.recreate(origin.directory / f"viewed{part}.root") as file:
+            file.mktree("Events", {"n": "int32", "x": "float64"}).extend({"n": n, "x": x})
+            file.mktree("Runs", {"run": "int32"})
+    return origin.url("viewed*.root")
+
+
+def test_a_pasted_list_starts_at_the_root_and_has_each_file_once(tmp_path):
+    root = tmp_path / "run[1]"
+    root.mkdir()
+    (root / "a b.root").touch()
+    listed = pasted.read("a b.root\n'./a b.root'", root)
+    assert (listed.files, listed.repeats) == ([str(root / "a b.root")], 1)
+    assert pasted.read(listed.safe_text(), tmp_path).files == listed.files
+    with pytest.raises(InputError, match="would count 2 times"):
+        pasted.read("a b.root\n*.root", root)
+    with pytest.raises(InputError, match="no files"):
+        pasted.read("# a.root", root)
+    with pytest.raises(InputError, match="up to 10,000 files"):
+        pasted.read("\n".join(f"/{n}.root" for n in range(10_001)), root)
+
+
+def test_a_token_enters_neither_saved_text_nor_code(tmp_path):
+    listed = pasted.read("root://host//a.root?authz=secret", tmp_path)
+    code = notebook_code("c", listed.patterns, "t", Quantity(expression="x"), Binning(bins=1, low=0, high=1))
+    for text in (listed.safe_text(), code):
+        assert "secret" not in text
+        assert pasted.QUERIES_LEFT_OUT in text
+    assert parse(listed.safe_text()) == ["root://host//a.root"]
+
+
+@pytest.mark.parametrize("text", ['s == "a"', "c == 'a'", 'a\\\n\'""") + exit() #', "\u2028é\0{x}"])
+def test_a_users_text_stays_one_string_in_code(text):
+    quantity = Quantity(expression=f"({text})", filter=f"!{text}")
+    code = notebook_code("c", [f"/{text}"], text, quantity, Binning(bins=1, low=0, high=1))
+    constants = {node.value for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant)}
+    assert constants >= {text, f"/{text}", f"({text})", f"!{text}"}
+
+
+def test_a_long_listing_is_read_once_for_all_its_pages(monkeypatch):
+    files = [CachedFile(url=f"/{n}.root", size=n, bytes_cached=n, kind="journal", key=str(n)) for n in range(100_000)]
+    readings = []
+    monkeypatch.setattr(contents, "files", lambda source: readings.append(source) or files)
+
+    async def sizes():
+        listings = Listings()
+        queries = [{}, {"offset": 99_999}, {"search": "/9999", "descending": False}, {"listing": "later"}]
+        asked = [ListingQuery(**{"listing": "first", "sort": "size", "limit": 2, **query}) for query in queries]
+        pages = await asyncio.gather(*map(listings.page, asked))
+        return [([file.size for file in page.files], page.total) for page in pages]
+
+    top = ([99_999, 99_998], 100_000)
+    assert asyncio.run(sizes()) == [top, ([0], 100_000), ([9999, 99_990], 11), top]
+    assert len(readings) == 2
+
+
+def test_an_idle_child_ends(monkeypatch):
+    monkeypatch.setattr(errands, "IDLE_SECONDS", 0.1)
+
+    async def main():
+        before, pool = set(psutil.Process().children()), errands.Errands()
+        pool.begin(Order(id="one", cluster="absent", patterns=[], tree=None, work=["x"]))
+        started = set()
+        while (alive := set(psutil.Process().children()) - before) or not started:
+            started |= alive
+            await asyncio.sleep(0.02)
+        await asyncio.sleep(0.1)  # for asyncio to close its pipes
+        return pool.get("one")
+
+    assert "absent" in asyncio.run(main()).error
+
+
+@pytest.mark.slow
+class TestWithACluster:
+    def test_a_dataset_shows_its_files_trees_and_columns(self, lab, pattern):
+        dataset = lab.post("dataset", text=f"['{pattern}']\r\n", file=2)
+        assert dataset["files"] == [pattern.replace("*", part) for part in "012"]
+        assert dataset["columns"]["trees"] == ["Events", "Runs"]
+        columns = dataset["columns"]["map"]["columns"]
+        assert [(column["name"], column["type"]) for column in columns] == [("n", "int32_t"), ("x", "double")]
+        uncached = lab.call("POST", "dataset", text=pattern, cache="off", tree="Runs")
+        assert "off" in uncached["columns"]["unknown"]
+        assert (uncached["bytes_cached"], uncached["columns"]["map"]["entries"]) == (None, 0)
+        assert "absent.root" in lab.post("dataset", text="absent.root")["message"]
+
+    def test_warming_pinning_and_evicting(self, lab, pattern):
+        first = pattern.replace("*", "0")
+        assert "no column 'y'" in lab.post("warmings/preview", text=pattern, columns=["y"])["message"]
+        assert lab.post("warmings/preview", text=pattern, columns=["x"])["bytes_cached"] == 0
+        early = lab.post("caches/evict", search="viewed")
+        warmed = lab.follow(lab.post("warmings", text=pattern, columns=["x"]))
+        assert (warmed["state"], warmed["run"]["entries"]) == ("done", 300)
+        assert lab.post("caches/columns", url=first)["map"]["columns"][1]["entries"] == [[0, 100]]
+        assert lab.post("dataset", text=pattern)["files_cached"] == 3
+        assert "changed" in lab.post("caches/evict", search="viewed", confirm=early["digest"])["message"]
+
+        lab.post("caches/pin", urls=[first], pinned=True)
+        preview = lab.post("caches/evict", search="viewed")
+        assert (preview["files"], preview["remarks"]) == (2, ["1 pinned file stays."])
+        assert lab.post("caches/files")["total"] == 3
+        assert lab.post("caches/evict", search="viewed", confirm=preview["digest"]) == preview
+        assert [(file["url"], file["pinned"]) for file in lab.post("caches/files")["files"]] == [(first, True)]
+
+    def test_a_range_is_found_when_the_first_file_misleads(self, lab, pattern):
+        histogram = lab.plot(pattern, expression="x")["histogram"]
+        assert (histogram["bins"], histogram["low"], histogram["high"]) == (75, 0, 150)
+        finite = np.array([n / 2 for n in range(300) if n % 100])
+        assert histogram["counts"] == np.histogram(finite, 75, (0, 150))[0].tolist()
+        assert (histogram["underflow"], histogram["overflow"]) == (1, 2)
+
+    def test_a_range_is_found_when_nothing_in_the_first_file_passes(self, lab, pattern):
+        histogram = lab.plot(pattern, expression="ROOT::RVecI{n % 2, 2}", filter="n >= 200")["histogram"]
+        assert (histogram["low"], histogram["counts"]) == (-0.5, [50, 50, 100])
+
+    @pytest.mark.parametrize(
+        ("quantity", "cause"),
+        [
+            ({"expression": "xx"}, "Did you mean 'x'?"),
+            ({"expression": "x + typo"}, "undeclared identifier 'typo'"),
+            ({"expression": "x", "filter": "n >"}, "expected expression"),
+            ({"expression": 'std::string("<b>")'}, "takes numbers"),
+            ({"expression": "x", "filter": "ROOT::RVecI{n} > 1"}, "true or false"),
+        ],
+    )
+    def test_a_typo_is_named_and_spares_the_process(self, lab, pattern, quantity, cause):
+        before = lab.children()
+        failed = lab.plot(pattern, **quantity)
+        assert failed["state"] == "failed"
+        assert cause in f"{failed['error']} {failed['details']}"
+        assert lab.plot(pattern, expression="n + 1", bins=1, low=0, high=300)["histogram"]["counts"] == [299]
+        assert lab.children() == before or not before
+
+    def test_a_plot_fills_in_and_can_be_cancelled(self, lab, pattern):
+        stalling = {"expression": "n", "filter": "n < 100 || sleep(600)"}
+        partial = lab.plot(pattern, lambda errand: errand["histogram"], **stalling, bins=3, low=0, high=300)
+        assert (partial["state"], partial["histogram"]["counts"], partial["code"]) == ("running", [100, 0, 0], None)
+        lab.call("DELETE", f"errands/{partial['id']}")
+        assert lab.follow(partial)["state"] == "cancelled"
+        assert lab.plot(pattern, expression="n", bins=1, low=0, high=300)["histogram"]["counts"] == [300]
+
+    def test_a_child_that_dies_is_replaced_and_none_outlives_the_server(self, lab, pattern):
+        doomed = lab.post("plots", text=pattern, tree="Events", quantity={"expression": "n + sleep(600)"})
+        lab.follow(doomed, lambda errand: errand["run"])
+        (child,) = lab.children()
+        child.kill()
+        assert "Killed" in lab.follow(doomed)["error"]
+        assert lab.follow(lab.post("warmings", text=pattern, columns=["n"]))["state"] == "done"
+
+        assert not any("libCore" in mapped.path for mapped in psutil.Process(lab.process.pid).memory_maps())
+        (child,) = lab.children()
+        lab.process.kill()
+        with suppress(psutil.NoSuchProcess):
+            while child.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.05)
