@@ -25,8 +25,8 @@ suite_lint() {
   check ruff format --check
   check mypy
   check lint-imports
-  check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/lint.sh
-  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/*.hxx testbed/hepdeck_testbed/confine.c
+  check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh
+  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/*.hxx cache_admin/hepdeck_cache/steering/*.cxx testbed/hepdeck_testbed/confine.c
   check npm run --silent lint
   [ -n "$quick" ] || check cache_admin/native/lint.sh
 }
@@ -34,6 +34,7 @@ suite_lint() {
 suite_native() {
   check cmake --build build/native --parallel "$(nproc)" --target native_tests
   check ctest --test-dir build/native --output-on-failure
+  [ -n "$quick" ] || check cache_admin/native/fuzz/run.sh
   check_pytest cache_admin testbed
 }
 
