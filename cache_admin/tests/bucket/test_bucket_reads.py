@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+from hepdeck_cache import plugin, steering
 from hepdeck_testbed.relay import Relay
 
 MB = 1_000_000
@@ -48,6 +49,16 @@ def test_random_reads_equal_the_file_and_are_counted_byte_for_byte(start_reader,
     for start, stop in tier.ranges(tier.file(file.url)):
         listed[start:stop] = b"\1" * (stop - start)
     assert listed == held
+
+
+@pytest.mark.parametrize("kind", ["http", "mount"])
+def test_other_kinds_of_origin_are_cached_too(start_reader, serve, origin, cache, tier, kind):
+    file, cache = serve(MB), replace(cache, mounts=(str(origin.directory),))
+    named = origin.http_url(file.path.name) if kind == "http" else str(file.path)
+    with plugin.reading_through(cache):
+        file.url = steering.steered_url(named)
+    assert [start_reader(cache).origin_bytes_for(file) for _ in range(2)] == [MB, 0]
+    assert tier.file(named).bytes_cached == MB
 
 
 def test_a_warm_read_takes_few_requests_and_nothing_from_the_origin(start_reader, serve, bucket, gate, relay):

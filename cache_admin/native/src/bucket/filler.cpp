@@ -29,6 +29,7 @@ std::function<void()> only_once(std::function<void()> done) {
 }  // namespace
 
 void Filler::add(const Pieces& fetched) {
+  if (shelf_->identity().unchecked) return;
   const Link& link = shelf_->link();
   if (!link.is_writable()) {
     link.counters().add(Count::kFaults);
@@ -81,7 +82,7 @@ void Filler::flush() {
 void Filler::finish(std::function<void()> done) {
   std::unique_lock lock(mutex_);
   seal();
-  tidying_due_ = has_written_ || !sealed_.empty() || shelf_->has_damage();
+  tidying_due_ = has_written_ || !sealed_.empty() || (shelf_->has_damage() && !shelf_->identity().unchecked);
   if (tidying_due_) start();
   if (!working_) {
     lock.unlock();
