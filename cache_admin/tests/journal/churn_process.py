@@ -1,4 +1,4 @@
-"""`churn_process.py CACHE DIRECTORY URL...` has 16 processes use a cache, kills and replaces some, and says how it went.
+"""`churn_process.py KILLS CACHE DIRECTORY URL...` has 16 processes use a cache, and kills and replaces some.
 
 They are forked from this one, which is much quicker than starting each.
 """
@@ -15,9 +15,9 @@ from XRootD import client
 
 from hepdeck_cache.journal import Journal
 
-PROCESSES, KILLS, OPENS_BETWEEN_KILLS = 16, 40, 25
+PROCESSES, OPENS_BETWEEN_KILLS = 16, 25
 
-cache, served, *urls = sys.argv[1:]
+kills, cache, served, *urls = sys.argv[1:]
 journal = Journal(Path(cache))
 contents = {url: Path(served, url.rpartition("/")[2]).read_bytes() for url in urls}
 progress, report = os.pipe()
@@ -82,7 +82,7 @@ def end(child, how):
 signal.alarm(120)
 running = [start(seed) for seed in range(PROCESSES)]
 uses, killed = [], []
-for turn in range(KILLS):
+for turn in range(int(kills)):
     for _ in range(OPENS_BETWEEN_KILLS):
         os.read(progress, 1)
     uses.append(disk_use(running))

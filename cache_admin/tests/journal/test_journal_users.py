@@ -116,6 +116,15 @@ def test_a_member_who_died_while_creating_something_blocks_nobody(log_in, direct
     assert stat.S_IMODE(control.stat().st_mode) == 0o660
 
 
+def test_a_cache_out_of_reach_stops_no_run_and_cannot_be_listed(log_in, directory, serve):
+    directory.parent.mkdir(0o700)
+    bob = log_in(BOB)
+    bob.journal(directory, "prepare")
+    assert bob.origin_bytes_for(serve(1000)) == 1000
+    with pytest.raises(CacheError, match="not open to you"):
+        bob.journal(directory, "files")
+
+
 def test_an_outsider_cannot_make_a_cache_for_the_group(log_in, place):
     with pytest.raises(CacheError, match="takes a member of the group"):
         log_in(EVE).journal(place / "new", "prepare", group=GROUP)

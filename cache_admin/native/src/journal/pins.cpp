@@ -53,6 +53,7 @@ void unpin(const std::string& directory, const std::string& entry) {
   const std::string path = child_path(directory, entry);
   const auto before = status_of(path);
   if (!before || !S_ISDIR(before->st_mode)) return;
+  if (!status_of(child_path(path, kPinName)) && errno == ENOENT) return;
   if (::unlink(child_path(path, kPinName).c_str()) != 0) {
     if (errno == ENOENT) return;
     throw cache_failure(directory, "cannot remove a pin");

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 #include <system_error>
 
 #include "journal/layout.hpp"
@@ -72,9 +73,22 @@ void check_closed_to_outsiders(const std::string& directory) {
   }
 }
 
+// A mount that has failed, or a home that a job has no ticket for. Neither should stop a run.
+bool is_out_of_reach(const std::string& directory) {
+  if (Descriptor(child_path(directory, "."), O_RDONLY | O_DIRECTORY) || errno == ENOENT || errno == ENOTDIR)
+    return false;
+  if (errno != EACCES) return true;
+  if (status_of(directory)) return false;
+  std::filesystem::path above = directory;
+  while (above.has_relative_path() && !status_of(above)) above = above.parent_path();
+  const auto barrier = status_of(above);
+  return !barrier || (barrier->st_mode & ALLPERMS) != Access::kSharedDirectory;
+}
+
 }  // namespace
 
 void prepare_journal(const std::string& directory, const Watermarks& watermarks, std::optional<gid_t> group) {
+  if (is_out_of_reach(directory)) return;
   check_readable(directory);
   const std::uint64_t limit = watermarks.limit.value_or(read_control(directory).value_or(Control{}).limit);
   if (watermarks.low && (*watermarks.low == 0 || *watermarks.low >= limit)) {
