@@ -1,6 +1,7 @@
 """Whole runs over http and mounted files, and through TFilePrefetch. x runs from 0 to 299 over three files."""
 
 import json
+import uuid
 
 import pytest
 
@@ -9,15 +10,20 @@ import hepdeck
 pytestmark = pytest.mark.slow
 
 
-@pytest.fixture(scope="module")
-def mounting(tmp_path_factory, origin):
-    with hepdeck.start(workers=1, cache=tmp_path_factory.mktemp("cache"), slow_mounts=[origin.directory]) as cluster:
-        yield cluster
-
-
 @pytest.fixture(params=["http", "mount"])
 def locate(request, relay, origin):
     return relay.http_url if request.param == "http" else lambda name: str(origin.directory / name)
+
+
+@pytest.fixture
+def write_file(write_file, origin):
+    """Into the directory that the shared cluster takes for a slow mount."""
+    (origin.directory / "mounted").mkdir(exist_ok=True)
+
+    def write(*arguments, name=None, **options):
+        return write_file(*arguments, name=name or f"mounted/{uuid.uuid4().hex}.root", **options)
+
+    return write
 
 
 def from_spec(cluster, tmp_path, files, **rest):
@@ -26,11 +32,11 @@ def from_spec(cluster, tmp_path, files, **rest):
     return cluster.FromSpec(tmp_path / "spec.json", npartitions=6)
 
 
-def test_the_second_run_reads_only_the_cache_and_a_new_file_is_noticed(mounting, write_file, locate, ntuple):
+def test_the_second_run_reads_only_the_cache_and_a_new_file_is_noticed(cluster, write_file, locate, ntuple):
     names = [write_file(first, 20_000, ntuple=ntuple, cluster=5000) for first in (0, 20_000)]
 
     def run():
-        return mounting.RDataFrame("t", list(map(locate, names))).Sum("x").GetValue(), mounting.last_run
+        return cluster.RDataFrame("t", list(map(locate, names))).Sum("x").GetValue(), cluster.last_run
 
     (cold_sum, cold), (warm_sum, warm) = run(), run()
     assert cold_sum == warm_sum == sum(range(40_000))
@@ -40,36 +46,36 @@ def test_the_second_run_reads_only_the_cache_and_a_new_file_is_noticed(mounting,
     assert run()[0] == 2 * sum(range(20_000))
 
 
-def test_samples_are_named_as_by_local_root(root, mounting, write_file, locate, ntuple, tmp_path):
+def test_samples_are_named_as_by_local_root(root, cluster, write_file, locate, ntuple, tmp_path):
     files = [locate(write_file(first, ntuple=ntuple)) for first in (0, 100)]
     named = ("id", "std::hash<std::string>()(rdfsampleinfo_.AsString())")
     local = root.RDataFrame("t", files).DefinePerSample(*named).AsNumpy(["id"])["id"].tolist()
 
-    assert mounting.RDataFrame("t", files).DefinePerSample(*named).AsNumpy(["id"])["id"].tolist() == local
-    frame = from_spec(mounting, tmp_path, files).DefinePerSample(*named)
+    assert cluster.RDataFrame("t", files).DefinePerSample(*named).AsNumpy(["id"])["id"].tolist() == local
+    frame = from_spec(cluster, tmp_path, files).DefinePerSample(*named)
     frame = frame.DefinePerSample("w", 'rdfsampleinfo_.GetD("weight") * (rdfsampleinfo_.GetSampleName() == "signal")')
     columns = frame.AsNumpy(["id", "w"])
-    assert (columns["id"].tolist(), columns["w"].sum(), mounting.last_run.hit_rate) == (local, 400, 1)
+    assert (columns["id"].tolist(), columns["w"].sum(), cluster.last_run.hit_rate) == (local, 400, 1)
 
 
-def test_friends_and_globs_are_cached(root, mounting, write_file, locate, request):
-    stem = f"friends-{request.node.callspec.id}"
+def test_friends_and_globs_are_cached(root, cluster, write_file, locate, request, tmp_path):
+    stem = f"mounted/friends-{request.node.callspec.id}"
     for first in (0, 100):
         write_file(first, name=f"{stem}-{first:03}.root")
     friend = {"other": {"trees": ["t"], "files": [locate(write_file(1000, 200))]}}
     for _ in range(2):
-        frame = from_spec(mounting, request.getfixturevalue("tmp_path"), [locate(f"{stem}-*.root")], friends=friend)
+        frame = from_spec(cluster, tmp_path, [locate(f"{stem}-*.root")], friends=friend)
         assert frame.Filter("other.x == x + 1000").Count().GetValue() == 200
-    assert mounting.last_run.hit_rate == 1
+    assert cluster.last_run.hit_rate == 1
     # Outside hepdeck's own opens, the kernel's ROOT is as it was.
     with root.TFile.Open(locate(f"{stem}-000.root")) as plain:
         assert plain.ClassName() in ("TFile", "TDavixFile")
 
 
-def test_a_missing_file_is_named_and_may_be_skipped(mounting, write_file, locate):
-    files = [locate(write_file()), locate("absent.root")]
-    assert mounting.RDataFrame("t", files, on_bad_file="skip").Count().GetValue() == 100
-    (skipped,) = mounting.last_run.skipped
+def test_a_missing_file_is_named_and_may_be_skipped(cluster, write_file, locate):
+    files = [locate(write_file()), locate("mounted/absent.root")]
+    assert cluster.RDataFrame("t", files, on_bad_file="skip").Count().GetValue() == 100
+    (skipped,) = cluster.last_run.skipped
     assert files[1] in skipped.cause
     assert "no such file" in skipped.cause or "does not exist" in skipped.cause
 

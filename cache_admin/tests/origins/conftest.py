@@ -16,6 +16,8 @@ from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption,
 
 from hepdeck_testbed.loopback import HOST
 
+INHERIT_ALL = bytes.fromhex("300c300a06082b06010505071501")  # a proxy's policy, by RFC 3820
+
 
 class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
@@ -99,37 +101,42 @@ def web(start_web):
 
 
 class Authority:
-    """A certificate authority, with one certificate and key in `own` that serves for a server and for a user."""
+    """A certificate authority. `own` has a certificate and key for a server or user, and `proxy` a proxy of that."""
 
     def __init__(self, directory):
-        self.certificate, self.own = directory / "ca.pem", directory / "own.pem"
-        key, own_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-
-        def signed(name, holder, extension):
-            return (
-                x509.CertificateBuilder(
-                    issuer_name=x509.Name.from_rfc4514_string("CN=ca"),
-                    subject_name=x509.Name.from_rfc4514_string(name),
-                    public_key=holder.public_key(),
-                    serial_number=x509.random_serial_number(),
-                    not_valid_before=datetime(2000, 1, 1, tzinfo=UTC),
-                    not_valid_after=datetime(2100, 1, 1, tzinfo=UTC),
-                )
-                .add_extension(extension, critical=False)
-                .sign(key, hashes.SHA256())
-                .public_bytes(Encoding.PEM)
+        self.certificate, self.own, self.proxy = (directory / f"{name}.pem" for name in ("ca", "own", "valid-proxy"))
+        names = ["CN=ca", "CN=own", "CN=1,CN=own"]
+        keys = [ec.generate_private_key(ec.SECP256R1()) for _ in names]
+        extensions = [
+            x509.BasicConstraints(ca=True, path_length=None),
+            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))]),
+            x509.UnrecognizedExtension(x509.ObjectIdentifier("1.3.6.1.5.5.7.1.14"), INHERIT_ALL),
+        ]
+        ca, own, proxy = (
+            x509.CertificateBuilder(
+                issuer_name=x509.Name.from_rfc4514_string(names[issuer]),
+                subject_name=x509.Name.from_rfc4514_string(names[holder]),
+                public_key=keys[holder].public_key(),
+                serial_number=x509.random_serial_number(),
+                not_valid_before=datetime(2000, 1, 1, tzinfo=UTC),
+                not_valid_after=datetime(2100, 1, 1, tzinfo=UTC),
             )
-
-        self.certificate.write_bytes(signed("CN=ca", key, x509.BasicConstraints(ca=True, path_length=None)))
-        address = x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))])
-        private = own_key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption())
-        self.own.write_bytes(signed("CN=own", own_key, address) + private)
+            .add_extension(extensions[holder], critical=False)
+            .sign(keys[issuer], hashes.SHA256())
+            .public_bytes(Encoding.PEM)
+            for holder, issuer in enumerate([0, 0, 1])
+        )
+        private = [key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()) for key in keys]
+        self.certificate.write_bytes(ca)
+        self.own.write_bytes(own + private[1])
+        self.proxy.write_bytes(proxy + private[2] + own)
 
     def server(self, clients=ssl.CERT_NONE):
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         context.load_cert_chain(self.own)
         context.load_verify_locations(self.certificate)
         context.verify_mode = clients
+        context.verify_flags |= ssl.VERIFY_ALLOW_PROXY_CERTS
         return context
 
 

@@ -87,7 +87,7 @@ def test_a_proxy_is_shown_and_a_bad_one_spoils_only_what_needs_it(start_reader, 
     guarded, public = start_web(authority.server(ssl.CERT_REQUIRED)), start_web(authority.server(ssl.CERT_OPTIONAL))
     proxy = tmp_path / "proxy"
     variables = {"SSL_CERT_FILE": str(authority.certificate), "X509_USER_PROXY": str(proxy)}
-    shutil.copy(authority.own, proxy)
+    shutil.copy(authority.proxy, proxy)
     assert reads(start_reader(variables=variables), guarded)
 
     reader = start_reader(replace(cache, offline=True), variables=variables)

@@ -108,8 +108,8 @@ void RangeFetch::receive(const Spans& asked, const HttpResponse& response) {
     return;
   }
   for (const BodyPart& part : parts) take(part);
-  const bool proven = parts.empty() || parts.front().start == 0;
-  needs_proof_ = needs_proof_ || !(proven || (!file_->etag.empty() && response.headers.contains("etag")));
+  const bool has_etag = !file_->etag.empty() && response.headers.contains("etag");
+  if (!has_etag && !parts.empty() && parts.front().start != 0) needs_proof_ = true;
 
   const Spans rest = unanswered(asked, parts);
   if (rest.empty()) return;
