@@ -91,7 +91,7 @@ test('the tour runs on HTCondor and Slurm, and a cluster outlives a killed serve
   });
 
   await test.step('a new kernel uses it', async () => {
-    await page.reload();
+    await deck.load();
     await tour.open();
     await runCell('origin');
     await runCell('connect');

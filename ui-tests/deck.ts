@@ -35,6 +35,15 @@ export class Deck {
     this.dialog = page.locator('.jp-Dialog');
   }
 
+  /** Open JupyterLab, or open it again. Galata's own way gives up after 15 s, which a busy machine can need. */
+  async load(url = this.page.url()): Promise<void> {
+    await this.page.mainFrame().goto(url, { timeout: 120_000 });
+    await this.page.waitForFunction(() => 'jupyterapp' in window);
+    // Galata's part of the page finds the application when first asked for it.
+    await this.page.evaluate(() => window.galata.app.restored);
+    await this.page.locator('#jupyterlab-splash').waitFor({ state: 'detached' });
+  }
+
   /** Bring a panel's tab to the front. */
   async show(panel: string): Promise<void> {
     await this.page

@@ -18,15 +18,10 @@ export const test = galata.extend<{ variables: NodeJS.ProcessEnv; server: Server
   baseURL: ({ server }, use) => use(server.url),
   extraHTTPHeaders: ({ server }, use) => use({ Authorization: `token ${server.token}` }),
   deck: async ({ page, server }, use, testInfo) => {
-    await page.goto(`${server.url}/lab`);
-    await use(new Deck(page, testInfo));
+    const deck = new Deck(page, testInfo);
+    await deck.load(`${server.url}/lab`);
+    await use(deck);
   },
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  waitForApplication: ({}, use) =>
-    use(async (page) => {
-      await page.evaluate(() => window.jupyterapp.restored);
-      await page.locator('#jupyterlab-splash').waitFor({ state: 'detached' });
-    }),
   autoGoto: false,
   tmpPath: '',
   kernels: null,

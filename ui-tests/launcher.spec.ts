@@ -99,7 +99,7 @@ test("the launcher follows the site's profiles, and the card tells what runs out
 
   await test.step('the last choice comes back, as far as the profile still allows it', async () => {
     server.write('site.toml', `[profiles.first]\nbackend = "local"\n${site({ maxWorkers: 2, limit: '2GB' })}`);
-    await page.reload();
+    await deck.load();
     await deck.openSidebar();
     await expect(deck.field('Backend')).toHaveValue('desk');
     await expect(deck.field('Stop when idle for (minutes)')).toHaveValue('9');

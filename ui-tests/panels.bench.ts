@@ -29,7 +29,7 @@ test('the panels under a large run', async ({ page, deck, server }) => {
     data: { backend: 'local', options: { workers: 0 } },
   });
   // Again, since its WebSocket opened before anything listened.
-  await page.reload();
+  await deck.load();
   await page.evaluate(async () => {
     const { commands, shell } = window.jupyterapp;
     await commands.execute('hepdeck:open-monitor');

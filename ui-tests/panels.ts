@@ -94,6 +94,8 @@ export async function tryPanels(
     await expect(comparison).toContainText(/The later was [\d.]+× faster/);
     await expect(comparison.getByRole('row', { name: 'Hit rate' })).toHaveText('Hit rate0%100%');
 
+    await deck.screenshot('comparison');
+
     const exported = async (format: string) => {
       const download = page.waitForEvent('download');
       await runs.getByRole('button', { name: `Export ${format}` }).press('Enter');

@@ -126,4 +126,5 @@ test('the sidebar says what is wrong, and the panels keep their history when the
 
   await deck.press(name, 'Stop');
   await expect(deck.sidebar).toContainText('No clusters');
+  await deck.screenshot('empty-dark');
 });

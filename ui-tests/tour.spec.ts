@@ -113,7 +113,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
 
   await test.step('a reload brings the panels back with their history', async () => {
     await page.notebook.save();
-    await page.reload();
+    await deck.load();
     await expectBothRuns();
     await tour.select('second-run');
     await deck.screenshot('light');

@@ -21,13 +21,20 @@ const ROWS: Record<string, (run: Run) => React.ReactNode> = {
 export function Comparison(props: { runs: readonly Run[] }): React.ReactElement {
   const runs = props.runs.toSorted((a, b) => a.started - b.started);
   const [earlier, later] = runs;
+  const box = React.useRef<HTMLElement>(null);
+  // It lies below the history, where a short panel would not show it.
+  React.useEffect(() => {
+    if (later) {
+      box.current?.scrollIntoView({ block: 'nearest' });
+    }
+  }, [earlier, later]);
   let summary = 'Tick another to compare';
   if (earlier && later) {
     const finished = runs.every(({ state }) => state === 'done');
     summary = finished ? `The later was ${formatSpeedUp(earlier.seconds, later.seconds)}` : 'Not both finished';
   }
   return (
-    <section aria-label="Comparison">
+    <section ref={box} aria-label="Comparison">
       <Heading title={later ? 'Two runs' : 'One run'}>{summary}</Heading>
       <table className="hepdeck-Figures hepdeck-Comparison">
         <thead>

@@ -1,6 +1,5 @@
 /** The stored runs of all clusters. */
 
-import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { downloadRuns, fetchRuns } from '../activity/requests';
@@ -33,13 +32,13 @@ export function History({ scene }: PanelProps): React.ReactNode {
         <Heading title="History">
           <Pager noun="runs" page={list} onTurn={setFirst} />
           {(['json', 'csv'] as const).map((format) => (
-            <Button
+            <button
               key={format}
-              className="hepdeck-Button"
+              className="hepdeck-Link"
               onClick={() => action.run(() => downloadRuns(scene.client, format))}
             >
               Export {format.toUpperCase()}
-            </Button>
+            </button>
           ))}
         </Heading>
         {(failure ?? action.failure) && <Failure>{failure ?? action.failure}</Failure>}
