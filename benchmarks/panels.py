@@ -1,4 +1,4 @@
-"""`./run bench --panels`: the live panels in Chromium, on a real server and cluster that are fed a large run."""
+"""`./run bench --only panels`: the live panels in Chromium, on a real server and cluster that are fed a large run."""
 
 import json
 import os
