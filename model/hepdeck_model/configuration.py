@@ -11,6 +11,7 @@ from pydantic_core import ErrorDetails
 from hepdeck_model.clusters import is_cluster_name
 from hepdeck_model.configuration_files import ConfigurationFile, search_path
 from hepdeck_model.errors import InputError
+from hepdeck_model.facility.settings import FacilitySettings
 from hepdeck_model.shape import UserInput, suggestion
 from hepdeck_model.site import Bounds, NamedCache, Profile
 
@@ -20,16 +21,17 @@ type Table = dict[str, Any]
 
 @dataclass(frozen=True)
 class Declaration:
-    """What the files say about one profile or cache, in their order."""
+    """What the files say about one profile or cache, or about the facility, in their order."""
 
     section: str
-    name: str
+    name: str | None
     parts: Sequence[tuple[ConfigurationFile, Table]]
 
     def fault(self, key: Key, message: str) -> str:
         """Blames the file that had the last word on `key`, or on the nearest table around it."""
         file, _ = max(reversed(self.parts), key=lambda part: _depth(part[1], key))
-        return f"{file.path}: {'.'.join(map(str, (self.section, self.name, *key)))}: {message}"
+        parts = (str(part) for part in (self.section, self.name, *key) if part is not None)
+        return f"{file.path}: {'.'.join(parts)}: {message}"
 
     def merged(self) -> Table:
         return reduce(_merge, (table for _, table in self.parts), {})
@@ -39,7 +41,7 @@ class Declaration:
         return Declaration(self.section, self.name, [part for part in self.parts if part[0].layer != "user"])
 
     def checked[M: UserInput](self, model: type[M]) -> M:
-        if not is_cluster_name(self.name):
+        if self.name is not None and not is_cluster_name(self.name):
             raise InputError(self.fault((), "A name is up to 63 letters, digits, '.', '_' and '-'."))
         try:
             return model.model_validate(self.merged())
@@ -80,6 +82,11 @@ class Configuration:
     caches: Mapping[str, Declaration]
     hidden: Mapping[str, ConfigurationFile]
     """Plain backends, and who hides each."""
+    declared_facility: Declaration
+
+    def facility(self) -> FacilitySettings:
+        """The defaults, if no file has the table."""
+        return self.declared_facility.checked(FacilitySettings)
 
     def profile(self, name: str) -> Profile:
         declared = self.profiles[name]
@@ -120,4 +127,7 @@ def load() -> Configuration:
         return {name: Declaration(section, name, found) for name, found in parts.items()}
 
     hidden = {name: file for file, document in documents for name in document.get("hide", ())}
-    return Configuration(declarations("profiles"), declarations("caches"), hidden)
+    facility = [(file, document["facility"]) for file, document in documents if "facility" in document]
+    return Configuration(
+        declarations("profiles"), declarations("caches"), hidden, Declaration("facility", None, facility)
+    )

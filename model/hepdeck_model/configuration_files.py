@@ -15,7 +15,7 @@ from hepdeck_model.shape import suggestion
 
 SYSTEM_FILE = Path("/etc/hepdeck/config.toml")
 VARIABLE = "HEPDECK_CONFIG"
-_SECTIONS = ("profiles", "caches", "hide")
+_SECTIONS = ("profiles", "caches", "hide", "facility")
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,8 @@ def _section_fault(key: str, value: object) -> str | None:
     if key == "hide":
         is_names = isinstance(value, list) and all(isinstance(name, str) for name in value)
         return None if is_names else 'hide takes a list of backends, such as ["local"].'
+    if key == "facility":
+        return None if isinstance(value, dict) else "There is one facility, and it is a table: [facility]."
     if not isinstance(value, dict):
         return f"Each of the {key} is a table with a name: [{key}.NAME]."
     for name, table in value.items():

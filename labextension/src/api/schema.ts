@@ -343,8 +343,8 @@ export interface paths {
         /** Give the record of a task on the timeline. */
         get: {
             parameters: {
-                query?: {
-                    serial?: number;
+                query: {
+                    serial: number;
                 };
                 header?: never;
                 path: {

@@ -14,8 +14,9 @@ from tornado.websocket import WebSocketClientConnection, WebSocketClosedError, W
 
 from hepdeck_backends import dashboard
 from hepdeck_model.errors import Error
+from hepdeck_server.api.refusals import status_of
 from hepdeck_server.lab import dask_panes
-from hepdeck_server.lab.operation import AUTH_RESOURCE, status_of
+from hepdeck_server.lab.operation import AUTH_RESOURCE
 
 _TIMEOUT = 60
 _ANSWER_HEADERS = ("Content-Type", "Location")

@@ -7,6 +7,7 @@ from pydantic import Field, RootModel
 from hepdeck_model.clusters import BackendInfo, ClusterStatus
 from hepdeck_model.pictures import Page, Picture, Query, RunSummary
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_server.api.refusals import Refusal
 
 
 class BackendList(Shape):
@@ -33,13 +34,6 @@ class LogQuery(UserInput):
 
 class Log(Shape):
     text: str
-
-
-class Refusal(Shape):
-    """Why a request was not carried out."""
-
-    message: str
-    """Fit to show as it is."""
 
 
 class TaskQuery(UserInput):

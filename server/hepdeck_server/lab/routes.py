@@ -1,9 +1,8 @@
 """The paths under `<base_url>hepdeck/api`, and the handler of each."""
 
-import re
-
 from jupyter_server.base.handlers import JupyterHandler
 
+from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.lab.dashboard import DashboardHandler
 from hepdeck_server.lab.data import handlers as data
 from hepdeck_server.lab.handlers import (
@@ -37,8 +36,6 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/live": LiveHandler,
     **data.ROUTES,
 }
-
-PARAMETER = re.compile(r"\{(\w+)\}")
 
 
 def pattern(path: str) -> str:

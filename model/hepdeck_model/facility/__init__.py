@@ -1,0 +1,1 @@
+"""What the facility app shares with its clients."""

@@ -1,0 +1,43 @@
+"""How an error becomes an HTTP answer."""
+
+from http import HTTPStatus
+
+from hepdeck_model.errors import Error, InputError, NoSuchClusterError
+from hepdeck_model.shape import Shape
+
+
+class Refusal(Shape):
+    """Why a request was not carried out."""
+
+    message: str
+    """Fit to show as it is."""
+
+
+class UnidentifiedError(Error):
+    """The caller has not shown who they are."""
+
+
+class ForbiddenError(Error):
+    """The caller may not do this."""
+
+
+class NotFoundError(Error):
+    """What the request names does not exist, or is not the caller's to see."""
+
+
+class TooLargeError(Error):
+    """A body past its limit."""
+
+
+_STATUSES: dict[type[Error], HTTPStatus] = {
+    InputError: HTTPStatus.BAD_REQUEST,
+    UnidentifiedError: HTTPStatus.UNAUTHORIZED,
+    ForbiddenError: HTTPStatus.FORBIDDEN,
+    NotFoundError: HTTPStatus.NOT_FOUND,
+    NoSuchClusterError: HTTPStatus.NOT_FOUND,
+    TooLargeError: HTTPStatus.REQUEST_ENTITY_TOO_LARGE,
+}
+
+
+def status_of(error: Error) -> HTTPStatus:
+    return next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), HTTPStatus.CONFLICT)

@@ -1,0 +1,1 @@
+"""The facility web app. It never imports ROOT."""

@@ -1,0 +1,150 @@
+"""The base of the app's handlers. Each verb declares who may call it, and that is checked before its body is read."""
+
+import functools
+import sqlite3
+from collections.abc import Callable
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, Literal, cast
+
+from tornado.http1connection import HTTP1Connection
+from tornado.web import HTTPError, RequestHandler, stream_request_body
+
+from hepdeck_model.errors import Error
+from hepdeck_model.sizes import format_size
+from hepdeck_server.api.operation import Method, Operation, Verb, refuse
+from hepdeck_server.api.refusals import ForbiddenError, Refusal, TooLargeError, UnidentifiedError
+from hepdeck_server.facility.messages import Caller
+from hepdeck_server.facility.state import Facility
+
+type Right = Literal["anyone", "user", "admin", "agent"]
+"""An admin is a user too. An agent is neither."""
+
+MAX_BODY = 1_000_000
+# A refused body of up to this size is read and dropped, since a client that is still sending may not see the answer.
+_DRAINED = 64_000_000
+_WHO = {"user": "a user", "admin": "an admin", "agent": "an agent"}
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cross-Origin-Opener-Policy": "same-origin",
+}
+
+
+@dataclass(frozen=True)
+class Guard:
+    """A verb keeps it in its attribute `guard`."""
+
+    right: Right
+    max_body: int
+
+    def check(self, caller: Caller | None) -> None:
+        if self.right == "anyone":
+            return
+        if caller is None:
+            raise UnidentifiedError("Sign in, or send a valid token in the header `Authorization: token …`.")
+        if self.right != caller.role and not (self.right == "user" and caller.is_admin):
+            raise ForbiddenError(f"Only {_WHO[self.right]} may do this.")
+
+    def check_size(self, size: int) -> None:
+        if size > self.max_body:
+            raise TooLargeError(f"The body is larger than the {format_size(self.max_body)} that this route takes.")
+
+
+def set_safe_headers(handler: RequestHandler) -> None:
+    handler.clear_header("Server")
+    for name, value in _HEADERS.items():
+        handler.set_header(name, value)
+
+
+@stream_request_body
+class Handler(RequestHandler):
+    def initialize(self) -> None:
+        self.facility: Facility = self.settings["facility"]
+        self.database = self.facility.database
+        self.visitor: Caller | None = None
+        self.refusal: Error | None = None
+        self.received = bytearray()
+        self._guard: Guard | None = getattr(getattr(self, str(self.request.method).lower(), None), "guard", None)
+
+    @property
+    def caller(self) -> Caller:
+        """In a verb that is open to anyone, use `visitor`."""
+        assert self.visitor
+        return self.visitor
+
+    def set_default_headers(self) -> None:
+        set_safe_headers(self)
+        self.set_header("Content-Type", "application/json")
+        self.set_header("Cache-Control", "no-store")
+
+    def compute_etag(self) -> None:
+        return None
+
+    async def prepare(self) -> None:
+        if not self._guard:
+            raise HTTPError(HTTPStatus.METHOD_NOT_ALLOWED)
+        cast("HTTP1Connection", self.request.connection).set_max_body_size(_DRAINED)
+        length = self.request.headers.get("Content-Length", "")
+        size = int(length[:20]) if length.isdecimal() else 0
+        try:
+            self.visitor = await self.facility.callers.identify(self)
+            self._guard.check(self.visitor)
+            self._guard.check_size(size)
+        except Error as error:
+            self.refusal = error
+            if size > _DRAINED:
+                refuse(self, error)
+
+    def data_received(self, chunk: bytes) -> None:
+        if self._guard and not self.refusal:
+            self.received += chunk
+            try:
+                self._guard.check_size(len(self.received))
+            except TooLargeError as error:
+                self.refusal = error
+
+    def write_error(self, status_code: int, **details: Any) -> None:
+        _, error, _ = details.get("exc_info", (None, None, None))
+        message = f"{HTTPStatus(status_code).phrase}."
+        if isinstance(error, sqlite3.OperationalError):
+            message = f"The app's database fails: {error}."
+        elif status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:
+            message = "The app has failed, or cannot reach JupyterHub. Its log tells why."
+        self.finish(Refusal(message=message).model_dump_json())
+
+
+def guarded(right: Right, max_body: int = MAX_BODY) -> Callable[[Verb], Verb]:
+    """For a verb that writes its own answer."""
+
+    def decorate(method: Verb) -> Verb:
+        @functools.wraps(method)
+        async def verb(handler: Handler, **arguments: Any) -> None:
+            if handler.refusal:
+                refuse(handler, handler.refusal)
+            else:
+                handler.request.body = bytes(handler.received)
+                await method(handler, **arguments)
+
+        vars(verb)["guard"] = Guard(right, max_body)
+        return verb
+
+    return decorate
+
+
+def operation(right: Right, status: HTTPStatus = HTTPStatus.OK, max_body: int = MAX_BODY) -> Callable[[Method], Verb]:
+    """For a verb that takes and gives shapes."""
+
+    def decorate(method: Method) -> Verb:
+        described = Operation.of(method, status)
+
+        @guarded(right, max_body)
+        async def answer(handler: Handler, **arguments: Any) -> None:
+            await described.answer(handler, arguments)
+
+        vars(answer)["operation"] = described
+        return answer
+
+    return decorate

@@ -1,0 +1,152 @@
+"""The wire shapes of jobs and pin quotas."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from hepdeck_model.clusters import Size
+from hepdeck_model.file_lists import MAX_FILES
+from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.sizes import parse_size
+from hepdeck_server.facility.caches.messages import JobKind
+from hepdeck_server.facility.messages import Paging
+
+type JobState = Literal["draft", "running", "done", "failed", "cancelled"]
+
+_CHOICES = ("urls", "dataset", "search", "unused_seconds", "orphans")
+_FIELDS = {
+    "evict": (*_CHOICES, "pinned_too"),
+    "pin": (*_CHOICES, "group"),
+    "unpin": _CHOICES,
+    "verify": _CHOICES,
+    "warm": ("urls", "dataset", "columns", "tree"),
+    "watermarks": ("limit", "low_watermark"),
+    "scan": (),
+}
+
+
+class JobRequest(UserInput):
+    """What to do, and to which files: those that meet every condition."""
+
+    kind: JobKind
+    cache: str = Field(max_length=63)
+    tier: int | None = Field(None, ge=0, lt=2**63)
+    """By default, all of the cache's that can do it."""
+    urls: list[Annotated[str, Field(min_length=1, max_length=8192)]] | None = Field(
+        None, min_length=1, max_length=MAX_FILES
+    )
+    dataset: str | None = Field(None, min_length=1, max_length=255)
+    """In place of `urls`: a name in the register."""
+    search: str | None = Field(None, min_length=1, max_length=4096)
+    """As in the list of files. * means all."""
+    unused_seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
+    orphans: bool = False
+    pinned_too: bool = False
+    """Evict pinned files too."""
+    group: str | None = Field(None, min_length=1, max_length=255)
+    """Charge the pins to this group's quota, and not to the caller's own."""
+    columns: list[Annotated[str, Field(min_length=1, max_length=1000)]] | None = Field(
+        None, min_length=1, max_length=10_000
+    )
+    """To warm: names, with or without wildcards."""
+    tree: str | None = Field(None, min_length=1, max_length=1000)
+    limit: Size | None = None
+    """The high watermark, such as 2TB."""
+    low_watermark: Size | None = None
+    """By default, nine tenths of the limit."""
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        given = {name for name, value in self if value is not None and value is not False}
+        if stray := given - {"kind", "cache", "tier", *_FIELDS[self.kind]}:
+            raise ValueError(f"A job of the kind {self.kind} takes no {', '.join(sorted(stray))}.")
+        if self.urls and self.dataset:
+            raise ValueError("Give URLs or a dataset, not both.")
+        if (choices := [name for name in _CHOICES if name in _FIELDS[self.kind]]) and not given & {*choices}:
+            raise ValueError(f"Say which files to {self.kind}, by one of: {', '.join(choices)}.")
+        if self.kind == "warm" and not self.columns:
+            raise ValueError("Say which columns to warm, such as nMuon and Muon_*. * means all.")
+        if self.kind == "watermarks" and not (self.limit and 0 < self.watermarks[1] < self.watermarks[0]):
+            raise ValueError("Give a limit, and a low watermark below it or none.")
+        return self
+
+    @property
+    def watermarks(self) -> tuple[int, int]:
+        """High and low, in bytes."""
+        limit = parse_size(self.limit or "")
+        return limit, parse_size(self.low_watermark) if self.low_watermark else limit * 9 // 10
+
+
+class Job(Shape):
+    """Its steps are fixed when it is drafted: one for each file in each tier, or else one for each tier."""
+
+    id: int
+    kind: JobKind
+    cache: str
+    owner: str
+    summary: str
+    """What it is about, in words."""
+    state: JobState
+    """A draft changes nothing, and is dropped after an hour. A job has failed if any of its steps has."""
+    created: float
+    ended: float | None
+    steps: int
+    steps_ended: int
+    steps_failed: int
+    bytes: int
+    """Foreseen: what would be freed or checked, or the whole size of what would be pinned. 0 for a warming."""
+    bytes_done: int
+    remarks: list[str]
+    """What the draft leaves out, and why."""
+    waiting_for: str | None
+    """Why it does not move."""
+
+
+class JobList(Shape):
+    jobs: list[Job]
+    """The newest first, without drafts."""
+    total: int
+
+
+class StepQuery(Paging):
+    failed: bool = False
+    """Only those that failed."""
+
+
+class Step(Shape):
+    url: str
+    """Or the tier's location."""
+    kind: str
+    agent: str | None
+    state: Literal["waiting", "done", "skipped", "failed"]
+    bytes: int
+    note: str | None
+    """Why it failed or was skipped."""
+
+
+class StepPage(Shape):
+    steps: list[Step]
+    """In the order in which they are taken: the largest first, or as listed."""
+    total: int
+
+
+class Account(UserInput):
+    kind: Literal["user", "group"]
+    name: str = Field(min_length=1, max_length=255)
+
+
+class Grant(Account):
+    size: Size | None
+    """Such as 500GB. null takes the quota away; the pins stay."""
+
+
+class Quota(Shape):
+    kind: Literal["user", "group"]
+    name: str
+    bytes: int
+    bytes_pinned: int
+    """Whole files, once for each tier, since a pinned file may fill up."""
+
+
+class Quotas(Shape):
+    quotas: list[Quota]

@@ -1,0 +1,60 @@
+"""The wire shapes of the app's core."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from hepdeck_model.shape import Shape, UserInput
+
+MAX_PAGE = 1000
+
+type Role = Literal["user", "admin", "agent"]
+
+
+class Paging(UserInput):
+    offset: int = Field(0, ge=0, le=10**9)
+    limit: int = Field(100, ge=1, le=MAX_PAGE)
+
+
+class Caller(Shape):
+    name: str
+    role: Role
+    groups: list[str] = Field(default_factory=list)
+
+    @property
+    def is_admin(self) -> bool:
+        return self.role == "admin"
+
+
+class Me(Shape):
+    caller: Caller | None
+    """null until they have signed in."""
+    hub: bool
+    """Whether JupyterHub signs people in. If not, a token does."""
+
+
+class SignIn(UserInput):
+    token: str = Field(min_length=1, max_length=200)
+
+
+class Health(Shape):
+    version: str
+
+
+class AuditQuery(Paging):
+    search: str = Field("", max_length=200)
+
+
+class AuditEntry(Shape):
+    id: int
+    time: float
+    actor: str
+    action: str
+    subject: str
+    detail: str
+
+
+class AuditPage(Shape):
+    entries: list[AuditEntry]
+    """The newest first."""
+    total: int
