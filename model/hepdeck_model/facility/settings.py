@@ -49,3 +49,5 @@ class FacilitySettings(UserInput):
     """The URLs and directories under which files may be read, to warm them or to map their columns."""
     scan_seconds: float = Field(60, ge=1, le=86400)
     """The least time between two scans of a cache."""
+    report_seconds: float = Field(10, ge=0.2, le=600)
+    """How often each cluster reports."""

@@ -67,7 +67,7 @@ def _application(facility: Facility, cookie_secret: str) -> Application:
         *((root + PARAMETER.sub(r"(?P<\1>[^/]+)", path), handler) for path, handler in ROUTES.items()),
         *((f"{root}/{path}", handler) for path, handler in (hub.routes if hub else {}).items()),
         (rf"{root}/api/openapi\.json", OpenApiHandler),
-        (rf"{root}/static/([\w./-]+)", pages.FileHandler, {"path": pages.STATIC}),
+        (rf"{root}/([\w.-]+\.(?:js|css|svg|png|woff2?|txt|map))", pages.FileHandler, {"path": pages.STATIC}),
         (f"{root}/", pages.IndexHandler),
         (root or "/", RedirectHandler, {"url": facility.prefix}),
     ]

@@ -25,8 +25,10 @@ MAX_BODY = 1_000_000
 _DRAINED = 64_000_000
 _WHO = {"user": "a user", "admin": "an admin", "agent": "an agent"}
 _HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "font-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    # JupyterLab's icons write their styles into the page.
+    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
+    "img-src 'self' data:; font-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'self'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
     "Referrer-Policy": "same-origin",
     "Cross-Origin-Opener-Policy": "same-origin",
@@ -75,6 +77,9 @@ class Handler(RequestHandler):
         assert self.visitor
         return self.visitor
 
+    async def identify(self) -> Caller | None:
+        return await self.facility.callers.identify(self)
+
     def set_default_headers(self) -> None:
         set_safe_headers(self)
         self.set_header("Content-Type", "application/json")
@@ -90,7 +95,7 @@ class Handler(RequestHandler):
         length = self.request.headers.get("Content-Length", "")
         size = int(length[:20]) if length.isdecimal() else 0
         try:
-            self.visitor = await self.facility.callers.identify(self)
+            self.visitor = await self.identify()
             self._guard.check(self.visitor)
             self._guard.check_size(size)
         except Error as error:

@@ -33,9 +33,8 @@ def describe(prefix: str = "/") -> Description:
 
 
 def _terms(guard: Guard) -> dict[str, Any]:
-    return {"x-right": guard.right, "x-max-body": guard.max_body} | (
-        {"security": []} if guard.right == "anyone" else {}
-    )
+    terms: dict[str, Any] = {"x-right": guard.right, "x-max-body": guard.max_body}
+    return terms | ({"security": []} if guard.right == "anyone" else {})
 
 
 def _as_text(summary: str) -> dict[str, Any]:

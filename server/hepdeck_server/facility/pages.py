@@ -25,9 +25,8 @@ class IndexHandler(Handler):
             refuse(self, Error("The app's pages are not built. In a checkout, ./run builds them."))
             return
         self.set_header("Content-Type", "text/html; charset=utf-8")
-        self.finish(
-            page.replace("</head>", f'<meta name="xsrf-token" content="{xhtml_escape(self.xsrf_token)}"></head>')
-        )
+        token = f'<meta name="xsrf-token" content="{xhtml_escape(self.xsrf_token)}">'
+        self.finish(page.replace("</head>", f"{token}</head>"))
 
 
 class FileHandler(StaticFileHandler):
