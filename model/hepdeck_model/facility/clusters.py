@@ -67,7 +67,7 @@ class FileUse(Reported):
     """What one run read of one file through one cache."""
 
     url: str = Field(max_length=MAX_URL_CHARACTERS)
-    """Without its query."""
+    """As a cache lists it."""
     cache: Text
     """As `cache=` would name it."""
     node: Name | None = None
@@ -102,6 +102,9 @@ class StopOrder(Shape):
     by: str
     reason: str
     time: float
+
+    def __str__(self) -> str:
+        return f"{self.by}, an admin of the facility, stopped it: {self.reason}"
 
 
 class Receipt(Shape):

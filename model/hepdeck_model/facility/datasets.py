@@ -28,6 +28,10 @@ class Definition(Shape):
     metadata: Metadata
 
 
+class RegisteredDefinition(Definition):
+    id: int
+
+
 class Presence(Shape):
     """What one cache holds of a dataset. Analyses read few columns, so a warm dataset has all files and few bytes."""
 
