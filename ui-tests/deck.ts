@@ -2,6 +2,12 @@ import { AxeBuilder } from '@axe-core/playwright';
 import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
 import { expect, type Locator, type TestInfo } from '@playwright/test';
 
+const OURS = [
+  '#hepdeck-sidebar, .hepdeck-Monitor, .hepdeck-DataView, .hepdeck-Status',
+  '.hepdeck-Dialog, .hepdeck-Confirm, .hepdeck-run, .hepdeck-cluster',
+].join();
+const MOST_TABS = 60;
+
 /** hepdeck's parts of the page, found as a user finds them: by role and name. */
 export class Deck {
   readonly sidebar: Locator;
@@ -60,10 +66,28 @@ export class Deck {
     await this.page.keyboard.press('Enter');
   }
 
+  /** Reach a control with the Tab key alone, and press it. */
+  async tabTo(control: Locator): Promise<void> {
+    await expect(control).toBeEnabled();
+    for (let tabs = 0; !(await control.evaluate((node) => node.matches(':focus'))); tabs++) {
+      expect(tabs, 'presses of Tab').toBeLessThan(MOST_TABS);
+      await this.page.keyboard.press('Tab');
+    }
+    await this.page.keyboard.press('Enter');
+  }
+
+  /** From light to dark, or the other way. */
+  async switchTheme(): Promise<void> {
+    const theme = (await this.page.theme.getTheme()) === 'JupyterLab Dark' ? 'JupyterLab Light' : 'JupyterLab Dark';
+    await this.page.evaluate((theme) => window.jupyterapp.commands.execute('apputils:change-theme', { theme }), theme);
+    await expect(this.page.locator('body')).toHaveAttribute('data-jp-theme-name', theme);
+    await this.page.locator('#jupyterlab-splash').waitFor({ state: 'detached' });
+  }
+
   /** axe finds nothing serious in what is to be seen of hepdeck. */
   async expectAccessible(): Promise<void> {
     const { violations } = await new AxeBuilder({ page: this.page })
-      .include('#hepdeck-sidebar, .hepdeck-Monitor, .hepdeck-Status, .hepdeck-Dialog')
+      .include(OURS)
       .setLegacyMode()
       .options({ resultTypes: ['violations'], iframes: false })
       .analyze();
@@ -141,9 +165,11 @@ export class Deck {
     );
   }
 
-  /** For people to look at; nothing compares them. */
-  async screenshot(name: string): Promise<void> {
-    await this.page.mouse.move(0, 0);
-    await this.page.screenshot({ path: this.testInfo.outputPath(`${name}.png`) });
+  /** For people to look at, so only with HEPDECK_SCREENSHOTS: `light` or `dark`, the theme to begin with. */
+  async screenshot(name: string, part?: Locator): Promise<void> {
+    if (process.env.HEPDECK_SCREENSHOTS) {
+      await this.page.mouse.move(0, 0);
+      await (part ?? this.page).screenshot({ path: this.testInfo.outputPath(`${name}.png`) });
+    }
   }
 }

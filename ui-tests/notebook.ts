@@ -2,6 +2,8 @@ import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import { expect, type Locator } from '@playwright/test';
 
+export const ENDLESS = 'cluster.RDataFrame(16).Filter("sleep(3600) > 0").Count().GetValue()';
+
 /** The tour in the main area. Its cells are found by their tags, so that its text can change freely. */
 export class Tour {
   readonly activeCell: Locator;
@@ -51,6 +53,19 @@ export class Tour {
   async finished(): Promise<void> {
     await expect(this.activeCell.locator('.jp-InputPrompt')).toHaveText(/\[\d+\]/, { timeout: 240_000 });
     expect(await this.activeCell.locator('.jp-OutputArea').textContent()).not.toContain('Traceback');
+  }
+
+  /** Run the cell with this tag to its end. */
+  async runCell(tag: string): Promise<void> {
+    await this.select(tag);
+    await this.run();
+    await this.finished();
+  }
+
+  /** A notebook with changes would ask before it is closed. */
+  async save(): Promise<void> {
+    const panel = await this.panel();
+    await panel.evaluate(({ context }) => context.save());
   }
 
   async sources(): Promise<string[]> {

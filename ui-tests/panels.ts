@@ -106,12 +106,12 @@ export async function tryPanels(
   });
 
   await test.step('both themes and a narrow window are fit to use', async () => {
-    await deck.screenshot('fed-light');
+    await deck.screenshot('fed');
     await deck.expectAccessible();
     await deck.show('Network');
-    await page.theme.setDarkTheme();
+    await deck.switchTheme();
     await expect(network).toContainText('All traffic');
-    await deck.screenshot('fed-dark');
+    await deck.screenshot('fed-other-theme');
     await deck.expectAccessible();
     await deck.show('CPU & Memory');
     await page.setViewportSize({ width: 1200, height: 950 });

@@ -15,7 +15,7 @@ function chromium(): string {
 
 export default defineConfig({
   outputDir: 'results',
-  reporter: 'list',
+  reporter: [['list', { printSteps: true }]],
   workers: 1,
   forbidOnly: Boolean(process.env.CI),
   // Generous, for a busy machine: these only bound how long a failure takes to show.
@@ -25,11 +25,14 @@ export default defineConfig({
     actionTimeout: 60_000,
     viewport: { width: 1600, height: 950 },
     screenshot: 'only-on-failure',
+    // Without a graphics card, a spinner keeps a core busy.
+    contextOptions: { reducedMotion: 'reduce' },
     launchOptions: {
       executablePath: chromium(),
       args: [
         '--disable-background-networking',
         '--disable-component-update',
+        '--disable-gpu',
         '--disable-sync',
         '--disable-quic',
         '--no-first-run',

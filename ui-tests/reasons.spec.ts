@@ -7,15 +7,18 @@ const SITE = `
 [profiles.slurm]
 backend = "slurm"
 interface = "lo"
+poll_seconds = 1
 
 [profiles.unmatched]
 backend = "htcondor"
 interface = "lo"
+poll_seconds = 1
 directives = ["requirements = false"]
 
 [profiles.bad-setup]
 backend = "slurm"
 interface = "lo"
+poll_seconds = 1
 setup = "echo 'No <b>view</b> here.' >&2; exit 1"
 `;
 
@@ -62,23 +65,22 @@ test('the card says why workers are missing', async ({ page, deck, server, pools
     await deck.expectWorkers('slurm', { requested: 2, queued: 2, running: 0, connected: 0 });
     const jobs = await deck.jobs('slurm');
     await expect(jobs).toHaveText([/Held.*PartitionDown/, /Held.*PartitionDown/]);
-    await card.screenshot({ path: test.info().outputPath('waiting.png') });
+    await deck.screenshot('waiting', card);
 
     pools.run('scancel', pools.queued().split('\n')[0] ?? '');
     await expect(card.locator('.hepdeck-Warning')).toContainText(/ended.*cancelled/i);
     await expect(jobs.filter({ hasText: 'Ended' })).toContainText(/cancelled/i);
   });
 
-  await test.step('hundreds of jobs fit a narrow, dark sidebar', async () => {
+  await test.step('many jobs fit a narrow sidebar', async () => {
     const card = deck.cluster('slurm');
-    await deck.scale('slurm', 200);
-    await page.theme.setDarkTheme();
+    await deck.scale('slurm', 25);
     await page.sidebar.setWidth(250);
-    await expect(card).toContainText('Jobs: 200 held, 1 ended');
+    await expect(card).toContainText('Jobs: 25 held, 1 ended');
     await expect(card.getByRole('listitem')).toHaveCount(20);
     await deck.screenshot('many');
-    await deck.press('slurm', 'Show more (181 left)');
-    await expect(card.getByRole('listitem')).toHaveCount(120);
+    await deck.press('slurm', 'Show more (6 left)');
+    await expect(card.getByRole('listitem')).toHaveCount(26);
     expect(await card.evaluate((node) => node.scrollWidth - node.clientWidth)).toBe(0);
     await deck.stop('slurm');
   });

@@ -25,6 +25,8 @@ export class Server {
     DASK_CONFIG: this.inside('dask'),
     HEPDECK_CONFIG: this.inside('site.toml'),
     HEPDECK_HOME: this.inside('home'),
+    // A rerun must read its bytes, so that there are cache hits to see.
+    HEPDECK_REUSE: 'off',
     IPYTHONDIR: this.inside('ipython'),
     JUPYTER_CONFIG_DIR: this.inside('config'),
     JUPYTER_DATA_DIR: this.inside('data'),
@@ -45,6 +47,9 @@ export class Server {
     const settings = this.inside('config/lab/user-settings/@jupyterlab/apputils-extension');
     fs.mkdirSync(settings, { recursive: true });
     fs.writeFileSync(path.join(settings, 'notification.jupyterlab-settings'), '{"fetchNews": "false"}');
+    if (process.env.HEPDECK_SCREENSHOTS === 'dark') {
+      fs.writeFileSync(path.join(settings, 'themes.jupyterlab-settings'), '{"theme": "JupyterLab Dark"}');
+    }
   }
 
   get url(): string {
@@ -67,6 +72,11 @@ export class Server {
     for await (const line of createInterface(feeder.stdout)) {
       yield JSON.parse(line) as RunRecord;
     }
+  }
+
+  /** What Python prints, as the same user but outside JupyterLab. */
+  python(...args: string[]): string {
+    return execFileSync('python', args, { env: this.environment, encoding: 'utf8' });
   }
 
   /** The resident bytes of this server, or of a cluster's supervisor. */
@@ -104,7 +114,9 @@ export class Server {
 
   async dispose(): Promise<void> {
     await this.stop();
-    execFileSync('python', [path.join(__dirname, 'stop_clusters.py')], { env: this.environment });
+    if (fs.globSync('home/clusters/*/record.json', { cwd: this.directory }).length) {
+      this.python(path.join(__dirname, 'stop_clusters.py'));
+    }
     fs.rmSync(this.directory, { recursive: true, maxRetries: 5 });
   }
 

@@ -2,6 +2,7 @@ import { expect } from '@playwright/test';
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 
+import { expectFigures } from './figures';
 import { test } from './fixtures';
 import { Tour } from './notebook';
 import { tryPanels } from './panels';
@@ -42,7 +43,9 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     await expect(deck.sidebar.getByRole('alert')).toContainText("'<b>2</b>' is not a size");
     await deck.screenshot('bad-option');
 
-    await deck.start({ Name: name, 'Cache size limit': '' });
+    await deck.field('Cache size limit').clear();
+    await deck.field('Name').fill(name);
+    await deck.tabTo(deck.sidebar.getByRole('button', { name: 'Start', exact: true }));
     await expect(deck.sidebar.getByRole('alert')).toHaveCount(0);
   });
 
@@ -58,7 +61,8 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     await tour.open();
     await tour.select('origin');
     const before = await tour.sources();
-    await deck.press(name, 'Connect');
+    await deck.command('Start a Cluster');
+    await deck.tabTo(deck.cluster(name).getByRole('button', { name: 'Connect' }));
     const code = `import hepdeck\n\ncluster = hepdeck.connect("${name}")`;
     const origin = before.findIndex((source) => source.includes('start_origin'));
     await expect.poll(() => tour.sources()).toEqual(before.toSpliced(origin + 1, 0, code));
@@ -68,7 +72,7 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     await expect(tour.activeCell).toContainText('hepdeck.connect');
     expect(await tour.sources()).toHaveLength(before.length + 1);
     await expect(alert).toHaveCount(0);
-    await page.notebook.save();
+    await tour.save();
   });
 
   const expectHistory = await tryPanels(page, deck, server, name);
@@ -90,8 +94,10 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     await expect(deck.tasks).not.toContainText('No contact');
     await expectHistory();
 
-    await deck.scale(name, 1);
-    await expect(deck.cpu).toContainText('of 1 core');
+    for await (const next of server.feed(name, 1, 'cold:2:0.5')) {
+      await expectFigures(deck.latestRun, next);
+    }
+    await expect(deck.history).toHaveCount(4);
   });
 
   await test.step('a cluster that has ended says why, until it is removed', async () => {
@@ -126,5 +132,5 @@ test('the sidebar says what is wrong, and the panels keep their history when the
 
   await deck.press(name, 'Stop');
   await expect(deck.sidebar).toContainText('No clusters');
-  await deck.screenshot('empty-dark');
+  await deck.screenshot('no-clusters');
 });

@@ -1,13 +1,15 @@
-import { expect } from '@playwright/test';
+import type { INotebookContent } from '@jupyterlab/nbformat';
+import { expect, type Locator } from '@playwright/test';
 
 import type { RunRecord } from '../labextension/src/api/shapes';
+import { tryDataViews } from './data';
 import { expectFigures, peak, spot } from './figures';
 import { test } from './fixtures';
-import { Tour } from './notebook';
+import { ENDLESS, Tour } from './notebook';
 
 const DAMAGE_CACHE = `
 from hepdeck_model.home import cache_directory
-largest = max(cache_directory().rglob("*"), key=lambda path: path.stat().st_size)
+largest = max((cache_directory() / "journal").rglob("*"), key=lambda path: path.stat().st_size)
 with largest.open("r+b") as file:
     file.seek(largest.stat().st_size // 2)
     file.write(b"damage")
@@ -19,10 +21,12 @@ from hepdeck_testbed.datasets.dimuon import dimuon_files
 print(tour._services(dimuon_files(tour.FILES, tour.EVENTS)[0].parent)[1].bytes_from_origin)
 `;
 
-test('a newcomer takes the tour, and the panels agree with the kernel', async ({ page, deck }) => {
+test('a newcomer takes the tour, and the panels agree with the kernel', async ({ page, deck, server }) => {
   const tour = new Tour(page);
   const lastRun = async () => JSON.parse(await tour.execute('print(cluster.last_run.model_dump_json())')) as RunRecord;
   const tasks = deck.tasks;
+  const runWidget = tour.activeCell.locator('.hepdeck-run');
+  const clusterWidget = page.locator('.hepdeck-cluster');
 
   await test.step('start a cluster and connect to it', async () => {
     // Three clicks on a fresh page, the last of which makes a notebook.
@@ -33,13 +37,11 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(tour.activeCell).toContainText('cluster = hepdeck.connect("local")');
     await tour.finished();
     expect(await tour.execute('print(cluster.name)')).toBe('local\n');
-    await page.notebook.save();
+    await tour.save();
     await page.evaluate(() => window.jupyterapp.shell.currentWidget?.dispose());
 
     await tour.open();
-    await tour.select('origin');
-    await tour.run();
-    await tour.finished();
+    await tour.runCell('origin');
     await tour.select('connect');
     const cells = (await tour.sources()).length;
     await deck.press('local', 'Connect');
@@ -56,10 +58,15 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
   const cold = await test.step('the first run is seen live, and reads from the origin', async () => {
     await tour.select('first-run');
     await tour.run();
-    await expect(deck.latestRun).toContainText('Running');
-    await expect(tasks).toContainText(/\d running/);
-    await expect(deck.cpu).toContainText('of 2 cores');
-    await expect(deck.status).toHaveText('local: 2 of 2 workers, 1 run');
+    // All at once, since the run does not wait.
+    const sights: [Locator, RegExp][] = [
+      [deck.latestRun, /Running/],
+      [tasks, /\d running/],
+      [deck.cpu, /of 2 cores/],
+      [deck.status, /^local: 2 of 2 workers, 1 run$/],
+      [runWidget, /entries · \d\/8 files · [\d,]+ events\/s · hit rate \d+%, [\d.]+ MB from origin · about .* left/],
+    ];
+    await Promise.all(sights.map(([place, text]) => expect(place).toHaveText(text)));
     await expect.poll(() => peak(deck.cache, 'Origin')).toBeGreaterThan(1e5);
     await deck.screenshot('running');
     await tour.finished();
@@ -71,6 +78,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(tour.activeCell).toContainText(
       `Run done: ${run.entries.toLocaleString('en')} entries of ${run.files} files`,
     );
+    await expect(runWidget).toHaveCount(0);
     expect(await peak(deck.cpu, 'Cores')).toBeGreaterThan(0);
     await expect(deck.cache.locator('[data-source=origin] data')).toHaveAttribute(
       'value',
@@ -92,9 +100,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
   });
 
   const expectBothRuns = await test.step('the second run comes from the cache', async () => {
-    await tour.select('second-run');
-    await tour.run();
-    await tour.finished();
+    await tour.runCell('second-run');
     const warm = await lastRun();
     expect(warm).toMatchObject({ bytes_from_origin: 0, hit_rate: 1, entries: cold.entries });
     await expect(tour.activeCell.locator('.jp-OutputArea img')).toBeVisible();
@@ -111,12 +117,19 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     return check;
   });
 
-  await test.step('a reload brings the panels back with their history', async () => {
-    await page.notebook.save();
+  await test.step('the saved notebook has plain summaries, and a reload brings the panels back with their history', async () => {
+    await tour.save();
+    const saved = await page.request.get(`${server.url}/files/tour.ipynb`);
+    const outputs = ((await saved.json()) as INotebookContent).cells.map(({ outputs }) =>
+      JSON.stringify(outputs ?? ''),
+    );
+    expect(outputs.filter((text) => text.includes('Run done: 1,200,000 entries of 8 files'))).toHaveLength(2);
+    expect(outputs.join()).not.toContain('jupyter.widget');
+
     await deck.load();
     await expectBothRuns();
     await tour.select('second-run');
-    await deck.screenshot('light');
+    await deck.screenshot('tour');
   });
 
   await test.step('a click on a task tells about it', async () => {
@@ -136,16 +149,6 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(deck.cpu.getByRole('heading')).toHaveText('worker-2');
     await deck.cpu.getByRole('button', { name: 'Show all' }).press('Enter');
     await expect(deck.cpu.getByRole('heading')).toHaveText('All workers');
-  });
-
-  await test.step('a cluster shows its workers in the notebook', async () => {
-    await tour.select('connect');
-    await tour.write('cluster');
-    await tour.run();
-    await expect(page.locator('.hepdeck-cluster')).toContainText('2 of 2 workers ready');
-    await deck.screenshot('widget-light');
-    await page.theme.setDarkTheme();
-    await deck.screenshot('widget-dark');
   });
 
   await test.step('a shorter period leaves earlier tasks out', async () => {
@@ -199,28 +202,42 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
   });
 
   await test.step('Cancel ends an endless run and frees the workers', async () => {
-    const never = '"while (gSystem) gSystem->Sleep(50); return 1;"';
-    const code = `cluster.RDataFrame(16).Define("x", ${never}).Sum("x").GetValue()`;
-    const endless = tour.execute(code);
+    const endless = tour.execute(ENDLESS);
     await expect(tasks).toContainText('2 running');
     await deck.screenshot('cancel');
     await deck.latestRun.getByRole('button', { name: 'Cancel' }).click();
     expect(await endless).toBe('RunCancelledError');
     await expect(deck.latestRun).toContainText('Cancelled');
     await expect(tasks).not.toContainText('running');
-
-    await tour.select('connect');
-    await tour.write(code);
-    await tour.run();
-    await expect(tasks).toContainText('running');
-    await deck.screenshot('cell-running');
-    await tour.activeCell.locator('.hepdeck-run').getByRole('button', { name: 'Cancel' }).click();
-    await expect(tour.activeCell).toContainText('The run was cancelled');
-    await expect(tasks).not.toContainText('running');
   });
 
-  await test.step('scale, and stop while a run waits for workers', async () => {
-    await deck.scale('local', 0);
+  await test.step('the widget under a cell tells what the run waits for, and cancels it', async () => {
+    await tour.select('connect');
+    await tour.write(`display(cluster)\n${ENDLESS}`);
+    await tour.run();
+    await expect(clusterWidget).toContainText('2 of 2 workers ready');
+    await expect(runWidget).toContainText('Compiling');
+    await expect(tasks).toContainText('running');
+    await deck.screenshot('widgets');
+    await deck.expectAccessible();
+    await runWidget.getByRole('button', { name: 'Cancel' }).press('Enter');
+    await expect(tour.activeCell).toContainText(/Run cancelled after.*The run was cancelled/s);
+    await expect(tasks).not.toContainText('running');
+    await deck.screenshot('cell-cancelled');
+  });
+
+  await tryDataViews(page, deck, tour);
+
+  await test.step("scale from the cluster's widget, and stop while a run waits for workers", async () => {
+    await deck.show('tour.ipynb');
+    await deck.openSidebar();
+    await deck.press('local', 'Monitor');
+    await tour.select('connect');
+    await tour.write('cluster');
+    await tour.run();
+    await clusterWidget.getByLabel('Workers').fill('0');
+    await clusterWidget.getByRole('button', { name: 'Scale' }).press('Enter');
+    await expect(clusterWidget).toContainText('0 of 0 workers ready');
     await deck.expectWorkers('local', { requested: 0, running: 0, connected: 0, ready: 0 });
     const waiting = tour.execute('dimuon_spectrum()');
     await expect(deck.cluster('local')).toContainText('1 run in progress');
@@ -233,6 +250,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(deck.runs).toContainText('The cluster "local" is not running');
     await expect(deck.latestRun).toContainText('Cancelled');
     expect(await waiting).toContain('Error');
+    await expect(clusterWidget).toContainText('not connected');
     await deck.screenshot('stopped');
   });
 });

@@ -6,7 +6,11 @@ const KINDS: Record<CredentialStatus['kind'], { title: string; renew: string; no
   kerberos: { title: 'Kerberos ticket', renew: 'Renew it with kinit.', notice: 3600 },
   // Many tokens live for only twenty minutes, and an agent renews them.
   token: { title: 'bearer token', renew: 'Get a new one.', notice: 300 },
-  s3: { title: 'S3 key', renew: 'Put a new one in ~/.aws/credentials, or start the cluster again.', notice: 900 },
+  s3: {
+    title: 'S3 key',
+    renew: 'Renew it in ~/.aws/credentials. If it came from variables, export a new one and start another cluster.',
+    notice: 900,
+  },
 };
 
 /** What the user must be told about a credential at the time `now`, if anything. */

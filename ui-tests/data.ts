@@ -1,26 +1,28 @@
-import AxeBuilder from '@axe-core/playwright';
+/** The dataset view and the cache inspector. */
+
+import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
 import { expect, type Locator } from '@playwright/test';
 
+import type { Deck } from './deck';
 import { test } from './fixtures';
-import { Tour } from './notebook';
+import type { Tour } from './notebook';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const EXPRESSION = String.raw`Muon_pt[Muon_eta > 0] /* "\n" '${MARKUP} */`;
 
-// The slow link gives the page time to show a run before it ends.
+const STALLING = 'rdfentry_ < 30000 || sleep(3600)';
+
 const SERVE = `
 import json, pathlib, shutil
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+cluster.cache.evict(pattern="*")
 paths = dimuon_files(3, 30_000, directory=pathlib.Path("served").absolute())
 shutil.copy(paths[0], "mine [1].root")
 paths[2] = paths[2].rename(paths[2].with_name(${JSON.stringify(`${MARKUP}.root`)}))
 origin = Origin(paths[0].parent, writable=False)
 origin.start()
-relay = Relay(origin, 0.002, 6e5)
-relay.start()
-print(json.dumps([relay.url(path.name) for path in paths]))
+print(json.dumps([origin.url(path.name) for path in paths]))
 `;
 
 const LOCAL = `
@@ -33,17 +35,17 @@ print(json.dumps([[each.GetBinContent(i) for i in range(each.GetNcells())] for e
 /** The bins as JSROOT holds them, with the underflow and the overflow. */
 function drawnBins(view: Locator): Promise<number[]> {
   return view.locator('svg.root_canvas').evaluate((svg) => {
-    const { painter } = svg as unknown as { painter: { getMainPainter(): { getHisto(): { fArray: Float64Array } } } };
-    return [...painter.getMainPainter().getHisto().fArray];
+    const { painter } = svg as { painter?: { getMainPainter(): { getHisto(): { fArray: Float64Array } } | null } };
+    return [...(painter?.getMainPainter()?.getHisto().fArray ?? [])];
   });
 }
 
-test('a pasted list is plotted and copied, and its cache inspected, warmed, pinned and evicted', async ({
-  page,
-  deck,
-  server,
-}) => {
-  const tour = new Tour(page);
+function total(counts: number[]): number {
+  return counts.reduce((sum, count) => sum + count, 0);
+}
+
+/** For a notebook that is connected to the cluster "local". It closes the live panels, and empties the cache. */
+export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tour: Tour): Promise<void> {
   const tab = (name: string) => page.getByRole('tabpanel', { name });
   let view = tab('Dataset View');
   const button = (name: string) => view.getByRole('button', { name, exact: true });
@@ -53,23 +55,17 @@ test('a pasted list is plotted and copied, and its cache inspected, warmed, pinn
   const requested: string[] = [];
   page.on('request', (request) => requested.push(request.url()));
 
-  async function look(name: string): Promise<void> {
-    await deck.screenshot(name);
-    const axe = new AxeBuilder({ page }).include('.hepdeck-DataView').include('.hepdeck-Confirm').setLegacyMode();
-    const serious = (await axe.analyze()).violations.filter(({ impact }) => /serious|critical/.test(impact ?? ''));
-    expect(serious.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`))).toEqual([]);
-    await expect(page.locator('img[src=x]')).toHaveCount(0);
-  }
-
-  await page.request.post(`${server.url}/hepdeck/api/clusters`, {
-    data: { backend: 'local', options: { workers: 1 } },
-  });
-  await tour.open();
+  await page.evaluate(() =>
+    [...window.jupyterapp.shell.widgets('main')]
+      .filter((widget) => widget.hasClass('hepdeck-Monitor'))
+      .forEach((panel) => panel.close()),
+  );
   const urls = JSON.parse(await tour.execute(SERVE)) as [string, string, string];
 
   await test.step('a messy list shows its columns', async () => {
     await page.evaluate(async () => void (await window.jupyterapp.commands.execute('launcher:create')));
     await page.locator('.jp-LauncherCard:visible').filter({ hasText: 'Dataset View' }).press('Enter');
+    await deck.screenshot('dataset-empty');
     await field('Files').fill(`${MARKUP}.root`);
     await field('Files').press('Shift+Enter');
     await expect(view.getByRole('alert')).toContainText(`${MARKUP}.root: there is no such file`);
@@ -83,26 +79,24 @@ test('a pasted list is plotted and copied, and its cache inspected, warmed, pinn
     await expect(field('Column or expression')).toHaveValue('Muon_pt');
   });
 
-  const drawn = await test.step('a typo is named, and the next plot fills in', async () => {
+  await test.step('a typo is named', async () => {
     await field('Filter').fill(`nMuon == 2 ${MARKUP}`);
     await field('Filter').press('Enter');
     await expect(view.getByRole('alert')).toContainText(MARKUP);
-    await look('dataset-failed');
+    await deck.screenshot('dataset-failed');
+  });
 
+  const drawn = await test.step('a plot finds its own range', async () => {
     await field('Column or expression').fill(EXPRESSION);
     await field('Filter').fill('nMuon == 2');
     await field('Filter').press('Enter');
-    await expect(view.locator(':has(> [data-state=running]) svg.root_canvas')).toBeVisible();
     await expect(view).toContainText('Done: 3 of 3 files · 90,000 entries');
     await expect(view.locator('figcaption code')).toHaveText(`${EXPRESSION} where nMuon == 2`);
     await expect(rows('Columns').filter({ hasText: 'Muon_pt' })).toContainText('100%');
-    await look('dataset-done');
-
-    await page.reload();
-    await expect(view).toContainText('Done: 3 of 3 files');
-    await expect(field('Filter')).toHaveValue('nMuon == 2');
-    await expect(view.locator('svg.root_canvas text').first()).toBeVisible();
-    expect(requested.filter((url) => /^(?!http:\/\/127\.0\.0\.1:|data:|blob:)/.test(url))).toEqual([]);
+    const inRange = await view.locator('figcaption dd').first().innerText();
+    await expect.poll(async () => total((await drawnBins(view)).slice(1, -1))).toBe(Number(inRange.replace(',', '')));
+    await deck.screenshot('dataset-done');
+    await deck.expectAccessible();
     return drawnBins(view);
   });
 
@@ -115,7 +109,23 @@ test('a pasted list is plotted and copied, and its cache inspected, warmed, pinn
     expect(drawn.filter(Boolean).length).toBeGreaterThan(30);
   });
 
+  await test.step('a plot fills in as chunks finish, and Cancel keeps that part', async () => {
+    await deck.show('Dataset View');
+    await field('Column or expression').fill('nMuon');
+    await field('From').fill('0');
+    await field('To').fill('8');
+    await field('Filter').fill(STALLING);
+    await field('Filter').press('Enter');
+    await expect(view).toContainText('1 of 3 files');
+    await expect.poll(async () => total(await drawnBins(view))).toBe(30_000);
+    await deck.screenshot('dataset-busy');
+    await button('Cancel').press('Enter');
+    await expect(view).toContainText('holds only a part of the dataset');
+  });
+
   await test.step('a file from the file browser is not downloaded', async () => {
+    await page.sidebar.openTab('filebrowser');
+    await page.evaluate(() => window.jupyterapp.commands.execute('filebrowser:refresh'));
     await page.locator('.jp-DirListing-item').filter({ hasText: 'mine [1].root' }).dblclick();
     await expect(tab('mine [1].root')).toContainText('30,000 entries');
     expect(requested.filter((url) => /mine.*(content=1|hash=1|checkpoints)/.test(url))).toEqual([]);
@@ -137,33 +147,55 @@ test('a pasted list is plotted and copied, and its cache inspected, warmed, pinn
     await view.getByRole('textbox', { name: 'Columns', exact: true }).fill('Muon_ph*');
     await page.keyboard.press('Enter');
     await expect(deck.dialog).toContainText('Warm 1 file?');
+    await deck.screenshot('warm');
     await confirm('Warm');
-    await expect(view.getByRole('progressbar', { name: 'Warming' })).toBeVisible();
+    await expect(view).toContainText('Done: 1 of 1 file');
     await expect(phi.getByRole('img')).toHaveAccessibleName('Cached from entry 0 to 30,000');
-    await look('inspector');
+    await deck.screenshot('inspector');
   });
 
   await test.step('a pinned file outlasts an eviction', async () => {
     await button('Pin…').press('Enter');
     await confirm('Pin');
     await expect(view.getByRole('img', { name: 'Pinned' })).toHaveCount(1);
-    await page.evaluate(() =>
-      window.jupyterapp.commands.execute('apputils:change-theme', { theme: 'JupyterLab Dark' }),
-    );
-    await page.locator('body[data-jp-theme-light=false]:not(:has(#jupyterlab-splash))').waitFor({ state: 'attached' });
+    await deck.switchTheme();
     await button('Evict all…').press('Enter');
     await expect(deck.dialog).toContainText(/Evict 2 files\?.*1 pinned file stays/);
     await expect(deck.dialog.getByRole('listitem')).toHaveCount(2);
-    await look('evict-dark');
+    await deck.screenshot('evict');
+    await deck.expectAccessible();
     await confirm('Evict');
     await expect(rows('Cached files')).toHaveCount(1);
+    await expect(page.locator('img[src=x]')).toHaveCount(0);
+  });
 
-    await page.reload();
+  await test.step('both views come back after a reload, and fit a narrow window', async () => {
+    await tour.save();
+    await deck.load();
     await expect(rows('Cached files')).toHaveText([new RegExp(urls[1])]);
+    await rows('Cached files').click();
+    await expect(rows('Columns').first()).toBeVisible();
+    const size = page.viewportSize() ?? { width: 0, height: 0 };
+    await page.setViewportSize({ ...size, width: 640 });
+    const expectNarrow = async (name: string) => {
+      await expect
+        .poll(() => view.evaluate((node) => node.clientWidth < 400 && node.scrollWidth <= node.clientWidth))
+        .toBe(true);
+      await deck.screenshot(name);
+    };
+    await expectNarrow('inspector-narrow');
     await field('Cache').selectOption({ label: 'Another…' });
     await field('Directory or URL, then Enter').fill('off');
     await page.keyboard.press('Enter');
     await expect(view.getByRole('alert').first()).toContainText('The cache is off');
-    await look('inspector-failed-dark');
+    await deck.screenshot('inspector-failed');
+
+    await deck.show('Dataset View');
+    view = tab('Dataset View');
+    await expect(field('Filter')).toHaveValue(STALLING);
+    await expect.poll(async () => total(await drawnBins(view))).toBe(30_000);
+    await expectNarrow('dataset-narrow');
+    await page.setViewportSize(size);
+    expect(requested.filter((url) => /^(?!http:\/\/127\.0\.0\.1:|data:|blob:)/.test(url))).toEqual([]);
   });
-});
+}
