@@ -21,6 +21,7 @@ def under_the_cell() -> Iterator[Observer]:
     bar = ipywidgets.FloatProgress(max=1, layout={"width": "10em", **fixed})
     text = ipywidgets.HTML("Starting.", layout={"flex": "1 1 16em"})
     cancel = ipywidgets.Button(description="Cancel", tooltip="Cancel this run", layout={"width": "auto", **fixed})
+    cancel.disabled = True
     cancel.on_click(lambda _: cancelled.set())
     view = ipywidgets.HBox([bar, text, cancel], layout={"flex_flow": "row wrap", "align_items": "center"})
     view.add_class("hepdeck-run")
@@ -30,7 +31,7 @@ def under_the_cell() -> Iterator[Observer]:
     def show(run: RunRecord) -> bool:
         nonlocal summary
         if run.state == "running":
-            bar.value, text.value = _wording.share_done(run), html.escape(_wording.progress(run))
+            bar.value, text.value, cancel.disabled = _wording.share_done(run), _markup(run), False
         else:
             summary = _wording.ending(run)
         return not cancelled.is_set()
@@ -42,3 +43,9 @@ def under_the_cell() -> Iterator[Observer]:
         for widget in (view, bar, text, cancel):
             for part in (widget, widget.layout, getattr(widget, "style", widget)):
                 part.close()
+
+
+def _markup(run: RunRecord) -> str:
+    """Names the run for the lab extension, which cancels it where a busy kernel cannot hear the button."""
+    cluster, name, progress = map(html.escape, (run.cluster, run.id, _wording.progress(run)))
+    return f'<span data-cluster="{cluster}" data-run="{name}">{progress}</span>'

@@ -4,6 +4,7 @@ import { ILauncher } from '@jupyterlab/launcher';
 
 import type { Focus } from '../activity/focus';
 import { hepdeckIcon } from '../icon';
+import { cancelPlugin } from '../shell/cancel';
 import { daskPlugin } from '../shell/dask';
 import { focusPlugin } from '../shell/focus';
 import { noticesPlugin } from '../shell/notices';
@@ -83,4 +84,12 @@ const panelsPlugin: JupyterFrontEndPlugin<void> = {
   },
 };
 
-export const monitorPlugins = [preferencesPlugin, focusPlugin, panelsPlugin, statusPlugin, noticesPlugin, daskPlugin];
+export const monitorPlugins = [
+  preferencesPlugin,
+  focusPlugin,
+  panelsPlugin,
+  statusPlugin,
+  noticesPlugin,
+  daskPlugin,
+  cancelPlugin,
+];

@@ -4,7 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from hepdeck_model.contents import MAX_FILES, CachedFile, ColumnMap, FileQuery, TierUsage
+from hepdeck_model.contents import CachedFile, ColumnMap, FileQuery, TierUsage
+from hepdeck_model.file_lists import MAX_FILES
 from hepdeck_model.histograms import Histogram, Quantity
 from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape, UserInput
