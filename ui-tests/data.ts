@@ -63,7 +63,9 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
   const urls = JSON.parse(await tour.execute(SERVE)) as [string, string, string];
 
   await test.step('a messy list shows its columns', async () => {
-    await page.evaluate(async () => void (await window.jupyterapp.commands.execute('launcher:create')));
+    await page.evaluate(async () => {
+      await window.jupyterapp.commands.execute('launcher:create');
+    });
     await page.locator('.jp-LauncherCard:visible').filter({ hasText: 'Dataset View' }).press('Enter');
     await deck.screenshot('dataset-empty');
     await field('Files').fill(`${MARKUP}.root`);

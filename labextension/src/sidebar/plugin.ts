@@ -75,8 +75,10 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
         label: () => label(focus.status ? `Cluster ${focus.status.name}` : 'Cluster'),
         describedBy: NO_ARGUMENTS,
         isEnabled: () => Boolean(offered()),
-        execute: () =>
-          (offered() || undefined)?.().catch((error: unknown) => showErrorMessage('hepdeck', messageOf(error))),
+        execute: () => {
+          const action = offered();
+          return action ? action().catch((error: unknown) => showErrorMessage('hepdeck', messageOf(error))) : undefined;
+        },
       });
       palette?.addItem({ command: id, category: 'hepdeck' });
     }
