@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 
 from hepdeck_backends import named_caches
 from hepdeck_cache import locations, upkeep
+from hepdeck_cache.reuse import ReuseStore
 from hepdeck_cache.spec import Cache as CacheSpec
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import (
@@ -31,6 +32,7 @@ from hepdeck_model.errors import CacheError, InputError, UnsupportedError
 from hepdeck_model.file_lists import MAX_FILES
 from hepdeck_model.globs import absolute, split_query
 from hepdeck_model.records import RunRecord
+from hepdeck_model.site import SiteSettings
 from hepdeck_model.urls import redact
 
 if TYPE_CHECKING:
@@ -65,11 +67,20 @@ class Cache:
         self._executor = executor
         self._say = say
         self._tiers = [tier for tier in spec.tiers if kind in (None, tier.kind)]
+        self._is_here = executor is None or executor.shares_cache
+        if kind == ReuseStore.kind:
+            store = named_caches.reuse_store(executor.record.site if executor else SiteSettings())
+            self._tiers, self._is_here = [store], executor is None or executor.shares_place(store.location)
         if kind and not self._tiers:
             raise InputError(f"The cache {spec} has no tier of the kind {kind!r}.")
 
     def __repr__(self) -> str:
-        return f"<hepdeck.Cache {self._spec}>"
+        return f"<hepdeck.Cache {'+'.join(tier.location for tier in self._tiers) or 'off'}>"
+
+    @property
+    def reuse(self) -> "Cache":
+        """Your partial results and skims, by the files that they were made from."""
+        return Cache(self._spec, self._executor, kind=ReuseStore.kind, say=self._say)
 
     def usage(self) -> list[TierUsage]:
         """How full each tier is, on each node."""
@@ -203,7 +214,7 @@ class Cache:
         refusals = []
         for tier in self._tiers:
             try:
-                if self._executor and tier.is_on_node and not self._executor.shares_cache:
+                if self._executor and tier.is_on_node and not self._is_here:
                     from hepdeck_backends.node_caches import on_each
 
                     by_node = on_each(self._executor, tier.kind, operation, *arguments)

@@ -32,6 +32,7 @@ class DaskExecutor:
         self._control = self.client = self._connect(address, tls.security(files.tls_file))
         backend = lifecycle.backend_of(self.record)
         self.shares_cache = lifecycle.shares_cache(self.record)
+        self.shares_place = partial(lifecycle.shares_place, self.record)
         self.task_head: tuple[Any, ...] = (run_task,)
         if isinstance(backend, AttachedBackend):
             self.task_head = guest.RUN_TASK

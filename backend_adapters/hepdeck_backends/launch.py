@@ -5,6 +5,7 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
+from hepdeck_cache.reuse import ReuseStore
 from hepdeck_cache.spec import Cache
 from hepdeck_model.shape import Shape
 from hepdeck_model.site import SiteSettings
@@ -16,8 +17,15 @@ class WorkerLaunch(Shape):
     scheduler: str
     cache: Cache
     """Perhaps with {node} and {worker} in it."""
+    reuse_directory: str | None = None
+    """The same. None keeps no results or skims."""
+    reuse_limit: int = 0
     memory: int | None = None
     interface: str | None = None
+
+    def reuse_at(self, node: str, worker: int) -> ReuseStore | None:
+        directory = self.reuse_directory and self.reuse_directory.replace("{node}", node)
+        return ReuseStore(directory.replace("{worker}", str(worker)), self.reuse_limit) if directory else None
 
     def worker_command(self, number: int, tls_file: Path, job_directory: Path, node: str) -> list[str]:
         """`job_directory` is private, and on the node's own disk. Workers with the same one share a runners' parent."""

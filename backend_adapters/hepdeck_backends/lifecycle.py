@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from hepdeck_backends import directory, profiles
+from hepdeck_backends import directory, named_caches, profiles
 from hepdeck_backends.backend import Backend, JobBackend
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.launch import WorkerLaunch
@@ -44,15 +44,25 @@ def backend_of(record: ClusterRecord) -> Backend[Any]:
 
 
 def launch_of(record: ClusterRecord, scheduler: str) -> WorkerLaunch:
-    return WorkerLaunch(scheduler=scheduler, cache=record.cache, interface=record.site.worker_interface)
+    reuse = named_caches.reuse_store(record.site)
+    return WorkerLaunch(
+        scheduler=scheduler,
+        cache=record.cache,
+        reuse_directory=reuse.location,
+        reuse_limit=reuse.limit,
+        interface=record.site.worker_interface,
+    )
 
 
 def shares_cache(record: ClusterRecord) -> bool:
     """Whether the workers' cache is one, and this host reads through it as they do."""
-    if not record.cache.is_on_node:
-        return True
+    return not record.cache.is_on_node or shares_place(record, str(record.cache))
+
+
+def shares_place(record: ClusterRecord, location: str) -> bool:
+    """Whether a place on the workers' disks is one, and on this host."""
     backend = backend_of(record)
-    return isinstance(backend, JobBackend) and backend.is_local and not re.search("{(node|worker)}", str(record.cache))
+    return isinstance(backend, JobBackend) and backend.is_local and not re.search("{(node|worker)}", location)
 
 
 def draft(request: StartRequest) -> ClusterRecord:

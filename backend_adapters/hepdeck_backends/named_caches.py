@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from hepdeck_cache import spec
+from hepdeck_cache.reuse import ReuseStore
 from hepdeck_model import configuration
 from hepdeck_model.clusters import is_cluster_name
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.site import NamedCache
+from hepdeck_model.site import NamedCache, SiteSettings
 from hepdeck_model.sizes import parse_size
 
 
@@ -19,6 +20,12 @@ def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None,
     if "{user}" in str(chosen):
         chosen = chosen.filled(user=getpass.getuser())
     return replace(chosen, mounts=_mounts(slow_mounts or ""), offline=offline)
+
+
+def reuse_store(site: SiteSettings) -> ReuseStore:
+    """{node} and {worker} stay here too."""
+    directory = site.reuse_directory and site.reuse_directory.replace("{user}", getpass.getuser())
+    return ReuseStore(directory, parse_size(site.reuse_limit))
 
 
 def _named(name: str | None, limit: int | None) -> spec.Cache | None:

@@ -30,5 +30,5 @@ def on_each[T](executor: DaskExecutor, kind: str, operation: Operation[T], *argu
 async def _here[T](kind: str, operation: Operation[T], *arguments: Any, dask_worker: Worker) -> list[T]:
     plugin = dask_worker.plugins[SlotPlugin.name]
     assert isinstance(plugin, SlotPlugin)
-    tier = next(tier for tier in plugin.cache.tiers if tier.kind == kind)
+    tier = next(tier for tier in plugin.tiers if tier.kind == kind)
     return await asyncio.to_thread(lambda: list(operation(tier, *arguments)))

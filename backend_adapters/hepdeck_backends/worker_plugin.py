@@ -92,14 +92,16 @@ class SlotPlugin(WorkerPlugin):
         self._process = psutil.Process()
         self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
         place = self._place or Place(zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch)
-        self.cache = cache = _cache_at(self._launch, place)
+        cache = _cache_at(self._launch, place)
+        reuse = self._launch.reuse_at(place.node, place.number)
+        self.tiers = [*cache.tiers, *([reuse] if reuse else [])]
         threads = worker.state.nthreads
         self._slots = [
             Slot(
                 str(worker.name) if threads == 1 else f"{worker.name}/{thread}",
                 place.job_directory,
                 self._scratch / str(thread),
-                partial(_environment, cache),
+                partial(_environment, cache, reuse.variables() if reuse else {}),
                 self._launch.memory,
                 f"{place.node}:{cache}" if cache.is_on_node else None,
             )
@@ -162,6 +164,6 @@ def _cache_at(launch: WorkerLaunch, place: Place) -> spec.Cache:
     return cache
 
 
-def _environment(cache: spec.Cache, counters_file: Path) -> dict[str, str]:
+def _environment(cache: spec.Cache, reuse: dict[str, str], counters_file: Path) -> dict[str, str]:
     passed_on = {name: os.environ[name] for name in credentials.VARIABLES if name in os.environ}
-    return plugin.environment(cache, counters_file) | passed_on
+    return plugin.environment(cache, counters_file) | reuse | passed_on

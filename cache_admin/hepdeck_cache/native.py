@@ -53,5 +53,6 @@ def plugin_library() -> ctypes.CDLL:
     library.hepdeck_enter.restype = ctypes.c_int64
     library.hepdeck_leave.argtypes = [ctypes.c_int64]
     library.hepdeck_leave.restype = None
+    library.hepdeck_state_of.restype = ctypes.c_char_p
     library.hepdeck_swap_setting.argtypes = [ctypes.c_char_p, ctypes.c_int]
     return library

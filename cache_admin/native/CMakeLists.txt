@@ -27,6 +27,17 @@ find_path(XROOTD_INCLUDE XrdCl/XrdClFile.hh PATH_SUFFIXES xrootd REQUIRED)
 find_library(XROOTD_CLIENT XrdCl REQUIRED)
 find_library(XROOTD_UTILS XrdUtils REQUIRED)
 
+# Most of the time would go on parsing the same system headers again, so each folder is compiled as one unit.
+function(compile_by_folder target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+endfunction()
+
 # Everything that does not need XRootD.
 file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/read/*.cpp src/journal/*.cpp src/http/*.cpp src/bucket/*.cpp)
 add_library(core STATIC ${core_sources})
@@ -46,6 +57,10 @@ target_link_libraries(hepdeck_xrdcl PRIVATE core ${XROOTD_CLIENT} ${XROOTD_UTILS
 # ROOT may destroy files after XrdCl has unloaded its plug-ins.
 target_link_options(hepdeck_xrdcl PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
 
+foreach(target IN ITEMS core hepdeck_journal hepdeck_xrdcl)
+  compile_by_folder(${target})
+endforeach()
+
 install(TARGETS hepdeck_journal hepdeck_xrdcl LIBRARY DESTINATION .)
 
 add_executable(fill_journal EXCLUDE_FROM_ALL bench/fill_journal.cpp)
@@ -58,6 +73,9 @@ if(HEPDECK_TESTS)
   add_executable(native_tests ${test_sources})
   # doctest's macros take long to optimise, and the code under test is in the library.
   target_compile_options(native_tests PRIVATE -O0)
+  # doctest would name its test cases after line numbers, which repeat within a unit.
+  target_compile_definitions(native_tests PRIVATE DOCTEST_COUNTER=__COUNTER__)
+  compile_by_folder(native_tests)
   target_link_libraries(native_tests PRIVATE core doctest::doctest)
   add_test(NAME native_tests COMMAND native_tests)
 endif()

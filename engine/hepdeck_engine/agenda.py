@@ -1,5 +1,6 @@
-"""Which tasks one graph needs next, given those that have finished. Does no I/O."""
+"""Which tasks one graph needs next, given those that have finished. Does no I/O of its own."""
 
+import pickle
 from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import replace
@@ -9,18 +10,23 @@ from itertools import count
 from hepdeck_engine.alignment import Alignment, align
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.reduction import Reduction
-from hepdeck_engine.tasks import ChunkTask, CountTask, MergeTask, Task
+from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask, Task
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import SkippedFile, TaskRecord
 
 # Stands for a result that is left out.
 _NOTHING = ""
+_FILES_PER_CHECK = 64
 
 
 class Agenda:
     """Chunks merge file by file, and files into one result."""
 
-    def __init__(self, graph: int, dataset: Dataset, *, numbers_entries: bool) -> None:
+    def __init__(
+        self, graph: int, dataset: Dataset, *, numbers_entries: bool, fetch: Callable[[str], bytes] | None = None
+    ) -> None:
+        """With `fetch`, which gives a task's result, the files are checked first so that their chunks can be reused."""
+        self._fetch = fetch
         self._graph = graph
         self._dataset = dataset
         self._ready: deque[Task] = deque()
@@ -71,7 +77,7 @@ class Agenda:
     def _add(self, task: Task, on_finish: Callable[[TaskRecord], None]) -> None:
         self._on_finish[task.id] = on_finish
         self._ready.append(task)
-        if not isinstance(task, MergeTask) and isinstance(task.source, File):
+        if isinstance(task, ChunkTask | CountTask) and isinstance(task.source, File):
             self._urls[task.id] = task.source.url
 
     def _counted(self, file: File, record: TaskRecord) -> None:
@@ -84,13 +90,27 @@ class Agenda:
 
     def _add_chunks(self, alignments: list[Alignment]) -> None:
         dataset = self._dataset
-        for position, (source, alignment) in enumerate(zip(dataset.sources, alignments, strict=True)):
-            task = ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range)
-            self._first_tasks.append(task)
-            if position == 0 and dataset.first_parts:
-                self._add_parts(task, dataset.first_parts, first=0)
-            else:
-                self._add(task, partial(self._chunk_done, task))
+        self._first_tasks = [
+            ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range)
+            for position, (source, alignment) in enumerate(zip(dataset.sources, alignments, strict=True))
+        ]
+        if not self._fetch:
+            for task in self._first_tasks:
+                self._add_file(task)
+            return
+        for first in range(0, len(self._inputs), _FILES_PER_CHECK):
+            urls = tuple(file.url for file in self._inputs[first : first + _FILES_PER_CHECK])
+            self._add(CheckTask(self._graph, first, urls), partial(self._checked, self._fetch, first))
+
+    def _checked(self, fetch: Callable[[str], bytes], first: int, record: TaskRecord) -> None:
+        for position, state in enumerate(pickle.loads(fetch(record.id)), start=first):
+            self._add_file(replace(self._first_tasks[position], state=state))
+
+    def _add_file(self, task: ChunkTask) -> None:
+        if task.position == 0 and self._dataset.first_parts:
+            self._add_parts(task, self._dataset.first_parts, first=0)
+        else:
+            self._add(task, partial(self._chunk_done, task))
 
     def _add_parts(self, task: ChunkTask, parts: int, first: int) -> None:
         self._parts[task.position] = Reduction(parts)

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from hepdeck_engine.placement import Lane, homes
-from hepdeck_engine.tasks import ChunkTask, CountTask, url_of
+from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, url_of
 from hepdeck_engine.whereabouts import Whereabouts
 from hepdeck_model.records import TaskRecord
 
-type Read = ChunkTask | CountTask
+type Read = ChunkTask | CountTask | CheckTask
 
 _ANYWHERE = ""
 
@@ -68,7 +68,7 @@ class Dispatcher:
         if self._whereabouts and record.cache and record.kind == "chunk" and record.url and not record.error:
             seconds = max(0.0, record.seconds - record.compile_seconds)
             was_cold = record.bytes_from_origin > record.bytes_from_cache
-            if record.bytes_from_origin or record.bytes_from_cache:
+            if record.bytes_from_origin or record.bytes_from_cache or record.reused or record.wrote_skim:
                 self._whereabouts.note(_key(task), record.cache, seconds if was_cold else None)
             if not was_cold:
                 self._warm_seconds.append(seconds)
@@ -119,4 +119,4 @@ class Dispatcher:
 
 def _key(task: Read) -> str:
     """Not the position, so that a chunk keeps its place when the list of files changes."""
-    return f"{url_of(task)} {task.part if isinstance(task, ChunkTask) else 0}"
+    return f"{url_of(task) or task.id} {task.part if isinstance(task, ChunkTask) else 0}"

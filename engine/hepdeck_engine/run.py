@@ -14,7 +14,7 @@ from hepdeck_engine.retries import Retries
 from hepdeck_engine.tasks import MergeTask, Plan
 from hepdeck_engine.whereabouts import Whereabouts
 from hepdeck_model.errors import RunCancelledError
-from hepdeck_model.records import RunRecord, TaskRecord
+from hepdeck_model.records import Reuse, RunRecord, TaskRecord
 from hepdeck_model.urls import redact
 
 _REPORT_INTERVAL = 0.25
@@ -30,15 +30,14 @@ class Run:
         datasets: Sequence[Dataset],
         onlookers: Mapping[int, Callable[[bytes], None]],
         kind: Literal["analysis", "warming"] = "analysis",
+        reuse_notes: Sequence[str] = (),
     ) -> None:
         """`onlookers` get the partial result of each chunk of their graph, as it finishes."""
         self._executor = executor
         self._plan = plan
         self._onlookers = onlookers
-        self._agendas = [
-            Agenda(index, dataset, numbers_entries=graph.numbers_entries)
-            for index, (graph, dataset) in enumerate(zip(plan.graphs, datasets, strict=True))
-        ]
+        self._datasets = datasets
+        self._agendas: list[Agenda] = []
         self._graph_of: dict[str, int] = {}
         self._whereabouts = Whereabouts()
         self._dispatcher = Dispatcher(None if os.environ.get("HEPDECK_PLACEMENT") == "off" else self._whereabouts)
@@ -52,6 +51,7 @@ class Run:
             state="running",
             started=time.time(),
             files=sum(isinstance(source, File) for dataset in datasets for source in dataset.sources),
+            reuse=Reuse().noting(*reuse_notes),
         )
 
     def carry_out(self, deliver: Callable[[list[bytes]], None]) -> None:
@@ -77,6 +77,9 @@ class Run:
                 self._whereabouts.save()
 
     def _results(self, execution: Execution) -> list[bytes]:
+        for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
+            fetch = execution.fetch if graph.reusable else None
+            self._agendas.append(Agenda(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch))
         reported = float("-inf")
         while any(agenda.result is None for agenda in self._agendas):
             self._submit_what_is_due(execution)
@@ -92,7 +95,7 @@ class Run:
     def _waiting_for(self, execution: Execution) -> str | None:
         if not execution.lanes():
             return execution.why_no_workers() or "Workers are starting ROOT."
-        return None if self._spent.workers else "Compiling, and reading the first chunks."
+        return None if self._spent.chunks else "Compiling, and reading the first chunks."
 
     def _submit_what_is_due(self, execution: Execution) -> None:
         for agenda in self._agendas:
@@ -108,7 +111,7 @@ class Run:
             execution.submit(read, workers)
 
     def _finish(self, execution: Execution, record: TaskRecord) -> None:
-        self.record = self.record.plus(record)
+        self.record = self.record.plus(record).model_copy(update={"reuse": self.record.reuse.plus(record)})
         self._spent.add(record)
         graph = self._graph_of[record.id]
         task = self._dispatcher.finish(record, time.monotonic())

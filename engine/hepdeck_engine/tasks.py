@@ -2,10 +2,12 @@
 
 import hashlib
 import pickle
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
+from hepdeck_cache.file_state import FileState
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import File, Source
 from hepdeck_model.urls import redact
@@ -45,6 +47,31 @@ class Step:
 
 
 @dataclass(frozen=True)
+class Key:
+    """Names something that is computed from a chunk, whichever chunk that is."""
+
+    digest: str
+    per_sample: bool = False
+    """Whether it also depends on the chunk's URL and sample."""
+
+
+@dataclass(frozen=True)
+class Reusable:
+    """Numbers are the ids of steps. A cut is a filter at which a skim can be made, or the head."""
+
+    results: Mapping[int, Key]
+    inputs: frozenset[str]
+    """The names that were taken for columns of the dataset. In a file that lacks one, it could mean anything."""
+    cut_keys: Mapping[int, Key]
+    cuts_above: Mapping[int, tuple[int, ...]]
+    """For each wanted action, the cuts on whose skims it gives the same result."""
+    cuts_to_write: tuple[int, ...]
+    """Outermost first."""
+    names: Mapping[int, frozenset[str]]
+    """All that a step mentions, among which are the columns that it reads."""
+
+
+@dataclass(frozen=True)
 class Graph:
     steps: tuple[Step, ...]
     """Parents come first; the dataset is step 0."""
@@ -52,6 +79,22 @@ class Graph:
     default_columns: tuple[str, ...] = ()
     numbers_entries: bool = False
     """Whether it reads rdfentry_."""
+    reusable: Reusable | None = None
+
+    @property
+    def wanted(self) -> list[int]:
+        return [step.id for step in self.steps if step.wanted]
+
+    def only(self, wanted: Collection[int]) -> "Graph":
+        """The part that these actions need."""
+        needed = set(wanted)
+        if any(step.name == "Report" and step.id in needed for step in self.steps):
+            needed.update(step.id for step in self.steps if not step.wanted)  # for the named filters of all branches
+        for step in reversed(self.steps):
+            if step.id in needed:
+                needed.add(step.parent)
+        steps = (replace(step, wanted=step.id in wanted) for step in self.steps if step.id in needed)
+        return replace(self, steps=tuple(steps))
 
 
 @dataclass(frozen=True)
@@ -86,6 +129,8 @@ class ChunkTask:
     """None leaves the number to the runner, which sees the file."""
     reads_nothing: bool = False
     """For the results of a dataset without entries."""
+    state: FileState | None = None
+    """Of its file, as a check has found it. Nothing is reused or kept without it."""
     attempt: int = 0
 
     @property
@@ -106,6 +151,20 @@ class CountTask:
 
 
 @dataclass(frozen=True)
+class CheckTask:
+    """Asks about many files at once, since that is all waiting. Its result is their pickled states."""
+
+    graph: int
+    position: int
+    urls: tuple[str, ...]
+    attempt: int = 0
+
+    @property
+    def id(self) -> str:
+        return f"check-{self.graph}.{self.position}"
+
+
+@dataclass(frozen=True)
 class MergeTask:
     graph: int
     number: int
@@ -118,13 +177,13 @@ class MergeTask:
         return f"merge-{self.graph}.{self.number}"
 
 
-type Task = ChunkTask | CountTask | MergeTask
+type Task = ChunkTask | CountTask | CheckTask | MergeTask
 
 
 @dataclass(frozen=True)
 class Outcome:
     partial: bytes = b""
-    """The pickled partial results; empty if no entry went into them."""
+    """A pickled list with the pickled partial result of each wanted step; empty if no entry went into them."""
     start: int = 0
     stop: int = 0
     entries: int = 0
@@ -134,11 +193,16 @@ class Outcome:
     open_seconds: float = 0.0
     error: str | None = None
     fault: Literal["origin", "file"] | None = None
+    reused: Literal["results", "skim"] | None = None
+    wrote_skim: bool = False
+    reuse_note: str | None = None
+    may_blame_skim: bool = False
+    """Whether the error came while a skim was read or written."""
 
 
 def url_of(task: Task) -> str | None:
     """The task's file, fit to be shown."""
-    if isinstance(task, MergeTask) or not isinstance(task.source, File):
+    if isinstance(task, MergeTask | CheckTask) or not isinstance(task.source, File):
         return None
     return redact(task.source.url)
 
@@ -146,6 +210,8 @@ def url_of(task: Task) -> str | None:
 def describe(task: Task) -> str:
     if isinstance(task, MergeTask):
         return "merging results"
+    if isinstance(task, CheckTask):
+        return "checking files"
     where = url_of(task) or "the empty source"
     if isinstance(task, ChunkTask) and (task.parts or 1) > 1:
         return f"{where} (part {task.part + 1} of {task.parts})"

@@ -2,6 +2,7 @@
 
 from hepdeck._cluster import Cluster, cache, connect, start
 from hepdeck_backends.caches import Cache
+from hepdeck_engine.reuse.user_code import pure
 from hepdeck_model.errors import Error
 
-__all__ = ["Cache", "Cluster", "Error", "cache", "connect", "start"]
+__all__ = ["Cache", "Cluster", "Error", "cache", "connect", "pure", "start"]

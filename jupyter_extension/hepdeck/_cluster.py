@@ -83,19 +83,29 @@ class Cluster:
         """The latest run made through this object, failed ones too; None before the first."""
         return self._frames.last_run if self._frames else None
 
-    def RDataFrame(self, *args: Any, npartitions: int | None = None, on_bad_file: OnBadFile = "raise") -> Any:
+    def RDataFrame(
+        self, *args: Any, npartitions: int | None = None, on_bad_file: OnBadFile = "raise", reuse: bool = True
+    ) -> Any:
         """An RDataFrame that runs on this cluster. Takes the arguments of ROOT's constructors.
 
         `npartitions` asks for at least that many chunks, as far as the files' clusters allow. It is rarely needed.
         With `on_bad_file="skip"`, missing and corrupt files are left out, and listed in `last_run.skipped`.
+        With `reuse=False`, it takes no results or skims from earlier runs, and keeps none.
         """
-        return self._root_side().make(*args, npartitions=npartitions, on_bad_file=on_bad_file)
+        return self._root_side().make(*args, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
 
     def FromSpec(
-        self, path: str | os.PathLike[str], *, npartitions: int | None = None, on_bad_file: OnBadFile = "raise"
+        self,
+        path: str | os.PathLike[str],
+        *,
+        npartitions: int | None = None,
+        on_bad_file: OnBadFile = "raise",
+        reuse: bool = True,
     ) -> Any:
         """An RDataFrame over the samples in one of ROOT's JSON dataset specifications."""
-        return self._root_side().from_spec(os.fspath(path), npartitions, on_bad_file)
+        return self._root_side().from_spec(
+            os.fspath(path), npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse
+        )
 
     def _root_side(self) -> "Frames":
         if self._frames is None:

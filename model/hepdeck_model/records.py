@@ -10,6 +10,8 @@ from pydantic import computed_field
 from hepdeck_model.shape import Shape
 from hepdeck_model.sizes import format_size
 
+_MAX_NOTES = 5
+
 
 class IoCounters(Shape):
     """Reads through a cache. bytes_from_cache + bytes_from_origin is what the reader was given."""
@@ -60,8 +62,9 @@ class TaskRecord(IoCounters):
     run: str
     """Empty for a task that is not the engine's."""
     id: str
-    kind: Literal["chunk", "merge", "count", "other"]
-    """A count only opens a file, for graphs that need dataset-wide entry numbers."""
+    kind: Literal["chunk", "merge", "count", "check", "other"]
+    """A count only opens a file, for graphs that need dataset-wide entry numbers. A check asks origins whether some
+    files have changed."""
     label: str | None = None
     """What a task of kind other is."""
     worker: str
@@ -87,6 +90,11 @@ class TaskRecord(IoCounters):
     """How many chunks the file is cut into."""
     file_id: str | None = None
     """ROOT's UUID of the file."""
+    reused: Literal["results", "skim"] | None = None
+    """What stood in for the file: stored results, with no event loop, or a skim."""
+    wrote_skim: bool = False
+    reuse_note: str | None = None
+    """What kept this chunk from being reused, or from being kept for later runs."""
     error: str | None = None
     fault: Literal["origin", "file"] | None = None
     """Whether the error lies with the way to the file, or with the file itself."""
@@ -103,6 +111,34 @@ class Advice(Shape):
     bound_by: Literal["start-up", "origin", "cpu", "waiting"]
     more_workers_help: bool
     text: str
+
+
+class Reuse(Shape):
+    """What a run took from earlier ones, and left for later ones. The counts are of chunks."""
+
+    from_results: int = 0
+    """Those for which no event loop ran."""
+    from_skims: int = 0
+    skims_written: int = 0
+    notes: tuple[str, ...] = ()
+    """Why no more could be reused."""
+
+    def plus(self, task: TaskRecord) -> Self:
+        return self.noting(task.reuse_note).model_copy(
+            update={
+                "from_results": self.from_results + (task.reused == "results"),
+                "from_skims": self.from_skims + (task.reused == "skim"),
+                "skims_written": self.skims_written + task.wrote_skim,
+            }
+        )
+
+    def noting(self, *notes: str | None) -> Self:
+        return self.model_copy(update={"notes": tuple(dict.fromkeys(filter(None, (*self.notes, *notes))))[:_MAX_NOTES]})
+
+    def summary(self, chunks: int) -> str:
+        """Empty if nothing was reused."""
+        counts = {"stored results": self.from_results, "skims": self.from_skims}
+        return ", ".join(f"{count:,} of {chunks:,} chunks from {what}" for what, count in counts.items() if count)
 
 
 class RunRecord(IoCounters):
@@ -126,12 +162,14 @@ class RunRecord(IoCounters):
     """Files that the result leaves out."""
     waiting_for: str | None = None
     """Why nothing moves, such as a queue."""
+    reuse: Reuse = Reuse()
     advice: Advice | None = None
     error: str | None = None
 
     def __repr__(self) -> str:
         skipped = f", {len(self.skipped)} of {self.files} files skipped" if self.skipped else ""
-        return f"<Run {self.state}: {self.entries:,} entries in {self.seconds:.1f} s, {self.summary()}{skipped}>"
+        sources = ", ".join(filter(None, [self.reuse.summary(self.chunks), self.summary()]))
+        return f"<Run {self.state}: {self.entries:,} entries in {self.seconds:.1f} s, {sources}{skipped}>"
 
     __str__ = __repr__
 

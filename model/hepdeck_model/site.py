@@ -13,6 +13,15 @@ from hepdeck_model.tiers.prefetch import PrefetchSettings
 from hepdeck_model.tiers.xcache import XCacheSettings
 
 
+def check_directory(directory: str) -> str:
+    """A directory in a configuration file has to mean the same wherever hepdeck is started."""
+    if not directory.startswith(("/", "~")):
+        raise ValueError("give a directory that starts with / or ~")
+    if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
+        raise ValueError(f"{stray[0]} is not expanded; only {{user}}, {{node}} and {{worker}} are")
+    return directory
+
+
 class SiteSettings(UserInput):
     """What a site decides about a cluster, and a user cannot."""
 
@@ -36,6 +45,9 @@ class SiteSettings(UserInput):
     """How often the batch system is asked while workers are missing."""
     shrink_seconds: float = Field(120, ge=1)
     """How long an adaptive cluster keeps workers that have no work."""
+    reuse_directory: Annotated[str, AfterValidator(check_directory)] | None = None
+    """Where workers keep a user's partial results and skims. By default, beside that user's private cache."""
+    reuse_limit: Size = "5GB"
 
     @field_validator("ports")
     @classmethod
@@ -81,15 +93,6 @@ class Profile(SiteSettings):
     def bounds(self, option: str) -> Bounds | None:
         """None if it is locked."""
         return Bounds() if self.editable is None else self.editable.get(option)
-
-
-def check_directory(directory: str) -> str:
-    """A directory in a configuration file has to mean the same wherever hepdeck is started."""
-    if not directory.startswith(("/", "~")):
-        raise ValueError("give a directory that starts with / or ~")
-    if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
-        raise ValueError(f"{stray[0]} is not expanded; only {{user}}, {{node}} and {{worker}} are")
-    return directory
 
 
 class NamedCache(UserInput):

@@ -28,6 +28,7 @@ class Opened:
     """A local RDataFrame over the first file. It checks the graph as it is booked, and never runs."""
     is_ntuple: bool = False
     default_columns: tuple[str, ...] = ()
+    reuse: bool = True
 
 
 def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: str) -> Opened:

@@ -23,6 +23,9 @@ class Contents:
     boundaries: list[int]
     """0, the start of each further cluster, and the number of entries."""
     file_id: str
+    size: int
+    is_slow: bool
+    """Whether it is compressed with LZMA."""
 
     @property
     def is_ntuple(self) -> bool:
@@ -57,17 +60,18 @@ def opened(file: File) -> Iterator[Contents]:
 def _contents(handle: Any, file: File) -> Contents:
     if handle.TestBit(ROOT.TFile.kRecovered):
         raise _UnfitError("it is truncated, or its writer has not closed it.")
-    file_id = str(handle.GetUUID().AsString())
+    is_slow = handle.GetCompressionAlgorithm() == ROOT.RCompressionSetting.EAlgorithm.kLZMA
+    about = (str(handle.GetUUID().AsString()), handle.GetEND(), is_slow)
     kind = _class_name(handle, file.name)
     if kind == "ROOT::RNTuple":
         clusters = ROOT.Internal.RDF.GetClustersAndEntries(file.name, origins.ntuple_url(file.url)).first
-        return Contents(None, sorted({0, *(cluster.fLastEntryPlusOne for cluster in clusters)}), file_id)
+        return Contents(None, sorted({0, *(cluster.fLastEntryPlusOne for cluster in clusters)}), *about)
     if kind not in ("TTree", "TNtuple", "TNtupleD"):
         raise _UnfitError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")
     tree = handle.Get(file.name)
     if not tree:
         raise OSError("its tree cannot be read.")
-    return Contents(tree, _boundaries(tree), file_id)
+    return Contents(tree, _boundaries(tree), *about)
 
 
 def _class_name(handle: Any, path: str) -> str:

@@ -1,11 +1,11 @@
 """Makes dataframes on one executor, and runs their graphs."""
 
 import itertools
-import pickle
 import sys
 import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from hepdeck_engine.rdf._distrdf_proxies import Frame
 from hepdeck_engine.rdf.datasets import open_dataset
 from hepdeck_engine.rdf.head import Head
 from hepdeck_engine.rdf.interpreter import VERSIONS, cause
+from hepdeck_engine.rdf.judging import judged
 from hepdeck_engine.rdf.live import LiveCanvas
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_engine.run import Run
@@ -34,17 +35,19 @@ class Frames:
         self._reading = reading
         self.last_run: RunRecord | None = None
 
-    def make(self, *args: Any, npartitions: int | None = None, on_bad_file: str = "raise") -> Frame:
+    def make(self, *args: Any, npartitions: int | None = None, on_bad_file: str = "raise", reuse: bool = True) -> Frame:
+        if not isinstance(reuse, bool):
+            raise InputError(f"reuse is True or False, not {reuse!r}.")
         with self._reading():
-            return Frame(Head(self, open_dataset(args, npartitions, on_bad_file)))
+            return Frame(Head(self, replace(open_dataset(args, npartitions, on_bad_file), reuse=reuse)))
 
-    def from_spec(self, path: str, npartitions: int | None, on_bad_file: str) -> Frame:
+    def from_spec(self, path: str, **options: Any) -> Frame:
         try:
             spec = ROOT.Internal.RDF.RetrieveSpecFromJson(path)
         except ROOT.std.exception as error:
             why = cause(error) if Path(path).is_file() else "there is no such file."
             raise InputError(f"Cannot read the dataset specification {path}: {why}") from None
-        return self.make(spec, npartitions=npartitions, on_bad_file=on_bad_file)
+        return self.make(spec, **options)
 
     def compute(self, asked: list[Any]) -> int:
         """Give values to the nodes in `asked`, in one run. Returns how many graphs that took."""
@@ -57,13 +60,15 @@ class Frames:
             return 0
         # As with local RDataFrame, random numbers differ from run to run, and repeat with the kernel's gRandom.
         seed = hash((ROOT.gRandom.GetSeed(), next(_runs_in_this_process)))
-        graphs = tuple(head.graph(nodes) for head, nodes in actions.items())
-        plan = Plan(uuid.uuid4().hex, graphs, code.gather(), seed, VERSIONS)
+        user_code = code.gather()
+        verdicts = [judged(head.graph(nodes), head.opened, user_code) for head, nodes in actions.items()]
+        graphs, notes = tuple(graph for graph, _ in verdicts), [note for _, notes in verdicts for note in notes]
+        plan = Plan(uuid.uuid4().hex, graphs, user_code, seed, VERSIONS)
         canvases = {}
         for index, (head, graph) in enumerate(zip(actions, graphs, strict=True)):
             if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
                 canvases[index] = LiveCanvas(graph, head.drawables_dict)
-        run = Run(self._executor, plan, [head.opened.dataset for head in actions], canvases)
+        run = Run(self._executor, plan, [head.opened.dataset for head in actions], canvases, reuse_notes=notes)
         try:
             run.carry_out(lambda results: self._deliver(list(actions.values()), results))
         finally:
@@ -83,7 +88,7 @@ class Frames:
         # Histograms must not become the property of whatever file the user has open.
         with ROOT.TDirectory.TContext(ROOT.nullptr):
             for nodes, result in zip(actions, results, strict=True):
-                for node, merged in zip(nodes, pickle.loads(result), strict=True):
+                for node, merged in zip(nodes, partials.unpacked(result), strict=True):
                     node.value = self._value(node.operation, merged)
 
     def _value(self, operation: Any, merged: Any) -> Any:

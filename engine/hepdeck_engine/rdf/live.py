@@ -1,6 +1,5 @@
 """Draws results as their chunks come in, for ROOT.RDF.Distributed.LiveVisualize."""
 
-import pickle
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -36,7 +35,7 @@ class LiveCanvas:
         if not partial:
             return
         with ROOT.TDirectory.TContext(ROOT.nullptr), _keeping_the_current_pad():
-            results = pickle.loads(partial)
+            results = partials.unpacked(partial)
             self._so_far = partials.merge(self._graph, self._so_far, results) if self._so_far else results
             wanted = (step for step in self._graph.steps if step.wanted)
             drawn = [

@@ -6,6 +6,7 @@ every file have its own schema.
 
 import pickle
 import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,14 +34,19 @@ class Looped:
     """The process's CPU time at the first entry; 0 if there was none."""
 
 
-def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> Looped:
+type Booker = Callable[[Any, Mapping[int, Any]], None]
+"""Books something of its own, given the head and the transformations by their ids."""
+
+
+def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, first: Booker | None = None) -> Looped:
+    """What `first` books sees each entry before the graph's actions do."""
     with Prefetching() as prefetching:
         with collected_errors() as errors:
             try:
                 head, expected = head_for(graph, task, tree, start, stop)
                 # Before the user's actions, so that it is the first to see an entry.
                 count = support().CountAndNoteStart(ROOT.RDF.AsRNode(head))
-                nodes = _book_all(graph, task, head)
+                nodes = _book_all(graph, task, head, first)
                 with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
                     seen = count.GetValue()
                 fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
@@ -64,13 +70,19 @@ def _raise_for(fault: str | None, errors: list[str]) -> None:
         raise RunError(report)
 
 
-def _book_all(graph: Graph, task: ChunkTask, head: Any) -> dict[int, Any]:
+def _book_all(graph: Graph, task: ChunkTask, head: Any, first: Booker | None) -> dict[int, Any]:
     top = head.Filter("false") if task.reads_nothing else head
     if graph.numbers_entries:
         support().gEntryOffset = task.alignment.offset - task.alignment.entries_before
         top = top.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
     nodes = {0: top}
+    above_actions = {step.parent for step in graph.steps if step.name != "VariationsFor"}
     for step in graph.steps:
+        if step.id in above_actions:
+            nodes[step.id] = _book(step, nodes[step.parent], task, is_ntuple=graph.is_ntuple)
+    if first:
+        first(head, nodes)
+    for step in [step for step in graph.steps if step.id not in nodes]:
         # Only a report on the head itself covers the filters of every branch.
         parent = head if (step.name, step.parent) == ("Report", 0) else nodes[step.parent]
         nodes[step.id] = _book(step, parent, task, is_ntuple=graph.is_ntuple)

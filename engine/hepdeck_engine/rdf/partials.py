@@ -3,6 +3,7 @@
 ROOT merges two results. Only the cases that it gets wrong, and those that are not C++ objects, are handled here.
 """
 
+import pickle
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.tasks import Graph
 
 _MOMENTS = ("Mean", "StdDev")
+
+
+def unpacked(partial: bytes) -> list[Any]:
+    return list(map(pickle.loads, pickle.loads(partial)))
 
 
 def take(name: str, promise: Any) -> Any:

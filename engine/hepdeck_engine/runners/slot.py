@@ -16,7 +16,7 @@ import psutil
 from hepdeck_cache import counters
 from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.runners.runner import Runner
-from hepdeck_engine.tasks import ChunkTask, CountTask, Outcome, Plan, Task, describe, url_of
+from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask, Outcome, Plan, Task, describe, url_of
 from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.urls import redact
 
@@ -25,6 +25,12 @@ logger = logging.getLogger(__name__)
 # Cling never frees what it has compiled, so a runner that has grown this large is replaced between tasks.
 _MAX_RESIDENT = 1_500_000_000
 _SHOWN_LINES = 20
+_KINDS: dict[type, Literal["chunk", "count", "check", "merge"]] = {
+    ChunkTask: "chunk",
+    CountTask: "count",
+    CheckTask: "check",
+    MergeTask: "merge",
+}
 
 
 class TaskCancelledError(Exception):
@@ -117,11 +123,15 @@ class Slot:
         try:
             with self._turn:
                 io, cpu = self.io(), self.usage()[0]
-                outcome = self._attempt(busy, plan, inputs)
+                outcome = self._attempt(busy, task, plan, inputs)
+                if outcome.may_blame_skim and isinstance(task, ChunkTask):
+                    note = f"A skim could not be read or written. {outcome.error}"
+                    outcome = self._attempt(busy, replace(task, state=None), plan, inputs)
+                    outcome = replace(outcome, reuse_note=None if outcome.error else note)
                 record = TaskRecord(
                     run=plan.run,
                     id=task.id,
-                    kind=_kind(task),
+                    kind=_KINDS[type(task)],
                     worker=self.name,
                     started=busy.started,
                     seconds=time.time() - busy.started,
@@ -137,6 +147,9 @@ class Slot:
                     cache=self.cache,
                     fault=outcome.fault,
                     file_id=outcome.file_id,
+                    reused=outcome.reused,
+                    wrote_skim=outcome.wrote_skim,
+                    reuse_note=outcome.reuse_note and redact(outcome.reuse_note),
                     error=outcome.error and redact(outcome.error),
                 )
                 return record.plus(self.io().minus(io)), outcome.partial
@@ -144,17 +157,17 @@ class Slot:
             with self._handover:
                 self.busy = None
 
-    def _attempt(self, busy: Busy, plan: Plan, inputs: list[bytes]) -> Outcome:
+    def _attempt(self, busy: Busy, task: Task, plan: Plan, inputs: list[bytes]) -> Outcome:
         runner = self._runner
         fits = runner and runner.code in (None, plan.code.digest) and runner.environment == self._environment()
         if not (runner and fits and runner.alive()):
             runner, _ = self._renew()
         if self._cancelled is busy:
             raise TaskCancelledError
-        outcome = runner.run(plan, busy.task, inputs)
+        outcome = runner.run(plan, task, inputs)
         output = redact(runner.take_output()).strip()
         if output:
-            logger.info("%s printed:\n%s", describe(busy.task), output)
+            logger.info("%s printed:\n%s", describe(task), output)
         if outcome and not outcome.error:
             if self.usage()[1] > self._max_resident:
                 self._renew()
@@ -165,7 +178,7 @@ class Slot:
         if self._cancelled is busy:
             raise TaskCancelledError
         outcome = outcome or _explain_death(exit_code, output)
-        error, where = redact(outcome.error or ""), describe(busy.task)
+        error, where = redact(outcome.error or ""), describe(task)
         lines = [error if where in error else f"Failed on {where}: {error}"]
         if "undeclared identifier" in output:
             lines.append("If that is your own C++, send it to the workers with ROOT.RDF.Distributed.DistributeCppCode.")
@@ -185,10 +198,6 @@ class Slot:
             return new, None
         old.kill()
         return new, old.end()
-
-
-def _kind(task: Task) -> Literal["chunk", "merge", "count"]:
-    return "chunk" if isinstance(task, ChunkTask) else "count" if isinstance(task, CountTask) else "merge"
 
 
 def _explain_death(exit_code: int | None, output: str) -> Outcome:

@@ -29,7 +29,9 @@ List = Annotated[
     typer.FileBinaryRead | None, typer.Option("--from", help="A text file with further URLs; - for standard input.")
 ]
 Cluster = Annotated[str | None, typer.Option(help="Use this cluster's caches, on all its nodes, not --cache.")]
-Kind = Annotated[str | None, typer.Option(help="Only this tier: journal, xcache, bucket or prefetch.")]
+Kind = Annotated[
+    str | None, typer.Option(help="Only journal, xcache, bucket or prefetch; or reuse, for results and skims.")
+]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Columns = Annotated[list[str] | None, typer.Option("--columns", "-c", help="Names or wildcards, such as 'nJet,Jet_*'.")]
 Tree = Annotated[str | None, typer.Option(help="The TTree or RNTuple. By default Events, or the only one.")]

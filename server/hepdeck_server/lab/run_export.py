@@ -27,6 +27,7 @@ def as_csv(runs: Iterable[RunRecord]) -> str:
         row = run.model_dump() | {
             "started": datetime.fromtimestamp(run.started, UTC).isoformat(timespec="seconds"),
             "skipped": len(run.skipped),
+            "reuse": run.reuse.summary(run.chunks),
             "advice": run.advice and run.advice.text,
         }
         writer.writerow({column: _inert(cell) if isinstance(cell, str) else cell for column, cell in row.items()})

@@ -6,6 +6,8 @@
 #include "origins/steering.hpp"
 #include "read/address.hpp"
 #include "xrdcl/file_plugin.hpp"
+#include "xrdcl/file_state.hpp"
+#include "xrdcl/xrootd_origin.hpp"
 
 namespace hepdeck {
 namespace {
@@ -116,6 +118,26 @@ const char* hepdeck_steer(const char* location) noexcept {
     return url.c_str();
   } catch (...) {
     return nullptr;
+  }
+}
+
+/// Asks the origin about a file, and waits. Gives "size modified server stamp head", with the head in hexadecimal, or
+/// "!" and why it cannot tell. The text lasts until this thread's next call.
+const char* hepdeck_state_of(const char* location) noexcept {
+  try {
+    thread_local std::string text;
+    const auto route = hepdeck::current_route();
+    if (!route) return "!Another XrdCl plug-in is in force.";
+    const auto [status, identity, head] = hepdeck::state_of(location, *route);
+    text.clear();
+    for (const std::uint64_t field : {identity.size, identity.modified, identity.server, identity.stamp}) {
+      text += std::to_string(field) + ' ';
+    }
+    for (const std::byte byte : head) text += hepdeck::hex(std::to_integer<std::uint64_t>(byte)).substr(14);
+    if (!status.IsOK()) text = '!' + hepdeck::words_of(status);
+    return text.c_str();
+  } catch (...) {
+    return "!The cache's plug-in failed.";
   }
 }
 

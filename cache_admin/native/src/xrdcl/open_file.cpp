@@ -2,6 +2,7 @@
 
 #include "read/address.hpp"
 #include "xcache/detour.hpp"
+#include "xrdcl/file_state.hpp"
 #include "xrdcl/outage.hpp"
 #include "xrdcl/xrootd_origin.hpp"
 
@@ -15,20 +16,6 @@ bool only_reads(Flags::Flags flags) {
   constexpr unsigned kHarmless =
       kXR_open_read | kXR_refresh | kXR_seqio | kXR_nowait | kXR_force | kXR_async | kXR_retstat;
   return (static_cast<unsigned>(flags) & ~kHarmless) == 0;
-}
-
-Identity identify(const std::string& address, const XrdCl::StatInfo& info, const XrdCl::File& file) {
-  std::string server;
-  file.GetProperty("DataServer", server);
-  server.erase(0, server.rfind('@') + 1);
-  // Only the extended format has a change time, and only there is the id known to be an inode.
-  const std::string stamp = info.ExtendedFormat() ? info.GetId() + ' ' + std::to_string(info.GetChangeTime()) : "";
-  return {.address = address,
-          .size = info.GetSize(),
-          .modified = info.GetModTime(),
-          .head = {},
-          .server = hash64(bytes_of(server)),
-          .stamp = hash64(bytes_of(stamp))};
 }
 
 }  // namespace

@@ -1,0 +1,208 @@
+"""Where one user's partial results and skims are kept: a folder for each input file, under a size limit.
+
+Items appear whole, by a rename, and nothing is locked. So any number of processes and hosts can share the directory.
+"""
+
+import hashlib
+import os
+import re
+import shutil
+import stat
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from hepdeck_cache.journal.addresses import meanings
+from hepdeck_cache.journal.calls import readable
+from hepdeck_cache.reuse import items
+from hepdeck_cache.reuse.items import DamagedError, Label
+from hepdeck_cache.tier import Tier
+from hepdeck_model import home
+from hepdeck_model.contents import CachedFile, TierUsage, Verdict
+from hepdeck_model.errors import CacheError
+
+# The version is in the name, so that another format, and whatever else the directory holds, is left alone.
+_FOLDER = "hepdeck-reuse-1"
+_VARIABLE = "HEPDECK_REUSE_STORE"
+_KEY = re.compile(r"[0-9a-f]{32}")
+_DRAFTS = "drafts"
+_ABANDONED_SECONDS = 24 * 3600
+_LOW_WATERMARK = 0.85
+_SWEEPS_PER_FILL = 50
+
+
+@dataclass(frozen=True)
+class _Stored:
+    last_use: float
+    size: int
+    path: Path
+
+
+class ReuseStore(Tier):
+    kind = "reuse"
+    title = "The store of results and skims"
+    is_on_node = True
+
+    def __init__(self, directory: str | None, limit: int) -> None:
+        """Without a directory, it is the user's default one."""
+        self._directory = Path(directory).expanduser() if directory else home.cache_directory() / "reuse"
+        self._top = self._directory / _FOLDER
+        self.limit = limit
+
+    @classmethod
+    def of_this_process(cls) -> "ReuseStore | None":
+        limit, _, directory = os.environ.get(_VARIABLE, "").partition(" ")
+        return cls(directory, int(limit)) if limit else None
+
+    @property
+    def location(self) -> str:
+        return str(self._directory)
+
+    @property
+    def largest_item(self) -> int:
+        """One that is larger would push too many others out."""
+        return self.limit // 10
+
+    def variables(self) -> dict[str, str]:
+        return {_VARIABLE: f"{self.limit} {self._directory}"}
+
+    def prepare(self) -> None:
+        with self._explained():
+            self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._top.mkdir(mode=0o700, exist_ok=True)
+            status = self._top.lstat()
+            if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+                raise CacheError(f"{self._top} must be a directory of your own, with mode 700. It cannot be shared.")
+            (self._top / _DRAFTS).mkdir(exist_ok=True)
+
+    def named(self, address: str, prefix: str) -> list[Path]:
+        """The items of a file whose names start with `prefix`, the most recently used first."""
+        return [each.path for each in sorted(_stored(self._folder(address), prefix), key=lambda each: -each.last_use)]
+
+    @contextmanager
+    def draft(self) -> Iterator[Path]:
+        """A name under which to write a payload. It is removed, unless it has gone to `put`."""
+        path = self._top / _DRAFTS / f"{uuid.uuid4().hex}.root"
+        try:
+            yield path
+        finally:
+            with suppress(OSError):
+                path.unlink()
+
+    def put(self, draft: Path, name: str, label: Label) -> None:
+        """Raises an OSError."""
+        digest, size = items.seal(draft, label), _space(draft.stat())
+        folder = self._folder(label.address)
+        folder.mkdir(parents=True, exist_ok=True)
+        draft.replace(folder / name)
+        # To measure the store takes long. By chance, it happens equally often however many processes fill it.
+        if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / self.limit:
+            self._sweep()
+
+    def usage(self) -> TierUsage:
+        with self._explained():
+            folders = list(filter(None, map(_stored, self._folders())))
+        return TierUsage(
+            kind=self.kind,
+            location=self.location,
+            bytes_used=sum(each.size for folder in folders for each in folder),
+            files=len(folders),
+            limit=self.limit,
+            low_watermark=int(self.limit * _LOW_WATERMARK),
+        )
+
+    def files(self) -> Iterator[CachedFile]:
+        with self._explained():
+            yield from sorted(filter(None, map(self._report, self._folders())), key=lambda file: -(file.last_use or 0))
+
+    def file(self, url: str) -> CachedFile | None:
+        named = [self._by_key(url)] if _KEY.fullmatch(url) else [self._folder(readable(each)) for each in meanings(url)]
+        with self._explained():
+            return next(filter(None, map(self._report, named)), None)
+
+    def evict(self, file: CachedFile) -> None:
+        with self._explained(), suppress(FileNotFoundError):
+            shutil.rmtree(self._by_key(file.key))
+
+    def verify(self, file: CachedFile) -> Verdict:
+        checked = damaged = 0
+        with self._explained():
+            for each in _stored(self._by_key(file.key)):
+                checked += each.size
+                try:
+                    with suppress(FileNotFoundError), items.opened(each.path) as item:
+                        item.verify()
+                except DamagedError:
+                    damaged += each.size
+        problem = "A stored result or skim does not match its checksum." if damaged else None
+        return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=damaged, problem=problem)
+
+    def _report(self, folder: Path) -> CachedFile | None:
+        if not (stored := _stored(folder)):
+            return None
+        label = next(filter(None, (_label(each.path) for each in stored)), None)
+        return CachedFile(
+            url=label.address if label else folder.name,
+            size=label.size if label else None,
+            bytes_cached=sum(each.size for each in stored),
+            last_use=max(each.last_use for each in stored),
+            orphan=label is None,
+            kind=self.kind,
+            key=folder.name,
+        )
+
+    def _sweep(self) -> None:
+        for draft in _stored(self._top / _DRAFTS):
+            if draft.last_use < time.time() - _ABANDONED_SECONDS:
+                draft.path.unlink(missing_ok=True)
+        stored = sorted((each for folder in self._folders() for each in _stored(folder)), key=lambda one: one.last_use)
+        excess = sum(each.size for each in stored) - self.limit * _LOW_WATERMARK
+        for each in stored:
+            if excess <= 0:
+                break
+            excess -= each.size
+            each.path.unlink(missing_ok=True)
+            with suppress(OSError):
+                each.path.parent.rmdir()
+
+    def _folders(self) -> list[Path]:
+        return [path for path in self._top.glob("??/*") if _KEY.fullmatch(path.name)]
+
+    def _folder(self, address: str) -> Path:
+        return self._by_key(hashlib.sha256(address.encode()).hexdigest()[:32])
+
+    def _by_key(self, key: str) -> Path:
+        if not _KEY.fullmatch(key):
+            raise CacheError(f"{self.title} has no file with the key {key!r}.")
+        return self._top / key[:2] / key
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CacheError(f"Cannot keep results and skims in {self.location}: {error.strerror}.") from None
+
+
+def _stored(folder: Path, prefix: str = "") -> list[_Stored]:
+    found = []
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        for entry in entries:
+            if entry.name.startswith(prefix):
+                with suppress(FileNotFoundError):
+                    status = entry.stat()
+                    found.append(_Stored(status.st_mtime, _space(status), Path(entry)))
+    return found
+
+
+def _space(status: os.stat_result) -> int:
+    return max(status.st_size, 512 * status.st_blocks)
+
+
+def _label(path: Path) -> Label | None:
+    with suppress(FileNotFoundError, DamagedError), items.opened(path) as item:
+        return item.label
+    return None

@@ -1,0 +1,101 @@
+"""One stored skim or bundle of results: a payload, then its label, a checksum and the format's name.
+
+The payload comes first so that ROOT can open a skim as it lies.
+"""
+
+import hashlib
+import os
+import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import Field, ValidationError
+
+from hepdeck_model.shape import Shape
+
+_MAGIC = b"hepdeck-reuse-1\n"
+_FOOTER = struct.Struct(f"<Q32s{len(_MAGIC)}s")
+_BLOCK = 1 << 20
+
+
+class Label(Shape):
+    address: str
+    size: int
+    server: int
+    stamp: int
+    """With the ones before, from the FileState of the input."""
+    file_id: str | None
+    parts: int
+    start: int
+    stop: int
+    entries: int
+    """With the ones before, as in the record of the task that read the input."""
+    results: dict[str, tuple[int, int]] = Field(default_factory=dict)
+    """Where in the payload each starts and stops, by its key."""
+    kept: int = 0
+    """The entries in a skim."""
+    columns: frozenset[str] = frozenset()
+    """Those in a skim."""
+    left_out: frozenset[str] = frozenset()
+    """The input's other columns."""
+
+
+class DamagedError(Exception):
+    pass
+
+
+class Item:
+    """It is open, so it stays whole even if it is evicted."""
+
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self.path = path
+        self._file = file
+        status = os.fstat(file.fileno())
+        # Results are unpickled, and the directories above the store may be open to others.
+        if status.st_uid != os.geteuid() or status.st_mode & 0o022 or status.st_size < _FOOTER.size:
+            raise DamagedError
+        self._end = status.st_size - _FOOTER.size
+        length, self._digest, magic = _FOOTER.unpack(self.read(self._end, status.st_size))
+        if magic != _MAGIC or length > self._end:
+            raise DamagedError
+        try:
+            self.label = Label.model_validate_json(self.read(self._end - length, self._end))
+        except ValidationError:
+            raise DamagedError from None
+
+    @property
+    def open_path(self) -> str:
+        """A name for this very file, whatever becomes of `path`."""
+        return f"/proc/self/fd/{self._file.fileno()}"
+
+    def read(self, start: int, stop: int) -> bytes:
+        self._file.seek(start)
+        return self._file.read(stop - start)
+
+    def verify(self) -> None:
+        digest = hashlib.sha256()
+        for start in range(0, self._end, _BLOCK):
+            digest.update(self.read(start, min(start + _BLOCK, self._end)))
+        if digest.digest() != self._digest:
+            raise DamagedError
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[Item]:
+    """Raises an OSError or a DamagedError. Only `Item.verify` vouches for what is read."""
+    with path.open("rb") as file:
+        yield Item(path, file)
+
+
+def seal(draft: Path, label: Label) -> bytes:
+    """Make an item of a file that holds the payload. Gives its checksum."""
+    text = label.model_dump_json(exclude_defaults=True).encode()
+    with draft.open("a+b") as file:
+        file.write(text)
+        file.seek(0)
+        digest = hashlib.file_digest(file, "sha256").digest()
+        file.write(_FOOTER.pack(len(text), digest, _MAGIC))
+    draft.chmod(0o600)
+    return digest
