@@ -171,6 +171,17 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
     await expect(page.locator('img[src=x]')).toHaveCount(0);
   });
 
+  await test.step('stored results are listed, and can be cleared', async () => {
+    await field('Cache').selectOption({ label: 'Results and skims on local' });
+    await expect(view.getByRole('list', { name: 'Usage' })).toContainText('reuse');
+    await expect(rows('Cached files').filter({ hasText: urls[0] })).toHaveCount(1);
+    await deck.screenshot('inspector-reuse');
+    await button('Evict all…').press('Enter');
+    await confirm('Evict');
+    await expect(view).toContainText('Nothing is cached yet');
+    await field('Cache').selectOption({ label: 'Cluster local' });
+  });
+
   await test.step('both views come back after a reload, and fit a narrow window', async () => {
     await tour.save();
     await deck.load();

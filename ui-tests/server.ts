@@ -25,8 +25,7 @@ export class Server {
     DASK_CONFIG: this.inside('dask'),
     HEPDECK_CONFIG: this.inside('site.toml'),
     HEPDECK_HOME: this.inside('home'),
-    // A rerun must read its bytes, so that there are cache hits to see.
-    HEPDECK_REUSE: 'off',
+    HEPDECK_REUSE: undefined,
     IPYTHONDIR: this.inside('ipython'),
     JUPYTER_CONFIG_DIR: this.inside('config'),
     JUPYTER_DATA_DIR: this.inside('data'),

@@ -13,7 +13,7 @@ largest = max((cache_directory() / "journal").rglob("*"), key=lambda path: path.
 with largest.open("r+b") as file:
     file.seek(largest.stat().st_size // 2)
     file.write(b"damage")
-_ = dimuon_spectrum()
+_ = dimuon_spectrum(reuse=False)
 `;
 
 const RELAYED = `
@@ -173,6 +173,14 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await deck.openSidebar();
     const link = deck.cluster('local').getByRole('link', { name: 'Dask dashboard' });
     expect((await page.request.get((await link.getAttribute('href')) ?? '')).ok()).toBe(true);
+  });
+
+  await test.step('the third run computes nothing', async () => {
+    await tour.runCell('third-run');
+    await expect(tour.activeCell).toContainText('8 of 8 chunks from stored results');
+    await expect(deck.latestRun).toContainText('Stored results stood in for 8 of 8 chunks.');
+    await expect.poll(() => spot(tasks, '--hepdeck-reused-color')).toBeDefined();
+    await deck.screenshot('reused');
   });
 
   await test.step('a damaged cache is reported', async () => {

@@ -129,7 +129,6 @@ def test_root_reads_trees_and_rntuples_with_the_origin_silent(cache, events, lin
 def test_a_cluster_runs_offline_and_names_the_cause_when_a_column_is_not_cached(cache, events, link, monkeypatch):
     import hepdeck
 
-    monkeypatch.setenv("HEPDECK_REUSE", "off")
     names, expected = events
     with hepdeck.start("local", workers=1, cache=cache.directory, offline=True) as cluster:
 

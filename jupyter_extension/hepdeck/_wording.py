@@ -27,6 +27,7 @@ def ending(run: RunRecord) -> str:
     if run.state != "done":
         return f"{what} {run.state} after {run.seconds:.1f} s and {run.entries:,} entries{files}."
     read = f" {run.summary()}." if run.bytes_from_cache or run.bytes_from_origin else ""
+    read = f" {reused}.{read}" if (reused := run.reuse.summary(run.chunks)) else read
     read += " The origin stood in where a cache failed." if run.cache_faults else ""
     skipped = f" {len(run.skipped):,} skipped; see last_run.skipped." if run.skipped else ""
     return f"{what} done: {run.entries:,} entries{files} in {run.seconds:.1f} s, {_rate(run)}.{read}{skipped}"

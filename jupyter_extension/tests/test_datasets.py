@@ -4,7 +4,7 @@ import pytest
 
 import hepdeck
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
 
 def test_tuples_paths_globs_and_lines_of_a_saved_list(cluster, write_file, origin, ntuple, monkeypatch):

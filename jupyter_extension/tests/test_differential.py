@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
 # Few expressions in many arrangements, since each new one must be compiled three times over.
 FILTERS = ["x % 3 != 0", "y > 0.3", "a < 150", "x > 260", "rdfentry_ % 2 == 0", "Sum(v > 0.5) > 0"]

@@ -12,7 +12,7 @@ import hepdeck
 from hepdeck_backends import clusters
 from hepdeck_testbed.relay import Relay
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import pytest
 
 import hepdeck
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
 
 def test_actions_over_chunks_that_a_filter_empties(root, cluster, urls):

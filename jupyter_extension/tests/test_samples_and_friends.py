@@ -6,7 +6,7 @@ import pytest
 
 import hepdeck
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
 
 @pytest.fixture

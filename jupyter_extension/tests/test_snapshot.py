@@ -2,7 +2,7 @@ import pytest
 
 import hepdeck
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
 
 def test_a_snapshot_to_the_origin_reads_back_in_order_and_replaces_an_earlier_one(cluster, origin, relay, urls, ntuple):

@@ -11,7 +11,7 @@ type Span = Literal["recent", "latest", "minutes", "hour"]
 type Measure = Literal["cpu", "memory", "network", "disk", "bucket", "xcache", "origin"]
 """Cores, bytes, and then bytes per second. The last four are where reads came from."""
 type ChartName = Literal["cpu", "network", "cache"]
-type Look = Literal["cache", "origin", "other", "merge", "running", "failed"]
+type Look = Literal["cache", "origin", "reused", "other", "merge", "running", "failed"]
 """The first two say where most of a task's bytes came from. Other read nothing remote."""
 
 _Time = Annotated[float, Field(ge=0, le=1e11)]

@@ -191,9 +191,11 @@ class TestWithACluster:
 
     def test_a_range_is_found_when_the_first_file_misleads(self, lab, pattern):
         histogram = lab.plot(pattern, expression="x")["histogram"]
-        assert (histogram["bins"], histogram["low"], histogram["high"]) == (75, 0, 150)
+        bins, high = histogram["bins"], histogram["high"]
+        assert (histogram["low"], high) == (0, 2 * bins)
+        assert 150 <= high <= 152  # quantiles are found to 1%
         finite = np.array([n / 2 for n in range(300) if n % 100])
-        assert histogram["counts"] == np.histogram(finite, 75, (0, 150))[0].tolist()
+        assert histogram["counts"] == np.histogram(finite, bins, (0, high))[0].tolist()
         assert (histogram["underflow"], histogram["overflow"]) == (1, 2)
 
     def test_a_range_is_found_when_nothing_in_the_first_file_passes(self, lab, pattern):

@@ -29,7 +29,14 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
         ):
             patch.setenv(variable, str(home / "absent"))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("HEPDECK_REUSE", "off")
         yield home
+
+
+@pytest.fixture
+def reuse(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Switches reuse on, as it is for users. It is off elsewhere, since it would hide the byte caches."""
+    monkeypatch.delenv("HEPDECK_REUSE")
 
 
 @pytest.fixture(scope="session")

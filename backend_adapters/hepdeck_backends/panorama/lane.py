@@ -74,6 +74,8 @@ class TaskLane:
 def _phases(task: TaskRecord) -> tuple[float, float, float]:
     if task.kind == "merge":
         return 0, 0, task.seconds
+    if task.kind == "check":
+        return task.seconds, 0, 0
     opening = min(task.open_seconds, task.seconds)
     return opening, min(task.compile_seconds, task.seconds - opening), 0
 
@@ -83,6 +85,8 @@ def _look(task: TaskRecord) -> Look:
         return "failed"
     if task.kind == "merge":
         return "merge"
+    if task.reused:
+        return "reused"
     if task.bytes_from_cache + task.bytes_from_origin == 0:
         return "other"
     return "cache" if task.bytes_from_cache > task.bytes_from_origin else "origin"

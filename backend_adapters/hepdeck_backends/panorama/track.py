@@ -34,7 +34,8 @@ class Track:
 
     def forget(self, before: int) -> None:
         if (count := before - self._first) > 0:
-            for column in (self._heard, *self._values.values()):
+            del self._heard[:count]
+            for column in self._values.values():
                 del column[:count]
             self._first = before
 

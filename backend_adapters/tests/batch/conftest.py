@@ -95,7 +95,7 @@ def system(request, monkeypatch, tmp_path):
     pool = request.getfixturevalue(f"{request.param}_pool")
     # Each of these characters means something to a shell, to sbatch or to condor_submit.
     home = tmp_path / """my "home's" %j, #$(Cluster)"""
-    for name, value in {**pool.environment, "HEPDECK_HOME": str(home), "HEPDECK_REUSE": "off"}.items():
+    for name, value in {**pool.environment, "HEPDECK_HOME": str(home)}.items():
         monkeypatch.setenv(name, value)
     user = {"htcondor": HTCondorUser, "slurm": SlurmUser}[request.param](pool)
     yield user

@@ -25,7 +25,6 @@ def _own_home(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("HEPDECK_HOME", str(home))
         patch.setenv("HEPDECK_CONFIG", str(home / "site.toml"))
-        patch.setenv("HEPDECK_REUSE", "off")
         yield
         for status in blocking(clusters.list_clusters()):
             blocking(clusters.stop(status.name))

@@ -31,8 +31,8 @@ _FUNCTIONS = _words("""
     Sort StableSort StdDev Sum Take Var Where Angle CosTheta boost
 """)
 _TMATH = _words("""
-    Abs Sqrt Sq Power Exp Log Log2 Log10 Hypot Sin Cos Tan ASin ACos ATan ATan2 SinH CosH TanH ASinH ACosH ATanH Erf Erfc
-    Floor Ceil Nint Sign Min Max IsNaN Finite Gaus BreitWigner Landau Poisson Prob Pi TwoPi PiOver2 PiOver4 E
+    Abs Sqrt Sq Power Exp Log Log2 Log10 Hypot Sin Cos Tan ASin ACos ATan ATan2 SinH CosH TanH ASinH ACosH ATanH
+    Erf Erfc Floor Ceil Nint Sign Min Max IsNaN Finite Gaus BreitWigner Landau Poisson Prob Pi TwoPi PiOver2 PiOver4 E
     DegToRad RadToDeg
 """)
 MEMBERS = _words("""

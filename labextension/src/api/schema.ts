@@ -988,6 +988,7 @@ export interface paths {
                 query?: {
                     cluster?: string | null;
                     cache?: string | null;
+                    reuse?: boolean;
                 };
                 header?: never;
                 path?: never;
@@ -1585,6 +1586,12 @@ export interface components {
              * @default null
              */
             cache?: string | null;
+            /**
+             * Reuse
+             * @description The user's stored results and skims, in place of the cache.
+             * @default false
+             */
+            reuse?: boolean;
             /** Url */
             url: string;
             /**
@@ -1655,6 +1662,12 @@ export interface components {
              * @default null
              */
             cache?: string | null;
+            /**
+             * Reuse
+             * @description The user's stored results and skims, in place of the cache.
+             * @default false
+             */
+            reuse?: boolean;
             /**
              * Text
              * @description URLs, paths and patterns, as pasted. A relative path starts at the Jupyter server's root.
@@ -1747,6 +1760,12 @@ export interface components {
              * @default null
              */
             cache?: string | null;
+            /**
+             * Reuse
+             * @description The user's stored results and skims, in place of the cache.
+             * @default false
+             */
+            reuse?: boolean;
             /**
              * Urls
              * @default null
@@ -1958,6 +1977,12 @@ export interface components {
              */
             cache?: string | null;
             /**
+             * Reuse
+             * @description The user's stored results and skims, in place of the cache.
+             * @default false
+             */
+            reuse?: boolean;
+            /**
              * Listing
              * @description Requests with the same name here are answered from one reading of the cache. Without one, each reads anew.
              * @default
@@ -1980,7 +2005,7 @@ export interface components {
             logs: string[];
         };
         /** @enum {string} */
-        Look: "cache" | "origin" | "other" | "merge" | "running" | "failed";
+        Look: "cache" | "origin" | "reused" | "other" | "merge" | "running" | "failed";
         /** @enum {string} */
         Measure: "cpu" | "memory" | "network" | "disk" | "bucket" | "xcache" | "origin";
         /** Period */
@@ -2032,6 +2057,12 @@ export interface components {
              * @default null
              */
             cache?: string | null;
+            /**
+             * Reuse
+             * @description The user's stored results and skims, in place of the cache.
+             * @default false
+             */
+            reuse?: boolean;
             /** Urls */
             urls: string[];
             /** Pinned */
@@ -2122,6 +2153,34 @@ export interface components {
              * @description What was left undone, and why.
              */
             remarks: string[];
+        };
+        /**
+         * Reuse
+         * @description What a run took from earlier ones, and left for later ones. The counts are of chunks.
+         */
+        Reuse: {
+            /**
+             * From Results
+             * @description Those for which no event loop ran.
+             * @default 0
+             */
+            from_results: number;
+            /**
+             * From Skims
+             * @default 0
+             */
+            from_skims: number;
+            /**
+             * Skims Written
+             * @default 0
+             */
+            skims_written: number;
+            /**
+             * Notes
+             * @description Why no more could be reused.
+             * @default []
+             */
+            notes: string[];
         };
         /** RunList */
         RunList: {
@@ -2257,6 +2316,15 @@ export interface components {
              * @default null
              */
             waiting_for: string | null;
+            /**
+             * @default {
+             *       "from_results": 0,
+             *       "from_skims": 0,
+             *       "skims_written": 0,
+             *       "notes": []
+             *     }
+             */
+            reuse: components["schemas"]["Reuse"];
             /** @default null */
             advice: components["schemas"]["Advice"] | null;
             /**
@@ -2387,6 +2455,15 @@ export interface components {
              * @default null
              */
             waiting_for: string | null;
+            /**
+             * @default {
+             *       "from_results": 0,
+             *       "from_skims": 0,
+             *       "skims_written": 0,
+             *       "notes": []
+             *     }
+             */
+            reuse: components["schemas"]["Reuse"];
             /** @default null */
             advice: components["schemas"]["Advice"] | null;
             /**
@@ -2511,10 +2588,11 @@ export interface components {
             id: string;
             /**
              * Kind
-             * @description A count only opens a file, for graphs that need dataset-wide entry numbers.
+             * @description A count only opens a file, for graphs that need dataset-wide entry numbers. A check asks origins whether some
+             *     files have changed.
              * @enum {string}
              */
-            kind: "chunk" | "merge" | "count" | "other";
+            kind: "chunk" | "merge" | "count" | "check" | "other";
             /**
              * Label
              * @description What a task of kind other is.
@@ -2591,6 +2669,23 @@ export interface components {
              * @default null
              */
             file_id: string | null;
+            /**
+             * Reused
+             * @description What stood in for the file: stored results, with no event loop, or a skim.
+             * @default null
+             */
+            reused: ("results" | "skim") | null;
+            /**
+             * Wrote Skim
+             * @default false
+             */
+            wrote_skim: boolean;
+            /**
+             * Reuse Note
+             * @description What kept this chunk from being reused, or from being kept for later runs.
+             * @default null
+             */
+            reuse_note: string | null;
             /**
              * Error
              * @default null

@@ -107,15 +107,19 @@ export function Contents(props: {
         <h3>Files</h3>
         <div className="hepdeck-Line">
           <Search title="Search files" value={typed} onChange={setTyped} />
-          <Act off={warming.errand?.state === 'running'} onClick={() => setWarmForm(true)}>
-            Warm…
-          </Act>
-          <Act off={off} title={hint} onClick={() => change(() => pin(true))}>
-            Pin…
-          </Act>
-          <Act off={off} title={hint} onClick={() => change(() => pin(false))}>
-            Unpin…
-          </Act>
+          {!source.reuse && (
+            <>
+              <Act off={warming.errand?.state === 'running'} onClick={() => setWarmForm(true)}>
+                Warm…
+              </Act>
+              <Act off={off} title={hint} onClick={() => change(() => pin(true))}>
+                Pin…
+              </Act>
+              <Act off={off} title={hint} onClick={() => change(() => pin(false))}>
+                Unpin…
+              </Act>
+            </>
+          )}
           <Act off={off} title={hint} onClick={() => change(() => evict({ urls }))}>
             Evict…
           </Act>
@@ -156,14 +160,16 @@ export function Contents(props: {
           }
         />
       </section>
-      <section aria-label="Column map" className={chosen ? 'hepdeck-Filling' : undefined}>
-        <h3>Column map {chosen && <Location url={chosen} />}</h3>
-        {chosen ? (
-          <ColumnMap key={chosen} reading={reading} url={chosen} />
-        ) : (
-          <Empty>Choose a file to see which of its columns and entries are cached.</Empty>
-        )}
-      </section>
+      {!source.reuse && (
+        <section aria-label="Column map" className={chosen ? 'hepdeck-Filling' : undefined}>
+          <h3>Column map {chosen && <Location url={chosen} />}</h3>
+          {chosen ? (
+            <ColumnMap key={chosen} reading={reading} url={chosen} />
+          ) : (
+            <Empty>Choose a file to see which of its columns and entries are cached.</Empty>
+          )}
+        </section>
+      )}
     </>
   );
 }

@@ -54,11 +54,7 @@ export function Files(props: {
     return <Loading>Listing the files…</Loading>;
   }
   if (!page.total) {
-    return (
-      <Empty>
-        {page.search ? 'No cached file matches.' : 'Nothing is cached yet. Run an analysis, or warm files.'}
-      </Empty>
-    );
+    return <Empty>{page.search ? 'No cached file matches.' : 'Nothing is cached yet. Run an analysis.'}</Empty>;
   }
   return (
     <>

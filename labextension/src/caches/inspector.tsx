@@ -51,6 +51,8 @@ export function Inspector(props: {
     ...running.map(({ name }) => ({ cluster: name })),
     {},
     ...caches.flatMap(({ name }) => (name ? [{ cache: name }] : [])),
+    ...running.map(({ name }) => ({ cluster: name, reuse: true })),
+    { reuse: true },
     source,
   ];
   const options = new Map(sources.map((each) => [JSON.stringify(each), titleOf(each)]));
@@ -95,6 +97,9 @@ export function Inspector(props: {
   );
 }
 
-function titleOf({ cluster, cache }: CacheSource): string {
+function titleOf({ cluster, cache, reuse }: CacheSource): string {
+  if (reuse) {
+    return cluster ? `Results and skims on ${cluster}` : 'Results and skims on this host';
+  }
   return cluster ? `Cluster ${cluster}` : (cache ?? 'Your private cache');
 }

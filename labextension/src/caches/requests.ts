@@ -19,8 +19,8 @@ export type WarmRequest = Shapes['WarmRequest'];
 
 export type FileQuery = Required<Pick<Shapes['ListingQuery'], 'search' | 'sort' | 'descending' | 'offset' | 'limit'>>;
 
-/** With neither field, the user's private cache. */
-export type CacheSource = { cluster?: string; cache?: string };
+/** With no field, the user's private cache. */
+export type CacheSource = { cluster?: string; cache?: string; reuse?: boolean };
 
 /** The routes of the cache inspector and the dataset view. */
 export class Requests {
@@ -29,7 +29,8 @@ export class Requests {
   readonly caches = (): Promise<Shapes['CacheChoices']> => this.json('GET', 'caches');
 
   usage(source: CacheSource): Promise<Shapes['Usage']> {
-    return this.json('GET', `caches/usage?${new URLSearchParams(source).toString()}`);
+    const query = new URLSearchParams(Object.entries(source).map(([name, value]) => [name, String(value)]));
+    return this.json('GET', `caches/usage?${query.toString()}`);
   }
 
   files(query: Shapes['ListingQuery']): Promise<FilePage> {

@@ -13,6 +13,7 @@ export const PAINTS: Record<Paint, { label: string; color: string }> = {
   compile: { label: 'Compile', color: '--hepdeck-compile-color' },
   origin: { label: 'Read origin, compute', color: '--hepdeck-origin-color' },
   cache: { label: 'Read cache, compute', color: '--hepdeck-cache-color' },
+  reused: { label: 'Reuse', color: '--hepdeck-reused-color' },
   other: { label: 'Compute', color: '--hepdeck-cpu-color' },
   merge: { label: 'Merge', color: '--hepdeck-merge-color' },
   running: { label: 'Running', color: '--hepdeck-running-color' },

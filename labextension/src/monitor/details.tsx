@@ -79,6 +79,9 @@ function factsOf(task: TaskRecord): Record<string, string | null | false> {
     Memory: task.memory > 0 && formatBytes(task.memory),
     'From cache': reads && formatBytes(task.bytes_from_cache),
     'From origin': reads && formatBytes(task.bytes_from_origin),
+    Reused: task.reused && { results: 'Stored results', skim: 'A skim' }[task.reused],
+    Kept: task.wrote_skim && 'A skim',
+    Note: task.reuse_note,
   };
 }
 

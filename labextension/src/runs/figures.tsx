@@ -25,6 +25,11 @@ export function RunState({ run }: { run: Run }): React.ReactElement {
     <>
       <State state={run.state} tone={TONES[run.state]} />
       {run.kind === 'warming' && <span className="hepdeck-Badge">warming</span>}
+      {run.reuse.from_results + run.reuse.from_skims > 0 && (
+        <span className="hepdeck-Badge" title="It took stored results or skims from earlier runs">
+          reused
+        </span>
+      )}
       {run.opens_unchecked > 0 && (
         <span className="hepdeck-Badge" title="No origin confirmed that the files are unchanged">
           offline

@@ -1,4 +1,4 @@
-/** What is to be said of a run beside its figures: files that it left out, what held it back, and why it failed. */
+/** What is to be said of a run beside its figures: files that it left out, what it reused, what held it back, and why it failed. */
 
 import * as React from 'react';
 
@@ -30,6 +30,7 @@ export function Remarks({ run }: { run: Run }): React.ReactElement {
         </Warning>
       )}
       {run.state === 'running' && run.waiting_for && <p className="hepdeck-Advice">{run.waiting_for}</p>}
+      <Reuse run={run} />
       {advice && <p className="hepdeck-Advice">{advice.text}</p>}
       {run.state === 'cancelled' && run.error && <p className="hepdeck-Advice">{run.error}</p>}
       {run.state === 'failed' && (
@@ -40,4 +41,15 @@ export function Remarks({ run }: { run: Run }): React.ReactElement {
       )}
     </>
   );
+}
+
+function Reuse({ run: { reuse, chunks } }: { run: Run }): React.ReactElement | null {
+  const of = `of ${counted(chunks, 'chunk')}`;
+  const sentences = [
+    reuse.from_results > 0 && `Stored results stood in for ${formatCount(reuse.from_results)} ${of}.`,
+    reuse.from_skims > 0 && `Skims stood in for ${formatCount(reuse.from_skims)} ${of}.`,
+    reuse.skims_written > 0 && `Kept ${counted(reuse.skims_written, 'skim')} for later runs.`,
+    ...reuse.notes,
+  ].filter(Boolean);
+  return sentences.length ? <p className="hepdeck-Advice">{sentences.join(' ')}</p> : null;
 }

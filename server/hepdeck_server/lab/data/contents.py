@@ -35,11 +35,12 @@ _PREVIEWED = 100
 @contextmanager
 def _opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[caches.Cache]:
     say = (remarks if remarks is not None else []).append
+    kind = "reuse" if source.reuse else None
     if source.cluster:
         with closing(DaskExecutor(source.cluster)) as executor:
-            yield caches.of_cluster(executor, say=say)
+            yield caches.of_cluster(executor, kind=kind, say=say)
     else:
-        yield caches.named(source.cache, say=say)
+        yield caches.named(source.cache, kind=kind, say=say)
 
 
 def choices() -> CacheChoices:

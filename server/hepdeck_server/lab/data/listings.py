@@ -38,7 +38,7 @@ class Listings:
         self._sorted = _Recent()
 
     async def page(self, query: ListingQuery) -> FilePage:
-        reading = (query.cluster, query.cache, query.listing or object())
+        reading = (query.cluster, query.cache, query.reuse, query.listing or object())
         files = await self._read.get(reading, lambda: contents.files(query))
         everything = FileQuery.model_construct(
             search=query.search, sort=query.sort, descending=query.descending, limit=sys.maxsize

@@ -18,6 +18,8 @@ class CacheSource(UserInput):
     """That of this cluster, on all its nodes."""
     cache: str | None = None
     """As `cache=` would name it."""
+    reuse: bool = False
+    """The user's stored results and skims, in place of the cache."""
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:

@@ -1,0 +1,43 @@
+import itertools
+import uuid
+
+import pytest
+
+_salts = itertools.count(1)
+
+
+@pytest.fixture(autouse=True)
+def _reuse_is_on(reuse):
+    pass
+
+
+@pytest.fixture(scope="session")
+def write_events(root, origin):
+    """Writes 400 entries of x, y, z, a list v, a byte q and, unless told not to, w. Gives the file's name."""
+    root.gInterpreter.Declare("""
+    void WriteReuseFile(const char *path, int seed, bool ntuple, bool with_w, bool lzma) {
+        TRandom3 random(seed);
+        const auto draw = [&] { return random.Rndm(); };
+        ROOT::RDF::RNode frame = ROOT::RDataFrame(400).Define("x", [&] { return int(random.Integer(1000)); })
+            .Define("y", draw).Define("z", draw).Define("q", [&] { return UChar_t(random.Integer(200)); })
+            .Define("v", [&] { return ROOT::RVecF(random.Integer(4), float(random.Rndm())); });
+        if (with_w) frame = frame.Define("w", draw);
+        ROOT::RDF::RSnapshotOptions options;
+        if (ntuple) options.fOutputFormat = ROOT::RDF::ESnapshotOutputFormat::kRNTuple;
+        else options.fAutoFlush = 100;
+        if (lzma) options.fCompressionAlgorithm = ROOT::RCompressionSetting::EAlgorithm::kLZMA;
+        frame.Snapshot("t", path, "", options);
+    }""")
+
+    def write(*, ntuple=False, with_w=True, lzma=False, name=None, seed=None):
+        name = name or f"{uuid.uuid4().hex}.root"
+        root.WriteReuseFile(str(origin.directory / name), seed or next(_salts), ntuple, with_w, lzma)
+        return name
+
+    return write
+
+
+@pytest.fixture
+def stored(hepdeck_home):
+    """The paths of the stored items whose names hold a word."""
+    return lambda word: sorted(hepdeck_home.glob(f"**/hepdeck-reuse-1/??/*/*-{word}-*"))
