@@ -69,7 +69,7 @@ class Reading:
         cuts = common_cuts([reusable.cuts_above[step] for step in rest.wanted])
         names = frozenset().union(*(reusable.names[step.id] for step in rest.steps))
         with self._shelf.skim([reusable.cut_keys[cut] for cut in cuts], names) as skim:
-            return skim and self._from_skim(rest, skim)
+            return self._from_skim(rest, skim) if skim else None
 
     def _from_skim(self, rest: Graph, skim: Item) -> Outcome:
         assert isinstance(self._task.source, File)
@@ -94,7 +94,7 @@ class Reading:
                 raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
             if self._shelf and (why := self._unfit(contents)):
                 self._shelf, self._results, self._note = None, {}, why
-            writer = self._shelf and skims.SkimWriter(self._graph, self._shelf, contents, self._choices, drafts)
+            writer = skims.SkimWriter(self._graph, self._shelf, contents, self._choices, drafts) if self._shelf else None
             rest = self._rest()
             try:
                 outcome = self._read(contents.boundaries, contents.tree, writer)

@@ -111,8 +111,8 @@ class _Judge:
     def _walk(self) -> None:
         """Depth first, so that one scope serves all branches."""
         children = defaultdict(list)
-        for step in self._graph.steps:
-            children[step.parent].append(step)
+        for child in self._graph.steps:
+            children[child.parent].append(child)
         stack: list[Step | dict[str, _Facts | str | None]] = [*reversed(children[0])]
         while stack:
             if isinstance(step := stack.pop(), dict):

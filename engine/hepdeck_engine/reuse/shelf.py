@@ -33,7 +33,8 @@ class Shelf:
     def results(self, keys: Mapping[int, Key]) -> tuple[dict[int, bytes], Label | None]:
         """Those that are there, by their steps."""
         missing = {step: self._key(key) for step, key in keys.items()}
-        found, label = {}, None
+        found: dict[int, bytes] = {}
+        label = None
         for path in self._named("results") if keys else ():
             with self._opened(path) as item:
                 if item and (here := {step: key for step, key in missing.items() if key in item.label.results}):

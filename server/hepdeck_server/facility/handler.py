@@ -14,6 +14,7 @@ from hepdeck_model.errors import Error
 from hepdeck_model.sizes import format_size
 from hepdeck_server.api.operation import Method, Operation, Verb, refuse
 from hepdeck_server.api.refusals import ForbiddenError, Refusal, TooLargeError, UnidentifiedError
+from hepdeck_server.facility.database import Database
 from hepdeck_server.facility.messages import Caller
 from hepdeck_server.facility.state import Facility
 
@@ -65,7 +66,7 @@ def set_safe_headers(handler: RequestHandler) -> None:
 class Handler(RequestHandler):
     def initialize(self) -> None:
         self.facility: Facility = self.settings["facility"]
-        self.database = self.facility.database
+        self.database: Database = self.facility.database
         self.visitor: Caller | None = None
         self.refusal: Error | None = None
         self.received = bytearray()
