@@ -132,7 +132,7 @@ def logs(name: str, lines: int, only: str | None = None) -> dict[str, str]:
 def reachable(files: ClusterDirectory) -> tuple[ClusterRecord, str]:
     """Its record and its scheduler's address, or a ClusterError that says why there is no use in connecting."""
     record = files.read()
-    if why := files.why_ended(record):
+    if why := record.stop or files.why_ended(record):
         raise ClusterError(f"The cluster {files.name!r} has ended. {why}")
     if not record.is_in_reach:
         raise ClusterError(f"The cluster {files.name!r} runs on {record.host}, and listens only there.")
@@ -163,5 +163,6 @@ def _silent(
         message=message,
         started=record.started,
         cache=str(record.cache),
+        stopped_by=record.stop and record.stop.by,
         requested=record.options.get("workers", 0) if state == "starting" else 0,
     )

@@ -64,6 +64,10 @@ class DaskExecutor:
         if via.status == "running":
             with suppress(OSError):
                 return via.sync(getattr(via.scheduler, operation), callback_timeout=60, **arguments)
+        with suppress(ClusterError):
+            self.record = now if (now := ClusterDirectory(self.name).read()).tag == self.record.tag else self.record
+        if why := self.record.stop or self.record.ended:
+            raise ClusterError(f"The cluster {self.name!r} has ended. {why}")
         raise ClusterError(f"The cluster {self.name!r} has ended, or the connection to it is lost. Connect again.")
 
     def status(self, awaited: int = 0) -> ClusterStatus:

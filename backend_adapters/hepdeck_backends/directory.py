@@ -18,6 +18,7 @@ from hepdeck_cache.spec import Cache
 from hepdeck_model import home
 from hepdeck_model.clusters import StartRequest, is_cluster_name
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
+from hepdeck_model.facility.clusters import StopOrder
 from hepdeck_model.shape import Shape, suggestion
 from hepdeck_model.site import SiteSettings
 
@@ -45,6 +46,8 @@ class ClusterRecord(Shape):
     """The scheduler's, once it listens."""
     ended: str | None = None
     """Why, if the supervisor had the time to say."""
+    stop: StopOrder | None = None
+    """Written before the supervisor acts on it, for clients that lose their connection."""
     jobs_removed: bool = False
 
     @property

@@ -3,6 +3,7 @@
 import logging
 import time
 from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +36,8 @@ class Watcher(SchedulerPlugin):
         self._panorama = Panorama()
         self.runs: dict[str, _ActiveRun] = {}
         self.last_work = 0.0
+        self.on_end: Callable[[RunRecord, Sequence[str]], None] | None = None
+        """Is given each run that ends, and its tasks' records in JSON."""
         self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
         self._names: dict[str, str] = {}
 
@@ -134,7 +137,10 @@ class Watcher(SchedulerPlugin):
         self.last_work = time.time()
         if record.state != "running":
             self._scheduler.task_metadata.get(dask_settings.PLANS, {}).pop(record.id, None)
+            tasks = self.runs.pop(record.id).tasks
+            if self.on_end:
+                self.on_end(record, tasks)
             try:
-                run_store.save(record, self.runs.pop(record.id).tasks)
+                run_store.save(record, tasks)
             except OSError as error:
                 logger.warning("Cannot store the record of run %s: %s", record.id, error)

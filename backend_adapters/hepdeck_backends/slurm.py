@@ -15,10 +15,13 @@ from pydantic import Field, field_validator
 from hepdeck_backends import command, slurm_states
 from hepdeck_backends.backend import JobReport
 from hepdeck_backends.batch import BatchBackend, BatchOptions, Name, mebibytes
+from hepdeck_backends.facility.client import HUB_TOKEN_VARIABLE, TOKEN_VARIABLE
 from hepdeck_backends.launch import Job
 from hepdeck_model.errors import ClusterError
 
 _CHOICES = ("partition", "account", "qos", "reservation", "constraint")
+# Slurm stores a job's environment, and no worker needs these.
+_TOKENS = (TOKEN_VARIABLE, HUB_TOKEN_VARIABLE)
 
 
 class SlurmOptions(BatchOptions):
@@ -73,7 +76,7 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
         environment = {
             name: value
             for name, value in os.environ.items()
-            if name in defaults or not name.startswith(("SBATCH_", "SQUEUE_", "SCANCEL_", "SACCT_"))
+            if name in defaults or not name.startswith(("SBATCH_", "SQUEUE_", "SCANCEL_", "SACCT_", *_TOKENS))
         }
         return await command.run(*arguments, text=text, env=environment)
 

@@ -21,9 +21,12 @@ from hepdeck_backends.backend import AttachedBackend, JobBackend
 from hepdeck_backends.credentials import Courier
 from hepdeck_backends.crews import Crew, OwnCrew
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
+from hepdeck_backends.facility import reports
+from hepdeck_backends.facility.reporter import Reporter
 from hepdeck_backends.scheduler_plugin import Watcher
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest
 from hepdeck_model.errors import Error
+from hepdeck_model.facility.clusters import ClusterState, StopOrder
 
 logger = logging.getLogger(__name__)
 
@@ -51,13 +54,19 @@ class Supervisor:
 
     async def serve(self) -> str:
         """Returns why the cluster ended."""
+        why: str | None = None
         async with AsyncExitStack() as stack:
+            if reporter := Reporter.of(self._record):
+                self._watcher.on_end = reporter.note_run
+                stack.push_async_exit(lambda _, error, __: reporter.close(why or str(error) or "It failed."))
             stack.push_async_callback(self._crew.close)
             self._courier = Courier(await self._crew.start(), self._record.cache.other)
             stack.push_async_callback(self._courier.close)
-            stack.callback(self._watcher.abandon, "The cluster ended.")
+            stack.callback(lambda: self._watcher.abandon(f"The cluster ended. {self._record.stop or ''}".strip()))
             await self._courier.turn()
-            self._files.write(self._record.model_copy(update={"address": self._scheduler.address}))
+            self._note(address=self._scheduler.address)
+            if reporter:
+                reporter.start(self._state, self._obey)
             while not (why := self._reason_to_end()):
                 await self._crew.turn()
                 await self._courier.turn()
@@ -65,9 +74,21 @@ class Supervisor:
                     await asyncio.wait_for(self._stop.wait(), 1)
             return why
 
+    def _note(self, **fields: object) -> None:
+        self._record = self._record.model_copy(update=fields)
+        self._files.write(self._record)
+
+    def _obey(self, order: StopOrder) -> None:
+        self._stop.set()
+        self._note(stop=order)
+
+    def _state(self) -> ClusterState:
+        status = ClusterStatus.model_validate_json(self._status())
+        return reports.at_work(self._record, status, time.time() - self._last_used)
+
     def _reason_to_end(self) -> str | None:
         if self._stop.is_set():
-            return "It was stopped."
+            return str(self._record.stop or "It was stopped.")
         try:
             self._files.beat()
         except FileNotFoundError:
@@ -159,6 +180,8 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     os.killpg(os.getpid(), signal.SIGTERM)
     shutil.rmtree(record.scratch, ignore_errors=True)
+    with suppress(Error):
+        record = record.model_copy(update={"stop": files.read().stop})
     with suppress(FileNotFoundError):
         files.tls_file.unlink(missing_ok=True)
         files.write(record.model_copy(update={"ended": why, "jobs_removed": tidy}))

@@ -1,8 +1,9 @@
 """Run ROOT's RDataFrame on a cluster, through a cache."""
 
 from hepdeck._cluster import Cluster, cache, connect, start
+from hepdeck._dataset import Dataset, dataset
 from hepdeck_backends.caches import Cache
 from hepdeck_engine.reuse.user_code import pure
 from hepdeck_model.errors import Error
 
-__all__ = ["Cache", "Cluster", "Error", "cache", "connect", "pure", "start"]
+__all__ = ["Cache", "Cluster", "Dataset", "Error", "cache", "connect", "dataset", "pure", "start"]

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
-from hepdeck import _progress
+from hepdeck import _dataset, _progress
 from hepdeck_backends import caches, clusters, tls_errors
 from hepdeck_backends.dask_executor import DaskExecutor
 from hepdeck_backends.foreign import current_client, stock_root
@@ -86,12 +86,15 @@ class Cluster:
     def RDataFrame(
         self, *args: Any, npartitions: int | None = None, on_bad_file: OnBadFile = "raise", reuse: bool = True
     ) -> Any:
-        """An RDataFrame that runs on this cluster. Takes the arguments of ROOT's constructors.
+        """An RDataFrame that runs on this cluster. Takes the arguments of ROOT's constructors, or registered datasets.
 
         `npartitions` asks for at least that many chunks, as far as the files' clusters allow. It is rarely needed.
         With `on_bad_file="skip"`, missing and corrupt files are left out, and listed in `last_run.skipped`.
         With `reuse=False`, it takes no results or skims from earlier runs, and keeps none.
         """
+        if datasets := _dataset.datasets_among(args):
+            with _dataset.specification_of(datasets) as path:
+                return self.FromSpec(path, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
         return self._root_side().make(*args, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
 
     def FromSpec(

@@ -44,3 +44,12 @@ test('held jobs are told of once, until none is held', () => {
   const told = ['A job of c is held: Over quota'];
   expect(lists.map((list) => news.ofHolds(list))).toEqual([[], told, [], [], [], told]);
 });
+
+test('a stop by an admin is told of once, and no other end is', () => {
+  const news = new News();
+  const ended = { ...cluster('ended'), started: 1, message: 'ada stopped it: Idle' };
+  const stopped = { ...ended, stopped_by: 'ada' };
+  const lists = [[ended], [stopped], [stopped], [{ ...stopped, started: 2 }]];
+  const told = ['c has ended. ada stopped it: Idle'];
+  expect(lists.map((list) => news.ofStops(list))).toEqual([[], told, [], told]);
+});

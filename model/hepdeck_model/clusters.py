@@ -168,3 +168,5 @@ class ClusterStatus(Shape):
     active_runs: int = 0
     stops_at: float | None = None
     """When it will stop, unless it gets work."""
+    stopped_by: str | None = None
+    """The admin of the facility who had it stopped. `message` has their reason."""

@@ -1,5 +1,6 @@
 import * as React from 'react';
 
+import type { Client } from '../api/client';
 import type { Live } from '../api/live';
 import type { ClusterStatus } from '../api/shapes';
 import { Columns } from '../caches/columns';
@@ -11,6 +12,7 @@ import { useFetched } from '../components/fetched';
 import { Empty, Loading, Warning } from '../components/notices';
 import { counted, formatBytes } from '../format';
 import { EMPTY_FORM, Plot, type Asked, type Form } from './plot';
+import { RegisteredDatasets } from './registered';
 
 export type DatasetState = { text?: string; tree?: string | null; cluster?: string; form?: Form; plot?: Asked | null };
 
@@ -18,6 +20,7 @@ export type DatasetState = { text?: string; tree?: string | null; cluster?: stri
 const LONGEST_SAVED = 200_000;
 
 export interface Surroundings {
+  readonly client: Client;
   readonly requests: Requests;
   readonly live: Live;
   /** The cluster to begin with. */
@@ -34,10 +37,11 @@ export function DatasetView(props: Surroundings & { memory: Memory<DatasetState>
   const [typed, setTyped] = React.useState(memory.state.text ?? '');
   const [opened, setOpened] = React.useState({ text: typed, times: 0 });
 
-  function open(): void {
+  function open(text = typed, tree: string | null = null): void {
     abandonPlot(props.requests, memory.state);
-    memory.save({ text: '', tree: null, plot: null });
-    setOpened({ text: typed, times: opened.times + 1 });
+    memory.save({ text: '', tree, plot: null });
+    setTyped(text);
+    setOpened({ text, times: opened.times + 1 });
   }
 
   return (
@@ -59,6 +63,7 @@ export function DatasetView(props: Surroundings & { memory: Memory<DatasetState>
           </Act>
         </div>
       </form>
+      <RegisteredDatasets client={props.client} open={!opened.text} onPick={open} />
       {clusters.failure && <Warning>{clusters.failure}</Warning>}
       {!opened.text ? (
         <Empty>Paste files and press Open, or open a .root file from the file browser.</Empty>

@@ -7,6 +7,7 @@ import { counted, formatSeconds } from '../format';
 export class News {
   private runs: Set<string> | null = null;
   private holds = new Set<string>();
+  private stops = new Set<string>();
 
   /** Long runs that have ended since the last call. Those of the first call ended before the page opened. */
   ofRuns(ended: readonly Run[], longSeconds: number): { text: string; good: boolean }[] {
@@ -25,6 +26,15 @@ export class News {
           return { text: text.trim(), good: run.state === 'done' && !skipped };
         })
     );
+  }
+
+  /** Clusters that an admin has had stopped, also before the page opened. */
+  ofStops(clusters: readonly ClusterStatus[]): string[] {
+    const untold = clusters.filter(
+      ({ name, started, state, stopped_by }) => state === 'ended' && stopped_by && !this.stops.has(`${name} ${started}`),
+    );
+    untold.forEach(({ name, started }) => this.stops.add(`${name} ${started}`));
+    return untold.map(({ name, message }) => `${name} has ended. ${message ?? ''}`);
   }
 
   /** One for each cluster that has come to have held jobs, however many follow while any is held. */

@@ -10,7 +10,7 @@ const SHOWN_MS = 10_000;
 
 export const noticesPlugin: JupyterFrontEndPlugin<void> = {
   id: 'hepdeck:notices',
-  description: 'Tells when a long run ends or a job is held.',
+  description: 'Tells when a long run ends, a job is held or an admin stops a cluster.',
   autoStart: true,
   requires: [IConnection, IPreferences],
   activate: (app, { live }: Connection, preferences: Store<Preferences>) => {
@@ -27,6 +27,9 @@ export const noticesPlugin: JupyterFrontEndPlugin<void> = {
       }
       for (const text of notifyHeldJobs ? news.ofHolds(live.getClusters().value ?? []) : []) {
         Notification.warning(text, options('Show cluster', OPEN_SIDEBAR));
+      }
+      for (const text of news.ofStops(live.getClusters().value ?? [])) {
+        Notification.warning(text, { ...options('Show cluster', OPEN_SIDEBAR), autoClose: false });
       }
     });
   },

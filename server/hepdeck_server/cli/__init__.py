@@ -5,7 +5,7 @@ import sys
 import typer
 
 from hepdeck_model.errors import Error
-from hepdeck_server.cli import cache, cluster, doctor, execute, facility, xcache
+from hepdeck_server.cli import cache, cluster, dataset, doctor, execute, facility, xcache
 
 app = typer.Typer(
     help="Clusters and caches for ROOT analyses.",
@@ -15,6 +15,7 @@ app = typer.Typer(
 )
 app.add_typer(cluster.app, name="cluster")
 app.add_typer(cache.app, name="cache")
+app.add_typer(dataset.app, name="dataset")
 app.add_typer(xcache.app, name="xcache")
 app.add_typer(facility.app, name="facility")
 app.command("exec", context_settings={"allow_interspersed_args": False})(execute.execute)

@@ -1,10 +1,14 @@
 """Mounts the routes in a Jupyter server."""
 
 from jupyter_server.extension.application import ExtensionApp
+from tornado.ioloop import PeriodicCallback
 
+from hepdeck_backends.facility import outbox
 from hepdeck_server.lab import dask_panes
 from hepdeck_server.lab.openapi import OpenApiHandler
 from hepdeck_server.lab.routes import PREFIX, ROUTES, pattern
+
+_CATCH_UP_MILLISECONDS = 15_000
 
 
 class HepdeckApp(ExtensionApp):
@@ -14,6 +18,8 @@ class HepdeckApp(ExtensionApp):
 
     def initialize_settings(self) -> None:
         dask_panes.refuse_open_clusters()
+        # For clusters that ended while the facility was down.
+        PeriodicCallback(outbox.catch_up, _CATCH_UP_MILLISECONDS).start()
 
     def initialize_handlers(self) -> None:
         self.handlers.extend((pattern(path), handler) for path, handler in ROUTES.items())

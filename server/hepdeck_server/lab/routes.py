@@ -5,6 +5,7 @@ from jupyter_server.base.handlers import JupyterHandler
 from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.lab.dashboard import DashboardHandler
 from hepdeck_server.lab.data import handlers as data
+from hepdeck_server.lab.data import registered
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
     CancelHandler,
@@ -35,6 +36,7 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/runs/export": ExportHandler,
     "/live": LiveHandler,
     **data.ROUTES,
+    **registered.ROUTES,
 }
 
 

@@ -1,0 +1,112 @@
+"""`hepdeck dataset …`: the facility's register."""
+
+import asyncio
+import glob
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from pydantic import TypeAdapter
+from rich.console import Console
+from rich.table import Column, Table
+
+from hepdeck_backends.facility import register
+from hepdeck_cache import locations
+from hepdeck_model.errors import InputError
+from hepdeck_model.facility import dataset_formats
+from hepdeck_model.facility.datasets import DatasetQuery, DatasetSummary, ImportRequest, Presence
+from hepdeck_model.file_lists import MAX_CHARACTERS
+from hepdeck_model.sizes import format_size
+
+app = typer.Typer(help="List, import and delete the facility's datasets.", no_args_is_help=True)
+
+Name = Annotated[str, typer.Argument(help="The dataset's name.")]
+
+
+@app.command("list")
+def list_(
+    search: Annotated[str, typer.Argument(help="A part of the name, description or owner.")] = "",
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the datasets, and how many of their files are cached."""
+    found: list[DatasetSummary] = []
+    while True:
+        page = asyncio.run(register.page(DatasetQuery.checked({"search": search, "offset": len(found), "limit": 200})))
+        found += page.datasets
+        if not page.datasets or len(found) >= page.total:
+            break
+    if as_json:
+        print(TypeAdapter(list[DatasetSummary]).dump_json(found, indent=2).decode())
+    elif not found:
+        print("No dataset matches." if search else "No datasets. Register some with `hepdeck dataset import`.")
+    else:
+        headings = ("Name", "Owner", "Files", "Files cached")
+        table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+        for each in found:
+            table.add_row(each.name, each.owner, f"{each.files:,}", f"{each.files_cached:,}")
+        Console(markup=False, emoji=False).print(table)
+
+
+@app.command()
+def show(name: Name, files: Annotated[bool, typer.Option("--files", help="Print only its files.")] = False) -> None:
+    """Show a dataset, and what each cache holds of it."""
+    if files:
+        print("\n".join(asyncio.run(register.definition(name)).files))
+        return
+    found = asyncio.run(register.summary(name))
+    lines = [
+        f"{found.name}, owned by {found.owner}",
+        *filter(None, [found.description]),
+        f"Files: {found.files:,}",
+        f"Trees: {', '.join(found.trees)}",
+        *(f"Metadata: {key} = {value!r}" for key, value in found.metadata.items()),
+        *([_held(each, found.files) for each in found.caches] or ["No cache holds any of it."]),
+    ]
+    print("\n".join(lines))
+
+
+def _held(held: Presence, files: int) -> str:
+    share = f", {held.bytes_cached / held.size:.0%} of their bytes" if held.size else ""
+    where = f"{held.cache} on {held.node}" if held.node else held.cache
+    return f"In {where}: {held.files:,} of {files:,} files, {format_size(held.bytes_cached)}{share}"
+
+
+@app.command("import")
+def import_(
+    file: Annotated[Path, typer.Argument(help="A list of files, ROOT's JSON specification, or a coffea fileset.")],
+    *,
+    name: Annotated[str | None, typer.Option(help="For a list of files, or to rename the only dataset.")] = None,
+    tree: Annotated[str | None, typer.Option(help="For files that come without one.")] = None,
+    description: Annotated[str, typer.Option(help="Shown to everyone.")] = "",
+    leave_out: Annotated[list[str] | None, typer.Option(help="A key to go without, such as friends.")] = None,
+    replace: Annotated[bool, typer.Option("--replace", help="Replace datasets of the same names.")] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Check everything, and register nothing.")] = False,
+) -> None:
+    """Register all the datasets in a file, or none. Wildcards and relative paths are resolved here and now."""
+    options = {"description": description, "replace": replace, "dry_run": dry_run}
+    given = {"text": _text(file), "name": name, "tree": tree, "leave_out": leave_out or []}
+    reading = dataset_formats.read(ImportRequest.checked(given | options), _files)
+    resolved = dataset_formats.as_root_specification(reading.datasets)
+    outcome = asyncio.run(register.add(ImportRequest.checked({"text": resolved, **options})))
+    for each in outcome.datasets:
+        verbs = ("Would register", "Would replace") if dry_run else ("Registered", "Replaced")
+        print(f"{verbs[each.replaced]} {each.name!r}, with {each.files:,} file{'s' * (each.files != 1)}.")
+    for remark in reading.remarks:
+        print(remark)
+
+
+def _files(location: str) -> list[str]:
+    """A heading or a size reads as a relative path. One that names no file is left as it is, to be refused."""
+    if "://" in location or location.startswith(("/", "~/")):
+        return locations.expand([location])
+    return locations.expand([location]) if glob.glob(location) else [location]  # noqa: PTH207 (it may be no pattern)
+
+
+def _text(file: Path) -> str:
+    try:
+        with file.open(encoding="utf-8-sig") as stream:
+            return stream.read(MAX_CHARACTERS + 1)
+    except OSError as error:
+        raise InputError(f"Cannot read {file}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{file} is not UTF-8 text. Unpack it if it is compressed, or save it as UTF-8.") from None
