@@ -54,6 +54,7 @@ class Layout:
     columns: tuple[Column, ...]
     record: Piece
     """Its own description, which every reader needs. A TTree's last baskets may lie within it."""
+    has_friends: bool = False
 
     def choose(self, patterns: Sequence[str]) -> list[Column]:
         """The columns that names or wildcards mean, in the file's order. Each pattern must mean at least one."""
@@ -87,7 +88,8 @@ def read_layout(url: str, tree: str | None = None) -> Layout:
         columns = tuple(_fields(found) if is_ntuple else _branches(found))
         key, entries = file.key(tree), int(found.num_entries)
         record = Piece(key.fSeekKey + key.fKeylen, key.fSeekKey + key.fNbytes, 0, entries)
-        return Layout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record)
+        has_friends = not is_ntuple and bool(found.member("fFriends", none_if_missing=True))
+        return Layout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record, has_friends)
 
 
 @contextmanager

@@ -46,5 +46,7 @@ class Daemon:
         deadline = time.monotonic() + _START_SECONDS
         while not is_ready():
             if self._keeper.poll() is not None or time.monotonic() > deadline:
-                raise ServiceError(f"{self.log.stem} did not get ready:\n{self.log.read_text(errors='replace')[-4000:]}")
+                raise ServiceError(
+                    f"{self.log.stem} did not get ready:\n{self.log.read_text(errors='replace')[-4000:]}"
+                )
             time.sleep(0.1)

@@ -90,7 +90,7 @@ class Facility:
 
 
 def configured() -> Facility | None:
-    url = configuration.load().facility_url()
+    url = configuration.load().facility().url
     return Facility(url.rstrip("/")) if url else None
 
 

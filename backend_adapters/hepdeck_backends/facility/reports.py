@@ -62,7 +62,7 @@ def uses_of(tasks: Iterable[TaskRecord], cache: str) -> Iterator[FileUse]:
     """Those that read the most come first. `cache` is the cluster's, for tasks that name none of their node's."""
     read: defaultdict[tuple[str, str | None], list[int]] = defaultdict(lambda: [0, 0])
     for task in tasks:
-        if task.url and task.bytes_from_cache + task.bytes_from_origin > 0:
+        if task.url and (task.bytes_from_cache or task.bytes_from_origin or task.reused):
             counts = read[task.url, task.cache]
             counts[0] += task.bytes_from_cache
             counts[1] += task.bytes_from_origin

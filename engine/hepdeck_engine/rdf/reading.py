@@ -94,7 +94,9 @@ class Reading:
                 raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
             if self._shelf and (why := self._unfit(contents)):
                 self._shelf, self._results, self._note = None, {}, why
-            writer = skims.SkimWriter(self._graph, self._shelf, contents, self._choices, drafts) if self._shelf else None
+            writer = (
+                skims.SkimWriter(self._graph, self._shelf, contents, self._choices, drafts) if self._shelf else None
+            )
             rest = self._rest()
             try:
                 outcome = self._read(contents.boundaries, contents.tree, writer)

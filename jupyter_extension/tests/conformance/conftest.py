@@ -5,7 +5,7 @@ A cluster takes long to start ROOT, so the tasks go straight to one slot, whose 
 
 import os
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -13,51 +13,20 @@ import pytest
 
 import hepdeck
 from hepdeck_cache import plugin, spec
-from hepdeck_engine.placement import Lane
-from hepdeck_engine.runners.slot import Slot
-from hepdeck_engine.tasks import MergeTask
+from hepdeck_engine.runners.alone import Alone
 from hepdeck_testbed.minio import Minio
 from hepdeck_testbed.xcache import XCache
 
 
-class OneSlot:
-    """An executor, and its one execution at a time."""
-
-    name = "one-slot"
+class OneSlot(Alone):
     shares_cache = True
 
     def __init__(self, directory):
         self.cache = spec.resolve("off")
-        self.slot = Slot(self.name, directory, directory / "slot", self._environment)
+        super().__init__(directory, self._environment)
 
     def _environment(self, counters):
         return plugin.environment(self.cache, counters) | {k: v for k, v in os.environ.items() if k.startswith("AWS_")}
-
-    @contextmanager
-    def execute(self, plan):
-        self._plan, self._results, self._records = plan, {}, []
-        yield self
-
-    def lanes(self):
-        return [Lane("here", ("slot",))]
-
-    def submit(self, task, workers):
-        inputs = [self._results.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
-        record, self._results[task.id] = self.slot.run(self._plan, task, inputs)
-        self._records.append(record)
-
-    def discard(self, task_id):
-        del self._results[task_id]
-
-    def finished(self):
-        records, self._records = self._records, []
-        return records
-
-    def fetch(self, task_id):
-        return self._results[task_id]
-
-    def report(self, run):
-        return True
 
 
 @pytest.fixture(scope="module")

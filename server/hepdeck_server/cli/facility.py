@@ -35,6 +35,19 @@ def facility(context: typer.Context) -> None:
         asyncio.run(serve())
 
 
+@app.command()
+def agent(
+    caches: Annotated[list[str], typer.Argument(help="Named caches, each as NAME or NAME:KIND.")],
+) -> None:
+    """Look after caches on this host for the app. Its token is in HEPDECK_FACILITY_TOKEN."""
+    from hepdeck_backends.facility import client
+    from hepdeck_server.facility.agent import served
+    from hepdeck_server.facility.agent.__main__ import serve
+
+    _log_to_terminal()
+    asyncio.run(serve(client.required().url, served.chosen(caches)))
+
+
 def _change[T](work: Callable[[Connection], T]) -> T:
     from hepdeck_server.facility.state import database_path
 

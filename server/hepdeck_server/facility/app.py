@@ -15,12 +15,15 @@ from hepdeck_model import configuration
 from hepdeck_model.errors import Error
 from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.facility import pages, tokens
+from hepdeck_server.facility.agents.lines import Agents
+from hepdeck_server.facility.agents.own import keep_running
 from hepdeck_server.facility.callers import Callers
 from hepdeck_server.facility.database import Database
 from hepdeck_server.facility.handler import MAX_BODY
 from hepdeck_server.facility.openapi import OpenApiHandler
 from hepdeck_server.facility.routes import ROUTES
 from hepdeck_server.facility.state import Facility, database_path
+from hepdeck_server.facility.tidying import tidy
 
 if TYPE_CHECKING:
     from hepdeck_server.facility.hub import Hub
@@ -35,7 +38,8 @@ async def serve() -> None:
     address = urlsplit(os.environ.get("JUPYTERHUB_SERVICE_URL", "") if hub else f"//{settings.listen}")
     path = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "") if hub else urlsplit(settings.url or "").path
     with closing(Database(database_path(settings))) as database:
-        facility = Facility(settings, database, Callers(database, settings.admin_groups, hub), f"{path.rstrip('/')}/")
+        callers = Callers(database, settings.admin_groups, hub)
+        facility = Facility(settings, database, callers, Agents(settings.scan_seconds), f"{path.rstrip('/')}/")
         application = _application(facility, await database.write(tokens.cookie_secret))
         try:
             server = application.listen(address.port or 80, address.hostname, max_body_size=MAX_BODY, xheaders=True)
@@ -45,8 +49,13 @@ async def serve() -> None:
         ended = asyncio.Event()
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
-        await ended.wait()
-        server.stop()
+        async with asyncio.TaskGroup() as group:
+            url = f"http://{address.netloc}{facility.prefix}"
+            chores = [group.create_task(each) for each in (keep_running(url, callers.own_token), tidy(database))]
+            await ended.wait()
+            server.stop()
+            for chore in chores:
+                chore.cancel()
 
 
 def _hub() -> "Hub | None":

@@ -13,18 +13,18 @@ from tornado.web import HTTPError, RequestHandler, stream_request_body
 from hepdeck_model.errors import Error
 from hepdeck_model.sizes import format_size
 from hepdeck_server.api.operation import Method, Operation, Verb, refuse
-from hepdeck_server.api.refusals import ForbiddenError, Refusal, TooLargeError, UnidentifiedError
+from hepdeck_server.api.refusals import ForbiddenError, NotFoundError, Refusal, TooLargeError, UnidentifiedError
 from hepdeck_server.facility.database import Database
 from hepdeck_server.facility.messages import Caller
 from hepdeck_server.facility.state import Facility
 
-type Right = Literal["anyone", "user", "admin", "agent"]
-"""An admin is a user too. An agent is neither."""
+type Right = Literal["anyone", "user", "admin", "agent", "reporter"]
 
 MAX_BODY = 1_000_000
 # A refused body of up to this size is read and dropped, since a client that is still sending may not see the answer.
 _DRAINED = 64_000_000
-_WHO = {"user": "a user", "admin": "an admin", "agent": "an agent"}
+_WHO = {"user": "a user", "admin": "an admin", "agent": "an agent", "reporter": "a user or their cluster"}
+_ROLES = {"user": ("user", "admin"), "admin": ("admin",), "agent": ("agent",), "reporter": ("user", "admin", "cluster")}
 _HEADERS = {
     # JupyterLab's icons write their styles into the page.
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
@@ -48,12 +48,19 @@ class Guard:
             return
         if caller is None:
             raise UnidentifiedError("Sign in, or send a valid token in the header `Authorization: token …`.")
-        if self.right != caller.role and not (self.right == "user" and caller.is_admin):
+        if caller.role not in _ROLES[self.right]:
             raise ForbiddenError(f"Only {_WHO[self.right]} may do this.")
 
     def check_size(self, size: int) -> None:
         if size > self.max_body:
             raise TooLargeError(f"The body is larger than the {format_size(self.max_body)} that this route takes.")
+
+
+def id_in(text: str, what: str) -> int:
+    """From a part of a path."""
+    if not (text.isascii() and text.isdecimal() and len(text) < 19):
+        raise NotFoundError(f"There is no such {what}.")
+    return int(text)
 
 
 def set_safe_headers(handler: RequestHandler) -> None:

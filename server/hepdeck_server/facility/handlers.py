@@ -35,7 +35,7 @@ class SessionHandler(Handler):
         if self.facility.callers.hub:
             raise ForbiddenError("Sign in through JupyterHub.")
         holder = await self.facility.callers.holder(body.token)
-        if not holder or holder.role == "agent":
+        if not holder or holder.role not in ("user", "admin"):
             raise UnidentifiedError("That is not a person's token here. `hepdeck facility token add` makes one.")
         self.set_signed_cookie(COOKIE, body.token, **self.settings["xsrf_cookie_kwargs"])
 

@@ -8,7 +8,7 @@ from hepdeck_model.shape import Shape, UserInput
 
 MAX_PAGE = 1000
 
-type Role = Literal["user", "admin", "agent"]
+type Role = Literal["user", "admin", "agent", "cluster"]
 
 
 class Paging(UserInput):
@@ -20,6 +20,8 @@ class Caller(Shape):
     name: str
     role: Role
     groups: list[str] = Field(default_factory=list)
+    tag: str | None = None
+    """A cluster's. `name` is then its owner's."""
 
     @property
     def is_admin(self) -> bool:

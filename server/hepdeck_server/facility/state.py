@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hepdeck_model import home
 from hepdeck_model.facility.settings import FacilitySettings
+from hepdeck_server.facility.agents.lines import Agents
 from hepdeck_server.facility.callers import Callers
 from hepdeck_server.facility.database import Database
 
@@ -14,6 +15,7 @@ class Facility:
     settings: FacilitySettings
     database: Database
     callers: Callers
+    agents: Agents
     prefix: str
     """The path of the pages. It starts and ends with a slash."""
 

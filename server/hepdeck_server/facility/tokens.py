@@ -36,12 +36,22 @@ def issue(db: Connection, actor: str, holder: Caller) -> str:
 def revoke(db: Connection, actor: str, name: str) -> None:
     if not db.execute("DELETE FROM tokens WHERE name = ?", (name,)).rowcount:
         raise InputError(f"{name!r} has no token. `hepdeck facility token list` shows who has.")
+    db.execute("UPDATE clusters SET key = NULL WHERE owner = ?", (name,))
     audit.record(db, actor, "revoke token", name)
 
 
 def holder(db: Connection, token: str) -> Caller | None:
-    row = db.execute("SELECT * FROM tokens WHERE digest = ?", (_digest(token),)).fetchone()
-    return _caller(row) if row else None
+    if row := db.execute("SELECT * FROM tokens WHERE digest = ?", (_digest(token),)).fetchone():
+        return _caller(row)
+    row = db.execute("SELECT owner, tag FROM clusters WHERE key = ?", (_digest(token),)).fetchone()
+    return Caller(name=row["owner"], role="cluster", tag=row["tag"]) if row else None
+
+
+def issue_key(db: Connection, cluster: int) -> str:
+    """A token that is good only for the reports of one cluster."""
+    key = fresh()
+    db.execute("UPDATE clusters SET key = ? WHERE id = ?", (_digest(key), cluster))
+    return key
 
 
 def holders(db: Connection) -> list[Caller]:

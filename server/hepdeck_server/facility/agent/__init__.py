@@ -1,1 +1,1 @@
-"""The process that touches caches: on a host that the app cannot reach, or as the child of the app itself."""
+"""The agent: looks after caches on its host, for an app that it connects out to."""

@@ -1,10 +1,14 @@
-# ruff: noqa: ARG002
 """The HTTP verbs."""
 
+import asyncio
 from http import HTTPStatus
 
-from hepdeck_model.errors import Error
+from hepdeck_model.facility.origins import Place, objection
+from hepdeck_server.api.refusals import ForbiddenError, NotFoundError
+from hepdeck_server.facility.agent import served
+from hepdeck_server.facility.caches import history, index, tiers, uses
 from hepdeck_server.facility.caches.messages import (
+    CacheState,
     ColumnsQuery,
     FileSearch,
     History,
@@ -16,56 +20,65 @@ from hepdeck_server.facility.caches.messages import (
     PopularityQuery,
     UserUses,
 )
-from hepdeck_server.facility.handler import Handler, operation
+from hepdeck_server.facility.handler import Handler, id_in, operation
 
 
 class CachesHandler(Handler):
     @operation("user")
     async def get(self) -> Overview:
         """Tell how full each cache is, and whether it can be reached."""
-        raise Error("This route is not built yet.")
+        states = await self.database.read(tiers.states, self.facility)
+        names = sorted({*await asyncio.to_thread(served.shared_names), *(each.cache for each in states)})
+        caches = [CacheState(name=name, tiers=[each for each in states if each.cache == name]) for name in names]
+        return Overview(caches=caches, origins=list(self.facility.settings.origins))
 
 
 class HistoryHandler(Handler):
     @operation("user")
     async def get(self, cache: str, query: HistoryQuery) -> History:
         """Give a cache's use and traffic over time."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(history.of, cache, query, self.facility.settings.scan_seconds)
 
 
 class TierHandler(Handler):
     @operation("admin", HTTPStatus.NO_CONTENT)
     async def delete(self, tier: str) -> None:
         """Forget a tier whose agent is gone for good. Its files are not touched."""
-        raise Error("This route is not built yet.")
+        wanted = id_in(tier, "tier")
+        if not (found := [each for each in await self.database.read(tiers.states, self.facility) if each.id == wanted]):
+            raise NotFoundError("There is no such tier.")
+        await self.database.write(tiers.forget, self.caller.name, found[0])
 
 
 class FilesHandler(Handler):
     @operation("admin")
     async def get(self, query: FileSearch) -> IndexPage:
         """Give one page of the cached files."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(index.page, query)
 
 
 class ColumnsHandler(Handler):
     @operation("admin")
     async def get(self, query: ColumnsQuery) -> MappedFile:
         """Tell which columns and entries of one file are cached."""
-        raise Error("This route is not built yet.")
+        file = await self.database.read(index.one, query.file)
+        if why := objection(map(Place.of, self.facility.settings.origins), file["url"]):
+            raise ForbiddenError(f"The map needs the file's layout, which may not be read: {why}.")
+        return await self.facility.agents.ask(file["node"] or "", file["tier"], file["url"], query.tree)
 
 
 class PopularityHandler(Handler):
     @operation("admin")
     async def get(self, query: PopularityQuery) -> Popularity:
         """List the files that runs have read, and who ran them."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(uses.popularity, query)
 
 
 class UsersHandler(Handler):
     @operation("admin")
     async def get(self) -> UserUses:
         """Tell how many files each user has read."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(uses.by_user)
 
 
 ROUTES = {

@@ -1,10 +1,11 @@
-# ruff: noqa: ARG002
 """The HTTP verbs."""
 
+import asyncio
 from http import HTTPStatus
 
-from hepdeck_model.errors import Error
-from hepdeck_server.facility.handler import Handler, operation
+from hepdeck_model import configuration
+from hepdeck_server.facility.handler import Handler, id_in, operation
+from hepdeck_server.facility.jobs import drafting, pins, progress, store
 from hepdeck_server.facility.jobs.messages import Grant, Job, JobList, JobRequest, Quotas, StepPage, StepQuery
 from hepdeck_server.facility.messages import Paging
 
@@ -13,52 +14,56 @@ class JobsHandler(Handler):
     @operation("user")
     async def get(self, query: Paging) -> JobList:
         """List the caller's jobs; for an admin, everyone's."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(store.page, self.facility, self.caller, query)
 
-    @operation("user", HTTPStatus.CREATED)
+    @operation("user", HTTPStatus.CREATED, max_body=20_000_000)
     async def post(self, body: JobRequest) -> Job:
         """Draft a job, to see what it would do. A user may only pin and unpin, and needs a quota to pin."""
-        raise Error("This route is not built yet.")
+        site = await asyncio.to_thread(configuration.load)
+        return await self.database.write(drafting.draft, self.facility, site, self.caller, body)
 
 
 class JobHandler(Handler):
     @operation("user")
     async def get(self, job: str) -> Job:
         """Tell how far a job is."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(store.described, self.facility, self.caller, id_in(job, "job"))
 
 
 class StepsHandler(Handler):
     @operation("user")
     async def get(self, job: str, query: StepQuery) -> StepPage:
         """Give a page of a job's steps."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(store.steps, self.caller, id_in(job, "job"), query)
 
 
 class StartHandler(Handler):
     @operation("user")
     async def post(self, job: str) -> Job:
         """Start a draft."""
-        raise Error("This route is not built yet.")
+        for agent in await self.database.write(progress.start, self.caller, id_in(job, "job")):
+            self.facility.agents.wake(agent)
+        return await self.database.read(store.described, self.facility, self.caller, int(job))
 
 
 class CancelHandler(Handler):
     @operation("user")
     async def post(self, job: str) -> Job:
         """Cancel a job. What it has done stays done."""
-        raise Error("This route is not built yet.")
+        await self.database.write(progress.cancel, self.caller, id_in(job, "job"))
+        return await self.database.read(store.described, self.facility, self.caller, int(job))
 
 
 class QuotasHandler(Handler):
     @operation("user")
     async def get(self) -> Quotas:
         """List the pin quotas that the caller may use; for an admin, all."""
-        raise Error("This route is not built yet.")
+        return await self.database.read(pins.quotas, self.caller)
 
     @operation("admin", HTTPStatus.NO_CONTENT)
     async def put(self, body: Grant) -> None:
         """Grant, change or take away a pin quota."""
-        raise Error("This route is not built yet.")
+        await self.database.write(pins.grant, self.caller.name, body)
 
 
 ROUTES = {

@@ -10,7 +10,6 @@ CREATE TABLE tiers (
   indexed INTEGER NOT NULL DEFAULT 0, -- its rows in `files`
   problem TEXT,
   remark TEXT,
-  last_heard REAL,
   last_seen REAL,
   UNIQUE (cache, kind, agent)
 ) STRICT;
@@ -36,6 +35,15 @@ CREATE INDEX files_by_hits ON files (hits, tier);
 CREATE INDEX files_by_last_use ON files (last_use, tier);
 CREATE INDEX pinned_files ON files (tier) WHERE pinned;
 CREATE INDEX orphan_files ON files (tier) WHERE orphan;
+
+-- Narrows a search down to the rows that hold all its runs of three letters.
+CREATE VIRTUAL TABLE file_names USING fts5 (url, content = files, content_rowid = id, tokenize = trigram, detail = none);
+CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
+  INSERT INTO file_names (rowid, url) VALUES (new.id, new.url);
+END;
+CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
+  INSERT INTO file_names (file_names, rowid, url) VALUES ('delete', old.id, old.url);
+END;
 
 -- Traffic is that since the sample before. Each is kept twice: by itself, and summed into its hour.
 CREATE TABLE samples (

@@ -1,0 +1,37 @@
+"""An agent's requests to the app."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+
+from hepdeck_backends.facility.client import Facility
+from hepdeck_model.errors import Error
+from hepdeck_model.shape import Shape
+from hepdeck_server.facility.agents.lines import LONGEST_WAIT
+
+_log = logging.getLogger(__name__)
+
+_RETRY_SECONDS = 2
+
+
+class Link:
+    def __init__(self, url: str) -> None:
+        self._facility = Facility(url)
+        self._said: str | None = None
+
+    async def get[R: Shape](self, path: str, reply: type[R], query: Mapping[str, object] | None = None) -> R:
+        return await self._facility.ask("GET", f"/agent{path}", reply, query=query, patience=4 * LONGEST_WAIT)
+
+    async def post[R: Shape](self, path: str, body: Shape, reply: type[R]) -> R:
+        return await self._facility.ask("POST", f"/agent{path}", reply, body=body, patience=4 * LONGEST_WAIT)
+
+    async def for_ever(self, turn: Callable[[], Awaitable[None]]) -> None:
+        """The app may be down for any length of time."""
+        while True:
+            try:
+                await turn()
+            except Error as error:
+                if str(error) != self._said:
+                    _log.warning("%s", error)
+                self._said = str(error)
+                await asyncio.sleep(_RETRY_SECONDS)

@@ -1,0 +1,76 @@
+"""All that an agent reads from origins. It checks each file against its own configuration, whatever the app says."""
+
+import tempfile
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from hepdeck_cache import plugin, spec
+from hepdeck_cache.tier import Tier
+from hepdeck_engine.runners.alone import Alone
+from hepdeck_engine.runners.slot import TaskCancelledError
+from hepdeck_model.contents import ColumnMap
+from hepdeck_model.errors import CacheError, InputError
+from hepdeck_model.facility.origins import Place, objection
+from hepdeck_server.facility.caches.messages import MappedFile
+
+
+class Warmer:
+    """Reads with ROOT, as a cluster's warming does, so that an analysis finds all that it needs."""
+
+    def __init__(self, cache: spec.Cache, origins: list[Place]) -> None:
+        mounts = tuple("/" + "/".join(origin.parts) for origin in origins if not origin.protocol)
+        self._cache = replace(cache, mounts=mounts)
+        self._origins = origins
+        self._running: tuple[Alone, tempfile.TemporaryDirectory[str]] | None = None
+
+    def warm(self, url: str, columns: list[str], tree: str | None) -> int | None:
+        """Gives the bytes fetched, or None if it was interrupted."""
+        from hepdeck_cache.columns import read_layout
+        from hepdeck_engine.warming import warming
+
+        _check(self._origins, url)
+        if read_layout(url, tree).has_friends:
+            raise InputError("Its tree has friends, which ROOT would open wherever they are. Warm it from a cluster.")
+        if not self._running:
+            spec.prepare(self._cache)
+            directory = tempfile.TemporaryDirectory(prefix="hepdeck-agent-", ignore_cleanup_errors=True)
+            self._running = Alone(Path(directory.name), partial(plugin.environment, self._cache)), directory
+        run = warming(self._running[0], [url], columns, tree)
+        try:
+            run.carry_out(lambda _: None)
+        except TaskCancelledError:
+            return None
+        if run.record.cache_faults:
+            raise CacheError("The cache did not store all of it: it is full, damaged or not the agent's to write.")
+        return run.record.bytes_from_origin
+
+    def interrupt(self) -> None:
+        """From another thread."""
+        if self._running and (busy := (slot := self._running[0].slot).busy):
+            slot.cancel(busy)
+
+    def rest(self) -> None:
+        """Let ROOT end until it is needed again."""
+        running, self._running = self._running, None
+        if running:
+            running[0].slot.close()
+            running[1].cleanup()
+
+
+def column_map(tier: Tier, origins: list[Place], url: str, tree: str | None) -> MappedFile:
+    from hepdeck_cache import columns, coverage
+
+    _check(origins, url)
+    if not (trees := columns.tree_names(url)):
+        raise InputError("The file holds no TTree or RNTuple.")
+    layout = columns.read_layout(url, tree or ("Events" if "Events" in trees else trees[0]))
+    file = tier.file(url)
+    cached = tier.ranges(file) if file and file.size in (None, layout.file_size) else []
+    mapped = [coverage.cached_column(layout, column, cached) for column in layout.columns]
+    return MappedFile(trees=trees, map=ColumnMap(url=url, tree=layout.name, entries=layout.entries, columns=mapped))
+
+
+def _check(origins: list[Place], url: str) -> None:
+    if why := objection(origins, url):
+        raise InputError(f"The agent may not read this file: {why}.")

@@ -1,0 +1,29 @@
+"""The agent that the app starts for the caches that it reaches itself. A crash or a hung mount then spares the app."""
+
+import asyncio
+import logging
+import os
+import sys
+from contextlib import suppress
+
+from hepdeck_backends.facility.client import HUB_TOKEN_VARIABLE, TOKEN_VARIABLE
+
+_log = logging.getLogger(__name__)
+
+
+async def keep_running(url: str, token: str) -> None:
+    """Until it is cancelled. The agent ends when its standard input does, however the app ends."""
+    environment = {name: value for name, value in os.environ.items() if name != HUB_TOKEN_VARIABLE}
+    while True:
+        agent = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "hepdeck_server.facility.agent", url.rstrip("/")),
+            stdin=asyncio.subprocess.PIPE,
+            env=environment | {TOKEN_VARIABLE: token},
+        )
+        try:
+            _log.warning("The app's own agent has ended with code %s, and starts again.", await agent.wait())
+        finally:
+            with suppress(ProcessLookupError):
+                agent.kill()
+            await agent.wait()
+        await asyncio.sleep(5)

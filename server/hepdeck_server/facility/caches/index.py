@@ -1,0 +1,102 @@
+"""The files of all tiers, as their agents last saw them."""
+
+import json
+import re
+import sqlite3
+from typing import Any
+
+from hepdeck_server.api.refusals import NotFoundError
+from hepdeck_server.facility.agents.messages import Changes, Keys
+from hepdeck_server.facility.caches import uses
+from hepdeck_server.facility.caches.messages import MAX_COUNTED, FileSearch, IndexedFile, IndexPage
+from hepdeck_server.facility.database import Connection
+
+_KEYS_PER_PAGE = 20_000
+# Up to this many matches are fetched and sorted. More are dense enough to be met soon on a walk in the wanted order.
+_SORTED = 30_000
+_ROWS = "SELECT files.*, cache, kind, nullif(agent, '') AS node FROM files JOIN tiers ON tiers.id = tier"
+
+
+def change(db: Connection, tier: int, changes: Changes) -> None:
+    listed = json.dumps([*changes.gone, *(file.key for file in changes.files)])
+
+    def known() -> int:
+        among = "SELECT count(*) FROM files WHERE tier = ? AND key IN (SELECT value FROM json_each(?))"
+        return int(db.execute(among, (tier, listed)).fetchone()[0])
+
+    before = known()
+    rows = [dict(file) | {"tier": tier} for file in changes.files]
+    db.executemany("DELETE FROM files WHERE tier = ? AND key = ?", [(tier, key) for key in changes.gone])
+    db.executemany("DELETE FROM files WHERE tier = :tier AND key = :key AND url != :url", rows)
+    # In one statement, since the index of names writes a segment at the end of each.
+    db.execute("CREATE TEMP TABLE IF NOT EXISTS news (key, url, size, bytes_cached, hits, last_use, pinned, orphan)")
+    db.executemany(
+        "INSERT INTO news VALUES (:key, :url, :size, :bytes_cached, :hits, :last_use, :pinned, :orphan)", rows
+    )
+    db.execute(
+        """INSERT INTO files (tier, key, url, size, bytes_cached, hits, last_use, pinned, orphan)
+        SELECT ?, * FROM news WHERE true ON CONFLICT DO UPDATE SET size = excluded.size, hits = excluded.hits,
+        bytes_cached = excluded.bytes_cached, last_use = excluded.last_use, pinned = excluded.pinned,
+        orphan = excluded.orphan""",
+        (tier,),
+    )
+    db.execute("DELETE FROM news")
+    db.execute("UPDATE tiers SET indexed = indexed + ? WHERE id = ?", (known() - before, tier))
+
+
+def keys(db: Connection, tier: int, offset: int) -> Keys:
+    rows = db.execute(
+        "SELECT key FROM files WHERE tier = ? ORDER BY key LIMIT ? OFFSET ?", (tier, _KEYS_PER_PAGE, offset)
+    )
+    return Keys(keys=[row[0] for row in rows])
+
+
+def matching(search: str) -> tuple[str, dict[str, Any]]:
+    """A condition on `files.url`, and its parameters. `like` is for a coarser one, which the index of names serves."""
+    if re.search(r"[*?]", search):
+        like = search.replace("*", "%").replace("?", "_")
+        return "files.url GLOB :glob", {"glob": search.replace("[", "[[]"), "like": like}
+    exact = re.sub(r"[%_!]", r"!\g<0>", search)
+    return "files.url LIKE :exact ESCAPE '!'", {"exact": f"%{exact}%", "like": f"%{search}%"}
+
+
+def page(db: Connection, query: FileSearch) -> IndexPage:
+    chosen = db.execute(
+        "SELECT id, indexed FROM tiers WHERE coalesce(:cache, cache) = cache AND coalesce(:tier, id) = id", dict(query)
+    ).fetchall()
+    values: dict[str, Any] = dict(query) | {"tiers": json.dumps([row["id"] for row in chosen]), "most": _SORTED + 1}
+    total = sum(row["indexed"] for row in chosen)
+    # A + keeps SQLite from using the index of that column. A few files are quicker to sort than to find by walking.
+    is_few = total <= _SORTED
+    conditions = [f"{'' if is_few else '+'}tier IN (SELECT value FROM json_each(:tiers))", *filter(None, [query.only])]
+    if query.search:
+        condition, more = matching(query.search)
+        conditions.append(condition)
+        values |= more
+    where = " AND ".join(conditions)
+    if query.search or query.only:
+        source = "files"
+        if not is_few and re.search(r"[^%_]{3}", values.get("like", "")):
+            source = "file_names CROSS JOIN files ON files.id = file_names.rowid AND file_names.url LIKE :like"
+        found = [row[0] for row in db.execute(f"SELECT files.id FROM {source} WHERE {where} LIMIT :most", values)]
+        total = len(found)
+        if is_few := total <= _SORTED:
+            where, values["found"] = "files.id IN (SELECT value FROM json_each(:found))", json.dumps(found)
+    direction = "DESC" if query.descending else "ASC"
+    order = f"{'+' if is_few else ''}files.{query.sort} {direction}, tier {direction}, files.id {direction}"
+    ids = db.execute(f"SELECT id FROM files WHERE {where} ORDER BY {order} LIMIT :limit OFFSET :offset", values)
+    files = [_described(db, one(db, row[0])) for row in ids.fetchall()]
+    is_capped = bool(query.search or query.only) and total > MAX_COUNTED
+    return IndexPage(files=files, total=MAX_COUNTED if is_capped else total, more=is_capped)
+
+
+def one(db: Connection, file: int) -> sqlite3.Row:
+    row: sqlite3.Row | None = db.execute(f"{_ROWS} WHERE files.id = ?", (file,)).fetchone()
+    if not row:
+        raise NotFoundError("This file is no longer cached.")
+    return row
+
+
+def _described(db: Connection, row: sqlite3.Row) -> IndexedFile:
+    owners = db.execute("SELECT owner FROM pins WHERE tier = :tier AND url = :url", dict(row))
+    return IndexedFile(**row, users=uses.users_of(db, row["url"]), pinned_by=[each[0] for each in owners])

@@ -1,0 +1,1 @@
+"""Users' clusters and runs, as they report themselves."""

@@ -1,0 +1,197 @@
+"""Turns a request into a draft: the very steps that it would take, and no others later."""
+
+import json
+import time
+from typing import Any
+
+from hepdeck_model.configuration import Configuration
+from hepdeck_model.errors import CacheError, InputError
+from hepdeck_model.facility.origins import Place, objection
+from hepdeck_model.shape import suggestion
+from hepdeck_model.sizes import format_size
+from hepdeck_model.urls import redact
+from hepdeck_server.api.refusals import ForbiddenError
+from hepdeck_server.facility.caches import index, tiers
+from hepdeck_server.facility.caches.addresses import address
+from hepdeck_server.facility.caches.messages import TierState
+from hepdeck_server.facility.database import Connection
+from hepdeck_server.facility.datasets import store as datasets
+from hepdeck_server.facility.jobs import pins, store
+from hepdeck_server.facility.jobs.messages import Job, JobRequest
+from hepdeck_server.facility.messages import Caller
+from hepdeck_server.facility.state import Facility
+
+MAX_STEPS = 1_000_000
+_DRAFTS_EACH = 10
+_INSERT = "INSERT INTO steps (job, tier, url, key, tree, bytes)"
+_TIERS = "(SELECT value FROM json_each(:tiers))"
+_NAMED = "(SELECT value FROM json_each(:named))"
+
+
+def draft(db: Connection, facility: Facility, site: Configuration, caller: Caller, request: JobRequest) -> Job:
+    if not caller.is_admin:
+        if request.kind not in ("pin", "unpin"):
+            raise ForbiddenError(f"Only an admin may start a job of the kind {request.kind}.")
+        if not _is_plain_list(request):
+            raise ForbiddenError("Only an admin may choose files other than by their URLs or a dataset.")
+    if request.kind == "pin":
+        pins.account_for(db, caller, request.group)
+    able = _able_tiers(db, facility, request)
+    older = "SELECT id FROM jobs WHERE state = 'draft' AND owner = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
+    db.execute(f"DELETE FROM jobs WHERE id IN ({older})", (caller.name, _DRAFTS_EACH - 1))
+    (job,) = db.execute(
+        "INSERT INTO jobs (kind, cache, owner, by_admin, summary, request, created) VALUES (?, ?, ?, ?, ?, ?, ?)"
+        " RETURNING id",
+        (
+            *(request.kind, request.cache, caller.name, caller.is_admin, _summary(request)),
+            *(request.model_dump_json(exclude={"urls"}), time.time()),
+        ),
+    ).fetchone()
+    remarks = [f"It will have to wait for {tiers.title(each)}. {each.problem}" for each in able if each.problem][:5]
+    if request.kind == "warm":
+        _add_warmings(db, job, facility, request, able)
+    elif request.kind in ("scan", "watermarks"):
+        _add_tiers(db, job, site, request, able)
+    else:
+        remarks += _add_files(db, job, caller, request, able)
+    count, size = db.execute("SELECT count(*), total(bytes) FROM steps WHERE job = ?", (job,)).fetchone()
+    _check_count(count)
+    db.execute(
+        "UPDATE jobs SET steps = ?, bytes = ?, remarks = ? WHERE id = ?", (count, int(size), json.dumps(remarks), job)
+    )
+    return store.described(db, facility, caller, job)
+
+
+def _is_plain_list(request: JobRequest) -> bool:
+    return request.search is None and request.unused_seconds is None and not request.orphans
+
+
+def _check_count(steps: int) -> None:
+    if steps > MAX_STEPS:
+        raise InputError(f"A job has at most {MAX_STEPS:,} steps. Choose fewer files, or one tier.")
+
+
+def _able_tiers(db: Connection, facility: Facility, request: JobRequest) -> list[TierState]:
+    known = tiers.states(db, facility)
+    if not (chosen := [each for each in known if each.cache == request.cache and request.tier in (None, each.id)]):
+        near = suggestion(request.cache, {each.cache for each in known} - {request.cache})
+        raise InputError(f"No agent has reported such a tier of the cache {request.cache!r}.{near}")
+    if not (able := [each for each in chosen if request.kind in each.abilities]):
+        raise CacheError(f"A cache of the kind {chosen[0].kind} cannot do a job of the kind {request.kind}.")
+    return able
+
+
+def _named(db: Connection, request: JobRequest) -> list[tuple[str, str, str | None]]:
+    """The URL, address and tree of each file."""
+    if request.dataset:
+        return datasets.listed(db, request.dataset)
+    return [(url, address(url), None) for url in dict.fromkeys(request.urls or ())]
+
+
+def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, able: list[TierState]) -> list[str]:
+    named = list(dict.fromkeys(each for _, each, _ in _named(db, request)))
+    values: dict[str, Any] = {"job": job, "tiers": json.dumps([each.id for each in able]), "named": json.dumps(named)}
+    values |= {"owner": caller.name, "is_admin": caller.is_admin, "most": MAX_STEPS + 1}
+    conditions = [f"+files.tier IN {_TIERS}", *([f"files.url IN {_NAMED}"] if named else [])]
+    if request.search:
+        condition, more = index.matching(request.search)
+        conditions.append(condition)
+        values |= more
+    if request.unused_seconds is not None:
+        conditions.append("last_use <= :before")
+        values["before"] = time.time() - request.unused_seconds
+    if request.orphans:
+        conditions.append("orphan")
+    where = " AND ".join(conditions)
+    has_pin = "EXISTS (SELECT 1 FROM pins WHERE pins.tier = files.tier AND pins.url = files.url AND {})"
+    wanted, others = {
+        "evict": ("true" if request.pinned_too else "NOT pinned", "pinned, and left alone"),
+        "verify": ("true", ""),
+        # One that was pinned outside the app would become the user's to unpin.
+        "pin": (
+            f"NOT orphan AND (:is_admin OR size AND (NOT pinned OR {has_pin.format('true')}))",
+            "left over, of unknown size, or pinned outside the app",
+        ),
+        "unpin": (":is_admin AND pinned", ""),
+    }[request.kind]
+    size = "coalesce(size, 0)" if request.kind in ("pin", "unpin") else "bytes_cached"
+    db.execute(
+        f"{_INSERT} SELECT :job, tier, url, key, NULL, {size} AS bytes FROM files WHERE {where} AND {wanted}"
+        " ORDER BY bytes DESC LIMIT :most",
+        values,
+    )
+    remarks = []
+    if others and (
+        left := db.execute(
+            f"SELECT count(*) FROM files WHERE {where} AND NOT coalesce({wanted}, 0)", values
+        ).fetchone()[0]
+    ):
+        remarks.append(f"{_files(left)} {others}.")
+    if not (named and _is_plain_list(request)):
+        return remarks
+
+    new = "(tier, url) NOT IN (SELECT tier, url FROM steps WHERE job = :job)"
+    if request.kind == "unpin":
+        mine = f"tier IN {_TIERS} AND url IN {_NAMED} AND (:is_admin OR owner = :owner)"
+        rows = f"SELECT :job, tier, url, NULL, NULL, max(bytes) FROM pins WHERE {mine} AND {new} GROUP BY tier, url"
+        db.execute(f"{_INSERT} {rows}", values)
+    elif request.kind == "pin" and caller.is_admin and not request.group:
+        _check_count(len(named) * len(able))
+        pairs = (
+            "SELECT tiers.value AS tier, urls.value AS url FROM json_each(:tiers) AS tiers, json_each(:named) AS urls"
+        )
+        db.execute(f"{_INSERT} SELECT :job, tier, url, NULL, NULL, 0 FROM ({pairs}) WHERE {new}", values)
+    elif (
+        absent := len(named) - db.execute(f"SELECT count(DISTINCT url) FROM files WHERE {where}", values).fetchone()[0]
+    ):
+        remarks.append(f"{_files(absent)} not in this cache, and left out.")
+    return remarks
+
+
+def _add_warmings(db: Connection, job: int, facility: Facility, request: JobRequest, able: list[TierState]) -> None:
+    origins = list(map(Place.of, facility.settings.origins))
+    named = _named(db, request)
+    for url, _, _ in named:
+        if why := objection(origins, url):
+            raise ForbiddenError(f"{redact(url)[:200]!r} may not be warmed: {why}.")
+    # Which node will want which file is for a cluster to say.
+    if len(able) > 1:
+        raise InputError(f"The cache {request.cache!r} has {len(able)} tiers. Choose the one to warm.")
+    rows = [(job, able[0].id, url, request.tree or tree) for url, _, tree in named]
+    db.executemany(f"{_INSERT} VALUES (?, ?, ?, NULL, ?, 0)", rows)
+
+
+def _add_tiers(db: Connection, job: int, site: Configuration, request: JobRequest, able: list[TierState]) -> None:
+    for tier in able:
+        freed = 0
+        if request.kind == "watermarks":
+            declared = site.cache(request.cache) if request.cache in site.caches else None
+            if getattr(declared if tier.kind == "journal" else getattr(declared, tier.kind, None), "limit", None):
+                raise CacheError(
+                    f"The site configuration gives {request.cache!r} a limit, which every new cluster would restore. "
+                    "Change it there, or take it out to manage it here."
+                )
+            used, (high, low) = (tier.usage and tier.usage.bytes_used) or 0, request.watermarks
+            freed = used - low if used > high else 0
+        db.execute(f"{_INSERT} VALUES (?, ?, ?, NULL, NULL, ?)", (job, tier.id, tier.location, freed))
+
+
+def _files(count: int) -> str:
+    return "1 file is" if count == 1 else f"{count:,} files are"
+
+
+def _summary(request: JobRequest) -> str:
+    if request.kind == "watermarks":
+        return "From {} down to {}".format(*map(format_size, request.watermarks))
+    urls = request.urls or []
+    parts = [
+        request.dataset and f"the dataset {request.dataset}",
+        redact(urls[0])[:300] if len(urls) == 1 else urls and f"{len(urls):,} listed files",
+        request.search and f"files matching {redact(request.search)}",
+        request.unused_seconds is not None and f"unused for {request.unused_seconds / 86400:g} days",
+        request.orphans and "left-overs",
+        request.pinned_too and "pinned ones too",
+        request.columns and f"columns {' '.join(request.columns)[:200]}",
+        request.group and f"on the quota of {request.group}",
+    ]
+    return ", ".join(part for part in parts if isinstance(part, str)) or "all files"
