@@ -27,6 +27,7 @@ class NativeAndLab(BuildHookInterface):  # type: ignore[type-arg]
         self._run("npm", "run", "build")
 
         build_data["force_include"][str(build / "lib")] = "hepdeck_cache/_lib"
+        build_data["force_include"]["server/hepdeck_server/facility/static"] = "hepdeck_server/facility/static"
         build_data["shared_data"]["server/hepdeck_server/labextension"] = "share/jupyter/labextensions/hepdeck"
         build_data["shared_data"]["server/jupyter-config"] = "etc/jupyter/jupyter_server_config.d"
         build_data["pure_python"] = False

@@ -87,5 +87,5 @@ set_up() {
 set_up_lab() {
   step install_the_node_packages "$root/node_modules" package.json package-lock.json
   step build_the_lab_extension "$root/server/hepdeck_server/labextension/package.json" \
-    package.json package-lock.json tsconfig.base.json labextension/{src,style,schema,*.json,*.cjs}
+    package.json package-lock.json tsconfig.base.json labextension/{src,style,schema,*.json,*.?js}
 }

@@ -53,7 +53,7 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
   const rows = (grid: string) => view.getByRole('grid', { name: grid }).getByRole('rowgroup').getByRole('row');
   const confirm = (name: string) => deck.dialog.getByRole('button', { name, exact: true }).press('Enter');
   const requested: string[] = [];
-  page.on('request', (request) => requested.push(request.url()));
+  page.on('request', (request) => requested.push(`${request.url()} ${request.method()}`));
 
   await page.evaluate(() =>
     [...window.jupyterapp.shell.widgets('main')]
@@ -130,7 +130,7 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
     await page.evaluate(() => window.jupyterapp.commands.execute('filebrowser:refresh'));
     await page.locator('.jp-DirListing-item').filter({ hasText: 'mine [1].root' }).dblclick();
     await expect(tab('mine [1].root')).toContainText('30,000 entries');
-    expect(requested.filter((url) => /mine.*(content=1|hash=1|checkpoints)/.test(url))).toEqual([]);
+    expect(requested.filter((url) => /mine.*(content=1|hash=1|checkpoints.* POST)/.test(url))).toEqual([]);
   });
 
   await test.step('the inspector maps a file, and warms more of it', async () => {

@@ -71,7 +71,11 @@ export class Deck {
     await expect(control).toBeEnabled();
     for (let tabs = 0; !(await control.evaluate((node) => node.matches(':focus'))); tabs++) {
       expect(tabs, 'presses of Tab').toBeLessThan(MOST_TABS);
-      await this.page.keyboard.press('Tab');
+      // The short way, since passing through a notebook would change its active cell.
+      const isBefore = await control.evaluate(
+        (node) => node.compareDocumentPosition(document.activeElement ?? node) & Node.DOCUMENT_POSITION_FOLLOWING,
+      );
+      await this.page.keyboard.press(isBefore ? 'Shift+Tab' : 'Tab');
     }
     await this.page.keyboard.press('Enter');
   }

@@ -17,6 +17,10 @@ export default defineConfig({
   outputDir: 'results',
   reporter: [['list', { printSteps: true }]],
   workers: 1,
+  projects: [
+    { name: 'lab', testIgnore: 'facility.spec.ts' },
+    { name: 'facility', testMatch: 'facility.spec.ts' },
+  ],
   forbidOnly: Boolean(process.env.CI),
   // Generous, for a busy machine: these only bound how long a failure takes to show.
   timeout: 600_000,

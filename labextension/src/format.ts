@@ -85,3 +85,7 @@ export function formatSpeedUp(before: number, after: number): string {
 export function formatClock(epochSeconds: number): string {
   return clock.format(epochSeconds * 1000);
 }
+
+export function formatDay(epochSeconds: number): string {
+  return day.format(epochSeconds * 1000);
+}

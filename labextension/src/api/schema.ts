@@ -1220,6 +1220,102 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/register": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List a page of the facility's datasets, each with what the caches hold of it. */
+        get: {
+            parameters: {
+                query?: {
+                    search?: string;
+                    offset?: number;
+                    limit?: number;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Register"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/register/definition": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give the files and trees of one of the facility's datasets. */
+        get: {
+            parameters: {
+                query: {
+                    name: string;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RegisteredDefinition"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
 }
 export type webhooks = Record<string, never>;
 export interface components {
@@ -1539,6 +1635,12 @@ export interface components {
              * @default null
              */
             stops_at: number | null;
+            /**
+             * Stopped By
+             * @description The admin of the facility who had it stopped. `message` has their reason.
+             * @default null
+             */
+            stopped_by: string | null;
         };
         /**
          * ClustersMessage
@@ -1648,6 +1750,16 @@ export interface components {
             bytes_cached: number | null;
             columns: components["schemas"]["FileColumns"];
         };
+        /** DatasetPage */
+        DatasetPage: {
+            /**
+             * Datasets
+             * @description By name.
+             */
+            datasets: components["schemas"]["DatasetSummary"][];
+            /** Total */
+            total: number;
+        };
         /** DatasetRequest */
         DatasetRequest: {
             /**
@@ -1684,6 +1796,47 @@ export interface components {
              * @default null
              */
             tree?: string | null;
+        };
+        /** DatasetSummary */
+        DatasetSummary: {
+            /** Id */
+            id: number;
+            /** Name */
+            name: string;
+            /** Owner */
+            owner: string;
+            /** Description */
+            description: string;
+            /**
+             * Trees
+             * @description The first few distinct ones.
+             */
+            trees: string[];
+            metadata: components["schemas"]["Metadata"];
+            /** Files */
+            files: number;
+            /** Changed */
+            changed: number;
+            /**
+             * Editable
+             * @description Whether the asker may change and delete it.
+             */
+            editable: boolean;
+            /**
+             * Files Cached
+             * @description How many of its files any cache holds a part of.
+             */
+            files_cached: number;
+            /**
+             * Caches
+             * @description The ten that hold most of it, the fullest first.
+             */
+            caches: components["schemas"]["Presence"][];
+            /**
+             * Share
+             * @description The share of its files, from 0 to 1, that are cached in part or whole.
+             */
+            readonly share: number;
         };
         /**
          * EndedMessage
@@ -2008,6 +2161,9 @@ export interface components {
         Look: "cache" | "origin" | "reused" | "other" | "merge" | "running" | "failed";
         /** @enum {string} */
         Measure: "cpu" | "memory" | "network" | "disk" | "bucket" | "xcache" | "origin";
+        Metadata: {
+            [key: string]: number | string;
+        };
         /** Period */
         Period: {
             /** Start */
@@ -2078,6 +2234,39 @@ export interface components {
             tree: string;
             quantity: components["schemas"]["Quantity"];
         };
+        /**
+         * Presence
+         * @description What one cache holds of a dataset. Analyses read few columns, so a warm dataset has all files and few bytes.
+         */
+        Presence: {
+            /** Cache */
+            cache: string;
+            /**
+             * Node
+             * @description For a cache that each node has.
+             * @default null
+             */
+            node: string | null;
+            /**
+             * Files
+             * @description How many of the dataset's files it holds a part of.
+             */
+            files: number;
+            /** Bytes Cached */
+            bytes_cached: number;
+            /**
+             * Size
+             * @description Of those files at their origins. None if the cache does not know them all.
+             */
+            size: number | null;
+            /**
+             * Pinned
+             * @description How many of those files are pinned.
+             */
+            pinned: number;
+            /** Last Use */
+            last_use: number | null;
+        };
         /** Preview */
         Preview: {
             /**
@@ -2145,6 +2334,26 @@ export interface components {
              * @description Fit to show as it is.
              */
             message: string;
+        };
+        /** Register */
+        Register: {
+            /** @description None where no facility is configured. */
+            page: components["schemas"]["DatasetPage"] | null;
+        };
+        /** RegisteredDefinition */
+        RegisteredDefinition: {
+            /** Name */
+            name: string;
+            /** Files */
+            files: string[];
+            /**
+             * Trees
+             * @description The name of the TTree or RNTuple: one for all files, or one for each.
+             */
+            trees: string[];
+            metadata: components["schemas"]["Metadata"];
+            /** Id */
+            id: number;
         };
         /** Remarks */
         Remarks: {

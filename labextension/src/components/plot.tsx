@@ -4,7 +4,7 @@ import * as React from 'react';
 import uPlot from 'uplot';
 
 import type { Period } from '../activity/shapes';
-import { formatClock } from '../format';
+import { formatClock, formatDay } from '../format';
 
 export interface Pointer {
   readonly time: number;
@@ -31,7 +31,26 @@ interface PlotProps {
 }
 
 // The labels have no fractions of a second.
-const TIME_STEPS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
+const DAY = 86_400;
+const TIME_STEPS = [
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  60,
+  120,
+  300,
+  600,
+  900,
+  1800,
+  3600,
+  10_800,
+  21_600,
+  43_200,
+  ...[1, 2, 7, 14, 30, 90].map((days) => days * DAY),
+];
 
 /** A canvas knows no CSS variables. Looking one up at each drawing keeps it in step with the theme. */
 export function cssValue(plot: uPlot, variable: string): string {
@@ -101,7 +120,14 @@ function optionsOf(
     scales: { x: { auto: false }, y: { auto: false, ...design.yScale } },
     series: [{}, ...design.series],
     axes: [
-      { ...axis, size: 23, gap: 8, space: 70, incrs: TIME_STEPS, values: (_, times) => times.map(formatClock) },
+      {
+        ...axis,
+        size: 23,
+        gap: 8,
+        space: 70,
+        incrs: TIME_STEPS,
+        values: (_, times, __, ___, step) => times.map(step < DAY ? formatClock : formatDay),
+      },
       // One width for all, so that the time axes of stacked charts line up.
       { ...axis, size: 64, ...design.yAxis },
     ],

@@ -6,7 +6,15 @@ export type Tone = 'busy' | 'waiting' | 'good' | 'bad' | 'quiet';
 
 /** The state of a cluster, a job or a run, in a word with a coloured mark. */
 export function State(props: {
-  state: (ClusterStatus | JobStatus | RunRecord)['state'] | 'waiting';
+  state:
+    | (ClusterStatus | JobStatus | RunRecord)['state']
+    | 'waiting'
+    | 'stopping'
+    | 'silent'
+    | 'reachable'
+    | 'unreachable'
+    | 'skipped'
+    | 'draft';
   tone: Tone;
 }): React.ReactElement {
   return (

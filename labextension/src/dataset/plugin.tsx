@@ -38,7 +38,14 @@ export const datasetPlugin: JupyterFrontEndPlugin<void> = {
       caption: 'See the columns of ROOT files, and plot them',
       icon: hepdeckIcon,
       view: (memory) => (
-        <DatasetView client={client} requests={requests} live={live} focused={focus.get().cluster} memory={memory} onCopy={onCopy} />
+        <DatasetView
+          client={client}
+          requests={requests}
+          live={live}
+          focused={focus.get().cluster}
+          memory={memory}
+          onCopy={onCopy}
+        />
       ),
       onClosed: (state) => abandonPlot(requests, state),
     };

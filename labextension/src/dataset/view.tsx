@@ -46,7 +46,7 @@ export function DatasetView(props: Surroundings & { memory: Memory<DatasetState>
 
   return (
     <>
-      <form className="hepdeck-Line hepdeck-Source" aria-label="Dataset" onSubmit={submitting(open)}>
+      <form className="hepdeck-Line hepdeck-Source" aria-label="Dataset" onSubmit={submitting(() => open())}>
         <FileText value={typed} onChange={setTyped} />
         <div>
           <Choice

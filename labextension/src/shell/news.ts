@@ -31,7 +31,8 @@ export class News {
   /** Clusters that an admin has had stopped, also before the page opened. */
   ofStops(clusters: readonly ClusterStatus[]): string[] {
     const untold = clusters.filter(
-      ({ name, started, state, stopped_by }) => state === 'ended' && stopped_by && !this.stops.has(`${name} ${started}`),
+      ({ name, started, state, stopped_by }) =>
+        state === 'ended' && stopped_by && !this.stops.has(`${name} ${started}`),
     );
     untold.forEach(({ name, started }) => this.stops.add(`${name} ${started}`));
     return untold.map(({ name, message }) => `${name} has ended. ${message ?? ''}`);

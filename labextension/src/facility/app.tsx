@@ -1,0 +1,118 @@
+import * as React from 'react';
+
+import { Act, submitting } from '../caches/controls';
+import { useAction } from '../components/action';
+import { useFetched } from '../components/fetched';
+import { Empty, Failure } from '../components/notices';
+import { answer, api, type Shapes } from './api/client';
+import { link, useAddress } from './frame/address';
+import { Page, Text } from './frame/parts';
+import { Loaded } from './frame/polled';
+import { AuditPage } from './pages/audit';
+import { ClustersPage } from './pages/clusters';
+import { ContentsPage } from './pages/contents';
+import { DatasetPage } from './pages/dataset';
+import { DatasetsPage } from './pages/datasets';
+import { JobPage, JobsPage } from './pages/jobs';
+import { OverviewPage } from './pages/overview';
+import { PopularityPage } from './pages/popularity';
+import { QuotasPage } from './pages/quotas';
+
+const PAGES = [
+  { page: '', title: 'Overview' },
+  { page: 'contents', title: 'Contents', forAdmins: true },
+  { page: 'popularity', title: 'Popularity', forAdmins: true },
+  { page: 'datasets', title: 'Datasets' },
+  { page: 'clusters', title: 'Clusters' },
+  { page: 'jobs', title: 'Jobs' },
+  { page: 'quotas', title: 'Quotas' },
+  { page: 'audit', title: 'Audit log', forAdmins: true },
+];
+
+const fetchMe = () => answer(api.GET('/api/me'));
+
+export function App(): React.ReactElement {
+  const me = useFetched(fetchMe);
+  return (
+    <Loaded from={me} what="the facility">
+      {({ caller, hub }) =>
+        caller ? <Signed caller={caller} hub={hub} onLeft={me.reload} /> : <SignIn onDone={me.reload} />
+      }
+    </Loaded>
+  );
+}
+
+function Signed(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () => void }): React.ReactElement {
+  const { page, parameters } = useAddress();
+  const isAdmin = props.caller.role === 'admin';
+  const open = PAGES.filter(({ forAdmins }) => isAdmin || !forAdmins);
+  const action = useAction();
+  const leave = () => action.run(() => answer(api.DELETE('/api/session')).then(props.onLeft));
+  return (
+    <>
+      <header className="hepdeck-Top">
+        <b>hepdeck facility</b>
+        <nav aria-label="Pages">
+          {open.map((each) => (
+            <a key={each.page} href={link(each.page)} aria-current={each.page === page ? 'page' : undefined}>
+              {each.title}
+            </a>
+          ))}
+        </nav>
+        <span>
+          {props.caller.name}
+          {isAdmin && ' (admin)'}
+        </span>
+        {!props.hub && <Act onClick={leave}>Sign out</Act>}
+      </header>
+      <main key={`${page} ${parameters.toString()}`}>
+        {action.failure && <Failure>{action.failure}</Failure>}
+        {open.some((each) => each.page === page) ? (
+          <Shown page={page} parameters={parameters} isAdmin={isAdmin} />
+        ) : (
+          <Empty>There is no such page, or it is for admins.</Empty>
+        )}
+      </main>
+    </>
+  );
+}
+
+function Shown(props: { page: string; parameters: URLSearchParams; isAdmin: boolean }): React.ReactElement {
+  const { parameters, isAdmin } = props;
+  const id = parameters.get('id');
+  switch (props.page) {
+    case 'contents':
+      return <ContentsPage first={parameters.get('cache')} />;
+    case 'popularity':
+      return <PopularityPage user={parameters.get('user')} />;
+    case 'datasets':
+      return id ? <DatasetPage id={id} isAdmin={isAdmin} /> : <DatasetsPage />;
+    case 'clusters':
+      return <ClustersPage isAdmin={isAdmin} />;
+    case 'jobs':
+      return id ? <JobPage id={id} /> : <JobsPage />;
+    case 'quotas':
+      return <QuotasPage isAdmin={isAdmin} />;
+    case 'audit':
+      return <AuditPage />;
+    default:
+      return <OverviewPage isAdmin={isAdmin} />;
+  }
+}
+
+function SignIn({ onDone }: { onDone: () => void }): React.ReactElement {
+  const [token, setToken] = React.useState('');
+  const action = useAction();
+  const enter = () => action.run(() => answer(api.POST('/api/session', { body: { token } })).then(onDone));
+  return (
+    <main>
+      <Page title="Sign in" about="An admin makes your token with hepdeck facility token add.">
+        <form className="hepdeck-Line" onSubmit={submitting(enter)}>
+          <Text title="Token" type="password" autoComplete="off" required value={token} onChange={setToken} />
+          <Act submits>Sign in</Act>
+        </form>
+        {action.failure && <Failure>{action.failure}</Failure>}
+      </Page>
+    </main>
+  );
+}

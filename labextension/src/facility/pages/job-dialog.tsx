@@ -1,0 +1,202 @@
+/** Every change to a cache goes this way: a form, a preview of the very steps, and then a job. */
+
+import * as React from 'react';
+
+import { Choice, Field, named } from '../../caches/controls';
+import { Location } from '../../caches/usage';
+import { useFetched } from '../../components/fetched';
+import { Warning } from '../../components/notices';
+import { counted, formatBytes } from '../../format';
+import { answer, api, fetchOverview, fetchQuotas, type Shapes } from '../api/client';
+import { go } from '../frame/address';
+import { Dialog, Opener } from '../frame/dialog';
+import { Text, Tick } from '../frame/parts';
+
+type Request = Shapes['JobRequest'];
+type Given = Pick<Request, 'kind'> & Partial<Request>;
+
+export const VERBS: Record<Request['kind'], string> = {
+  evict: 'Evict',
+  pin: 'Pin',
+  unpin: 'Unpin',
+  warm: 'Warm',
+  verify: 'Verify',
+  watermarks: 'Set watermarks',
+  scan: 'Scan',
+};
+
+const BYTES: Partial<Record<Request['kind'], string>> = {
+  evict: 'would be freed',
+  watermarks: 'would be freed',
+  verify: 'would be checked',
+  pin: 'in whole files would be pinned',
+};
+
+const SHOWN = 10;
+
+export function JobButton(props: { label: string; request: Given; off?: boolean }): React.ReactElement {
+  return (
+    <Opener label={props.label} off={props.off}>
+      {(close) => <JobDialog given={props.request} onClose={close} />}
+    </Opener>
+  );
+}
+
+function JobDialog({ given, onClose }: { given: Given; onClose: () => void }): React.ReactElement {
+  const { kind } = given;
+  const caches = useFetched(fetchOverview).value?.caches ?? [];
+  const groups = useFetched(fetchQuotas).value?.quotas.filter((each) => each.kind === 'group') ?? [];
+  const [form, setForm] = React.useState({
+    cache: '',
+    tier: '',
+    group: '',
+    urls: '',
+    columns: '',
+    days: '',
+    high: '',
+    low: '',
+  });
+  const [flags, setFlags] = React.useState({ pinned_too: false, orphans: false });
+  const [draft, setDraft] = React.useState<{ job: Shapes['Job']; steps: Shapes['Step'][] } | null>(null);
+  const bound = (name: keyof typeof form) => ({
+    value: form[name],
+    onChange: (value: string) => setForm({ ...form, [name]: value, ...(name === 'cache' && { tier: '' }) }),
+  });
+
+  const able = caches.filter(({ tiers }) => tiers.some(({ abilities }) => abilities.includes(kind)));
+  const cache = given.cache ?? (form.cache || (able[0]?.name ?? ''));
+  const tiers =
+    able.find(({ name }) => name === cache)?.tiers.filter(({ abilities }) => abilities.includes(kind)) ?? [];
+  const needsFiles = kind === 'warm' && !given.urls && !given.dataset;
+
+  async function preview(): Promise<false> {
+    const body: Request = {
+      ...given,
+      ...flags,
+      cache,
+      tier: form.tier ? Number(form.tier) : null,
+      group: form.group || null,
+      unused_seconds: form.days ? 86_400 * Number(form.days) : null,
+      limit: form.high || null,
+      low_watermark: form.low || null,
+      columns: kind === 'warm' ? form.columns.split(/[\s,]+/).filter(Boolean) : null,
+      ...(needsFiles && { urls: form.urls.split('\n').filter((line) => line.trim()) }),
+    };
+    const job = await answer(api.POST('/api/jobs', { body }));
+    const params = { path: { job: String(job.id) }, query: { limit: SHOWN } };
+    setDraft({ job, steps: (await answer(api.GET('/api/jobs/{job}/steps', { params }))).steps });
+    return false;
+  }
+
+  async function start(id: number): Promise<void> {
+    await answer(api.POST('/api/jobs/{job}/start', { params: { path: { job: String(id) } } }));
+    go('jobs', { id });
+  }
+
+  return (
+    <Dialog
+      title={`${VERBS[kind]}${given.cache ? ` in ${given.cache}` : ''}`}
+      verb={draft ? VERBS[kind] : 'Preview'}
+      grave={draft !== null && (kind === 'evict' || kind === 'watermarks')}
+      off={draft?.job.steps === 0}
+      onSubmit={draft ? () => start(draft.job.id) : preview}
+      onClose={onClose}
+    >
+      {draft ? (
+        <Preview {...draft} />
+      ) : (
+        <>
+          {!given.cache && (
+            <Choice
+              title="Cache"
+              wide
+              options={named(able.map(({ name }) => name))}
+              {...bound('cache')}
+              value={cache}
+            />
+          )}
+          {tiers.length > 1 && (
+            <Choice
+              title="Tier"
+              wide
+              options={[
+                { value: '', label: 'All' },
+                ...tiers.map(({ id, kind, agent }) => ({
+                  value: String(id),
+                  label: agent ? `${kind} on ${agent}` : kind,
+                })),
+              ]}
+              {...bound('tier')}
+            />
+          )}
+          {needsFiles && (
+            <Field title="Files, one a line" wide>
+              <textarea
+                required
+                wrap="off"
+                value={form.urls}
+                onChange={(event) => bound('urls').onChange(event.target.value)}
+              />
+            </Field>
+          )}
+          {kind === 'warm' && <Text title="Columns" required placeholder="nMuon, Muon_*" {...bound('columns')} />}
+          {kind === 'pin' && groups.length > 0 && (
+            <Choice
+              title="On the quota of"
+              wide
+              options={[{ value: '', label: 'Yourself' }, ...named(groups.map(({ name }) => name))]}
+              {...bound('group')}
+            />
+          )}
+          {kind === 'evict' && (
+            <>
+              <Text title="Only if unused for this many days" type="number" {...bound('days')} />
+              <Tick
+                title="Only left-overs"
+                value={flags.orphans}
+                onChange={(orphans) => setFlags({ ...flags, orphans })}
+              />
+              <Tick
+                title="Pinned files too"
+                value={flags.pinned_too}
+                onChange={(pinned_too) => setFlags({ ...flags, pinned_too })}
+              />
+            </>
+          )}
+          {kind === 'watermarks' && (
+            <>
+              <Text title="Start evicting at" required placeholder="2TB" {...bound('high')} />
+              <Text title="Stop evicting at" placeholder="Nine tenths of that" {...bound('low')} />
+            </>
+          )}
+          <p>Nothing changes until you have seen the preview.</p>
+        </>
+      )}
+    </Dialog>
+  );
+}
+
+function Preview({ job, steps }: { job: Shapes['Job']; steps: Shapes['Step'][] }): React.ReactElement {
+  const noun = job.kind === 'scan' || job.kind === 'watermarks' ? 'tier' : 'file';
+  const meaning = BYTES[job.kind];
+  return (
+    <>
+      <p role="status">
+        {job.steps ? `${counted(job.steps, noun)} in ${job.cache}: ${job.summary}.` : 'There is nothing to do.'}
+        {job.bytes > 0 && meaning && ` ${formatBytes(job.bytes)} ${meaning}.`}
+      </p>
+      {job.remarks.map((remark) => (
+        <Warning key={remark}>{remark}</Warning>
+      ))}
+      <ul className="hepdeck-Steps">
+        {steps.map(({ url, agent, bytes }, index) => (
+          <li key={index}>
+            <Location url={url} />
+            <span>{[agent, bytes && formatBytes(bytes)].filter(Boolean).join(' · ')}</span>
+          </li>
+        ))}
+      </ul>
+      {job.steps > steps.length && <p>And {counted(job.steps - steps.length, `more ${noun}`)}.</p>}
+    </>
+  );
+}
