@@ -23,6 +23,7 @@ const configuration = {
   module: {
     rules: [
       { test: /\.tsx?$/, loader: 'builtin:swc-loader', options: { detectSyntax: 'auto', env: { targets } } },
+      { test: /\.js$/, resolve: { fullySpecified: false } }, // Jupyter's own components leave out extensions
       { test: /\.css$/, type: 'css' },
       { test: /\.svg$/, type: 'asset/source' },
     ],

@@ -4,7 +4,7 @@
 : "${root:?}"
 # Most tests spend their time waiting for a service, so two lanes run side by side.
 first_lane=(engines examples native)
-second_lane=(lint lab wheel batch)
+second_lane=(lint lab facility wheel batch)
 suites=("${first_lane[@]}" "${second_lane[@]}")
 quick=
 failures=()
@@ -56,9 +56,15 @@ suite_batch() {
 
 suite_lab() {
   set_up_lab
-  check_pytest server
+  check_pytest server --ignore=server/tests/facility
   check npm test --silent
   [ -n "$quick" ] || check npm run --silent test:ui
+}
+
+suite_facility() {
+  set_up_lab
+  check_pytest server/tests/facility
+  [ -n "$quick" ] || check npm run --silent test:facility
 }
 
 suite_wheel() {

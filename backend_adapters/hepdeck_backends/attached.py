@@ -165,7 +165,8 @@ class AttachedCrew:
                 detached = client.run(guest.detach, client.id, workers=workers, on_error="ignore")
                 await asyncio.wait_for(detached, _ANSWER_SECONDS)
         if client.status == "running":
-            client.unsubscribe_topic("all")  # or the scheduler fails, loudly, to tell us of our own leaving
+            with suppress(ValueError):  # a client that was refused has not subscribed
+                client.unsubscribe_topic("all")  # or the scheduler fails, loudly, to tell us of our own leaving
         with suppress(OSError):
             await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
 

@@ -47,7 +47,7 @@ test('held jobs are told of once, until none is held', () => {
 
 test('a stop by an admin is told of once, and no other end is', () => {
   const news = new News();
-  const ended = { ...cluster('ended'), started: 1, message: 'ada stopped it: Idle' };
+  const ended = { name: 'c', state: 'ended', started: 1, message: 'ada stopped it: Idle' } as ClusterStatus;
   const stopped = { ...ended, stopped_by: 'ada' };
   const lists = [[ended], [stopped], [stopped], [{ ...stopped, started: 2 }]];
   const told = ['c has ended. ada stopped it: Idle'];

@@ -63,7 +63,7 @@ class FacilityApp:
                 [*HEPDECK, "facility"], env=os.environ | self.variables, stdout=log, stderr=log
             )
         try:
-            until(self._answers)
+            until(self.answers)
         except BaseException:
             self.kill()
             raise
@@ -88,7 +88,7 @@ class FacilityApp:
             raise ServiceError(f"{method} {path} gives {answer.status_code}: {answer.text}")
         return answer.json() if answer.content else None
 
-    def _answers(self) -> bool:
+    def answers(self) -> bool:
         if self.process.poll() is not None:
             raise ServiceError(f"The facility app has ended:\n{self.log.read_text()}")
         with suppress(requests.ConnectionError):

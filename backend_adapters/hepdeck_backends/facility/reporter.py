@@ -42,7 +42,7 @@ class Reporter:
         except Error as error:
             logger.warning("Not reporting to a facility: %s", error)
             return None
-        return facility and cls(facility, record)
+        return cls(facility, record) if facility else None
 
     def start(self, state: Callable[[], ClusterState], obey: Callable[[StopOrder], None]) -> None:
         self._task = asyncio.create_task(self._keep_reporting(state, obey))

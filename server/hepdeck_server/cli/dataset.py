@@ -95,6 +95,12 @@ def import_(
         print(remark)
 
 
+@app.command()
+def delete(name: Name) -> None:
+    """Take a dataset out of the register. No file and no cache is touched."""
+    asyncio.run(register.delete(name))
+
+
 def _files(location: str) -> list[str]:
     """A heading or a size reads as a relative path. One that names no file is left as it is, to be refused."""
     if "://" in location or location.startswith(("/", "~/")):

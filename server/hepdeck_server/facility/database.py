@@ -86,21 +86,15 @@ def _migrate(path: Path) -> None:
         with closing(connect(path)) as db:
             _version(db, path)
             db.execute("PRAGMA journal_mode = WAL")
-            with db:
-                db.execute("BEGIN IMMEDIATE")
-                for version in range(_version(db, path) + 1, VERSION + 1):
-                    for script in sorted((_MIGRATIONS / str(version)).glob("*.sql")):
-                        _run(db, script.read_text(encoding="utf-8"))
-                    _run(db, f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {version}")
+            db.autocommit = True  # in its usual mode, executescript would commit first
+            db.execute("BEGIN IMMEDIATE")
+            for version in range(_version(db, path) + 1, VERSION + 1):
+                for script in sorted((_MIGRATIONS / str(version)).glob("*.sql")):
+                    db.executescript(script.read_text(encoding="utf-8"))
+                db.executescript(f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {version}")
+            db.execute("COMMIT")
     except (OSError, sqlite3.Error) as error:
         raise StateError(f"Cannot open the database {path}: {getattr(error, 'strerror', error)}.") from None
-
-
-def _run(db: Connection, script: str) -> None:
-    # In its usual mode, executescript would commit first.
-    db.autocommit = True
-    db.executescript(script)
-    db.autocommit = sqlite3.LEGACY_TRANSACTION_CONTROL
 
 
 def _version(db: Connection, path: Path) -> int:

@@ -1,18 +1,91 @@
+import os
+import subprocess
+import uuid
+
 import pytest
 
-from hepdeck_testbed.facility_app import FacilityApp
+from hepdeck_cache import plugin, spec
+from hepdeck_testbed.facility_app import FacilityApp, until
+
+
+class Site(FacilityApp):
+    """With the journal `shared`, which the app reaches, and `ssd`, which only agents do."""
+
+    def __init__(self, directory, origin, relay):
+        self.directory, self.origin, self.relay = directory, origin, relay
+        (origin.directory / "allowed").mkdir(exist_ok=True)
+        self.caches = {name: spec.resolve(str(directory / name)) for name in ("shared", "ssd")}
+        for cache in self.caches.values():
+            spec.prepare(cache)
+        settings = f"""
+            agent_caches = ["ssd"]
+            origins = ["{relay.url("allowed")}"]
+            scan_seconds = 1
+            report_seconds = 0.5
+            [caches.shared]
+            directory = "{directory}/shared"
+            [caches.ssd]
+            directory = "{directory}/ssd"
+        """
+        super().__init__(directory, settings)
+
+    def fill(self, *sizes, cache="shared"):
+        """Reads new files through a cache, and waits until the app knows. Gives their URLs."""
+        folder = self.origin.directory / uuid.uuid4().hex
+        folder.mkdir()
+        urls = []
+        for index, size in enumerate(sizes):
+            (folder / f"{index}.root").write_bytes(os.urandom(size))
+            urls.append(self.relay.url(f"{folder.name}/{index}.root"))
+            through = plugin.environment(self.caches[cache], self.directory / "counters")
+            subprocess.run(["xrdcp", "-sf", urls[-1], "/dev/null"], env=os.environ | through, check=True)
+        until(lambda: sum(file["bytes_cached"] for file in self.files(search=folder.name)) == sum(sizes))
+        return urls
+
+    def files(self, **query):
+        return self.call("admin", "GET", "/api/files", params=query)["files"]
+
+    def tier(self, cache):
+        def look():
+            return next(each for each in self.call("bob", "GET", "/api/caches")["caches"] if each["name"] == cache)
+
+        return until(lambda: look()["tiers"])[0]
+
+    def draft(self, kind, who="admin", cache="shared", **request):
+        return self.call(who, "POST", "/api/jobs", json={"kind": kind, "cache": cache, **request})
+
+    def begin(self, job):
+        return self.call(job["owner"], "POST", f"/api/jobs/{job['id']}/start")
+
+    def job(self, job):
+        return self.call(job["owner"], "GET", f"/api/jobs/{job['id']}")
+
+    def ended(self, job):
+        return until(lambda: (now := self.job(job))["ended"] and now)
+
+    def do(self, *arguments, **request):
+        return self.ended(self.begin(self.draft(*arguments, **request)))
+
+    def steps(self, job):
+        return self.call("admin", "GET", f"/api/jobs/{job['id']}/steps")["steps"]
+
+    def audit(self):
+        return [(each["actor"], each["action"]) for each in self.call("admin", "GET", "/api/audit")["entries"]]
+
+    def report(self, who, tag, **more):
+        cluster = {"name": tag, "backend": "local", "host": "h", "cache": "off", "started": 1, "cores": 4}
+        return self.request(who, "POST", "/api/reports", json={"tag": tag, "sequence": 1, "cluster": cluster} | more)
 
 
 @pytest.fixture(scope="session")
-def facility(tmp_path_factory):
-    """With the journal `shared`, which the app reaches, and `ssd`, which only agents do. All tests share it."""
-    directory = tmp_path_factory.mktemp("facility")
-    settings = f"""
-        agent_caches = ["ssd"]
-        [caches.shared]
-        directory = "{directory}/shared"
-        [caches.ssd]
-        directory = "{directory}/ssd"
-    """
-    with FacilityApp(directory, settings) as running:
+def facility(tmp_path_factory, origin, relay):
+    """All tests share it."""
+    with Site(tmp_path_factory.mktemp("facility"), origin, relay) as running:
+        running.tier("shared")
+        yield running
+
+
+@pytest.fixture
+def own_facility(tmp_path, origin, relay):
+    with Site(tmp_path, origin, relay) as running:
         yield running

@@ -66,7 +66,9 @@ class Watcher:
         return receipt, report.problem
 
     def _look(self) -> TierReport:
-        other = self.served.cache.other
+        other, directory = self.served.cache.other, self.served.cache.directory
+        if directory and not directory.is_dir():
+            return self._report(problem=f"{directory} is not there: it is not mounted, or no cluster has made it yet.")
         try:
             if isinstance(other, XCacheSettings):
                 server.origin(other.url)  # its directory can be read while it is down
