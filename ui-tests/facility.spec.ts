@@ -33,7 +33,7 @@ const test = base.extend<{ site: Site }>({
     });
     const closed = once(child, 'close');
     const first = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
-    const site = JSON.parse(first.value as string) as Site;
+    const site = JSON.parse(String(first.value)) as Site;
     await use(site);
     if (testInfo.status !== 'passed') {
       console.log(readFileSync(site.log, 'utf8').slice(-6000));

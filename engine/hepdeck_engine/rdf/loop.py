@@ -77,9 +77,12 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, first: Booker | None) ->
         top = top.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
     nodes = {0: top}
     above_actions = {step.parent for step in graph.steps if step.name != "VariationsFor"}
+    has_variations = any(step.name == "Vary" for step in graph.steps)
     for step in graph.steps:
         if step.id in above_actions:
             nodes[step.id] = _book(step, nodes[step.parent], task, is_ntuple=graph.is_ntuple)
+            if has_variations and step.name == "DefinePerSample":
+                nodes[step.id] = _fit_for_variations(nodes[step.id], step)
     if first:
         first(head, nodes)
     for step in [step for step in graph.steps if step.id not in nodes]:
@@ -100,6 +103,13 @@ def _book(step: Step, parent: Any, task: ChunkTask, *, is_ntuple: bool) -> Any:
     elif step.name == "DefinePerSample" and is_ntuple:
         args, kwargs = origins.with_own_name(task.source, args, kwargs)
     return getattr(parent, step.name)(*args, **kwargs)
+
+
+def _fit_for_variations(node: Any, per_sample: Step) -> Any:
+    """ROOT aborts where something varied reads a per-sample column, such as a weight. It can read a copy."""
+    args, kwargs = pickle.loads(per_sample.arguments)
+    column = str(args[0] if args else kwargs["name"])
+    return node.Redefine(column, column)
 
 
 def _part(snapshot: Step, task: ChunkTask) -> str:

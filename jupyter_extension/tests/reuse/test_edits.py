@@ -118,6 +118,7 @@ class Bench:
         frame = frame.DefinePerSample("weight", 'rdfsampleinfo_.GetD("xs")')
         match analysis.above:
             case "Vary":
+                frame = frame.Redefine("weight", "weight") if is_local else frame  # or local ROOT aborts
                 return frame.Vary("y", "ROOT::RVecD{y * 0.5, y * 2}", 2, "y")
             case "Redefine":
                 return frame.Redefine("y", "1 - y")
@@ -171,6 +172,7 @@ class Bench:
 
 
 @pytest.mark.timeout(600)
+@pytest.mark.filterwarnings("ignore:The default Snapshot output data format")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HEPDECK_TEST_SEEDS", "2"))))
 def test_every_step_of_a_random_sequence_of_edits(root, cluster, origin, write_events, stored, tmp_path_factory, seed):
     chance, ntuple = random.Random(seed), seed % 2 == 1

@@ -33,7 +33,7 @@ export function Dialog(
 
   return (
     <dialog ref={dialog} aria-labelledby={title} data-grave={props.grave} onClose={props.onClose}>
-      <form className="hepdeck-Form" onSubmit={submitting(() => !off && action.run(submit))}>
+      <form className="hepdeck-Form" onSubmit={(event) => submitting(() => !off && action.run(submit))(event)}>
         <h2 id={title}>{props.title}</h2>
         {props.children}
         {action.failure && <Failure>{action.failure}</Failure>}

@@ -152,7 +152,7 @@ function ColumnMap({ file }: { file: File }): React.ReactElement {
     <Card title="Column map" aside={<Aside>{file.url}</Aside>}>
       <Loaded from={mapped} what="the file’s layout">
         {({ trees, map }) => (
-          <Columns columns={{ trees, map: map as Shapes['ColumnMap'], unknown: null }} cachedFirst>
+          <Columns columns={{ trees, map: map as Shapes['MappedFile-Output']['map'], unknown: null }} cachedFirst>
             {trees.length > 1 && <Choice title="Tree" value={map.tree} options={named(trees)} onChange={setTree} />}
           </Columns>
         )}
