@@ -15,8 +15,9 @@ from hepdeck_model.errors import Error
 
 app = typer.Typer(add_completion=False)
 
-Part = Literal["journal", "caches", "listing", "placement", "panels"]
-_OTHERS = ("listing", "placement", "panels")
+Part = Literal["journal", "caches", "listing", "placement", "panels", "reruns", "overheads", "scheduler", "facility"]
+_SIZED = ("reruns", "overheads")
+_UNSIZED = ("listing", "placement", "panels", "scheduler", "facility")
 
 
 @app.command()
@@ -24,31 +25,31 @@ def main(
     full: Annotated[bool, typer.Option("--full", help="16 files of 300,000 events, not 8 of 150,000.")] = False,
     repeat: Annotated[int, typer.Option(min=1, help="Timed runs behind each median.")] = 3,
     partitions: Annotated[int, typer.Option(min=1, help="Stock's npartitions. ROOT's default is one a worker.")] = 2,
-    only: Annotated[Part | None, typer.Option(help="By default, the caches and then the listing.")] = None,
-    json: Annotated[Path | None, typer.Option(dir_okay=False, help="Also write every figure to this file.")] = None,
+    only: Annotated[Part | None, typer.Option(help="By default: caches, reruns, overheads and listing.")] = None,
+    json: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Also write the caches' figures to this file.")
+    ] = None,
 ) -> None:
     """Time hepdeck beside stock distributed RDataFrame. Fails if any results differ, not if a target is missed."""
-    if only in _OTHERS:
-        _print_lines(only)
-        return
     if json and not os.access(json.parent, os.W_OK):
         raise typer.BadParameter(f"cannot write in {json.parent}", param_hint="--json")
     files, events = (16, 300_000) if full else (8, 150_000)
+    settings = Settings(files=files, events=events, repeat=repeat, partitions=partitions)
     try:
-        figures = measure(
-            Settings(files=files, events=events, repeat=repeat, partitions=partitions), every_cache=only != "journal"
-        )
+        for part in [only] if only else ["caches", *_SIZED, "listing"]:
+            if part in (*_SIZED, *_UNSIZED):
+                _print_lines(part, *([settings] if part in _SIZED else []))
+                continue
+            figures = measure(settings, every_cache=part == "caches")
+            print_report(figures, Console(highlight=False, markup=False))
+            if json:
+                json.write_text(figures.model_dump_json(indent=2) + "\n")
     except Error as error:
         raise SystemExit(str(error)) from None
-    print_report(figures, Console(highlight=False, markup=False))
-    if json:
-        json.write_text(figures.model_dump_json(indent=2) + "\n")
-    if only is None:
-        _print_lines("listing")
 
 
-def _print_lines(part: str) -> None:
-    for line in getattr(importlib.import_module(f"benchmarks.{part}"), f"measure_{part}")():
+def _print_lines(part: str, *settings: Settings) -> None:
+    for line in getattr(importlib.import_module(f"benchmarks.{part}"), f"measure_{part}")(*settings):
         print(line, flush=True)
 
 

@@ -1,5 +1,7 @@
-"""The workload, which both sides run unchanged: a lepton + jets ttbar selection with a jet energy scale variation."""
+"""The workloads, which both sides run unchanged. The main one selects ttbar events, and varies the jets' energy."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 type Results = dict[str, list[float]]
@@ -10,11 +12,17 @@ BRANCHES = (
     *("nElectron", "Electron_pt", "Electron_eta", "Electron_cutBased"),
     *("nJet", "Jet_pt", "Jet_eta", "Jet_phi", "Jet_mass", "Jet_btagCSVV2"),
 )
-"""All that the analysis reads."""
+"""All that `ttbar` reads."""
 
 
-def analyse(events: Any) -> Results:
-    """Book everything on the distributed RDataFrame `events`, and run it in one pass."""
+type Booked = Callable[[], Results]
+"""Runs all that was booked, in one pass."""
+
+type Analysis = Callable[[Any], Booked]
+"""Books on a distributed RDataFrame."""
+
+
+def ttbar(events: Any, jet_pt: float = 25, bins: int = 100) -> Booked:
     import ROOT
 
     one_lepton = (
@@ -24,27 +32,41 @@ def analyse(events: Any) -> Results:
     )
     three_jets = (
         one_lepton.Vary("Jet_pt", "ROOT::RVec<ROOT::RVecF>{Jet_pt * 0.97f, Jet_pt * 1.03f}", ["down", "up"], "scale")
-        .Define("good", "Jet_pt > 25 && abs(Jet_eta) < 2.4")
+        .Define("good", f"Jet_pt > {jet_pt} && abs(Jet_eta) < 2.4")
         .Filter("Sum(good) >= 3")
     )
     histograms = {
         "ht": three_jets.Filter("Sum(Jet_btagCSVV2[good] > 0.8) >= 1")
         .Define("ht", "Sum(Jet_pt[good])")
-        .Histo1D(("ht", "", 100, 0, 1000), "ht"),
+        .Histo1D(("ht", "", bins, 0, 1000), "ht"),
         "mass": three_jets.Define("leading", "Take(Nonzero(good), 3)")
         .Define(
             "mass",
             "InvariantMass(Take(Jet_pt, leading), Take(Jet_eta, leading), Take(Jet_phi, leading),"
             " Take(Jet_mass, leading))",
         )
-        .Histo1D(("mass", "", 100, 0, 1000), "mass"),
+        .Histo1D(("mass", "", bins, 0, 1000), "mass"),
     }
     counts = {"events": events.Count(), "one lepton": one_lepton.Count()}
     variations = {name: ROOT.RDF.Experimental.VariationsFor(each) for name, each in histograms.items()}
+    return partial(_results, counts, variations)
 
+
+def dimuon(events: Any, bins: int = 100) -> Booked:
+    """Its filters keep most events."""
+    pairs = events.Filter("nMuon == 2").Filter("Muon_charge[0] != Muon_charge[1]")
+    masses = pairs.Define("mass", "InvariantMass(Muon_pt, Muon_eta, Muon_phi, Muon_mass)")
+    spectrum = masses.Histo1D(("mass", "", bins, 0, 120), "mass")
+    return lambda: {"mass": _contents(spectrum)}
+
+
+def _results(counts: dict[str, Any], variations: dict[str, Any]) -> Results:
     results = {name: [float(count.GetValue())] for name, count in counts.items()}
     for name, varied in variations.items():
         for key in ("nominal", "scale:down", "scale:up"):
-            histogram = varied[key]
-            results[f"{name} {key}"] = [histogram.GetBinContent(index) for index in range(histogram.GetNcells())]
+            results[f"{name} {key}"] = _contents(varied[key])
     return results
+
+
+def _contents(histogram: Any) -> list[float]:
+    return [histogram.GetBinContent(index) for index in range(histogram.GetNcells())]

@@ -9,13 +9,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Concatenate, Self
 
-from benchmarks.analysis import Results, analyse
-from benchmarks.sides import MakeFrame
+from benchmarks.sides import Side
 from hepdeck_model.errors import RunError
 
-type StartCluster = Callable[[], AbstractContextManager[MakeFrame]]
+type StartCluster = Callable[[], AbstractContextManager[Side]]
 
 _STOP_SECONDS = 60
 
@@ -43,11 +42,11 @@ class Client:
         self.start_seconds = time.perf_counter() - started
         return self
 
-    def analyse(self, urls: list[str]) -> tuple[float, Results]:
-        """The seconds from making the RDataFrame to holding every result, and those results."""
-        self._pipe.send(urls)
-        seconds, results = self._answer()
-        return seconds, results
+    def call[**P, T](self, function: Callable[Concatenate[Side, P], T], *args: P.args, **named: P.kwargs) -> T:
+        """In its process."""
+        self._pipe.send((function, args, named))
+        answer: T = self._answer()
+        return answer
 
     def __exit__(self, *_: object) -> None:
         self._pipe.close()
@@ -69,13 +68,11 @@ def _serve(pipe: Connection, start: StartCluster, log: Path) -> None:
             os.dup2(output.fileno(), stream.fileno())
     with pipe:
         try:
-            with start() as make_frame:
+            with start() as side:
                 pipe.send(None)
                 while True:
-                    urls = pipe.recv()
-                    started = time.perf_counter()
-                    results = analyse(make_frame(urls))
-                    pipe.send((time.perf_counter() - started, results))
+                    function, args, named = pipe.recv()
+                    pipe.send(function(side, *args, **named))
         except EOFError:
             pass
         except Exception:

@@ -6,7 +6,6 @@ from pydantic import Field, computed_field
 
 from hepdeck_model.shape import Shape
 
-TIME_LIMIT = 1.10
 SPACE_LIMIT = 1.02
 SPACE_ALLOWANCE = 16_000
 """Bytes a file."""
@@ -60,6 +59,13 @@ class Ratio(Shape):
         return self.value <= self.limit
 
 
+def verdict(name: str, value: float, *, most: float | None = None, least: float | None = None) -> str:
+    """A line for a figure that has a target."""
+    is_met = (most is None or value <= most) and (least is None or value >= least)
+    target = f"at least {least:g}" if most is None else f"at most {most:g}"
+    return f"  {name}: {value:.3g} (target: {target}, {'met' if is_met else 'MISSED'})"
+
+
 class Figures(Shape):
     settings: Settings
     machine: dict[str, str]
@@ -88,12 +94,12 @@ class Figures(Shape):
             Ratio(
                 name="cold / stock from the origin",
                 value=self.hepdeck_cold.median_seconds / self.stock_origin.median_seconds,
-                limit=TIME_LIMIT,
+                limit=0.85,
             ),
             Ratio(
                 name="warm / stock on local disk",
                 value=self.hepdeck_warm.median_seconds / self.stock_disk.median_seconds,
-                limit=TIME_LIMIT,
+                limit=0.8,
             ),
             Ratio(
                 name="cache on disk / distinct bytes read",

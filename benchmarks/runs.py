@@ -3,9 +3,10 @@
 import sys
 from collections import defaultdict
 
-from benchmarks.analysis import Results
+from benchmarks.analysis import Analysis, Results, ttbar
 from benchmarks.client import Client
 from benchmarks.figures import Series
+from benchmarks.sides import Timed, timed
 from hepdeck_model.errors import RunError
 from hepdeck_testbed.relay import Relay
 
@@ -18,14 +19,20 @@ class Runs:
         self._measured: dict[str, list[tuple[float, int]]] = defaultdict(list)
         self._expected: dict[str, Results] = {}
 
-    def run(self, series: str, client: Client, dataset: str, urls: list[str]) -> None:
+    def run(self, series: str, client: Client, dataset: str, urls: list[str], analysis: Analysis = ttbar) -> Timed:
+        """`dataset` names the events, and the analysis too where there are several."""
         before = self._relay.bytes_from_origin
-        seconds, results = client.analyse(urls)
-        self._measured[series].append((seconds, self._relay.bytes_from_origin - before))
-        say(f"{series.replace('_', ', ')}: {seconds:.1f} s")
+        run = client.call(timed, urls, analysis)
+        results = run.results
+        self._measured[series].append((run.seconds, self._relay.bytes_from_origin - before))
+        say(f"{series.replace('_', ', ')}: {run.seconds:.2f} s")
         expected = self._expected.setdefault(dataset, results)
         if differing := [name for name in expected if results[name] != expected[name]]:
             raise RunError(f"The run {series} differs from the first over the same events in: {', '.join(differing)}")
+        return run
+
+    def seconds(self, name: str) -> float:
+        return self.series(name).median_seconds
 
     def series(self, name: str) -> Series:
         measured = self._measured[name]

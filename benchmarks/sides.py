@@ -1,18 +1,91 @@
 """The two things that are compared. Each is a running cluster that makes RDataFrames."""
 
 import os
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-type MakeFrame = Callable[[list[str]], Any]
+from benchmarks.analysis import Analysis, Results
+from hepdeck_model.records import RunRecord
+
+
+class Side(Protocol):
+    @property
+    def last_run(self) -> RunRecord | None: ...
+
+    def frame(self, urls: list[str]) -> Any: ...
+
+    def add_worker(self) -> None:
+        """Returns when it has started ROOT, and run a small graph."""
+
+
+@dataclass(frozen=True)
+class Timed:
+    seconds: float
+    """From making the RDataFrame to holding every result."""
+    booking_seconds: float
+    """The part of that until all was booked."""
+    results: Results
+    record: RunRecord | None
+
+
+def timed(side: Side, urls: list[str], analysis: Analysis) -> Timed:
+    began = time.perf_counter()
+    booked = analysis(side.frame(urls))
+    booking_seconds = time.perf_counter() - began
+    results = booked()
+    return Timed(time.perf_counter() - began, booking_seconds, results, side.last_run)
+
+
+@dataclass(frozen=True)
+class Stock:
+    client: Any
+    partitions: int
+    last_run = None
+
+    def frame(self, urls: list[str]) -> Any:
+        import ROOT
+
+        return ROOT.RDataFrame("Events", urls, executor=self.client, npartitions=self.partitions)
+
+    def add_worker(self) -> None:
+        before = set(self.client.nthreads())
+        self.client.cluster.scale(len(before) + 1)
+        self.client.wait_for_workers(len(before) + 1)
+        self.client.run(_run_small_graph, workers=list(set(self.client.nthreads()) - before))
+
+
+def _run_small_graph() -> None:
+    import ROOT
+
+    events = ROOT.RDataFrame(2).Define("pt", "ROOT::RVecF{1, 2}").Filter("Sum(pt > 1) >= 1")
+    events.Define("total", "Sum(pt)").Histo1D(("h", "", 10, 0, 1), "total").GetValue()
+
+
+@dataclass(frozen=True)
+class Hepdeck:
+    cluster: Any
+
+    @property
+    def last_run(self) -> RunRecord | None:
+        record: RunRecord | None = self.cluster.last_run
+        return record
+
+    def frame(self, urls: list[str]) -> Any:
+        return self.cluster.RDataFrame("Events", urls)
+
+    def add_worker(self) -> None:
+        self.cluster.scale(len(self.cluster.client.nthreads()) + 1)
+        self.cluster.wait()
 
 
 @contextmanager
-def stock_cluster(workers: int, partitions: int) -> Iterator[MakeFrame]:
+def stock_cluster(workers: int, partitions: int) -> Iterator[Side]:
     """ROOT's distributed RDataFrame on a plain Dask LocalCluster."""
-    import ROOT
+    import ROOT  # noqa: F401
     from distributed import Client, LocalCluster
 
     with (
@@ -27,18 +100,21 @@ def stock_cluster(workers: int, partitions: int) -> Iterator[MakeFrame]:
         ) as cluster,
         Client(cluster) as client,
     ):
-        yield lambda urls: ROOT.RDataFrame("Events", urls, executor=client, npartitions=partitions)
+        yield Stock(client, partitions)
 
 
 @contextmanager
-def hepdeck_cluster(workers: int, cache: str, home: Path) -> Iterator[MakeFrame]:
-    """hepdeck's Local backend. Its state goes to `home`, away from the user's own clusters."""
-    os.environ.update(HEPDECK_HOME=str(home), HEPDECK_REUSE="off")
+def hepdeck_cluster(workers: int | None, cache: str, home: Path, reuse: str = "off") -> Iterator[Side]:
+    """hepdeck's Local backend; without `workers`, the one that runs already. Its state goes to `home`."""
+    os.environ.update(HEPDECK_HOME=str(home), HEPDECK_REUSE=reuse)
     # Here as on the stock side, so that loading ROOT counts as start-up.
     import ROOT  # noqa: F401
 
     import hepdeck
 
+    if workers is None:
+        yield Hepdeck(hepdeck.connect("local"))
+        return
     with hepdeck.start("local", workers=workers, cache=cache) as cluster:
         cluster.wait(workers)
-        yield lambda urls: cluster.RDataFrame("Events", urls)
+        yield Hepdeck(cluster)

@@ -9,11 +9,11 @@ from hepdeck_model.errors import RunError
 
 
 def client_giving(results, relay):
-    def analyse(urls):
+    def call(function, urls, analysis):
         relay.bytes_from_origin += 100 * len(urls)
-        return 1.5, results
+        return SimpleNamespace(seconds=1.5, results=results)
 
-    return SimpleNamespace(analyse=analyse)
+    return SimpleNamespace(call=call)
 
 
 def test_each_run_is_charged_its_own_bytes_and_one_differing_variation_fails():
@@ -49,7 +49,7 @@ def test_ratios_are_of_medians_and_the_space_limit_grows_with_the_files():
         cache_distinct_bytes=1_000_000,
     )
     assert [(each.value, each.limit, each.met) for each in figures.ratios] == [
-        (1.2, 1.1, False),
-        (0.75, 1.1, True),
+        (1.2, 0.85, False),
+        (0.75, 0.8, True),
         (1.09, pytest.approx(1.1), True),
     ]

@@ -63,12 +63,6 @@ PASSING = {
 OUTSIDE = ["replaced input", "truncated skims", "evicted skims"]
 
 
-def set_offset(offset):
-    import ROOT
-
-    ROOT.gInterpreter.ProcessLine(f"gEditsOffset = {offset};")
-
-
 class Bench:
     def __init__(self, root, cluster, origin, write_events, folder, ntuple):
         self.root, self.cluster, self.origin, self.folder = root, cluster, origin, folder
@@ -95,6 +89,11 @@ class Bench:
         assert ours == pytest.approx(self.results(frame, analysis, is_local=True), rel=1e-11), analysis
 
     def distribute(self, analysis):
+        def set_offset(offset):
+            import ROOT
+
+            ROOT.gInterpreter.ProcessLine(f"gEditsOffset = {offset};")
+
         header = self.folder / "edits.h"
         header.write_text(HEADER.format(scale=analysis.scale))
         (self.folder / "number.txt").write_text(str(analysis.number))
