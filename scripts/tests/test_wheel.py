@@ -28,6 +28,8 @@ def test_the_wheel_holds_the_six_packages_and_both_extensions(wheel):
         "/data/share/jupyter/labextensions/hepdeck/package.json",
         "/data/etc/jupyter/jupyter_server_config.d/hepdeck.json",
         "hepdeck_engine/rdf/support.hxx",
+        "hepdeck_server/facility/static/index.html",
+        "hepdeck_server/facility/migrations/1/1-core.sql",
     ):
         assert any(name.endswith(ending) for name in names), ending
 
