@@ -5,7 +5,7 @@ import * as path from 'node:path';
 
 const here = (name) => path.join(import.meta.dirname, name);
 
-// Those of 2024, which know light-dark() and nested rules.
+// Those of 2024, which know nested rules.
 const targets = ['chrome >= 123', 'firefox >= 128', 'safari >= 17.5'];
 
 const configuration = {

@@ -2,10 +2,9 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-# Most tests spend their time waiting for a service, so two lanes run side by side.
-first_lane=(engines examples native)
-second_lane=(lint lab facility wheel batch)
-suites=("${first_lane[@]}" "${second_lane[@]}")
+suites=(lint native engines examples batch lab facility wheel)
+# Two lanes each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
+turns=("lab facility wheel" engines native examples batch lint)
 quick=
 failures=()
 
@@ -83,13 +82,26 @@ run_suites() {
   [ ${#failures[@]} = 0 ] || fail "$(printf 'FAILED: %s\n' "${failures[@]}")"
 }
 
+# A lane that claims a turn's folder runs it. It prints each turn whole, so that the two do not mix.
+run_lane() {
+  local turn folder failed=
+  for turn in "${turns[@]}"; do
+    folder=build/turns/${turn// /-}
+    mkdir "$folder" 2>/dev/null || continue
+    echo "==> $turn: running, with its output in $folder/log"
+    # shellcheck disable=SC2086 # a turn may be several suites
+    (run_suites $turn) >"$folder/log" 2>&1 || failed=yes
+    cat "$folder/log"
+  done
+  [ -z "$failed" ]
+}
+
 run_both_lanes() {
-  local failed=
   set_up_lab
+  rm -rf build/turns
+  mkdir -p build/turns
   # A pipeline that carries nothing. Background jobs would ignore Ctrl-C.
-  run_suites "${second_lane[@]}" >build/second-lane.log 2>&1 | run_suites "${first_lane[@]}" || failed=yes
-  cat build/second-lane.log
-  [ -z "$failed" ] || fail "Some checks failed: see the lines that start with FAILED."
+  run_lane >&2 | run_lane || fail "$(grep -h ^FAILED build/turns/*/log)"
 }
 
 run_tests() {

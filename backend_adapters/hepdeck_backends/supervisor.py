@@ -48,9 +48,10 @@ class Supervisor:
             assert isinstance(backend, AttachedBackend)
             self._crew = AttachedCrew(backend, launch, scheduler, watcher)
         self._last_used = time.time()
-        self._stop = asyncio.Event()
+        self._is_stopping = False
+        self._news = asyncio.Event()
         scheduler.handlers.update(hepdeck_status=self._status, hepdeck_scale=self._scale, hepdeck_stop=self._end)
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stop.set)
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._end)
 
     async def serve(self) -> str:
         """Returns why the cluster ended."""
@@ -71,7 +72,8 @@ class Supervisor:
                 await self._crew.turn()
                 await self._courier.turn()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._stop.wait(), 1)
+                    await asyncio.wait_for(self._news.wait(), 1)
+                self._news.clear()
             return why
 
     def _note(self, **fields: object) -> None:
@@ -79,7 +81,7 @@ class Supervisor:
         self._files.write(self._record)
 
     def _obey(self, order: StopOrder) -> None:
-        self._stop.set()
+        self._end()
         self._note(stop=order)
 
     def _state(self) -> ClusterState:
@@ -87,7 +89,7 @@ class Supervisor:
         return reports.at_work(self._record, status, time.time() - self._last_used)
 
     def _reason_to_end(self) -> str | None:
-        if self._stop.is_set():
+        if self._is_stopping:
             return str(self._record.stop or "It was stopped.")
         try:
             self._files.beat()
@@ -110,7 +112,8 @@ class Supervisor:
         return self._last_used + 60 * self._idle_minutes if self._idle_minutes else None
 
     def _end(self) -> str:
-        self._stop.set()
+        self._is_stopping = True
+        self._news.set()
         return ""
 
     def _scale(self, request: str) -> str:
@@ -122,6 +125,7 @@ class Supervisor:
                 options["min_workers"] = scale.min_workers
             profiles.resolve(started_with.model_copy(update={"options": options}))
         self._crew.scale(scale)
+        self._news.set()
         self._last_used = time.time()
         return self._status()
 

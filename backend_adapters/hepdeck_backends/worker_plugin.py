@@ -115,6 +115,7 @@ class SlotPlugin(WorkerPlugin):
         self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
         self._ticker = PeriodicCallback(self._tick, 1000)
         self._ticker.start()
+        self.root_started.add_done_callback(lambda _: self._ticker.is_running() and self._tick())
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
         self._ticker.stop()

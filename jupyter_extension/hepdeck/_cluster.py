@@ -149,7 +149,16 @@ class Cluster:
             if status.message and status.message != said:
                 print(f"hepdeck: {so_far} {status.message}", file=sys.stderr)
                 said = status.message
-            time.sleep(0.2)
+            if timeout is None and status.running and "ROOT" in sys.modules and self._frames is None:
+                self._get_root_ready()
+            time.sleep(0.1)
+
+    def _get_root_ready(self) -> None:
+        """While the workers start theirs."""
+        from hepdeck_engine.rdf.rehearsal import rehearse
+
+        self._root_side()
+        rehearse()
 
     def scale(self, workers: int, *, min_workers: int | None = None) -> None:
         """Set the number of workers. Runs under way go on.

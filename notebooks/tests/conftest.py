@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -21,7 +22,10 @@ def examples(tmp_path_factory):
 def kernel(examples):
     """One for all notebooks, so that ROOT starts once. The first starts the cluster, and the others find it."""
     manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
-    manager.start_kernel(cwd=examples)
+    as_for_users = {
+        name: value for name, value in os.environ.items() if name not in ("EXTRA_CLING_ARGS", "HEPDECK_REUSE")
+    }
+    manager.start_kernel(cwd=examples, env=as_for_users)
     yield manager
     manager.shutdown_kernel(now=True)
     manager.cleanup_resources()

@@ -30,6 +30,8 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
             patch.setenv(variable, str(home / "absent"))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("HEPDECK_REUSE", "off")
+        # Most of a test's time goes on compiling. The notebooks and the browser tests have the flags that users have.
+        patch.setenv("EXTRA_CLING_ARGS", "-O0")
         yield home
 
 

@@ -65,19 +65,27 @@ def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults:
     tree = contents.tree
     if defaults and (tree is None or friends):
         raise InputError("Default columns work only for a TTree without friends. Name the columns in each call.")
-    if friends:
-        if tree is None:
-            raise InputError("ROOT has no friends for RNTuple.")
-        firsts = tuple(Friend(friend.alias, friend.files[:1]) for friend in friends)
-        for friend in firsts:
-            with opened(friend.files[0]):  # for a plain error, where ROOT would only lack the columns
-                pass
-        return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
-    # Names and types are all that is needed, so the file need not stay open, unless it has friends.
+    if friends and tree is None:
+        raise InputError("ROOT has no friends for RNTuple.")
+    # Names and types are all that is needed, so the file need not stay open, unless it names friends itself.
     if tree is None:
         return support("ntuple_schema.hxx").SchemaOfNTuple(file.name, ntuple_url(file.url))
+    if has_friends(tree) and friends:
+        firsts = tuple(Friend(friend.alias, friend.files[:1]) for friend in friends)
+        return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
     if has_friends(tree):
         return ROOT.RDataFrame(file.name, file.url, list(defaults))
+    _detached(tree)._hepdeck_friends = kept = []
+    for friend in friends:
+        with opened(friend.files[0]) as theirs:
+            if theirs.tree is None:
+                raise InputError("An RNTuple cannot be a friend.")
+            kept.append(_detached(theirs.tree))
+        tree.AddFriend(kept[-1], friend.alias or friend.files[0].name)
+    return ROOT.RDataFrame(tree, list(defaults))
+
+
+def _detached(tree: Any) -> Any:
     tree.SetDirectory(ROOT.nullptr)
     ROOT.SetOwnership(tree, True)
-    return ROOT.RDataFrame(tree, list(defaults))
+    return tree

@@ -45,7 +45,7 @@ def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, fi
             try:
                 head, expected = head_for(graph, task, tree, start, stop)
                 # Before the user's actions, so that it is the first to see an entry.
-                count = support().CountAndNoteStart(ROOT.RDF.AsRNode(head))
+                count = support("loop.hxx").CountAndNoteStart(ROOT.RDF.AsRNode(head), start, stop)
                 nodes = _book_all(graph, task, head, first)
                 with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
                     seen = count.GetValue()
@@ -58,7 +58,7 @@ def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, fi
         for step in graph.steps
         if step.wanted
     ]
-    return Looped(results, 0 if task.reads_nothing else seen, support().gFirstEntryCpu)
+    return Looped(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
 
 
 def _raise_for(fault: str | None, errors: list[str]) -> None:

@@ -9,8 +9,9 @@
 #include <TTreeCache.h>
 
 #include <ROOT/RDataFrame.hxx>
-#include <ROOT/RTTreeDS.hxx>
 #include <cstdint>
+
+#include "loop.hxx"
 
 namespace hepdeck {
 
@@ -18,8 +19,7 @@ class AnnouncingCache : public TTreeCache {
  public:
   /// The tree in the file that holds `entry`, as the loop of `head` will read it.
   static TTree* TreeAt(ROOT::RDF::RNode head, Long64_t entry) {
-    auto* source = dynamic_cast<ROOT::Internal::RDF::RTTreeDS*>((head.*(&Access::GetDataSource))());
-    TTree* tree = source != nullptr ? source->GetTree() : nullptr;
+    TTree* tree = TreeOf(head);
     return tree != nullptr && tree->LoadTree(entry) >= 0 ? tree->GetTree() : nullptr;
   }
 
@@ -66,10 +66,6 @@ class AnnouncingCache : public TTreeCache {
  private:
   /// Whether ROOT's thread may have the block. If not, its baskets are read one by one.
   using Announce = bool (*)(const Long64_t* starts, const Int_t* sizes, Int_t count);
-
-  struct Access : ROOT::RDF::RNode {
-    using ROOT::RDF::RInterfaceBase::GetDataSource;
-  };
 
   AnnouncingCache(TTree& tree, Int_t size, const char* directory, Announce announce)
       : TTreeCache(&tree, size), announce_(announce) {

@@ -8,7 +8,6 @@
 #include <ROOT/RDF/RMergeableValue.hxx>
 #include <ROOT/RDataFrame.hxx>
 
-#include <ctime>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -48,17 +47,6 @@ class ErrorLog {
 
 /// Added to rdfentry_, which ROOT counts from the start of each event loop or file.
 inline ULong64_t gEntryOffset = 0;
-
-/// The process's CPU time when the latest loop reached its first entry, and so had compiled all that it needs.
-inline double gFirstEntryCpu = 0;
-
-inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head) {
-  gFirstEntryCpu = 0;
-  auto count = head.Count();
-  count.OnPartialResult(decltype(count)::kOnce,
-                        [](ULong64_t&) { gFirstEntryCpu = static_cast<double>(std::clock()) / CLOCKS_PER_SEC; });
-  return count;
-}
 
 /// ROOT gives a specification's samples only by moving them out, and the user still needs theirs.
 inline std::vector<ROOT::RDF::Experimental::RSample> SamplesOf(ROOT::RDF::Experimental::RDatasetSpec& spec) {

@@ -7,26 +7,17 @@ import gc
 import os
 import pickle
 import tempfile
-from typing import Any
 
 import ROOT
 
 from hepdeck_cache import steering
 from hepdeck_engine.dataset import File
+from hepdeck_engine.rdf import skims
+from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.session import Session
+from hepdeck_engine.rdf.specimen import CALLS, COLUMNS, sample_frame
 from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Step, Task, UserCode
 from hepdeck_model.errors import RunError
-
-_MODEL = ("h", "", 10, 0.0, 1.0)
-_CALLS: list[tuple[int, str, list[Any]]] = [
-    (0, "Vary", ["pt", "ROOT::RVec<ROOT::RVecF>{pt * 0.9f, pt * 1.1f}", ["down", "up"]]),
-    (1, "Define", ["good", "pt > 0 && abs(pt) < 2.5"]),
-    (2, "Filter", ["n > 0 && Sum(good) >= 1"]),
-    (3, "Define", ["total", "Sum(pt[good])"]),
-    (4, "Histo1D", [_MODEL, "total"]),
-    (5, "VariationsFor", []),
-    (4, "Count", []),
-]
 
 
 def start_root() -> None:
@@ -39,17 +30,20 @@ def start_root() -> None:
     # Here for all runners, and so also for the friends that a tree names by itself.
     steering.install(ROOT, paths=False)
     with tempfile.TemporaryDirectory(dir=".") as directory:
-        sample = File(f"{directory}/sample.root", "sample")
-        columns = ROOT.RDataFrame(2).Define("n", "2u").Define("pt", "ROOT::RVecF{1, 2}")
-        columns.Snapshot(sample.name, sample.url)
+        sample = File(f"{directory}/sample.root", skims.NAME)
+        # The way in which skims are written, which has to be compiled anyway.
+        head = ROOT.RDF.AsRNode(sample_frame())
+        skim = support("skim.hxx").Skim(head, head, 1, sample.url, list(COLUMNS))
+        head.Count().GetValue()
+        del skim
         _analyse(sample)
     gc.collect()
 
 
 def _analyse(sample: File) -> None:
     steps = tuple(
-        Step(index, parent, name, pickle.dumps((args, {})), wanted=index > 4)
-        for index, (parent, name, args) in enumerate(_CALLS, start=1)
+        Step(index, parent, name, pickle.dumps((args, {})), wanted=index > 5)
+        for index, (parent, name, args) in enumerate(CALLS, start=1)
     )
     plan = Plan("warm-up", (Graph(steps),), UserCode(), seed=0)
     session = Session()

@@ -181,7 +181,7 @@ def test_every_step_of_a_random_sequence_of_edits(root, cluster, origin, write_e
     bench = Bench(root, cluster, origin, write_events, folder, ntuple)
     edits = [*LASTING, *PASSING, *OUTSIDE]
     if ntuple:
-        edits.remove("friends")  # ROOT has none for RNTuple
+        edits = [edit for edit in edits if edit not in ("friends", "Default", "Missing")]  # ROOT has them for TTree
     chance.shuffle(edits)
 
     analysis = Analysis()

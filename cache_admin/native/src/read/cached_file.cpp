@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "read/read_ahead.hpp"
 #include "read/shielded.hpp"
 
 namespace hepdeck {
@@ -68,7 +69,7 @@ std::shared_ptr<CachedFile> CachedFile::open_unchecked(std::shared_ptr<Origin> o
 
 CachedFile::CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
                        Bytes head, std::uint64_t size)
-    : origin_(std::move(origin)),
+    : origin_(ReadAhead::before(std::move(origin), size, counters)),
       entry_(std::move(entry)),
       counters_(std::move(counters)),
       head_(std::move(head)),

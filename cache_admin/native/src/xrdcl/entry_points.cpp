@@ -5,6 +5,7 @@
 #include "origins/source_plugin.hpp"
 #include "origins/steering.hpp"
 #include "read/address.hpp"
+#include "read/read_ahead.hpp"
 #include "xrdcl/file_plugin.hpp"
 #include "xrdcl/file_state.hpp"
 #include "xrdcl/xrootd_origin.hpp"
@@ -138,6 +139,17 @@ const char* hepdeck_state_of(const char* location) noexcept {
     return text.c_str();
   } catch (...) {
     return "!The cache's plug-in failed.";
+  }
+}
+
+/// Tells what the reader of an open file of this size is going to read. True if its reads had best be small, since
+/// the next are on their way while it computes. Those from a bucket are not.
+bool hepdeck_announce(std::uint64_t file_size, const hepdeck::Basket* baskets, std::size_t count) noexcept {
+  try {
+    const auto route = hepdeck::current_route();
+    return route && hepdeck::ReadAhead::announce(file_size, {baskets, count}) && !route->settings.has_tier("bucket");
+  } catch (...) {
+    return false;
   }
 }
 

@@ -101,7 +101,7 @@ function Import(props: { onClose: () => void; onDone: () => void }): React.React
   return (
     <Dialog title="Import datasets" verb={preview ? 'Import' : 'Check'} onSubmit={submit} onClose={props.onClose}>
       <Field title="A list of files, ROOT’s JSON specification or a coffea fileset" wide>
-        <textarea required wrap="off" value={form.text} onChange={(event) => change({ text: event.target.value })} />
+        <textarea required rows={5} value={form.text} onChange={(event) => change({ text: event.target.value })} />
       </Field>
       <input
         type="file"

@@ -1,0 +1,86 @@
+// What a runner does as its event loop reaches the first entry. Cling compiles this, in the runners' parent.
+#pragma once
+
+#include <TFile.h>
+#include <TTree.h>
+#include <TTreeCache.h>
+#include <dlfcn.h>
+#include <ROOT/RDataFrame.hxx>
+#include <ROOT/RTTreeDS.hxx>
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <ctime>
+#include <map>
+#include <vector>
+
+namespace hepdeck {
+
+/// The process's CPU time when the latest loop reached its first entry, and so had compiled all that it needs.
+inline double gFirstEntryCpu = 0;
+
+constexpr Long64_t kLeastRead = 1000000;
+
+/// The tree or chain that `head` reads, if any.
+inline TTree* TreeOf(ROOT::RDF::RNode head) {
+  struct Access : ROOT::RDF::RNode {
+    using ROOT::RDF::RInterfaceBase::GetDataSource;
+  };
+  auto* source = dynamic_cast<ROOT::Internal::RDF::RTTreeDS*>((head.*(&Access::GetDataSource))());
+  return source != nullptr ? source->GetTree() : nullptr;
+}
+
+/// Tells the cache's plug-in which baskets the tree's own cache will ask for, so that it can fetch them ahead.
+inline void AnnounceBaskets(TTree& tree, Long64_t start, Long64_t stop) {
+  TFile* file = tree.GetCurrentFile();
+  TTreeCache* cache = file != nullptr ? tree.GetReadCache(file) : nullptr;
+  const char* path = std::getenv("XRD_PLUGIN");
+  void* plugin = cache != nullptr && path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (plugin == nullptr) return;
+  std::map<Long64_t, std::uint64_t> steps;
+  auto clusters = tree.GetClusterIterator(start);
+  while (clusters.Next() < stop) steps.emplace(clusters.GetNextEntry(), steps.size());
+
+  std::vector<std::uint64_t> words;  // four for each of the plug-in's baskets
+  std::vector<Long64_t> step_bytes(steps.size() + 1);
+  std::uint64_t column = 0;
+  for (TObject* cached : *cache->GetCachedBranches()) {
+    auto* branch = static_cast<TBranch*>(cached);
+    for (Int_t index = 0; index < branch->GetWriteBasket(); ++index) {
+      const Long64_t first = branch->GetBasketEntry()[index];
+      const auto step = steps.upper_bound(first);
+      if (first < start || first >= stop || step == steps.end()) continue;
+      words.push_back(branch->GetBasketSeek(index));
+      words.push_back(branch->GetBasketBytes()[index]);
+      words.push_back(column);
+      words.push_back(step->second);
+      step_bytes[step->second] += branch->GetBasketBytes()[index];
+    }
+    ++column;
+  }
+  const auto announce =
+      reinterpret_cast<bool (*)(std::uint64_t, const void*, std::size_t)>(dlsym(plugin, "hepdeck_announce"));
+  if (announce != nullptr && announce(file->GetSize(), words.data(), words.size() / 4)) {
+    // ROOT makes room for a cluster of all branches. That holds a whole chunk of a few, which it would wait for.
+    const Long64_t enough = std::max(kLeastRead, *std::max_element(step_bytes.begin(), step_bytes.end()) * 5 / 4);
+    if (enough < cache->GetBufferSize()) cache->SetBufferSize(enough);
+  }
+  dlclose(plugin);
+}
+
+/// `start` and `stop` are the entries of the chunk in its file.
+inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head, Long64_t start, Long64_t stop) {
+  gFirstEntryCpu = 0;
+  auto count = head.Count();
+  count.OnPartialResult(decltype(count)::kOnce, [tree = TreeOf(head), start, stop](ULong64_t&) {
+    gFirstEntryCpu = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
+    // With a list, ROOT skips baskets.
+    if (tree != nullptr && tree->GetTree() != nullptr && tree->GetEntryList() == nullptr) {
+      AnnounceBaskets(*tree->GetTree(), start, stop);
+    }
+  });
+  return count;
+}
+
+}  // namespace hepdeck
