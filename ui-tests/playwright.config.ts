@@ -14,12 +14,11 @@ function chromium(): string {
 }
 
 export default defineConfig({
-  outputDir: 'results',
   reporter: [['list', { printSteps: true }]],
   workers: 1,
   projects: [
-    { name: 'lab', testIgnore: 'facility.spec.ts' },
-    { name: 'facility', testMatch: 'facility.spec.ts' },
+    { name: 'lab', testIgnore: 'facility.spec.ts', outputDir: 'results/lab' },
+    { name: 'facility', testMatch: 'facility.spec.ts', outputDir: 'results/facility' },
   ],
   forbidOnly: Boolean(process.env.CI),
   // Generous, for a busy machine: these only bound how long a failure takes to show.

@@ -15,16 +15,18 @@ def reads(reader, web, url=None):
     return reader.fetch(url or web.url) == web.content
 
 
-def test_the_token_goes_to_the_origin_and_neither_to_another_host_nor_to_disk(start_reader, start_web, cache, tmp_path):
+def test_the_token_goes_only_to_the_origin_and_only_by_https(start_reader, start_web, authority, cache, tmp_path):
     (tmp_path / "token").write_text(" hush-token\r\n")
-    reader = start_reader(variables={"BEARER_TOKEN_FILE": str(tmp_path / "token")})
-    door, pool = start_web(), start_web()
+    variables = {"BEARER_TOKEN_FILE": str(tmp_path / "token"), "SSL_CERT_FILE": str(authority.certificate)}
+    reader = start_reader(variables=variables)
+    door, pool, plain = start_web(authority.server()), start_web(authority.server()), start_web()
     door.intercept = lambda _: (302, {"Location": pool.url})
 
     assert reads(reader, pool, door.url + "?authz=hush-query")
+    assert reads(reader, plain)
 
     assert [headers["Authorization"] for headers in door.seen] == ["Bearer hush-token"]
-    assert [headers.get("Authorization") for headers in pool.seen] == [None, None]
+    assert [headers.get("Authorization") for headers in pool.seen + plain.seen] == [None] * 4
     assert not any(b"hush" in path.read_bytes() for path in cache.directory.rglob("*") if path.is_file())
 
 
@@ -47,8 +49,9 @@ def test_a_redirect_cannot_lead_to_a_local_file(reader, web, tmp_path):
         reader.fetch(web.url)
 
 
-def test_signed_urls_share_one_entry_and_are_sent_as_they_are(start_reader, web):
-    reader = start_reader(variables={"BEARER_TOKEN": "unwanted"})
+def test_signed_urls_share_one_entry_and_are_sent_as_they_are(start_reader, start_web, authority):
+    reader = start_reader(variables={"BEARER_TOKEN": "unwanted", "SSL_CERT_FILE": str(authority.certificate)})
+    web = start_web(authority.server())
     web.intercept = lambda got: (400,) if "Authorization" in got.headers or "=z%2F&X-Amz" not in got.path else None
     for date in (1, 2):
         assert reads(reader, web, f"{web.url}?X-Amz-Signature=z%2F&X-Amz-Date={date}")

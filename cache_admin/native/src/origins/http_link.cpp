@@ -23,7 +23,8 @@ bool succeeded(const HttpResponse& response) { return response.status / 100 == 2
 
 }  // namespace
 
-HttpLink::HttpLink(std::string_view url) : url_(as_requested(url)), token_(find_bearer_token()) {
+HttpLink::HttpLink(std::string_view url) : url_(as_requested(url)) {
+  if (url_.starts_with("https://")) token_ = find_bearer_token();
   certificate_ = find_certificate();
 }
 
