@@ -2,4 +2,4 @@ import { defineConfig } from '@playwright/test';
 
 import tests from './playwright.config';
 
-export default defineConfig({ ...tests, testMatch: '*.bench.ts' });
+export default defineConfig({ ...tests, projects: [{ testMatch: '*.bench.ts', outputDir: 'results/bench' }] });

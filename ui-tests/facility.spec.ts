@@ -8,6 +8,8 @@ import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { createInterface } from 'node:readline';
 
+import { QUICK_ROOT } from './server';
+
 interface Site {
   url: string;
   password: string;
@@ -29,6 +31,7 @@ const test = base.extend<{ site: Site }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   site: async ({}, use, testInfo) => {
     const child = spawn('python', ['-m', 'hepdeck_testbed.facility_demo', '--json'], {
+      env: { ...process.env, ...QUICK_ROOT },
       stdio: ['pipe', 'pipe', 'inherit'],
     });
     const closed = once(child, 'close');

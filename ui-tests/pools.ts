@@ -4,6 +4,7 @@ import { createInterface } from 'node:readline';
 import { text } from 'node:stream/consumers';
 
 import { test as base } from './fixtures';
+import { QUICK_ROOT } from './server';
 
 /** The testbed's real HTCondor and Slurm. */
 export class Pools {
@@ -46,5 +47,5 @@ export const test = base.extend<{ pools: Pools }, { poolsOrReason: Pools | strin
     }
     await use(poolsOrReason);
   },
-  variables: ({ pools }, use) => use(pools.variables),
+  variables: ({ pools }, use) => use({ ...pools.variables, ...QUICK_ROOT }),
 });

@@ -11,6 +11,9 @@ import type { RunRecord } from '../labextension/src/api/shapes';
 
 const BASE_URL = '/user/x';
 
+/** For clusters that run little, and so would spend most of their time compiling. */
+export const QUICK_ROOT = { EXTRA_CLING_ARGS: '-O0', HEPDECK_WARM_UP: 'off' };
+
 /** A JupyterLab of its own, whose only file is a copy of the tour, and whose state is all in a temporary directory. */
 export class Server {
   readonly token = randomUUID();

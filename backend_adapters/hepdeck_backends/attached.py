@@ -10,7 +10,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from distributed import Client, Scheduler
+from distributed import Client, Scheduler, Security
+from distributed.comm.addressing import parse_address
+from distributed.comm.registry import get_backend
 
 from hepdeck_backends import dask_settings, guest
 from hepdeck_backends.backend import AttachedBackend
@@ -55,7 +57,7 @@ class AttachedCrew:
             self._stream = client.scheduler_comm
             await asyncio.wait_for(self._claim(client), _CONNECT_SECONDS)
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
-            cause = str(error.__cause__ or error).rpartition(">: ")[2] or "it does not answer"
+            cause = str(error.__cause__ or error).rpartition(">: ")[2] or await _why_silent(self._address, security)
             raise ClusterError(
                 f"Cannot connect to the scheduler at {self._address}: {cause}\n"
                 "Check that it runs there, whether it uses TLS, and that any TLS files are its own."
@@ -169,6 +171,18 @@ class AttachedCrew:
                 client.unsubscribe_topic("all")  # or the scheduler fails, loudly, to tell us of our own leaving
         with suppress(OSError):
             await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
+
+
+async def _why_silent(address: str, security: Security | None) -> str:
+    """Dask tells only of its last attempt, which may have had no time left."""
+    scheme, location = parse_address(address)
+    try:
+        options = (security or Security()).get_connection_args("client")
+        comm = await asyncio.wait_for(get_backend(scheme).get_connector().connect(location, **options), _ANSWER_SECONDS)
+        comm.abort()
+    except OSError as error:
+        return str(error).rpartition(">: ")[2] or "it does not answer"
+    return "it does not answer"
 
 
 def _explain(error: Exception) -> str:

@@ -115,7 +115,11 @@ class SlotPlugin(WorkerPlugin):
         self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
         self._ticker = PeriodicCallback(self._tick, 1000)
         self._ticker.start()
-        self.root_started.add_done_callback(lambda _: self._ticker.is_running() and self._tick())
+        self.root_started.add_done_callback(self._say_ready)
+
+    def _say_ready(self, _: object) -> None:
+        if self._ticker.is_running():
+            self._tick()
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
         self._ticker.stop()

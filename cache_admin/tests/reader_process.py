@@ -5,6 +5,7 @@ import pickle
 import queue
 import signal
 import sys
+import threading
 from pathlib import Path
 
 from XRootD import client
@@ -63,6 +64,18 @@ def fetch(url):
     with client.File() as file:
         checked(file.open(url))
         return checked(file.read())
+
+
+def fetch_while_closes_wait(url):
+    """The closes' handlers are held up meanwhile, as they are when ROOT holds Python's lock."""
+    fetched, answered = threading.Event(), queue.Queue()
+    for name in range(8):
+        open_file(url, name=name)
+    for name in range(8):
+        files[name].close(callback=lambda *_: answered.put(fetched.wait(10)))
+    fetch(url)
+    fetched.set()
+    return [answered.get() for _ in range(8)]
 
 
 def read_in_child(url, start, size, output):

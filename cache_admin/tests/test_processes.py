@@ -76,3 +76,7 @@ def test_a_forked_child_reads_without_spoiling_its_parents_segment(reader, serve
     reader.close()
     assert reader.origin_bytes_for(file) == 0
     assert reader.counts.cache_faults == 0
+
+
+def test_the_handlers_of_closes_hold_up_no_other_read(reader, serve):
+    assert reader.fetch_while_closes_wait(serve(1000).url) == [True] * 8

@@ -9,6 +9,7 @@ from jupyter_client import KernelManager
 from nbclient import NotebookClient
 
 import hepdeck
+from hepdeck_testbed.quick_root import QUICK_ROOT
 
 
 @pytest.fixture(scope="session")
@@ -22,9 +23,7 @@ def examples(tmp_path_factory):
 def kernel(examples):
     """One for all notebooks, so that ROOT starts once. The first starts the cluster, and the others find it."""
     manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
-    as_for_users = {
-        name: value for name, value in os.environ.items() if name not in ("EXTRA_CLING_ARGS", "HEPDECK_REUSE")
-    }
+    as_for_users = {name: value for name, value in os.environ.items() if name not in (*QUICK_ROOT, "HEPDECK_REUSE")}
     manager.start_kernel(cwd=examples, env=as_for_users)
     yield manager
     manager.shutdown_kernel(now=True)

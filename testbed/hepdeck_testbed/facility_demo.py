@@ -23,6 +23,7 @@ from hepdeck_testbed.daemon import Daemon
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.minio import Minio
 from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.relay import Relay
 from hepdeck_testbed.xcache import XCache
 
@@ -34,7 +35,7 @@ _INHERITED = (
     "ROOTSYS",
     "PYTHONPATH",
     "JUPYTER_PATH",
-    "EXTRA_CLING_ARGS",
+    *QUICK_ROOT,
 )
 
 _SITE = """

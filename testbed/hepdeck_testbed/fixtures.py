@@ -8,6 +8,7 @@ import pytest
 
 from hepdeck_testbed.credentials import Kdc
 from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.relay import Relay
 
 
@@ -30,8 +31,8 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
             patch.setenv(variable, str(home / "absent"))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("HEPDECK_REUSE", "off")
-        # Most of a test's time goes on compiling. The notebooks and the browser tests have the flags that users have.
-        patch.setenv("EXTRA_CLING_ARGS", "-O0")
+        for name, value in QUICK_ROOT.items():
+            patch.setenv(name, value)
         yield home
 
 

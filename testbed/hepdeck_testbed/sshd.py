@@ -22,7 +22,7 @@ AuthenticationMethods publickey
 StrictModes no
 PermitUserRC no
 DisableForwarding yes
-SetEnv "HOME={directory}"
+SetEnv "HOME={directory}" EXTRA_CLING_ARGS=-O0 HEPDECK_WARM_UP=off
 """
 
 _CLIENT = """\

@@ -65,7 +65,8 @@ def assert_key_is_private(system, cluster, jobs):
 
 
 def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start, status_when, until, urls, tmp_path):
-    cluster = start(workers=4, workers_per_job=4, memory="1900 MB", cache=f"{tmp_path}/{{node}}")
+    site = {"directives": ['environment = "HEPDECK_WARM_UP=off"']} if system.name == "htcondor" else {}
+    cluster = start(site, workers=4, workers_per_job=4, memory="1900 MB", cache=f"{tmp_path}/{{node}}")
     status_when(cluster, lambda status: status.jobs)
     cluster.scale(7)
     cluster.wait(7)

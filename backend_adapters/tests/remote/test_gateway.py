@@ -11,6 +11,7 @@ from distributed import Client
 
 import hepdeck
 from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_testbed.quick_root import QUICK_ROOT
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +38,10 @@ def gateway(run_program, tmp_path_factory, until, unavailable):
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     settings = SERVER.format(
-        port=port, directory=directory, password=PASSWORD, inherited=["PATH", "CONDA_PREFIX", "HEPDECK_HOME"]
+        port=port,
+        directory=directory,
+        password=PASSWORD,
+        inherited=["PATH", "CONDA_PREFIX", "HEPDECK_HOME", *QUICK_ROOT],
     )
     (directory / "settings.py").write_text(settings)
     run_program("dask-gateway-server", "-f", directory / "settings.py")

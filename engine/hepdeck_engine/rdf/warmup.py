@@ -29,6 +29,9 @@ def start_root() -> None:
         os.environ.pop(name, None)
     # Here for all runners, and so also for the friends that a tree names by itself.
     steering.install(ROOT, paths=False)
+    if os.environ.get("HEPDECK_WARM_UP") == "off":
+        support()
+        return
     with tempfile.TemporaryDirectory(dir=".") as directory:
         sample = File(f"{directory}/sample.root", skims.NAME)
         # The way in which skims are written, which has to be compiled anyway.

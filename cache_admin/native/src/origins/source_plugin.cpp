@@ -73,7 +73,7 @@ Status SourcePlugin::Open(const std::string& url, XrdCl::OpenFlags::Flags flags,
 Status SourcePlugin::Close(Handler* handler, Timeout /*timeout*/) {
   return guarded([&] {
     post([file = state_->take(), handler] {
-      const auto answer = [handler] { Reply(handler).send({}); };
+      const auto answer = [handler] { answer_close(handler); };
       file ? file->close(answer) : answer();
     });
     return Status();

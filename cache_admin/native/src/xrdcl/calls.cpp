@@ -4,6 +4,7 @@
 #include <XrdCl/XrdClJobManager.hh>
 #include <XrdCl/XrdClPostMaster.hh>
 
+#include <thread>
 #include <utility>
 
 namespace hepdeck {
@@ -110,6 +111,15 @@ void post(std::function<void()> job) {
     post_master->GetJobManager()->QueueJob(std::make_unique<Job>(std::move(job)).release());
   } else {
     contained(job);
+  }
+}
+
+void answer_close(XrdCl::ResponseHandler* handler) noexcept {
+  const auto answer = [handler] { Reply(handler).send({}); };
+  try {
+    std::thread(answer).detach();
+  } catch (...) {
+    answer();
   }
 }
 

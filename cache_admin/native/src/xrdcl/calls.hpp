@@ -71,6 +71,10 @@ void call_or_fail(const Request& request, const Continuation& then);
 /// Callers expect their handlers there: they may hold a lock while they ask, or ask again from the handler.
 void post(std::function<void()> job);
 
+/// Answers a Close on a thread of its own. fsspec closes idle files at any time, with handlers that wait for Python's
+/// lock. On XrdCl's few threads they would starve a ROOT that holds that lock while it opens a file.
+void answer_close(XrdCl::ResponseHandler* handler) noexcept;
+
 /// A file that plug-ins leave alone. If it is still open when its last owner lets go, it closes in the background.
 std::shared_ptr<XrdCl::File> make_plain_file();
 

@@ -195,7 +195,7 @@ Status OpenFile::close(XrdCl::ResponseHandler* handler, Timeout timeout) {
     const std::scoped_lock lock(mutex_);
     cached_.reset();
   }
-  post([file, handler] { file->close([handler] { Reply(handler).send({}); }); });
+  post([file, handler] { file->close([handler] { answer_close(handler); }); });
   return {};
 }
 
