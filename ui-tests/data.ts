@@ -172,6 +172,12 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
   });
 
   await test.step('stored results are listed, and can be cleared', async () => {
+    const savedWithReuse = (has: boolean) =>
+      page.waitForResponse(
+        (response) =>
+          response.url().includes('/workspaces/') && response.request().postData()?.includes('"reuse"') === has,
+      );
+    const chosen = savedWithReuse(true);
     await field('Cache').selectOption({ label: 'Results and skims on local' });
     await expect(view.getByRole('list', { name: 'Usage' })).toContainText('reuse');
     await expect(rows('Cached files').filter({ hasText: urls[0] })).toHaveCount(1);
@@ -179,7 +185,9 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
     await button('Evict all…').press('Enter');
     await confirm('Evict');
     await expect(view).toContainText('Nothing is cached yet');
-    await field('Cache').selectOption({ label: 'Cluster local' });
+    // JupyterLab saves its workspace some seconds after a change, and the next step reloads.
+    await chosen;
+    await Promise.all([savedWithReuse(false), field('Cache').selectOption({ label: 'Cluster local' })]);
   });
 
   await test.step('both views come back after a reload, and fit a narrow window', async () => {

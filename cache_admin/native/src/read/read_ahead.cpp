@@ -134,8 +134,8 @@ void ReadAhead::fetch(const Pieces& pieces, FetchOptions options, Done done) {
   } else {
     origin_->fetch(parts.direct, options, [gathering](const Outcome& outcome) { gathering->add(outcome); });
   }
-  for (const auto& [planned, piece] : parts.ahead) {
-    planned.batch->when_ended([gathering, planned, piece](const Outcome& outcome) {
+  for (const auto& part : parts.ahead) {
+    part.first.batch->when_ended([gathering, planned = part.first, piece = part.second](const Outcome& outcome) {
       if (outcome.kind == Outcome::Kind::kComplete) std::ranges::copy(planned.data, piece.data.begin());
       planned.batch->unused -= piece.data.size();
       gathering->add(outcome);
