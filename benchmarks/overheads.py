@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import statistics
 import threading
 import time
 from collections.abc import Iterator
@@ -25,16 +26,16 @@ def measure_overheads(settings: Settings) -> Iterator[str]:
         runs, small = site.runs, site.serve("small", site.small)
         with site.stock() as stock:
             first = runs.run("stock_first", stock, "small", small).seconds
-            joining = stock.call(_add_worker)
+            joining = statistics.median(stock.call(_add_worker) for _ in range(settings.repeat))
         with site.hepdeck(settings.workers) as hepdeck:
             ours = runs.run("hepdeck_first", hepdeck, "small", small).seconds
             yield f"Until ready: stock {stock.start_seconds:.1f} s, hepdeck {hepdeck.start_seconds:.1f} s."
             yield verdict(f"first small run, {ours:.1f} s against {first:.1f} s", ours / first, most=0.3)
             yield from _watched(site, hepdeck)
             yield from _tenfold(site, hepdeck)
-            ours = hepdeck.call(_add_worker)
+            ours = statistics.median(hepdeck.call(_add_worker) for _ in range(settings.repeat))
             yield verdict(f"one more worker, {ours:.1f} s against {joining:.1f} s", ours / joining, most=0.25)
-            yield verdict("its private memory with its runner's, MB", min(hepdeck.call(_memory)[1:]), most=150)
+            yield verdict("its private memory with its runner's, before any task, MB", min(hepdeck.call(_memory)[1:]), most=150)
 
 
 def _watched(site: Site, hepdeck: Client) -> Iterator[str]:
