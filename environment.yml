@@ -7,6 +7,7 @@ dependencies:
   - root_base=6.40
   - xrootd=5
   - libcurl
+  - libdeflate
   - pip
   # Building
   - cmake

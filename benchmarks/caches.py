@@ -25,7 +25,12 @@ class Tiers:
     small: list[str]
     large: list[str]
 
-    def measure(self, stock: Client, hepdeck: Callable[[str], Client]) -> list[CacheFigures]:
+    def stock_xcache(self, stock: Client, between: Callable[[], object]) -> CacheFigures:
+        """`between` is called before each warm run."""
+        with XCache(directory := self.scratch / "stock-xcache", self.relay) as xcache:
+            return self._cold_and_warm(STOCK_XCACHE, stock, partial(allocated_bytes, directory), xcache.url, between)
+
+    def measure(self, hepdeck: Callable[[str], Client]) -> list[CacheFigures]:
         def through(name: str, spec: str, disk: Callable[[], int], url: Callable[[str], str]) -> CacheFigures:
             with hepdeck(spec) as client:
                 return self._cold_and_warm(name, client, disk, url)
@@ -34,9 +39,7 @@ class Tiers:
             return partial(allocated_bytes, self.scratch / folder)
 
         scratch, relay = self.scratch, self.relay
-        with XCache(scratch / "stock-xcache", relay) as xcache:
-            figures = [self._cold_and_warm(STOCK_XCACHE, stock, used("stock-xcache"), xcache.url)]
-        figures.append(through("journal, over HTTP", str(scratch / "http"), used("http"), relay.http_url))
+        figures = [through("journal, over HTTP", str(scratch / "http"), used("http"), relay.http_url)]
         with XCache(scratch / "xcache", relay) as xcache:
             figures.append(through("XCache", xcache.address, used("xcache"), relay.url))
         with Minio(scratch / "minio") as minio:
@@ -47,7 +50,12 @@ class Tiers:
         return figures
 
     def _cold_and_warm(
-        self, name: str, client: Client, disk: Callable[[], int], url: Callable[[str], str]
+        self,
+        name: str,
+        client: Client,
+        disk: Callable[[], int],
+        url: Callable[[str], str],
+        between: Callable[[], object] = lambda: None,
     ) -> CacheFigures:
         small, large = (
             [url(each.removeprefix(self.relay.url(""))) for each in urls] for urls in (self.small, self.large)
@@ -58,6 +66,7 @@ class Tiers:
         self.runs.run(f"{name}_cold", client, "large", large)
         time.sleep(2)  # an XCache writes behind its reads
         for _ in range(self.repeat):
+            between()
             self.runs.run(f"{name}_warm", client, "large", large)
         cold, warm = self.runs.series(f"{name}_cold"), self.runs.series(f"{name}_warm")
         return CacheFigures(name=name, cold=cold, warm=warm, disk_bytes=disk() - before)

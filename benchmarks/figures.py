@@ -107,9 +107,11 @@ class Figures(Shape):
                 limit=SPACE_LIMIT + SPACE_ALLOWANCE * self.cache_files / self.cache_distinct_bytes,
             ),
         ]
-        if caches := {cache.name: cache for cache in self.caches}:
-            warm = self.hepdeck_warm.median_seconds / caches[STOCK_XCACHE].warm.median_seconds
-            cold = caches[BUCKET].cold.median_seconds / self.stock_origin.median_seconds
-            ratios.append(Ratio(name="warm / stock through a warm XCache", value=warm, limit=1 / 1.8))
-            ratios.append(Ratio(name="object cache, cold / stock from the origin", value=cold, limit=1.15))
+        for cache in self.caches:
+            if cache.name == STOCK_XCACHE:
+                warm = self.hepdeck_warm.median_seconds / cache.warm.median_seconds
+                ratios.append(Ratio(name="warm / stock through a warm XCache", value=warm, limit=1 / 1.8))
+            elif cache.name == BUCKET:
+                cold = cache.cold.median_seconds / self.stock_origin.median_seconds
+                ratios.append(Ratio(name="object cache, cold / stock from the origin", value=cold, limit=1.15))
         return ratios

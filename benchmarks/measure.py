@@ -16,6 +16,7 @@ def measure(settings: Settings, *, every_cache: bool) -> Figures:
         small_urls = site.serve("small", small)
         copies = [site.serve(f"copy-{index}", large) for index in range(settings.repeat)]
         on_disk = [str(path) for path in large]
+        tiers = Tiers(runs, site.relay, site.scratch, settings.repeat, small_urls, copies[0])
 
         runs.run("stock_first", stock, "small", small_urls)
         with site.hepdeck(settings.workers) as hepdeck:
@@ -28,15 +29,17 @@ def measure(settings: Settings, *, every_cache: bool) -> Figures:
             for urls in copies:
                 runs.run("stock_origin", stock, "large", urls)
                 runs.run("hepdeck_cold", hepdeck, "large", urls)
-            for urls in copies:
+
+            def warm_turns() -> None:
                 runs.run("stock_disk", stock, "large", on_disk)
-                runs.run("hepdeck_warm", hepdeck, "large", urls)
+                runs.run("hepdeck_warm", hepdeck, "large", copies[0])
+
+            caches = [tiers.stock_xcache(stock, warm_turns)]
 
         cache_bytes = allocated_bytes(site.scratch / "cache")
         with site.hepdeck(settings.workers + 1) as restarted:
             runs.run("hepdeck_restarted", restarted, "large", copies[0])
-        tiers = Tiers(runs, site.relay, site.scratch, settings.repeat, small_urls, copies[0])
-        caches = tiers.measure(stock, partial(site.hepdeck, settings.workers)) if every_cache else []
+        caches += tiers.measure(partial(site.hepdeck, settings.workers)) if every_cache else []
 
     dataset_bytes = len(large) * distinct_bytes(large[0])
     return Figures(

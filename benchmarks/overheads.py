@@ -35,7 +35,9 @@ def measure_overheads(settings: Settings) -> Iterator[str]:
             yield from _tenfold(site, hepdeck)
             ours = statistics.median(hepdeck.call(_add_worker) for _ in range(settings.repeat))
             yield verdict(f"one more worker, {ours:.1f} s against {joining:.1f} s", ours / joining, most=0.25)
-            yield verdict("its private memory with its runner's, before any task, MB", min(hepdeck.call(_memory)[1:]), most=150)
+            yield verdict(
+                "its private memory with its runner's, before any task, MB", min(hepdeck.call(_memory)[1:]), most=150
+            )
 
 
 def _watched(site: Site, hepdeck: Client) -> Iterator[str]:

@@ -48,7 +48,7 @@ install_the_python_packages() {
 build_the_cache_plugin() {
   cmake --fresh --log-level WARNING -S cache_admin/native -B build/native -G Ninja \
     -DCMAKE_PREFIX_PATH="$prefix" -DHEPDECK_TESTS=ON
-  cmake --build build/native --parallel "$(nproc)" --target hepdeck_journal hepdeck_xrdcl -- --quiet
+  cmake --build build/native --parallel "$(nproc)" --target hepdeck_journal hepdeck_xrdcl hepdeck_unzip -- --quiet
   cmake --install build/native --prefix "$root/cache_admin/hepdeck_cache/_lib"
 }
 

@@ -41,7 +41,7 @@ test('the panels under a large run', async ({ page, deck, server }) => {
   await expect(deck.runs).toContainText('No runs yet');
   await expect(deck.network).toContainText('No worker has reported');
 
-  const session = await page.context().newCDPSession(page);
+  const session = await page.context().newCDPSession(page.mainFrame());
   const memory = {
     'page, JavaScript heap': [] as number[],
     'Jupyter server': [] as number[],

@@ -31,6 +31,12 @@ def plugin_path() -> Path:
     return _built("libhepdeck_xrdcl.so")
 
 
+def speed_up_unzipping() -> None:
+    """Before this process loads ROOT. Where libdeflate is missing, ROOT unzips by itself."""
+    with contextlib.suppress(OSError):
+        ctypes.CDLL(str(_FOLDER / "libhepdeck_unzip.so"), mode=ctypes.RTLD_GLOBAL)
+
+
 @functools.cache
 def journal_library() -> ctypes.CDLL:
     """Upkeep of a journal. It does not load XrdCl."""

@@ -24,6 +24,8 @@ find_package(Threads REQUIRED)
 find_package(CURL REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
 find_path(XROOTD_INCLUDE XrdCl/XrdClFile.hh PATH_SUFFIXES xrootd REQUIRED)
+find_path(DEFLATE_INCLUDE libdeflate.h REQUIRED)
+find_library(DEFLATE deflate REQUIRED)
 find_library(XROOTD_CLIENT XrdCl REQUIRED)
 find_library(XROOTD_UTILS XrdUtils REQUIRED)
 
@@ -61,7 +63,11 @@ foreach(target IN ITEMS core hepdeck_journal hepdeck_xrdcl)
   compile_by_folder(${target})
 endforeach()
 
-install(TARGETS hepdeck_journal hepdeck_xrdcl LIBRARY DESTINATION .)
+add_library(hepdeck_unzip MODULE src/unzip/unzip.cpp)
+target_include_directories(hepdeck_unzip SYSTEM PRIVATE ${DEFLATE_INCLUDE})
+target_link_libraries(hepdeck_unzip PRIVATE ${DEFLATE} ${CMAKE_DL_LIBS})
+
+install(TARGETS hepdeck_journal hepdeck_xrdcl hepdeck_unzip LIBRARY DESTINATION .)
 
 add_executable(fill_journal EXCLUDE_FROM_ALL bench/fill_journal.cpp)
 target_link_libraries(fill_journal PRIVATE core)

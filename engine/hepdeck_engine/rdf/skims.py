@@ -121,4 +121,6 @@ class SkimWriter:
 
 def _plain(kind: Any) -> str:
     """The name that the compiler has for a type, which may go by several."""
+    if listed := re.fullmatch(r"ROOT::VecOps::RVec<(.+)>", str(kind)):
+        return f"RVec<{_plain(listed[1])}>"
     return str(ROOT.TClassEdit.ResolveTypedef(str(kind), True))

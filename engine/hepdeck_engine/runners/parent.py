@@ -18,15 +18,16 @@ from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
-from hepdeck_engine.rdf import warmup
-from hepdeck_engine.rdf.interpreter import VERSIONS
-from hepdeck_engine.rdf.session import Session
+from hepdeck_cache import native
 
 _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTERM)
 
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
+    native.speed_up_unzipping()
+    from hepdeck_engine.rdf import warmup
+
     warmup.start_root()
     # ROOT's handlers spend many seconds on a stack trace, and may then carry on in a broken process.
     for fatal in _FATAL:
@@ -54,6 +55,8 @@ def main() -> None:
 
 
 def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
+    from hepdeck_engine.rdf.interpreter import VERSIONS
+
     request, descriptors, _, _ = socket.recv_fds(worker, 65536, 2)
     if not request:
         worker.close()
@@ -78,6 +81,8 @@ def _end(worker: socket.socket, pid: int) -> None:
 
 
 def _be_runner(environment: dict[str, str], channel: int, output: int) -> NoReturn:
+    from hepdeck_engine.rdf.session import Session
+
     try:
         os.environ.update(environment)
         os.chdir(environment["PWD"])

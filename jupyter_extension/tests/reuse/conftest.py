@@ -13,7 +13,7 @@ def _reuse_is_on(reuse):
 
 @pytest.fixture(scope="session")
 def write_events(root, origin):
-    """Writes 400 entries of x, y, z, a list v, a byte q and, unless told not to, w. Gives the file's name."""
+    """Writes 400 entries of x, y, z, lists v and ids, a byte q and, unless told not to, w. Gives the file's name."""
     root.gInterpreter.Declare("""
     void WriteReuseFile(const char *path, int seed, bool ntuple, bool with_w, bool lzma) {
         TRandom3 random(seed);
@@ -21,6 +21,7 @@ def write_events(root, origin):
         ROOT::RDF::RNode frame = ROOT::RDataFrame(400).Define("x", [&] { return int(random.Integer(1000)); })
             .Define("y", draw).Define("z", draw).Define("q", [&] { return UChar_t(random.Integer(200)); })
             .Define("v", [&] { return ROOT::RVecF(random.Integer(4), float(random.Rndm())); });
+        frame = frame.Define("ids", [&] { return ROOT::RVecI(2, int(random.Integer(9))); });
         if (with_w) frame = frame.Define("w", draw);
         ROOT::RDF::RSnapshotOptions options;
         if (ntuple) options.fOutputFormat = ROOT::RDF::ESnapshotOutputFormat::kRNTuple;

@@ -46,7 +46,7 @@ def test_reruns_read_no_file_data_and_added_files_cost_only_themselves(root, clu
 def test_a_skim_keeps_values_and_types(root, cluster, origin, names):
     def rows(frame, later):
         kept = frame.Filter("y < 0.1").Filter(f"z > {later}").Define("n", "v.size() * sizeof(v[0]) + sizeof(q)")
-        return kept.Define("sum", "Sum(v)").AsNumpy(["x", "q", "n", "sum"])
+        return kept.Define("sum", "Sum(v) + Sum(ids / 2)").AsNumpy(["x", "q", "n", "sum"])
 
     rows(cluster.RDataFrame("t", origin.url(names[0])), 0.5)
     ours = rows(cluster.RDataFrame("t", origin.url(names[0])), 0.2)

@@ -13,7 +13,7 @@ from hepdeck_server.facility.database import Connection
 
 _KEYS_PER_PAGE = 20_000
 # Up to this many matches are fetched and sorted. More are dense enough to be met soon on a walk in the wanted order.
-_SORTED = 30_000
+_SORTED = 20_000
 _ROWS = "SELECT files.*, cache, kind, nullif(agent, '') AS node FROM files JOIN tiers ON tiers.id = tier"
 
 
@@ -52,12 +52,17 @@ def keys(db: Connection, tier: int, offset: int) -> Keys:
 
 
 def matching(search: str) -> tuple[str, dict[str, Any]]:
-    """A condition on `files.url`, and its parameters. `like` is for a coarser one, which the index of names serves."""
+    """A condition on `files.url`, and its parameters."""
     if re.search(r"[*?]", search):
-        like = search.replace("*", "%").replace("?", "_")
-        return "files.url GLOB :glob", {"glob": search.replace("[", "[[]"), "like": like}
-    exact = re.sub(r"[%_!]", r"!\g<0>", search)
-    return "files.url LIKE :exact ESCAPE '!'", {"exact": f"%{exact}%", "like": f"%{search}%"}
+        return "files.url GLOB :glob", {"glob": search.replace("[", "[[]")}
+    return "files.url LIKE :exact ESCAPE '!'", {"exact": "%{}%".format(re.sub(r"[%_!]", r"!\g<0>", search))}
+
+
+def _trigrams(search: str) -> str:
+    """A coarser search, for the index of names. Runs that overlap would add little, and each costs a pass."""
+    parts = re.findall(r"[^*?\"\x00]{3,}", search)
+    runs = {part[min(at, len(part) - 3) :][:3] for part in parts for at in range(0, len(part), 3)}
+    return " AND ".join(f'"{run}"' for run in sorted(runs))
 
 
 def page(db: Connection, query: FileSearch) -> IndexPage:
@@ -76,8 +81,9 @@ def page(db: Connection, query: FileSearch) -> IndexPage:
     where = " AND ".join(conditions)
     if query.search or query.only:
         source = "files"
-        if not is_few and re.search(r"[^%_]{3}", values.get("like", "")):
-            source = "file_names CROSS JOIN files ON files.id = file_names.rowid AND file_names.url LIKE :like"
+        if not is_few and (trigrams := _trigrams(query.search)):
+            source = "file_names(:trigrams) CROSS JOIN files ON files.id = file_names.rowid"
+            values["trigrams"] = trigrams
         found = [row[0] for row in db.execute(f"SELECT files.id FROM {source} WHERE {where} LIMIT :most", values)]
         total = len(found)
         if is_few := total <= _SORTED:
