@@ -91,7 +91,9 @@ test('the panels under a large run', async ({ page, deck, server }) => {
       await window.jupyterapp.commands.execute('launcher:create', { ref: id, activate: true });
     }
   });
-  await expect(page.locator('.hepdeck-Monitor:visible')).toHaveCount(0);
+  await page.waitForFunction(() =>
+    [...window.jupyterapp.shell.widgets('main')].every((tab) => !(tab.hasClass('hepdeck-Monitor') && tab.isVisible)),
+  );
   await page.waitForTimeout(1000);
   const before = { frames: frames.length, changes: (await seen.jsonValue()).changes };
   await page.waitForTimeout(1000 * HIDDEN_SECONDS);
