@@ -15,6 +15,8 @@ from hepdeck_model.records import TaskRecord
 type Read = ChunkTask | CountTask | CheckTask
 
 _ANYWHERE = ""
+# Seconds. A smaller gain is within the noise of a busy node, and a second copy costs traffic and space.
+_WORTH_A_FETCH = 1.0
 
 
 @dataclass(frozen=True)
@@ -112,7 +114,7 @@ class Dispatcher:
             last = self._queues[victim][-1]
             # A lane that has not moved for a while may well stay stuck as long again.
             its_turn = (self._backlog(victim) + 1) * warm + now - self._moved.get(victim, now)
-            if not last.holders or thief in last.holders or last.cold_seconds < its_turn:
+            if not last.holders or thief in last.holders or last.cold_seconds + _WORTH_A_FETCH < its_turn:
                 return self._queues[victim].pop()
         return None
 

@@ -3,7 +3,6 @@ import uuid
 import pytest
 
 import hepdeck
-from hepdeck_testbed.quick_root import QUICK_ROOT
 
 
 @pytest.fixture(scope="session")
@@ -17,9 +16,8 @@ def root():
 @pytest.fixture(scope="session")
 def cluster(tmp_path_factory, origin):
     options = {"cache": tmp_path_factory.mktemp("cache"), "slow_mounts": [origin.directory / "mounted"]}
-    with pytest.MonkeyPatch.context() as patch:  # it compiles as users' clusters do
-        for name in QUICK_ROOT:
-            patch.delenv(name)
+    with pytest.MonkeyPatch.context() as patch:  # it renews its runners often
+        patch.delenv("HEPDECK_WARM_UP")
         running = hepdeck.start("local", name="shared", workers=2, **options)
     with running:
         yield running

@@ -32,7 +32,7 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         patch.setenv("HEPDECK_REUSE", "off")
         for name, value in QUICK_ROOT.items():
-            patch.setenv(name, value)
+            patch.setenv(name, os.environ.get(name, value))
         yield home
 
 
