@@ -57,7 +57,9 @@ class AttachedCrew:
             self._stream = client.scheduler_comm
             await asyncio.wait_for(self._claim(client), _CONNECT_SECONDS)
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
-            cause = str(error.__cause__ or error).rpartition(">: ")[2] or await _why_silent(self._address, security)
+            cause = (
+                _words(error.__cause__ or error) or await _why_silent(self._address, security) or "it does not answer"
+            )
             raise ClusterError(
                 f"Cannot connect to the scheduler at {self._address}: {cause}\n"
                 "Check that it runs there, whether it uses TLS, and that any TLS files are its own."
@@ -181,8 +183,13 @@ async def _why_silent(address: str, security: Security | None) -> str:
         comm = await asyncio.wait_for(get_backend(scheme).get_connector().connect(location, **options), _ANSWER_SECONDS)
         comm.abort()
     except OSError as error:
-        return str(error).rpartition(">: ")[2] or "it does not answer"
-    return "it does not answer"
+        return _words(error)
+    return ""
+
+
+def _words(error: BaseException) -> str:
+    """Without the connector's repr, which Dask puts first."""
+    return str(error).rpartition(">: ")[2]
 
 
 def _explain(error: Exception) -> str:

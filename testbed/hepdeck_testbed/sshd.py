@@ -14,6 +14,7 @@ import psutil
 from hepdeck_testbed import loopback
 from hepdeck_testbed.confine import find_program
 from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.quick_root import QUICK_ROOT
 
 _SERVER = """\
 HostKey "{directory}/host_key"
@@ -22,7 +23,7 @@ AuthenticationMethods publickey
 StrictModes no
 PermitUserRC no
 DisableForwarding yes
-SetEnv "HOME={directory}" EXTRA_CLING_ARGS=-O0 HEPDECK_WARM_UP=off
+SetEnv "HOME={directory}" {variables}
 """
 
 _CLIENT = """\
@@ -63,7 +64,9 @@ class Sshd:
         for key in (self.directory / "host_key", self.identity):
             if not key.exists():
                 subprocess.run([find_program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", key], check=True)
-        (self.directory / "sshd_config").write_text(_SERVER.format(directory=self.directory))
+        (self.directory / "sshd_config").write_text(
+            _SERVER.format(variables=" ".join(map("=".join, QUICK_ROOT.items())), directory=self.directory)
+        )
         files = ["-f", str(self.directory / "sshd_config"), "-E", str(self.directory / "sshd.log")]
         command = [*self._leave_root(), find_program("sshd"), "-i", *files]
         self._listener = loopback.listen(self.port)
