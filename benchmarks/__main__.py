@@ -15,8 +15,10 @@ from hepdeck_model.errors import Error
 
 app = typer.Typer(add_completion=False)
 
-Part = Literal["journal", "caches", "listing", "placement", "panels", "reruns", "overheads", "scheduler", "facility"]
-_SIZED = ("reruns", "overheads")
+Part = Literal[
+    "journal", "caches", "listing", "placement", "panels", "reruns", "overheads", "backends", "scheduler", "facility"
+]
+_SIZED = ("reruns", "overheads", "backends")
 _UNSIZED = ("listing", "placement", "panels", "scheduler", "facility")
 
 
@@ -36,7 +38,7 @@ def main(
     files, events = (16, 300_000) if full else (8, 150_000)
     settings = Settings(files=files, events=events, repeat=repeat, partitions=partitions)
     try:
-        for part in [only] if only else ["caches", *_SIZED, "listing"]:
+        for part in [only] if only else ["caches", "reruns", "overheads", "listing"]:
             if part in (*_SIZED, *_UNSIZED):
                 _print_lines(part, *([settings] if part in _SIZED else []))
                 continue

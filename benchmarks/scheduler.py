@@ -23,8 +23,9 @@ from distributed.versions import get_versions
 
 import hepdeck
 from hepdeck_backends import clusters, dask_settings, tls
-from hepdeck_backends.dask_executor import DaskExecution, DaskExecutor
+from hepdeck_backends.dask_execution import DaskExecution
 from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.executor import ClusterExecutor
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.run import Run
 from hepdeck_engine.tasks import Graph, Plan, UserCode
@@ -44,7 +45,7 @@ def measure_scheduler(chunks: int = _CHUNKS) -> Iterator[str]:
         with hepdeck.start(name=_NAME, workers=0, cache="off"):
             workers = multiprocessing.get_context("spawn").Process(target=_simulate, daemon=True)
             workers.start()
-            executor = DaskExecutor(_NAME)
+            executor = ClusterExecutor(_NAME)
             try:
                 while sum(len(lane.workers) for lane in executor.lanes()) < _WORKERS and workers.is_alive():
                     time.sleep(0.2)
@@ -55,7 +56,7 @@ def measure_scheduler(chunks: int = _CHUNKS) -> Iterator[str]:
                 workers.kill()
 
 
-def _run(executor: DaskExecutor, chunks: int, processes: list[psutil.Process]) -> Iterator[str]:
+def _run(executor: ClusterExecutor, chunks: int, processes: list[psutil.Process]) -> Iterator[str]:
     files = tuple(File(f"root://origin.example//store/{index}.root", "Events") for index in range(chunks))
     run = Run(executor, Plan(uuid.uuid4().hex, (Graph(()),), UserCode(), seed=0), [Dataset(files)], {})
     before, began = [sum(each.cpu_times()[:2]) for each in processes], time.perf_counter()

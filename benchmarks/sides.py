@@ -104,8 +104,10 @@ def stock_cluster(workers: int, partitions: int) -> Iterator[Side]:
 
 
 @contextmanager
-def hepdeck_cluster(workers: int | None, cache: str, home: Path, reuse: str = "off") -> Iterator[Side]:
-    """hepdeck's Local backend; without `workers`, the one that runs already. Its state goes to `home`."""
+def hepdeck_cluster(
+    workers: int | None, cache: str | None, home: Path, reuse: str = "off", backend: str = "local", **options: Any
+) -> Iterator[Side]:
+    """A hepdeck cluster; without `workers`, the one that runs already. Its state goes to `home`."""
     os.environ.update(HEPDECK_HOME=str(home), HEPDECK_REUSE=reuse)
     # Here as on the stock side, so that loading ROOT counts as start-up.
     import ROOT  # noqa: F401
@@ -113,8 +115,8 @@ def hepdeck_cluster(workers: int | None, cache: str, home: Path, reuse: str = "o
     import hepdeck
 
     if workers is None:
-        yield Hepdeck(hepdeck.connect("local"))
+        yield Hepdeck(hepdeck.connect(backend))
         return
-    with hepdeck.start("local", workers=workers, cache=cache) as cluster:
+    with hepdeck.start(backend, workers=workers, cache=cache, **options) as cluster:
         cluster.wait(workers)
         yield Hepdeck(cluster)

@@ -2,9 +2,9 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native engines examples batch lab facility wheel)
+suites=(lint native engines examples batch platforms lab facility wheel)
 # Two lanes each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines native examples batch lint)
+turns=("lab facility wheel" engines platforms batch native examples lint)
 quick=
 failures=()
 
@@ -24,7 +24,9 @@ suite_lint() {
   check ruff format --check
   check mypy
   check lint-imports
-  check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh
+  check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh docs/deploy/oscar/script.sh
+  check hadolint docs/deploy/Containerfile
+  check cfn-lint docs/deploy/lambda.yaml
   check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/*.hxx cache_admin/hepdeck_cache/steering/*.cxx testbed/hepdeck_testbed/confine.c
   check npm run --silent lint
   [ -n "$quick" ] || check cache_admin/native/lint.sh
@@ -38,9 +40,9 @@ suite_native() {
 }
 
 suite_engines() {
-  check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote}
+  check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote,platforms}
   # In a process of its own, since these tests load ROOT and that cannot be undone.
-  [ -n "$quick" ] || check_pytest jupyter_extension --ignore=jupyter_extension/tests/foreign
+  [ -n "$quick" ] || check_pytest jupyter_extension --ignore=jupyter_extension/tests/{foreign,platforms}
 }
 
 suite_examples() {
@@ -51,6 +53,11 @@ suite_examples() {
 
 suite_batch() {
   check_pytest backend_adapters/tests/{batch,remote}
+}
+
+suite_platforms() {
+  check_pytest backend_adapters/tests/platforms
+  [ -n "$quick" ] || check_pytest jupyter_extension/tests/platforms
 }
 
 suite_lab() {

@@ -1,10 +1,8 @@
-import { execFileSync, spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { createInterface } from 'node:readline';
-import { text } from 'node:stream/consumers';
+import { execFileSync } from 'node:child_process';
 
 import { test as base } from './fixtures';
 import { QUICK_ROOT } from './server';
+import { serving } from './testbed';
 
 /** The testbed's real HTCondor and Slurm. */
 export class Pools {
@@ -26,13 +24,9 @@ export const test = base.extend<{ pools: Pools }, { poolsOrReason: Pools | strin
   poolsOrReason: [
     // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
     async ({}, use) => {
-      const child = spawn('python', ['-m', 'hepdeck_testbed.batch']);
-      const closed = once(child, 'close');
-      const complaints = text(child.stderr);
-      const first = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
-      await use(first.done ? await complaints : new Pools(JSON.parse(first.value) as NodeJS.ProcessEnv));
-      child.stdin.end();
-      await closed;
+      await serving('batch', (told) =>
+        use(told instanceof Error ? told.message : new Pools(told as NodeJS.ProcessEnv)),
+      );
     },
     { scope: 'worker', timeout: 600_000 },
   ],

@@ -16,6 +16,7 @@ from distributed.comm.registry import get_backend
 
 from hepdeck_backends import dask_settings, guest
 from hepdeck_backends.backend import AttachedBackend
+from hepdeck_backends.credentials.delivery import DaskCarrier
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.scheduler_plugin import Watcher
 from hepdeck_model.clusters import ScaleRequest
@@ -47,7 +48,7 @@ class AttachedCrew:
         """By the worker's address. The result is why hepdeck cannot run there."""
         self._silent_since: float | None = None
 
-    async def start(self) -> Client:
+    async def start(self) -> DaskCarrier:
         self._address, security = await asyncio.to_thread(self._backend.scheduler)
         try:
             self._client = client = Client(
@@ -69,7 +70,7 @@ class AttachedCrew:
         for topic in ("all", "scheduler"):
             client.subscribe_topic(topic, self._notice)
         await self.turn()
-        return client
+        return DaskCarrier(client)
 
     async def _claim(self, client: Client) -> None:
         """Two clusters would share the workers' runners, and with them each other's caches and credentials."""

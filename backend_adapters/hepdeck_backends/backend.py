@@ -1,18 +1,22 @@
 """What the supervisor asks of a place to run. A new one is a module, and a line in `registry`.
 
-A backend only builds commands and reads their answers. What to submit, replace or cancel is decided in `fleet`.
+A job backend only builds commands and reads their answers. What to submit, replace or cancel is decided in `fleet`.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal
+from importlib.util import find_spec
+from typing import Any, ClassVar, Literal
 
 from distributed import Security
 
 from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_backends.launch import Job
+from hepdeck_backends.launch import Job, WorkerLaunch
+from hepdeck_backends.platforms.platform import Platform
+from hepdeck_cache.spec import Cache
 from hepdeck_model.clusters import ClusterOptions, ScalableOptions
+from hepdeck_model.errors import InputError
 from hepdeck_model.site import SiteSettings
 
 
@@ -45,12 +49,29 @@ class Backend[O: ClusterOptions](ABC):
         """Why it cannot be used on this host. Quick, since the launcher asks."""
         return None
 
+    @classmethod
+    def fitted(cls, cache: Cache, options: O) -> Cache:  # noqa: ARG003
+        """The cache that its workers use, given what the options came to on this host."""
+        return cache
+
+    @property
+    def shares_disks(self) -> bool:
+        """Whether its workers are on this host."""
+        return False
+
+    def require_dask(self) -> None:  # noqa: B027
+        """Raises an InputError unless its workers take any Dask task."""
+
 
 class JobBackend[O: ScalableOptions](Backend[O]):
     """Starts workers in jobs. Its methods raise ClusterError, with the system's own words."""
 
     has_fixed_places: ClassVar[bool] = False
     """Whether a worker's number says where it runs: the first `workers_per_job` in one place, and so on."""
+
+    @property
+    def shares_disks(self) -> bool:
+        return self.is_local
 
     @property
     def workers_per_job(self) -> int:
@@ -94,3 +115,28 @@ class AttachedBackend[O: ClusterOptions](Backend[O]):
     @abstractmethod
     def scheduler(self) -> tuple[str, Security | None]:
         """Its address, and what is needed to connect. May block. Called by the supervisor, and by each kernel."""
+
+
+class PlatformBackend[O: ClusterOptions](Backend[O]):
+    """Hands each task to a system that is not Dask."""
+
+    is_local = True
+    needs: ClassVar[tuple[str, str]]
+    """A module, and the extra that installs it."""
+
+    @classmethod
+    def unavailable(cls) -> str | None:
+        module, extra = cls.needs
+        return None if find_spec(module) else f"It needs {module}. Install that, or hepdeck with its extra [{extra}]."
+
+    @property
+    @abstractmethod
+    def workers(self) -> int:
+        """How many it starts with."""
+
+    def require_dask(self) -> None:
+        raise InputError(f"{self.files.name!r} runs on {self.title}, so it has no Dask client. Use cluster.RDataFrame.")
+
+    @abstractmethod
+    def connect(self, launch: WorkerLaunch) -> Platform[Any]:
+        """Called by the supervisor. Blocks, and raises a ClusterError."""

@@ -36,7 +36,7 @@ from hepdeck_model.site import SiteSettings
 from hepdeck_model.urls import redact
 
 if TYPE_CHECKING:
-    from hepdeck_backends.dask_executor import DaskExecutor
+    from hepdeck_backends.executor import ClusterExecutor
     from hepdeck_engine.observed import Observer
 
 type Texts = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
@@ -52,7 +52,7 @@ class Cache:
     def __init__(
         self,
         spec: CacheSpec,
-        executor: "DaskExecutor | None" = None,
+        executor: "ClusterExecutor | None" = None,
         *,
         kind: str | None = None,
         say: Callable[[str], None] = _to_stderr,
@@ -243,7 +243,7 @@ def named(spec: str | None, **options: Any) -> Cache:
     return Cache(chosen, **options)
 
 
-def of_cluster(executor: "DaskExecutor", **options: Any) -> Cache:
+def of_cluster(executor: "ClusterExecutor", **options: Any) -> Cache:
     return Cache(executor.record.cache, executor, **options)
 
 

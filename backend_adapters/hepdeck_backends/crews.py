@@ -1,4 +1,4 @@
-"""Where a supervisor's workers come from: jobs of its own, or a scheduler that it attaches to."""
+"""Where a supervisor's workers come from: jobs of its own, a scheduler that it attaches to, or a platform."""
 
 import time
 from typing import Any, Protocol
@@ -7,6 +7,8 @@ from distributed import Client, Scheduler
 
 from hepdeck_backends import sizing
 from hepdeck_backends.backend import JobBackend
+from hepdeck_backends.credentials.courier import Carrier
+from hepdeck_backends.credentials.delivery import DaskCarrier
 from hepdeck_backends.fleet import Fleet
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.scheduler_plugin import Watcher
@@ -14,8 +16,8 @@ from hepdeck_model.clusters import ScaleRequest
 
 
 class Crew(Protocol):
-    async def start(self) -> Client:
-        """A client of the scheduler that the workers belong to."""
+    async def start(self) -> Carrier:
+        """Returns the way by which credentials reach its workers."""
 
     async def turn(self) -> None:
         """Called every second. A ClusterError ends the cluster."""
@@ -37,12 +39,12 @@ class OwnCrew:
         self._scale = ScaleRequest(workers=backend.options.workers, min_workers=backend.options.min_workers)
         self._demand = sizing.Demand(backend.site.shrink_seconds)
 
-    async def start(self) -> Client:
+    async def start(self) -> Carrier:
         self._client = Client(
             self._scheduler.address, security=self._scheduler.security, asynchronous=True, set_as_default=False
         )
         await self._client
-        return self._client
+        return DaskCarrier(self._client)
 
     def _wanted(self, awaited: int = 0) -> int:
         tasks = self._scheduler.tasks.values()
@@ -63,7 +65,7 @@ class OwnCrew:
         self._fleet.note_ready(self._watcher.ready)  # so that it knows what the asker is told
         wanted = self._wanted(awaited)
         counts = {"scale": self._scale, "requested": wanted, "connected": len(self._scheduler.workers)}
-        return counts | self._fleet.status(wanted)
+        return counts | {"has_dashboard": True} | self._fleet.status(wanted)
 
     async def close(self) -> None:
         await self._backend.cancel_all()

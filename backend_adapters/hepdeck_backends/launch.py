@@ -1,5 +1,6 @@
 """What a job and its workers are told when they start. Every user can read it, so it holds no key."""
 
+import logging
 import shlex
 import sys
 from dataclasses import dataclass
@@ -7,8 +8,11 @@ from pathlib import Path
 
 from hepdeck_cache.reuse import ReuseStore
 from hepdeck_cache.spec import Cache
+from hepdeck_model.errors import CacheError
 from hepdeck_model.shape import Shape
 from hepdeck_model.site import SiteSettings
+
+logger = logging.getLogger(__name__)
 
 KEY_ON_STDIN = "-"
 
@@ -22,6 +26,17 @@ class WorkerLaunch(Shape):
     reuse_limit: int = 0
     memory: int | None = None
     interface: str | None = None
+
+    def cache_at(self, node: str, worker: int) -> Cache:
+        """On that worker. Prepares the tiers on its node; whoever started the cluster has prepared the others."""
+        cache = self.cache.filled(node=node, worker=worker)
+        try:
+            for tier in cache.tiers:
+                if tier.is_on_node:
+                    tier.prepare()
+        except CacheError as error:  # reads then go to the origin, and count as faults
+            logger.warning("%s", error)
+        return cache
 
     def reuse_at(self, node: str, worker: int) -> ReuseStore | None:
         directory = self.reuse_directory and self.reuse_directory.replace("{node}", node)

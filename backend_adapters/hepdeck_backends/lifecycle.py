@@ -61,8 +61,7 @@ def shares_cache(record: ClusterRecord) -> bool:
 
 def shares_place(record: ClusterRecord, location: str) -> bool:
     """Whether a place on the workers' disks is one, and on this host."""
-    backend = backend_of(record)
-    return isinstance(backend, JobBackend) and backend.is_local and not re.search("{(node|worker)}", location)
+    return backend_of(record).shares_disks and not re.search("{(node|worker)}", location)
 
 
 def draft(request: StartRequest) -> ClusterRecord:

@@ -12,11 +12,11 @@ from hepdeck_backends.processes import ProcessBackend
 from hepdeck_model.clusters import ScalableOptions
 
 # More than one for each core pays while workers wait for the network; far more would only exhaust a shared machine.
-_MAX_WORKERS = max(8, 4 * len(os.sched_getaffinity(0)))
+MAX_LOCAL_WORKERS = max(8, 4 * len(os.sched_getaffinity(0)))
 
 
 class LocalOptions(ScalableOptions):
-    workers: int = Field(2, ge=0, le=_MAX_WORKERS, title="Workers", description="Each uses one core.")
+    workers: int = Field(2, ge=0, le=MAX_LOCAL_WORKERS, title="Workers", description="Each uses one core.")
 
 
 class LocalBackend(ProcessBackend[LocalOptions]):

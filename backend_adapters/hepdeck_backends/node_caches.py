@@ -1,24 +1,31 @@
 """Reaches the caches on a cluster's nodes, through one worker of each."""
 
 import asyncio
+import pickle
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from distributed import Worker
 
-from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_backends.executor import ClusterExecutor
 from hepdeck_backends.worker_plugin import SlotPlugin
 from hepdeck_model.errors import CacheError, ClusterError, Error
 
 type Operation[T] = Callable[..., Iterable[T]]
 
 
-def on_each[T](executor: DaskExecutor, kind: str, operation: Operation[T], *arguments: Any) -> dict[str, list[T]]:
+def on_each[T](executor: ClusterExecutor, kind: str, operation: Operation[T], *arguments: Any) -> dict[str, list[T]]:
     """What `operation` yields for the tier of this kind, by the name of each cache."""
     workers = {lane.workers[0]: lane.cache for lane in executor.lanes()}
     if not workers:
         raise ClusterError(f"The caches of {executor.name!r} are on its nodes, and no worker is ready to be asked.")
-    answers = executor.client.run(_here, kind, operation, *arguments, workers=list(workers), on_error="return")
+    if executor.is_on_platform:
+        errand = pickle.dumps((kind, operation, arguments))
+        ask = partial(executor.call, executor.control, "hepdeck_on_cache", patience=None, errand=errand)
+        answers = {worker: pickle.loads(ask(seat=worker)) for worker in workers}
+    else:
+        answers = executor.client.run(_here, kind, operation, *arguments, workers=list(workers), on_error="return")
     for worker, answer in answers.items():
         if isinstance(answer, Error):
             raise answer

@@ -35,7 +35,7 @@ def resolve(request: StartRequest) -> Resolved:
     profile, rules = checked(configuration.load(), request.backend)
     options = rules.apply(request.options)
     cache = named_caches.choose(options.cache, _size(options.cache_limit), options.slow_mounts, options.offline)
-    return Resolved(profile.backend, options, profile.site, cache)
+    return Resolved(profile.backend, options, profile.site, BACKENDS[profile.backend].fitted(cache, options))
 
 
 def names(known: Configuration) -> list[str]:

@@ -60,6 +60,9 @@ class Watcher(SchedulerPlugin):
         self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if name in own or seen[0] > recently}
         return set(self._seen_ready)
 
+    def forget(self, worker: str) -> None:
+        self._seen_ready.pop(worker, None)
+
     def chunks_left(self) -> int:
         return sum(run.record.chunks - run.record.chunks_done for run in self.runs.values() if run.record)
 
@@ -115,7 +118,7 @@ class Watcher(SchedulerPlugin):
         self._names[worker] = str(scheduler.workers[worker].name)
 
     def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:  # noqa: ARG002
-        self._seen_ready.pop(self._names.pop(worker, ""), None)
+        self.forget(self._names.pop(worker, ""))
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:  # noqa: ARG002
         self.abandon("Its kernel ended or disconnected.", client)

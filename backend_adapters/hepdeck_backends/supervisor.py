@@ -17,12 +17,13 @@ from distributed.core import Status
 
 from hepdeck_backends import dashboard, dask_settings, directory, lifecycle, network, profiles, tls
 from hepdeck_backends.attached import AttachedCrew
-from hepdeck_backends.backend import AttachedBackend, JobBackend
-from hepdeck_backends.credentials import Courier
+from hepdeck_backends.backend import AttachedBackend, JobBackend, PlatformBackend
+from hepdeck_backends.credentials.courier import Courier
 from hepdeck_backends.crews import Crew, OwnCrew
 from hepdeck_backends.directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.facility import reports
 from hepdeck_backends.facility.reporter import Reporter
+from hepdeck_backends.platforms.crew import PlatformCrew
 from hepdeck_backends.scheduler_plugin import Watcher
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest
 from hepdeck_model.errors import Error
@@ -44,6 +45,8 @@ class Supervisor:
         self._crew: Crew
         if isinstance(backend, JobBackend):
             self._crew = OwnCrew(backend, launch, scheduler, watcher)
+        elif isinstance(backend, PlatformBackend):
+            self._crew = PlatformCrew(backend, launch, scheduler, watcher)
         else:
             assert isinstance(backend, AttachedBackend)
             self._crew = AttachedCrew(backend, launch, scheduler, watcher)
@@ -118,10 +121,10 @@ class Supervisor:
 
     def _scale(self, request: str) -> str:
         scale, started_with = ScaleRequest.model_validate_json(request), self._record.request
-        if isinstance(self._crew, OwnCrew):
+        if not isinstance(self._crew, AttachedCrew):
             # The site's bounds hold for scaling as they do for starting.
             options = {**started_with.options, "workers": scale.workers}
-            if scale.min_workers != self._record.options["min_workers"]:
+            if scale.min_workers != self._record.options.get("min_workers"):
                 options["min_workers"] = scale.min_workers
             profiles.resolve(started_with.model_copy(update={"options": options}))
         self._crew.scale(scale)

@@ -1,7 +1,6 @@
 """Joins a Dask worker to the engine: gives it a slot for each thread, passes cancellations on, and samples it."""
 
 import asyncio
-import logging
 import os
 import pickle
 import shutil
@@ -19,7 +18,8 @@ from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 from distributed.utils import sync
 from tornado.ioloop import PeriodicCallback
 
-from hepdeck_backends import credentials, dask_settings
+from hepdeck_backends import dask_settings
+from hepdeck_backends.credentials.files import VARIABLES
 from hepdeck_backends.foreign.tasks import ForeignTasks
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.sampler import Overhead, Sampler
@@ -27,9 +27,7 @@ from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
 from hepdeck_engine.runners.slot import Slot, TaskCancelledError
 from hepdeck_engine.tasks import Plan, Task
-from hepdeck_model.errors import CacheError, RunError
-
-logger = logging.getLogger(__name__)
+from hepdeck_model.errors import RunError
 
 
 def task_key(run: str, task: Task) -> tuple[str, str]:
@@ -92,7 +90,7 @@ class SlotPlugin(WorkerPlugin):
         self._process = psutil.Process()
         self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
         place = self._place or Place(zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch)
-        cache = _cache_at(self._launch, place)
+        cache = self._launch.cache_at(place.node, place.number)
         reuse = self._launch.reuse_at(place.node, place.number)
         self.tiers = [*cache.tiers, *([reuse] if reuse else [])]
         threads = worker.state.nthreads
@@ -158,17 +156,6 @@ class SlotPlugin(WorkerPlugin):
             self._worker.log_event(dask_settings.SAMPLES, sample.model_dump_json())
 
 
-def _cache_at(launch: WorkerLaunch, place: Place) -> spec.Cache:
-    cache = launch.cache.filled(node=place.node, worker=place.number)
-    try:
-        for tier in cache.tiers:
-            if tier.is_on_node:  # whoever started the cluster has prepared the others
-                tier.prepare()
-    except CacheError as error:  # reads then go to the origin, and count as faults
-        logger.warning("%s", error)
-    return cache
-
-
 def _environment(cache: spec.Cache, reuse: dict[str, str], counters_file: Path) -> dict[str, str]:
-    passed_on = {name: os.environ[name] for name in credentials.VARIABLES if name in os.environ}
+    passed_on = {name: os.environ[name] for name in VARIABLES if name in os.environ}
     return plugin.environment(cache, counters_file) | reuse | passed_on

@@ -10,8 +10,8 @@ import pytest
 from distributed import Client, Scheduler, Worker
 
 from hepdeck_backends import tls
-from hepdeck_backends.credentials import Courier
-from hepdeck_backends.credentials.delivery import Locker
+from hepdeck_backends.credentials.courier import Courier
+from hepdeck_backends.credentials.delivery import DaskCarrier, Locker
 from hepdeck_cache.bucket import Bucket, access
 from hepdeck_testbed.credentials import token
 
@@ -37,7 +37,7 @@ async def attached(tmp_path, protocol="tls", tier=None):
         Worker(scheduler.address, nthreads=1, local_directory=tmp_path, **place),
         Client(scheduler.address, security=security, asynchronous=True, set_as_default=False) as client,
     ):
-        courier = Courier(client, tier)
+        courier = Courier(DaskCarrier(client), tier)
         try:
             yield scheduler, client, courier
         finally:

@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from hepdeck_backends.credentials import Finder, finder
+from hepdeck_backends.credentials import finder
+from hepdeck_backends.credentials.finder import Finder
 from hepdeck_testbed.credentials import proxy, token
 
 LATER = 4_000_000_000

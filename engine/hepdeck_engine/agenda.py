@@ -9,7 +9,7 @@ from itertools import count
 
 from hepdeck_engine.alignment import Alignment, align
 from hepdeck_engine.dataset import Dataset, File
-from hepdeck_engine.reduction import Reduction
+from hepdeck_engine.reduction import FAN_IN, Reduction
 from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask, Task
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import SkippedFile, TaskRecord
@@ -23,16 +23,23 @@ class Agenda:
     """Chunks merge file by file, and files into one result."""
 
     def __init__(
-        self, graph: int, dataset: Dataset, *, numbers_entries: bool, fetch: Callable[[str], bytes] | None = None
+        self,
+        graph: int,
+        dataset: Dataset,
+        *,
+        numbers_entries: bool,
+        fetch: Callable[[str], bytes] | None = None,
+        fan_in: int = FAN_IN,
     ) -> None:
         """With `fetch`, which gives a task's result, the files are checked first so that their chunks can be reused."""
         self._fetch = fetch
+        self._fan_in = fan_in
         self._graph = graph
         self._dataset = dataset
         self._ready: deque[Task] = deque()
         self._on_finish: dict[str, Callable[[TaskRecord], None]] = {}
         self._merge_numbers = count()
-        self._files = Reduction(len(dataset.sources))
+        self._files = Reduction(len(dataset.sources), fan_in)
         self._parts: dict[int, Reduction] = {}
         self._urls: dict[str, str] = {}
         self._file_ids: dict[str, str | None] = {}
@@ -113,7 +120,7 @@ class Agenda:
             self._add(task, partial(self._chunk_done, task))
 
     def _add_parts(self, task: ChunkTask, parts: int, first: int) -> None:
-        self._parts[task.position] = Reduction(parts)
+        self._parts[task.position] = Reduction(parts, self._fan_in)
         for part in range(first, parts):
             sibling = replace(task, part=part, parts=parts)
             self._add(sibling, partial(self._chunk_done, sibling))

@@ -1,6 +1,6 @@
 """How a file is cut into chunks. The cut depends on that file alone, so caches stay valid as clusters change."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 # A few seconds of work on NanoAOD: long beside the cost of opening the file, short enough to balance workers.
@@ -20,3 +20,13 @@ def entry_range(boundaries: Sequence[int], part: int, parts: int) -> tuple[int, 
         return boundaries[bisect_left(boundaries, boundaries[-1] * index // parts)]
 
     return edge(part), edge(part + 1)
+
+
+def narrowed(boundaries: Sequence[int], start: int, stop: int, halves: str) -> tuple[int, int]:
+    """Each "0" keeps the first half and each "1" the second. The cut is at the start of a cluster, if there is one."""
+    for half in halves:
+        middle = (start + stop) // 2
+        inside = boundaries[bisect_right(boundaries, start) : bisect_left(boundaries, stop)]
+        _, cut = min(((abs(edge - middle), edge) for edge in inside), default=(0, middle))
+        start, stop = (start, cut) if half == "0" else (cut, stop)
+    return start, stop

@@ -12,6 +12,9 @@ from hepdeck_model.records import RunRecord, TaskRecord
 class Execution(Protocol):
     """One run under way. Partial results stay on the cluster, known by the ids of their tasks."""
 
+    fan_in: int
+    """How many results one merge takes."""
+
     def lanes(self) -> Sequence[Lane]:
         """The ready workers, by cache. Asked often, so it may be a moment old."""
 

@@ -10,23 +10,24 @@ FAN_IN = 8
 class Reduction:
     """A tree over `size` results. A slot is (level, index); the results to be merged are level 0."""
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, fan_in: int) -> None:
         self._size = size
+        self._fan_in = fan_in
         self._filled: dict[tuple[int, int], str] = {}
         self.result: str | None = None
 
     def fill(self, slot: tuple[int, int], task_id: str) -> tuple[tuple[int, int], tuple[str, ...]] | None:
         """Note a finished task. If it completes a group, give the slot of the group's merge, and its inputs."""
-        level, index = slot
-        width = -(-self._size // FAN_IN**level)
+        (level, index), fan_in = slot, self._fan_in
+        width = -(-self._size // fan_in**level)
         if width == 1:
             self.result = task_id
             return None
         self._filled[slot] = task_id
-        first = index - index % FAN_IN
-        group = [(level, sibling) for sibling in range(first, min(first + FAN_IN, width))]
+        first = index - index % fan_in
+        group = [(level, sibling) for sibling in range(first, min(first + fan_in, width))]
         if not all(sibling in self._filled for sibling in group):
             return None
-        above = (level + 1, index // FAN_IN)
+        above = (level + 1, index // fan_in)
         inputs = tuple(self._filled.pop(sibling) for sibling in group)
         return (above, inputs) if len(inputs) > 1 else self.fill(above, inputs[0])

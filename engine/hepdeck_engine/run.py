@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from hepdeck_engine.advice import Spent, advise
@@ -34,7 +35,7 @@ class Run:
     ) -> None:
         """`onlookers` get the partial result of each chunk of their graph, as it finishes."""
         self._executor = executor
-        self._plan = plan
+        self._plan = replace(plan, sources=tuple(len(dataset.sources) for dataset in datasets))
         self._onlookers = onlookers
         self._datasets = datasets
         self._agendas: list[Agenda] = []
@@ -79,7 +80,9 @@ class Run:
     def _results(self, execution: Execution) -> list[bytes]:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
             fetch = execution.fetch if graph.reusable else None
-            self._agendas.append(Agenda(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch))
+            self._agendas.append(
+                Agenda(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
+            )
         reported = float("-inf")
         while any(agenda.result is None for agenda in self._agendas):
             self._submit_what_is_due(execution)
@@ -111,7 +114,7 @@ class Run:
             execution.submit(read, workers)
 
     def _finish(self, execution: Execution, record: TaskRecord) -> None:
-        self.record = self.record.plus(record).model_copy(update={"reuse": self.record.reuse.plus(record)})
+        self.record = self.record.with_task(record)
         self._spent.add(record)
         graph = self._graph_of[record.id]
         task = self._dispatcher.finish(record, time.monotonic())

@@ -107,6 +107,8 @@ class Plan:
     seed: int
     versions: dict[str, str] = field(default_factory=dict)
     """Of the kernel's software."""
+    sources: tuple[int, ...] = ()
+    """How many each graph's dataset has."""
 
     def without_code(self) -> "Plan":
         """For a runner that has the code already: its files may be large."""
@@ -127,11 +129,17 @@ class ChunkTask:
     part: int = 0
     parts: int | None = None
     """None leaves the number to the runner, which sees the file."""
+    halves: str = ""
+    """Narrows a chunk that takes too long: "01" is the second half of its first half."""
     reads_nothing: bool = False
     """For the results of a dataset without entries."""
     state: FileState | None = None
     """Of its file, as a check has found it. Nothing is reused or kept without it."""
     attempt: int = 0
+
+    def halved(self) -> tuple["ChunkTask", "ChunkTask"]:
+        """They keep its id. Nothing is stored of them, since a store knows whole chunks only."""
+        return replace(self, halves=f"{self.halves}0", state=None), replace(self, halves=f"{self.halves}1", state=None)
 
     @property
     def id(self) -> str:
@@ -198,6 +206,18 @@ class Outcome:
     reuse_note: str | None = None
     may_blame_skim: bool = False
     """Whether the error came while a skim was read or written."""
+
+
+def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
+    match task:
+        case ChunkTask():
+            return "chunk"
+        case CountTask():
+            return "count"
+        case CheckTask():
+            return "check"
+        case MergeTask():
+            return "merge"
 
 
 def url_of(task: Task) -> str | None:

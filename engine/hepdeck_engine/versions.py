@@ -7,17 +7,17 @@ from importlib.metadata import version
 from hepdeck_model.errors import RunError
 
 
-def here(root_version: str) -> dict[str, str]:
+def without_root() -> dict[str, str]:
     """ROOT and Python keep their formats between patch releases, so those may differ."""
-    return {
-        "hepdeck": version("hepdeck"),
-        "Python": f"{sys.version_info.major}.{sys.version_info.minor}",
-        "ROOT": ".".join(root_version.replace("/", ".").split(".")[:2]),
-    }
+    return {"hepdeck": version("hepdeck"), "Python": f"{sys.version_info.major}.{sys.version_info.minor}"}
+
+
+def here(root_version: str) -> dict[str, str]:
+    return without_root() | {"ROOT": ".".join(root_version.replace("/", ".").split(".")[:2])}
 
 
 def check(worker: str, theirs: Mapping[str, str], kernel: Mapping[str, str]) -> None:
-    differing = [name for name in kernel if theirs.get(name) != kernel[name]]
+    differing = [name for name in kernel if theirs.get(name, kernel[name]) != kernel[name]]
     if differing:
         on_worker, in_kernel = (
             " and ".join(f"{name} {each.get(name)}" for name in differing) for each in (theirs, kernel)

@@ -12,7 +12,7 @@ from distributed import Client
 
 from hepdeck import _dataset, _progress
 from hepdeck_backends import caches, clusters, tls_errors
-from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_backends.executor import ClusterExecutor
 from hepdeck_backends.foreign import current_client, stock_root
 from hepdeck_cache import plugin, spec
 from hepdeck_engine.observed import Observed
@@ -55,7 +55,7 @@ class Cluster:
 
     def __init__(self, name: str) -> None:
         tls_errors.keep_apart()
-        self._executor = DaskExecutor(name)
+        self._executor = ClusterExecutor(name)
         self._frames: Frames | None = None
         self._widget: Any = None
 

@@ -165,6 +165,8 @@ class ClusterStatus(Shape):
     jobs: list[JobStatus] = Field(default_factory=list)
     """All that live, and the latest that ended."""
     credentials: list[CredentialStatus] = Field(default_factory=list)
+    has_dashboard: bool = False
+    """Whether its tasks run on a Dask scheduler of its own."""
     active_runs: int = 0
     stops_at: float | None = None
     """When it will stop, unless it gets work."""

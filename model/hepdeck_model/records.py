@@ -3,6 +3,7 @@
 Times are seconds since the Unix epoch.
 """
 
+import math
 from typing import Literal, Self
 
 from pydantic import computed_field
@@ -98,6 +99,27 @@ class TaskRecord(IoCounters):
     error: str | None = None
     fault: Literal["origin", "file"] | None = None
     """Whether the error lies with the way to the file, or with the file itself."""
+    invocations: int = 0
+    """Of a Lambda function, failed ones too."""
+    gb_seconds: float = 0.0
+    """Their time, multiplied by the function's memory."""
+
+    def as_sample(self) -> "WorkerSample":
+        """Its means."""
+        seconds = self.seconds or math.inf
+        return WorkerSample(
+            worker=self.worker,
+            time=self.started + self.seconds,
+            ready=True,
+            cpu=self.cpu_seconds / seconds,
+            memory=self.memory,
+            cache_rate=self.bytes_from_cache / seconds,
+            bucket_rate=self.bytes_from_bucket / seconds,
+            xcache_rate=self.bytes_from_xcache / seconds,
+            origin_rate=self.bytes_from_origin / seconds,
+            network_rate=(self.bytes_from_origin + self.bytes_checked) / seconds,
+            estimated=True,
+        )
 
 
 class SkippedFile(Shape):
@@ -165,10 +187,18 @@ class RunRecord(IoCounters):
     reuse: Reuse = Reuse()
     advice: Advice | None = None
     error: str | None = None
+    invocations: int = 0
+    gb_seconds: float = 0.0
+    """With the one before, the sum over its tasks on AWS Lambda."""
+
+    def with_task(self, task: TaskRecord) -> Self:
+        bill = {"invocations": self.invocations + task.invocations, "gb_seconds": self.gb_seconds + task.gb_seconds}
+        return self.plus(task).model_copy(update={"reuse": self.reuse.plus(task), **bill})
 
     def __repr__(self) -> str:
         skipped = f", {len(self.skipped)} of {self.files} files skipped" if self.skipped else ""
-        sources = ", ".join(filter(None, [self.reuse.summary(self.chunks), self.summary()]))
+        bill = f"{self.invocations:,} invocations, {self.gb_seconds:,.1f} GB-seconds" if self.invocations else ""
+        sources = ", ".join(filter(None, [self.reuse.summary(self.chunks), self.summary(), bill]))
         return f"<Run {self.state}: {self.entries:,} entries in {self.seconds:.1f} s, {sources}{skipped}>"
 
     __str__ = __repr__
@@ -179,7 +209,7 @@ class WorkerSample(Shape):
 
     worker: str
     address: str | None = None
-    """Dask's."""
+    """Dask's, or its name on another platform."""
     cache: str | None = None
     """Node and directory. Workers with the same one share a cache."""
     time: float
@@ -199,6 +229,8 @@ class WorkerSample(Shape):
     task: str | None = None
     """What it is working on, if anything."""
     task_started: float | None = None
+    estimated: bool = False
+    """Whether the figures are those of its last task, as on a platform that tells nothing until a task ends."""
 
 
 class Activity(Shape):

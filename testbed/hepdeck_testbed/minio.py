@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -28,7 +29,9 @@ _REGION = "us-east-1"
 class Minio:
     """Keeps its buckets in `directory`, and serves them on loopback until it is stopped or this process ends."""
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, webhooks: Mapping[str, str] | None = None) -> None:
+        """`webhooks` has URLs that answer already. A bucket can notify each as arn:minio:sqs::NAME:webhook."""
+        self._webhooks = webhooks or {}
         self.directory = Path(directory).absolute()
         self.access_key = f"testbed-{secrets.token_hex(4)}"
         self.secret_key = secrets.token_hex(20)
@@ -104,6 +107,8 @@ class Minio:
             "MINIO_CALLHOME_ENABLE": "off",
             "AWS_EC2_METADATA_DISABLED": "true",
         }
+        for name, url in self._webhooks.items():
+            settings |= {f"MINIO_NOTIFY_WEBHOOK_ENABLE_{name}": "on", f"MINIO_NOTIFY_WEBHOOK_ENDPOINT_{name}": url}
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("MINIO_", "AWS_"))}
         commands = json.dumps([[*command, str(self.directory / "data")]])
         log = self.directory / "log"

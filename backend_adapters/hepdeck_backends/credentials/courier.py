@@ -5,12 +5,10 @@ import logging
 import os
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-
-from distributed import Client
+from typing import Protocol
 
 from hepdeck_backends.credentials.credential import Credential, Kind
-from hepdeck_backends.credentials.delivery import Locker, Parcel, Recall, Wrapping
+from hepdeck_backends.credentials.files import Contents
 from hepdeck_backends.credentials.finder import Finder
 from hepdeck_cache.bucket import access
 from hepdeck_model.clusters import CredentialStatus
@@ -19,16 +17,22 @@ from hepdeck_model.tiers.bucket import BucketSettings
 
 logger = logging.getLogger(__name__)
 
-_ENCRYPTED = ("tls://", "wss://", "gateway://")
 _PATIENCE = 5
 _SEND_TIMEOUT = 60
 _RETRY_SECONDS = 10
 
 
+class Carrier(Protocol):
+    async def carry(self, contents: Contents) -> str | None:
+        """Give them to all workers, also to those that join later. Returns why it refuses to, if it does."""
+
+    async def take_back(self) -> None: ...
+
+
 class Courier:
-    def __init__(self, client: Client, tier: TierSettings | None = None) -> None:
+    def __init__(self, carrier: Carrier, tier: TierSettings | None = None) -> None:
         """`tier` is the cluster's cache other than its journal."""
-        self._client = client
+        self._carrier = carrier
         bucket = tier if isinstance(tier, BucketSettings) else None
         self._finder = Finder(os.environ, bucket)
         # Jobs would inherit them, and batch systems store a job's environment.
@@ -37,10 +41,8 @@ class Courier:
         self._round: asyncio.Task[None] | None = None
         self._found: Mapping[Kind, Credential] = {}
         self._good: dict[Kind, Credential] = {}
-        self._sent: Mapping[Kind, bytes] | None = {}
+        self._sent: Contents | None = {}
         """None while that is in doubt."""
-        self._has_begun = False
-        self._has_locker = False
         self._obstacle: str | None = None
         self._next_try = 0.0
 
@@ -66,10 +68,7 @@ class Courier:
         if self._round:
             self._round.cancel()
             await asyncio.wait([self._round])
-        if self._has_begun and self._client.status == "running":
-            for name in (Parcel.name, Locker.name):
-                with suppress(Exception):
-                    await asyncio.wait_for(self._client.unregister_worker_plugin(name), _PATIENCE)
+        await self._carrier.take_back()
 
     async def _go_round(self) -> None:
         try:
@@ -92,20 +91,8 @@ class Courier:
         self._good = kept | {kind: credential for kind, credential in found.items() if not credential.problem}
         self._found = found
 
-    async def _send(self, contents: Mapping[Kind, bytes]) -> str | None:
-        """Why it refuses to, if it does."""
-        assert self._client.scheduler
-        for address in (self._client.scheduler.address, *await self._client.nthreads()):
-            if contents and not str(address).startswith(_ENCRYPTED):
-                return f"It is not sent, because the connection to {address} is not encrypted. Use TLS."
-        self._sent = None
-        if not self._has_begun:
-            self._has_begun = True
-            with suppress(Exception):  # only the workers are sure to have hepdeck installed
-                await self._client.register_plugin(Recall(self._client.id))
-        if not self._has_locker:
-            await self._client.register_plugin(Wrapping(Locker()))
-            self._has_locker = True
-        await self._client.register_plugin(Wrapping(Parcel(contents)))
-        self._sent = contents
-        return None
+    async def _send(self, contents: Contents) -> str | None:
+        before, self._sent = self._sent, None
+        refusal = await self._carrier.carry(contents)
+        self._sent = before if refusal else contents
+        return refusal

@@ -4,6 +4,7 @@ Dask replaces a plug-in by tearing the old one down first. So the files belong t
 renewal is a Parcel, which has nothing to tear down: a running task never finds its file missing.
 """
 
+import asyncio
 import os
 import pickle
 import secrets
@@ -13,22 +14,41 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from distributed import Scheduler, SchedulerPlugin, Worker, WorkerPlugin
+from distributed import Client, Scheduler, SchedulerPlugin, Worker, WorkerPlugin
 
-from hepdeck_backends.credentials.credential import Kind
-from hepdeck_cache.bucket import access
+from hepdeck_backends.credentials import files
+from hepdeck_backends.credentials.files import Contents
 
-_POINTERS: dict[Kind, tuple[str, str]] = {
-    "x509": ("X509_USER_PROXY", ""),
-    "kerberos": ("KRB5CCNAME", "FILE:"),
-    "token": ("BEARER_TOKEN_FILE", ""),
-    "s3": (access.FILE_VARIABLE, ""),
-}
-# A runner's open XRootD connections keep the credential that they logged in with, so each renewal needs a new runner.
-_EDITION = "HEPDECK_CREDENTIALS_EDITION"
+_ENCRYPTED = ("tls://", "wss://", "gateway://")
+_PATIENCE = 5
 
-VARIABLES = (*(variable for variable, _ in _POINTERS.values()), "BEARER_TOKEN", _EDITION)
-"""Runners get these from their worker's environment, and are renewed when one changes."""
+
+class DaskCarrier:
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._has_begun = False
+        self._has_locker = False
+
+    async def carry(self, contents: Contents) -> str | None:
+        assert self._client.scheduler
+        for address in (self._client.scheduler.address, *await self._client.nthreads()):
+            if contents and not str(address).startswith(_ENCRYPTED):
+                return f"It is not sent, because the connection to {address} is not encrypted. Use TLS."
+        if not self._has_begun:
+            self._has_begun = True
+            with suppress(Exception):  # only the workers are sure to have hepdeck installed
+                await self._client.register_plugin(Recall(self._client.id))
+        if not self._has_locker:
+            await self._client.register_plugin(Wrapping(Locker()))
+            self._has_locker = True
+        await self._client.register_plugin(Wrapping(Parcel(contents)))
+        return None
+
+    async def take_back(self) -> None:
+        if self._has_begun and self._client.status == "running":
+            for name in (Parcel.name, Locker.name):
+                with suppress(Exception):
+                    await asyncio.wait_for(self._client.unregister_worker_plugin(name), _PATIENCE)
 
 
 class Locker(WorkerPlugin):
@@ -36,31 +56,20 @@ class Locker(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         self._directory = Path(worker.local_directory, f"credentials-{secrets.token_hex(8)}").absolute()
-        self._inherited = {variable: os.environ.get(variable) for variable in VARIABLES}
-        self._held: Mapping[Kind, bytes] = {}
+        self._inherited = {variable: os.environ.get(variable) for variable in files.VARIABLES}
+        self._held: Contents = {}
         self._edition = 0
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
         _export(self._inherited)
         shutil.rmtree(self._directory, ignore_errors=True)
 
-    def hold(self, contents: Mapping[Kind, bytes]) -> None:
+    def hold(self, contents: Contents) -> None:
         if contents == self._held:
             return
-        # Not in `setup`, where one worker's full disk would hold up the parcels of all.
-        self._directory.mkdir(mode=0o700, exist_ok=True)
-        variables = self._inherited | {_EDITION: str(self._edition + 1)}
-        for kind, (variable, prefix) in _POINTERS.items():
-            file = self._directory / kind
-            if kind not in contents:
-                file.unlink(missing_ok=True)
-                continue
-            if contents[kind] != self._held.get(kind):
-                draft = file.with_suffix(".new")
-                draft.touch(mode=0o600)
-                draft.write_bytes(contents[kind])
-                draft.replace(file)
-            variables[variable] = f"{prefix}{file}"
+        # The directory is not made in `setup`, where one worker's full disk would hold up the parcels of all.
+        pointers = files.write(self._directory, contents, self._held)
+        variables = self._inherited | pointers | {files.EDITION: str(self._edition + 1)}
         if "token" in contents and variables["BEARER_TOKEN"]:
             # Unset, it would still reach runners from their parent. Token discovery passes over an empty one.
             variables["BEARER_TOKEN"] = ""
@@ -72,7 +81,7 @@ class Locker(WorkerPlugin):
 class Parcel(WorkerPlugin):
     name = "hepdeck-credentials-parcel"
 
-    def __init__(self, contents: Mapping[Kind, bytes]) -> None:
+    def __init__(self, contents: Contents) -> None:
         self._contents = dict(contents)
 
     def setup(self, worker: Worker) -> None:

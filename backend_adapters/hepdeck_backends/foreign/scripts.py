@@ -43,6 +43,7 @@ def reaching(name: str) -> dict[str, str]:
     files = ClusterDirectory(name)
     record, address = clusters.reachable(files)
     backend = lifecycle.backend_of(record)
+    backend.require_dask()
     if isinstance(backend, AttachedBackend):
         address, security = backend.scheduler()
     else:

@@ -52,13 +52,15 @@ class Panorama:
 
     def add_sample(self, sample: WorkerSample, now: float) -> None:
         worker = self._worker(sample.worker, now)
-        self._total.add(*worker.note(sample, now), worker.values)
+        self._total.add(*worker.note(sample, now))
 
     def add_task(self, task: TaskRecord, now: float) -> str:
         """Returns the JSON that is kept of it, a fifth of the record's size in memory."""
         worker, text = self._worker(task.worker, now), task.model_dump_json(exclude_defaults=True)
         worker.lane.add(task, worker.our_time(task.started), self._first_serial + len(self._tasks))
         self._tasks.append((worker, text))
+        if worker.is_estimated:
+            self._total.add(*worker.spread(task))
         if len(self._tasks) > self._kept_tasks:
             self._tasks.popleft()[0].lane.remove(self._first_serial)
             self._first_serial += 1

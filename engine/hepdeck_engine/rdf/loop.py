@@ -114,4 +114,4 @@ def _fit_for_variations(node: Any, per_sample: Step) -> Any:
 
 def _part(snapshot: Step, task: ChunkTask) -> str:
     args, _ = pickle.loads(snapshot.arguments)
-    return snapshots.Destination.of(args[1]).part(task.position, task.part)
+    return snapshots.Destination.of(args[1]).part(task.position, task.part, task.halves)

@@ -131,6 +131,7 @@ class Reading:
             if task.entry_range:
                 first, last = (edge - task.alignment.offset for edge in task.entry_range)
                 start, stop = max(start, first), min(stop, last)
+            start, stop = chunks.narrowed(boundaries, start, max(start, stop), task.halves)
             source = task.source
             if stop <= start or (
                 isinstance(source, File) and source.entry_list is not None and not len(listed(source, start, stop))
@@ -142,7 +143,7 @@ class Reading:
         self, graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, writer: skims.SkimWriter | None = None
     ) -> Outcome:
         # Runners are copies of one process, and would all draw the same numbers. 0 would mean "any seed".
-        ROOT.gRandom.SetSeed(zlib.crc32(f"{self._seed} {task.id}".encode()) or 1)
+        ROOT.gRandom.SetSeed(zlib.crc32(f"{self._seed} {task.id} {task.halves}".rstrip().encode()) or 1)
         looped = run_loop(graph, task, tree, start, stop, writer.book if writer else None)
         self._results.update(zip(graph.wanted, map(pickle.dumps, looped.results), strict=True))
         compiling = max(0.0, looped.first_entry_cpu - self._began)

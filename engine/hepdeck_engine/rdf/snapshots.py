@@ -24,14 +24,13 @@ class Destination:
         folder, _, name = path.rpartition("/")
         return cls(folder, name.removesuffix(".root"), query)
 
-    def part(self, position: int, part: int) -> str:
+    def part(self, position: int, part: int, halves: str) -> str:
         """Padded, so that a glob lists the parts in dataset order."""
-        return f"{self.folder}/{self.stem}_{position:05}_{part:03}.root{self.query}"
+        return f"{self.folder}/{self.stem}_{position:05}_{part:03}{halves and f'_{halves}'}.root{self.query}"
 
     def has_part(self, location: str) -> bool:
-        return bool(
-            re.fullmatch(rf"{re.escape(f'{self.folder}/{self.stem}')}_\d{{5,}}_\d{{3,}}\.root(\?.*)?", location)
-        )
+        stem = re.escape(f"{self.folder}/{self.stem}")
+        return bool(re.fullmatch(rf"{stem}_\d{{5,}}_\d{{3,}}(_[01]+)?\.root(\?.*)?", location))
 
     def remove_parts_except(self, written: list[str]) -> None:
         """Parts left by an earlier Snapshot to the same name would be read twice by a glob."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from hepdeck_engine.placement import Lane
+from hepdeck_engine.reduction import FAN_IN
 from hepdeck_engine.runners.slot import Slot
 from hepdeck_engine.tasks import MergeTask, Plan, Task
 from hepdeck_model.records import RunRecord, TaskRecord
@@ -23,6 +24,8 @@ class Alone:
 
 
 class _Execution:
+    fan_in = FAN_IN
+
     def __init__(self, slot: Slot, plan: Plan) -> None:
         self._slot = slot
         self._plan = plan

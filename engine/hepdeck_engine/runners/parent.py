@@ -2,7 +2,7 @@
 
 On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets
 the runner's pid and versions. When the worker hangs up, the runner is killed and its exit code sent. The parent ends
-with its last connection.
+with its last connection, or HEPDECK_PARENT_LINGER seconds after it.
 """
 
 import gc
@@ -50,7 +50,7 @@ def main() -> None:
             else:
                 selector.unregister(key.fileobj)
                 _end(key.fileobj, runners.pop(key.fileobj))
-        if not runners and not selector.select(timeout=0):
+        if not runners and not selector.select(timeout=float(os.environ.get("HEPDECK_PARENT_LINGER", "0"))):
             os._exit(0)
 
 

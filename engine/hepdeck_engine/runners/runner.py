@@ -43,6 +43,7 @@ class Runner:
         fcntl.fcntl(self._output, fcntl.F_SETFL, os.O_APPEND)
         self.environment = environment
         self._killed = False
+        self._files: list[str] = []
         self._channel, theirs = Pipe()
         self._parent = _connect(job_directory)
         request = json.dumps({**environment, "PWD": self._directory.name}).encode()
@@ -59,6 +60,10 @@ class Runner:
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome | None:
         """None if the runner has died."""
+        if self.code and not self._files:
+            for name, content in plan.code.files:
+                Path(self._directory.name, name).write_bytes(content)
+        self._files = [name for name, _ in plan.code.files]
         try:
             self._channel.send((plan.code if self.code is None else None, plan.without_code(), task, inputs))
             self.code = plan.code.digest
@@ -66,6 +71,10 @@ class Runner:
         except (EOFError, OSError):
             return None
         return outcome
+
+    def remove_files(self) -> None:
+        while self._files:
+            Path(self._directory.name, self._files.pop()).unlink(missing_ok=True)
 
     def alive(self) -> bool:
         """Between tasks only: an idle runner sends nothing, so anything to read is its end."""

@@ -9,14 +9,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import psutil
 
 from hepdeck_cache import counters
 from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.runners.runner import Runner
-from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask, Outcome, Plan, Task, describe, url_of
+from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, describe, kind_of, url_of
 from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.urls import redact
 
@@ -25,12 +24,6 @@ logger = logging.getLogger(__name__)
 # Cling never frees what it has compiled, so a runner that has grown this large is replaced between tasks.
 _MAX_RESIDENT = 1_500_000_000
 _SHOWN_LINES = 20
-_KINDS: dict[type, Literal["chunk", "count", "check", "merge"]] = {
-    ChunkTask: "chunk",
-    CountTask: "count",
-    CheckTask: "check",
-    MergeTask: "merge",
-}
 
 
 class TaskCancelledError(Exception):
@@ -97,6 +90,11 @@ class Slot:
             if runner:
                 runner.end()
 
+    def remove_files(self) -> None:
+        """Between tasks: take the user's headers and files off the disk, until the next task."""
+        if self._runner:
+            self._runner.remove_files()
+
     def io(self) -> IoCounters:
         """Of all its runners so far."""
         return counters.read(self._counters_file)
@@ -131,7 +129,7 @@ class Slot:
                 record = TaskRecord(
                     run=plan.run,
                     id=task.id,
-                    kind=_KINDS[type(task)],
+                    kind=kind_of(task),
                     worker=self.name,
                     started=busy.started,
                     seconds=time.time() - busy.started,

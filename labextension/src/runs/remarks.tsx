@@ -31,6 +31,11 @@ export function Remarks({ run }: { run: Run }): React.ReactElement {
       )}
       {run.state === 'running' && run.waiting_for && <p className="hepdeck-Advice">{run.waiting_for}</p>}
       <Reuse run={run} />
+      {run.invocations > 0 && (
+        <p className="hepdeck-Advice">
+          {counted(run.invocations, 'invocation')}, {run.gb_seconds.toFixed(1)} GB-seconds.
+        </p>
+      )}
       {advice && <p className="hepdeck-Advice">{advice.text}</p>}
       {run.state === 'cancelled' && run.error && <p className="hepdeck-Advice">{run.error}</p>}
       {run.state === 'failed' && (

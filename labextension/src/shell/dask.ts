@@ -24,8 +24,7 @@ export const daskPlugin: JupyterFrontEndPlugin<void> = {
     preferences: Store<Preferences>,
     palette: ICommandPalette | null,
   ) => {
-    // Someone else's scheduler, which cannot be scaled, keeps its dashboard to itself.
-    const target = () => (app.commands.hasCommand(POINT) && focus.status?.scale ? focus.status : undefined);
+    const target = () => (app.commands.hasCommand(POINT) && focus.status?.has_dashboard ? focus.status : undefined);
 
     // A relative URL is checked by the browser, with the user's login, and checked afresh each time that it is given.
     const point = (cluster: string) =>

@@ -90,7 +90,7 @@ export function ClusterCard(props: {
         <button className="hepdeck-Link" onClick={() => openLog('supervisor')}>
           Logs
         </button>
-        {scale && (
+        {status.has_dashboard && (
           <a className="hepdeck-Link" href={client.dashboardUrl(name)} target="_blank" rel="noopener">
             Dask dashboard
           </a>

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Literal, Self
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
@@ -29,9 +29,26 @@ def check_region(region: str) -> str:
     return region
 
 
+def check_bucket_url(url: str) -> str:
+    bucket, _, prefix = url.removeprefix("s3://").partition("/")
+    if "@" in bucket or ":" in bucket or "?" in url:
+        raise ValueError(
+            "give only s3://bucket/prefix. The endpoint goes in AWS_ENDPOINT_URL, "
+            "and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+        )
+    if not url.startswith("s3://") or not _BUCKET.fullmatch(bucket):
+        raise ValueError("give s3://bucket/prefix, with only letters, digits, '.', '_' and '-' in the bucket's name")
+    parts = [part for part in prefix.split("/") if part]
+    if not prefix.isprintable() or {".", ".."} & {part.strip() for part in parts}:
+        raise ValueError("the prefix cannot hold control characters, or a part that is '.' or '..'")
+    if len(prefix.encode()) > _LONGEST_PREFIX:
+        raise ValueError(f"the prefix is longer than {_LONGEST_PREFIX} bytes")
+    return "/".join([f"s3://{bucket}", *parts])
+
+
 class BucketSettings(UserInput):
     kind: Literal["bucket"] = "bucket"
-    url: str
+    url: Annotated[str, AfterValidator(check_bucket_url)]
     """s3://bucket/prefix"""
     endpoint: Annotated[str, AfterValidator(check_endpoint)] | None = None
     """By default, what the user's AWS variables or files say."""
@@ -44,26 +61,6 @@ class BucketSettings(UserInput):
     """By default, nine tenths of the limit."""
     timeout_seconds: float = Field(5, ge=0.1, le=600)
     """How long a read waits for the store before it turns to the origin."""
-
-    @field_validator("url")
-    @classmethod
-    def _names_a_place(cls, url: str) -> str:
-        bucket, _, prefix = url.removeprefix("s3://").partition("/")
-        if "@" in bucket or ":" in bucket or "?" in url:
-            raise ValueError(
-                "give only s3://bucket/prefix. The endpoint goes in AWS_ENDPOINT_URL, "
-                "and the keys in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
-            )
-        if not url.startswith("s3://") or not _BUCKET.fullmatch(bucket):
-            raise ValueError(
-                "give s3://bucket/prefix, with only letters, digits, '.', '_' and '-' in the bucket's name"
-            )
-        parts = [part for part in prefix.split("/") if part]
-        if not prefix.isprintable() or {".", ".."} & {part.strip() for part in parts}:
-            raise ValueError("the prefix cannot hold control characters, or a part that is '.' or '..'")
-        if len(prefix.encode()) > _LONGEST_PREFIX:
-            raise ValueError(f"the prefix is longer than {_LONGEST_PREFIX} bytes")
-        return "/".join([f"s3://{bucket}", *parts])
 
     @model_validator(mode="after")
     def _has_watermarks_in_order(self) -> Self:

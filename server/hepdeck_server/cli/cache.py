@@ -45,9 +45,9 @@ def _chosen(cache: str | None, cluster: str | None, kind: str | None) -> Iterato
     if cache is not None:
         raise InputError("Give --cache or --cluster, not both: a cluster has its own cache.")
     from hepdeck._progress import showing
-    from hepdeck_backends.dask_executor import DaskExecutor
+    from hepdeck_backends.executor import ClusterExecutor
 
-    with closing(DaskExecutor(cluster)) as executor:
+    with closing(ClusterExecutor(cluster)) as executor:
         yield caches.of_cluster(executor, kind=kind, observing=showing)
 
 

@@ -85,7 +85,7 @@ def _caches(known: Configuration) -> Iterator[Finding]:
 
 
 def _credentials() -> Iterator[Finding]:
-    from hepdeck_backends.credentials import TITLES, Finder
+    from hepdeck_backends.credentials.finder import TITLES, Finder
 
     found = Finder(os.environ).look()
     for kind, title in TITLES.items():

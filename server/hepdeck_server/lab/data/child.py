@@ -14,7 +14,7 @@ from queue import SimpleQueue
 from typing import TextIO
 
 from hepdeck_backends import caches, tls_errors
-from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_backends.executor import ClusterExecutor
 from hepdeck_cache import plugin, spec
 from hepdeck_engine.observed import Observed
 from hepdeck_model.errors import Error, RunCancelledError
@@ -36,7 +36,7 @@ class _Work:
     def carry_out(self) -> None:
         order = self._order
         try:
-            with closing(DaskExecutor(order.cluster)) as executor:
+            with closing(ClusterExecutor(order.cluster)) as executor:
                 if isinstance(order.work, Quantity):
                     self._plot(executor, order.work)
                 else:
@@ -51,7 +51,7 @@ class _Work:
         else:
             self._send(state="done")
 
-    def _plot(self, executor: DaskExecutor, quantity: Quantity) -> None:
+    def _plot(self, executor: ClusterExecutor, quantity: Quantity) -> None:
         self._begin("Starting ROOT")
         from hepdeck_engine.rdf import histogram
         from hepdeck_engine.rdf.frames import Frames

@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from hepdeck_backends import caches, named_caches
-from hepdeck_backends.dask_executor import DaskExecutor
+from hepdeck_backends.executor import ClusterExecutor
 from hepdeck_model import configuration
 from hepdeck_model.contents import CachedColumn, CachedFile, ColumnMap
 from hepdeck_model.errors import CacheError, ClusterError, InputError
@@ -37,7 +37,7 @@ def _opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[c
     say = (remarks if remarks is not None else []).append
     kind = "reuse" if source.reuse else None
     if source.cluster:
-        with closing(DaskExecutor(source.cluster)) as executor:
+        with closing(ClusterExecutor(source.cluster)) as executor:
             yield caches.of_cluster(executor, kind=kind, say=say)
     else:
         yield caches.named(source.cache, kind=kind, say=say)

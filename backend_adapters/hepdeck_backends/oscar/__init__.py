@@ -1,0 +1,1 @@
+"""OSCAR, whose services start when an object appears in a bucket."""

@@ -1,0 +1,101 @@
+"""The services against a real MinIO, with a post that joins numbers in place of ROOT."""
+
+import pickle
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hepdeck_backends.oscar import objects
+from hepdeck_backends.oscar.objects import Functions, Job
+from hepdeck_backends.oscar.service import Service
+from hepdeck_backends.oscar.tree import Span
+from hepdeck_backends.platforms.folder import Folder
+from hepdeck_backends.platforms.platform import record_of
+from hepdeck_engine import versions
+from hepdeck_engine.dataset import File
+from hepdeck_engine.reduction import Reduction
+from hepdeck_engine.tasks import ChunkTask
+
+
+class Joiner:
+    def settle(self, *_):
+        pass
+
+    close = settle
+
+    def run(self, plan, task, inputs, *_):
+        return record_of("run", task), b"".join(inputs) if inputs else bytes([task.position])
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return Path.touch, (self.path,)
+
+
+@pytest.fixture
+def folder(vault):
+    folder = Folder(vault, "run")
+    folder.renew_lease()
+    functions = Functions(SimpleNamespace(sources=(2,)), None, mappers_merge=True, beat_seconds=5)
+    folder.put(objects.FUNCTIONS, pickle.dumps((versions.without_root(), pickle.dumps(functions))))
+    return folder
+
+
+def serve(folder, position, sealed=None):
+    job = Job(ChunkTask(0, position, File("t", "file.root"), 1), f"basis-{position}")
+    trigger = f"map/run.job-{position}"
+    Service(folder.vault, trigger, Joiner).serve(sealed or folder.vault.seal(trigger, pickle.dumps(job)))
+
+
+def news(folder):
+    return [pickle.loads(folder.get(name)) for name in folder.names(objects.NEWS) if not name.endswith(objects.ALIVE)]
+
+
+def test_two_siblings_that_end_together_merge_once(folder, monkeypatch):
+    both_have_written, listing = threading.Barrier(2, timeout=60), folder.vault.listing
+    with monkeypatch.context() as patch, ThreadPoolExecutor() as pool:
+        patch.setattr(folder.vault, "listing", lambda prefix: (both_have_written.wait(), listing(prefix))[1])
+        list(pool.map(serve, [folder] * 4, [0, 1, 1, 0]))
+
+    assert sorted(each.record.kind for each in news(folder) if each.record) == ["chunk", "chunk", "merge"]
+    (root,) = folder.names(objects.results_in(Span(0, 2, 0, 2)))
+    assert pickle.loads(folder.get(root)).partial == bytes([0, 1])
+
+
+@pytest.mark.parametrize("forged", ["job", "functions", "results/0.files.1-2/basis-1"])
+def test_what_has_a_wrong_signature_is_never_unpickled(folder, minio, tmp_path, forged):
+    trap = pickle.dumps(Trap(tmp_path / "unpickled"))
+    minio.client.put_object(Bucket=folder.vault.url.removeprefix("s3://"), Key=folder.prefix + forged, Body=trap)
+
+    serve(folder, 0, trap if forged == "job" else None)
+
+    assert not (tmp_path / "unpickled").exists()
+    assert ["wrong signature" in each.refusal for each in news(folder) if each.refusal] == [True]
+
+
+def test_an_event_after_the_end_of_its_run_leaves_nothing(folder):
+    folder.vault.clear("")
+    serve(folder, 0)
+    assert folder.vault.listing("") == []
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.integers(1, 40))
+def test_the_mappers_tree_is_the_engines(files):
+    spans = {str(n): Span.of_chunk(0, files, n, 0, 1) for n in range(files)}
+    tree, waiting = Reduction(files, 2), [((0, n), str(n)) for n in range(files)]
+    while waiting:
+        if merge := tree.fill(*waiting.pop()):
+            left, right = (spans[name] for name in merge[1])
+            assert (left.sibling, right.sibling) == (right, left)
+            spans[name := "+".join(merge[1])] = Span.of_merge([left, right])
+            waiting.append((merge[0], name))
+    assert (spans[tree.result], spans[tree.result].sibling) == (Span(0, files, 0, files), None)

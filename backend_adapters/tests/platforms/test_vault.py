@@ -1,0 +1,44 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from hepdeck_backends.platforms.vault import SignatureError, Vault
+
+
+@settings(derandomize=True, max_examples=100, deadline=None, database=None)
+@given(st.binary(max_size=50), st.data())
+def test_a_changed_or_shortened_object_is_never_opened(content, data):
+    vault = Vault(None, "s3://bucket", b"the key")
+    sealed = bytearray(vault.seal("name", content))
+    assert vault.unseal("name", bytes(sealed)) == content
+    position = data.draw(st.integers(0, len(sealed) - 1))
+    sealed[position] ^= data.draw(st.integers(1, 255))
+    for spoiled in (sealed, sealed[:position]):
+        with pytest.raises(SignatureError):
+            vault.unseal("name", bytes(spoiled))
+
+
+def test_an_object_opens_only_under_its_name_and_key_and_shows_nothing(vault, minio):
+    bucket = vault.url.removeprefix("s3://")
+    vault.put("one", b"?authz=secret")
+    assert b"secret" not in minio.client.get_object(Bucket=bucket, Key="one")["Body"].read()
+    minio.client.copy_object(Bucket=bucket, Key="two", CopySource=f"{bucket}/one")
+    for opener, name in ((vault, "two"), (Vault(minio.client, vault.url, b"another key"), "one")):
+        with pytest.raises(SignatureError, match=f"{name} has a wrong signature"):
+            opener.get(name)
+
+
+def test_of_many_who_claim_at_once_one_wins(vault):
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(pool.map(vault.claim, ["merge"] * 8)) == 1
+
+
+@pytest.mark.slow
+def test_clearing_goes_past_a_page_and_spares_the_neighbour(vault):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda number: vault.put(f"run/{number}", b""), range(1001)))
+    vault.put("run2/lease", b"")
+    vault.clear("run/")
+    assert [each.name for each in vault.listing("")] == ["run2/lease"]

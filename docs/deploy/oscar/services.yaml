@@ -1,0 +1,37 @@
+# hepdeck's two OSCAR services, for one user. Fill in the cluster's name, the image, the endpoint and the secrets, then:
+#   oscar-cli apply services.yaml
+functions:
+  oscar:
+    - oscar-cluster:
+        name: hepdeck-map
+        image: hepdeck-oscar
+        script: script.sh
+        cpu: "1.0"
+        memory: 2Gi
+        input:
+          - storage_provider: minio.default
+            path: hepdeck/map
+        environment: &environment
+          variables:
+            AWS_ENDPOINT_URL: http://minio.minio:9000
+            AWS_DEFAULT_REGION: us-east-1
+            AWS_EC2_METADATA_DISABLED: "true"
+            # It pays only where ROOT outlives a task.
+            HEPDECK_WARM_UP: "off"
+          secrets:
+            # The user's own, for the bucket.
+            AWS_ACCESS_KEY_ID: ""
+            AWS_SECRET_ACCESS_KEY: ""
+            # What is in the user's ~/.config/hepdeck/oscar.key.
+            HEPDECK_SIGNING_KEY: ""
+    # Only the coordinated reduction needs this one.
+    - oscar-cluster:
+        name: hepdeck-reduce
+        image: hepdeck-oscar
+        script: script.sh
+        cpu: "1.0"
+        memory: 2Gi
+        input:
+          - storage_provider: minio.default
+            path: hepdeck/reduce
+        environment: *environment

@@ -1,0 +1,1 @@
+"""Spark, Lambda and OSCAR on this host."""

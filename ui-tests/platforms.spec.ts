@@ -1,0 +1,57 @@
+import { expect } from '@playwright/test';
+
+import { test as base } from './fixtures';
+import { Tour } from './notebook';
+import { QUICK_ROOT } from './server';
+import { serving } from './testbed';
+
+interface Platforms {
+  variables: NodeJS.ProcessEnv;
+  lambda: Record<'bucket' | 'endpoint', string>;
+  oscar: Record<'bucket' | 'endpoint' | 'key_file', string>;
+}
+
+const test = base.extend<{ platforms: Platforms }>({
+  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
+  platforms: ({}, use) =>
+    serving('platforms', (told) => (told instanceof Error ? Promise.reject(told) : use(told as Platforms))),
+  variables: ({ platforms }, use) => use({ ...platforms.variables, ...QUICK_ROOT }),
+});
+
+test('one cell runs on Spark, Lambda and OSCAR, and shows in the same panels', async ({ page, deck, platforms }) => {
+  const { lambda, oscar } = platforms;
+  const backends = [
+    { title: 'Spark', name: 'spark', fields: {} },
+    { title: 'AWS Lambda', name: 'lambda', fields: { Bucket: lambda.bucket, 'Lambda endpoint': lambda.endpoint } },
+    {
+      title: 'OSCAR',
+      name: 'oscar',
+      fields: { Bucket: oscar.bucket, 'MinIO endpoint': oscar.endpoint, 'Signing key file': oscar.key_file },
+    },
+  ];
+  const tour = new Tour(page);
+  await deck.openSidebar();
+  await tour.open();
+
+  for (const { title, name, fields } of backends) {
+    await test.step(title, async () => {
+      await deck.pick(title);
+      await deck.start({ Workers: '1', ...fields });
+      await tour.select('connect');
+      await deck.press(name, 'Connect');
+      await expect(tour.activeCell).toContainText(`hepdeck.connect("${name}")`);
+      await tour.finished();
+      await deck.press(name, 'Monitor');
+
+      await tour.write('cluster.RDataFrame(1000).Define("x", "rdfentry_").Sum("x").GetValue()');
+      await tour.run();
+      await expect(tour.activeCell.locator('.jp-OutputArea')).toContainText('499500', { timeout: 240_000 });
+      await expect(deck.latestRun).toContainText('Done');
+      await expect(deck.latestRun.locator('[data-field=entries] data')).toHaveText('1,000');
+      await expect(deck.latestRun.getByText('GB-seconds')).toHaveCount(Number(name === 'lambda'));
+      await deck.expectWorkers(name, { requested: 1, ready: 1 });
+      await deck.screenshot(name);
+      await deck.stop(name);
+    });
+  }
+});
