@@ -3,7 +3,6 @@
 import asyncio
 import os
 import stat
-import time
 
 import psutil
 import pytest
@@ -15,6 +14,7 @@ from hepdeck_backends.clusters import blocking
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -29,14 +29,6 @@ def _own_home(tmp_path, monkeypatch):
 
 def start(name=None, **options):
     return clusters.start(StartRequest(backend="local", name=name, options={"workers": 0, **options}))
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return found
 
 
 def status_when(condition, name="local"):

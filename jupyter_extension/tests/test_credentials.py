@@ -1,5 +1,4 @@
 import os
-import time
 from pathlib import Path
 
 import pytest
@@ -7,6 +6,7 @@ import pytest
 import hepdeck
 from hepdeck_backends import clusters
 from hepdeck_testbed.credentials import proxy, token
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -19,13 +19,6 @@ double sum = 0;
 for (char letter : text) sum += letter;
 return sum;
 """
-
-
-def until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
 
 
 def test_credentials_reach_workers_and_their_cpp_are_renewed_and_are_removed(root, kdc, tmp_path, monkeypatch):

@@ -4,8 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
-import time
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -17,6 +16,7 @@ from hepdeck_server.facility.database import Database
 from hepdeck_server.facility.messages import Caller
 from hepdeck_testbed import loopback
 from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.waiting import until
 
 HEPDECK = (sys.executable, "-c", "from hepdeck_server.cli import main; main()")
 CALLERS = (
@@ -94,13 +94,3 @@ class FacilityApp:
         with suppress(requests.ConnectionError):
             return self.request(None, "GET", "/health").ok
         return False
-
-
-def until[T](look: Callable[[], T | None], seconds: float = 90) -> T:
-    """The first thing that `look` finds."""
-    deadline = time.monotonic() + seconds
-    while not (found := look()):
-        if time.monotonic() > deadline:
-            raise ServiceError(f"What was waited for did not happen in {seconds} s.")
-        time.sleep(0.05)
-    return found

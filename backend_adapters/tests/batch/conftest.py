@@ -1,6 +1,5 @@
 import json
 import os
-import time
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -12,6 +11,7 @@ from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.htcondor import HTCondor
 from hepdeck_testbed.pool import Pool
 from hepdeck_testbed.slurm import Slurm
+from hepdeck_testbed.waiting import until
 
 
 @dataclass
@@ -101,7 +101,7 @@ def system(request, monkeypatch, tmp_path):
     yield user
     for status in clusters.blocking(clusters.list_clusters()):
         clusters.blocking(clusters.stop(status.name))
-    _until(lambda: not user.queue())
+    until(lambda: not user.queue())
 
 
 @pytest.fixture
@@ -120,22 +120,9 @@ def start(system, monkeypatch, tmp_path):
         yield started
 
 
-def _until(condition):
-    deadline = time.monotonic() + 180
-    while not (found := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.2)
-    return found
-
-
-@pytest.fixture
-def until():
-    return _until
-
-
 @pytest.fixture
 def status_when():
     def wait(cluster, condition):
-        return _until(lambda: condition(status := clusters.blocking(clusters.status(cluster.name))) and status)
+        return until(lambda: condition(status := clusters.blocking(clusters.status(cluster.name))) and status)
 
     return wait

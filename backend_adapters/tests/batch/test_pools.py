@@ -8,11 +8,13 @@ from pathlib import Path
 import psutil
 import pytest
 
+from hepdeck_testbed.waiting import until
+
 pytestmark = pytest.mark.slow
 
 
 @pytest.mark.usefixtures("slurm_pool", "htcondor_pool")  # which skip it where they cannot be had
-def test_pools_listen_on_loopback_and_end_with_their_starter_jobs_and_all(until):
+def test_pools_listen_on_loopback_and_end_with_their_starter_jobs_and_all():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with psutil.Popen([sys.executable, "-m", "hepdeck_testbed.batch"], **pipes) as starter:
         environment = json.loads(starter.stdout.readline())

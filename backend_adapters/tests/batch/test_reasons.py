@@ -8,6 +8,7 @@ from hepdeck_backends import clusters, lifecycle
 from hepdeck_backends.clusters import blocking
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_model.errors import ClusterError
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -84,7 +85,7 @@ def test_a_queued_job_that_someone_removes(system, start, status_when, explained
 
 
 @only_htcondor
-def test_a_job_at_its_walltime_is_removed_and_replaced(system, start, explained, status_when, until):
+def test_a_job_at_its_walltime_is_removed_and_replaced(system, start, explained, status_when):
     cluster = start({"setup": "sleep 300"}, walltime="1s")
     job = explained(cluster, "exceeded allowed job duration")
     status_when(cluster, lambda status: any(each.name == "job-2" for each in status.jobs))
@@ -119,7 +120,7 @@ def test_a_system_that_cannot_be_asked_is_not_an_empty_queue(system, start, stat
     assert blocking(backend.query([job.id]))[job.id].state == "held"
 
 
-def test_stopping_spares_other_clusters_and_cancelling_twice_is_no_error(system, start, status_when, until):
+def test_stopping_spares_other_clusters_and_cancelling_twice_is_no_error(system, start, status_when):
     first, second = (start({"directives": [system.on_hold]}) for _ in range(2))
     stopped, kept = (status_when(cluster, lambda status: status.jobs).jobs[0].id for cluster in (first, second))
     backend = backend_of(first)

@@ -13,6 +13,7 @@ import uproot
 
 from hepdeck_backends import clusters
 from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_testbed.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
 
@@ -64,7 +65,7 @@ def assert_key_is_private(system, cluster, jobs):
     assert (copies == {files.tls_file}) == (system.name == "slurm")  # HTCondor's nodes get copies of their own
 
 
-def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start, status_when, until, urls, tmp_path):
+def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start, status_when, urls, tmp_path):
     site = {"directives": ['environment = "HEPDECK_WARM_UP=off"']} if system.name == "htcondor" else {}
     cluster = start(site, workers=4, workers_per_job=4, memory="1900 MB", cache=f"{tmp_path}/{{node}}")
     status_when(cluster, lambda status: status.jobs)
@@ -107,7 +108,7 @@ def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start,
     until(lambda: not system.queue())
 
 
-def test_a_dead_supervisors_workers_exit_and_the_next_contact_removes_its_jobs(system, start, status_when, until):
+def test_a_dead_supervisors_workers_exit_and_the_next_contact_removes_its_jobs(system, start, status_when):
     # Only one such job fits at a time.
     site = {"directives": ["--nodelist=n1"]} if system.name == "slurm" else {}
     cluster = start(site, workers=2, memory={"slurm": "10GB", "htcondor": "20GB"}[system.name])

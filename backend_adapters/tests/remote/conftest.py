@@ -2,7 +2,6 @@ import os
 import secrets
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +11,7 @@ import uproot
 
 from hepdeck_backends import clusters
 from hepdeck_backends.clusters import blocking
+from hepdeck_testbed.waiting import until
 
 ENTRIES = 20_000
 FILES = 4
@@ -39,24 +39,12 @@ def unavailable():
 
 
 @pytest.fixture(scope="session")
-def until():
-    def wait(condition):
-        deadline = time.monotonic() + 120
-        while not (found := condition()):
-            assert time.monotonic() < deadline
-            time.sleep(0.1)
-        return found
-
-    return wait
-
-
-@pytest.fixture(scope="session")
-def status_when(until):
+def status_when():
     return lambda name, condition: until(lambda: condition(status := blocking(clusters.status(name))) and status)
 
 
 @pytest.fixture(scope="session")
-def await_end(until):
+def await_end():
     def is_gone(process):
         with suppress(psutil.NoSuchProcess):
             return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

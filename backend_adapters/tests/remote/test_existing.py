@@ -17,6 +17,7 @@ import hepdeck
 from hepdeck_backends import clusters, tls
 from hepdeck_backends.clusters import blocking
 from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -35,7 +36,7 @@ class Pool:
 
 
 @pytest.fixture(scope="module")
-def start_pool(run_program, tmp_path_factory, until):
+def start_pool(run_program, tmp_path_factory):
     def start(key=None):
         directory = tmp_path_factory.mktemp("pool")
         options = [*ON_LOOPBACK, *(["--tls-ca-file", key, "--tls-cert", key, "--tls-key", key] if key else [])]

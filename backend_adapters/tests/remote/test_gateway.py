@@ -12,6 +12,7 @@ from distributed import Client
 import hepdeck
 from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_testbed.quick_root import QUICK_ROOT
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -29,7 +30,7 @@ PASSWORD = secrets.token_hex(8)
 
 
 @pytest.fixture(scope="module")
-def gateway(run_program, tmp_path_factory, until, unavailable):
+def gateway(run_program, tmp_path_factory, unavailable):
     if not all(map(importlib.util.find_spec, ("dask_gateway", "dask_gateway_server"))):
         unavailable("dask-gateway and dask-gateway-server are not installed")
     from dask_gateway import BasicAuth, Gateway
@@ -71,7 +72,7 @@ def sign_in(monkeypatch):
     return with_password
 
 
-def test_an_analysis_on_a_gateway_cluster_which_outlives_the_stop(gateway, sign_in, tmp_path, until, cold_then_warm):
+def test_an_analysis_on_a_gateway_cluster_which_outlives_the_stop(gateway, sign_in, tmp_path, cold_then_warm):
     name = gateway.submit()
     theirs = until(lambda: (report := gateway.get_cluster(name)).scheduler_address and report)
     gateway.scale_cluster(name, 1)

@@ -14,6 +14,7 @@ from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_testbed import loopback
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.sshd import Sshd
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -69,7 +70,7 @@ def test_an_analysis_stays_warm_over_a_lost_connection_and_stopping_leaves_nothi
     assert not directory.exists()
 
 
-def test_workers_keep_their_hosts_and_end_with_a_killed_supervisor(sshd, tmp_path, until, status_when, await_end):
+def test_workers_keep_their_hosts_and_end_with_a_killed_supervisor(sshd, tmp_path, status_when, await_end):
     cache = tmp_path / "{node}-{worker}"
     options = {"hosts": "alpha, beta", "ssh_config": sshd.client_config, "workers": 1, "cache": cache}
     with hepdeck.start("ssh", **options) as cluster:
@@ -87,7 +88,7 @@ def test_workers_keep_their_hosts_and_end_with_a_killed_supervisor(sshd, tmp_pat
         await_end(started)
 
 
-def test_stopping_ends_a_set_up_script_that_hangs(sshd, tmp_path, monkeypatch, until, await_end):
+def test_stopping_ends_a_set_up_script_that_hangs(sshd, tmp_path, monkeypatch, await_end):
     (tmp_path / "site.toml").write_text('[profiles.slow]\nbackend = "ssh"\ninterface = "lo"\nsetup = "sleep 600"\n')
     monkeypatch.setenv("HEPDECK_CONFIG", os.fspath(tmp_path / "site.toml"))
 

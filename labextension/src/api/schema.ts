@@ -1625,6 +1625,12 @@ export interface components {
             /** Credentials */
             credentials: components["schemas"]["CredentialStatus"][];
             /**
+             * Has Dashboard
+             * @description Whether its tasks run on a Dask scheduler of its own.
+             * @default false
+             */
+            has_dashboard: boolean;
+            /**
              * Active Runs
              * @default 0
              */
@@ -2542,6 +2548,17 @@ export interface components {
              */
             error: string | null;
             /**
+             * Invocations
+             * @default 0
+             */
+            invocations: number;
+            /**
+             * Gb Seconds
+             * @description With the one before, the sum over its tasks on AWS Lambda.
+             * @default 0
+             */
+            gb_seconds: number;
+            /**
              * Hit Rate
              * @description The share of bytes that came from the cache, 0 to 1; 0 when nothing was read.
              */
@@ -2680,6 +2697,17 @@ export interface components {
              * @default null
              */
             error: string | null;
+            /**
+             * Invocations
+             * @default 0
+             */
+            invocations: number;
+            /**
+             * Gb Seconds
+             * @description With the one before, the sum over its tasks on AWS Lambda.
+             * @default 0
+             */
+            gb_seconds: number;
             /** Files Skipped */
             files_skipped: number;
             /**
@@ -2906,6 +2934,18 @@ export interface components {
              * @default null
              */
             fault: ("origin" | "file") | null;
+            /**
+             * Invocations
+             * @description Of a Lambda function, failed ones too.
+             * @default 0
+             */
+            invocations: number;
+            /**
+             * Gb Seconds
+             * @description Their time, multiplied by the function's memory.
+             * @default 0
+             */
+            gb_seconds: number;
             /**
              * Hit Rate
              * @description The share of bytes that came from the cache, 0 to 1; 0 when nothing was read.

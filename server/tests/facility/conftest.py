@@ -5,7 +5,8 @@ import uuid
 import pytest
 
 from hepdeck_cache import plugin, spec
-from hepdeck_testbed.facility_app import FacilityApp, until
+from hepdeck_testbed.facility_app import FacilityApp
+from hepdeck_testbed.waiting import until
 
 
 class Site(FacilityApp):

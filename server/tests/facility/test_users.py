@@ -7,7 +7,7 @@ from typer.testing import CliRunner
 
 import hepdeck
 from hepdeck_server.cli import app
-from hepdeck_testbed.facility_app import until
+from hepdeck_testbed.waiting import until
 
 
 def sign_in(monkeypatch, facility, who):
