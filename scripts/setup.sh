@@ -15,7 +15,7 @@ step() {
   shift 2
   stamp=$prefix/.hepdeck/$action
   # With the checkout's path, since an environment can serve one checkout after another.
-  digest=$(cd "$root" && { pwd && find "$@" -type f -print0 | sort -z | xargs -0 sha256sum; } | sha256sum)
+  digest=$(cd "$root" && { echo "$PWD ${HEPDECK_ROOT:-}" && find "$@" -type f -print0 | sort -z | xargs -0 sha256sum; } | sha256sum)
   if [ -e "$product" ] && [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$digest" ]; then
     return
   fi
@@ -27,17 +27,19 @@ step() {
 }
 
 make_the_environment() {
-  local client
+  local client wanted=build/environment.yml
   client=$(type -P micromamba || type -P mamba || type -P conda || echo "${MAMBA_EXE:-${CONDA_EXE:-}}")
   [ -n "$client" ] || fail "ROOT comes from conda-forge, so ./run needs micromamba, mamba or conda on PATH.
 micromamba is one file, and needs no root rights: https://mamba.readthedocs.io/en/latest/installation/micromamba-installation.html"
   rm -rf "$prefix/.hepdeck" # every later step rests on this one
+  mkdir -p build
+  sed "${HEPDECK_ROOT:+s/root_base=.*/root_base=$HEPDECK_ROOT/}" environment.yml >"$wanted"
   if [ ! -d "$prefix/conda-meta" ]; then
-    "$client" env create --yes --quiet --prefix "$prefix" --file environment.yml
+    "$client" env create --yes --quiet --prefix "$prefix" --file "$wanted"
   elif [ "$(basename "$client")" = micromamba ]; then
-    "$client" install --yes --quiet --prefix "$prefix" --file environment.yml
+    "$client" install --yes --quiet --prefix "$prefix" --file "$wanted"
   else
-    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$client" env update --quiet --prefix "$prefix" --file environment.yml
+    CONDA_ALWAYS_YES=true MAMBA_ALWAYS_YES=true "$client" env update --quiet --prefix "$prefix" --file "$wanted"
   fi
 }
 

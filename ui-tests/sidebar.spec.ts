@@ -32,9 +32,19 @@ test('the sidebar says what is wrong, and the panels keep their history when the
       send.call(this, data);
     };
   });
+  server.write('site.toml', '[caches.ssd]\ndirectory = "/scratch"\nlimt = "2GB"');
   await deck.command('Start a Cluster');
   await expect(deck.sidebar).toContainText('No clusters');
   await expect(deck.status).toHaveText('No cluster');
+
+  await test.step('a fault that the doctor finds', async () => {
+    const faults = deck.sidebar.getByRole('region', { name: 'To mend' });
+    await expect(faults).toContainText("Did you mean 'limit'?");
+    await deck.screenshot('fault');
+    server.write('site.toml', '');
+    await faults.getByRole('button', { name: 'Examine again' }).click();
+    await expect(faults).toHaveCount(0);
+  });
 
   await test.step('bad options', async () => {
     await deck.start({ Workers: '-1' });

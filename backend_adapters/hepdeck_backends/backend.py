@@ -36,6 +36,8 @@ class Backend[O: ClusterOptions](ABC):
     Options: ClassVar[type[ClusterOptions]]
     is_local: ClassVar[bool] = False
     """Whether nothing but this host needs to reach the supervisor."""
+    probe: ClassVar[tuple[str, ...]] = ()
+    """A command that changes nothing, and fails unless the system behind it answers."""
 
     def __init__(self, options: O, site: SiteSettings, files: ClusterDirectory, tag: str) -> None:
         """`tag` is letters, digits and "-", and no other cluster has it. Jobs carry it, so that they can be found."""

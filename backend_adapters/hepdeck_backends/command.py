@@ -1,4 +1,4 @@
-"""Runs a batch system's commands."""
+"""Runs other programs' commands, such as a batch system's."""
 
 import asyncio
 import shutil
@@ -8,15 +8,15 @@ from pathlib import Path
 
 from hepdeck_model.errors import ClusterError
 
-_PATIENCE = 30
-
 
 def missing(system: str, commands: Sequence[str]) -> str | None:
     absent = [command for command in commands if not shutil.which(command)]
     return f"{system}'s {', '.join(absent)} cannot be found on PATH." if absent else None
 
 
-async def run(*command: str, text: str = "", cwd: Path | None = None, env: Mapping[str, str] | None = None) -> str:
+async def run(
+    *command: str, text: str = "", cwd: Path | None = None, env: Mapping[str, str] | None = None, patience: int = 30
+) -> str:
     """Its output, given `text` as input. Any failure is a ClusterError, in the command's own words."""
     try:
         done = await asyncio.to_thread(
@@ -28,10 +28,10 @@ async def run(*command: str, text: str = "", cwd: Path | None = None, env: Mappi
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=_PATIENCE,
+            timeout=patience,
         )
     except subprocess.TimeoutExpired:
-        raise ClusterError(f"{command[0]} did not answer in {_PATIENCE} s.") from None
+        raise ClusterError(f"{command[0]} did not answer in {patience} s.") from None
     except OSError as error:
         raise ClusterError(f"Cannot run {command[0]}: {error}") from None
     if done.returncode:

@@ -27,6 +27,7 @@ class HTCondorOptions(BatchOptions):
 class HTCondorBackend(BatchBackend[HTCondorOptions]):
     title = "HTCondor"
     Options = HTCondorOptions
+    probe = ("condor_q", "-totals")
 
     @classmethod
     def unavailable(cls) -> str | None:

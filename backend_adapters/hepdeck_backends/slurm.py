@@ -45,6 +45,7 @@ class SlurmOptions(BatchOptions):
 class SlurmBackend(BatchBackend[SlurmOptions]):
     title = "Slurm"
     Options = SlurmOptions
+    probe = ("squeue", "--me", "--noheader")
 
     @classmethod
     def unavailable(cls) -> str | None:

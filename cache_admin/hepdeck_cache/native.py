@@ -7,9 +7,10 @@ import os
 import sys
 from pathlib import Path
 
-from hepdeck_model.errors import CacheError
+from hepdeck_model.errors import CacheError, InstallationError
 
 _FOLDER = Path(__file__).parent / "_lib"
+_CLIENT = "libXrdCl.so."
 
 
 def _built(name: str) -> Path:
@@ -23,7 +24,8 @@ def _load(path: Path) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(path))
     except OSError as error:
-        raise CacheError(f"The cache's native library {path} does not load: {error}") from None
+        needs = f"It needs libcurl and XRootD {xrootd_version()}, such as conda-forge's."
+        raise InstallationError(f"The cache's native library {path} does not load: {error}. {needs}") from None
 
 
 def plugin_path() -> Path:
@@ -43,17 +45,42 @@ def journal_library() -> ctypes.CDLL:
     return _load(_built("libhepdeck_journal.so"))
 
 
+def xrootd_version() -> int:
+    """The major version that the plug-in is built for."""
+    return int(_built("xrootd-version").read_text())
+
+
+def require_client(name: str) -> None:
+    """`name` is that of an XrdCl library, such as libXrdCl.so.3.0.0."""
+    number = int(name.removeprefix(_CLIENT).partition(".")[0])
+    # The library's number has been XRootD's own only since 6.
+    theirs = {2: 4, 3: 5}.get(number, number)
+    if theirs != xrootd_version():
+        way = f"Build hepdeck from its source here, or install XRootD {xrootd_version()} and a ROOT that uses it."
+        raise InstallationError(
+            f"The cache's plug-in is built for XRootD {xrootd_version()}, but this environment has XRootD {theirs}. "
+            + (way if theirs in (5, 6) else "hepdeck works with XRootD 5 and 6.")
+        )
+
+
+def _load_client() -> None:
+    """A wheel cannot know where XRootD is. By bare name this finds a copy that is loaded or on the search path."""
+    client = _CLIENT + str({5: 3}.get(xrootd_version(), xrootd_version()))
+    prefixes = filter(None, [sys.prefix, os.environ.get("CONDA_PREFIX"), os.environ.get("ROOTSYS")])
+    folders = [Path(prefix, "lib") for prefix in prefixes]
+    for candidate in [client, *(str(folder / client) for folder in folders)]:
+        with contextlib.suppress(OSError):
+            ctypes.CDLL(candidate)
+            return
+    for other in (path for folder in folders for path in folder.glob(f"{_CLIENT}[0-9]*")):
+        require_client(other.name)
+
+
 @functools.cache
 def plugin_library() -> ctypes.CDLL:
     """The plug-in, and with it XrdCl, loaded into this process."""
     path = plugin_path()
-    # A wheel cannot know where XRootD is. By bare name this finds a copy that is loaded or on the search path.
-    client = "libXrdCl.so.3"
-    prefixes = filter(None, [sys.prefix, os.environ.get("CONDA_PREFIX"), os.environ.get("ROOTSYS")])
-    for candidate in [client, *(str(Path(prefix, "lib", client)) for prefix in prefixes)]:
-        with contextlib.suppress(OSError):
-            ctypes.CDLL(candidate)
-            break
+    _load_client()
     library = _load(path)
     library.hepdeck_enter.argtypes = [ctypes.c_char_p]
     library.hepdeck_enter.restype = ctypes.c_int64

@@ -1,11 +1,17 @@
 """What every kind of cache offers."""
 
+import os
+import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from pathlib import Path
 from typing import ClassVar
 
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
-from hepdeck_model.errors import UnsupportedError
+from hepdeck_model.errors import CacheError, UnsupportedError
+from hepdeck_model.sizes import format_size
+
+_LEAST_FREE = 50_000_000
 
 type Ranges = list[tuple[int, int]]
 """Starts and stops in a file: ascending, with gaps between them."""
@@ -35,6 +41,20 @@ class Tier(ABC):
     @abstractmethod
     def prepare(self) -> None:
         """Make it ready for reads. Raises for a set-up that the user must mend, and not for one that is only down."""
+
+    @property
+    def directory(self) -> Path | None:
+        """Where this host's reads would fill it, if that is a directory."""
+        return None
+
+    def examine(self) -> None:
+        """Raises if reads from this host would pass it by. Changes nothing."""
+        if self.directory:
+            existing = next(place for place in (self.directory, *self.directory.parents) if os.path.lexists(place))
+            if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
+                raise CacheError(f"You cannot write in {existing}. Mend its permissions, or choose another cache.")
+            if (free := shutil.disk_usage(existing).free) < _LEAST_FREE:
+                raise CacheError(f"The disk of {existing} has {format_size(free)} free. Make room, or lower the limit.")
 
     def usage(self) -> TierUsage:
         raise self._cannot("tell how full it is")

@@ -29,6 +29,14 @@ find_library(DEFLATE deflate REQUIRED)
 find_library(XROOTD_CLIENT XrdCl REQUIRED)
 find_library(XROOTD_UTILS XrdUtils REQUIRED)
 
+file(STRINGS ${XROOTD_INCLUDE}/XrdVersion.hh xrootd_version REGEX "^#define +XrdVERSION +\"")
+string(REGEX MATCH "[0-9]+" xrootd_version "${xrootd_version}")
+if(NOT xrootd_version MATCHES "^[56]$")
+  message(FATAL_ERROR "hepdeck works with XRootD 5 and 6, but ${XROOTD_INCLUDE} has XRootD ${xrootd_version}.")
+endif()
+file(WRITE ${CMAKE_BINARY_DIR}/xrootd-version "${xrootd_version}\n")
+install(FILES ${CMAKE_BINARY_DIR}/xrootd-version DESTINATION .)
+
 # Most of the time would go on parsing the same system headers again, so each folder is compiled as one unit.
 function(compile_by_folder target)
   get_target_property(sources ${target} SOURCES)

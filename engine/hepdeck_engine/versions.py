@@ -1,10 +1,28 @@
-"""A kernel and its workers exchange pickles and ROOT objects, so they must run the same software."""
+"""Which versions will do. A kernel and its workers exchange pickles and ROOT objects, so theirs must match."""
 
+import re
 import sys
 from collections.abc import Mapping
 from importlib.metadata import version
 
-from hepdeck_model.errors import RunError
+from hepdeck_model.errors import InstallationError, RunError
+
+HOW_TO_GET_ROOT = "Use an environment made with `conda create -c conda-forge root_base=6.40 xrootd=5`."
+_OLDEST_ROOT, _NEWEST_ROOT = (6, 38), (6, 40)
+_TESTED = "hepdeck works with ROOT 6.38 and 6.40."
+
+
+def require_root(root_version: str) -> None:
+    if _release(root_version) < _OLDEST_ROOT:
+        raise InstallationError(f"ROOT {root_version} is too old: {_TESTED} {HOW_TO_GET_ROOT}")
+
+
+def doubt_about_root(root_version: str) -> str | None:
+    return f"ROOT {root_version} is untested: {_TESTED}" if _release(root_version) > _NEWEST_ROOT else None
+
+
+def _release(root_version: str) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", root_version)[:2]))
 
 
 def without_root() -> dict[str, str]:
@@ -13,7 +31,7 @@ def without_root() -> dict[str, str]:
 
 
 def here(root_version: str) -> dict[str, str]:
-    return without_root() | {"ROOT": ".".join(root_version.replace("/", ".").split(".")[:2])}
+    return without_root() | {"ROOT": ".".join(map(str, _release(root_version)))}
 
 
 def check(worker: str, theirs: Mapping[str, str], kernel: Mapping[str, str]) -> None:

@@ -9,6 +9,10 @@ class InputError(Error):
     """An argument, option or dataset that hepdeck cannot accept."""
 
 
+class InstallationError(Error):
+    """Software that is missing, or of a version that hepdeck cannot use."""
+
+
 class ClusterError(Error):
     """A cluster that cannot be started, reached or used."""
 

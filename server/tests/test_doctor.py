@@ -1,3 +1,4 @@
+import json
 import os
 import socket
 import subprocess
@@ -28,6 +29,10 @@ def test_doctor_shows_files_profiles_caches_and_expiry_but_no_secret(config, tmp
     code, said = run("doctor", X509_USER_PROXY=str(tmp_path / "proxy"), BEARER_TOKEN=token)
     assert code == 0
     for expected in (
+        "ok ROOT 6.",
+        "ok The cache's plug-in, for XRootD",
+        "ok The lab extension hepdeck",
+        f"ok private: {tmp_path}/cache/journal",
         "system: /etc/hepdeck/config.toml",
         f"ok user: {config}",
         "ok p, a profile of local",
@@ -53,6 +58,52 @@ def test_doctor_goes_on_after_a_file_that_does_not_parse(config):
     config.write_text("\n[profiles.p\n")
     code, said = run("doctor")
     assert (code, "line 2" in said, "Credentials" in said) == (1, True, True)
+
+
+def faults(**variables):
+    """The details of what `hepdeck doctor` would have mended, by subject."""
+    done = subprocess.run(["hepdeck", "doctor", "--json"], env=os.environ | variables, capture_output=True, check=False)
+    findings = [finding for section in json.loads(done.stdout)["sections"] for finding in section["findings"]]
+    found = {each["subject"].partition(":")[0]: each["detail"] for each in findings if each["state"] == "FAULT"}
+    assert done.returncode == bool(found)
+    return found
+
+
+def test_doctor_says_how_to_mend_software_extensions_backends_and_caches(config, tmp_path):
+    for name, text in {
+        "old/ROOT.py": '__version__ = "6.32/08"',
+        "jupyter/jupyter_server_config.json": '{"ServerApp": {"jpserver_extensions": {"hepdeck_server": false}}}',
+        "jupyter/labconfig/page_config.json": '{"disabledExtensions": {"hepdeck": true}}',
+        **{f"bin/{name}": "#!/bin/sh\necho No controller >&2; exit 1" for name in ("sbatch", "squeue", "scancel")},
+        "taken": "",
+    }.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+        (tmp_path / name).chmod(0o700)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{deaf.getsockname()[1]}"
+        config.write_text(
+            f'[caches.disk]\ndirectory="{tmp_path}/taken"\n[caches.proxy.xcache]\nurl="root://{address}"\n'
+            f'[caches.store.bucket]\nurl="s3://cache"\nendpoint="http://{address}"'
+        )
+        found = faults(
+            PYTHONPATH=str(tmp_path / "old"),
+            JUPYTER_CONFIG_DIR=str(tmp_path / "jupyter"),
+            JUPYTER_PREFER_ENV_PATH="0",
+            PATH=f"{tmp_path}/bin:{os.environ['PATH']}",
+        )
+    expected = {
+        "ROOT": "ROOT 6.32/08 is too old: hepdeck works with ROOT 6.38 and 6.40. Use an environment",
+        "The server extension": "jupyter server extension enable hepdeck_server",
+        "The lab extension hepdeck": "jupyter labextension enable hepdeck",
+        "slurm": "No controller",
+        "disk": "Give a directory",
+        "proxy": "does not answer",
+        "store": "AWS_ACCESS_KEY_ID",
+    }
+    assert found.keys() == expected.keys()
+    assert {subject: found[subject] for subject, words in expected.items() if words not in found[subject]} == {}
 
 
 def test_exec_takes_a_named_cache(config, tmp_path):

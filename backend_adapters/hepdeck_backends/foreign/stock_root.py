@@ -14,7 +14,8 @@ _PARTITIONS_WITHOUT_WORKERS = 8
 
 def mend_client() -> None:
     """For the process that books the graphs."""
-    when_imported("ROOT._distrdf.Backends.Dask.Backend", _mend_backend)
+    for package in ("ROOT._distrdf", "DistRDF"):  # its name in ROOT 6.40, and in 6.38
+        when_imported(f"{package}.Backends.Dask.Backend", _mend_backend)
 
 
 def mend_worker(*, has_mounts: bool) -> None:

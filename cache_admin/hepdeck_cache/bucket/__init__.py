@@ -59,6 +59,9 @@ class Bucket(Tier):
         if why := self._call("prepare"):
             _log.warning("Reads go to the origin until the object cache %s is back: %s.", self.location, why)
 
+    def examine(self) -> None:
+        self._call("check")
+
     def usage(self) -> TierUsage:
         return TierUsage(kind=self.kind, location=self.location, **self._call("usage"))
 

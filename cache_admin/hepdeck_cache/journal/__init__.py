@@ -47,6 +47,14 @@ class Journal(Tier):
         """Create it, store its watermarks and evict to fit. One that is read-only or full is left as it is."""
         self._call("prepare", self._limit, self._low_watermark, _group_id(self._group) if self._group else None)
 
+    @property
+    def directory(self) -> Path:
+        return self._directory
+
+    def examine(self) -> None:
+        self._call("check")
+        super().examine()
+
     def usage(self) -> TierUsage:
         figures = self._call("usage", self._limit, self._low_watermark)
         return TierUsage(kind=self.kind, location=readable(os.fsencode(self._directory)), **figures)

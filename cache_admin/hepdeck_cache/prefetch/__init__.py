@@ -56,6 +56,10 @@ class Prefetch(Tier):
     def location(self) -> str:
         return f"prefetch:{self._settings.directory}"
 
+    @property
+    def directory(self) -> Path:
+        return self._top.parent
+
     def variables(self) -> dict[str, str]:
         return {"HEPDECK_PREFETCH": self._settings.model_dump_json()}
 

@@ -59,6 +59,14 @@ class XCache(Tier):
                 "name in the site configuration, with its origins, and forwarding = true or false."
             )
 
+    def examine(self) -> None:
+        try:
+            server.origin(self.location)
+        except server.DownError as error:
+            advice = "Reads go straight to the origin until its admins bring it back."
+            raise CacheError(f"{str(error).rstrip('.')}. {advice}") from None
+        self.prepare()
+
     def usage(self) -> TierUsage:
         if not (self._settings.directory or self._settings.statistics):
             raise self._cannot(

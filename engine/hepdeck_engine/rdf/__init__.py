@@ -1,4 +1,18 @@
-"""Everything that touches ROOT, and so every use of its private `_distrdf` package.
+"""Everything that touches ROOT. Its private package for distributed RDataFrame comes through `stock`.
 
-A kernel comes in through `frames`, and a runner through `session`.
+A kernel comes in through `frames`, and a runner through `session`. Either first meets the check of ROOT here.
 """
+
+import sys
+
+from hepdeck_engine import versions
+from hepdeck_model.errors import InstallationError
+
+try:
+    import ROOT
+except ImportError as error:
+    raise InstallationError(f"{sys.executable} cannot import ROOT: {error}. {versions.HOW_TO_GET_ROOT}") from None
+
+versions.require_root(ROOT.__version__)
+if doubt := versions.doubt_about_root(ROOT.__version__):
+    print(doubt, file=sys.stderr)

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import cloudpickle
 import ROOT
-from ROOT._distrdf.Backends.Base import BaseBackend
 
 from hepdeck_engine.rdf.interpreter import declare
+from hepdeck_engine.rdf.stock import BaseBackend, text_of
 from hepdeck_engine.tasks import UserCode
 from hepdeck_model.errors import InputError, RunError
 
@@ -46,7 +46,7 @@ def _declarations() -> tuple[str, ...]:
     # Each is wrapped in an include guard, which Cling takes back with the rest of a failed declaration.
     failed = [guard for guard in registered if not _is_macro(guard)]
     if failed:
-        texts = ["\n".join(registered.pop(guard).splitlines()[2:-1]) for guard in failed]
+        texts = [text_of(registered.pop(guard)) for guard in failed]
         raise InputError(
             "This code, given to DistributeCppCode, did not compile and has been dropped:\n"
             + "\n".join(texts)

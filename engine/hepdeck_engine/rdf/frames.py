@@ -13,12 +13,12 @@ import ROOT
 
 from hepdeck_engine.executor import Executor
 from hepdeck_engine.rdf import code, partials
-from hepdeck_engine.rdf._distrdf_proxies import Frame
 from hepdeck_engine.rdf.datasets import open_dataset
 from hepdeck_engine.rdf.head import Head
 from hepdeck_engine.rdf.interpreter import VERSIONS, cause
 from hepdeck_engine.rdf.judging import judged
 from hepdeck_engine.rdf.live import LiveCanvas
+from hepdeck_engine.rdf.proxies import Frame
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_engine.run import Run
 from hepdeck_engine.tasks import Plan

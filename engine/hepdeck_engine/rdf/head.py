@@ -6,11 +6,10 @@ from typing import Any, Protocol
 
 import cloudpickle
 import ROOT
-from ROOT._distrdf import Operation
-from ROOT._distrdf.Node import Node
 
 from hepdeck_engine.rdf.datasets import Opened
 from hepdeck_engine.rdf.interpreter import cause
+from hepdeck_engine.rdf.stock import Node, Operation
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 

@@ -11,8 +11,8 @@ import ROOT
 
 from hepdeck_engine import binning
 from hepdeck_engine.binning import Spread
-from hepdeck_engine.rdf._distrdf_proxies import Frame
 from hepdeck_engine.rdf.head import Head
+from hepdeck_engine.rdf.proxies import Frame
 from hepdeck_model.errors import InputError
 from hepdeck_model.histograms import Binning, Histogram, Quantity
 from hepdeck_model.shape import suggestion

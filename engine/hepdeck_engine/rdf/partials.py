@@ -11,8 +11,12 @@ import ROOT
 
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.tasks import Graph
+from hepdeck_model.errors import RunError
 
 _MOMENTS = ("Mean", "StdDev")
+
+type _Cuts = list[tuple[str, int, int]]
+"""Each named filter, with the entries that passed it and those that it saw."""
 
 
 def unpacked(partial: bytes) -> list[Any]:
@@ -23,7 +27,7 @@ def take(name: str, promise: Any) -> Any:
     if name == "AsNumpy":
         return [{column: np.array(values) for column, values in promise.GetValue().items()}]
     if name == "Report":
-        return ROOT.RDF.RCutFlowReport(promise.GetValue())
+        return [(str(cut.GetName()), cut.GetPass(), cut.GetAll()) for cut in promise.GetValue()]
     return ROOT.Detail.RDF.GetMergeableValue(promise)
 
 
@@ -54,18 +58,21 @@ def _merge_one(name: str, parent: str | None, ours: Any, theirs: Any) -> Any:
     return ours
 
 
-def _merge_reports(*reports: Any) -> Any:
-    """ROOT's mergeable report is good for one merge: it keeps the counts it was made with, and pickles only those."""
-    cuts = ROOT.std.vector["ROOT::RDF::TCutInfo"]
-    ours, theirs = (ROOT.Detail.RDF.RMergeableReport(report, cuts(list(report))) for report in reports)
-    ROOT.Detail.RDF.MergeValues(ours, theirs)
-    return ROOT.RDF.RCutFlowReport(ours.GetValue())
+def _merge_reports(ours: _Cuts, theirs: _Cuts) -> _Cuts:
+    if [cut[0] for cut in ours] != [cut[0] for cut in theirs]:
+        raise RunError("two chunks report different filters.")
+    return [
+        (name, passed + more, seen + others)
+        for (name, passed, seen), (_, more, others) in zip(ours, theirs, strict=True)
+    ]
 
 
 def final_value(name: str, merged: Any) -> Any:
     if name == "AsNumpy":
         return {column: np.concatenate([piece[column] for piece in merged]) for column in merged[0]}
-    return merged if name in ("Report", "VariationsFor") else held_in(merged, merged.GetValue())
+    if name == "Report":
+        return support("report.hxx").ReportOf(*([cut[field] for cut in merged] for field in range(3)))
+    return merged if name == "VariationsFor" else held_in(merged, merged.GetValue())
 
 
 def held_in(owner: Any, value: Any) -> Any:

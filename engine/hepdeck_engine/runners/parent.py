@@ -19,6 +19,7 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from hepdeck_cache import native
+from hepdeck_model.errors import Error
 
 _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTERM)
 
@@ -26,9 +27,12 @@ _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SI
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
     native.speed_up_unzipping()
-    from hepdeck_engine.rdf import warmup
+    try:
+        from hepdeck_engine.rdf import warmup
 
-    warmup.start_root()
+        warmup.start_root()
+    except Error as error:
+        sys.exit(str(error))
     # ROOT's handlers spend many seconds on a stack trace, and may then carry on in a broken process.
     for fatal in _FATAL:
         signal.signal(fatal, signal.SIG_DFL)

@@ -73,7 +73,7 @@ class Bench:
         self.reuses = []
 
     def compare(self, analysis):
-        from ROOT._distrdf.Backends.Base import BaseBackend
+        from hepdeck_engine.rdf.stock import BaseBackend
 
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(BaseBackend, "headers", set())

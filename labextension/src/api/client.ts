@@ -1,7 +1,7 @@
 import { URLExt } from '@jupyterlab/coreutils';
 import { ServerConnection } from '@jupyterlab/services';
 
-import type { BackendInfo, BackendList, Log, LogList, Preview, ScaleRequest, StartRequest } from './shapes';
+import type { BackendInfo, BackendList, Checkup, Log, LogList, Preview, ScaleRequest, StartRequest } from './shapes';
 
 const PREFIX = 'hepdeck/api';
 
@@ -16,6 +16,11 @@ export class Client {
   async backends(): Promise<BackendInfo[]> {
     const response = await this.request('GET', 'backends');
     return ((await response.json()) as BackendList).backends;
+  }
+
+  async checkup(): Promise<Checkup> {
+    const response = await this.request('GET', 'checkup');
+    return (await response.json()) as Checkup;
   }
 
   async preview(request: StartRequest): Promise<string | null> {

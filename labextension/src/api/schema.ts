@@ -49,6 +49,51 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/checkup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give what `hepdeck doctor` finds on the server's host. Takes a few seconds. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Checkup"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Refusal"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/preview": {
         parameters: {
             query?: never;
@@ -1539,6 +1584,11 @@ export interface components {
              */
             first?: number;
         };
+        /** Checkup */
+        Checkup: {
+            /** Sections */
+            sections: components["schemas"]["Section"][];
+        };
         /** ClusterList */
         ClusterList: {
             /** Clusters */
@@ -2009,6 +2059,18 @@ export interface components {
              * @description Of all that match.
              */
             total: number;
+        };
+        /** Finding */
+        Finding: {
+            /** @description A fault needs mending. What is unusable may not be meant for this host. */
+            state: components["schemas"]["State"];
+            /** Subject */
+            subject: string;
+            /**
+             * Detail
+             * @description For a fault, its cause and how to mend it.
+             */
+            detail: string;
         };
         /** Histogram */
         Histogram: {
@@ -2738,6 +2800,13 @@ export interface components {
              */
             min_workers: number | null;
         };
+        /** Section */
+        Section: {
+            /** Title */
+            title: string;
+            /** Findings */
+            findings: components["schemas"]["Finding"][];
+        };
         /** SkippedFile */
         SkippedFile: {
             /** Url */
@@ -2765,6 +2834,8 @@ export interface components {
                 [key: string]: unknown;
             };
         };
+        /** @enum {string} */
+        State: "ok" | "absent" | "unusable" | "hidden" | "expired" | "FAULT";
         /**
          * TaskRecord
          * @description One finished attempt at a task.

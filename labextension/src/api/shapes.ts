@@ -6,6 +6,7 @@ type Shapes = components['schemas'];
 
 export type BackendInfo = Shapes['BackendInfo'];
 export type BackendList = Shapes['BackendList'];
+export type Checkup = Shapes['Checkup'];
 export type ClusterStatus = Shapes['ClusterStatus'];
 export type CredentialStatus = Shapes['CredentialStatus'];
 export type JobStatus = Shapes['JobStatus'];

@@ -3,12 +3,14 @@ import * as React from 'react';
 import { Empty, Failure, Loading } from '../components/notices';
 import type { Connection } from '../tokens';
 import { ClusterCard, type Workspace } from './card';
+import { Faults } from './faults';
 
 export function Clusters(props: { connection: Connection; workspace: Workspace }): React.ReactElement {
   const { live } = props.connection;
   const { value: clusters, failure } = React.useSyncExternalStore(live.subscribe, live.getClusters);
   return (
     <>
+      <Faults client={props.connection.client} />
       {failure && <Failure>{failure}</Failure>}
       {!failure && !clusters && <Loading>Looking for clusters…</Loading>}
       {!failure && clusters?.length === 0 && <Empty>No clusters. Start one below.</Empty>}

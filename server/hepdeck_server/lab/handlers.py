@@ -1,12 +1,14 @@
 """The HTTP verbs. Their docstrings and annotations become the OpenAPI description."""
 
 import asyncio
+import sys
 from http import HTTPStatus
 
-from hepdeck_backends import clusters, run_store
+from hepdeck_backends import clusters, command, run_store
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest, StartRequest
 from hepdeck_model.pictures import RunSummary
 from hepdeck_model.records import TaskRecord
+from hepdeck_server.checkup.findings import Checkup
 from hepdeck_server.lab import run_export
 from hepdeck_server.lab.messages import (
     BackendList,
@@ -26,6 +28,7 @@ from hepdeck_server.lab.operation import Handler, operation
 # A line can be of any length.
 _MAX_LOG_CHARACTERS = 1_000_000
 _RUNS_A_PAGE = 25
+_CHECKUP_SECONDS = 300
 
 
 class BackendsHandler(Handler):
@@ -33,6 +36,14 @@ class BackendsHandler(Handler):
     async def get(self) -> BackendList:
         """List the backends and the site's profiles, each with the schema of its options."""
         return BackendList(backends=await asyncio.to_thread(clusters.backends))
+
+
+class CheckupHandler(Handler):
+    @operation()
+    async def get(self) -> Checkup:
+        """Give what `hepdeck doctor` finds on the server's host. Takes a few seconds."""
+        said = await command.run(sys.executable, "-P", "-m", "hepdeck_server.checkup.whole", patience=_CHECKUP_SECONDS)
+        return Checkup.model_validate_json(said)
 
 
 class PreviewHandler(Handler):

@@ -9,6 +9,7 @@ from hepdeck_server.lab.data import registered
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
     CancelHandler,
+    CheckupHandler,
     ClusterHandler,
     ClustersHandler,
     ExportHandler,
@@ -24,6 +25,7 @@ PREFIX = "/hepdeck/api"
 
 ROUTES: dict[str, type[JupyterHandler]] = {
     "/backends": BackendsHandler,
+    "/checkup": CheckupHandler,
     "/preview": PreviewHandler,
     "/clusters": ClustersHandler,
     "/clusters/{name}": ClusterHandler,

@@ -1,16 +1,12 @@
-"""What the user holds: ROOT's proxies for frames and results, mended.
-
-ROOT.RDF.RunGraphs and VariationsFor know a distributed result by "_distrdf" in the name of its type. Hence the name
-of this module.
-"""
+"""What the user holds: ROOT's proxies for frames and results, mended."""
 
 from functools import partial
 from typing import Any
 
 import ROOT
-from ROOT._distrdf import Operation, Proxy
 
 from hepdeck_engine.rdf import booking, partials
+from hepdeck_engine.rdf.stock import OPERATIONS, Operation, Proxy, like_stock
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
 
@@ -27,10 +23,10 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
     """An RDataFrame, or a node of its graph."""
 
     def __dir__(self) -> list[str]:
-        return [*Operation.SUPPORTED_OPERATIONS, *_QUESTIONS]
+        return [*OPERATIONS, *_QUESTIONS]
 
     def __getattr__(self, name: str) -> Any:
-        if name in Operation.SUPPORTED_OPERATIONS and name != "VariationsFor":
+        if name in OPERATIONS and name != "VariationsFor":
             return partial(self._book, name)
         if name in _QUESTIONS:
             return getattr(self.proxied_node.rdf_node, name)
@@ -41,7 +37,7 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
         parent = self.proxied_node
         head = parent.get_head()
         try:
-            operation = Operation.create_op(name, *args, **kwargs)
+            operation = OPERATIONS[name](name, *args, **kwargs)
         except (ValueError, IndexError):
             raise InputError(
                 f"{name} needs a model, so that every chunk has the same bins: Histo1D(('h', '', 100, 0, 10), 'x')."
@@ -63,6 +59,7 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
         return result if lazy else result.GetValue()
 
 
+@like_stock
 class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
     """A booked action. Asking anything of it runs the graph."""
 
@@ -84,6 +81,7 @@ class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
         return Variations(node.get_head().add(node, Operation.create_op("VariationsFor")))
 
 
+@like_stock
 class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
     def GetKeys(self) -> list[str]:
         return [str(key) for key in _computed(self.proxied_node).GetKeys()]
