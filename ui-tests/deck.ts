@@ -131,6 +131,8 @@ export class Deck {
   }
 
   async stop(cluster: string): Promise<void> {
+    // The card hears of a run's end up to a second after the panels, and until then Stop asks first.
+    await expect(this.cluster(cluster)).not.toContainText('in progress');
     await this.press(cluster, 'Stop');
     await expect(this.cluster(cluster)).toHaveCount(0);
   }

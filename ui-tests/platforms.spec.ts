@@ -43,7 +43,7 @@ test('one cell runs on Spark, Lambda and OSCAR, and shows in the same panels', a
       await tour.finished();
       await deck.press(name, 'Monitor');
 
-      await tour.write('cluster.RDataFrame(1000).Define("x", "rdfentry_").Sum("x").GetValue()');
+      await tour.write('cluster.RDataFrame(1000, npartitions=2).Define("x", "rdfentry_").Sum("x").GetValue()');
       await tour.run();
       await expect(tour.activeCell.locator('.jp-OutputArea')).toContainText('499500', { timeout: 240_000 });
       await expect(deck.latestRun).toContainText('Done');

@@ -32,6 +32,7 @@ _DRAFTS = "drafts"
 _ABANDONED_SECONDS = 24 * 3600
 _LOW_WATERMARK = 0.85
 _SWEEPS_PER_FILL = 50
+_ENOUGH_ROOM = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -65,6 +66,9 @@ class ReuseStore(Tier):
     def largest_item(self) -> int:
         """One that is larger would push too many others out."""
         return self.limit // 10
+
+    def has_room(self) -> bool:
+        return shutil.disk_usage(self._top).free > min(self.largest_item, _ENOUGH_ROOM)
 
     def variables(self) -> dict[str, str]:
         return {_VARIABLE: f"{self.limit} {self._directory}"}

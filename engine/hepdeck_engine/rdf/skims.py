@@ -66,6 +66,9 @@ class SkimWriter:
         places = [place for place in self._choices.get(self._chosen_as, untried) if self._cuts[place] in nodes]
         if not (places and self.has_inputs and self._find_columns(head)):
             return
+        if not self._shelf.store.has_room():
+            self.note = f"No skim is made: the disk of {self._shelf.store.location} is nearly full."
+            return
         for place in places:
             draft = self._stack.enter_context(self._shelf.store.draft())
             most = _MOST if place else 1

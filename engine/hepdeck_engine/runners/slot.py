@@ -122,8 +122,8 @@ class Slot:
             with self._turn:
                 io, cpu = self.io(), self.usage()[0]
                 outcome = self._attempt(busy, task, plan, inputs)
-                if outcome.may_blame_skim and isinstance(task, ChunkTask):
-                    note = f"A skim could not be read or written. {outcome.error}"
+                if outcome.may_blame_skim and isinstance(task, ChunkTask) and task.state:
+                    note = f"A chunk was computed again without skims, after this: {outcome.error}"
                     outcome = self._attempt(busy, replace(task, state=None), plan, inputs)
                     outcome = replace(outcome, reuse_note=None if outcome.error else note)
                 record = TaskRecord(
@@ -203,7 +203,8 @@ def _explain_death(exit_code: int | None, output: str) -> Outcome:
     uncaught = output.rpartition("what():")[2].strip() if "what():" in output else ""
     if tells_of_failed_read(uncaught):
         return Outcome(error=uncaught, fault=ReadError(uncaught).fault)
-    return Outcome(error=_explain_exit(exit_code))
+    # ROOT aborts if it cannot finish a skim, as on a disk that has just filled.
+    return Outcome(error=_explain_exit(exit_code), may_blame_skim=True)
 
 
 def _explain_exit(exit_code: int | None) -> str:

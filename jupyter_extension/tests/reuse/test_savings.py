@@ -1,9 +1,11 @@
 """What a rerun is spared, and what it says about that."""
 
 import numpy as np
+import psutil
 import pytest
 
 import hepdeck
+from hepdeck_backends.directory import ClusterDirectory
 
 pytestmark = pytest.mark.slow
 
@@ -103,3 +105,20 @@ def test_a_flipped_bit_in_any_stored_item_is_noticed(cluster, origin, write_even
     assert spectrum(cluster.RDataFrame("t", url)) == right
     assert counts(cluster.last_run) == (0, 0, 1)
     assert "damaged" in cluster.last_run.reuse.notes[0]
+
+
+def test_a_skim_that_cannot_be_written_costs_no_result(root, cluster, origin, write_events):
+    name = write_events()
+    cluster.wait()
+    supervisor = ClusterDirectory(cluster.name).read().supervisor()
+    family = [each for each in supervisor.children(recursive=True) if "hepdeck_engine.runners.parent" in each.cmdline()]
+    runners = [each for each in family if each.parent() in family]
+    for runner in runners:
+        runner.rlimit(psutil.RLIMIT_FSIZE, (1000, psutil.RLIM_INFINITY))
+    try:
+        found = spectrum(cluster.RDataFrame("t", str(origin.directory / name)))
+    finally:
+        for runner in filter(psutil.Process.is_running, runners):
+            runner.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+    assert found == spectrum(root.RDataFrame("t", str(origin.directory / name)))
+    assert "computed again without skims" in cluster.last_run.reuse.notes[0]

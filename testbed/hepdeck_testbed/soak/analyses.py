@@ -1,0 +1,74 @@
+"""Random analyses: how a kernel runs one, and what it must give, worked out without ROOT."""
+
+import functools
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+from random import Random
+
+import numpy as np
+import uproot
+
+import hepdeck
+from hepdeck_testbed.datasets.dimuon import dimuon_files
+from hepdeck_testbed.soak.site import CLUSTER, Site
+
+_FILES, _EVENTS = 6, 100_000
+# A power of two, like the numbers of bins, so that no value is rounded into another bin.
+_TOP = 128
+
+
+@dataclass(frozen=True)
+class Analysis:
+    files: tuple[tuple[Path, str], ...]
+    """Each as it lies on the origin, and as a URL."""
+    muons: int
+    bins: int
+    reuse: bool
+
+    def expected(self) -> list[int]:
+        values = np.concatenate([_momenta(path.resolve(), self.muons) for path, _ in self.files])
+        places = np.minimum(values.astype("f8") * self.bins // _TOP, self.bins).astype(int)
+        return [int(count) for count in np.bincount(places, minlength=self.bins + 1)]
+
+    def run(self) -> list[int] | hepdeck.Error:
+        """In the kernel. The contents of the bins, and the overflow."""
+        try:
+            events = _cluster().RDataFrame("Events", [url for _, url in self.files], reuse=self.reuse)
+            spectrum = events.Filter(f"nMuon == {self.muons}").Histo1D(("pt", "", self.bins, 0, _TOP), "Muon_pt")
+            return [int(spectrum.GetBinContent(index + 1)) for index in range(self.bins + 1)]
+        except hepdeck.Error as error:
+            return error
+
+
+class Analyses:
+    """Most read some files that earlier ones have read, and some that are new to the caches."""
+
+    def __init__(self, site: Site, seed: int) -> None:
+        self._site = site
+        self._random = Random(seed)
+        self._sources = [Path(shutil.copy(path, site.origin.directory)) for path in dimuon_files(_FILES, _EVENTS)]
+        self._served = [self._serve(number) for number in range(_FILES)]
+
+    def next(self) -> Analysis:
+        random = self._random
+        self._served += [self._serve(len(self._served) + step) for step in range(random.randint(0, 3))]
+        files = tuple(random.sample(self._served[-2 * _FILES :], _FILES))
+        return Analysis(files, random.choice([2, 3]), random.choice([16, 32, 64, 128]), reuse=random.random() < 0.5)
+
+    def _serve(self, number: int) -> tuple[Path, str]:
+        path = self._site.origin.directory / f"{number}.root"
+        path.symlink_to(self._sources[number % _FILES])
+        return path, self._site.link.url(path.name)
+
+
+@functools.cache
+def _cluster() -> hepdeck.Cluster:
+    return hepdeck.connect(CLUSTER)
+
+
+@functools.cache
+def _momenta(path: Path, muons: int) -> np.ndarray:
+    with uproot.open(path) as file:
+        events = file["Events"].arrays(["nMuon", "Muon_pt"])
+    return np.asarray(events.Muon_pt[events.nMuon == muons].to_numpy()).ravel()
