@@ -36,8 +36,9 @@ def save(run: RunRecord, tasks: Iterable[str]) -> None:
     draft.write_text(StoredRun(run=run).model_dump_json(), encoding="utf-8")
     draft.replace(draft.with_suffix(".json"))
     for old in paths()[KEPT:]:
-        old.with_suffix(_TASKS).unlink(missing_ok=True)
-        old.unlink(missing_ok=True)
+        if any(read([old])):  # one of a newer version is not ours to remove
+            old.with_suffix(_TASKS).unlink(missing_ok=True)
+            old.unlink(missing_ok=True)
 
 
 def paths() -> list[Path]:

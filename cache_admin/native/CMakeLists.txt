@@ -63,6 +63,7 @@ target_link_libraries(hepdeck_journal PRIVATE core)
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/xrdcl/*.cpp src/xcache/*.cpp src/origins/*.cpp)
 add_library(hepdeck_xrdcl MODULE ${plugin_sources})
 target_include_directories(hepdeck_xrdcl SYSTEM PRIVATE ${XROOTD_INCLUDE} ${XROOTD_INCLUDE}/private)
+target_compile_definitions(hepdeck_xrdcl PRIVATE HEPDECK_XROOTD=${xrootd_version})
 target_link_libraries(hepdeck_xrdcl PRIVATE core ${XROOTD_CLIENT} ${XROOTD_UTILS})
 # ROOT may destroy files after XrdCl has unloaded its plug-ins.
 target_link_options(hepdeck_xrdcl PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any, Self
@@ -31,7 +31,13 @@ CALLERS = (
 class FacilityApp:
     """`settings` is TOML that goes on from the [facility] table, and may open others."""
 
-    def __init__(self, directory: Path, settings: str = "", variables: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self,
+        directory: Path,
+        settings: str = "",
+        variables: Mapping[str, str] | None = None,
+        callers: Sequence[Caller] = CALLERS,
+    ) -> None:
         with loopback.listen() as free:
             address = f"{loopback.HOST}:{free.getsockname()[1]}"
         self.url = f"http://{address}"
@@ -40,7 +46,7 @@ class FacilityApp:
         self.log = directory / "facility.log"
         self.variables = {"HEPDECK_CONFIG": str(self.configuration), **(variables or {})}
         self.tokens: dict[str, str] = {}
-        self.issue(*CALLERS)
+        self.issue(*callers)
         self.configuration.write_text(
             f'[facility]\nurl = "{self.url}"\nlisten = "{address}"\ndirectory = "{self.database.parent}"\n{settings}'
         )

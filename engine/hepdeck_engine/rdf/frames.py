@@ -2,6 +2,7 @@
 
 import itertools
 import sys
+import tempfile
 import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -11,6 +12,7 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_engine import specification
 from hepdeck_engine.executor import Executor
 from hepdeck_engine.rdf import code, partials
 from hepdeck_engine.rdf.datasets import open_dataset
@@ -43,10 +45,11 @@ class Frames:
 
     def from_spec(self, path: str, **options: Any) -> Frame:
         try:
-            spec = ROOT.Internal.RDF.RetrieveSpecFromJson(path)
-        except ROOT.std.exception as error:
-            why = cause(error) if Path(path).is_file() else "there is no such file."
-            raise InputError(f"Cannot read the dataset specification {path}: {why}") from None
+            with tempfile.NamedTemporaryFile("w", suffix=".json") as clean:
+                print(specification.cleaned(Path(path)), file=clean, flush=True)
+                spec = ROOT.Internal.RDF.RetrieveSpecFromJson(clean.name)
+        except (InputError, ROOT.std.exception) as error:
+            raise InputError(f"Cannot read the dataset specification {path}: {cause(error)}") from None
         return self.make(spec, **options)
 
     def compute(self, asked: list[Any]) -> int:

@@ -2,12 +2,11 @@
 
 import json
 import re
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hepdeck_model import file_lists
+from hepdeck_model import file_lists, json_text
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility import dataset_rules
 from hepdeck_model.facility.datasets import Definition, ImportRequest, Metadata
@@ -63,7 +62,7 @@ class _Reader:
         if not _DICTIONARY.match(text):
             dataset = self._dataset(self._given_name(), map(_split, file_lists.parse(text)), None)
             return Reading("list", [dataset], list(self._remarks))
-        document = _json(text)
+        document = json_text.table(text)
         samples = document.get("samples")
         # A fileset may have a dataset named "samples".
         if isinstance(samples, dict) and all(isinstance(each, dict) and "files" in each for each in samples.values()):
@@ -183,26 +182,6 @@ class _Reader:
                     "as ROOT's have to be. Leave the key out to go without."
                 )
         return metadata
-
-
-def _json(text: str) -> _Table:
-    try:
-        document: _Table = json.loads(text, object_pairs_hook=_table)
-    except json.JSONDecodeError as error:
-        where = f"line {error.lineno}, column {error.colno}"
-        advice = "Save a Python dictionary with json.dump."
-        raise InputError(f"This is not valid JSON at {where}: {error.msg.removesuffix(' at')}. {advice}") from None
-    except (ValueError, RecursionError):
-        raise InputError("This JSON is nested too deeply, or has a number that is too long.") from None
-    return document
-
-
-def _table(pairs: list[tuple[str, Any]]) -> _Table:
-    table = dict(pairs)
-    if len(table) < len(pairs):
-        [(twice, _)] = Counter(key for key, _ in pairs).most_common(1)
-        raise InputError(f"A dictionary has {_quoted(twice)} twice, and one of the two would be lost.")
-    return table
 
 
 def _quoted(key: str) -> str:

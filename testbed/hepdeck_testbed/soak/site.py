@@ -87,8 +87,9 @@ def _stop_what_is_left() -> None:
 def processes() -> dict[str, list[psutil.Process]]:
     """Those of this site and no other, by role. They have its home in their environment."""
     found: dict[str, list[psutil.Process]] = {role: [] for role in (*_MODULES.values(), "other")}
-    for process in psutil.process_iter(["environ", "cmdline"]):
-        if (process.info["environ"] or {}).get("HEPDECK_HOME") == os.environ["HEPDECK_HOME"]:
+    for process in psutil.process_iter(["environ", "cmdline", "name"]):
+        is_ours = (process.info["environ"] or {}).get("HEPDECK_HOME") == os.environ["HEPDECK_HOME"]
+        if is_ours and process.info["name"] != "xrootd":
             words = process.info["cmdline"] or []
             found[next((_MODULES[word] for word in words if word in _MODULES), "other")].append(process)
     return found

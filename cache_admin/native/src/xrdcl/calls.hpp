@@ -9,7 +9,7 @@
 
 namespace hepdeck {
 
-#if XrdMajorVNUM(XrdVNUMBER) >= 6 && XrdVNUMBER != XrdVNUMUNK
+#if HEPDECK_XROOTD >= 6
 using Timeout = time_t;
 #else
 using Timeout = std::uint16_t;

@@ -42,6 +42,12 @@ class ForwardingFile : public XrdCl::FilePlugIn {
   Status Fcntl(const XrdCl::Buffer& argument, Handler* handler, Timeout timeout) override {
     return guarded([&] { return origin()->Fcntl(argument, handler, timeout); });
   }
+#if HEPDECK_XROOTD >= 6
+  Status Fcntl(XrdCl::QueryCode::Code query, const XrdCl::Buffer& argument, Handler* handler,
+               Timeout timeout) override {
+    return guarded([&] { return origin()->Fcntl(query, argument, handler, timeout); });
+  }
+#endif
   Status Visa(Handler* handler, Timeout timeout) override {
     return guarded([&] { return origin()->Visa(handler, timeout); });
   }

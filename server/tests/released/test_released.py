@@ -1,0 +1,139 @@
+"""What users stored with each release still opens, whole. An archive here is never written again."""
+
+import json
+import socket
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+import uproot
+
+from hepdeck_backends import clusters, run_store
+from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.facility.client import Facility
+from hepdeck_backends.facility.outbox import Outbox
+from hepdeck_cache import spec
+from hepdeck_cache.reuse import ReuseStore, items
+from hepdeck_model.errors import ClusterError
+from hepdeck_model.records import TaskRecord
+from hepdeck_testbed import loopback
+from hepdeck_testbed.facility_app import FacilityApp
+from hepdeck_testbed.minio import Minio
+from hepdeck_testbed.release_sample import ENTRIES, PORT
+
+URL = loopback.root_url(PORT, "events.root")
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
+def stored(request, tmp_path, monkeypatch):
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    for folder in filter(Path.is_dir, tmp_path.rglob("*")):
+        folder.chmod(0o700)
+    monkeypatch.setenv("HEPDECK_HOME", str(tmp_path / "home"))
+    return tmp_path
+
+
+def sound_file(tier):
+    (file,) = tier.files()
+    verdict = tier.verify(file)
+    assert (file.url, verdict.problem) == (URL, None)
+    assert verdict.bytes_checked > 0
+    return file
+
+
+def read_offline(cache, folder):
+    with socket.socket() as dead_origin:
+        dead_origin.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        dead_origin.bind((loopback.HOST, PORT))
+        command = ["hepdeck", "exec", "--offline", "--cache", cache, "--", "xrdcp", "-s", URL, folder / "copy"]
+        subprocess.run(command, check=True)
+    return (folder / "copy").read_bytes()
+
+
+def test_the_journal(stored):
+    assert sound_file(spec.resolve(str(stored / "journal")).tiers[0]).pinned
+    assert read_offline(stored / "journal", stored) == (stored / "events.root").read_bytes()
+
+
+def test_the_object_cache(stored, monkeypatch):
+    with Minio(stored / "minio") as minio:
+        for name, value in minio.environment.items():
+            monkeypatch.setenv(name, value)
+        bucket = minio.make_bucket("sample")
+        for path in filter(Path.is_file, (stored / "bucket").rglob("*")):
+            minio.client.put_object(
+                Bucket="sample", Key=str(path.relative_to(stored / "bucket")), Body=path.read_bytes()
+            )
+        assert sound_file(spec.resolve(bucket).tiers[0]).pinned
+        assert read_offline(bucket, stored) == (stored / "events.root").read_bytes()
+
+
+def test_the_prefetch_cache(stored):
+    assert sound_file(spec.resolve(f"prefetch:{stored}/prefetch").tiers[0]).bytes_cached > 0
+
+
+def test_the_reuse_store(stored):
+    store = ReuseStore(None, 10**9)
+    sound_file(store)
+    skim, results = (next(stored.glob(f"home/cache/reuse/*/??/*/*-{kind}-*")) for kind in ("skim", "results"))
+    with items.opened(results) as item:
+        assert (item.label.entries, len(item.label.results)) == (ENTRIES, 1)
+    with uproot.open(skim) as file:
+        assert file["skim"]["x"].array(library="np").tolist() == list(range(100))
+
+
+def test_the_cluster_record(stored):
+    (status,) = clusters.blocking(clusters.list_clusters())
+    assert (status.name, status.backend, status.state) == ("local", "local", "ended")
+    assert status.cache.endswith("/journal")
+
+
+def test_a_cluster_record_of_a_newer_release_is_left_as_it_is(stored):
+    record = ClusterDirectory("local").path / "record.json"
+    record.write_text(text := json.dumps(json.loads(record.read_text()) | {"version": 999}))
+    with pytest.raises(ClusterError, match="newer hepdeck"):
+        clusters.blocking(clusters.stop("local"))
+    assert record.read_text() == text
+
+
+def test_the_run_records(stored):
+    assert [(run.state, run.entries) for run in run_store.read(run_store.paths())] == [("done", ENTRIES)] * 2
+    lines = [line for path in stored.glob("home/runs/*.jsonl") for line in path.read_text().splitlines()]
+    assert sum(task.entries for task in map(TaskRecord.model_validate_json, lines)) == 2 * ENTRIES
+
+
+def test_old_runs_of_a_newer_release_are_not_cleared_away(stored, monkeypatch):
+    latest, oldest = run_store.paths()
+    oldest.write_text(json.dumps(json.loads(oldest.read_text()) | {"version": 999}))
+    monkeypatch.setattr(run_store, "KEPT", 0)
+    run_store.save(*run_store.read([latest]), [])
+    assert run_store.paths() == [oldest]
+
+
+def test_the_reports_that_wait_for_the_facility(stored):
+    facility, sent = Facility("http://facility.invalid"), []
+    (folder,) = stored.glob("home/reports/*")
+    folder.rename(folder.with_name(facility.folder))
+
+    async def send(report):
+        sent.append(report)
+
+    clusters.blocking(Outbox(facility).deliver(send, 60))
+    assert ENTRIES in [report.run.entries for report in sent if report.run]
+
+
+def within(old, new):
+    """`new`, without the keys that later releases have added."""
+    if isinstance(old, dict):
+        return {key: within(value, new[key]) for key, value in old.items()}
+    return [within(*pair) for pair in zip(old, new, strict=True)] if isinstance(old, list) else new
+
+
+def test_the_facility_database(stored):
+    answers = json.loads((stored / "answers.json").read_text())
+    with FacilityApp(stored, f'[caches.shared]\ndirectory = "{stored}/journal"', callers=()) as app:
+        app.tokens["admin"] = answers["token"]
+        for route, answer in answers["routes"].items():
+            assert within(answer, app.call("admin", "GET", route)) == answer
