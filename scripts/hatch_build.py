@@ -1,6 +1,7 @@
 """Builds the cache plug-in and the lab extension into the wheel. A checkout gets them from ./run instead."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -11,9 +12,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 
 class NativeAndLab(BuildHookInterface):  # type: ignore[type-arg]
+    def dependencies(self) -> list[str]:
+        return [tool for tool in ("cmake", "ninja") if not shutil.which(tool)]
+
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         if version == "editable":
             return
+        if not shutil.which("npm"):
+            sys.exit("Building hepdeck's pages takes Node. Run `conda install -c conda-forge nodejs`, or use a wheel.")
         build = Path(self.root, "build", "wheel")
         # pip may be building in an environment of its own, and XRootD is in the one that it was made from.
         prefixes = ";".join(dict.fromkeys([sys.prefix, sys.base_prefix, os.environ.get("CONDA_PREFIX", sys.prefix)]))

@@ -8,7 +8,7 @@ find "$native" -name '*.[ch]pp' -print0 | xargs -0 clang-format --dry-run -Werro
 
 # conda's clang-tidy comes without headers of its own, so it gets GCC's. It cannot parse GCC's vector intrinsics,
 # which xxHash would include.
-flags=(-std=c++20 -Wall -Wextra -I"$native/src" -nostdinc -U__SSE2__ -DXXH_VECTOR=0)
+flags=(-std=c++20 -Wall -Wextra -I"$native/src" -nostdinc -U__SSE2__ -DXXH_VECTOR=0 -DHEPDECK_XROOTD=5)
 while read -r directory; do
   flags+=(-isystem "$directory")
 done < <("$CXX" -xc++ -E -v /dev/null 2>&1 | sed -n '/^#include <...>/,/^End of search/s/^ //p')

@@ -6,9 +6,11 @@ key has put it under that very name, and a token in a URL does not lie in the op
 
 import hashlib
 import secrets
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from itertools import batched
 from typing import Any
 
@@ -22,6 +24,7 @@ from hepdeck_model.errors import ClusterError
 _FORMAT = b"hepdeck-sealed-1"
 _NONCE_BYTES = 12
 _KEYS_PER_DELETE = 1000
+_CLAIM_ATTEMPTS = 10
 
 
 class SignatureError(ClusterError):
@@ -77,12 +80,17 @@ class Vault:
         """Make an object unless it is there. True for only one of all who try."""
         token = secrets.token_bytes(16)
         with self._explained(name):
-            try:
-                self._client.put_object(**self._address(name), Body=self.seal(name, token), IfNoneMatch="*")
-            except ClientError as error:
-                if _status(error) not in (409, 412):
-                    raise
-                return self.get(name) == token  # our own first attempt, whose answer was lost
+            for retries_left in reversed(range(_CLAIM_ATTEMPTS)):
+                try:
+                    self._client.put_object(**self._address(name), Body=self.seal(name, token), IfNoneMatch="*")
+                    break
+                except ClientError as error:
+                    if _status(error) == HTTPStatus.PRECONDITION_FAILED:
+                        return self.get(name) == token  # our own first attempt, whose answer was lost
+                    # A conflict says that another request for the key was under way, and not that it has won.
+                    if _status(error) != HTTPStatus.CONFLICT or not retries_left:
+                        raise
+                    time.sleep(0.1)
         return True
 
     def get(self, name: str) -> bytes:

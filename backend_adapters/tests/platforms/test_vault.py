@@ -1,10 +1,12 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import boto3
 import pytest
+from botocore.stub import Stubber
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_backends.platforms.vault import SignatureError, Vault
+from hepdeck_backends.platforms.vault import SignatureError, Vault, s3_client
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
@@ -33,6 +35,15 @@ def test_an_object_opens_only_under_its_name_and_key_and_shows_nothing(vault, mi
 def test_of_many_who_claim_at_once_one_wins(vault):
     with ThreadPoolExecutor(8) as pool:
         assert sum(pool.map(vault.claim, ["merge"] * 8)) == 1
+
+
+def test_a_claim_that_meets_a_conflict_is_made_again(minio):
+    client = s3_client(boto3.Session(minio.access_key, minio.secret_key, region_name="us-east-1"), minio.endpoint)
+    with Stubber(client) as amazon:  # MinIO never answers so
+        amazon.add_client_error("put_object", "ConditionalRequestConflict", http_status_code=409)
+        amazon.add_response("put_object", {})
+        assert Vault(client, "s3://bucket", b"key").claim("merge")
+        amazon.assert_no_pending_responses()
 
 
 @pytest.mark.slow

@@ -22,6 +22,8 @@ std::string text_of(const HttpResponse& response) {
 }
 
 bool is_passing(const HttpResponse& response) {
+  // Amazon reports a connection that was idle for too long as a bad request.
+  if (response.status == 400) return element_text(text_of(response), "Code") == "RequestTimeout";
   return response.status == 0 || response.status == 408 || response.status == 429 || response.status >= 500;
 }
 

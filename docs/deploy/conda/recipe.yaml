@@ -1,0 +1,62 @@
+# From the top of the checkout:
+#   rattler-build build --recipe docs/deploy/conda --channel conda-forge
+package:
+  name: hepdeck
+  version: 0.1.0
+
+source:
+  path: ../../..
+
+build:
+  # It fetches the pages' npm packages, so the build needs a network.
+  script: python -m pip install --no-deps --no-build-isolation .
+
+requirements:
+  build:
+    - ${{ compiler('cxx') }}
+    - cmake
+    - ninja
+    - nodejs
+  host:
+    - python >=3.12
+    - pip
+    - hatchling
+    - libcurl
+    - libdeflate
+    - xrootd 5.*
+    - xxhash
+  run:
+    - python
+    - root_base >=6.38
+    - bokeh
+    - cloudpickle
+    - cryptography
+    - dask-labextension
+    - distributed >=2026.8
+    - filelock
+    - google-crc32c
+    - ipykernel >=7
+    - ipywidgets
+    - jupyterlab >=4.6,<5
+    - numpy
+    - platformdirs
+    - prometheus_client
+    - psutil
+    - pydantic >=2.11,<3
+    - requests
+    - rich
+    - tornado
+    - typer
+    - uproot
+  ignore_run_exports:
+    from_package:
+      - xxhash # only its header is used
+
+tests:
+  - script:
+      - hepdeck doctor
+
+about:
+  summary: An analysis facility for high-energy physics inside JupyterLab
+  license: BSD-3-Clause
+  license_file: LICENSE
