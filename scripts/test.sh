@@ -2,9 +2,9 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native engines examples batch platforms lab facility wheel)
+suites=(lint native engines examples batch platforms lab facility wheel soak)
 # Two lanes each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines platforms batch native examples lint)
+turns=("lab facility wheel" engines platforms batch native examples lint soak)
 quick=
 failures=()
 
@@ -46,6 +46,7 @@ suite_engines() {
 }
 
 suite_examples() {
+  check_pytest docs
   [ -z "$quick" ] || return 0
   check_pytest jupyter_extension/tests/foreign
   check_pytest notebooks
@@ -77,6 +78,10 @@ suite_wheel() {
   [ -z "$quick" ] || return 0
   set_up_lab
   check_pytest scripts
+}
+
+suite_soak() {
+  [ -n "$quick" ] || check python -m hepdeck_testbed.soak --minutes 0 --longest-fault 5 --seed 1
 }
 
 # Fails if any check did.

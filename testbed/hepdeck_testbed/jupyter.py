@@ -18,8 +18,9 @@ from hepdeck_testbed.waiting import until
 class JupyterServer:
     def __init__(self, directory: Path) -> None:
         self._directory = directory
-        self._token = secrets.token_hex()
+        self.token = secrets.token_hex()
         (self._port,) = free_ports(1)
+        self.url = f"http://127.0.0.1:{self._port}"
         self.log = directory / "jupyter.log"
 
     def start(self) -> None:
@@ -30,7 +31,7 @@ class JupyterServer:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", "jupyter_server", "--allow-root", "--ip=127.0.0.1", *options],
                 cwd=self._directory,
-                env=os.environ | places | {"JUPYTER_TOKEN": self._token},
+                env=os.environ | places | {"JUPYTER_TOKEN": self.token},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -43,9 +44,9 @@ class JupyterServer:
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """The JSON that one of hepdeck's routes answers with. Raises for a refusal."""
-        url = f"http://127.0.0.1:{self._port}/hepdeck/api/{path}"
+        url = f"{self.url}/hepdeck/api/{path}"
         answer = requests.request(
-            method, url, json=body, headers={"Authorization": f"token {self._token}"}, timeout=180
+            method, url, json=body, headers={"Authorization": f"token {self.token}"}, timeout=180
         )
         if not answer.ok:
             raise ServiceError(f"{method} {path} gives {answer.status_code}: {answer.text}")
