@@ -45,9 +45,7 @@ class JupyterServer:
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """The JSON that one of hepdeck's routes answers with. Raises for a refusal."""
         url = f"{self.url}/hepdeck/api/{path}"
-        answer = requests.request(
-            method, url, json=body, headers={"Authorization": f"token {self.token}"}, timeout=180
-        )
+        answer = requests.request(method, url, json=body, headers={"Authorization": f"token {self.token}"}, timeout=180)
         if not answer.ok:
             raise ServiceError(f"{method} {path} gives {answer.status_code}: {answer.text}")
         return answer.json() if answer.content else None

@@ -1,4 +1,4 @@
-// What a runner does as its event loop reaches the first entry. Cling compiles this, in the runners' parent.
+// What a runner does as its event loop starts. Cling compiles this, in the runners' parent.
 #pragma once
 
 #include <TFile.h>
@@ -13,7 +13,10 @@
 #include <cstdlib>
 #include <ctime>
 #include <map>
+#include <string>
 #include <vector>
+
+#include "flat_columns.hxx"
 
 namespace hepdeck {
 
@@ -22,12 +25,16 @@ inline double gFirstEntryCpu = 0;
 
 constexpr Long64_t kLeastRead = 1000000;
 
+inline ROOT::Detail::RDF::RLoopManager& LoopOf(ROOT::RDF::RNode head) {
+  struct Access : ROOT::RDF::RNode {
+    using ROOT::RDF::RInterfaceBase::GetLoopManager;
+  };
+  return *(head.*(&Access::GetLoopManager))();
+}
+
 /// The tree or chain that `head` reads, if any.
 inline TTree* TreeOf(ROOT::RDF::RNode head) {
-  struct Access : ROOT::RDF::RNode {
-    using ROOT::RDF::RInterfaceBase::GetDataSource;
-  };
-  auto* source = dynamic_cast<ROOT::Internal::RDF::RTTreeDS*>((head.*(&Access::GetDataSource))());
+  auto* source = dynamic_cast<ROOT::Internal::RDF::RTTreeDS*>(LoopOf(head).GetDataSource());
   return source != nullptr ? source->GetTree() : nullptr;
 }
 
@@ -69,10 +76,33 @@ inline void AnnounceBaskets(TTree& tree, Long64_t start, Long64_t stop) {
   dlclose(plugin);
 }
 
-/// `start` and `stop` are the entries of the chunk in its file.
-inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head, Long64_t start, Long64_t stop) {
+/// Counts entries. Of all nodes, the first action is the first to hear that a loop starts.
+class R__CLING_PTRCHECK(off) FirstAction : public ROOT::Detail::RDF::RActionImpl<FirstAction> {
+ public:
+  using Result_t = ULong64_t;
+
+  FirstAction(ROOT::Detail::RDF::RLoopManager& loop, const std::vector<std::string>& names)
+      : loop_(&loop), names_(names) {}
+
+  std::shared_ptr<ULong64_t> GetResultPtr() const { return count_; }
+  std::string GetActionName() const { return "Count"; }
+  ULong64_t& PartialUpdate(unsigned int) { return *count_; }
+  void Initialize() {}
+  void InitTask(TTreeReader*, unsigned int) { ReadFlatColumns(*loop_, names_); }
+  void Exec(unsigned int) { ++*count_; }
+  void Finalize() {}
+
+ private:
+  ROOT::Detail::RDF::RLoopManager* loop_;
+  std::vector<std::string> names_;
+  std::shared_ptr<ULong64_t> count_ = std::make_shared<ULong64_t>(0);
+};
+
+/// `start` and `stop` are the entries of the chunk in its file. `names` are columns that the graph reads.
+inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head, Long64_t start, Long64_t stop,
+                                                          const std::vector<std::string>& names) {
   gFirstEntryCpu = 0;
-  auto count = head.Count();
+  auto count = head.Book<>(FirstAction(LoopOf(head), names));
   count.OnPartialResult(decltype(count)::kOnce, [tree = TreeOf(head), start, stop](ULong64_t&) {
     gFirstEntryCpu = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
     // With a list, ROOT skips baskets.

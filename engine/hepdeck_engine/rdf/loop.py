@@ -14,6 +14,7 @@ import ROOT
 
 from hepdeck_cache.steering import as_named
 from hepdeck_engine.faults import ReadError, tells_of_failed_read
+from hepdeck_engine.mentions import names_read
 from hepdeck_engine.rdf import origins, partials, snapshots
 from hepdeck_engine.rdf.heads import head_for
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
@@ -45,7 +46,7 @@ def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, fi
             try:
                 head, expected = head_for(graph, task, tree, start, stop)
                 # Before the user's actions, so that it is the first to see an entry.
-                count = support("loop.hxx").CountAndNoteStart(ROOT.RDF.AsRNode(head), start, stop)
+                count = support("loop.hxx").CountAndNoteStart(ROOT.RDF.AsRNode(head), start, stop, names_read(graph))
                 nodes = _book_all(graph, task, head, first)
                 with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
                     seen = count.GetValue()
