@@ -75,6 +75,21 @@ def test_friends_in_a_specification_and_one_that_is_too_short(from_spec, tree_ur
         with_friend(tree_urls[:2])
 
 
+def test_a_friend_that_the_file_names_stays_in_step_beside_an_added_one(root, cluster, from_spec, write_file, origin):
+    main, stored, added = (str(origin.directory / write_file(first)) for first in (0, 1000, 2000))
+    with root.TFile.Open(main, "UPDATE") as file:
+        file["t"].AddFriend("stored=t", stored)
+        file["t"].Write()
+
+    def beside(friend):
+        return from_spec({"all": ([main], 1.0)}, friends={"added": {"trees": ["t"], "files": [friend]}})
+
+    assert cluster.RDataFrame("t", main, npartitions=3).Filter("stored.x == x + 1000").Count().GetValue() == 100
+    assert beside(added).Filter("stored.x == x + 1000 && added.x == x + 2000").Count().GetValue() == 100
+    with pytest.raises(hepdeck.Error, match=r"absent\.root"):
+        beside(str(origin.directory / "absent.root"))
+
+
 def test_only_the_entries_of_an_entry_list_are_read(root, cluster, tree_urls):
     chain, entries = chain_of(root, tree_urls), root.TEntryList()
     root.SetOwnership(entries, False)  # the chain looks at it when it is destroyed

@@ -70,19 +70,23 @@ def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults:
     # Names and types are all that is needed, so the file need not stay open, unless it names friends itself.
     if tree is None:
         return support("ntuple_schema.hxx").SchemaOfNTuple(file.name, ntuple_url(file.url))
+    kept = [_tree_of(friend) for friend in friends]
     if has_friends(tree) and friends:
         firsts = tuple(Friend(friend.alias, friend.files[:1]) for friend in friends)
         return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
     if has_friends(tree):
         return ROOT.RDataFrame(file.name, file.url, list(defaults))
-    _detached(tree)._hepdeck_friends = kept = []
-    for friend in friends:
-        with opened(friend.files[0]) as theirs:
-            if theirs.tree is None:
-                raise InputError("An RNTuple cannot be a friend.")
-            kept.append(_detached(theirs.tree))
-        tree.AddFriend(kept[-1], friend.alias or friend.files[0].name)
+    _detached(tree)._hepdeck_friends = kept
+    for friend, theirs in zip(friends, kept, strict=True):
+        tree.AddFriend(theirs, friend.alias or friend.files[0].name)
     return ROOT.RDataFrame(tree, list(defaults))
+
+
+def _tree_of(friend: Friend) -> Any:
+    with opened(friend.files[0]) as theirs:
+        if theirs.tree is None:
+            raise InputError("An RNTuple cannot be a friend.")
+        return _detached(theirs.tree)
 
 
 def _detached(tree: Any) -> Any:

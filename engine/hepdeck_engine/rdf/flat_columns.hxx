@@ -12,6 +12,7 @@
 #include <ROOT/RVec.hxx>
 #include <ROOT/TIOFeatures.hxx>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -33,20 +34,26 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
   FlatReader(std::unique_ptr<RColumnReaderBase> stock, TTree& tree, const TLeaf& leaf)
       : stock_(std::move(stock)),
         tree_(tree),
+        entry_(tree.*(&Access::fReadEntry)),
         name_(leaf.GetName()),
         width_(leaf.GetLenType()),
         is_array_(leaf.GetLeafCount() != nullptr) {}
 
  private:
+  struct Access : TTree {
+    using TTree::fReadEntry;
+  };
+
   // As in ROOT's reader, the RVec of every type is one of bytes that views others' memory, with its size in elements.
   using View = ROOT::RVec<std::byte>;
 
   // An entry keeps its value while it lasts, since the user's code may change it. Its address never changes.
   void* GetImpl(Long64_t loop_entry) override {
-    const Long64_t entry = tree_.GetReadEntry();
+    const Long64_t entry = entry_;
     if (entry != shown_) {
       if (entry >= first_ && entry < stop_) {
-        Show(Values(entry), Size(entry));
+        // The basket has room for a whole word at its end. A narrower number is in the word's first bytes.
+        is_array_ ? ShowArray(Values(entry), Size(entry)) : ShowNumber(Values(entry), sizeof number_);
       } else if (!AskStock(loop_entry, entry)) {
         return nullptr;
       }
@@ -55,14 +62,12 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
     return is_array_ ? static_cast<void*>(&view_) : &number_;
   }
 
-  void Show(std::byte* values, std::size_t size) {
-    if (is_array_) {
-      view_.~View();
-      new (&view_) View(size != 0 ? values : nothing_, size);
-    } else {
-      std::memcpy(&number_, values, width_);
-    }
+  void ShowArray(std::byte* values, std::size_t size) {
+    view_.~View();
+    new (&view_) View(size != 0 ? values : nothing_, size);
   }
+
+  void ShowNumber(const std::byte* value, std::size_t width) { std::memcpy(&number_, value, width); }
 
   std::byte* Values(Long64_t entry) { return bytes_.data() + Start(entry - first_) * width_; }
   std::size_t Size(Long64_t entry) const { return Start(entry - first_ + 1) - Start(entry - first_); }
@@ -79,7 +84,7 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
       if (!is_trusted_) stop_ = first_;
       gFlatBaskets += is_trusted_;
     }
-    Show(values, size);
+    is_array_ ? ShowArray(values, size) : ShowNumber(values, width_);
     return true;
   }
 
@@ -98,8 +103,8 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
     if (is_array_ ? !TakeStarts(basket->GetEntryOffset(), begin, end) : end - begin != (stop_ - first_) * width_) {
       return false;
     }
-    bytes_.resize(end - begin);
-    TakeValues(basket->GetBufferRef()->Buffer() + begin);
+    bytes_.resize(std::max(bytes_.size(), end - begin + sizeof number_));
+    TakeValues(basket->GetBufferRef()->Buffer() + begin, end - begin);
     return true;
   }
 
@@ -108,36 +113,42 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
     const std::size_t entries = stop_ - first_;
     const int shift = __builtin_ctz(width_);
     starts_.resize(entries + 1);
-    Int_t previous = begin;
-    for (std::size_t index = 0; index <= entries; ++index) {
-      const Int_t offset = index < entries ? offsets[index] : end;
-      if (offset < previous || ((offset - begin) & (width_ - 1)) != 0) return false;
-      starts_[index] = (offset - begin) >> shift;
-      previous = offset;
+    std::uint32_t* starts = starts_.data();
+    // Without a jump, so that the compiler takes several at a time.
+    std::uint32_t bits = end - begin;
+    std::uint32_t falls = offsets[entries - 1] > end;
+    for (std::size_t index = 1; index < entries; ++index) {
+      const std::uint32_t start = static_cast<std::uint32_t>(offsets[index]) - begin;
+      falls |= offsets[index] < offsets[index - 1];
+      bits |= start;
+      starts[index] = start >> shift;
     }
-    return true;
+    starts[0] = 0;
+    starts[entries] = (end - begin) >> shift;
+    return falls == 0 && bits % width_ == 0;
   }
 
-  void TakeValues(const char* stored) {
-    if (width_ == 1) std::memcpy(bytes_.data(), stored, bytes_.size());
-    if (width_ == 2) FromBigEndian<UShort_t>(stored);
-    if (width_ == 4) FromBigEndian<UInt_t>(stored);
-    if (width_ == 8) FromBigEndian<ULong64_t>(stored);
+  void TakeValues(const char* stored, std::size_t size) {
+    if (width_ == 1) std::memcpy(bytes_.data(), stored, size);
+    if (width_ == 2) FromBigEndian<UShort_t>(stored, size);
+    if (width_ == 4) FromBigEndian<UInt_t>(stored, size);
+    if (width_ == 8) FromBigEndian<ULong64_t>(stored, size);
   }
 
   template <typename Word>
-  void FromBigEndian(const char* stored) {
+  void FromBigEndian(const char* stored, std::size_t size) {
     std::byte* into = bytes_.data();
-    for (std::size_t at = 0, size = bytes_.size(); at < size; at += sizeof(Word)) {
+    for (std::size_t at = 0; at < size; at += sizeof(Word)) {
       Word word;
       std::memcpy(&word, stored + at, sizeof word);
-      word = net2host(word);
+      word = __builtin_bswap64(word) >> (64 - 8 * sizeof word);
       std::memcpy(into + at, &word, sizeof word);
     }
   }
 
   std::unique_ptr<RColumnReaderBase> stock_;
   TTree& tree_;
+  const Long64_t& entry_;
   std::string name_;
   Int_t width_;
   bool is_array_;

@@ -26,8 +26,9 @@ _PARENT_ENVIRONMENT = {
     "PYTHONUNBUFFERED": "1",
 }
 # Event loops take a third less time than with Cling's default. The second flag keeps a null pointer a crash, where
-# the optimiser might drop the access and let a result through.
-_CLING_ARGUMENTS = "-O2 -fno-delete-null-pointer-checks"
+# the optimiser might drop the access and let a result through. The last undoes ROOT's choice of the quick register
+# allocator, which keeps most values on the stack.
+_CLING_ARGUMENTS = "-O2 -fno-delete-null-pointer-checks -mllvm -optimize-regalloc=1"
 _MAX_OUTPUT = 64_000
 _MFD_CLOEXEC = 1
 
