@@ -20,7 +20,7 @@ const test = base.extend<{ platforms: Platforms }>({
 
 test('one cell runs on Spark, Lambda and OSCAR, and shows in the same panels', async ({ page, deck, platforms }) => {
   const { lambda, oscar } = platforms;
-  const backends = [
+  const backends: { title: string; name: string; fields: Record<string, string> }[] = [
     { title: 'Spark', name: 'spark', fields: {} },
     { title: 'AWS Lambda', name: 'lambda', fields: { Bucket: lambda.bucket, 'Lambda endpoint': lambda.endpoint } },
     {

@@ -11,8 +11,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from hepdeck_backends.credentials import files
 from hepdeck_backends.credentials.files import Contents
+from hepdeck_backends.directory import birth
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_cache import plugin
 from hepdeck_cache.tier import Tier
@@ -37,9 +40,10 @@ class Post:
         if (status := shared.lstat()).st_uid != os.geteuid() or status.st_mode & 0o077:
             raise ClusterError(f"{shared} must be a directory of the worker's own, with mode 700.")
         for other in shared.glob("post-*"):  # of a process that was killed in the middle of a task
-            if not Path("/proc", other.name.split("-")[1]).exists():
+            if not _is_alive(*other.name.split("-")[1:3]):
                 shutil.rmtree(other, ignore_errors=True)
-        self._directory = Path(tempfile.mkdtemp(prefix=f"post-{os.getpid()}-", dir=shared))
+        own = f"post-{os.getpid()}-{birth(psutil.Process()):.2f}-"
+        self._directory = Path(tempfile.mkdtemp(prefix=own, dir=shared))
         self._slot = Slot("A worker", shared, self._directory / "slot", self._environment)
         self._orders: tuple[WorkerLaunch, str, int] | None = None
         self._pointers: dict[str, str] = {}
@@ -119,3 +123,11 @@ class Post:
             yield
         finally:
             is_over.set()
+
+
+def _is_alive(pid: str, born: str) -> bool:
+    """A container that starts again hands out the same process ids."""
+    try:
+        return abs(birth(psutil.Process(int(pid))) - float(born)) < 1
+    except (psutil.NoSuchProcess, ValueError):
+        return False

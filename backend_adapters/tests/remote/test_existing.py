@@ -73,7 +73,7 @@ def secured(start_pool, tmp_path_factory):
 
 
 def test_a_late_worker_with_threads_runs_an_analysis_and_outlives_the_stop(
-    start_pool, tmp_path, cold_then_warm, until, status_when, await_end
+    start_pool, tmp_path, cold_then_warm, status_when, await_end
 ):
     pool = start_pool()
     with Client(pool.address, set_as_default=False) as neighbour:
@@ -102,7 +102,7 @@ def test_a_late_worker_with_threads_runs_an_analysis_and_outlives_the_stop(
 
 
 def test_over_tls_and_a_killed_supervisor_leaves_the_workers_clean(
-    secured, tmp_path, monkeypatch, cold_then_warm, until, await_end
+    secured, tmp_path, monkeypatch, cold_then_warm, await_end
 ):
     pool, key = secured
     worker = pool.add_worker()

@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -10,6 +11,7 @@ from hepdeck_model.tiers.xcache import XCacheSettings
 from hepdeck_testbed import loopback
 from hepdeck_testbed.origin import Origin
 from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.waiting import until
 from hepdeck_testbed.xcache import XCache
 
 SIZE = 200_000
@@ -177,7 +179,13 @@ def test_a_name_that_it_cannot_store_as_such_goes_direct(fixed, through, origin,
 def test_a_write_goes_direct_and_the_next_read_sees_it(fixed, through, take):
     file, reader = take(), through(fixed.address)
     reader.origin_bytes_for(file)
-    reader.open_file(file.url, "UPDATE")
+
+    def opens():
+        with suppress(OSError):  # the origin refuses a writer until the XCache has closed its own handle
+            reader.open_file(file.url, "UPDATE")
+            return True
+
+    until(opens, 30)
     reader.write(9000, b"new")
     reader.close()
     file.content = file.content[:9000] + b"new" + file.content[9003:]

@@ -2,17 +2,20 @@ import pytest
 
 import hepdeck
 from hepdeck_backends import clusters
+from hepdeck_testbed.relay import Relay
 
 pytestmark = pytest.mark.slow
 
 
-def test_chunks_return_to_the_executor_that_cached_them_and_merge_there(on_spark, relay, write_file):
-    urls = [relay.url(write_file(first)) for first in range(0, 800, 100)]
+def test_chunks_return_to_the_executor_that_cached_them_and_merge_there(on_spark, origin, write_file):
     runs = []
-    for _ in range(2):
-        assert on_spark.RDataFrame("t", urls).Sum("x").GetValue() == sum(range(800))
-        tasks = clusters.blocking(clusters.activity(on_spark.name, 0)).tasks
-        runs.append([task for task in tasks if task.run == on_spark.last_run.id])
+    # Over a fast link, an idle executor is right to fetch another's file again.
+    with Relay(origin, round_trip=0.3) as link:
+        urls = [link.url(write_file(first)) for first in range(0, 800, 100)]
+        for _ in range(2):
+            assert on_spark.RDataFrame("t", urls).Sum("x").GetValue() == sum(range(800))
+            tasks = clusters.blocking(clusters.activity(on_spark.name, 0)).tasks
+            runs.append([task for task in tasks if task.run == on_spark.last_run.id])
 
     cold, warm = ({task.url: task.cache for task in run if task.kind == "chunk"} for run in runs)
     assert cold == warm
