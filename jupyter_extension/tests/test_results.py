@@ -1,5 +1,9 @@
 """Each kind of action gives the answer of local RDataFrame, however the dataset is cut. x runs from 0 to 299."""
 
+import gc
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -132,3 +136,15 @@ INTEGRALS = []
 def note_integral(histogram):
     """At the top level, since ROOT parses a callback's source as it stands."""
     INTEGRALS.append(histogram.Integral())
+
+
+def test_a_dataframe_collected_on_another_thread_is_destroyed_on_the_kernels(cluster, root):
+    root.gInterpreter.Declare("pthread_t destroyer = 0; struct Witness { ~Witness() { destroyer = pthread_self(); } };")
+    held = [cluster.RDataFrame(1).Define("x", "1")]
+    held[0].proxied_node.witness = root.Witness()
+    with ThreadPoolExecutor(1) as background:
+        background.submit(lambda: (held.clear(), gc.collect())).result()
+    assert root.destroyer == 0
+
+    cluster.RDataFrame(1)
+    assert root.destroyer == threading.get_ident()

@@ -33,6 +33,8 @@ _runs_in_this_process = itertools.count()
 class Frames:
     def __init__(self, executor: Executor, reading: Callable[[], AbstractContextManager[object]]) -> None:
         """Files that the kernel itself opens are opened inside `reading()`."""
+        # Or another thread could collect any ROOT object, and so call Cling, in the middle of a declaration.
+        ROOT.TInterpreter.Declare.__release_gil__ = False
         self._executor = executor
         self._reading = reading
         self.last_run: RunRecord | None = None

@@ -9,7 +9,8 @@ import ROOT
 
 from hepdeck_engine.rdf.datasets import Opened
 from hepdeck_engine.rdf.interpreter import cause
-from hepdeck_engine.rdf.stock import Node, Operation
+from hepdeck_engine.rdf.nodes import Node, free_discarded
+from hepdeck_engine.rdf.stock import Operation
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
@@ -18,8 +19,9 @@ class Computer(Protocol):
     def compute(self, asked: list[Any]) -> int: ...
 
 
-class Head(Node):  # type: ignore[misc]
+class Head(Node):
     def __init__(self, frames: Computer, opened: Opened) -> None:
+        free_discarded()
         super().__init__(lambda: self)
         self.frames = frames
         self.opened = opened
