@@ -10,7 +10,7 @@ from hepdeck_model.errors import InputError
 _ORIGIN = re.compile(
     r"\[FATAL\] (?!Auth)|Socket|Operation expired|Operation interrupted|Connection (error|refused|reset|timed out)|"
     r"Invalid session|\[30(07|12|14|24)\]|Could not connect|HTTP (5\d\d|408|429)|"
-    r"The origin cannot be reached|changed while it was being read"
+    r"The origin cannot be reached|changed while it was being read|The remote file is not open"
 )
 # Without rights, or with a server that we cannot trust or understand, every file would be bad, and the user must hear
 # of it.

@@ -3,10 +3,15 @@
 import threading
 import time
 
+import numpy as np
 import pytest
+import uproot
 
 import hepdeck
 from hepdeck_backends import clusters
+from hepdeck_cache import plugin, spec
+from hepdeck_engine.dataset import File
+from hepdeck_engine.faults import ReadError
 from hepdeck_testbed.relay import Relay
 
 pytestmark = pytest.mark.slow
@@ -46,6 +51,30 @@ def test_an_origin_that_is_cut_mid_read_and_comes_back(cluster, origin, write_fi
         cutter.join()
     assert cluster.last_run.retries > 0
     assert (cluster.last_run.entries, cluster.last_run.advice.more_workers_help) == (400_000, False)
+
+
+@pytest.mark.filterwarnings("ignore:.*failed to read the StreamerInfo")
+@pytest.mark.parametrize("address", [Relay.url, Relay.http_url])
+def test_wherever_an_open_is_cut_the_origin_is_blamed_and_no_entry_is_lost(
+    origin, write_file, ntuple, address, tmp_path
+):
+    from hepdeck_engine.rdf import files
+
+    name, outcomes = write_file(ntuple=ntuple), []
+    if not ntuple:  # uproot does not compress a tree's header, so ROOT has no second chance to notice
+        with uproot.recreate(origin.directory / name) as file:
+            file.mktree("t", dict.fromkeys("abcdefghij", int)).extend(dict.fromkeys("abcdefghij", np.arange(100)))
+    spec.prepare(cache := spec.resolve(str(tmp_path / "cache")))
+    with plugin.reading_through(cache):
+        while "whole" not in outcomes:
+            with Relay(origin) as link:
+                link.stop_after(50 * len(outcomes) ** 2)
+                try:
+                    with files.opened(File(address(link, name), "t")) as contents:
+                        outcomes.append("whole" if contents.boundaries[-1] == 100 else contents.boundaries)
+                except ReadError as error:
+                    outcomes.append("origin" if error.fault == "origin" else str(error))
+    assert outcomes == ["origin"] * max(3, len(outcomes) - 1) + ["whole"]
 
 
 def test_bad_files_are_skipped_whole_and_listed(cluster, origin, write_file, urls, ntuple, capsys):

@@ -53,11 +53,17 @@ async def _carry(
 async def forward(
     listener: int, counter: int, origin_port: int, round_trip: float, rate: float | None, starter: int
 ) -> None:
-    """Serve the socket `listener` until the process `starter` ends, adding up bytes in the file `counter`."""
+    """Serve the socket `listener` until the process `starter` ends.
+
+    The file `counter` holds the bytes sent, and then the count at which to end, or 0.
+    """
     total = memoryview(mmap.mmap(counter, 0)).cast("Q")
     up, down = Link(round_trip / 2, rate), Link(round_trip / 2, rate)
 
     def count(size: int) -> None:
+        if 0 < total[1] <= total[0] + size:
+            total[1] = 0
+            os._exit(0)
         total[0] += size
 
     async def serve(from_client: asyncio.StreamReader, to_client: asyncio.StreamWriter) -> None:

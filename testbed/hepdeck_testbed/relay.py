@@ -41,7 +41,7 @@ class Relay:
         with tempfile.TemporaryFile() as counter:
             self._counter = os.dup(counter.fileno())
         weakref.finalize(self, os.close, self._counter)
-        os.ftruncate(self._counter, 8)
+        os.ftruncate(self._counter, 16)
         self._total = memoryview(mmap.mmap(self._counter, 0)).cast("Q")
 
     def url(self, name: str) -> str:
@@ -90,6 +90,10 @@ class Relay:
             self._process.kill()
             self._process.wait()
             self._process = None
+
+    def stop_after(self, count: int) -> None:
+        """Cut the link just before clients would get more than `count` further bytes."""
+        self._total[1] = self._total[0] + count + 1
 
     def __enter__(self) -> Self:
         self.start()

@@ -9,9 +9,9 @@ import ROOT
 
 from hepdeck_cache.steering import as_named
 from hepdeck_engine.dataset import File
-from hepdeck_engine.faults import ReadError
+from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.rdf import origins
-from hepdeck_engine.rdf.interpreter import collected_errors
+from hepdeck_engine.rdf.interpreter import cause, collected_errors
 from hepdeck_model.shape import suggestion
 from hepdeck_model.urls import redact
 
@@ -45,15 +45,22 @@ def opened(file: File) -> Iterator[Contents]:
     """
     origins.prepare_for(file.url)
     with ExitStack() as stack:
-        try:
-            with collected_errors() as errors, ROOT.TDirectory.TContext():
+        why = None
+        with collected_errors() as errors, ROOT.TDirectory.TContext():
+            try:
                 handle = ROOT.TFile.Open(file.url, "READ_WITHOUT_GLOBALREGISTRATION")
                 stack.callback(handle.Close)
                 contents = _contents(handle, file)
-        except (OSError, ROOT.std.exception) as error:
+            except (OSError, ROOT.std.exception) as error:
+                why, is_unfit = cause(error), isinstance(error, _UnfitError)
+        # After a failed read ROOT may go on, and give a file without keys or a tree without entries.
+        if failed_reads := list(filter(tells_of_failed_read, errors)):
+            why = failed_reads[0].partition(": ")[2]
+        elif why and errors and not is_unfit:
             # For a failed open PyROOT says only that it failed, and ROOT's log says why.
-            cause = errors[0].partition(": ")[2] if errors and not isinstance(error, _UnfitError) else str(error)
-            raise ReadError(redact(as_named(f"Cannot read {file.url}: {cause}"))) from None
+            why = errors[0].partition(": ")[2]
+        if why is not None:
+            raise ReadError(redact(as_named(f"Cannot read {file.url}: {why}")))
         yield contents
 
 

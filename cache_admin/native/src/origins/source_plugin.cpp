@@ -95,18 +95,23 @@ Status SourcePlugin::Stat(bool /*force*/, Handler* handler, Timeout /*timeout*/)
 
 Status SourcePlugin::Read(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler,
                           Timeout /*timeout*/) {
-  return guarded(
-      [&] { return read({.kind = ReadRequest::Kind::kPlain, .chunks = {{offset, size, buffer}}}, handler); });
+  return read_one(ReadRequest::Kind::kPlain, {offset, size, buffer}, handler);
 }
 
 Status SourcePlugin::PgRead(std::uint64_t offset, std::uint32_t size, void* buffer, Handler* handler,
                             Timeout /*timeout*/) {
-  return guarded(
-      [&] { return read({.kind = ReadRequest::Kind::kPages, .chunks = {{offset, size, buffer}}}, handler); });
+  return read_one(ReadRequest::Kind::kPages, {offset, size, buffer}, handler);
 }
 
 Status SourcePlugin::VectorRead(const XrdCl::ChunkList& chunks, void* buffer, Handler* handler, Timeout timeout) {
   return guarded([&] { return read(ReadRequest::vector(chunks, buffer, timeout), handler); });
+}
+
+Status SourcePlugin::read_one(ReadRequest::Kind kind, const XrdCl::ChunkInfo& chunk, Handler* handler) {
+  return guarded([&] {
+    return blank_on_failure(chunk, handler,
+                            [&](Handler* inner) { return read({.kind = kind, .chunks = {chunk}}, inner); });
+  });
 }
 
 Status SourcePlugin::read(ReadRequest request, Handler* handler) {

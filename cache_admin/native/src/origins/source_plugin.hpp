@@ -47,6 +47,7 @@ class SourcePlugin final : public XrdCl::FilePlugIn {
     std::uint64_t modified_ = 0;
   };
 
+  Status read_one(ReadRequest::Kind kind, const XrdCl::ChunkInfo& chunk, Handler* handler);
   Status read(ReadRequest request, Handler* handler);
 
   Route route_;

@@ -28,7 +28,11 @@ Status FilePlugin::VectorRead(const XrdCl::ChunkList& chunks, void* buffer, Hand
 }
 
 Status FilePlugin::read_one(ReadRequest::Kind kind, const XrdCl::ChunkInfo& chunk, Handler* handler, Timeout timeout) {
-  return guarded([&] { return file()->read({.kind = kind, .chunks = {chunk}, .timeout = timeout}, handler); });
+  return guarded([&] {
+    return blank_on_failure(chunk, handler, [&](Handler* inner) {
+      return file()->read({.kind = kind, .chunks = {chunk}, .timeout = timeout}, inner);
+    });
+  });
 }
 
 // A file that is still closing in the background is replaced by one that was never opened, which XrdCl treats as it

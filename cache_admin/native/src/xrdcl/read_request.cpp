@@ -3,6 +3,7 @@
 #include <XrdOuc/XrdOucCRC.hh>
 
 #include <algorithm>
+#include <cstring>
 #include <limits>
 
 namespace hepdeck {
@@ -68,6 +69,22 @@ Status ReadRequest::send_to(XrdCl::File& file, XrdCl::ResponseHandler* handler) 
   const XrdCl::ChunkInfo& only = chunks.front();
   if (kind == Kind::kPages) return file.PgRead(only.offset, only.length, only.buffer, handler, timeout);
   return file.Read(only.offset, only.length, only.buffer, handler, timeout);
+}
+
+Status blank_on_failure(const XrdCl::ChunkInfo& chunk, XrdCl::ResponseHandler* handler, const Request& read) {
+  const auto blank_unless = [chunk](const Status& status) {
+    if (!status.IsOK() && chunk.buffer != nullptr) std::memset(chunk.buffer, 0, chunk.length);
+  };
+  const auto reply = std::make_shared<Reply>(handler);
+  Status status = guarded([&] {
+    return call(read, [reply, blank_unless](Response response) {
+      blank_unless(response.status);
+      reply->send(std::move(response));
+    });
+  });
+  if (!status.IsOK()) reply->cancel();
+  blank_unless(status);
+  return status;
 }
 
 }  // namespace hepdeck

@@ -27,4 +27,8 @@ struct ReadRequest {
   Status send_to(XrdCl::File& file, XrdCl::ResponseHandler* handler) const;
 };
 
+/// Starts `read`, which fills `chunk`. If it fails, the chunk holds zeros: as ROOT opens a file, it reports a failed
+/// read and then parses the buffer all the same, and what happened to lie there can crash it.
+Status blank_on_failure(const XrdCl::ChunkInfo& chunk, XrdCl::ResponseHandler* handler, const Request& read);
+
 }  // namespace hepdeck
