@@ -4,6 +4,7 @@
 #include <ROOT/RDF/RMetaData.hxx>
 #include <ROOT/RDF/RSample.hxx>
 #include <ROOT/RDF/RSampleInfo.hxx>
+#include <ROOT/RVersion.hxx>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,8 +30,11 @@ class OwnName {
   static const ROOT::RDF::RSampleInfo& Of(const ROOT::RDF::RSampleInfo& info) {
     std::string id = info.AsString();
     if (id.rfind(read_as_, 0) == 0) id.replace(0, read_as_.size(), own_);
-    const ROOT::RDF::RSampleInfo renamed(id, info.EntryRange(), sample_ ? &*sample_ : nullptr, info.NEntriesTotal());
-    info_ = renamed;
+#if ROOT_VERSION_CODE >= ROOT_VERSION(6, 40, 0)
+    info_ = ROOT::RDF::RSampleInfo(id, info.EntryRange(), sample_ ? &*sample_ : nullptr, info.NEntriesTotal());
+#else
+    info_ = ROOT::RDF::RSampleInfo(id, info.EntryRange(), sample_ ? &*sample_ : nullptr);
+#endif
     return info_;
   }
 
