@@ -27,7 +27,10 @@ def test_a_graph_of_5000_nodes(cluster, tree_urls):
     assert {count.GetValue() for count in counts} == {50}
 
 
-def test_memory_stays_flat_over_100_reruns(cluster, tree_urls):
+def test_memory_stays_flat_over_100_reruns(cluster, root, tree_urls):
+    if root.gROOT.GetVersionInt() < 64000:
+        pytest.skip("this ROOT compiles a graph again for each event loop")
+
     def rerun(times):
         for _ in range(times):
             frame = cluster.RDataFrame("t", tree_urls).Filter("x > 9")
