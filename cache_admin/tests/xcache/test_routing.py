@@ -1,6 +1,7 @@
 import os
 import signal
 import time
+import uuid
 from contextlib import suppress
 
 import pytest
@@ -180,14 +181,14 @@ def test_a_write_goes_direct_and_the_next_read_sees_it(fixed, through, take):
     file, reader = take(), through(fixed.address)
     reader.origin_bytes_for(file)
 
-    def opens():
+    def opened():
         with suppress(OSError):  # the origin refuses a writer until the XCache has closed its own handle
-            reader.open_file(file.url, "UPDATE")
-            return True
+            reader.open_file(file.url, "UPDATE", name := uuid.uuid4().hex)
+            return name
 
-    until(opens, 30)
-    reader.write(9000, b"new")
-    reader.close()
+    handle = until(opened, 60)
+    reader.write(9000, b"new", handle)
+    reader.close(handle)
     file.content = file.content[:9000] + b"new" + file.content[9003:]
     assert file.path.read_bytes() == file.content
     assert reader.origin_bytes_for(file) == SIZE

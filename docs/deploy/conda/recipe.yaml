@@ -38,6 +38,7 @@ requirements:
     - ipykernel >=7
     - ipywidgets
     - jupyterlab >=4.6,<5
+    - libdeflate
     - numpy
     - platformdirs
     - prometheus_client
@@ -50,6 +51,7 @@ requirements:
     - uproot
   ignore_run_exports:
     from_package:
+      - libdeflate # ROOT's dependencies may hold it at an older version, which does as well
       - xxhash # only its header is used
 
 tests:
