@@ -32,10 +32,10 @@ def measure_backends(settings: Settings) -> Iterator[str]:
             "Lambda": _client(site, "lambda", None, functions.deploy()),
         }
         yield from _compare(site, lasting, settings.repeat)
+        yield verdict("warm Spark, to warm Dask", runs.seconds("Spark_warm") / runs.seconds("Dask_warm"), most=1.25)
         for reduction in ("uncoordinated", "coordinated"):
             client = _client(site, "oscar", services.minio.make_bucket(), {**services.options, "reduction": reduction})
             yield from _compare(site, {f"OSCAR {reduction}": client}, 1)
-        yield verdict("warm Spark, to warm Dask", runs.seconds("Spark_warm") / runs.seconds("Dask_warm"), most=1.25)
 
 
 def _client(site: Site, backend: str, cache: str | None, options: Mapping[str, object]) -> Client:

@@ -15,7 +15,12 @@ from hepdeck_backends.spark.backend import FIXED, SparkOptions
 from hepdeck_model.errors import ClusterError
 from hepdeck_model.site import SiteSettings
 
+# The JVMs only pass tasks on. Compiling early and without the optimiser halves what a task costs in them.
+_JAVA = "-XX:TieredStopAtLevel=1 -XX:CompileThresholdScaling=0.1"
 _DEFAULTS = {
+    "spark.driver.defaultJavaOptions": _JAVA,
+    "spark.executor.defaultJavaOptions": _JAVA,
+    "spark.broadcast.blockSize": "256k",  # every task's code takes a whole block
     "spark.ui.enabled": "false",  # it has no login, and loopback is not private
     "spark.ui.showConsoleProgress": "false",
     "spark.driver.maxResultSize": "0",

@@ -1,6 +1,7 @@
 """What runs in Spark's Python workers. Each keeps a post from task to task, and with it the compiled graphs."""
 
 import functools
+import gc
 import os
 import socket
 from collections.abc import Callable
@@ -48,6 +49,7 @@ def _here(launch: WorkerLaunch) -> Here:
     os.environ["HEPDECK_PARENT_LINGER"] = str(_LINGER_SECONDS)
     post = Post(Path(os.environ["SPARK_LOCAL_DIRS"].split(",")[0]))
     post.settle(launch, node, number)
+    gc.freeze()  # Spark collects after every task, and would go through all our modules
     return Here(post, cache_name(launch, node, number))
 
 

@@ -5,6 +5,7 @@ the runner's pid and versions. When the worker hangs up, the runner is killed an
 with its last connection, or HEPDECK_PARENT_LINGER seconds after it.
 """
 
+import fcntl
 import gc
 import json
 import os
@@ -26,6 +27,7 @@ _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SI
 
 def main() -> None:
     listener = socket.socket(fileno=int(sys.argv[1]))
+    directory = os.open(".", os.O_RDONLY)
     native.speed_up_unzipping()
     try:
         from hepdeck_engine.rdf import warmup
@@ -55,7 +57,16 @@ def main() -> None:
                 selector.unregister(key.fileobj)
                 _end(key.fileobj, runners.pop(key.fileobj))
         if not runners and not selector.select(timeout=float(os.environ.get("HEPDECK_PARENT_LINGER", "0"))):
-            os._exit(0)
+            _exit_unless_wanted(listener, selector, directory)
+
+
+def _exit_unless_wanted(listener: socket.socket, selector: selectors.BaseSelector, directory: int) -> None:
+    """Workers connect under this lock, so each is either seen here, or refused and starts another parent."""
+    fcntl.flock(directory, fcntl.LOCK_EX)
+    if not selector.select(timeout=0):
+        listener.close()
+        os._exit(0)
+    fcntl.flock(directory, fcntl.LOCK_UN)
 
 
 def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
