@@ -34,8 +34,11 @@ def measure_backends(settings: Settings) -> Iterator[str]:
         yield from _compare(site, lasting, settings.repeat)
         yield verdict("warm Spark, to warm Dask", runs.seconds("Spark_warm") / runs.seconds("Dask_warm"), most=1.25)
         for reduction in ("uncoordinated", "coordinated"):
-            client = _client(site, "oscar", services.minio.make_bucket(), {**services.options, "reduction": reduction})
-            yield from _compare(site, {f"OSCAR {reduction}": client}, 1)
+            # Each job starts ROOT and compiles, which takes far longer than its reads. A warm run would show no more.
+            name = f"OSCAR {reduction}"
+            with _client(site, "oscar", None, {**services.options, "reduction": reduction}) as client:
+                runs.run(name, client, "large", site.serve(reduction, site.large))
+            yield f"{name}: ready after {client.start_seconds:.0f} s, cold {runs.seconds(name):.1f} s"
 
 
 def _client(site: Site, backend: str, cache: str | None, options: Mapping[str, object]) -> Client:
@@ -46,12 +49,11 @@ def _client(site: Site, backend: str, cache: str | None, options: Mapping[str, o
 
 def _compare(site: Site, clients: Mapping[str, Client], repeat: int) -> Iterator[str]:
     """They take turns, so that a change in the machine's load falls on all."""
-    runs, urls = site.runs, {name: site.serve(name.replace(" ", "-"), site.large) for name in clients}
+    runs, urls = site.runs, {name: site.serve(name, site.large) for name in clients}
     with ExitStack() as running:
         for name, client in clients.items():
             running.enter_context(client)
-            if client.name != "oscar":  # which keeps nothing compiled
-                runs.run(f"{name}_first", client, "small", site.serve(f"small-{client.name}", site.small))
+            runs.run(f"{name}_first", client, "small", site.serve(f"small-{client.name}", site.small))
             runs.run(f"{name}_cold", client, "large", urls[name])
         for _ in range(repeat):
             for name, client in clients.items():

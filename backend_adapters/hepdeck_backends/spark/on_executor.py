@@ -57,11 +57,13 @@ def call(
     launch: WorkerLaunch, function: Callable[..., object], arguments: tuple[Any, ...], source: Any
 ) -> list[object]:
     """An Error is the answer: raised, it would be tried again, and wrapped in two stack traces."""
-    list(source)  # or Spark does not use this worker again
     try:
         return [function(_here(launch), *arguments)]
     except Error as error:
         return [error]
+    finally:
+        # Or Spark does not use this worker again. Last, since it comes 40 ms late, after a delayed TCP acknowledgement.
+        list(source)
 
 
 def greet(here: Here) -> None:
