@@ -23,12 +23,8 @@ class NativeAndLab(BuildHookInterface):  # type: ignore[type-arg]
         build = Path(self.root, "build", "wheel")
         # pip may be building in an environment of its own, and XRootD is in the one that it was made from.
         prefixes = ";".join(dict.fromkeys([sys.prefix, sys.base_prefix, os.environ.get("CONDA_PREFIX", sys.prefix)]))
-        settings = [
-            f"-DCMAKE_PREFIX_PATH={prefixes}",
-            # Libraries are in the environment that the wheel is installed in. conda's compiler would name this one.
-            "-DCMAKE_INSTALL_RPATH=$ORIGIN/../../../..",
-            "-DCMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH=ON",
-        ]
+        # Libraries are in the environment that the wheel is installed in.
+        settings = [f"-DCMAKE_PREFIX_PATH={prefixes}", "-DCMAKE_INSTALL_RPATH=$ORIGIN/../../../.."]
         self._run("cmake", "--fresh", "-S", "cache_admin/native", "-B", build, "-GNinja", *settings)
         self._run("cmake", "--build", build, "--parallel", str(len(os.sched_getaffinity(0))))
         self._run("cmake", "--install", build, "--strip", "--prefix", build / "lib")

@@ -76,7 +76,13 @@ add_library(hepdeck_unzip MODULE src/unzip/unzip.cpp)
 target_include_directories(hepdeck_unzip SYSTEM PRIVATE ${DEFLATE_INCLUDE})
 target_link_libraries(hepdeck_unzip PRIVATE ${DEFLATE} ${CMAKE_DL_LIBS})
 
-install(TARGETS hepdeck_journal hepdeck_xrdcl hepdeck_unzip LIBRARY DESTINATION .)
+foreach(library hepdeck_journal hepdeck_xrdcl hepdeck_unzip)
+  install(TARGETS ${library} LIBRARY DESTINATION .)
+  if(CMAKE_INSTALL_RPATH)
+    # conda's compiler appends its own environment, which CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH leaves in.
+    install(CODE "file(RPATH_SET FILE \"\${CMAKE_INSTALL_PREFIX}/lib${library}.so\" NEW_RPATH [[${CMAKE_INSTALL_RPATH}]])")
+  endif()
+endforeach()
 
 add_executable(fill_journal EXCLUDE_FROM_ALL bench/fill_journal.cpp)
 target_link_libraries(fill_journal PRIVATE core)
