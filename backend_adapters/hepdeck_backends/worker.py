@@ -43,6 +43,7 @@ async def serve(launch: WorkerLaunch, place: Place, tls_file: Path, scratch: str
     try:
         if await _comes_first(asyncio.ensure_future(worker.start()), stopped):
             dask_settings.close_http(worker)
+            plugin.say_if_ready()  # Dask drops what a worker says before it has joined
             finished = asyncio.ensure_future(worker.finished())
             if await _comes_first(plugin.root_started, stopped, finished):
                 logger.info("%s is ready on %s.", worker.name, place.node)

@@ -113,10 +113,10 @@ class SlotPlugin(WorkerPlugin):
         self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
         self._ticker = PeriodicCallback(self._tick, 1000)
         self._ticker.start()
-        self.root_started.add_done_callback(self._say_ready)
+        self.root_started.add_done_callback(lambda _: self.say_if_ready())
 
-    def _say_ready(self, _: object) -> None:
-        if self._ticker.is_running():
+    def say_if_ready(self) -> None:
+        if self.root_started.done() and self._ticker.is_running():
             self._tick()
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
