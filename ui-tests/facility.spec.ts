@@ -224,7 +224,7 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
 
   await test.step('the other pages tell of it all', async () => {
     await visit('Audit log');
-    await expect(admin.getByRole('table')).toContainText(
+    await expect(admin.getByRole('table', { name: 'Audit log' })).toContainText(
       /stop cluster.*evict done.*pin done.*set quota.*register dataset/,
     );
     await look('audit');
