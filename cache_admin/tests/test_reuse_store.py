@@ -49,6 +49,6 @@ def test_what_others_could_have_written_is_refused(store, tmp_path):
     path.chmod(0o660)
     with pytest.raises(DamagedError), items.opened(path):
         pass
-    (tmp_path / "store" / "hepdeck-reuse-1").chmod(0o770)
+    (tmp_path / "store" / "hepdeck-reuse-2").chmod(0o770)
     with pytest.raises(CacheError, match="of your own"):
         store.prepare()

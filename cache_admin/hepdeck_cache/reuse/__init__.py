@@ -10,7 +10,7 @@ import shutil
 import stat
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,13 +19,12 @@ from hepdeck_cache.journal.addresses import meanings
 from hepdeck_cache.journal.calls import readable
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Label
+from hepdeck_cache.reuse.version_1 import Version1Store
 from hepdeck_cache.tier import Tier
 from hepdeck_model import home
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
 from hepdeck_model.errors import CacheError
 
-# The version is in the name, so that another format, and whatever else the directory holds, is left alone.
-_FOLDER = "hepdeck-reuse-1"
 _VARIABLE = "HEPDECK_REUSE_STORE"
 _KEY = re.compile(r"[0-9a-f]{32}")
 _DRAFTS = "drafts"
@@ -50,7 +49,9 @@ class ReuseStore(Tier):
     def __init__(self, directory: str | None, limit: int) -> None:
         """Without a directory, it is the user's default one."""
         self._directory = Path(directory).expanduser() if directory else home.cache_directory() / "reuse"
-        self._top = self._directory / _FOLDER
+        # The version is in the name, so that a newer format, and whatever else the directory holds, is left alone.
+        self._top = self._directory / items.FORMAT
+        self._version_1 = Version1Store(self._directory)
         self.limit = limit
 
     @classmethod
@@ -74,6 +75,9 @@ class ReuseStore(Tier):
         return {_VARIABLE: f"{self.limit} {self._directory}"}
 
     def prepare(self) -> None:
+        # First, since the old items may be what fills the disk.
+        with suppress(OSError):
+            self._version_1.remove()
         with self._explained():
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._top.mkdir(mode=0o700, exist_ok=True)
@@ -108,7 +112,7 @@ class ReuseStore(Tier):
 
     def usage(self) -> TierUsage:
         with self._explained():
-            folders = list(filter(None, map(_stored, self._folders())))
+            folders = list(filter(None, map(self._of_any_version, self._keys())))
         return TierUsage(
             kind=self.kind,
             location=self.location,
@@ -120,16 +124,18 @@ class ReuseStore(Tier):
 
     def files(self) -> Iterator[CachedFile]:
         with self._explained():
-            yield from sorted(filter(None, map(self._report, self._folders())), key=lambda file: -(file.last_use or 0))
+            yield from sorted(filter(None, map(self._report, self._keys())), key=lambda file: -(file.last_use or 0))
 
     def file(self, url: str) -> CachedFile | None:
-        named = [self._by_key(url)] if _KEY.fullmatch(url) else [self._folder(readable(each)) for each in meanings(url)]
+        keys = [url] if _KEY.fullmatch(url) else [self._folder(readable(each)).name for each in meanings(url)]
         with self._explained():
-            return next(filter(None, map(self._report, named)), None)
+            return next(filter(None, map(self._report, keys)), None)
 
     def evict(self, file: CachedFile) -> None:
+        folder = self._by_key(file.key)
         with self._explained(), suppress(FileNotFoundError):
-            shutil.rmtree(self._by_key(file.key))
+            self._version_1.evict(file.key)
+            shutil.rmtree(folder)
 
     def verify(self, file: CachedFile) -> Verdict:
         checked = damaged = 0
@@ -144,19 +150,25 @@ class ReuseStore(Tier):
         problem = "A stored result or skim does not match its checksum." if damaged else None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=damaged, problem=problem)
 
-    def _report(self, folder: Path) -> CachedFile | None:
-        if not (stored := _stored(folder)):
+    def _report(self, key: str) -> CachedFile | None:
+        if not (stored := self._of_any_version(key)):
             return None
-        label = next(filter(None, (_label(each.path) for each in stored)), None)
+        source = next(filter(None, (items.input_file(each.path) for each in stored)), None)
         return CachedFile(
-            url=label.address if label else folder.name,
-            size=label.size if label else None,
+            url=source.address if source else key,
+            size=source.size if source else None,
             bytes_cached=sum(each.size for each in stored),
             last_use=max(each.last_use for each in stored),
-            orphan=label is None,
+            orphan=not any(_can_be_served(each.path) for each in stored),
             kind=self.kind,
-            key=folder.name,
+            key=key,
         )
+
+    def _keys(self) -> set[str]:
+        return {*(folder.name for folder in self._folders()), *self._version_1.keys()}
+
+    def _of_any_version(self, key: str) -> list[_Stored]:
+        return _stored(self._by_key(key)) + _measured(self._version_1.items(key))
 
     def _sweep(self) -> None:
         for draft in _stored(self._top / _DRAFTS):
@@ -192,13 +204,17 @@ class ReuseStore(Tier):
 
 
 def _stored(folder: Path, prefix: str = "") -> list[_Stored]:
-    found = []
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
-        for entry in entries:
-            if entry.name.startswith(prefix):
-                with suppress(FileNotFoundError):
-                    status = entry.stat()
-                    found.append(_Stored(status.st_mtime, _space(status), Path(entry)))
+        return _measured(Path(entry) for entry in entries if entry.name.startswith(prefix))
+    return []
+
+
+def _measured(paths: Iterable[Path]) -> list[_Stored]:
+    found = []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            found.append(_Stored(status.st_mtime, _space(status), path))
     return found
 
 
@@ -206,7 +222,7 @@ def _space(status: os.stat_result) -> int:
     return max(status.st_size, 512 * status.st_blocks)
 
 
-def _label(path: Path) -> Label | None:
-    with suppress(FileNotFoundError, DamagedError), items.opened(path) as item:
-        return item.label
-    return None
+def _can_be_served(path: Path) -> bool:
+    with suppress(FileNotFoundError, DamagedError), items.opened(path):
+        return True
+    return False

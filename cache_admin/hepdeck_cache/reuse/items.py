@@ -7,7 +7,7 @@ import hashlib
 import os
 import struct
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,14 +15,20 @@ from pydantic import Field, ValidationError
 
 from hepdeck_model.shape import Shape
 
-_MAGIC = b"hepdeck-reuse-1\n"
+FORMAT = "hepdeck-reuse-2"
+_MAGIC = f"{FORMAT}\n".encode()
 _FOOTER = struct.Struct(f"<Q32s{len(_MAGIC)}s")
 _BLOCK = 1 << 20
 
 
-class Label(Shape):
+class InputFile(Shape):
+    """The part of a label that every version of the format has."""
+
     address: str
     size: int
+
+
+class Label(InputFile):
     server: int
     stamp: int
     """With the ones before, from the FileState of the input."""
@@ -54,14 +60,14 @@ class Item:
         self._file = file
         status = os.fstat(file.fileno())
         # Results are unpickled, and the directories above the store may be open to others.
-        if status.st_uid != os.geteuid() or status.st_mode & 0o022 or status.st_size < _FOOTER.size:
+        if status.st_uid != os.geteuid() or status.st_mode & 0o022:
             raise DamagedError
         self._end = status.st_size - _FOOTER.size
-        length, self._digest, magic = _FOOTER.unpack(self.read(self._end, status.st_size))
-        if magic != _MAGIC or length > self._end:
+        label, self._digest, magic = _read_trailer(file)
+        if magic != _MAGIC:
             raise DamagedError
         try:
-            self.label = Label.model_validate_json(self.read(self._end - length, self._end))
+            self.label = Label.model_validate_json(label)
         except ValidationError:
             raise DamagedError from None
 
@@ -87,6 +93,24 @@ def opened(path: Path) -> Iterator[Item]:
     """Raises an OSError or a DamagedError. Only `Item.verify` vouches for what is read."""
     with path.open("rb") as file:
         yield Item(path, file)
+
+
+def input_file(path: Path) -> InputFile | None:
+    """Return what an item of any version was computed from, or None if the item is gone or damaged."""
+    with suppress(FileNotFoundError, DamagedError, ValidationError), path.open("rb") as file:
+        return InputFile.model_validate_json(_read_trailer(file)[0])
+    return None
+
+
+def _read_trailer(file: BinaryIO) -> tuple[bytes, bytes, bytes]:
+    """Return an item's label, checksum and format name."""
+    end = file.seek(0, os.SEEK_END) - _FOOTER.size
+    if end < 0:
+        raise DamagedError
+    length, digest, magic = _FOOTER.unpack(os.pread(file.fileno(), _FOOTER.size, end))
+    if length > end:
+        raise DamagedError
+    return os.pread(file.fileno(), length, end - length), digest, magic
 
 
 def seal(draft: Path, label: Label) -> bytes:

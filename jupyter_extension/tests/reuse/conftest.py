@@ -41,4 +41,4 @@ def write_events(root, origin):
 @pytest.fixture
 def stored(hepdeck_home):
     """The paths of the stored items whose names hold a word."""
-    return lambda word: sorted(hepdeck_home.glob(f"**/hepdeck-reuse-1/??/*/*-{word}-*"))
+    return lambda word: sorted(hepdeck_home.glob(f"**/hepdeck-reuse-2/??/*/*-{word}-*"))

@@ -7,7 +7,6 @@ import tarfile
 from pathlib import Path
 
 import pytest
-import uproot
 
 from hepdeck_backends import clusters, run_store
 from hepdeck_backends.directory import ClusterDirectory
@@ -74,14 +73,48 @@ def test_the_prefetch_cache(stored):
     assert sound_file(spec.resolve(f"prefetch:{stored}/prefetch").tiers[0]).bytes_cached > 0
 
 
-def test_the_reuse_store(stored):
+def test_stored_results_of_version_1_are_listed_and_can_be_cleared_but_are_never_served(stored):
     store = ReuseStore(None, 10**9)
-    sound_file(store)
-    skim, results = (next(stored.glob(f"home/cache/reuse/*/??/*/*-{kind}-*")) for kind in ("skim", "results"))
-    with items.opened(results) as item:
-        assert (item.label.entries, len(item.label.results)) == (ENTRIES, 1)
-    with uproot.open(skim) as file:
-        assert file["skim"]["x"].array(library="np").tolist() == list(range(100))
+    old_items = list(stored.glob("home/cache/reuse/hepdeck-reuse-1/??/*/*"))
+    (file,) = store.files()
+    assert (file.url, file.size, file.orphan) == (URL, (stored / "events.root").stat().st_size, True)
+    assert store.file(URL) == file
+    assert store.usage().bytes_used == file.bytes_cached >= sum(path.stat().st_size for path in old_items) > 0
+    assert store.named(URL, "") == []
+    for path in old_items:
+        with pytest.raises(items.DamagedError), items.opened(path):
+            pass
+    store.evict(file)
+    assert [path for path in old_items if path.exists()] == list(store.files()) == []
+
+
+def test_stored_results_of_version_1_go_when_the_store_is_first_used(stored):
+    top = stored / "home/cache/reuse"
+    (top / "hepdeck-reuse-1/drafts" / f"{'0' * 32}.root").write_bytes(b"of a killed task")
+    ReuseStore(None, 10**9).prepare()
+    assert [path.name for path in top.iterdir()] == ["hepdeck-reuse-2"]
+
+
+def test_other_files_in_a_store_of_version_1_stay(stored):
+    top = stored / "home/cache/reuse/hepdeck-reuse-1"
+    (skim,) = top.glob("??/*/*-skim-*")
+    elsewhere = stored / "backup" / ("f" * 32)
+    elsewhere.mkdir(parents=True)
+    (top / "ff").symlink_to(elsewhere.parent)
+    own = [top / "notes.txt", top / "drafts/plot.root", skim.with_name("my-skim.root"), elsewhere / skim.name]
+    for path in own:
+        path.write_bytes(skim.read_bytes())
+    store = ReuseStore(None, 10**9)
+    store.prepare()
+    assert [path.exists() for path in (skim, *own)] == [False, True, True, True, True]
+    assert list(store.files()) == []
+
+
+def test_a_store_of_version_1_that_others_can_write_to_is_left_as_it_is(stored):
+    top = stored / "home/cache/reuse/hepdeck-reuse-1"
+    top.chmod(0o770)
+    ReuseStore(None, 10**9).prepare()
+    assert len(list(top.glob("??/*/*"))) == 2
 
 
 def test_the_cluster_record(stored):
