@@ -8,6 +8,7 @@ dependencies:
   - xrootd=5
   - libcurl
   - libdeflate
+  - python-clang=22
   - pip
   # Building
   - cmake

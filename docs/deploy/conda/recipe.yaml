@@ -2,7 +2,7 @@
 #   rattler-build build --recipe docs/deploy/conda --channel conda-forge
 package:
   name: hepdeck
-  version: 0.1.0
+  version: 0.2.0
 
 source:
   path: ../../..
@@ -27,6 +27,7 @@ requirements:
     - xxhash
   run:
     - python
+    - python-clang
     - root_base >=6.38
     - bokeh
     - cloudpickle
