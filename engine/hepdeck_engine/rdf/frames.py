@@ -3,7 +3,6 @@
 import itertools
 import sys
 import tempfile
-import uuid
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
@@ -14,20 +13,17 @@ import ROOT
 
 from hepdeck_engine import specification
 from hepdeck_engine.executor import Executor
-from hepdeck_engine.rdf import code, partials
+from hepdeck_engine.rdf import partials
 from hepdeck_engine.rdf.datasets import open_dataset
 from hepdeck_engine.rdf.head import Head
-from hepdeck_engine.rdf.interpreter import VERSIONS, cause
-from hepdeck_engine.rdf.judging import judged
+from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.live import LiveCanvas
+from hepdeck_engine.rdf.planning import plan_run
 from hepdeck_engine.rdf.proxies import Frame
 from hepdeck_engine.rdf.snapshots import Destination
 from hepdeck_engine.run import Run
-from hepdeck_engine.tasks import Plan
 from hepdeck_model.errors import InputError
 from hepdeck_model.records import RunRecord
-
-_runs_in_this_process = itertools.count()
 
 
 class Frames:
@@ -63,14 +59,10 @@ class Frames:
         actions = {head: head.pending(nodes) for head, nodes in by_head.items()}
         if not actions:
             return 0
-        # As with local RDataFrame, random numbers differ from run to run, and repeat with the kernel's gRandom.
-        seed = hash((ROOT.gRandom.GetSeed(), next(_runs_in_this_process)))
-        user_code = code.gather()
-        verdicts = [judged(head.graph(nodes), head.opened, user_code) for head, nodes in actions.items()]
-        graphs, notes = tuple(graph for graph, _ in verdicts), [note for _, notes in verdicts for note in notes]
-        plan = Plan(uuid.uuid4().hex, graphs, user_code, seed, VERSIONS)
+        booked = [(head.graph(nodes), head.opened) for head, nodes in actions.items()]
+        plan, notes = plan_run(booked, self._executor)
         canvases = {}
-        for index, (head, graph) in enumerate(zip(actions, graphs, strict=True)):
+        for index, (head, graph) in enumerate(zip(actions, plan.graphs, strict=True)):
             if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
                 canvases[index] = LiveCanvas(graph, head.drawables_dict)
         run = Run(self._executor, plan, [head.opened.dataset for head in actions], canvases, reuse_notes=notes)

@@ -55,7 +55,9 @@ def run_loop(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, fi
                 fault = cause(error)
         _raise_for(fault, errors)
     results = [
-        [_part(step, task)] if step.name == "Snapshot" else partials.take(step.name, nodes[step.id])
+        snapshots.take(nodes[step.id], step, task)
+        if step.name == "Snapshot"
+        else partials.take(step.name, nodes[step.id])
         for step in graph.steps
         if step.wanted
     ]
@@ -96,10 +98,10 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, first: Booker | None) ->
 def _book(step: Step, parent: Any, task: ChunkTask, *, is_ntuple: bool) -> Any:
     if step.name == "VariationsFor":
         return ROOT.RDF.Experimental.VariationsFor(parent)
-    args, kwargs = pickle.loads(step.arguments)
     if step.name == "Snapshot":
-        args = snapshots.lazy_arguments(args, _part(step, task))
-    elif step.name == "AsNumpy":
+        return snapshots.book(parent, step, task)
+    args, kwargs = pickle.loads(step.arguments)
+    if step.name == "AsNumpy":
         kwargs["lazy"] = True
     elif step.name == "DefinePerSample" and is_ntuple:
         args, kwargs = origins.with_own_name(task.source, args, kwargs)
@@ -111,8 +113,3 @@ def _fit_for_variations(node: Any, per_sample: Step) -> Any:
     args, kwargs = pickle.loads(per_sample.arguments)
     column = str(args[0] if args else kwargs["name"])
     return node.Redefine(column, column)
-
-
-def _part(snapshot: Step, task: ChunkTask) -> str:
-    args, _ = pickle.loads(snapshot.arguments)
-    return snapshots.Destination.of(args[1]).part(task.position, task.part, task.halves)

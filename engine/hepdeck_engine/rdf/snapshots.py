@@ -1,5 +1,6 @@
 """A Snapshot writes one file for each chunk: out.root becomes out_00000_000.root, out_00001_000.root and so on."""
 
+import pickle
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.rdf.locations import listing
+from hepdeck_engine.tasks import ChunkTask, Step
 from hepdeck_model.errors import RunError
 from hepdeck_model.globs import split_query
 from hepdeck_model.urls import redact
@@ -40,8 +42,19 @@ class Destination:
                 raise RunError(f"Cannot remove {redact(location)}, a part of an earlier Snapshot to the same name.")
 
 
-def lazy_arguments(args: list[Any], location: str) -> list[Any]:
-    """The arguments of a Snapshot that writes to `location` in the same event loop as the other actions."""
+def book(parent: Any, step: Step, task: ChunkTask) -> Any:
+    """Book a Snapshot that writes the chunk's part in the same event loop as the other actions."""
+    args, _ = pickle.loads(step.arguments)
     options = args[3] if len(args) > 3 else ROOT.RDF.RSnapshotOptions()
     options.fLazy = True
-    return [args[0], location, args[2] if len(args) > 2 else "", options]
+    return parent.Snapshot(args[0], _part(step, task), args[2] if len(args) > 2 else "", options)
+
+
+def take(_booked: Any, step: Step, task: ChunkTask) -> list[str]:
+    """The partial result of a finished Snapshot."""
+    return [_part(step, task)]
+
+
+def _part(step: Step, task: ChunkTask) -> str:
+    args, _ = pickle.loads(step.arguments)
+    return Destination.of(args[1]).part(task.position, task.part, task.halves)
