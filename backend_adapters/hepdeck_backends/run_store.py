@@ -8,6 +8,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
+from hepdeck_cache.disk_reserve import RESULT_MARGIN, Space
 from hepdeck_model import home
 from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape
@@ -27,12 +28,19 @@ def directory() -> Path:
 
 
 def save(run: RunRecord, tasks: Iterable[str]) -> None:
-    """Each task is a record in JSON. Also removes the oldest runs, beyond KEPT."""
+    """Each task is a record in JSON. Also removes the oldest runs, beyond KEPT.
+
+    The tasks can take tens of megabytes, and are left out where they would lie in the disk's reserve.
+    """
     directory().mkdir(mode=0o700, exist_ok=True)
     ended = datetime.fromtimestamp(run.started + run.seconds, UTC)
     draft = directory() / f"{ended:%Y%m%dT%H%M%S.%f}-{run.id}.draft"
-    with draft.with_suffix(_TASKS).open("w", encoding="utf-8") as file:
-        file.writelines(f"{task}\n" for task in tasks)
+    lines = "".join(f"{task}\n" for task in tasks).encode()
+    if not Space.at(directory()).shortfall(len(lines), RESULT_MARGIN):
+        try:
+            draft.with_suffix(_TASKS).write_bytes(lines)
+        except OSError:  # the run's own record may still fit
+            draft.with_suffix(_TASKS).unlink(missing_ok=True)
     draft.write_text(StoredRun(run=run).model_dump_json(), encoding="utf-8")
     draft.replace(draft.with_suffix(".json"))
     for old in paths()[KEPT:]:

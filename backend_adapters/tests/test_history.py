@@ -44,6 +44,14 @@ def test_only_the_newest_runs_stay_on_disk(monkeypatch, tmp_path):
     assert [TaskRecord.model_validate_json(path.read_bytes()) for path in tasks] == [task("b"), task("a")]
 
 
+def test_a_run_whose_tasks_would_take_the_last_tenth_of_the_disk_is_kept_without_them(monkeypatch, small_disk):
+    monkeypatch.setenv("HEPDECK_HOME", str(small_disk))
+    for started, name in enumerate("ab"):
+        run_store.save(run(name, "done", started), ["x" * 999] * 28_000)
+    assert [each.id for each in run_store.read(run_store.paths())] == ["b", "a"]
+    assert [path.name.partition("-")[2] for path in run_store.directory().glob("*.jsonl")] == ["a.tasks.jsonl"]
+
+
 def test_a_damaged_or_newer_record_is_passed_over_and_left_as_it_is(monkeypatch, tmp_path):
     monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
     run_store.save(run("a", "done"), [])

@@ -1,17 +1,15 @@
 """What every kind of cache offers."""
 
 import os
-import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
+from hepdeck_cache.disk_reserve import Space
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
 from hepdeck_model.errors import CacheError, UnsupportedError
 from hepdeck_model.sizes import format_size
-
-_LEAST_FREE = 50_000_000
 
 type Ranges = list[tuple[int, int]]
 """Starts and stops in a file: ascending, with gaps between them."""
@@ -53,8 +51,13 @@ class Tier(ABC):
             existing = next(place for place in (self.directory, *self.directory.parents) if os.path.lexists(place))
             if not (existing.is_dir() and os.access(existing, os.W_OK | os.X_OK)):
                 raise CacheError(f"You cannot write in {existing}. Mend its permissions, or choose another cache.")
-            if (free := shutil.disk_usage(existing).free) < _LEAST_FREE:
-                raise CacheError(f"The disk of {existing} has {format_size(free)} free. Make room, or lower the limit.")
+            space = Space.at(existing)
+            # A cache that has filled its disk up to the reserve is at work, since it can evict.
+            if space.shortfall() and space.shortfall() >= (self.usage().bytes_used or 0):
+                raise CacheError(
+                    f"The disk or quota of {existing} has {format_size(space.free)} free, and a cache leaves "
+                    f"{format_size(space.free + space.shortfall())}. Make room, or choose another cache."
+                )
 
     def usage(self) -> TierUsage:
         raise self._cannot("tell how full it is")

@@ -1,6 +1,7 @@
 """The pytest fixtures that every package's tests share."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -40,6 +41,21 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
 def reuse(monkeypatch: pytest.MonkeyPatch) -> None:
     """Switches reuse on, as it is for users. It is off elsewhere, since it would hide the byte caches."""
     monkeypatch.delenv("HEPDECK_REUSE")
+
+
+@pytest.fixture
+def small_disk(tmp_path: Path) -> Iterator[Path]:
+    """An empty tmpfs of 60 MB. It is mounted in a child's namespace, and reached through that child's root."""
+    (place := tmp_path / "disk").mkdir()
+    script = 'mount -t tmpfs -o size=60000000,mode=700 tmpfs "$0" && echo && read -r _'
+    command = ["unshare", "--mount", *(["--map-root-user"] if os.geteuid() else []), "sh", "-c", script, str(place)]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        assert child.stdout
+        if not child.stdout.readline():
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(
+                "this account may not mount in a namespace"
+            )
+        yield Path(f"/proc/{child.pid}/root{place}")
 
 
 @pytest.fixture(scope="session")

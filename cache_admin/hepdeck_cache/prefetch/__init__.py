@@ -12,9 +12,10 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hepdeck_cache import native
+from hepdeck_cache.disk_reserve import CACHE_MARGIN, DiskReserve
 from hepdeck_cache.journal.addresses import address_of, meanings
 from hepdeck_cache.journal.calls import readable
-from hepdeck_cache.prefetch.loan import RESERVE, Loan
+from hepdeck_cache.prefetch.loan import Loan
 from hepdeck_cache.prefetch.shelf import Shelf, key_of
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
@@ -47,10 +48,10 @@ class Prefetch(Tier):
     def __init__(self, settings: PrefetchSettings) -> None:
         self._settings = settings
         self._top = _expanded(settings.directory) / _FOLDER
-        self._limit = parse_size(settings.limit or _DEFAULT_LIMIT)
-        self._low_watermark = self._limit * 9 // 10
+        self._chosen_limit = parse_size(settings.limit or _DEFAULT_LIMIT)
+        self._reserve = DiskReserve(self._top, CACHE_MARGIN)
         # To measure the cache takes long, so a process does so at its first addition, and then after each 2%.
-        self._added_unmeasured = self._limit
+        self._added_unmeasured = self._chosen_limit
 
     @property
     def location(self) -> str:
@@ -60,6 +61,10 @@ class Prefetch(Tier):
     def directory(self) -> Path:
         return self._top.parent
 
+    @property
+    def _limit(self) -> int:
+        return self._reserve.under_ceiling(self._chosen_limit)
+
     def variables(self) -> dict[str, str]:
         return {"HEPDECK_PREFETCH": self._settings.model_dump_json()}
 
@@ -67,6 +72,7 @@ class Prefetch(Tier):
         with self._explained():
             self._make()
             self._trim()
+            self._make_room(0)
 
     @contextmanager
     def lending(self, url: str, size: int, state: str) -> Iterator[Loan | None]:
@@ -77,20 +83,28 @@ class Prefetch(Tier):
             shelf = self._shelf(address)
             try:
                 self._make()
-                if shutil.disk_usage(self._top).free > RESERVE:
-                    loan = Loan(shelf.enter(address, size, state), self._top / "loans")
+                make_room = functools.partial(self._make_room, spared=shelf.path)
+                if make_room(0) or shelf.path.exists():
+                    loan = Loan(shelf.enter(address, size, state), self._top / "loans", make_room)
             except (OSError, CacheError):
                 pass
         if loan is None:
             _count(_FAULTS, 1 if address else 0)
             yield None
             return
+        has_failed = True
         try:
             yield loan
             with suppress(OSError):
                 self._settle(shelf, loan)
+                has_failed = False
         finally:
+            # ROOT does not say why it could not write a block.
+            is_exhausted = (has_failed or loan.faults > 0) and self._reserve.is_quota_exhausted()
             loan.close()
+            if is_exhausted:
+                with suppress(OSError):
+                    self._reserve.give_back(sum(self._sizes().values()), lambda size: _shrink(self._sizes(), size))
             _count(_FROM_CACHE, loan.bytes_lent)
             _count(_FAULTS, loan.faults)
 
@@ -103,7 +117,7 @@ class Prefetch(Tier):
             bytes_used=sum(sizes),
             files=len(sizes),
             limit=self._limit,
-            low_watermark=self._low_watermark,
+            low_watermark=_low_watermark(self._limit),
         )
 
     def files(self) -> Iterator[CachedFile]:
@@ -150,13 +164,20 @@ class Prefetch(Tier):
             with suppress(FileNotFoundError):
                 if loan.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                     _remove(loan)
-        sizes = {shelf.path: shelf.bytes_used() for shelf in self._shelves()}
-        used = sum(sizes.values())
-        if used > self._limit:
-            for path, size in sizes.items():
-                if used > self._low_watermark:
-                    _remove(path)
-                    used -= size
+        sizes = self._sizes()
+        if sum(sizes.values()) > self._limit:
+            _shrink(sizes, _low_watermark(self._limit))
+
+    def _make_room(self, size: int, spared: Path | None = None) -> bool:
+        def evict(shortfall: int) -> int:
+            sizes = {path: used for path, used in self._sizes().items() if path != spared}
+            return _shrink(sizes, _low_watermark(sum(sizes.values()) - shortfall))
+
+        return self._reserve.make_room(size, evict)
+
+    def _sizes(self) -> dict[Path, int]:
+        """Return the bytes in each file's folder, the least recently used first."""
+        return {shelf.path: shelf.bytes_used() for shelf in self._shelves()}
 
     def _shelves(self) -> list[Shelf]:
         """The least recently used first."""
@@ -197,6 +218,20 @@ def _expanded(directory: str) -> Path:
         return Path(directory).expanduser().absolute()
     except RuntimeError:
         raise CacheError(f"The cache {directory} starts with a home directory that does not exist.") from None
+
+
+def _low_watermark(limit: int) -> int:
+    return limit * 9 // 10
+
+
+def _shrink(sizes: dict[Path, int], size: int) -> int:
+    """Remove folders in their order until at most `size` bytes are left. Return the bytes removed."""
+    excess, removed = sum(sizes.values()) - size, 0
+    for path, used in sizes.items():
+        if removed < excess:
+            _remove(path)
+            removed += used
+    return removed
 
 
 def _remove(path: Path) -> None:

@@ -7,18 +7,18 @@ a block is linked, and checked, just before ROOT asks for it.
 import os
 import shutil
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 
 from hepdeck_cache.prefetch import blocks
 from hepdeck_cache.prefetch.blocks import Layout
 
-RESERVE = 100_000_000
-"""Bytes that must stay free: ROOT reports a failed write of a block as it would one of the user's output."""
-
 
 class Loan:
-    def __init__(self, kept: Path, scratch: Path) -> None:
+    def __init__(self, kept: Path, scratch: Path, make_room: Callable[[int], bool]) -> None:
+        """`make_room` returns whether so many more bytes may be written."""
         self._kept = kept
+        self._make_room = make_room
         self._path = Path(tempfile.mkdtemp(dir=scratch))
         self._descriptor = os.open(self._path, os.O_RDONLY | os.O_DIRECTORY)
         self._asked: set[str] = set()
@@ -41,7 +41,8 @@ class Loan:
             if self._lend(layout, self._path / name):
                 self.bytes_lent += blocks.size_of(layout)
                 return True
-            if shutil.disk_usage(self._path).free > RESERVE + 2 * blocks.size_of(layout):
+            # ROOT may not have written the block before this one yet.
+            if self._make_room(2 * blocks.size_of(layout)):
                 self._missed.append(layout)
                 return True
         except OSError:
@@ -72,6 +73,8 @@ class Loan:
                 if blocks.seal(block, layout):
                     block.replace(self._kept / blocks.own_name(layout))
                     kept += blocks.size_of(layout)
+                else:
+                    self.faults += 1
             except FileNotFoundError:  # ROOT never came to it, or the file has been evicted
                 continue
             except OSError:

@@ -3,6 +3,7 @@
 Items appear whole, by a rename, and nothing is locked. So any number of processes and hosts can share the directory.
 """
 
+import errno
 import hashlib
 import os
 import re
@@ -13,8 +14,10 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 
+from hepdeck_cache.disk_reserve import RESULT_MARGIN, DiskReserve, Space
 from hepdeck_cache.journal.addresses import meanings
 from hepdeck_cache.journal.calls import readable
 from hepdeck_cache.reuse import items
@@ -31,7 +34,6 @@ _DRAFTS = "drafts"
 _ABANDONED_SECONDS = 24 * 3600
 _LOW_WATERMARK = 0.85
 _SWEEPS_PER_FILL = 50
-_ENOUGH_ROOM = 50_000_000
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,7 @@ class ReuseStore(Tier):
         # The version is in the name, so that a newer format, and whatever else the directory holds, is left alone.
         self._top = self._directory / items.FORMAT
         self._version_1 = Version1Store(self._directory)
+        self._reserve = DiskReserve(self._top, RESULT_MARGIN)
         self.limit = limit
 
     @classmethod
@@ -63,13 +66,17 @@ class ReuseStore(Tier):
     def location(self) -> str:
         return str(self._directory)
 
-    @property
+    @cached_property
     def largest_item(self) -> int:
-        """One that is larger would push too many others out."""
-        return self.limit // 10
+        """A larger item would push too many others out."""
+        return min(self._reserve.under_ceiling(self.limit) // 10, Space.at(self._top).size // 40)
 
     def has_room(self) -> bool:
-        return shutil.disk_usage(self._top).free > min(self.largest_item, _ENOUGH_ROOM)
+        """Return whether a skim, whose size is not known yet, may be begun. Evicts to make room."""
+        with suppress(OSError):
+            self._require_room(Space.at(self._top).reserve // 16)
+            return True
+        return False
 
     def variables(self) -> dict[str, str]:
         return {_VARIABLE: f"{self.limit} {self._directory}"}
@@ -84,6 +91,7 @@ class ReuseStore(Tier):
             status = self._top.lstat()
             if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
                 raise CacheError(f"{self._top} must be a directory of your own, with mode 700. It cannot be shared.")
+            self._reserve.make_room(0, self._free)
             (self._top / _DRAFTS).mkdir(exist_ok=True)
 
     def named(self, address: str, prefix: str) -> list[Path]:
@@ -91,35 +99,50 @@ class ReuseStore(Tier):
         return [each.path for each in sorted(_stored(self._folder(address), prefix), key=lambda each: -each.last_use)]
 
     @contextmanager
-    def draft(self) -> Iterator[Path]:
-        """A name under which to write a payload. It is removed, unless it has gone to `put`."""
+    def draft(self, size: int | None = None) -> Iterator[Path]:
+        """Give a name under which to write a payload. The file is removed, unless it has gone to `put`.
+
+        Given the payload's size, this raises an OSError if no room can be made for it.
+        """
+        if size is not None:
+            self._require_room(size)
         path = self._top / _DRAFTS / f"{uuid.uuid4().hex}.root"
+        has_failed = True
         try:
             yield path
+            has_failed = False
         finally:
             with suppress(OSError):
-                path.unlink()
+                # ROOT does not say why it could not write a skim.
+                is_exhausted = (has_failed or path.exists()) and self._reserve.is_quota_exhausted()
+                path.unlink(missing_ok=True)
+                if is_exhausted:
+                    self._reserve.give_back(_total(self._items()), lambda size: _shrink(self._items(), size))
 
     def put(self, draft: Path, name: str, label: Label) -> None:
-        """Raises an OSError."""
+        """Raises an OSError, also if the item would lie in the disk's reserve."""
         digest, size = items.seal(draft, label), _space(draft.stat())
+        self._require_room(size, is_written=True)
         folder = self._folder(label.address)
         folder.mkdir(parents=True, exist_ok=True)
         draft.replace(folder / name)
         # To measure the store takes long. By chance, it happens equally often however many processes fill it.
-        if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / self.limit:
-            self._sweep()
+        limit = self._reserve.under_ceiling(self.limit)
+        if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / limit:
+            self._remove_abandoned_drafts()
+            _shrink(self._items(), int(limit * _LOW_WATERMARK))
 
     def usage(self) -> TierUsage:
         with self._explained():
             folders = list(filter(None, map(self._of_any_version, self._keys())))
+        limit = self._reserve.under_ceiling(self.limit)
         return TierUsage(
             kind=self.kind,
             location=self.location,
-            bytes_used=sum(each.size for folder in folders for each in folder),
+            bytes_used=sum(map(_total, folders)),
             files=len(folders),
-            limit=self.limit,
-            low_watermark=int(self.limit * _LOW_WATERMARK),
+            limit=limit,
+            low_watermark=int(limit * _LOW_WATERMARK),
         )
 
     def files(self) -> Iterator[CachedFile]:
@@ -157,7 +180,7 @@ class ReuseStore(Tier):
         return CachedFile(
             url=source.address if source else key,
             size=source.size if source else None,
-            bytes_cached=sum(each.size for each in stored),
+            bytes_cached=_total(stored),
             last_use=max(each.last_use for each in stored),
             orphan=not any(_can_be_served(each.path) for each in stored),
             kind=self.kind,
@@ -170,19 +193,25 @@ class ReuseStore(Tier):
     def _of_any_version(self, key: str) -> list[_Stored]:
         return _stored(self._by_key(key)) + _measured(self._version_1.items(key))
 
-    def _sweep(self) -> None:
+    def _require_room(self, size: int, *, is_written: bool = False) -> None:
+        if not self._reserve.make_room(0 if is_written else size, partial(self._free, new_item=size)):
+            raise OSError(errno.ENOSPC, "Its disk or quota is nearly full")
+
+    def _free(self, shortfall: int, new_item: int = 0) -> int:
+        """Remove `shortfall` bytes, and more to put off the next scan. Return the bytes removed."""
+        self._remove_abandoned_drafts()
+        stored = self._items()
+        if shortfall > _total(stored):  # nothing goes for an item that would not fit anyway
+            shortfall -= new_item
+        return _shrink(stored, int((_total(stored) - shortfall) * _LOW_WATERMARK)) if shortfall > 0 else 0
+
+    def _remove_abandoned_drafts(self) -> None:
         for draft in _stored(self._top / _DRAFTS):
             if draft.last_use < time.time() - _ABANDONED_SECONDS:
                 draft.path.unlink(missing_ok=True)
-        stored = sorted((each for folder in self._folders() for each in _stored(folder)), key=lambda one: one.last_use)
-        excess = sum(each.size for each in stored) - self.limit * _LOW_WATERMARK
-        for each in stored:
-            if excess <= 0:
-                break
-            excess -= each.size
-            each.path.unlink(missing_ok=True)
-            with suppress(OSError):
-                each.path.parent.rmdir()
+
+    def _items(self) -> list[_Stored]:
+        return [each for folder in self._folders() for each in _stored(folder)]
 
     def _folders(self) -> list[Path]:
         return [path for path in self._top.glob("??/*") if _KEY.fullmatch(path.name)]
@@ -216,6 +245,23 @@ def _measured(paths: Iterable[Path]) -> list[_Stored]:
             status = path.stat()
             found.append(_Stored(status.st_mtime, _space(status), path))
     return found
+
+
+def _total(stored: Iterable[_Stored]) -> int:
+    return sum(each.size for each in stored)
+
+
+def _shrink(stored: list[_Stored], size: int) -> int:
+    """Remove the least recently used items until at most `size` bytes are left. Return the bytes removed."""
+    excess, removed = _total(stored) - size, 0
+    for each in sorted(stored, key=lambda one: one.last_use):
+        if removed >= excess:
+            break
+        removed += each.size
+        each.path.unlink(missing_ok=True)
+        with suppress(OSError):
+            each.path.parent.rmdir()
+    return removed
 
 
 def _space(status: os.stat_result) -> int:

@@ -64,6 +64,11 @@ bool Descriptor::write(std::uint64_t position, ByteView bytes) const {
 
 bool Descriptor::truncate(std::uint64_t size) const { return ::ftruncate(fd_, static_cast<off_t>(size)) == 0; }
 
+bool Descriptor::flush() const {
+  const int copy = ::fcntl(fd_, F_DUPFD_CLOEXEC, 0);
+  return copy >= 0 && ::close(copy) == 0;
+}
+
 Lock Descriptor::try_lock(int kind) const {
   if (::flock(fd_, kind | LOCK_NB) == 0) return Lock::kTaken;
   return errno == EWOULDBLOCK || errno == EINTR ? Lock::kBusy : Lock::kUnsupported;

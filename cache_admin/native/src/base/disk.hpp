@@ -32,6 +32,8 @@ class Descriptor {
   /// Whether all of `bytes` was written.
   [[nodiscard]] bool write(std::uint64_t position, ByteView bytes) const;
   [[nodiscard]] bool truncate(std::uint64_t size) const;
+  /// Whether the filesystem has taken all that was written. NFS and AFS may refuse bytes only when a file is closed.
+  [[nodiscard]] bool flush() const;
   /// flock(2) with LOCK_SH or LOCK_EX. It never waits.
   [[nodiscard]] Lock try_lock(int kind) const;
   /// Closing is not enough once a forked child holds a copy of the descriptor.

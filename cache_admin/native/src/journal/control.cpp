@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <ctime>
 #include <thread>
 #include <tuple>
 
@@ -16,9 +17,10 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view kMagic = "HEPDECKJ";
-// The part that every version keeps, and the whole.
-constexpr std::size_t kHeaderSize = 40;
-constexpr std::size_t kControlSize = 80;
+// Each part ends with a hash of all the bytes before. Every version keeps the first.
+constexpr std::size_t kHeaderEnd = 40;
+constexpr std::size_t kTotalsEnd = 80;
+constexpr std::size_t kCeilingEnd = 104;
 
 Bytes encode(const Control& control) {
   Bytes bytes;
@@ -30,21 +32,32 @@ Bytes encode(const Control& control) {
     put_fixed(bytes, field);
   }
   put_fixed(bytes, hash64(bytes));
+  for (const std::uint64_t field : {control.ceiling, control.ceiling_at}) put_fixed(bytes, field);
+  put_fixed(bytes, hash64(bytes));
   return bytes;
 }
 
 std::optional<Control> read_from(const Descriptor& file) {
-  Bytes bytes(kControlSize);
-  if (!file.read(0, bytes) && !file.read(0, std::span(bytes).first(kHeaderSize))) return std::nullopt;
+  Bytes bytes(kCeilingEnd);
+  // A shorter file leaves zeros, which fail their part's hash.
+  std::ignore = file.read(0, bytes);
+  const auto matches = [&](const Control& control, std::size_t end) {
+    return std::ranges::equal(ByteView(bytes).first(end), ByteView(encode(control)).first(end));
+  };
   Cursor in(ByteView(bytes).subspan(kMagic.size()));
   const Control header{.version = in.fixed(), .limit = in.fixed(), .usage = in.fixed()};
-  if (!std::equal(bytes.begin(), bytes.begin() + kHeaderSize, encode(header).begin())) return std::nullopt;
+  if (!matches(header, kHeaderEnd)) return std::nullopt;
   in.fixed();
-  Control whole = header;
-  whole.chosen_low_watermark = in.fixed();
-  whole.traffic = {.hit = in.fixed(), .missed = in.fixed()};
-  whole.pinned_full_at = in.fixed();
-  return encode(whole) == bytes ? whole : header;
+  Control with_totals = header;
+  with_totals.chosen_low_watermark = in.fixed();
+  with_totals.traffic = {.hit = in.fixed(), .missed = in.fixed()};
+  with_totals.pinned_full_at = in.fixed();
+  if (!matches(with_totals, kTotalsEnd)) return header;
+  in.fixed();
+  Control whole = with_totals;
+  whole.ceiling = in.fixed();
+  whole.ceiling_at = in.fixed();
+  return matches(whole, kCeilingEnd) ? whole : with_totals;
 }
 
 Descriptor open_or_create(const std::string& directory, const Access& access) {
@@ -65,6 +78,19 @@ Descriptor open_or_create(const std::string& directory, const Access& access) {
 }
 
 }  // namespace
+
+std::uint64_t seconds_now() { return static_cast<std::uint64_t>(std::time(nullptr)); }
+
+bool is_within(std::uint64_t seconds, std::uint64_t time) {
+  const std::uint64_t now = seconds_now();
+  return std::max(now, time) - std::min(now, time) < seconds;
+}
+
+Control Control::under_ceiling() const {
+  Control lowered = *this;
+  if (is_within(kCeilingSeconds, ceiling_at)) lowered.limit = std::min(limit, ceiling);
+  return lowered;
+}
 
 std::optional<Control> read_control(const std::string& directory) {
   return read_from(Descriptor(child_path(directory, kControlName), O_RDONLY));

@@ -9,6 +9,12 @@
 namespace hepdeck {
 
 constexpr std::uint64_t kDefaultLimit = 20'000'000'000;
+constexpr std::uint64_t kCeilingSeconds = 86'400;
+
+/// Seconds since the epoch.
+std::uint64_t seconds_now();
+/// Whether `time` is less than `seconds` from now, either way: the clock of the host that wrote it may be ahead.
+bool is_within(std::uint64_t seconds, std::uint64_t time);
 
 /// Bytes that readers asked for, and that the cache had or lacked.
 struct Traffic {
@@ -29,8 +35,14 @@ struct Control {
   /// 0 if none was chosen.
   std::uint64_t chosen_low_watermark = 0;
   Traffic traffic{};
-  /// When a scan last found that pins leave no room, in seconds since the epoch; or 0.
+  /// When a scan last found that evicting makes no room, in seconds since the epoch; or 0.
   std::uint64_t pinned_full_at = 0;
+  /// A lower limit, set when the filesystem refused a write for which it had shown room; and when that was, or 0.
+  std::uint64_t ceiling = 0;
+  std::uint64_t ceiling_at = 0;
+
+  /// A copy whose limit is the ceiling, while that holds.
+  [[nodiscard]] Control under_ceiling() const;
 
   /// Where eviction stops. It is never above the limit.
   [[nodiscard]] std::uint64_t low_watermark() const {

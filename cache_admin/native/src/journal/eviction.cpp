@@ -64,8 +64,10 @@ Swept sweep(const std::string& directory, const Sweep& order) {
   Census census = take_census(directory);
   Swept left{.bytes = census.bytes, .pinned = census.bytes};
   for (const EntryUse& entry : census.entries) left.pinned -= entry.pinned ? 0 : entry.bytes;
-  if (census.bytes <= std::max(order.above, order.down_to)) return left;
-  for (const EntryUse& victim : choose_victims(std::move(census.entries), census.bytes - order.down_to, order.spared)) {
+  if (order.shortfall == 0 && census.bytes <= std::max(order.above, order.down_to)) return left;
+  const std::uint64_t down_to =
+      order.shortfall == 0 ? order.down_to : (census.bytes - std::min(census.bytes, order.shortfall)) / 10 * 9;
+  for (const EntryUse& victim : choose_victims(std::move(census.entries), census.bytes - down_to, order.spared)) {
     const std::string path = child_path(directory, victim.name);
     // The census of a large cache takes seconds, and pinning takes no lock.
     if (status_of(child_path(path, kPinName))) continue;
@@ -73,6 +75,7 @@ Swept sweep(const std::string& directory, const Sweep& order) {
     const auto rest = measure(directory, victim.name);
     left.bytes = left.bytes - victim.bytes + (rest ? rest->bytes : 0);
   }
+  left.freed = census.bytes - std::min(census.bytes, left.bytes);
   return left;
 }
 

@@ -32,11 +32,14 @@ struct Sweep {
   /// A cache that takes no more than this is left as it is.
   std::uint64_t above = 0;
   std::uint64_t down_to = 0;
+  /// If above 0, it stands in for both: this much goes, and a tenth of the rest, to put off the next sweep.
+  std::uint64_t shortfall = 0;
   /// The name of an entry that stays, as pinned ones do.
   std::string_view spared{};
 };
 
 struct Swept {
+  std::uint64_t freed = 0;
   std::uint64_t bytes = 0;
   /// What no sweep can free: the pinned entries, the directory and the control file.
   std::uint64_t pinned = 0;

@@ -56,6 +56,7 @@ void JournalEntry::add(const Pieces& fetched) {
 void JournalEntry::close() {
   const std::scoped_lock lock(mutex_);
   const bool tried_to_write = writer_.has_value();
+  if (writer_ && !writer_->flush()) give_back_if_refused();
   writer_.reset();
   if (!view_.identity().unchecked) compact(view_, *quota_);
   quota_->record(std::exchange(traffic_, {}));
@@ -86,7 +87,18 @@ bool JournalEntry::append(const Batch& batch) {
   const std::uint64_t start_up = fresh ? (2 * kDiskBlock) + view_.identity().address.size() : 0;
   if (!quota_->reserve(start_up + batch.room(), name_)) return false;
   if (fresh) writer_.emplace(view_, quota_->access());
-  return writer_ && writer_->append(batch);
+  if (writer_ && writer_->append(batch)) return true;
+  give_back_if_refused();
+  return false;
+}
+
+void JournalEntry::give_back_if_refused() {
+  if (!writer_ || !writer_->out_of_space()) return;
+  // This entry may go too, and the space of an open segment would not come back.
+  writer_.reset();
+  quota_->give_back();
+  view_.refresh();
+  ::rmdir(view_.path().c_str());
 }
 
 void JournalEntry::note_use() {

@@ -22,6 +22,7 @@ class JournalEntry final : public Entry {
  private:
   bool store(const Pieces& fetched);
   bool append(const Batch& batch);
+  void give_back_if_refused();
   void note_use();
 
   std::mutex mutex_;

@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <tuple>
 
+#include "base/free_space.hpp"
 #include "journal/eviction.hpp"
 #include "journal/layout.hpp"
 #include "journal/setup.hpp"
@@ -39,7 +40,10 @@ void pin(const std::string& directory, const std::string& address) {
   Quota quota(directory, kDefaultLimit);
   const std::uint64_t room = ((before ? 1 : 2) + (address.size() / kDiskBlock)) * kDiskBlock;
   if (!quota.reserve_exactly(room, entry) && !before && ControlUpdate(directory)) {
-    throw std::runtime_error("The cache " + directory + " is full of pinned files. Unpin some, or raise its limit.");
+    const bool disk_is_full = free_space(directory).for_user.shortfall(room) > 0;
+    throw std::runtime_error("The cache " + directory +
+                             (disk_is_full ? " has no room: its disk or quota is nearly full."
+                                           : " is full of pinned files. Unpin some, or raise its limit."));
   }
   Descriptor file = quota.access().create_in(path, kPinName);
   if (!file && errno == EEXIST) file = Descriptor(child_path(path, kPinName), O_WRONLY);

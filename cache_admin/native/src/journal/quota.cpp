@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <ctime>
 #include <limits>
 #include <tuple>
 
+#include "base/free_space.hpp"
 #include "journal/eviction.hpp"
 
 namespace hepdeck {
@@ -15,19 +15,27 @@ namespace {
 constexpr std::uint64_t kUnmeasured = std::numeric_limits<std::uint64_t>::max();
 // Unpinning ends this wait early. Removing a pin by hand does not.
 constexpr std::uint64_t kPinnedFullSeconds = 60;
+// All writers meet a full quota at about the same time, and only the first lowers the ceiling.
+constexpr std::uint64_t kSameRefusalSeconds = 60;
 
 std::uint64_t less(std::uint64_t from, std::uint64_t amount) { return from - std::min(from, amount); }
 
 }  // namespace
 
 Quota::Quota(std::string directory, std::uint64_t limit)
-    : directory_(std::move(directory)), first_access_(Access::of(directory_).value_or(Access{})), limit_(limit) {
+    : directory_(std::move(directory)),
+      first_access_(Access::of(directory_).value_or(Access{})),
+      limit_(limit),
+      limit_in_force_(limit),
+      disk_reserve_(free_space(directory_).for_user.reserve()) {
   if (const auto stored = read_control(directory_)) follow(*stored);
 }
 
 void Quota::follow(const Control& control) {
   // Room in hand under another limit may be far more than a step of this one.
-  if (limit_.exchange(control.limit) != control.limit) credit_ = 0;
+  const std::uint64_t in_force = control.under_ceiling().limit;
+  if (limit_in_force_.exchange(in_force) != in_force) credit_ = 0;
+  limit_ = control.limit;
   low_watermark_ = control.chosen_low_watermark;
 }
 
@@ -43,12 +51,15 @@ bool Quota::reserve(std::uint64_t bytes, const std::string& entry) {
   return true;
 }
 
-std::uint64_t Quota::step() const { return std::clamp(limit_ / 256, kBlockSize, kMaxPayload); }
+std::uint64_t Quota::step() const {
+  return std::clamp(std::min(limit_in_force_ / 256, disk_reserve_ / 64), kBlockSize, kMaxPayload);
+}
 
 bool Quota::allows_copy(std::uint64_t bytes) const {
-  if (bytes <= limit_ / 10) return true;
+  if (free_space(directory_).for_user.shortfall(bytes) > 0) return false;
+  if (bytes <= limit_in_force_ / 10) return true;
   const auto control = read_control(directory_);
-  return control && bytes <= less(control->limit, control->usage);
+  return control && bytes <= less(control->under_ceiling().limit, control->usage);
 }
 
 bool Quota::settle(const Watermarks& watermarks) {
@@ -56,11 +67,28 @@ bool Quota::settle(const Watermarks& watermarks) {
   if (!update) return false;
   Control control = current(update);
   if (control.version != kFormatVersion) return false;
-  if (watermarks.limit.value_or(control.limit) != control.limit) control.pinned_full_at = 0;
+  if (watermarks.limit.value_or(control.limit) != control.limit) control.pinned_full_at = control.ceiling_at = 0;
   control.limit = watermarks.limit.value_or(control.limit);
   control.chosen_low_watermark = watermarks.low.value_or(control.chosen_low_watermark);
   admit(control, {});
   return update.write(control);
+}
+
+void Quota::give_back() {
+  credit_ = 0;
+  const ControlUpdate update(directory_, access());
+  if (!update) return;
+  Control control = current(update);
+  if (control.version != kFormatVersion) return;
+  // In a shared cache the quota may be one member's, who must not empty the cache step by step.
+  const std::uint64_t pause = access().group ? kCeilingSeconds : kSameRefusalSeconds;
+  if (free_space(directory_).for_user.shortfall(0) == 0 && !is_within(pause, control.ceiling_at)) {
+    control.ceiling = ceiling_after_refusal(take_census(directory_).bytes);
+    control.ceiling_at = seconds_now();
+    control.usage = sweep(directory_, {.down_to = control.ceiling}).bytes;
+  }
+  admit(control, {});
+  std::ignore = update.write(control);
 }
 
 void Quota::record(const Traffic& traffic) {
@@ -76,13 +104,19 @@ void Quota::record(const Traffic& traffic) {
 
 bool Quota::charge(const Charge& request) {
   if (Clock::now() < retry_at_.load()) return false;
-  const ControlUpdate update(directory_, access());
-  if (update.busy()) retry_at_ = Clock::now() + std::chrono::seconds(10);
-  if (!update) return false;
-  Control control = current(update);
-  if (control.version != kFormatVersion) return false;
-  const bool granted = admit(control, request);
-  return update.write(control) && granted;
+  {
+    const ControlUpdate update(directory_, access());
+    if (update.busy()) retry_at_ = Clock::now() + std::chrono::seconds(10);
+    if (!update) return false;
+    Control control = current(update);
+    if (control.version != kFormatVersion) return false;
+    const bool granted = admit(control, request);
+    if (update.write(control)) return granted;
+    // A copy-on-write filesystem needs space even to overwrite the control file.
+    if (!is_out_of_space(errno)) return false;
+  }
+  give_back();
+  return false;
 }
 
 Control Quota::current(const ControlUpdate& update) const {
@@ -91,25 +125,44 @@ Control Quota::current(const ControlUpdate& update) const {
 
 bool Quota::admit(Control& control, const Charge& request) {
   follow(control);
-  const auto fits = [&] { return request.bytes <= control.limit && control.usage <= control.limit - request.bytes; };
-  const auto now = static_cast<std::uint64_t>(std::time(nullptr));
-  // The clock of the host that wrote it may be ahead.
-  const bool pinned_full =
-      std::max(now, control.pinned_full_at) - std::min(now, control.pinned_full_at) < kPinnedFullSeconds;
-  const bool may_evict = request.bytes <= control.limit && !pinned_full;
+  if (!make_room_under_limit(control, request) || !make_room_on_disk(control, request)) return false;
+  control.usage += request.bytes;
+  return true;
+}
+
+bool Quota::make_room_under_limit(Control& control, const Charge& request) const {
+  const std::uint64_t limit = control.under_ceiling().limit;
+  const std::uint64_t low_watermark = control.under_ceiling().low_watermark();
+  const auto fits = [&] { return request.bytes <= limit && control.usage <= limit - request.bytes; };
+  const bool may_evict = request.bytes <= limit && !is_within(kPinnedFullSeconds, control.pinned_full_at);
 
   if (control.usage == kUnmeasured || (!fits() && may_evict)) {
     // The estimate may be far too high. Some way below the limit, correcting it is enough to put off the next scan.
-    const std::uint64_t near_limit = control.limit - ((control.limit - control.low_watermark()) / 4);
+    const std::uint64_t near_limit = limit - ((limit - low_watermark) / 4);
     const Swept swept = sweep(directory_, {.above = may_evict ? less(near_limit, request.bytes) : kUnmeasured,
-                                           .down_to = less(control.low_watermark(), request.bytes),
+                                           .down_to = less(low_watermark, request.bytes),
                                            .spared = request.entry});
     control.usage = swept.bytes;
-    control.pinned_full_at = !fits() && swept.pinned > less(control.limit, request.bytes) ? now : 0;
+    control.pinned_full_at = !fits() && swept.pinned > less(limit, request.bytes) ? seconds_now() : 0;
   }
-  if (!fits()) return false;
-  control.usage += request.bytes;
-  return true;
+  return fits();
+}
+
+bool Quota::make_room_on_disk(Control& control, const Charge& request) {
+  FreeSpace space = free_space(directory_);
+  disk_reserve_ = space.for_user.reserve();
+  // Evicting other members' files would not help a member who is near their own quota.
+  const std::uint64_t shortfall = (access().group ? space.for_group : space.for_user).shortfall(request.bytes);
+  if (shortfall > 0 && !is_within(kPinnedFullSeconds, control.pinned_full_at)) {
+    const Swept swept = sweep(directory_, {.shortfall = shortfall, .spared = request.entry});
+    control.usage = swept.bytes;
+    space = free_space(directory_);
+    // Snapshots and open files keep evicted bytes, and some filesystems free them late. More eviction would not help.
+    const bool in_vain = swept.freed >= shortfall && space.for_user.shortfall(request.bytes) > 0;
+    const bool only_pins = swept.bytes == swept.pinned && swept.freed == 0;
+    if (in_vain || only_pins) control.pinned_full_at = seconds_now();
+  }
+  return space.for_user.shortfall(request.bytes) == 0;
 }
 
 }  // namespace hepdeck

@@ -1,4 +1,4 @@
-// Keeping a cache under its limit while many processes write to it.
+// Keeping a cache under its limit, and out of its disk's reserve, while many processes write to it.
 //
 // A process adds to the control file's usage before it writes, and nothing is ever taken off. So usage can only be too
 // high, even after a crash. When it would pass the limit, that process measures the cache and evicts down to the low
@@ -40,6 +40,8 @@ class Quota {
   [[nodiscard]] std::uint64_t step() const;
   /// Stores `watermarks`, and evicts to fit. False if the cache cannot be written, and is left as it is.
   bool settle(const Watermarks& watermarks);
+  /// Evicts after the filesystem has refused a write for lack of space.
+  void give_back();
   /// Adds to the cache's totals. If another process has the lock, that waits for the next call.
   void record(const Traffic& traffic);
   /// A cache that has been removed is created again as it was.
@@ -58,12 +60,16 @@ class Quota {
   [[nodiscard]] Control current(const ControlUpdate& update) const;
   /// Adds the request to the usage, if there is room or room can be made.
   bool admit(Control& control, const Charge& request);
+  bool make_room_under_limit(Control& control, const Charge& request) const;
+  bool make_room_on_disk(Control& control, const Charge& request);
 
   // Atomics and no mutex: this object lives as long as the process, and must work in a forked child.
   std::string directory_;
   Access first_access_;
   std::atomic<std::uint64_t> limit_;
   std::atomic<std::uint64_t> low_watermark_ = 0;
+  std::atomic<std::uint64_t> limit_in_force_;
+  std::atomic<std::uint64_t> disk_reserve_;
   std::atomic<std::uint64_t> credit_ = 0;
   std::atomic<int> credited_process_ = 0;
   std::atomic<std::uint64_t> unrecorded_hit_ = 0;

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/free_space.hpp"
 #include "journal/layout.hpp"
 
 namespace hepdeck {
@@ -28,7 +29,10 @@ SegmentWriter::SegmentWriter(const View& view, const Access& access) : process_(
   const std::string name = new_segment_name(view.opened());
   path_ = child_path(view.path(), name);
   file_ = access.create_in(view.path(), name);
-  if (!file_) return;
+  if (!file_) {
+    out_of_space_ = is_out_of_space(errno);
+    return;
+  }
   // The lock only tells others that the segment still grows, so a filesystem without locks will do.
   std::ignore = file_.try_lock(LOCK_EX);
   write(RecordKind::kIdentity, encode_identity(view.identity()), {});
@@ -49,9 +53,16 @@ bool SegmentWriter::append(const Batch& batch) {
   return true;
 }
 
+bool SegmentWriter::flush() {
+  if (!file_ || file_.flush()) return true;
+  out_of_space_ = is_out_of_space(errno);
+  return false;
+}
+
 bool SegmentWriter::write(RecordKind kind, ByteView table, ByteView payload) {
   const Bytes head = encode_record(kind, table, payload.size(), seed_);
   if (!file_.write(position_, head) || !file_.write(position_ + head.size(), payload)) {
+    out_of_space_ = is_out_of_space(errno);
     std::ignore = file_.truncate(position_);
     return false;
   }

@@ -42,6 +42,10 @@ class SegmentWriter {
   [[nodiscard]] bool usable() const;
   /// Writes one record, or leaves the segment as it was.
   bool append(const Batch& batch);
+  /// Whether the filesystem has taken all the records.
+  bool flush();
+  /// Whether the last failure was for lack of space.
+  [[nodiscard]] bool out_of_space() const { return out_of_space_; }
   /// Has the destructor remove the segment.
   void discard() { keep_ = false; }
 
@@ -54,6 +58,7 @@ class SegmentWriter {
   std::uint64_t position_ = 0;
   std::uint64_t seed_ = 0;
   bool keep_ = false;
+  bool out_of_space_ = false;
 };
 
 }  // namespace hepdeck

@@ -1,6 +1,7 @@
 // The C functions through which `hepdeck_cache.journal` looks after a journal. See upkeep/answer.hpp.
 #include <algorithm>
 
+#include "base/free_space.hpp"
 #include "journal/eviction.hpp"
 #include "journal/inspection.hpp"
 #include "journal/layout.hpp"
@@ -59,6 +60,19 @@ const char* hepdeck_journal_key(const char* address) noexcept {
   return json::answer([&] { return json::text(entry_name(address)); });
 }
 
+/// For any directory, not only a journal's.
+const char* hepdeck_journal_space(const char* directory) noexcept {
+  return json::answer([&] {
+    const Space space = free_space(directory).for_user;
+    return json::object(
+        {{"size", to_string(space.size)}, {"free", to_string(space.free)}, {"reserve", to_string(space.reserve())}});
+  });
+}
+
+const char* hepdeck_journal_ceiling(std::int64_t held) noexcept {
+  return json::answer([&] { return to_string(ceiling_after_refusal(static_cast<std::uint64_t>(held))); });
+}
+
 const char* hepdeck_journal_check(const char* directory) noexcept {
   return answer_change(directory, [] {});
 }
@@ -67,9 +81,11 @@ const char* hepdeck_journal_check(const char* directory) noexcept {
 const char* hepdeck_journal_usage(const char* directory, std::int64_t limit, std::int64_t low_watermark) noexcept {
   return json::answer([&] {
     check_readable(directory);
-    const Control control = read_control(directory).value_or(
-        Control{.limit = if_given<std::uint64_t>(limit).value_or(kDefaultLimit),
-                .chosen_low_watermark = if_given<std::uint64_t>(low_watermark).value_or(0)});
+    const Control control =
+        read_control(directory)
+            .value_or(Control{.limit = if_given<std::uint64_t>(limit).value_or(kDefaultLimit),
+                              .chosen_low_watermark = if_given<std::uint64_t>(low_watermark).value_or(0)})
+            .under_ceiling();
     const Census census = take_census(directory);
     return json::object({{"bytes_used", to_string(census.bytes)},
                          {"files", to_string(std::ranges::count_if(census.entries, &EntryUse::in_use))},
