@@ -27,6 +27,19 @@ def analyse(name):
     print(json.dumps({"pairs": pairs, **cluster.last_run.model_dump()}))
 `;
 
+const FILL = `
+import os, pathlib, subprocess
+from hepdeck_backends import named_caches
+from hepdeck_cache import plugin
+for name in ("xcache", "bucket"):
+    through = os.environ | plugin.environment(named_caches.choose(name, None), pathlib.Path("counters").absolute())
+    for url in urls:
+        subprocess.run(["xrdcp", "-sf", url, "/dev/null"], env=through, check=True)
+`;
+const HELD = `
+print(json.dumps({name: sorted(urls.index(file.url) for file in hepdeck.cache(name).files()) for name in ("xcache", "bucket")}))
+`;
+
 const test = base.extend<{ site: Site }>({
   // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
   site: async ({}, use, testInfo) => {
@@ -247,5 +260,55 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await expect(admin.getByRole('img', { name: 'Traffic over time' })).toHaveCount(3);
     await look('overview');
     await expect(admin.locator('img[src=x]')).toHaveCount(0);
+  });
+
+  const files = rows('Cached files');
+  const row = (file: number, cache: string) => admin.getByLabel(`Tick ${site.files[file] ?? ''} in ${cache}`);
+  const held = async () => JSON.parse(await asSecond(HELD)) as unknown;
+
+  await test.step('of a file in three caches, only the ticked copy goes', async () => {
+    expect(await asSecond(`urls = ${JSON.stringify(site.files)}${FILL}`)).toBe('');
+    await visit('Contents');
+    await expect(files).toHaveCount(12);
+    await row(2, 'xcache').check();
+    await expect(admin.getByRole('checkbox', { checked: true })).toHaveCount(1);
+    await press('Evict 1 ticked…');
+    await job('Evict', /1 file in xcache/);
+    expect(await held()).toEqual({ xcache: [0, 1, 3], bucket: [0, 1, 2, 3] });
+  });
+
+  await test.step('ticked rows of two caches go from each, and not before the preview is confirmed', async () => {
+    await visit('Contents');
+    await row(0, 'xcache').check();
+    await row(1, 'bucket').check();
+    await look('ticked');
+    await press('Evict 2 ticked…');
+    await dialog.getByRole('button', { name: 'Preview' }).press('Enter');
+    await expect(dialog).toContainText(/1 file in xcache.*1 file in bucket/);
+    await expect(dialog.getByRole('heading')).toBeFocused();
+    await look('preview-two');
+    await press('Evict');
+    await expect(rows('Jobs').filter({ hasText: /1 ticked file.*Done/ })).toHaveCount(3);
+    expect(await held()).toEqual({ xcache: [1, 3], bucket: [0, 2, 3] });
+  });
+
+  await test.step('a ticked row that a search or a menu hides stays', async () => {
+    await visit('Contents');
+    await row(0, 'bucket').check();
+    await admin.getByLabel('Search files').fill(site.files[3] ?? '');
+    await expect(files).toHaveCount(3);
+    await row(3, 'xcache').check();
+    await admin.getByLabel('Cache', { exact: true }).selectOption('bucket');
+    await expect(files).toHaveCount(1);
+    await press('Evict matches…');
+    await job('Evict', /1 file in bucket/);
+    expect(await held()).toEqual({ xcache: [1, 3], bucket: [0, 2] });
+  });
+
+  await test.step('with no row ticked and no cache chosen, the dialog presumes none', async () => {
+    await visit('Contents');
+    await press('Evict all…');
+    await expect(dialog.getByLabel('Cache', { exact: true })).toContainText('bucket');
+    await expect(dialog.getByRole('button', { name: 'Preview' })).toBeDisabled();
   });
 });

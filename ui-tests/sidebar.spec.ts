@@ -140,7 +140,9 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     }
   });
 
-  await deck.press(name, 'Stop');
+  await deck.command('Stop Cluster');
+  await expect(deck.dialog).toContainText(`Stop ${name}?`);
+  await deck.dialog.getByRole('button', { name: 'Stop' }).click();
   await expect(deck.sidebar).toContainText('No clusters');
   await deck.screenshot('no-clusters');
 });

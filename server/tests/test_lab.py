@@ -265,6 +265,15 @@ def test_a_cluster_is_started_listed_scaled_and_stopped(server):
 
 
 @pytest.mark.slow
+def test_a_stop_spares_a_later_cluster_of_the_same_name(server):
+    first = server.start("again")["started"]
+    assert server.call("DELETE", f"clusters/again?started={first}").status_code == 204
+    second = server.start("again")["started"]
+    assert "nothing was stopped" in server.call("DELETE", f"clusters/again?started={first}").json()["message"]
+    assert server.call("DELETE", f"clusters/again?started={second}").status_code == 204
+
+
+@pytest.mark.slow
 def test_the_websocket_follows_a_name_from_one_cluster_to_the_next(server):
     with server.socket() as socket:
         watch(socket, "again")

@@ -36,8 +36,9 @@ export class Client {
     await this.request('PATCH', pathOf(name), request);
   }
 
-  async stop(name: string): Promise<void> {
-    await this.request('DELETE', pathOf(name));
+  /** `started` tells the cluster from a later one of the same name. */
+  async stop(name: string, started: number): Promise<void> {
+    await this.request('DELETE', `${pathOf(name)}?started=${started}`);
   }
 
   async cancel(name: string, run: string): Promise<void> {

@@ -4,7 +4,7 @@ import { Dialog, showDialog } from '@jupyterlab/apputils';
 import * as React from 'react';
 
 import { counted, formatBytes, formatCount } from '../format';
-import type { Evicted, WarmPreview } from './requests';
+import { titleOf, type CacheSource, type Evicted, type WarmPreview } from './requests';
 import { Location } from './usage';
 
 const LISTED = 100;
@@ -33,16 +33,19 @@ function Listed(props: { files: { url: string; note?: string }[]; total: number 
   );
 }
 
-export function confirmEviction({ files, bytes, largest, remarks }: Evicted): Promise<boolean> {
-  const listed = largest.map(({ url, node, bytes_cached }) => ({
+export function confirmEviction({ files, bytes, largest, remarks }: Evicted, source: CacheSource): Promise<boolean> {
+  const listed = largest.map(({ url, kind, node, bytes_cached }) => ({
     url,
-    note: formatBytes(bytes_cached) + (node ? ` on ${node}` : ''),
+    note: `${formatBytes(bytes_cached)} ${node ? `on ${node}` : `in ${kind}`}`,
   }));
   return confirm(
-    `Evict ${counted(files, 'file')}?`,
+    `Evict ${source.reuse ? 'the results and skims of ' : ''}${counted(files, 'file')}?`,
     <>
       <p>
-        This frees {formatBytes(bytes)}. The origins keep their files, and the next run fetches them again.{' '}
+        {titleOf(source)}: this frees {formatBytes(bytes)}.{' '}
+        {source.reuse
+          ? 'The files themselves stay, and the next run computes its results again.'
+          : 'The origins keep their files, and a run that needs them fetches them again.'}{' '}
         {remarks.join(' ')}
       </p>
       <Listed files={listed} total={files} />
@@ -59,7 +62,8 @@ export function confirmPin(urls: string[], pinned: boolean): Promise<boolean> {
       <p>
         {pinned
           ? 'A pinned file stays when the cache is full, so others go sooner.'
-          : 'A file that is not pinned may be evicted when the cache is full.'}
+          : 'A file that is not pinned may be evicted when the cache is full.'}{' '}
+        This holds in every tier and on every node.
       </p>
       <Listed files={urls.slice(0, LISTED).map((url) => ({ url }))} total={urls.length} />
     </>,

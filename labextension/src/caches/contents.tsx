@@ -10,7 +10,8 @@ import { confirmEviction, confirmPin } from './confirm';
 import { Act, Choice, named, Retry, Search } from './controls';
 import { Progress, useErrand } from './errand';
 import { Files } from './files';
-import type { CacheSource, Errand, FileQuery, Requests } from './requests';
+import type { CacheSource, Errand, EvictChoice, FileQuery, Requests } from './requests';
+import { picked, within, type Selection } from './selection';
 import { useLast, useSettled } from './steady';
 import { Location, Usage } from './usage';
 import { WarmForm } from './warm';
@@ -37,14 +38,17 @@ export function Contents(props: {
   const reading = React.useMemo(() => ({ requests, source, listing }), [requests, source, listing]);
   const [typed, setTyped] = React.useState('');
   const search = useSettled(typed.trim(), 200);
-  const [chosen, setChosen] = React.useState<string | null>(null);
-  const [ticked, setTicked] = React.useState<ReadonlySet<string>>(new Set());
+  const [listed, setListed] = React.useState<string | null>(null);
+  const [selected, setSelected] = React.useState<Selection | null>(null);
+  const selection = within(selected, typed.trim());
+  const chosen = selection.chosen?.url;
   const [warmForm, setWarmForm] = React.useState(false);
   const [begun, setBegun] = React.useState<Errand | string | null>(props.warming);
   const [outcome, setOutcome] = React.useState('');
   const warming = useErrand(requests, begun, refresh);
   const action = useAction();
-  const urls = ticked.size ? [...ticked] : chosen ? [chosen] : [];
+  const rows = picked(selection);
+  const urls = [...new Set(rows.map(({ url }) => url))];
 
   const usage = useFetched(React.useCallback(() => reading.requests.usage(reading.source), [reading]));
   const tiers = useLast(usage.value);
@@ -59,7 +63,7 @@ export function Contents(props: {
       const said = await work();
       if (said) {
         setOutcome(said.join(' '));
-        setTicked(new Set());
+        setSelected((before) => before && { ...before, ticked: [] });
         refresh();
       }
     });
@@ -73,20 +77,21 @@ export function Contents(props: {
     return [`${pinned ? 'Pinned' : 'Unpinned'} ${counted(urls.length, 'file')}.`, ...remarks];
   }
 
-  async function evict(which: { urls: string[] } | { search: string }): Promise<string[] | null> {
+  async function evict(which: EvictChoice): Promise<string[] | null> {
     const preview = await requests.evict({ ...source, ...which });
     if (!preview.files) {
       return ['There is nothing to evict.', ...preview.remarks];
     }
-    if (!(await confirmEviction(preview))) {
+    if (!(await confirmEviction(preview, source))) {
       return null;
     }
     const { files, bytes, remarks } = await requests.evict({ ...source, ...which, confirm: preview.digest });
-    setChosen(null);
+    setSelected(null);
     return [`Evicted ${counted(files, 'file')}, which freed ${formatBytes(bytes)}.`, ...remarks];
   }
 
-  const off = !urls.length || action.busy;
+  const isListed = listed === typed.trim();
+  const off = !rows.length || !isListed || action.busy;
   const hint = urls.length ? undefined : 'Choose or tick files first';
   return (
     <>
@@ -106,7 +111,14 @@ export function Contents(props: {
       <section aria-label="Cached files" className="hepdeck-Filling">
         <h3>Files</h3>
         <div className="hepdeck-Line">
-          <Search title="Search files" value={typed} onChange={setTyped} />
+          <Search
+            title="Search files"
+            value={typed}
+            onChange={(text) => {
+              setTyped(text);
+              setSelected(null);
+            }}
+          />
           {!source.reuse && (
             <>
               <Act off={warming.errand?.state === 'running'} onClick={() => setWarmForm(true)}>
@@ -120,10 +132,10 @@ export function Contents(props: {
               </Act>
             </>
           )}
-          <Act off={off} title={hint} onClick={() => change(() => evict({ urls }))}>
+          <Act off={off} title={hint} onClick={() => change(() => evict({ copies: [...rows] }))}>
             Evict…
           </Act>
-          <Act off={action.busy} onClick={() => change(() => evict({ search: typed.trim() }))}>
+          <Act off={!isListed || action.busy} onClick={() => change(() => evict({ search: typed.trim() }))}>
             {typed.trim() ? 'Evict matches…' : 'Evict all…'}
           </Act>
         </div>
@@ -152,12 +164,9 @@ export function Contents(props: {
         <Files
           fetchPage={fetchPage}
           search={search}
-          chosen={chosen}
-          ticked={ticked}
-          onChoose={setChosen}
-          onTick={(url) =>
-            setTicked(new Set(ticked.has(url) ? [...ticked].filter((each) => each !== url) : [...ticked, url]))
-          }
+          selection={selection}
+          onSelect={setSelected}
+          onListed={setListed}
         />
       </section>
       {!source.reuse && (

@@ -8,6 +8,7 @@ import { counted, formatBytes, formatCount, formatShare } from '../format';
 import { Retry } from './controls';
 import { Grid, nextOrder, type Heading, type Order } from './grid';
 import type { CachedFile, FilePage, FileQuery } from './requests';
+import { isSameRow, toggled, within, type Selection } from './selection';
 import { useLast, useSettled } from './steady';
 import { Location } from './usage';
 
@@ -31,12 +32,12 @@ const HEADINGS: Heading<Sort>[] = [
 export function Files(props: {
   fetchPage: (query: FileQuery) => Promise<FilePage>;
   search: string;
-  chosen: string | null;
-  ticked: ReadonlySet<string>;
-  onChoose: (url: string) => void;
-  onTick: (url: string) => void;
+  selection: Selection;
+  onSelect: (selection: Selection) => void;
+  /** Hears which search the rows in sight belong to, or null if there are none. */
+  onListed: (search: string | null) => void;
 }): React.ReactElement {
-  const { fetchPage, search } = props;
+  const { fetchPage, search, onSelect, onListed } = props;
   const [order, setOrder] = React.useState<Order<Sort>>({ sort: 'last_use', descending: true });
   const [firstRow, setFirstRow] = React.useState(0);
   const offset = useSettled(Math.max(0, (Math.floor(firstRow / STRIDE) - 1) * STRIDE), 50);
@@ -47,6 +48,8 @@ export function Files(props: {
     ),
   );
   const page = useLast(value);
+  const listed = !failure && page?.total ? page.search : null;
+  React.useEffect(() => onListed(listed), [onListed, listed]);
   if (failure) {
     return <Retry failure={failure} onRetry={reload} />;
   }
@@ -56,6 +59,7 @@ export function Files(props: {
   if (!page.total) {
     return <Empty>{page.search ? 'No cached file matches.' : 'Nothing is cached yet. Run an analysis.'}</Empty>;
   }
+  const selection = within(props.selection, page.search);
   return (
     <>
       <Grid
@@ -71,18 +75,19 @@ export function Files(props: {
           if (!file) {
             return null;
           }
-          const onTick = () => props.onTick(file.url);
+          const onTick = () => onSelect(toggled(selection, file));
+          const isTicked = selection.ticked.some((each) => isSameRow(each, file));
           return {
-            cells: cells(file, props.ticked.has(file.url), onTick),
-            chosen: file.url === props.chosen,
-            onChoose: () => props.onChoose(file.url),
+            cells: cells(file, isTicked, onTick),
+            chosen: isSameRow(file, selection.chosen),
+            onChoose: () => onSelect({ ...selection, chosen: file }),
             onTick,
           };
         }}
       />
       <footer role="status">
         {counted(page.total, 'file')}
-        {props.ticked.size > 0 && `, ${formatCount(props.ticked.size)} ticked`}
+        {selection.ticked.length > 0 && `, ${formatCount(selection.ticked.length)} ticked`}
         {!value && <span className="hepdeck-Spinner" />}
       </footer>
     </>
@@ -94,7 +99,7 @@ function cells(file: CachedFile, ticked: boolean, onTick: () => void): React.Rea
   return [
     <input
       type="checkbox"
-      aria-label={`Tick ${url}`}
+      aria-label={`Tick ${url} in ${file.node ?? file.kind}`}
       tabIndex={-1}
       checked={ticked}
       onChange={onTick}

@@ -6,7 +6,7 @@ import { useFetched } from '../components/fetched';
 import { Empty, Failure, Loading } from '../components/notices';
 import { Contents } from './contents';
 import { Act, Choice, Field, submitting } from './controls';
-import type { CacheSource, Requests } from './requests';
+import { titleOf, type CacheSource, type Requests } from './requests';
 import type { Memory } from './tab';
 
 export type InspectorState = { source?: CacheSource; warming?: string | null };
@@ -79,7 +79,9 @@ export function Inspector(props: {
         <Act onClick={refresh}>Refresh</Act>
       </header>
       {known.failure && <Failure>{known.failure}</Failure>}
-      {isGone ? (
+      {other !== null ? (
+        <Empty>Give the cache’s directory or URL, then press Enter.</Empty>
+      ) : isGone ? (
         <Empty>The cluster {source.cluster} is not running. Start it again, or choose another cache.</Empty>
       ) : (
         <Contents
@@ -95,11 +97,4 @@ export function Inspector(props: {
       )}
     </>
   );
-}
-
-function titleOf({ cluster, cache, reuse }: CacheSource): string {
-  if (reuse) {
-    return cluster ? `Results and skims on ${cluster}` : 'Results and skims on this host';
-  }
-  return cluster ? `Cluster ${cluster}` : (cache ?? 'Your private cache');
 }

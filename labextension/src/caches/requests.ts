@@ -17,10 +17,19 @@ export type TierUsage = Shapes['TierUsage'];
 export type WarmPreview = Shapes['WarmPreview'];
 export type WarmRequest = Shapes['WarmRequest'];
 
+export type EvictChoice = { copies: Shapes['CachedCopy'][] } | { search: string };
+
 export type FileQuery = Required<Pick<Shapes['ListingQuery'], 'search' | 'sort' | 'descending' | 'offset' | 'limit'>>;
 
 /** With no field, the user's private cache. */
 export type CacheSource = { cluster?: string; cache?: string; reuse?: boolean };
+
+export function titleOf({ cluster, cache, reuse }: CacheSource): string {
+  if (reuse) {
+    return cluster ? `Results and skims on ${cluster}` : 'Results and skims on this host';
+  }
+  return cluster ? `Cluster ${cluster}` : (cache ?? 'Your private cache');
+}
 
 /** The routes of the cache inspector and the dataset view. */
 export class Requests {

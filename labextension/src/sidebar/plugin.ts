@@ -12,7 +12,7 @@ import { IConnection, IFocus, OPEN_MONITOR, OPEN_SIDEBAR, type Connection } from
 import { connectNotebook } from './connect';
 import { showLogs } from './logs';
 import { rescale } from './scale';
-import { stopCluster } from './stop';
+import { askAndStop } from './stop';
 import { Sidebar } from './widget';
 
 const NO_ARGUMENTS = { args: { type: 'object', properties: {} } };
@@ -103,7 +103,8 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
     addCommand(
       'hepdeck:stop',
       (cluster) => `Stop ${cluster}`,
-      (status) => status.state !== 'ended' && (() => stopCluster(client, status)),
+      // It always asks, since the chosen cluster can change while the palette still shows the name of the one before.
+      (status) => status.state !== 'ended' && (() => askAndStop(client, status)),
     );
   },
 };

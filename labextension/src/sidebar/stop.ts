@@ -4,18 +4,22 @@ import type { Client } from '../api/client';
 import type { ClusterStatus } from '../api/shapes';
 import { counted } from '../format';
 
+/** The action of a card's button, which asks first only if a run would be cancelled. */
 export async function stopCluster(client: Client, status: ClusterStatus): Promise<void> {
-  if (status.active_runs === 0 || (await confirmStop(status))) {
-    await client.stop(status.name);
-  }
+  await (status.active_runs ? askAndStop(client, status) : client.stop(status.name, status.started));
 }
 
-async function confirmStop({ name, active_runs }: ClusterStatus): Promise<boolean> {
+export async function askAndStop(client: Client, { name, started, active_runs }: ClusterStatus): Promise<void> {
+  const loss = active_runs
+    ? `It has ${counted(active_runs, 'run')} in progress, which will be cancelled.`
+    : 'Its jobs will be removed.';
   const { button } = await showDialog({
     title: `Stop ${name}?`,
-    body: `It has ${counted(active_runs, 'run')} in progress, which will be cancelled. What is already cached stays.`,
+    body: `${loss} What is already cached stays.`,
     buttons: [Dialog.cancelButton(), Dialog.warnButton({ label: 'Stop' })],
     defaultButton: 0,
   });
-  return button.accept;
+  if (button.accept) {
+    await client.stop(name, started);
+  }
 }

@@ -5,7 +5,9 @@ import sys
 from http import HTTPStatus
 
 from hepdeck_backends import clusters, command, run_store
+from hepdeck_backends.directory import ClusterDirectory
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest, StartRequest
+from hepdeck_model.errors import ClusterError
 from hepdeck_model.pictures import RunSummary
 from hepdeck_model.records import TaskRecord
 from hepdeck_server.checkup.findings import Checkup
@@ -21,6 +23,7 @@ from hepdeck_server.lab.messages import (
     Preview,
     RunList,
     RunQuery,
+    StopQuery,
     TaskQuery,
 )
 from hepdeck_server.lab.operation import Handler, operation
@@ -77,8 +80,10 @@ class ClusterHandler(Handler):
         return await clusters.scale(name, body.workers, body.min_workers)
 
     @operation(HTTPStatus.NO_CONTENT)
-    async def delete(self, name: str) -> None:
+    async def delete(self, name: str, query: StopQuery) -> None:
         """Stop a cluster, or forget one that has ended."""
+        if query.started and query.started != ClusterDirectory(name).read().started:
+            raise ClusterError(f"Another cluster has been started as {name!r} meanwhile, so nothing was stopped.")
         await clusters.stop(name)
 
 

@@ -27,6 +27,11 @@ class LogList(Shape):
     logs: list[str]
 
 
+class StopQuery(UserInput):
+    started: float | None = None
+    """As in the cluster's status. With it, a later cluster of the same name is left alone."""
+
+
 class LogQuery(UserInput):
     lines: int = Field(200, ge=1, le=10_000)
     """How many of the last lines to read."""

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
+from hepdeck_cache import plugin
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.facility_app import HEPDECK
 from hepdeck_testbed.waiting import until
@@ -41,6 +42,26 @@ def test_an_eviction_removes_what_its_preview_showed_and_spares_pins(facility):
     assert [step["note"] for step in facility.steps(job)] == [None, None, "It has been pinned meanwhile."]
     assert [file["pinned_by"] for file in facility.files(search=folder.rpartition("/")[2])] == [["admin"]] * 2
     assert facility.audit()[:2] == [("admin", "evict done"), ("admin", "evict")]
+
+
+def test_rows_are_evicted_from_their_own_cache_only(own_facility):
+    facility = own_facility
+    with agent(facility):
+        urls = facility.fill(1000, 2000)
+        through = plugin.environment(facility.caches["ssd"], facility.directory / "counters")
+        subprocess.run(["xrdcp", "-sf", urls[0], "/dev/null"], env=os.environ | through, check=True)
+        (row,) = until(lambda: facility.files(cache="ssd"))
+
+        elsewhere = facility.draft("evict", cache="shared", files=[row["id"]])
+        assert elsewhere["steps"] == 0
+        assert elsewhere["remarks"] == ["1 file is in no tier of this cache that can evict, and left out."]
+        assert facility.do("evict", cache="ssd", files=[row["id"]])["summary"] == "1 ticked file"
+        assert (held(facility, urls), held(facility, urls, "ssd")) == ([False, False], [None, None])
+
+        gone = facility.draft("evict", cache="ssd", files=[row["id"]])
+        assert (gone["steps"], gone["remarks"]) == (0, elsewhere["remarks"])
+        request = {"kind": "pin", "cache": "shared", "files": [row["id"]]}
+        assert "by their URLs" in facility.request("bob", "POST", "/api/jobs", json=request).json()["message"]
 
 
 def test_search_and_order(facility):

@@ -2407,6 +2407,12 @@ export interface components {
              */
             tier?: number | null;
             /**
+             * Files
+             * @description Rows of the list of files, by their `id`. Each is one copy, in one tier.
+             * @default null
+             */
+            files?: number[] | null;
+            /**
              * Urls
              * @default null
              */

@@ -18,6 +18,7 @@ export function Dialog(
   }>,
 ): React.ReactElement {
   const dialog = React.useRef<HTMLDialogElement>(null);
+  const heading = React.useRef<HTMLHeadingElement>(null);
   const title = React.useId();
   const action = useAction();
   React.useEffect(() => dialog.current?.showModal(), []);
@@ -26,7 +27,10 @@ export function Dialog(
   const off = props.off === true || action.busy;
 
   async function submit(): Promise<void> {
-    if ((await props.onSubmit()) !== false) {
+    if ((await props.onSubmit()) === false) {
+      // Off the button, so that a second Enter does not confirm a preview that nobody has read.
+      heading.current?.focus();
+    } else {
       close();
     }
   }
@@ -34,10 +38,13 @@ export function Dialog(
   return (
     <dialog ref={dialog} aria-labelledby={title} data-grave={props.grave} onClose={props.onClose}>
       <form className="hepdeck-Form" onSubmit={(event) => submitting(() => !off && action.run(submit))(event)}>
-        <h2 id={title}>{props.title}</h2>
+        <h2 ref={heading} id={title} tabIndex={-1}>
+          {props.title}
+        </h2>
         {props.children}
         {action.failure && <Failure>{action.failure}</Failure>}
-        <footer>
+        {/* The second click of a double click would confirm a preview too. */}
+        <footer onClickCapture={(event) => event.detail > 1 && event.preventDefault()}>
           {action.busy && <span className="hepdeck-Spinner" role="status" aria-label="Working" />}
           <Act onClick={close}>Cancel</Act>
           <Act submits off={off}>

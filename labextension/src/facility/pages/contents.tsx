@@ -9,6 +9,7 @@ import { answer, api, fetchOverview, type Shapes } from '../api/client';
 import { Aside, Card, Moment, Page } from '../frame/parts';
 import { Loaded, usePolled } from '../frame/polled';
 import { Pages, Table, usePaging } from '../frame/table';
+import { placeOf } from './datasets';
 import { JobButton, VERBS } from './job-dialog';
 
 type File = Shapes['IndexedFile'];
@@ -25,39 +26,45 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
   const [cache, setCache] = React.useState(first ?? '');
   const [sort, setSort] = React.useState<keyof typeof SORTS>('last_use');
   const [only, setOnly] = React.useState<keyof typeof ONLY>('');
-  const [ticked, setTicked] = React.useState<string[]>([]);
+  const [ticks, setTicks] = React.useState<{ from: object; files: File[] } | null>(null);
   const [chosen, setChosen] = React.useState<File | null>(null);
   const paging = usePaging(25);
-  const list = usePolled(
-    React.useCallback(() => {
-      const query = {
-        ...paging.query,
-        sort,
-        descending: sort !== 'url',
-        cache: cache || undefined,
-        only: only || undefined,
-      };
-      return answer(api.GET('/api/files', { params: { query } }));
-    }, [paging.query, sort, cache, only]),
+  const query = React.useMemo(
+    () => ({ ...paging.query, sort, descending: sort !== 'url', cache: cache || undefined, only: only || undefined }),
+    [paging.query, sort, cache, only],
   );
+  const list = usePolled(
+    React.useCallback(
+      async () => ({ query, ...(await answer(api.GET('/api/files', { params: { query } }))) }),
+      [query],
+    ),
+  );
+  // Ticks belong to one page of one list, and the buttons wait for the list that was asked for.
+  const isCurrent = list.value?.query === query && query.search === paging.typed.trim();
+  const ticked = ticks?.from === list.value?.query ? (ticks?.files ?? []) : [];
+  const isTicked = (file: File) => ticked.some(({ id }) => id === file.id);
+  const tick = (file: File, from: object) =>
+    setTicks({ from, files: isTicked(file) ? ticked.filter(({ id }) => id !== file.id) : [...ticked, file] });
+  // The list is read again every few seconds, and a ticked row that has left it stays in sight.
+  const withTicked = (files: File[]) => [...files, ...ticked.filter(({ id }) => !files.some((each) => each.id === id))];
   const where = cache ? { cache } : {};
-  const which = ticked.length ? { urls: ticked } : { search: paging.typed.trim() || '*' };
+  const urls = ticked.length ? { urls: [...new Set(ticked.map(({ url }) => url))] } : {};
   const what = ticked.length ? `${formatCount(ticked.length)} ticked` : paging.typed.trim() ? 'matches' : 'all';
-  const tick = (url: string) =>
-    setTicked(ticked.includes(url) ? ticked.filter((each) => each !== url) : [...ticked, url]);
   return (
     <Page
       title="Contents"
       actions={
         <>
-          <JobButton label="Warm…" request={{ kind: 'warm', ...where, ...(ticked.length > 0 && which) }} />
+          <JobButton label="Warm…" off={!isCurrent} request={{ kind: 'warm', ...where, ...urls }} />
           {(['pin', 'unpin', 'verify', 'evict'] as const).map((kind) => (
             <JobButton
               key={kind}
               label={`${VERBS[kind]} ${what}…`}
               // A job cannot be narrowed as the list is, and must not reach beyond what is shown.
-              off={only !== '' && !ticked.length}
-              request={{ kind, ...where, ...which }}
+              off={!isCurrent || (only !== '' && !ticked.length)}
+              {...(ticked.length
+                ? { request: { kind }, ticked }
+                : { request: { kind, ...where, search: query.search || '*' } })}
             />
           ))}
         </>
@@ -85,12 +92,12 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
       </div>
       {chosen && <ColumnMap key={chosen.id} file={chosen} />}
       <Loaded from={list} what="the files">
-        {({ files, total, more }) =>
-          total ? (
+        {({ query: from, files, total, more }) =>
+          total || ticked.length ? (
             <>
               <Table
                 label="Cached files"
-                items={files}
+                items={withTicked(files)}
                 keyOf={({ id }) => id}
                 columns={[
                   {
@@ -99,9 +106,9 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
                       <div className="hepdeck-Ticked">
                         <input
                           type="checkbox"
-                          aria-label={`Tick ${file.url}`}
-                          checked={ticked.includes(file.url)}
-                          onChange={() => tick(file.url)}
+                          aria-label={`Tick ${file.url} in ${placeOf(file)}`}
+                          checked={isTicked(file)}
+                          onChange={() => tick(file, from)}
                         />
                         <div>
                           <button className="hepdeck-Link" title="Show its columns" onClick={() => setChosen(file)}>
@@ -112,7 +119,16 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
                       </div>
                     ),
                   },
-                  { title: 'Cache', kind: 'brief', cell: ({ cache, node }) => (node ? `${cache} on ${node}` : cache) },
+                  {
+                    title: 'Cache',
+                    kind: 'brief',
+                    cell: (file) => (
+                      <>
+                        {placeOf(file)}
+                        <Aside>{file.kind}</Aside>
+                      </>
+                    ),
+                  },
                   { title: 'Cached', kind: 'figure', cell: ({ bytes_cached }) => formatBytes(bytes_cached) },
                   { title: 'File size', kind: 'figure', cell: ({ size }) => (size === null ? '–' : formatBytes(size)) },
                   { title: 'Hits', kind: 'figure', cell: ({ hits }) => (hits === null ? '–' : formatCount(hits)) },

@@ -79,21 +79,20 @@ export function DatasetsPage(): React.ReactElement {
   );
 }
 
-export function placeOf({ cache, node }: Shapes['Presence']): string {
+export function placeOf({ cache, node }: { cache: string; node?: string | null }): string {
   return node ? `${cache} on ${node}` : cache;
 }
 
 function Import(props: { onClose: () => void; onDone: () => void }): React.ReactElement {
   const [form, setForm] = React.useState({ text: '', name: '', tree: '', description: '', replace: false });
-  const [preview, setPreview] = React.useState<Shapes['ImportOutcome'] | null>(null);
-  function change(changes: Partial<typeof form>): void {
-    setForm((before) => ({ ...before, ...changes }));
-    setPreview(null);
-  }
+  const [checked, setChecked] = React.useState<{ form: typeof form; outcome: Shapes['ImportOutcome'] } | null>(null);
+  // The form may have been edited while it was being checked.
+  const preview = checked?.form === form ? checked.outcome : null;
+  const change = (changes: Partial<typeof form>) => setForm((before) => ({ ...before, ...changes }));
 
   async function submit(): Promise<boolean> {
     const body = { ...form, name: form.name || null, tree: form.tree || null, dry_run: !preview };
-    setPreview(await answer(api.POST('/api/datasets', { body })));
+    setChecked({ form, outcome: await answer(api.POST('/api/datasets', { body })) });
     props.onDone();
     return preview !== null;
   }

@@ -27,22 +27,34 @@ export const VERBS: Record<Request['kind'], string> = {
 
 const BYTES: Partial<Record<Request['kind'], string>> = {
   evict: 'would be freed',
-  watermarks: 'would be freed',
+  watermarks: 'or more would be freed',
   verify: 'would be checked',
   pin: 'in whole files would be pinned',
 };
 
 const SHOWN = 10;
 
-export function JobButton(props: { label: string; request: Given; off?: boolean }): React.ReactElement {
+type Draft = { job: Shapes['Job']; steps: Shapes['Step'][] };
+
+interface Choices {
+  request: Given;
+  /** The ticked rows of the list of files. They say which caches and tiers are meant. */
+  ticked?: readonly Shapes['IndexedFile'][];
+}
+
+export function nameOf({ kind, agent }: { kind: string; agent: string | null }): string {
+  return agent ? `${kind} on ${agent}` : kind;
+}
+
+export function JobButton({ label, off, ...choices }: Choices & { label: string; off?: boolean }): React.ReactElement {
   return (
-    <Opener label={props.label} off={props.off}>
-      {(close) => <JobDialog given={props.request} onClose={close} />}
+    <Opener label={label} off={off}>
+      {(close) => <JobDialog {...choices} onClose={close} />}
     </Opener>
   );
 }
 
-function JobDialog({ given, onClose }: { given: Given; onClose: () => void }): React.ReactElement {
+function JobDialog({ request: given, ticked, onClose }: Choices & { onClose: () => void }): React.ReactElement {
   const { kind } = given;
   const caches = useFetched(fetchOverview).value?.caches ?? [];
   const groups = useFetched(fetchQuotas).value?.quotas.filter((each) => each.kind === 'group') ?? [];
@@ -57,24 +69,32 @@ function JobDialog({ given, onClose }: { given: Given; onClose: () => void }): R
     low: '',
   });
   const [flags, setFlags] = React.useState({ pinned_too: false, orphans: false });
-  const [draft, setDraft] = React.useState<{ job: Shapes['Job']; steps: Shapes['Step'][] } | null>(null);
+  const [drafts, setDrafts] = React.useState<Draft[] | null>(null);
   const bound = (name: keyof typeof form) => ({
     value: form[name],
     onChange: (value: string) => setForm({ ...form, [name]: value, ...(name === 'cache' && { tier: '' }) }),
   });
 
   const able = caches.filter(({ tiers }) => tiers.some(({ abilities }) => abilities.includes(kind)));
-  const cache = given.cache ?? (form.cache || (able[0]?.name ?? ''));
+  // Of several caches, none is taken for granted.
+  const cache = given.cache ?? (able.length === 1 ? able[0]?.name : undefined) ?? form.cache;
   const tiers =
     able.find(({ name }) => name === cache)?.tiers.filter(({ abilities }) => abilities.includes(kind)) ?? [];
   const needsFiles = kind === 'warm' && !given.urls && !given.dataset;
 
-  async function preview(): Promise<false> {
+  // A job works on one cache, so rows of several caches make a job for each.
+  const places = ticked
+    ? [...new Set(ticked.map((file) => file.cache))].map((name) => ({
+        cache: name,
+        files: ticked.filter((file) => file.cache === name).map(({ id }) => id),
+      }))
+    : [{ cache, tier: form.tier ? Number(form.tier) : null }];
+
+  async function draft(place: (typeof places)[number]): Promise<Draft> {
     const body: Request = {
       ...given,
       ...flags,
-      cache,
-      tier: form.tier ? Number(form.tier) : null,
+      ...place,
       group: form.group || null,
       unused_seconds: form.days ? 86_400 * Number(form.days) : null,
       limit: form.high || null,
@@ -84,47 +104,55 @@ function JobDialog({ given, onClose }: { given: Given; onClose: () => void }): R
     };
     const job = await answer(api.POST('/api/jobs', { body }));
     const params = { path: { job: String(job.id) }, query: { limit: SHOWN } };
-    setDraft({ job, steps: (await answer(api.GET('/api/jobs/{job}/steps', { params }))).steps });
+    return { job, steps: (await answer(api.GET('/api/jobs/{job}/steps', { params }))).steps };
+  }
+
+  async function preview(): Promise<false> {
+    setDrafts(await Promise.all(places.map(draft)));
     return false;
   }
 
-  async function start(id: number): Promise<void> {
-    await answer(api.POST('/api/jobs/{job}/start', { params: { path: { job: String(id) } } }));
-    go('jobs', { id });
+  const due = drafts?.filter(({ job }) => job.steps > 0).map(({ job }) => job.id) ?? [];
+
+  async function start(): Promise<void> {
+    for (const id of due) {
+      await answer(api.POST('/api/jobs/{job}/start', { params: { path: { job: String(id) } } }));
+      // If the next one fails, the dialog offers only those that have not started.
+      setDrafts((before) => before?.filter(({ job }) => job.id !== id) ?? null);
+    }
+    go('jobs', due.length === 1 ? { id: due[0] } : {});
   }
 
+  const fixed = ticked ? places.map((place) => place.cache).join(', ') : given.cache;
   return (
     <Dialog
-      title={`${VERBS[kind]}${given.cache ? ` in ${given.cache}` : ''}`}
-      verb={draft ? VERBS[kind] : 'Preview'}
-      grave={draft !== null && (kind === 'evict' || kind === 'watermarks')}
-      off={draft?.job.steps === 0}
-      onSubmit={draft ? () => start(draft.job.id) : preview}
+      title={`${VERBS[kind]}${fixed ? ` in ${fixed}` : ''}`}
+      verb={drafts ? VERBS[kind] : 'Preview'}
+      grave={drafts !== null && (kind === 'evict' || kind === 'watermarks')}
+      off={drafts ? !due.length : !ticked && !cache}
+      onSubmit={drafts ? start : preview}
       onClose={onClose}
     >
-      {draft ? (
-        <Preview {...draft} />
+      {drafts ? (
+        drafts.map((each) => <Preview key={each.job.id} {...each} />)
       ) : (
         <>
-          {!given.cache && (
+          {!fixed && (
             <Choice
               title="Cache"
               wide
-              options={named(able.map(({ name }) => name))}
+              options={[...(cache ? [] : [{ value: '', label: 'Choose one' }]), ...named(able.map(({ name }) => name))]}
               {...bound('cache')}
               value={cache}
             />
           )}
-          {tiers.length > 1 && (
+          {!ticked && tiers.length > 1 && (
             <Choice
               title="Tier"
               wide
               options={[
                 { value: '', label: 'All' },
-                ...tiers.map(({ id, kind, agent }) => ({
-                  value: String(id),
-                  label: agent ? `${kind} on ${agent}` : kind,
-                })),
+                ...tiers.map((tier) => ({ value: String(tier.id), label: nameOf(tier) })),
               ]}
               {...bound('tier')}
             />
@@ -176,23 +204,25 @@ function JobDialog({ given, onClose }: { given: Given; onClose: () => void }): R
   );
 }
 
-function Preview({ job, steps }: { job: Shapes['Job']; steps: Shapes['Step'][] }): React.ReactElement {
+function Preview({ job, steps }: Draft): React.ReactElement {
   const noun = job.kind === 'scan' || job.kind === 'watermarks' ? 'tier' : 'file';
   const meaning = BYTES[job.kind];
   return (
     <>
       <p role="status">
-        {job.steps ? `${counted(job.steps, noun)} in ${job.cache}: ${job.summary}.` : 'There is nothing to do.'}
+        {job.steps
+          ? `${counted(job.steps, noun)} in ${job.cache}: ${job.summary}.`
+          : `There is nothing to do in ${job.cache}.`}
         {job.bytes > 0 && meaning && ` ${formatBytes(job.bytes)} ${meaning}.`}
       </p>
       {job.remarks.map((remark) => (
         <Warning key={remark}>{remark}</Warning>
       ))}
       <ul className="hepdeck-Steps">
-        {steps.map(({ url, agent, bytes }, index) => (
+        {steps.map(({ url, bytes, ...tier }, index) => (
           <li key={index}>
             <Location url={url} />
-            <span>{[agent, bytes && formatBytes(bytes)].filter(Boolean).join(' · ')}</span>
+            <span>{[nameOf(tier), bytes && formatBytes(bytes)].filter(Boolean).join(' · ')}</span>
           </li>
         ))}
       </ul>

@@ -12,7 +12,7 @@ import { Aside, Card, Moment, Page, Tiles } from '../frame/parts';
 import { Loaded, usePolled } from '../frame/polled';
 import { Table } from '../frame/table';
 import { History } from './history';
-import { JobButton } from './job-dialog';
+import { JobButton, nameOf } from './job-dialog';
 
 type Tier = Shapes['TierState'];
 type Figure = 'bytes_used' | 'limit' | 'files' | 'bytes_hit' | 'bytes_missed';
@@ -80,9 +80,9 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
         columns={[
           {
             title: 'Tier',
-            cell: ({ kind, agent, location, remark }) => (
+            cell: ({ location, remark, ...tier }) => (
               <>
-                {agent ? `${kind} on ${agent}` : kind}
+                {nameOf(tier)}
                 <Aside>{[location, remark].filter(Boolean).join('. ')}</Aside>
               </>
             ),
@@ -144,7 +144,13 @@ function Forget({ tier }: { tier: Tier }): React.ReactElement {
   return (
     <Opener label="Forget…">
       {(close) => (
-        <Dialog title="Forget this tier?" verb="Forget" grave onSubmit={forget} onClose={close}>
+        <Dialog
+          title={`Forget the ${nameOf(tier)} of ${tier.cache}?`}
+          verb="Forget"
+          grave
+          onSubmit={forget}
+          onClose={close}
+        >
           <p>The app drops its history, its list of files and its record of pins. No cached file is touched.</p>
         </Dialog>
       )}

@@ -59,7 +59,13 @@ function Grant(props: { onClose: () => void; onDone: () => void }): React.ReactE
   const [size, setSize] = React.useState('');
   const grant = () => answer(api.PUT('/api/quotas', { body: { kind, name, size: size || null } })).then(props.onDone);
   return (
-    <Dialog title="Set a quota" verb="Set" onSubmit={grant} onClose={props.onClose}>
+    <Dialog
+      title="Set a quota"
+      verb={size ? 'Set' : 'Take the quota away'}
+      grave={!size}
+      onSubmit={grant}
+      onClose={props.onClose}
+    >
       <Choice
         title="For a"
         wide

@@ -26,6 +26,7 @@ _DRAFTS_EACH = 10
 _INSERT = "INSERT INTO steps (job, tier, url, key, tree, bytes)"
 _TIERS = "(SELECT value FROM json_each(:tiers))"
 _NAMED = "(SELECT value FROM json_each(:named))"
+_ROWS = "(SELECT value FROM json_each(:rows))"
 
 
 def draft(db: Connection, facility: Facility, site: Configuration, caller: Caller, request: JobRequest) -> Job:
@@ -44,7 +45,7 @@ def draft(db: Connection, facility: Facility, site: Configuration, caller: Calle
         " RETURNING id",
         (
             *(request.kind, request.cache, caller.name, caller.is_admin, _summary(request)),
-            *(request.model_dump_json(exclude={"urls"}), time.time()),
+            *(request.model_dump_json(exclude={"files", "urls"}), time.time()),
         ),
     ).fetchone()
     remarks = [f"It will have to wait for {tiers.title(each)}. {each.problem}" for each in able if each.problem][:5]
@@ -63,7 +64,7 @@ def draft(db: Connection, facility: Facility, site: Configuration, caller: Calle
 
 
 def _is_plain_list(request: JobRequest) -> bool:
-    return request.search is None and request.unused_seconds is None and not request.orphans
+    return request.files is None and request.search is None and request.unused_seconds is None and not request.orphans
 
 
 def _check_count(steps: int) -> None:
@@ -92,7 +93,10 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
     named = list(dict.fromkeys(each for _, each, _ in _named(db, request)))
     values: dict[str, Any] = {"job": job, "tiers": json.dumps([each.id for each in able]), "named": json.dumps(named)}
     values |= {"owner": caller.name, "is_admin": caller.is_admin, "most": MAX_STEPS + 1}
-    conditions = [f"+files.tier IN {_TIERS}", *([f"files.url IN {_NAMED}"] if named else [])]
+    conditions = [f"+files.tier IN {_TIERS}", *([f"files.url IN {_NAMED}"] if request.urls or request.dataset else [])]
+    if request.files:
+        conditions.append(f"files.id IN {_ROWS}")
+        values["rows"] = json.dumps(request.files)
     if request.search:
         condition, more = index.matching(request.search)
         conditions.append(condition)
@@ -127,6 +131,10 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
         ).fetchone()[0]
     ):
         remarks.append(f"{_files(left)} {others}.")
+    if request.files:
+        held = db.execute(f"SELECT count(*) FROM files WHERE id IN {_ROWS} AND +tier IN {_TIERS}", values).fetchone()[0]
+        if absent := len(set(request.files)) - held:
+            remarks.append(f"{_files(absent)} in no tier of this cache that can {request.kind}, and left out.")
     if not (named and _is_plain_list(request)):
         return remarks
 
@@ -185,6 +193,7 @@ def _summary(request: JobRequest) -> str:
         return "From {} down to {}".format(*map(format_size, request.watermarks))
     urls = request.urls or []
     parts = [
+        request.files and f"{len(request.files):,} ticked {'file' if len(request.files) == 1 else 'files'}",
         request.dataset and f"the dataset {request.dataset}",
         redact(urls[0])[:300] if len(urls) == 1 else urls and f"{len(urls):,} listed files",
         request.search and f"files matching {redact(request.search)}",

@@ -13,7 +13,7 @@ from hepdeck_server.facility.messages import Paging
 
 type JobState = Literal["draft", "running", "done", "failed", "cancelled"]
 
-_CHOICES = ("urls", "dataset", "search", "unused_seconds", "orphans")
+_CHOICES = ("files", "urls", "dataset", "search", "unused_seconds", "orphans")
 _FIELDS = {
     "evict": (*_CHOICES, "pinned_too"),
     "pin": (*_CHOICES, "group"),
@@ -32,6 +32,8 @@ class JobRequest(UserInput):
     cache: str = Field(max_length=63)
     tier: int | None = Field(None, ge=0, lt=2**63)
     """By default, all of the cache's that can do it."""
+    files: list[Annotated[int, Field(ge=0, lt=2**63)]] | None = Field(None, min_length=1, max_length=MAX_FILES)
+    """Rows of the list of files, by their `id`. Each is one copy, in one tier."""
     urls: list[Annotated[str, Field(min_length=1, max_length=8192)]] | None = Field(
         None, min_length=1, max_length=MAX_FILES
     )

@@ -1,7 +1,5 @@
 """What the views ask of files and caches. Everything here blocks, and is called in a thread."""
 
-import hashlib
-import heapq
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -19,8 +17,6 @@ from hepdeck_server.lab.data.messages import (
     CacheSource,
     Dataset,
     DatasetRequest,
-    Evicted,
-    EvictRequest,
     FileColumns,
     PinRequest,
     Remarks,
@@ -29,11 +25,9 @@ from hepdeck_server.lab.data.messages import (
     WarmRequest,
 )
 
-_PREVIEWED = 100
-
 
 @contextmanager
-def _opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[caches.Cache]:
+def opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[caches.Cache]:
     say = (remarks if remarks is not None else []).append
     kind = "reuse" if source.reuse else None
     if source.cluster:
@@ -52,12 +46,12 @@ def choices() -> CacheChoices:
 
 def usage(source: CacheSource) -> Usage:
     remarks: list[str] = []
-    with _opened(source, remarks) as cache:
+    with opened(source, remarks) as cache:
         return Usage(tiers=cache.usage(), remarks=remarks)
 
 
 def files(source: CacheSource) -> list[CachedFile]:
-    with _opened(source) as cache:
+    with opened(source) as cache:
         return list(cache.files())
 
 
@@ -70,7 +64,7 @@ def columns(source: CacheSource, url: str, tree: str | None) -> FileColumns:
         raise InputError(f"{redact(url)} holds no TTree or RNTuple.")
     tree = tree or ("Events" if "Events" in trees else trees[0])
     try:
-        with _opened(source) as cache:
+        with opened(source) as cache:
             return FileColumns(trees=trees, map=cache.columns(url, tree), unknown=None)
     except (CacheError, ClusterError) as error:
         layout = read_layout(url, tree)
@@ -87,7 +81,7 @@ def dataset(request: DatasetRequest, root: Path) -> Dataset:
         raise InputError(f"The list has only {len(listed.files):,} files. Open it again.")
     found = columns(request, listed.files[request.file], request.tree)
     held = None
-    with suppress(CacheError, ClusterError), _opened(request) as cache:
+    with suppress(CacheError, ClusterError), opened(request) as cache:
         held = [file for file in cache.evict(listed.files, pinned_too=True, dry_run=True) if file.bytes_cached]
     # Of a file that several tiers or nodes have, the fullest copy.
     fullest = {file.url: file.bytes_cached for file in sorted(held or (), key=lambda file: file.bytes_cached)}
@@ -95,6 +89,7 @@ def dataset(request: DatasetRequest, root: Path) -> Dataset:
         files=[redact(url) for url in listed.files],
         repeats=listed.repeats,
         text=listed.safe_text(),
+        is_redacted=listed.is_redacted,
         files_cached=None if held is None else len(fullest),
         bytes_cached=None if held is None else sum(fullest.values()),
         columns=found,
@@ -103,41 +98,20 @@ def dataset(request: DatasetRequest, root: Path) -> Dataset:
 
 def pin(request: PinRequest) -> Remarks:
     remarks: list[str] = []
-    with _opened(request, remarks) as cache:
+    with opened(request, remarks) as cache:
         if request.pinned:
             cache.pin([pasted.literal(url) for url in request.urls])
         else:
-            cache.unpin(request.urls)
+            # Unpinning takes a URL with a * for a pattern.
+            cache.unpin([pasted.literal(url) if "*" in url else url for url in request.urls])
     return Remarks(remarks=remarks)
-
-
-def evict(request: EvictRequest) -> Evicted:
-    remarks: list[str] = []
-    with _opened(request, remarks) as cache:
-        # With no search, by pattern: left-overs have no URL that would find them.
-        pattern = "*" if request.search == "" else None
-        urls = list({file.url for file in cache.files(request.search)}) if request.search else request.urls
-        going = [] if urls == [] else cache.evict(urls, pattern=pattern, dry_run=True)
-        names = sorted(f"{file.kind} {file.node} {file.key}" for file in going)
-        digest = hashlib.sha256(repr(names).encode()).hexdigest()
-        if request.confirm not in (None, digest):
-            raise CacheError("The cache has changed since the preview, so nothing was evicted. Try again.")
-        if request.confirm and going:
-            going = cache.evict(urls, pattern=pattern)
-    return Evicted(
-        files=len(going),
-        bytes=sum(file.bytes_cached for file in going),
-        largest=heapq.nlargest(_PREVIEWED, going, key=lambda file: file.bytes_cached),
-        digest=digest,
-        remarks=list(dict.fromkeys(remarks)),
-    )
 
 
 def warm_preview(request: WarmRequest, root: Path) -> WarmPreview:
     from hepdeck_cache.columns import read_layout
 
     found = pasted.read(request.text, root).files
-    with suppress(CacheError, ClusterError), _opened(CacheSource(cluster=request.cluster)) as cache:
+    with suppress(CacheError, ClusterError), opened(CacheSource(cluster=request.cluster)) as cache:
         first = cache.coverage(pasted.literal(found[0]), request.columns, request.tree)
         return WarmPreview(files=len(found), bytes=first.bytes, bytes_cached=first.bytes_cached)
     chosen = read_layout(found[0], request.tree).choose(request.columns)

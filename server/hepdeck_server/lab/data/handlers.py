@@ -8,7 +8,7 @@ from pathlib import Path
 from hepdeck_backends import clusters
 from hepdeck_model.contents import FilePage
 from hepdeck_model.histograms import Quantity
-from hepdeck_server.lab.data import contents, pasted
+from hepdeck_server.lab.data import contents, eviction, pasted
 from hepdeck_server.lab.data.errands import Errands
 from hepdeck_server.lab.data.listings import Listings
 from hepdeck_server.lab.data.messages import (
@@ -125,7 +125,7 @@ class EvictHandler(_DataHandler):
     @operation()
     async def post(self, body: EvictRequest) -> Evicted:
         """Preview an eviction, or carry out one that was previewed. Pinned files stay."""
-        return await asyncio.to_thread(contents.evict, body)
+        return await asyncio.to_thread(eviction.evict, body)
 
 
 ROUTES = {

@@ -71,17 +71,28 @@ class PinRequest(CacheSource):
     pinned: bool
 
 
+class CachedCopy(Shape):
+    """One row of the list of files: the copy of a file in one tier, on one node."""
+
+    url: str
+    kind: str = Field(min_length=1)
+    node: str | None = None
+    key: str = Field(min_length=1)
+
+
 class EvictRequest(CacheSource):
+    copies: list[CachedCopy] | None = Field(None, min_length=1, max_length=MAX_FILES)
     urls: list[str] | None = Field(None, min_length=1, max_length=MAX_FILES)
+    """In place of `copies`: these files, in every tier and on every node."""
     search: str | None = Field(None, max_length=4096)
-    """In place of `urls`: every file that the list shows for this search."""
+    """In place of `copies`: every row that the list shows for this search."""
     confirm: str | None = None
     """The digest from a preview. Without it, nothing is removed."""
 
     @model_validator(mode="after")
     def _names_files(self) -> Self:
-        if (self.urls is None) == (self.search is None):
-            raise ValueError("Give either URLs or a search.")
+        if [self.copies, self.urls, self.search].count(None) != 2:
+            raise ValueError("Give one of copies, URLs and a search.")
         return self
 
 
@@ -109,6 +120,8 @@ class Dataset(Shape):
     """Entries of the list that were left out, since they were there already."""
     text: str
     """The list in a form that may be saved: without queries and passwords."""
+    is_redacted: bool
+    """Whether `text` leaves anything out."""
     files_cached: int | None
     bytes_cached: int | None
     """With the one before, of all the files. null if the cache cannot tell."""

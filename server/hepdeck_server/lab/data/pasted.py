@@ -23,11 +23,15 @@ class Pasted:
     files: list[str]
     repeats: int
 
+    @property
+    def is_redacted(self) -> bool:
+        return any(redact(pattern) != pattern for pattern in self.patterns)
+
     def safe_text(self) -> str:
         """Reads as the same list, but for what may be a credential."""
         lines = [redact(pattern) for pattern in self.patterns]
         quoted = [line if re.fullmatch(r"[\w/:.*?@+-]+", line) else json.dumps(line) for line in lines]
-        return "\n".join(quoted if lines == self.patterns else [QUERIES_LEFT_OUT, *quoted])
+        return "\n".join([QUERIES_LEFT_OUT, *quoted] if self.is_redacted else quoted)
 
 
 def read(text: str, root: Path) -> Pasted:

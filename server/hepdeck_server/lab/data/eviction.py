@@ -1,0 +1,95 @@
+"""Previews and carries out the inspector's evictions. Everything here blocks, and is called in a thread.
+
+One URL may be cached in several tiers and on several nodes, so a row of the list is named by its tier, node and key.
+"""
+
+import hashlib
+import heapq
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing, nullcontext
+
+from hepdeck_backends import caches
+from hepdeck_backends.executor import ClusterExecutor
+from hepdeck_cache.tier import Tier
+from hepdeck_engine.placement import Lane
+from hepdeck_model.contents import CachedFile
+from hepdeck_model.errors import CacheError
+from hepdeck_server.lab.data import contents
+from hepdeck_server.lab.data.messages import CachedCopy, CacheSource, Evicted, EvictRequest
+
+_PREVIEWED = 100
+
+
+class _OneNodeExecutor(ClusterExecutor):
+    """Reaches only the cache of `node`."""
+
+    node: str | None = None
+
+    def lanes(self) -> list[Lane]:
+        if not (found := [lane for lane in super().lanes() if lane.cache == self.node]):
+            raise CacheError(f"No worker of {self.name!r} is on {self.node} any more. Refresh the list.")
+        return found
+
+
+def evict(request: EvictRequest) -> Evicted:
+    """Without `request.confirm`, only tell what would go."""
+    remarks: list[str] = []
+    matched = _matching(request, remarks)
+    names = sorted((file.kind, file.node or "", file.key, file.url) for file in matched if not file.pinned)
+    digest = hashlib.sha256(repr(names).encode()).hexdigest()
+    if request.confirm not in (None, digest):
+        raise CacheError("The cache has changed since the preview, so nothing was evicted. Try again.")
+    going = [file for file in matched if not file.pinned]
+    if request.confirm and request.urls:
+        # By URL, which also reaches an XCache that cannot list its files.
+        with contents.opened(request) as cache:
+            going = cache.evict(request.urls)
+    elif request.confirm:
+        going = [file for file in _on_copies(request, going, remove=True) if not file.pinned]
+    if pinned := sum(file.pinned for file in matched):
+        remarks.append(f"{pinned:,} pinned {'file stays' if pinned == 1 else 'files stay'}.")
+    return Evicted(
+        files=len(going),
+        bytes=sum(file.bytes_cached for file in going),
+        largest=heapq.nlargest(_PREVIEWED, going, key=lambda file: file.bytes_cached),
+        digest=digest,
+        remarks=list(dict.fromkeys(remarks)),
+    )
+
+
+def _matching(request: EvictRequest, remarks: list[str]) -> list[CachedFile]:
+    if request.copies:
+        return _on_copies(request, request.copies, remove=False)
+    with contents.opened(request, remarks) as cache:
+        if request.urls:
+            return cache.evict(request.urls, pinned_too=True, dry_run=True)
+        return list(cache.files(request.search or ""))
+
+
+def _on_copies(source: CacheSource, copies: Iterable[CachedCopy | CachedFile], *, remove: bool) -> list[CachedFile]:
+    """Return the present state of those copies that are still cached. With `remove`, evict the unpinned ones."""
+    places = defaultdict(list)
+    for copy in copies:
+        places[copy.kind, copy.node].append((copy.url, copy.key))
+    found: list[CachedFile] = []
+    with closing(_OneNodeExecutor(source.cluster)) if source.cluster else nullcontext() as executor:
+        for (kind, node), names in places.items():
+            if executor:
+                executor.node = node
+            cache = caches.of_cluster(executor, kind=kind) if executor else caches.named(source.cache, kind=kind)
+            found += cache._labelled(_on_tier, names, remove)
+    return found
+
+
+def _on_tier(tier: Tier, names: Sequence[tuple[str, str]], remove: bool) -> Iterator[CachedFile]:
+    """Runs where the tier is. `names` has the URL and the key of each copy."""
+    keys = {key for _, key in names}
+    by_key = {file.key: file for url, key in names if (file := tier.file(url)) and file.key == key}
+    if len(by_key) < len(keys):
+        # A URL can lead to another copy than the listed one, as when a symbolic link has changed.
+        by_key = {file.key: file for file in tier.files() if file.key in keys}
+    for file in by_key.values():
+        if remove and not file.pinned:
+            tier.evict(file)
+        yield file
