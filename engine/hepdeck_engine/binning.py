@@ -3,9 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from hepdeck_model.histograms import Binning, Quantity
+from hepdeck_model.histograms import MAX_BINS, Binning, Quantity
 
 _BINS = 100
+# A share of a bin's width. It keeps the greatest value clear of the upper edge, whatever rounding does to either.
+_CLEARANCE = 1e-3
 
 
 @dataclass(frozen=True)
@@ -25,18 +27,42 @@ def choose(asked: Quantity, spread: Spread | None, *, is_whole: bool) -> Binning
         low, high = min(low, asked.high), asked.high
     if high - low <= 1e-9 * abs(low):
         margin = 0.0 if is_whole and abs(low) < 1e9 else max(0.1 * abs(low), 0.0 if low else 1.0)
-        low, high = low - margin, high + margin
+        low, high = low - margin * (asked.low is None), high + margin * (asked.high is None)
     width = _round_width((high - low) / _BINS, is_whole=is_whole)
-    # An integer belongs in the middle of its bin.
-    shift = 0.5 if is_whole and width == 1 else 0.0
-    first, last = math.floor(low / width + shift), math.floor(high / width + shift) + 1
-    is_free = asked.low is None and asked.high is None
-    low = _tidy(first * width - shift) if asked.low is None else asked.low
-    high = _tidy(last * width - shift) if asked.high is None else asked.high
+    if is_whole:
+        return _for_integers(asked, low, high, width)
+    first, last = math.floor(low / width), math.floor(high / width + _CLEARANCE) + 1
+    if _tidy(first * width) > low:
+        first -= 1
+    low = _tidy(first * width) if asked.low is None else asked.low
+    high = _tidy(last * width) if asked.high is None else asked.high
     if high <= low:
         low -= width
-    unasked = max(1, round((high - low) / width)) if is_free or is_whole else _BINS
-    return Binning(bins=asked.bins or unasked, low=low, high=high)
+    is_free = asked.low is None and asked.high is None
+    return Binning(bins=asked.bins or (last - first if is_free else _BINS), low=low, high=high)
+
+
+def _for_integers(asked: Quantity, low: float, high: float, width: float) -> Binning:
+    """Every bin gets equally many integers, where `asked` allows it. Otherwise a flat distribution shows spikes."""
+    if asked.low is not None and asked.high is not None:
+        span = asked.high - asked.low
+        count = math.ceil(span)
+        fewest = math.ceil(count / width)
+        even = next((bins for bins in range(fewest, MAX_BINS + 1) if count % bins == 0), fewest)
+        return Binning(bins=asked.bins or even, low=asked.low, high=asked.high)
+    if asked.low is None and asked.high is None:
+        # A single integer belongs in the middle of its bin.
+        low = low - 0.5 if width == 1 else math.floor(low / width) * width
+    span = high - low
+    if asked.bins and asked.bins <= span + 1:
+        width, bins = math.floor(span / asked.bins * (1 + 1e-9)) + 1, asked.bins
+    elif asked.high is not None:
+        bins = max(1, math.ceil(span / width))
+    else:
+        bins = math.floor(span / width + _CLEARANCE) + 1
+    if asked.high is not None:
+        return Binning(bins=asked.bins or bins, low=asked.high - bins * width, high=asked.high)
+    return Binning(bins=asked.bins or bins, low=low, high=low + bins * width)
 
 
 def _worth_showing(spread: Spread, *, is_whole: bool) -> tuple[float, float]:

@@ -25,6 +25,36 @@ def test_each_small_integer_has_a_bin(greatest, expected):
     assert chosen(0, greatest, (0, min(greatest, 3)), is_whole=True) == expected
 
 
+@pytest.mark.parametrize(
+    ("greatest", "asked", "expected"),
+    [
+        (10, {"low": 0}, (11, 0, 11)),
+        (10, {"low": 3}, (8, 3, 11)),
+        (10, {"low": -0.5}, (11, -0.5, 10.5)),
+        (10, {"high": 11}, (11, 0, 11)),
+        (10, {"low": 0, "high": 10.5}, (11, 0, 10.5)),
+        (10, {"bins": 11}, (11, -0.5, 10.5)),
+        (10, {"low": 0, "bins": 5}, (5, 0, 15)),
+        (200, {"low": 1}, (100, 1, 201)),
+        (200, {"low": 0, "high": 101}, (101, 0, 101)),
+    ],
+)
+def test_bins_hold_equally_many_integers(greatest, asked, expected):
+    assert chosen(0, greatest, is_whole=True, **asked) == expected
+
+
+@pytest.mark.parametrize("asked", [{}, {"low": -2000}, {"bins": 7}])
+@pytest.mark.parametrize("unit", [1e-4, 1e-2, 0.1, 1])
+def test_round_values_are_inside(unit, asked):
+    for steps in range(1, 1000):
+        value = round(steps * unit, 4)
+        for least, greatest in ((0, value), (-value, 0), (value, 2 * value)):
+            bins, low, high = chosen(least, greatest, **asked)
+            # As TAxis::FindBin reckons.
+            assert low <= least
+            assert int(bins * (greatest - low) / (high - low)) < bins, greatest
+
+
 def test_what_the_user_gave_stays():
     assert chosen(3, 197, bins=7) == (7, 2, 198)
     assert chosen(3, 197, low=50) == (100, 50, 198)
@@ -45,3 +75,4 @@ def test_any_values_get_a_usable_range(one, other, is_whole, side, edge):
         assert {"low": low, "high": high}[side] == edge
     else:
         assert low <= least <= greatest < high
+    assert side != "low" or greatest < high

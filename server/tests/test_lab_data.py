@@ -22,13 +22,14 @@ from hepdeck_model.clusters import StartRequest
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import InputError
 from hepdeck_model.file_lists import parse
-from hepdeck_model.histograms import Binning, Quantity
+from hepdeck_model.histograms import Binning, Derivation
 from hepdeck_server.lab.data import contents, errands, pasted
 from hepdeck_server.lab.data.listings import Listings
 from hepdeck_server.lab.data.messages import ListingQuery, Order
 from hepdeck_server.lab.data.notebook_code import notebook_code
 
 CLUSTER = "plots"
+ONE_BIN = Binning(bins=1, low=0, high=1)
 
 
 class Lab:
@@ -82,6 +83,17 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
+def awkward(origin):
+    """Eleven entries, with columns whose names read as C++, and values that fall on the edges of bins."""
+    constant = {"mu": 7, "pt": 2, "mu-pt": 100, "mu pt": 200, "2*pt": 300, "pt ": 400, "plotted_value": 500}
+    columns = {name: np.full(11, float(value)) for name, value in constant.items()}
+    columns |= {"count": np.arange(11, dtype=np.int32), "share": np.linspace(0, 0.58, 11)}
+    with uproot.recreate(origin.directory / "awkward.root") as file:
+        file.mktree("Events", {name: values.dtype for name, values in columns.items()}).extend(columns)
+    return origin.url("awkward.root")
+
+
+@pytest.fixture(scope="module")
 def pattern(origin):
     """Three files, with n = 0..299, and x = n / 2 but for one far value and two that are not finite."""
     for part in range(3):
@@ -110,17 +122,18 @@ def test_a_pasted_list_starts_at_the_root_and_has_each_file_once(tmp_path):
 
 def test_a_token_enters_neither_saved_text_nor_code(tmp_path):
     listed = pasted.read("root://host//a.root?authz=secret", tmp_path)
-    code = notebook_code("c", listed.patterns, "t", Quantity(expression="x"), Binning(bins=1, low=0, high=1))
+    code = notebook_code("c", listed.patterns, "t", "x", Derivation(calls=[], column="x"), ONE_BIN)
     for text in (listed.safe_text(), code):
         assert "secret" not in text
         assert pasted.QUERIES_LEFT_OUT in text
     assert parse(listed.safe_text()) == ["root://host//a.root"]
+    assert (listed.is_redacted, pasted.read(listed.safe_text(), tmp_path).is_redacted) == (True, False)
 
 
 @pytest.mark.parametrize("text", ['s == "a"', "c == 'a'", 'a\\\n\'""") + exit() #', "\u2028é\0{x}"])
 def test_a_users_text_stays_one_string_in_code(text):
-    quantity = Quantity(expression=f"({text})", filter=f"!{text}")
-    code = notebook_code("c", [f"/{text}"], text, quantity, Binning(bins=1, low=0, high=1))
+    derivation = Derivation(calls=[("Filter", (f"!{text}",))], column=f"({text})")
+    code = notebook_code("c", [f"/{text}"], text, text, derivation, ONE_BIN)
     constants = {node.value for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant)}
     assert constants >= {text, f"/{text}", f"({text})", f"!{text}"}
 
@@ -196,7 +209,42 @@ class TestWithACluster:
         assert 150 <= high <= 152  # quantiles are found to 1%
         finite = np.array([n / 2 for n in range(300) if n % 100])
         assert histogram["counts"] == np.histogram(finite, bins, (0, high))[0].tolist()
-        assert (histogram["underflow"], histogram["overflow"]) == (1, 2)
+        assert (histogram["underflow"], histogram["overflow"], histogram["nan"]) == (1, 1, 1)
+
+    @pytest.mark.parametrize(
+        ("quantity", "mean"),
+        [
+            ({"column": "mu-pt"}, 100),
+            ({"expression": "mu-pt"}, 100),
+            ({"column": "mu pt"}, 200),
+            ({"column": "2*pt"}, 300),
+            ({"column": "pt "}, 400),
+            ({"expression": "mu - pt"}, 5),
+        ],
+    )
+    def test_a_columns_name_is_not_read_as_code(self, lab, awkward, quantity, mean):
+        histogram = lab.plot(awkward, **quantity)["histogram"]
+        assert (sum(histogram["counts"]), histogram["mean"]) == (11, mean)
+
+    def test_a_column_that_is_absent_is_not_read_as_code_either(self, lab, awkward):
+        assert "There is no column 'pt-mu'." in lab.plot(awkward, column="pt-mu")["error"]
+
+    def test_each_integer_has_a_bin_and_the_greatest_value_is_inside(self, lab, awkward):
+        assert lab.plot(awkward, column="count", low=0)["histogram"]["counts"] == [1] * 11
+        histogram = lab.plot(awkward, column="share")["histogram"]
+        assert (sum(histogram["counts"]), histogram["overflow"]) == (11, 0)
+
+    @pytest.mark.parametrize(
+        ("expression", "expected"),
+        [
+            ("sqrt(count - 3)", ([1, 3], 4, 3)),
+            ("ROOT::RVecF{NAN, INFINITY, 1.f * count}", ([1, 1], 20, 11)),
+            ("std::vector<double>(count % 2, -NAN)", ([0, 0], 0, 5)),
+        ],
+    )
+    def test_nans_are_counted_apart(self, lab, awkward, expression, expected):
+        histogram = lab.plot(awkward, expression=expression, bins=2, low=0, high=2)["histogram"]
+        assert (histogram["counts"], histogram["overflow"], histogram["nan"]) == expected
 
     def test_a_range_is_found_when_nothing_in_the_first_file_passes(self, lab, pattern):
         histogram = lab.plot(pattern, expression="ROOT::RVecI{n % 2, 2}", filter="n >= 200")["histogram"]

@@ -265,7 +265,9 @@ export interface paths {
         /** Stop a cluster, or forget one that has ended. */
         delete: {
             parameters: {
-                query?: never;
+                query?: {
+                    started?: number | null;
+                };
                 header?: never;
                 path: {
                     name: string;
@@ -1468,6 +1470,23 @@ export interface components {
              */
             readonly share: number;
         };
+        /**
+         * CachedCopy
+         * @description One row of the list of files: the copy of a file in one tier, on one node.
+         */
+        CachedCopy: {
+            /** Url */
+            url: string;
+            /** Kind */
+            kind: string;
+            /**
+             * Node
+             * @default null
+             */
+            node?: string | null;
+            /** Key */
+            key: string;
+        };
         /** CachedFile */
         CachedFile: {
             /**
@@ -1797,6 +1816,11 @@ export interface components {
              * @description The list in a form that may be saved: without queries and passwords.
              */
             text: string;
+            /**
+             * Is Redacted
+             * @description Whether `text` leaves anything out.
+             */
+            is_redacted: boolean;
             /** Files Cached */
             files_cached: number | null;
             /**
@@ -1976,13 +2000,19 @@ export interface components {
              */
             reuse?: boolean;
             /**
+             * Copies
+             * @default null
+             */
+            copies?: components["schemas"]["CachedCopy"][] | null;
+            /**
              * Urls
+             * @description In place of `copies`: these files, in every tier and on every node.
              * @default null
              */
             urls?: string[] | null;
             /**
              * Search
-             * @description In place of `urls`: every file that the list shows for this search.
+             * @description In place of `copies`: every row that the list shows for this search.
              * @default null
              */
             search?: string | null;
@@ -2084,11 +2114,13 @@ export interface components {
             counts: number[];
             /** Underflow */
             underflow: number;
-            /**
-             * Overflow
-             * @description ROOT counts values that are not numbers here too.
-             */
+            /** Overflow */
             overflow: number;
+            /**
+             * Nan
+             * @description The values that are not numbers. They are in no other count.
+             */
+            nan: number;
             /** Mean */
             mean: number | null;
             /**
@@ -2350,9 +2382,16 @@ export interface components {
         Quantity: {
             /**
              * Expression
-             * @description A column, or C++ as for Define.
+             * @description The whole name of a column, or else C++ as for Define.
+             * @default
              */
-            expression: string;
+            expression?: string;
+            /**
+             * Column
+             * @description In place of `expression`: a column's name, which is never read as C++.
+             * @default
+             */
+            column?: string;
             /**
              * Filter
              * @default

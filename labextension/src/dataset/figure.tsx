@@ -59,8 +59,9 @@ export function Figure(props: { histogram: Histogram; caption: string; logarithm
     'In range': formatCount(inside),
     Below: formatCount(histogram.underflow),
     Above: formatCount(histogram.overflow),
-    Mean: histogram.mean === null ? '–' : digits.format(histogram.mean),
-    'Std dev': histogram.std_dev === null ? '–' : digits.format(histogram.std_dev),
+    ...(histogram.nan > 0 && { 'Not a number': formatCount(histogram.nan) }),
+    'Mean in range': histogram.mean === null ? '–' : digits.format(histogram.mean),
+    'Std dev in range': histogram.std_dev === null ? '–' : digits.format(histogram.std_dev),
   };
   const label = `Histogram of ${caption}, in ${histogram.bins} bins from ${histogram.low} to ${histogram.high}`;
   return (

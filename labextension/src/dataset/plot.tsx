@@ -8,8 +8,10 @@ import { useAction } from '../components/action';
 import { Empty, Failure, Warning } from '../components/notices';
 import { Figure } from './figure';
 
-/** As typed. */
-export type Form = Record<'expression' | 'filter' | 'bins' | 'low' | 'high', string>;
+type Typed = 'expression' | 'filter' | 'bins' | 'low' | 'high';
+
+/** As typed. `column` is the column that was clicked last. While `expression` equals it, that is a name and no C++. */
+export type Form = Record<Typed, string> & { column?: string };
 
 export const EMPTY_FORM: Form = { expression: '', filter: '', bins: '', low: '', high: '' };
 
@@ -44,14 +46,15 @@ export function Plot(props: {
       await requests.cancel(errand.id);
     }
     const [expression, filter] = [form.expression.trim(), form.filter.trim()];
-    const quantity = { expression, filter, bins: given(form.bins), low: given(form.low), high: given(form.high) };
+    const what = form.expression === form.column ? { column: form.column } : { expression };
+    const quantity = { ...what, filter, bins: given(form.bins), low: given(form.low), high: given(form.high) };
     const first = await requests.plot({ cluster: cluster.name, text: props.text, tree: props.tree, quantity });
     const begun = { id: first.id, caption: filter ? `${expression}   where ${filter}` : expression };
     setAsked({ ...begun, first });
     props.onAsked(begun);
   }
 
-  const input = (name: keyof Form) => ({
+  const input = (name: Typed) => ({
     value: form[name],
     spellCheck: false,
     onChange: (event: React.ChangeEvent<HTMLInputElement>) => props.onForm({ ...form, [name]: event.target.value }),

@@ -14,7 +14,15 @@ import { counted, formatBytes } from '../format';
 import { EMPTY_FORM, Plot, type Asked, type Form } from './plot';
 import { RegisteredDatasets } from './registered';
 
-export type DatasetState = { text?: string; tree?: string | null; cluster?: string; form?: Form; plot?: Asked | null };
+export type DatasetState = {
+  text?: string;
+  /** Whether `text` has lost queries or passwords. */
+  isRedacted?: boolean;
+  tree?: string | null;
+  cluster?: string;
+  form?: Form;
+  plot?: Asked | null;
+};
 
 // The workspace is saved whole at every change of layout.
 const LONGEST_SAVED = 200_000;
@@ -35,7 +43,8 @@ export function DatasetView(props: Surroundings & { memory: Memory<DatasetState>
   const [preferred, setPreferred] = React.useState(memory.state.cluster ?? props.focused);
   const cluster = running.find(({ name }) => name === preferred) ?? running[0];
   const [typed, setTyped] = React.useState(memory.state.text ?? '');
-  const [opened, setOpened] = React.useState({ text: typed, times: 0 });
+  // Without its query a URL may be another file, so such a list waits for the user.
+  const [opened, setOpened] = React.useState({ text: memory.state.isRedacted ? '' : typed, times: 0 });
 
   function open(text = typed, tree: string | null = null): void {
     abandonPlot(props.requests, memory.state);
@@ -92,12 +101,12 @@ function Opened(
     React.useCallback(() => requests.dataset({ text, cluster, file, tree }), [requests, text, cluster, file, tree]),
   );
   const dataset = useLast(value);
-  const saved = dataset?.text;
+  const { text: saved, is_redacted: isRedacted } = dataset ?? {};
   React.useEffect(() => {
     if (saved !== undefined) {
-      memory.save({ text: saved.length <= LONGEST_SAVED ? saved : '' });
+      memory.save({ text: saved.length <= LONGEST_SAVED ? saved : '', isRedacted });
     }
-  }, [memory, saved]);
+  }, [memory, saved, isRedacted]);
   const files = React.useMemo(() => shortNames(dataset?.files ?? []), [dataset?.files]);
 
   if (!dataset) {
@@ -138,7 +147,7 @@ function Opened(
           <Columns
             columns={value.columns}
             chosen={form.expression}
-            onChoose={(expression) => setForm({ ...form, expression, bins: '', low: '', high: '' })}
+            onChoose={(column) => setForm({ ...form, column, expression: column, bins: '', low: '', high: '' })}
           />
         ) : (
           <Loading>Reading the file’s layout…</Loading>

@@ -1,14 +1,16 @@
 """The notebook code that makes the same histogram as the dataset view."""
 
-from hepdeck_model.histograms import Binning, Quantity
+from hepdeck_model.histograms import Binning, Derivation
 from hepdeck_model.urls import redact
 from hepdeck_server.lab.data.pasted import QUERIES_LEFT_OUT
 
 
-def notebook_code(cluster: str, patterns: list[str], tree: str, quantity: Quantity, bins: Binning) -> str:
+def notebook_code(
+    cluster: str, patterns: list[str], tree: str, title: str, derivation: Derivation, bins: Binning
+) -> str:
     """Notebooks are shared, so the code holds nothing that may be a credential."""
     shown = [redact(pattern) for pattern in patterns]
-    calls, column = quantity.calls()
+    calls, column = derivation.calls, derivation.column
     lines = [
         "import ROOT",
         "",
@@ -25,7 +27,7 @@ def notebook_code(cluster: str, patterns: list[str], tree: str, quantity: Quanti
         "",
         "canvas = ROOT.TCanvas()",
         # With a backslash in a title, ROOT's notebook display would fetch MathJax from the internet.
-        f"histogram.GetXaxis().SetTitle({_quoted(' '.join(quantity.expression.replace('\\', ' ').split()))})",
+        f"histogram.GetXaxis().SetTitle({_quoted(' '.join(title.replace('\\', ' ').split()))})",
         "histogram.Draw()",
         "canvas.Draw()",
     ]
