@@ -15,6 +15,8 @@ from hepdeck_backends.worker_plugin import task_key
 from hepdeck_engine.tasks import MergeTask, Plan, Task
 from hepdeck_model.errors import ClusterError, Error, RunError
 
+_PATIENCE_SECONDS = 1
+
 
 class DaskExecution(ClusterExecution):
     def __init__(self, connection: Connection, plan: Plan, client: Client, head: tuple[Any, ...]) -> None:
@@ -57,9 +59,16 @@ class DaskExecution(ClusterExecution):
         super()._check()
 
     def fetch(self, task_id: str) -> bytes:
+        """If the result's worker is lost, this waits until Dask has run the task again."""
+        future = self._futures[task_id]
+        while future.status in ("pending", "lost"):
+            with self._explained():
+                try:
+                    future.exception(timeout=_PATIENCE_SECONDS)  # waits like `result`, but starts no transfer
+                except TimeoutError:
+                    self._keep_watch()
         with self._explained():
-            result: bytes = self._futures[task_id].result()
-            return result
+            return future.result()
 
     def release(self) -> None:
         """Tasks that nobody holds are cancelled, and workers then end their runners."""

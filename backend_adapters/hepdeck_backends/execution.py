@@ -11,7 +11,7 @@ from hepdeck_backends.connection import Connection
 from hepdeck_engine.placement import Lane
 from hepdeck_engine.reduction import FAN_IN
 from hepdeck_engine.tasks import Plan, Task
-from hepdeck_model.errors import ClusterError, RunError
+from hepdeck_model.errors import ClusterError, RunCancelledError, RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
 _CHECK_INTERVAL = 1.0
@@ -26,6 +26,7 @@ class ClusterExecution(ABC):
         self._connection = connection
         self._plan = plan
         self._next_check = time.monotonic() + _CHECK_INTERVAL
+        self._reported: RunRecord | None = None
         self._said: str | None = None
         self._why_no_workers: str | None = None
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
@@ -80,7 +81,14 @@ class ClusterExecution(ABC):
             print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
             self._said = why
 
+    def _keep_watch(self) -> None:
+        """During a wait for one result: notice a cancellation or a cluster that has failed."""
+        ClusterExecution._check(self)
+        if self._reported and not self.report(self._reported.model_copy(update={"waiting_for": self._why_no_workers})):
+            raise RunCancelledError("The run was cancelled.")
+
     def report(self, run: RunRecord) -> bool:
+        self._reported = run
         with suppress(ClusterError):
             return bool(self._connection.ask("hepdeck_report", record=run.model_dump_json()))
         return True

@@ -24,6 +24,7 @@ class ClusterExecutor(Connection):
         self._backend = backend = lifecycle.backend_of(self.record)
         self.shares_cache = lifecycle.shares_cache(self.record)
         self.shares_place = partial(lifecycle.shares_place, self.record)
+        self.shares_disks = backend.shares_disks and self.record.is_here
         self.is_on_platform = isinstance(backend, PlatformBackend)
         self._client = self.connect(*backend.scheduler()) if isinstance(backend, AttachedBackend) else self.control
         self._inboxes: dict[str, SimpleQueue[TaskRecord]] = {}

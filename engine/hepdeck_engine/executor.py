@@ -25,7 +25,7 @@ class Execution(Protocol):
         """Start a task, on one of `workers` if any are given and still there. A merge takes its inputs over."""
 
     def discard(self, task_id: str) -> None:
-        """Forget a task that failed. It may be submitted again."""
+        """Forget a task that has ended, and free its result. One that failed may be submitted again."""
 
     def finished(self) -> list[TaskRecord]:
         """Wait briefly for tasks to end. One that had to be run again is reported again."""
@@ -41,6 +41,10 @@ class Executor(Protocol):
     @property
     def name(self) -> str:
         """The cluster's name."""
+
+    @property
+    def shares_disks(self) -> bool:
+        """Whether a path surely means the same file to the workers as to this process."""
 
     def execute(self, plan: Plan) -> AbstractContextManager[Execution]:
         """Begin a run. Leaving the context cancels what is left of it."""

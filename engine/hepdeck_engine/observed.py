@@ -22,6 +22,10 @@ class Observed:
     def name(self) -> str:
         return self._executor.name
 
+    @property
+    def shares_disks(self) -> bool:
+        return self._executor.shares_disks
+
     @contextmanager
     def execute(self, plan: Plan) -> Iterator[Execution]:
         with self._observing() as observer, self._executor.execute(plan) as execution:

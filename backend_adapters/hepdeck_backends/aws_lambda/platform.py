@@ -3,6 +3,7 @@
 import pickle
 import secrets
 import threading
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 
@@ -122,6 +123,11 @@ class _LambdaWork(Work[Blob]):
 
     def read(self, result: Blob) -> bytes:
         return self._folder.get(result) if isinstance(result, str) else result
+
+    def discard(self, result: Blob) -> None:
+        if isinstance(result, str):
+            with suppress(Error):  # the run's end removes it too
+                self._folder.delete([result])
 
     def close(self, *, was_interrupted: bool) -> None:  # noqa: ARG002
         self._is_over.set()

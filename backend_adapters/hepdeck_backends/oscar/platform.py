@@ -2,6 +2,7 @@
 
 import pickle
 import threading
+from contextlib import suppress
 from dataclasses import replace
 
 from hepdeck_backends.launch import WorkerLaunch
@@ -16,8 +17,10 @@ from hepdeck_backends.platforms.folder import RUNS, Folder
 from hepdeck_backends.platforms.platform import Platform, Seat, Work, record_of
 from hepdeck_backends.platforms.vault import Vault, s3_client
 from hepdeck_engine import versions
+from hepdeck_engine.kernel_merging import merges_in_kernel
 from hepdeck_engine.reduction import FAN_IN
 from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Task
+from hepdeck_model.errors import Error
 from hepdeck_model.records import TaskRecord
 
 _LONGEST_BEAT = 5
@@ -83,7 +86,9 @@ class _OscarWork(Work[Node]):
         return exchange.outcome(basis, posting)
 
     def _needs_reducer(self, task: ChunkTask) -> bool:
-        return not self._mappers_merge and max(task.parts or 1, self._plan.sources[task.graph]) > 1
+        if self._mappers_merge or merges_in_kernel(self._plan.graphs[task.graph]):
+            return False
+        return max(task.parts or 1, self._plan.sources[task.graph]) > 1
 
     def _basis(self, task: Task) -> str:
         """Another run comes to the same one only where reuse would be safe: for pure code on an unchanged file."""
@@ -97,6 +102,10 @@ class _OscarWork(Work[Node]):
     def read(self, result: Node) -> bytes:
         stored: Result = pickle.loads(self._folder.get(objects.result_name(result)))
         return stored.partial
+
+    def discard(self, result: Node) -> None:
+        with suppress(Error):  # the run's end removes it too
+            self._folder.delete([objects.result_name(result)])
 
     def close(self, *, was_interrupted: bool) -> None:
         self._platform.exchanges.remove(self._exchange)

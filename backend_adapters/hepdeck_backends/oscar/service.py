@@ -25,6 +25,7 @@ from hepdeck_backends.platforms.post import Post
 from hepdeck_backends.platforms.vault import Vault, s3_client
 from hepdeck_engine import versions
 from hepdeck_engine.faults import ReadError
+from hepdeck_engine.kernel_merging import merges_in_kernel
 from hepdeck_engine.reuse.checking import check
 from hepdeck_engine.runners.slot import TaskCancelledError
 from hepdeck_engine.tasks import CheckTask, ChunkTask, MergeTask, Plan, Task
@@ -110,7 +111,11 @@ class Service:
         return None if record.error else result
 
     def _span(self, task: Task, inputs: tuple[Node, ...], record: TaskRecord) -> Span | None:
-        if not self._functions.mappers_merge or record.error:
+        if (
+            not self._functions.mappers_merge
+            or record.error
+            or merges_in_kernel(self._functions.plan.graphs[task.graph])
+        ):
             return None
         if isinstance(task, ChunkTask) and not task.reads_nothing:
             files = self._functions.plan.sources[task.graph]

@@ -44,7 +44,11 @@ class Desk:
         self._doing: dict[str, tuple[str, float]] = {}
         self._last_chunks: dict[str, TaskRecord] = {}
         scheduler.handlers.update(
-            hepdeck_open=self._open, hepdeck_submit=self._submit, hepdeck_fetch=self._fetch, hepdeck_close=self._close
+            hepdeck_open=self._open,
+            hepdeck_submit=self._submit,
+            hepdeck_fetch=self._fetch,
+            hepdeck_discard=self._discard,
+            hepdeck_close=self._close,
         )
 
     async def _open(self, run: str, plan: bytes, kernel_versions: dict[str, str]) -> int:
@@ -64,6 +68,11 @@ class Desk:
 
     async def _fetch(self, run: str, task_id: str) -> bytes:
         return await self._threads.call(self._run(run).work.read, self._run(run).results[task_id])
+
+    async def _discard(self, run: str, task_id: str) -> str:
+        if (result := self._run(run).results.pop(task_id, None)) is not None:
+            await self._threads.call(self._run(run).work.discard, result)
+        return ""
 
     async def _perform(self, run: _Run, task: Task, workers: list[str]) -> None:
         inputs = [run.results.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []

@@ -23,7 +23,7 @@ class PlatformExecution(ClusterExecution):
         self._ask("hepdeck_submit", task=pickle.dumps(task), workers=list(workers))
 
     def discard(self, task_id: str) -> None:
-        pass
+        self._ask("hepdeck_discard", task_id=task_id)
 
     def fetch(self, task_id: str) -> bytes:
         return bytes(self._ask("hepdeck_fetch", task_id=task_id))

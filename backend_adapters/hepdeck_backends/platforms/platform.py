@@ -35,6 +35,9 @@ class Work[R](ABC):
     @abstractmethod
     def read(self, result: R) -> bytes: ...
 
+    def discard(self, result: R) -> None:  # noqa: B027
+        """Free a result that no task will need."""
+
     @abstractmethod
     def close(self, *, was_interrupted: bool) -> None:
         """End the tasks under way, and remove what the run has stored."""

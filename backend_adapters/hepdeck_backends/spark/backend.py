@@ -20,7 +20,7 @@ _REMOTE = re.compile(rf"spark://{_HOSTS}(,{_HOSTS})*|k8s://(https?://)?[\w.\[\]:
 # What Spark itself hides in its logs, less the settings that only name a file.
 _SECRET = re.compile(r"(?i)(secret|password|token|access[.]?key)(?!.*file$)")
 FIXED = {
-    "spark.speculation": "false",  # two attempts at once would write the same file of a Snapshot
+    "spark.speculation": "false",  # a second attempt would take a core that another task has been given
     "spark.dynamicAllocation.enabled": "false",  # Spark sees no backlog, since it gets a task only for a free core
     "spark.python.worker.reuse": "true",
 }

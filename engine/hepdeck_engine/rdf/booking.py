@@ -1,14 +1,12 @@
 """Checks an action as it is booked, so that a mistake is raised where it is typed and the frame stays usable."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import ROOT
 
-from hepdeck_engine.dataset import File, Source
-from hepdeck_engine.rdf.snapshots import Destination
+from hepdeck_engine.dataset import Dataset
+from hepdeck_engine.rdf.snapshot_call import snapshot_arguments
 from hepdeck_model.errors import InputError
-from hepdeck_model.globs import absolute
 from hepdeck_model.shape import suggestion
 
 REFUSED = {
@@ -18,16 +16,12 @@ REFUSED = {
 }
 
 
-def checked_arguments(
-    frame: Any, sources: Sequence[Source], name: str, args: list[Any], kwargs: dict[str, Any]
-) -> list[Any]:
+def checked_arguments(frame: Any, dataset: Dataset, name: str, args: list[Any], kwargs: dict[str, Any]) -> list[Any]:
     """The arguments that workers get. `frame` is the local twin of the node that the action is booked on."""
     if name == "Snapshot":
-        if kwargs or not 2 <= len(args) <= 4:
-            raise InputError("Snapshot takes a name, a file and optionally columns and options, in that order.")
-        args = [str(args[0]), absolute(str(args[1])), *args[2:]]
-        _check_snapshot(args, sources)
-        columns = [arg for arg in args[2:3] if not isinstance(arg, str)]  # a single string is a regular expression
+        args = snapshot_arguments(dataset, args, kwargs)
+        # ROOT passes over "#v", the size of v.
+        columns = [] if isinstance(args[1], str) else [column.removeprefix("#") for column in args[1]]
     elif name == "AsNumpy":
         columns = [*args[:1], kwargs.get("columns") or []]
     elif name.startswith(("Histo", "Profile")):
@@ -49,14 +43,6 @@ def _names(arguments: list[Any]) -> list[str]:
     lists = (list, tuple, ROOT.std.vector["std::string"])
     nested = [argument if isinstance(argument, lists) else [argument] for argument in arguments]
     return [str(name) for names in nested for name in names if isinstance(name, (str, ROOT.std.string)) and str(name)]
-
-
-def _check_snapshot(args: list[Any], sources: Sequence[Source]) -> None:
-    if len(args) == 4 and str(args[3].fMode).lower() == "update":
-        raise InputError("Snapshot cannot UPDATE a file, since each chunk writes its own.")
-    destination = Destination.of(args[1])
-    if any(isinstance(source, File) and destination.has_part(source.url) for source in sources):
-        raise InputError("This Snapshot would overwrite the files that it reads. Give it another file name.")
 
 
 def _check_model(name: str, model: Any) -> None:

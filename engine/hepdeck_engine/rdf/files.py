@@ -11,7 +11,7 @@ from hepdeck_cache.steering import as_named
 from hepdeck_engine.dataset import File
 from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.rdf import origins
-from hepdeck_engine.rdf.interpreter import cause, collected_errors
+from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
 from hepdeck_model.shape import suggestion
 from hepdeck_model.urls import redact
 
@@ -71,8 +71,8 @@ def _contents(handle: Any, file: File) -> Contents:
     about = (str(handle.GetUUID().AsString()), handle.GetEND(), is_slow)
     kind = _class_name(handle, file.name)
     if kind == "ROOT::RNTuple":
-        clusters = ROOT.Internal.RDF.GetClustersAndEntries(file.name, origins.ntuple_url(file.url)).first
-        return Contents(None, sorted({0, *(cluster.fLastEntryPlusOne for cluster in clusters)}), *about)
+        ends = support("ntuple_clusters.hxx").ClusterEndsOf(file.name, origins.ntuple_url(file.url))
+        return Contents(None, sorted({0, *ends}), *about)
     if kind not in ("TTree", "TNtuple", "TNtupleD"):
         raise _UnfitError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")
     tree = handle.Get(file.name)

@@ -1,10 +1,11 @@
 """Makes dataframes on one executor, and runs their graphs."""
 
+import glob
 import itertools
 import sys
 import tempfile
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import ROOT
 
 from hepdeck_engine import specification
 from hepdeck_engine.executor import Executor
+from hepdeck_engine.kernel_merging import KernelMerging
 from hepdeck_engine.rdf import partials
 from hepdeck_engine.rdf.datasets import open_dataset
 from hepdeck_engine.rdf.head import Head
@@ -20,8 +22,9 @@ from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.live import LiveCanvas
 from hepdeck_engine.rdf.planning import plan_run
 from hepdeck_engine.rdf.proxies import Frame
-from hepdeck_engine.rdf.snapshots import Destination
+from hepdeck_engine.rdf.snapshot_outputs import SnapshotOutputs
 from hepdeck_engine.run import Run
+from hepdeck_engine.snapshot.target import Target
 from hepdeck_model.errors import InputError
 from hepdeck_model.records import RunRecord
 
@@ -65,11 +68,18 @@ class Frames:
         for index, (head, graph) in enumerate(zip(actions, plan.graphs, strict=True)):
             if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
                 canvases[index] = LiveCanvas(graph, head.drawables_dict)
-        run = Run(self._executor, plan, [head.opened.dataset for head in actions], canvases, reuse_notes=notes)
+        datasets = [head.opened.dataset for head in actions]
+        outputs = SnapshotOutputs(list(map(_targets, actions.values())), [each.skips_bad_files for each in datasets])
+        executor = KernelMerging(self._executor, outputs.unload, partials.merge_packed)
+        run = Run(executor, plan, datasets, canvases, reuse_notes=notes)
         try:
-            run.carry_out(lambda results: self._deliver(list(actions.values()), results))
+            with ExitStack() as cleanup:
+                outputs.begin(cleanup)
+                try:
+                    run.carry_out(lambda results: self._deliver(list(actions.values()), results, outputs))
+                finally:
+                    self.last_run = run.record
         finally:
-            self.last_run = run.record
             for node in itertools.chain(*actions.values()):
                 node.failed = node.value is None
             for canvas in canvases.values():
@@ -81,15 +91,29 @@ class Frames:
             )
         return len(actions)
 
-    def _deliver(self, actions: list[list[Any]], results: list[bytes]) -> None:
+    def _deliver(self, actions: list[list[Any]], results: list[bytes], outputs: SnapshotOutputs) -> None:
+        pieces_of = {}
         # Histograms must not become the property of whatever file the user has open.
         with ROOT.TDirectory.TContext(ROOT.nullptr):
             for nodes, result in zip(actions, results, strict=True):
                 for node, merged in zip(nodes, partials.unpacked(result), strict=True):
-                    node.value = self._value(node.operation, merged)
+                    if node.operation.name == "Snapshot":
+                        pieces_of[node] = merged
+                    else:
+                        node.value = partials.final_value(node.operation.name, merged)
+            outputs.publish({node.operation.args[0]: pieces for node, pieces in pieces_of.items()})
+            for node in pieces_of:
+                target = node.operation.args[0]
+                node.value = self._frame_over(target, outputs.files(target))
 
-    def _value(self, operation: Any, merged: Any) -> Any:
-        if operation.name != "Snapshot":
-            return partials.final_value(operation.name, merged)
-        Destination.of(operation.args[1]).remove_parts_except(merged)
-        return self.make(operation.args[0], merged)
+    def _frame_over(self, target: Target, files: list[str]) -> Any:
+        """Return a dataframe over a Snapshot's output: a local one, if workers may not see that file."""
+        if not target.is_on_disk:
+            return self.make(target.name, files)
+        if target.keeps_parts or self._executor.shares_disks:
+            return self.make(target.name, list(map(glob.escape, files)))
+        return ROOT.RDataFrame(target.name, files)
+
+
+def _targets(actions: list[Any]) -> dict[int, Target]:
+    return {place: node.operation.args[0] for place, node in enumerate(actions) if node.operation.name == "Snapshot"}

@@ -4,6 +4,7 @@ ROOT merges two results. Only the cases that it gets wrong, and those that are n
 """
 
 import pickle
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -19,8 +20,18 @@ type _Cuts = list[tuple[str, int, int]]
 """Each named filter, with the entries that passed it and those that it saw."""
 
 
-def unpacked(partial: bytes) -> list[Any]:
-    return list(map(pickle.loads, pickle.loads(partial)))
+def unpacked(packed: bytes) -> list[Any]:
+    return list(map(pickle.loads, pickle.loads(packed)))
+
+
+def merge_packed(graph: Graph, inputs: list[bytes]) -> bytes:
+    """Merge the partial results of tasks, which are in dataset order."""
+    filled = [result for result in inputs if result]
+    if len(filled) <= 1:
+        return b"".join(filled)
+    # Histograms must not become the property of whatever file the user has open.
+    with ROOT.TDirectory.TContext(ROOT.nullptr):
+        return pickle.dumps(list(map(pickle.dumps, reduce(partial(merge, graph), map(unpacked, filled)))))
 
 
 def take(name: str, promise: Any) -> Any:

@@ -48,15 +48,17 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
             node.rdf_node = twin
             return Frame(node)
 
-        operation.args = booking.checked_arguments(parent.rdf_node, head.sources, name, operation.args, kwargs)
+        operation.args = booking.checked_arguments(parent.rdf_node, head.opened.dataset, name, operation.args, kwargs)
+        if name == "Snapshot":
+            operation.kwargs = {}
         result = Result(head.add(parent, operation))
-        if name == "AsNumpy":
-            lazy = kwargs.get("lazy", False)
-        elif name == "Snapshot":
-            lazy = len(args) == 4 and args[3].fLazy
-        else:
-            lazy = True
-        return result if lazy else result.GetValue()
+        if name == "Snapshot" and not operation.args[2].fLazy:
+            try:
+                result.GetValue()
+            finally:
+                # A traceback keeps a failed Snapshot alive, and a later run must not write its file unasked.
+                result.proxied_node.has_user_references = False
+        return result.GetValue() if name == "AsNumpy" and not kwargs.get("lazy", False) else result
 
 
 @like_stock
@@ -68,6 +70,9 @@ class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
 
     def IsReady(self) -> bool:
         return self.proxied_node.value is not None
+
+    def __dir__(self) -> list[str]:
+        return ["GetValue", "IsReady", *(dir(self.GetValue()) if self.IsReady() else ())]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):  # IPython looks for such methods, and must not start a run by it

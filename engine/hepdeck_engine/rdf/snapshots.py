@@ -1,60 +1,73 @@
-"""A Snapshot writes one file for each chunk: out.root becomes out_00000_000.root, out_00001_000.root and so on."""
+"""A runner's part in a Snapshot: writes one chunk's output, and sends it to the kernel or to the folder of parts."""
 
 import pickle
-import re
-from dataclasses import dataclass
+import uuid
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import ROOT
 
-from hepdeck_engine.rdf.locations import listing
-from hepdeck_engine.tasks import ChunkTask, Step
+from hepdeck_engine.rdf.interpreter import cause, support
+from hepdeck_engine.snapshot.parts import HEAD_SIZE, fingerprint
+from hepdeck_engine.snapshot.pieces import Piece
+from hepdeck_engine.snapshot.storage import Disk, locate
+from hepdeck_engine.snapshot.target import Target
+from hepdeck_engine.tasks import ChunkTask, Step, url_of
 from hepdeck_model.errors import RunError
-from hepdeck_model.globs import split_query
-from hepdeck_model.urls import redact
 
 
-@dataclass(frozen=True)
-class Destination:
-    folder: str
-    stem: str
-    query: str
-
-    @classmethod
-    def of(cls, location: str) -> "Destination":
-        path, query = split_query(location)
-        folder, _, name = path.rpartition("/")
-        return cls(folder, name.removesuffix(".root"), query)
-
-    def part(self, position: int, part: int, halves: str) -> str:
-        """Padded, so that a glob lists the parts in dataset order."""
-        return f"{self.folder}/{self.stem}_{position:05}_{part:03}{halves and f'_{halves}'}.root{self.query}"
-
-    def has_part(self, location: str) -> bool:
-        stem = re.escape(f"{self.folder}/{self.stem}")
-        return bool(re.fullmatch(rf"{stem}_\d{{5,}}_\d{{3,}}(_[01]+)?\.root(\?.*)?", location))
-
-    def remove_parts_except(self, written: list[str]) -> None:
-        """Parts left by an earlier Snapshot to the same name would be read twice by a glob."""
-        for name in listing(self.folder, self.query):
-            location = f"{self.folder}/{name}{self.query}"
-            if self.has_part(location) and location not in written and ROOT.gSystem.Unlink(location) != 0:
-                raise RunError(f"Cannot remove {redact(location)}, a part of an earlier Snapshot to the same name.")
+def book(parent: Any, step: Step, _task: ChunkTask) -> Any:
+    """Book a Snapshot to the runner's own directory, in the same event loop as the other actions."""
+    (target, columns, options), _ = pickle.loads(step.arguments)
+    options.fLazy, options.fMode, options.fOverwriteIfExists = True, "RECREATE", False
+    if not isinstance(columns, str):
+        columns = ROOT.std.vector["std::string"](columns)
+    return parent.Snapshot(_name_in_piece(target), str(_scratch_file(step)), columns, options)
 
 
-def book(parent: Any, step: Step, task: ChunkTask) -> Any:
-    """Book a Snapshot that writes the chunk's part in the same event loop as the other actions."""
-    args, _ = pickle.loads(step.arguments)
-    options = args[3] if len(args) > 3 else ROOT.RDF.RSnapshotOptions()
-    options.fLazy = True
-    return parent.Snapshot(args[0], _part(step, task), args[2] if len(args) > 2 else "", options)
+def take(_booked: Any, step: Step, task: ChunkTask) -> list[Piece]:
+    """Return the partial result of a finished Snapshot."""
+    (target, _, _), _ = pickle.loads(step.arguments)
+    path = _scratch_file(step)
+    try:
+        info = support("snapshot.hxx").PieceInfo(str(path), _name_in_piece(target), target.is_ntuple)
+        piece = Piece(
+            task.position,
+            url_of(task) or "the empty source",
+            info.entries,
+            dict(zip(map(str, info.columns), map(str, info.types), strict=True)),
+            info.compression,
+            path.stat().st_size,
+            fingerprint(Disk().read(str(path), HEAD_SIZE)),
+        )
+        if target.keeps_parts:
+            return [replace(piece, staged_path=_stage(path, target))]
+        return [replace(piece, content=path.read_bytes())]
+    except (TypeError, ROOT.std.exception) as error:
+        raise RunError(f"Snapshot could not write in the worker's {path.parent}: {cause(error)}") from None
+    finally:
+        path.unlink(missing_ok=True)
 
 
-def take(_booked: Any, step: Step, task: ChunkTask) -> list[str]:
-    """The partial result of a finished Snapshot."""
-    return [_part(step, task)]
+def _scratch_file(step: Step) -> Path:
+    return Path(f"hepdeck-snapshot-{step.id}.root").absolute()
 
 
-def _part(step: Step, task: ChunkTask) -> str:
-    args, _ = pickle.loads(step.arguments)
-    return Destination.of(args[1]).part(task.position, task.part, task.halves)
+def _name_in_piece(target: Target) -> str:
+    """The kernel makes the folders of a single file."""
+    return target.name if target.keeps_parts else target.name.rpartition("/")[2]
+
+
+def _stage(path: Path, target: Target) -> str:
+    """Each attempt has a name of its own, since a worker that was given up for lost may still be writing."""
+    storage, _ = locate(target.location)
+    staged_path = f"{target.draft_path}/{uuid.uuid4().hex}.partial"
+    with target.explained():
+        if storage.status(target.draft_path) is None:
+            raise RunError(
+                f"this worker does not see the kernel's {target.shown}. "
+                "With parts=True, write to a shared filesystem or a root:// URL."
+            )
+        storage.upload(path, staged_path)
+    return staged_path

@@ -14,6 +14,7 @@ from hepdeck_model.records import RunRecord, TaskRecord
 
 class Alone:
     name = "alone"
+    shares_disks = True
 
     def __init__(self, directory: Path, environment: Callable[[Path], Mapping[str, str]]) -> None:
         self.slot = Slot(self.name, directory, directory / "slot", environment)

@@ -84,6 +84,22 @@ def test_a_task_whose_worker_is_killed_counts_once(backend, tree_urls, tmp_path)
     assert (tmp_path / "died").exists()
 
 
+def test_a_snapshot_is_one_file_in_order_although_a_worker_is_killed(backend, tree_urls, tmp_path):
+    frame = backend.RDataFrame("t", tree_urls, npartitions=6).Filter(f'x != 190 || dies_once("{tmp_path}/died")')
+    histogram = frame.Histo1D(MODEL, "x")
+
+    back = frame.Snapshot("t", tmp_path / "out.root", ["x"])
+
+    assert histogram.GetEntries() == 300
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["died", "out.root"]
+    assert back.AsNumpy()["x"].tolist() == list(range(300))
+
+
+def test_a_snapshot_keeps_parts_at_an_origin(backend, relay, tree_urls, tmp_path):
+    back = backend.RDataFrame("t", tree_urls[:2]).Snapshot("t", relay.url(tmp_path.name), ["x"], parts=True)
+    assert back.AsNumpy()["x"].tolist() == list(range(200))
+
+
 def test_a_users_error_comes_back_with_its_cause(backend, tree_urls):
     frame = backend.RDataFrame("t", tree_urls[:1]).Filter('if (x == 7) throw std::range_error("no muon"); return true;')
     with pytest.raises(hepdeck.Error, match="no muon") as raised:

@@ -1,0 +1,55 @@
+"""One chunk's output, and the rule that gives the outputs of all chunks one layout."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from hepdeck_model.errors import RunError
+
+
+@dataclass(frozen=True)
+class Piece:
+    """A whole ROOT file. A Snapshot's partial result is a list of pieces, in dataset order."""
+
+    position: int
+    """Of the chunk's source in the dataset."""
+    source: str
+    """The chunk's file, fit to be shown."""
+    entries: int
+    layout: Mapping[str, str]
+    """The type of each top-level branch or field."""
+    compression: int
+    size: int
+    fingerprint: str
+    content: bytes = b""
+    """The file, on its way to the kernel."""
+    offset: int = 0
+    """Where the kernel's spool has the file, once it has arrived."""
+    staged_path: str = ""
+    """Where the worker has put the file instead, if the Snapshot keeps parts."""
+
+
+def filled(pieces: Sequence[Piece]) -> list[Piece]:
+    """Return the pieces that have entries. Without any, the first stands for the empty output."""
+    return [piece for piece in pieces if piece.entries] or [pieces[0]]
+
+
+def check_layouts(pieces: Sequence[Piece], *, drops_extra_columns: bool) -> None:
+    """Raise unless all pieces fit the first. As in local RDataFrame, the first file decides the output's columns."""
+    first, kept = pieces[0], filled(pieces)
+    for piece in kept:
+        for column in first.layout:
+            if column not in piece.layout:
+                raise RunError(
+                    f"Snapshot: {piece.source} lacks the column {column!r}, which {first.source} has. "
+                    "List the columns to write, or give it a value with DefaultValueFor."
+                )
+            if piece.layout[column] != kept[0].layout[column]:
+                raise RunError(
+                    f"Snapshot: the column {column!r} is {kept[0].layout[column]} in {kept[0].source}, but "
+                    f"{piece.layout[column]} in {piece.source}. Give it one type with Redefine, or leave it out."
+                )
+        if not drops_extra_columns and (extra := [column for column in piece.layout if column not in first.layout]):
+            raise RunError(
+                f"Snapshot: {piece.source} has the column {extra[0]!r}, which {first.source} lacks. "
+                "List the columns to write."
+            )
