@@ -31,6 +31,10 @@ class Quantity(UserInput):
             raise ValueError(f"The range must begin below its end, and {self.low:g} is not below {self.high:g}.")
         return self
 
+    @property
+    def text(self) -> str:
+        return self.column or self.expression
+
 
 class Derivation(Shape):
     """How the plotted values come from a dataframe."""

@@ -22,14 +22,14 @@ from hepdeck_model.clusters import StartRequest
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import InputError
 from hepdeck_model.file_lists import parse
-from hepdeck_model.histograms import Binning, Derivation
+from hepdeck_model.histograms import Derivation, Histogram
 from hepdeck_server.lab.data import contents, errands, pasted
 from hepdeck_server.lab.data.listings import Listings
 from hepdeck_server.lab.data.messages import ListingQuery, Order
 from hepdeck_server.lab.data.notebook_code import notebook_code
 
 CLUSTER = "plots"
-ONE_BIN = Binning(bins=1, low=0, high=1)
+ONE_BIN = Histogram(bins=1, low=0, high=1, counts=[0], underflow=0, overflow=0, nan=0, mean=None, std_dev=None)
 
 
 class Lab:

@@ -20,8 +20,9 @@ from hepdeck_model.shape import suggestion
 _SAMPLE_ENTRIES = 100_000
 _TAIL = 0.005
 _MOST_OUTSIDE = 0.05
-# asinh is a logarithm that takes both signs, so one fixed histogram finds quantiles to 1% at any scale.
-_SCALE, _REACH, _SURVEY_BINS = 1e20, 100.0, 20_000
+# Bins that grow by 1% from 1e-20 to 1e20, and tenfold beyond, so one fixed histogram finds quantiles at any scale.
+_POSITIVE_EDGES = np.concatenate([np.geomspace(1e-20, 1e20, 9300), np.geomspace(1e21, 1e280, 260)])
+_SURVEY_EDGES = np.concatenate([-_POSITIVE_EDGES[::-1], [0], _POSITIVE_EDGES])
 
 _COLLECTION = re.compile(r"(?:ROOT::(?:VecOps::)?RVec|(?:std::)?(?:vector|array))<\s*([^,]+?)\s*(?:,\s*\d+\s*)?>")
 _REAL = re.compile(r"(?i)(?:long )?(?:float|double)(?:\d*_t)?")
@@ -34,8 +35,7 @@ def fill(frame: Frame, asked: Quantity, tell: _Listener) -> tuple[Histogram, Der
     """`tell` hears of each step as it begins, and of the sum so far after each chunk."""
     ROOT.gROOT.SetBatch(True)
     values = _Values(frame, asked)
-    filled = _in_a_fitting_range(frame, values, asked, tell)
-    return filled, values.derivation(drops_nan=filled.nan > 0)
+    return _in_a_fitting_range(frame, values, asked, tell), values.derivation
 
 
 def _in_a_fitting_range(frame: Frame, values: "_Values", asked: Quantity, tell: _Listener) -> Histogram:
@@ -59,74 +59,46 @@ def _beginning(frame: Frame) -> Frame:
 
 
 class _Values:
+    """Gives its column to actions only. In an expression, even under an alias, ROOT misreads a name such as 2*pt."""
+
     def __init__(self, frame: Any, asked: Quantity) -> None:
-        self._frame = frame
-        self._calls: list[tuple[str, tuple[str, ...]]] = []
-        text = asked.column or asked.expression
-        is_name = bool(re.fullmatch(r"[A-Za-z_]\w*", text))
-        is_column = bool(frame.HasColumn(text))
-        if not is_column and (is_name or asked.column):
-            raise InputError(f"There is no column {text!r}.{suggestion(text, map(str, frame.GetColumnNames()))}")
-        if asked.filter:
-            self._call("Filter", asked.filter)
-        self._column = text if is_name else self._unused("plotted_value")
-        if not is_name:
-            # As C++, a column's name such as mu-pt would mean something else.
-            self._call("Alias" if is_column else "Define", self._column, text)
-        kind = str(self._frame.GetColumnType(self._column))
+        self.derivation = _derive(frame, asked)
+        for name, arguments in self.derivation.calls:
+            try:
+                frame = getattr(frame, name)(*arguments)
+            except InputError as error:
+                raise InputError(_in_words_of_the_form(name, str(error))) from None
+        self._frame, self._column = frame, self.derivation.column
+        kind = str(frame.GetColumnType(self._column))
         collection = _COLLECTION.fullmatch(kind)
-        self._is_collection = bool(collection)
         element = collection[1] if collection else kind
         self.is_whole = bool(_WHOLE.fullmatch(element))
         if not (self.is_whole or _REAL.fullmatch(element)):
-            raise InputError(f"{text} is a {kind}. A histogram takes numbers, or a collection of numbers.")
-
-    def _call(self, name: str, *arguments: str) -> None:
-        try:
-            self._frame = getattr(self._frame, name)(*arguments)
-        except InputError as error:
-            raise InputError(_in_words_of_the_form(name, str(error))) from None
-        self._calls.append((name, arguments))
-
-    def _unused(self, name: str) -> str:
-        while self._frame.HasColumn(name):
-            name += "_"
-        return name
-
-    def _as_doubles(self) -> str:
-        name = self._column
-        return f"ROOT::RVecD({name}.begin(), {name}.end())" if self._is_collection else f"ROOT::RVecD(1, {name})"
-
-    def derivation(self, *, drops_nan: bool) -> Derivation:
-        """Unless they are dropped, ROOT counts NaNs in the overflow."""
-        if not drops_nan:
-            return Derivation(calls=self._calls, column=self._column)
-        every, numbers = self._unused("with_nan"), self._unused("without_nan")
-        more = [("Define", (every, self._as_doubles())), ("Define", (numbers, f"{every}[{every} == {every}]"))]
-        return Derivation(calls=[*self._calls, *more], column=numbers)
+            raise InputError(f"{asked.text} is a {kind}. A histogram takes numbers, or a collection of numbers.")
 
     def spread(self) -> Spread | None:
         """Of the finite values; None if there is none."""
-        doubles = self._frame.Define("hepdeck_all", self._as_doubles())
-        finite = doubles.Define("hepdeck_x", "hepdeck_all[abs(hepdeck_all) < 1e280]")
-        least, greatest = finite.Min("hepdeck_x"), finite.Max("hepdeck_x")
-        scaled = finite.Define("hepdeck_scaled", f"asinh(hepdeck_x * {_SCALE})")
-        survey = scaled.Histo1D(("survey", "", _SURVEY_BINS, -_REACH, _REACH), "hepdeck_scaled")
-        below = np.cumsum(_cells(survey.GetValue()))
+        least, greatest = self._frame.Min(self._column), self._frame.Max(self._column)
+        survey = self._frame.Histo1D(("survey", "", len(_SURVEY_EDGES) - 1, _SURVEY_EDGES), self._column)
+        underflow, *counts, overflow = _cells(survey.GetValue())
+        below = np.cumsum(counts)
         if not below[-1]:
             return None
-        inner = np.sinh(np.linspace(-_REACH, _REACH, _SURVEY_BINS + 1)) / _SCALE
-        edges = [-math.inf, *inner.tolist(), math.inf]
-        first, last = np.searchsorted(below, [_TAIL * below[-1], (1 - _TAIL) * below[-1]])
-        return Spread(least.GetValue(), greatest.GetValue(), (edges[first], edges[last + 1]))
+
+        def edges_around(first_rank: float, last_rank: float) -> tuple[float, float]:
+            first, last = np.searchsorted(below, [first_rank, last_rank])
+            return float(_SURVEY_EDGES[first]), float(_SURVEY_EDGES[last + 1])
+
+        # Infinities and NaNs spoil Min and Max.
+        ends = edges_around(1, below[-1]) if underflow or overflow else (least.GetValue(), greatest.GetValue())
+        return Spread(*ends, bulk=edges_around(_TAIL * below[-1], (1 - _TAIL) * below[-1]))
 
     def fill(self, bins: Binning, tell: _Listener) -> Histogram:
         tell("Filling", None)
         results = [self._frame.Histo1D(("h", "", bins.bins, bins.low, bins.high), self._column)]
         if not self.is_whole:
-            doubles = self._frame.Define("hepdeck_all", self._as_doubles())
-            nans = doubles.Define("hepdeck_nan", "hepdeck_all[hepdeck_all != hepdeck_all]")
-            results.append(nans.Histo1D(("nan", "", 1, 0, 1), "hepdeck_nan"))
+            # A profile with limits on y passes over NaNs, so its entries are all the other values.
+            results.append(self._frame.Profile1D(("p", "", 1, 0, 1, -math.inf, math.inf), self._column, self._column))
         so_far: list[Any] = []
 
         def show(partial: Any) -> None:
@@ -139,6 +111,19 @@ class _Values:
         nodes = [result.proxied_node for result in results]
         nodes[0].get_head().drawables_dict = {node.node_id: [show] for node in nodes}
         return _contents(bins, *(result.GetValue() for result in results))
+
+
+def _derive(frame: Any, asked: Quantity) -> Derivation:
+    calls: list[tuple[str, tuple[str, ...]]] = [("Filter", (asked.filter,))] if asked.filter else []
+    if frame.HasColumn(asked.text):
+        return Derivation(calls=calls, column=asked.text)
+    if asked.column or re.fullmatch(r"[A-Za-z_]\w*", asked.text):
+        near = suggestion(asked.text, map(str, frame.GetColumnNames()))
+        raise InputError(f"There is no column {asked.text!r}.{near}")
+    column = "plotted_value"
+    while frame.HasColumn(column):
+        column += "_"
+    return Derivation(calls=[*calls, ("Define", (column, asked.expression))], column=column)
 
 
 def _in_words_of_the_form(call: str, error: str) -> str:
@@ -155,10 +140,10 @@ def _cells(histogram: Any) -> list[float]:
     return list(np.frombuffer(histogram.GetArray(), np.float64, histogram.GetNcells()).tolist())
 
 
-def _contents(bins: Binning, histogram: Any, nans: Any = None) -> Histogram:
-    """`nans` is a histogram of the NaNs alone. ROOT has counted them in the overflow of `histogram`."""
+def _contents(bins: Binning, histogram: Any, numbers: Any = None) -> Histogram:
+    """The entries of `numbers` are the values other than NaN. ROOT has put the NaNs into the histogram's overflow."""
     underflow, *counts, overflow = _cells(histogram)
-    nan = 0 if nans is None else sum(_cells(nans))
+    nan = 0 if numbers is None else underflow + sum(counts) + overflow - numbers.GetEntries()
     mean, std_dev = (histogram.GetMean(), histogram.GetStdDev()) if any(counts) else (None, None)
     return Histogram(
         **dict(bins), counts=counts, underflow=underflow, overflow=overflow - nan, nan=nan, mean=mean, std_dev=std_dev

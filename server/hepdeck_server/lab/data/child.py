@@ -62,8 +62,7 @@ class _Work:
             cache = replace(spec.resolve(None), mounts=cache.mounts, offline=cache.offline)
         frames = Frames(Observed(executor, self._observing), partial(plugin.reading_through, cache))
         filled, derivation = histogram.fill(frames.make(order.tree, order.patterns), quantity, self._tell)
-        title = quantity.column or quantity.expression
-        code = notebook_code(order.cluster, order.patterns, order.tree or "", title, derivation, filled)
+        code = notebook_code(order.cluster, order.patterns, order.tree or "", quantity.text, derivation, filled)
         self._note(histogram=filled, code=code)
 
     def _tell(self, step: str, so_far: Histogram | None) -> None:

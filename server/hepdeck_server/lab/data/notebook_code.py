@@ -1,12 +1,12 @@
 """The notebook code that makes the same histogram as the dataset view."""
 
-from hepdeck_model.histograms import Binning, Derivation
+from hepdeck_model.histograms import Derivation, Histogram
 from hepdeck_model.urls import redact
 from hepdeck_server.lab.data.pasted import QUERIES_LEFT_OUT
 
 
 def notebook_code(
-    cluster: str, patterns: list[str], tree: str, title: str, derivation: Derivation, bins: Binning
+    cluster: str, patterns: list[str], tree: str, title: str, derivation: Derivation, bins: Histogram
 ) -> str:
     """Notebooks are shared, so the code holds nothing that may be a credential."""
     shown = [redact(pattern) for pattern in patterns]
@@ -24,6 +24,7 @@ def notebook_code(
         f"df = cluster.RDataFrame({_quoted(tree)}, files)",
         *(f"df = df.{name}({', '.join(map(_quoted, arguments))})" for name, arguments in calls),
         f'histogram = df.Histo1D(("h", "", {bins.bins}, {bins.low!r}, {bins.high!r}), {_quoted(column)}).GetValue()',
+        *(["# ROOT counts NaNs in the overflow."] if bins.nan else []),
         "",
         "canvas = ROOT.TCanvas()",
         # With a backslash in a title, ROOT's notebook display would fetch MathJax from the internet.
