@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from hepdeck_cache.journal.calls import call
+from hepdeck_cache.calls import call
 
 CACHE_MARGIN = 1 / 4
 """The share of the reserve that a cache of bytes leaves on top of it, for writes that are under way."""

@@ -12,8 +12,8 @@ from typing import Any
 
 from hepdeck_cache import native
 from hepdeck_cache.bucket import access
+from hepdeck_cache.calls import raw, readable
 from hepdeck_cache.journal.addresses import meanings
-from hepdeck_cache.journal.calls import raw, readable
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
 from hepdeck_model.errors import CacheError, InputError

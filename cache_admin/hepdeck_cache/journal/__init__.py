@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hepdeck_cache.calls import call, raw, readable
 from hepdeck_cache.journal.addresses import address_of, meanings
-from hepdeck_cache.journal.calls import call, raw, readable
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
 from hepdeck_model.errors import CacheError

@@ -3,7 +3,7 @@
 import os
 import re
 
-from hepdeck_cache.journal.calls import call, raw, readable
+from hepdeck_cache.calls import call, raw, readable
 
 _DIGEST = re.compile(rb"(?s)([^?]*)(\?[0-9a-f]{32})")
 _ESCAPE = re.compile(rb"\\x([89a-f][0-9a-f])")

@@ -12,9 +12,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from hepdeck_cache import native
+from hepdeck_cache.calls import readable
 from hepdeck_cache.disk_reserve import CACHE_MARGIN, DiskReserve
 from hepdeck_cache.journal.addresses import address_of, meanings
-from hepdeck_cache.journal.calls import readable
 from hepdeck_cache.prefetch.loan import Loan
 from hepdeck_cache.prefetch.shelf import Shelf, key_of
 from hepdeck_cache.tier import Ranges, Tier

@@ -17,9 +17,9 @@ from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
+from hepdeck_cache.calls import readable
 from hepdeck_cache.disk_reserve import RESULT_MARGIN, DiskReserve, Space
 from hepdeck_cache.journal.addresses import meanings
-from hepdeck_cache.journal.calls import readable
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Label
 from hepdeck_cache.reuse.version_1 import Version1Store
