@@ -1,7 +1,7 @@
 """From the files that people name to the rows of the index."""
 
+from hepdeck_cache.calls import readable
 from hepdeck_cache.journal.addresses import meanings
-from hepdeck_cache.journal.calls import readable
 
 
 def address(location: str) -> str:
