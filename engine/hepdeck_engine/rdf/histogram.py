@@ -91,7 +91,7 @@ class _Values:
 
         # Infinities and NaNs spoil Min and Max.
         ends = edges_around(1, below[-1]) if underflow or overflow else (least.GetValue(), greatest.GetValue())
-        return Spread(*ends, bulk=edges_around(_TAIL * below[-1], (1 - _TAIL) * below[-1]))
+        return Spread(*ends, edges_around(_TAIL * below[-1], (1 - _TAIL) * below[-1]))
 
     def fill(self, bins: Binning, tell: _Listener) -> Histogram:
         tell("Filling", None)
