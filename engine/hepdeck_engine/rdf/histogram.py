@@ -90,8 +90,8 @@ class _Values:
             return float(_SURVEY_EDGES[first]), float(_SURVEY_EDGES[last + 1])
 
         # Infinities and NaNs spoil Min and Max.
-        ends = edges_around(1, below[-1]) if underflow or overflow else (least.GetValue(), greatest.GetValue())
-        return Spread(*ends, edges_around(_TAIL * below[-1], (1 - _TAIL) * below[-1]))
+        low, high = edges_around(1, below[-1]) if underflow or overflow else (least.GetValue(), greatest.GetValue())
+        return Spread(low, high, bulk=edges_around(_TAIL * below[-1], (1 - _TAIL) * below[-1]))
 
     def fill(self, bins: Binning, tell: _Listener) -> Histogram:
         tell("Filling", None)
