@@ -85,6 +85,11 @@ class JobBackend[O: ScalableOptions](Backend[O]):
         return None
 
     @property
+    def needs_storage_keys(self) -> bool:
+        """Whether jobs get the session's environment through a system that stores it, and so without storage keys."""
+        return False
+
+    @property
     def poll_seconds(self) -> float:
         return self.site.poll_seconds
 

@@ -1,5 +1,6 @@
 """Where a supervisor's workers come from: jobs of its own, a scheduler that it attaches to, or a platform."""
 
+import os
 import time
 from typing import Any, Protocol
 
@@ -8,7 +9,8 @@ from distributed import Client, Scheduler
 from hepdeck_backends import sizing
 from hepdeck_backends.backend import JobBackend
 from hepdeck_backends.credentials.courier import Carrier
-from hepdeck_backends.credentials.delivery import DaskCarrier
+from hepdeck_backends.credentials.delivery import DaskCarrier, StorageKeys, Wrapping
+from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, secret_names
 from hepdeck_backends.fleet import Fleet
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.scheduler_plugin import Watcher
@@ -38,6 +40,7 @@ class OwnCrew:
         self._fleet = Fleet(backend, launch.model_copy(update={"memory": backend.worker_memory}), scheduler)
         self._scale = ScaleRequest(workers=backend.options.workers, min_workers=backend.options.min_workers)
         self._demand = sizing.Demand(backend.site.shrink_seconds)
+        self._owes_storage_keys = backend.needs_storage_keys
 
     async def start(self) -> Carrier:
         self._client = Client(
@@ -55,6 +58,11 @@ class OwnCrew:
         return self._demand.wanted(time.monotonic(), self._scale)
 
     async def turn(self) -> None:
+        # Not in `start`: the courier first takes out the keys of an object cache, which it delivers as a file.
+        if self._owes_storage_keys:
+            self._owes_storage_keys = False
+            if keys := {name: os.environ[name] for name in secret_names(os.environ).intersection(STORAGE_KEYS)}:
+                await self._client.register_plugin(Wrapping(StorageKeys(keys)))
         await self._fleet.turn(self._wanted(), self._watcher.ready)
 
     def scale(self, request: ScaleRequest) -> None:

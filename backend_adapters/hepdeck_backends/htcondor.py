@@ -8,6 +8,7 @@ from pydantic import Field
 from hepdeck_backends import command, htcondor_states
 from hepdeck_backends.backend import JobReport
 from hepdeck_backends.batch import BatchBackend, BatchOptions, Name, mebibytes
+from hepdeck_backends.credentials.secret_variables import without_secrets
 from hepdeck_backends.launch import Job
 from hepdeck_model.clusters import Size
 from hepdeck_model.errors import ClusterError
@@ -32,6 +33,10 @@ class HTCondorBackend(BatchBackend[HTCondorOptions]):
     @classmethod
     def unavailable(cls) -> str | None:
         return command.missing(cls.title, ("condor_submit", "condor_q", "condor_rm"))
+
+    @property
+    def needs_storage_keys(self) -> bool:
+        return any(re.match(r"\s*getenv\s*=\s*(?!false)\S", line, re.IGNORECASE) for line in self.site.directives)
 
     def script(self, job: Job) -> str:
         return f"# For condor_submit:\n{self._description(job)}\n# {job.name}.sh:\n{self._executable(job)}"
@@ -72,7 +77,10 @@ class HTCondorBackend(BatchBackend[HTCondorOptions]):
             executable.write_text(self._executable(job), encoding="utf-8")
         except OSError as error:
             raise ClusterError(f"Cannot write the job's script: {error}") from None
-        answer = await command.run("condor_submit", "-terse", text=self._description(job), cwd=self.files.path)
+        # A profile, or the site's own configuration, may set `getenv`.
+        environment = without_secrets(keeping=("_CONDOR_", "_condor_"))
+        description = self._description(job)
+        answer = await command.run("condor_submit", "-terse", text=description, cwd=self.files.path, env=environment)
         if found := re.search(r"^(\d+\.\d+) - ", answer, re.MULTILINE):
             return found[1]
         raise ClusterError(f"condor_submit gave no job id: {answer.strip()}")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from hepdeck_backends.backend import JobBackend, JobReport
+from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, without_secrets
 from hepdeck_backends.launch import Job
 from hepdeck_model.clusters import ScalableOptions
 from hepdeck_model.errors import ClusterError
@@ -32,9 +33,10 @@ class ProcessBackend[O: ScalableOptions](JobBackend[O]):
     async def spawn(self, job: Job, command: list[str], feed: bytes | None = None) -> str:
         """The job's id. With `feed`, the process's input stays open after it, and closing that asks it to end."""
         stdin = subprocess.DEVNULL if feed is None else subprocess.PIPE
+        environment = without_secrets(keeping=STORAGE_KEYS)
         try:
             with self.files.log(job.name).open("ab") as log:
-                process = subprocess.Popen(command, stdin=stdin, stdout=log, stderr=log)  # noqa: ASYNC220
+                process = subprocess.Popen(command, stdin=stdin, stdout=log, stderr=log, env=environment)  # noqa: ASYNC220
         except OSError as error:
             raise ClusterError(f"Cannot run {command[0]}: {error}") from None
         self._children[str(process.pid)] = _Child(job, process)

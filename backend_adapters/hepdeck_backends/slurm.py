@@ -4,6 +4,7 @@ import math
 import os
 import re
 import shlex
+import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,13 +16,12 @@ from pydantic import Field, field_validator
 from hepdeck_backends import command, slurm_states
 from hepdeck_backends.backend import JobReport
 from hepdeck_backends.batch import BatchBackend, BatchOptions, Name, mebibytes
-from hepdeck_backends.facility.client import HUB_TOKEN_VARIABLE, TOKEN_VARIABLE
+from hepdeck_backends.credentials.secret_variables import without_secrets
 from hepdeck_backends.launch import Job
 from hepdeck_model.errors import ClusterError
 
 _CHOICES = ("partition", "account", "qos", "reservation", "constraint")
-# Slurm stores a job's environment, and no worker needs these.
-_TOKENS = (TOKEN_VARIABLE, HUB_TOKEN_VARIABLE)
+_LOGIN_TOKEN = "SLURM_JWT"
 
 
 class SlurmOptions(BatchOptions):
@@ -51,6 +51,10 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
     def unavailable(cls) -> str | None:
         return command.missing(cls.title, ("sbatch", "squeue", "scancel"))
 
+    @property
+    def needs_storage_keys(self) -> bool:
+        return True
+
     def script(self, job: Job) -> str:
         options, cores, memory = self.options, len(job.workers), mebibytes(self.options.memory)
         flags = [
@@ -71,15 +75,29 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
         body = job.bash(self.site, shlex.quote(str(self.files.tls_file)), '"$SLURMD_NODENAME"')
         return "\n".join(["#!/bin/bash", *header, body])
 
-    async def _run(self, *arguments: str, text: str = "") -> str:
-        """Without the user's SQUEUE_PARTITION and the like, which hide jobs, or SBATCH_*, which beat the script."""
+    def _environment(self) -> dict[str, str]:
+        """Leave out the user's SQUEUE_PARTITION and the like, which hide jobs, and SBATCH_*, which beat the script."""
         defaults = {f"SBATCH_{choice.upper()}" for choice in _CHOICES if not getattr(self.options, choice)}
-        environment = {
+        return {
             name: value
-            for name, value in os.environ.items()
-            if name in defaults or not name.startswith(("SBATCH_", "SQUEUE_", "SCANCEL_", "SACCT_", *_TOKENS))
+            for name, value in without_secrets().items()
+            if name in defaults or not name.startswith(("SBATCH_", "SQUEUE_", "SCANCEL_", "SACCT_"))
         }
-        return await command.run(*arguments, text=text, env=environment)
+
+    async def _run(self, *arguments: str, text: str = "") -> str:
+        login = {_LOGIN_TOKEN: token} if (token := os.environ.get(_LOGIN_TOKEN)) else {}
+        return await command.run(*arguments, text=text, env=self._environment() | login)
+
+    async def _sbatch(self, script: str) -> str:
+        if not os.environ.get(_LOGIN_TOKEN):
+            return await self._run("sbatch", "--parsable", text=script)
+        # sbatch would store the token that it logs in with, unless the job's environment comes from a file.
+        try:
+            with tempfile.NamedTemporaryFile(prefix="hepdeck-", buffering=0) as file:
+                file.writelines(os.fsencode(f"{name}={value}\0") for name, value in self._environment().items())
+                return await self._run("sbatch", "--parsable", f"--export-file={file.name}", text=script)
+        except OSError as error:
+            raise ClusterError(f"Cannot write the job's environment: {error}") from None
 
     @property
     def _ours(self) -> tuple[str, str]:
@@ -90,7 +108,7 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
         return {}
 
     async def submit(self, job: Job) -> str:
-        answer = await self._run("sbatch", "--parsable", text=self.script(job))
+        answer = await self._sbatch(self.script(job))
         # A site's submit filter may print lines of its own, and a federation adds ";cluster".
         if found := re.search(r"^(\d+)(;\S+)?$", answer, re.MULTILINE):
             self._logs[found[1]] = self.files.log(job.name)

@@ -25,6 +25,7 @@ _SETTINGS = (
     "RemoteCommand=none",
     "ClearAllForwardings=yes",
     "ForwardX11=no",
+    "ForwardAgent=no",
     # A connection that the user has open is shared. Ours must not be: it ends with its job.
     "ControlMaster=no",
 )

@@ -20,6 +20,7 @@ from tornado.ioloop import PeriodicCallback
 
 from hepdeck_backends import dask_settings
 from hepdeck_backends.credentials.files import VARIABLES
+from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS
 from hepdeck_backends.foreign.tasks import ForeignTasks
 from hepdeck_backends.launch import WorkerLaunch
 from hepdeck_backends.sampler import Overhead, Sampler
@@ -157,5 +158,5 @@ class SlotPlugin(WorkerPlugin):
 
 
 def _environment(cache: spec.Cache, reuse: dict[str, str], counters_file: Path) -> dict[str, str]:
-    passed_on = {name: os.environ[name] for name in VARIABLES if name in os.environ}
+    passed_on = {name: os.environ[name] for name in (*VARIABLES, *STORAGE_KEYS) if name in os.environ}
     return plugin.environment(cache, counters_file) | reuse | passed_on

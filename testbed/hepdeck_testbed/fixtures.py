@@ -44,6 +44,23 @@ def reuse(monkeypatch: pytest.MonkeyPatch) -> None:
 
 
 @pytest.fixture
+def session_secrets(monkeypatch: pytest.MonkeyPatch) -> None:
+    """Sets the variables of a session under JupyterHub. Each secret holds "hush", and a storage key also "storage"."""
+    hub_token = "hush0123456789abcdef0123456789ab"
+    variables = {
+        **dict.fromkeys(("JUPYTERHUB_API_TOKEN", "JPY_API_TOKEN", "COPY_BY_A_PROFILE"), hub_token),
+        "JUPYTER_TOKEN": "hush-jupyter",
+        "JUPYTERHUB_CRYPT_KEY": "hush-crypt",
+        "GITLAB_TOKEN": "hush-gitlab",
+        "PIP_INDEX_URL": "https://me:hush@pypi.example.org/simple",
+        "S3_SECRET_KEY": "hush-storage",
+        "SAMPLE_KEY": "ttbar2018",
+    }
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
 def small_disk(tmp_path: Path) -> Iterator[Path]:
     """An empty tmpfs of 60 MB. It is mounted in a child's namespace, and reached through that child's root."""
     (place := tmp_path / "disk").mkdir()

@@ -11,7 +11,7 @@ from pathlib import Path
 from hepdeck_testbed import debian
 from hepdeck_testbed.pool import Pool, free_ports
 
-_PACKAGES = ("slurmctld", "slurmd", "slurm-client", "munge")
+_PACKAGES = ("slurmctld", "slurmd", "slurm-client", "slurm-wlm-jwt-plugin", "munge")
 _CLIENTS = ("sacct", "sbatch", "scancel", "scontrol", "sinfo", "squeue")
 _PROGRAMS = ("usr/sbin/slurm*", "usr/sbin/munged", *(f"usr/bin/{client}" for client in _CLIENTS))
 
@@ -24,6 +24,8 @@ SlurmdUser={user}
 PluginDir={plugins}
 PlugStackConfig=/dev/null
 AuthType=auth/munge
+AuthAltTypes=auth/jwt
+AuthAltParameters=jwt_key={scratch}/jwt.key
 CredType=cred/munge
 AuthInfo=socket={scratch}/munge.socket
 CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
@@ -63,8 +65,9 @@ class Slurm(Pool):
         for client in _CLIENTS:
             (self.commands / client).symlink_to(tree / "usr/bin" / client)
         (scratch / "cgroup.conf").write_text("CgroupPlugin=disabled\n")
-        (scratch / "munge.key").touch(mode=0o600)
-        (scratch / "munge.key").write_bytes(secrets.token_bytes(128))
+        for key in ("munge.key", "jwt.key"):
+            (scratch / key).touch(mode=0o600)
+            (scratch / key).write_bytes(secrets.token_bytes(128))
         (scratch / "slurm.conf").write_text(
             _CONFIGURATION.format(
                 ports=free_ports(3),
@@ -82,6 +85,10 @@ class Slurm(Pool):
         self._keep([munge], (scratch / "munge.pid").exists)
         nodes = [[f"{scratch}/slurmd", "-D", "-N", node, "-d", f"{scratch}/slurmstepd"] for node in ("n1", "n2")]
         self._keep([[f"{scratch}/slurmctld", "-D"], *nodes], self._has_two_idle_nodes)
+
+    def stored_environment(self, job_id: str) -> bytes:
+        """Return the environment that the controller keeps for a job."""
+        return next(self._scratch.glob(f"controller/hash.*/job.{job_id}/environment")).read_bytes()
 
     def _has_two_idle_nodes(self) -> bool:
         return self.run("sinfo", "--noheader", "--partition=main", "--format=%D %t").split() == ["2", "idle"]

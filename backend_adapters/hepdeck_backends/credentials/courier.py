@@ -35,7 +35,7 @@ class Courier:
         self._carrier = carrier
         bucket = tier if isinstance(tier, BucketSettings) else None
         self._finder = Finder(os.environ, bucket)
-        # Jobs would inherit them, and batch systems store a job's environment.
+        # Workers get these as files, which can be renewed.
         for variable in ("BEARER_TOKEN", *(access.SECRET_VARIABLES if bucket else ())):
             os.environ.pop(variable, None)
         self._round: asyncio.Task[None] | None = None

@@ -90,6 +90,18 @@ class Parcel(WorkerPlugin):
         locker.hold(self._contents)
 
 
+class StorageKeys(WorkerPlugin):
+    """Sets the variables with keys for the user's storage, which were left out of the job's environment."""
+
+    name = "hepdeck-storage-keys"
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = dict(variables)
+
+    def setup(self, worker: Worker) -> None:  # noqa: ARG002
+        _export(self._variables)
+
+
 class Wrapping(WorkerPlugin):
     """Unpickles as the plug-in inside or, on a worker without this hepdeck, as one that does nothing.
 
@@ -105,7 +117,7 @@ except Exception:
     plugin = distributed.WorkerPlugin()
 """
 
-    def __init__(self, plugin: Locker | Parcel) -> None:
+    def __init__(self, plugin: Locker | Parcel | StorageKeys) -> None:
         self.name = plugin.name
         self._pickled = pickle.dumps(plugin)
 

@@ -10,6 +10,7 @@ from typing import Any
 from pyspark import SparkConf, SparkContext
 
 from hepdeck_backends import network
+from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, secrets_hidden
 from hepdeck_backends.dask_settings import LOOPBACK
 from hepdeck_backends.spark.backend import FIXED, SparkOptions
 from hepdeck_model.errors import ClusterError
@@ -48,8 +49,11 @@ def start_context(options: SparkOptions, site: SiteSettings, name: str) -> Any:
             own["spark.driver.host"] = site.contact_address
     os.environ["PYSPARK_PYTHON"] = site.python or sys.executable
     settings = _DEFAULTS | own | options.settings | FIXED
+    # A local Spark's workers inherit its JVM's environment. With a remote master, the JVM may need to log in.
+    needed = STORAGE_KEYS if options.is_local else (*STORAGE_KEYS, "SPARK_", "_SPARK_", "HADOOP_")
     try:
-        return SparkContext(master, f"hepdeck {name}", conf=SparkConf().setAll(list(settings.items())))
+        with secrets_hidden(keeping=needed):
+            return SparkContext(master, f"hepdeck {name}", conf=SparkConf().setAll(list(settings.items())))
     except Exception as error:
         raise ClusterError(f"Spark did not start: {cause(error)} See `hepdeck cluster logs {name}`.") from None
 

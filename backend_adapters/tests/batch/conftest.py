@@ -42,7 +42,8 @@ class SlurmUser:
 
     def everything_about(self, job_id):
         script = self.pool.run("scontrol", "write", "batch_script", job_id, "-")
-        return script + self.pool.run("scontrol", "--details", "show", "job", job_id)
+        environment = os.fsdecode(self.pool.stored_environment(job_id))
+        return script + self.pool.run("scontrol", "--details", "show", "job", job_id) + environment
 
 
 @dataclass

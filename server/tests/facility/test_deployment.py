@@ -8,6 +8,7 @@ import subprocess
 from contextlib import closing
 from pathlib import Path
 
+import psutil
 import pytest
 
 from hepdeck_server.facility import audit, database
@@ -64,6 +65,13 @@ def test_a_token_works_until_it_is_removed_and_is_not_stored(facility):
     assert not any(facility.tokens["erin"].encode() in each.read_bytes() for each in facility.database.parent.iterdir())
     token("remove", "erin")
     assert facility.request("erin", "GET", "/api/caches").status_code == 401
+
+
+def test_the_apps_own_agent_gets_its_token_and_storage_keys_but_no_secret_of_the_hub(session_secrets, own_facility):
+    own_facility.tier("shared")
+    (agent,) = psutil.Process(own_facility.process.pid).children()
+    assert [value for value in agent.environ().values() if "hush" in value] == ["hush-storage"]
+    assert "HEPDECK_FACILITY_TOKEN" in agent.environ()
 
 
 def test_the_commands_of_the_systemd_units_serve_with_their_bare_environment(own_facility, tmp_path):

@@ -2,18 +2,18 @@
 
 import asyncio
 import logging
-import os
 import sys
 from contextlib import suppress
 
-from hepdeck_backends.facility.client import HUB_TOKEN_VARIABLE, TOKEN_VARIABLE
+from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, without_secrets
+from hepdeck_backends.facility.client import TOKEN_VARIABLE
 
 _log = logging.getLogger(__name__)
 
 
 async def keep_running(url: str, token: str) -> None:
     """Until it is cancelled. The agent ends when its standard input does, however the app ends."""
-    environment = {name: value for name, value in os.environ.items() if name != HUB_TOKEN_VARIABLE}
+    environment = without_secrets(keeping=(*STORAGE_KEYS, "BEARER_TOKEN"))
     while True:
         agent = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "hepdeck_server.facility.agent", url.rstrip("/")),
