@@ -14,7 +14,9 @@ import uproot
 
 import hepdeck
 from hepdeck_backends import clusters
+from hepdeck_backends.dask_execution import DaskExecution
 from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.relay import Relay
 from hepdeck_testbed.waiting import until
 
 pytestmark = [
@@ -330,6 +332,42 @@ def test_a_skipped_file_leaves_no_entry(cluster, origin, write_file, tree_urls, 
     assert len(cluster.last_run.skipped) == 2
     assert back.AsNumpy(["x"])["x"].tolist() == list(range(300))
     assert len(contents(tmp_path)) == (14 if parts else 1)
+
+
+def test_chunks_that_are_tried_again_are_written_once(cluster, origin, write_file, tmp_path):
+    files = [write_file(first, 50_000, cluster=10_000) for first in range(0, 200_000, 50_000)]
+    cursor = clusters.blocking(clusters.activity(cluster.name, 0)).cursor
+    with Relay(origin) as link, ThreadPoolExecutor() as pool:
+        frame = cluster.RDataFrame("t", [origin.url(files[0]), *map(link.url, files[1:])])
+        link.stop_after(1_000_000)
+
+        def restore():
+            until(lambda: any(task.error for task in clusters.blocking(clusters.activity(cluster.name, cursor)).tasks))
+            link.start()
+
+        pool.submit(restore)
+        frame.Snapshot("t", tmp_path / "out.root")
+
+    assert cluster.last_run.retries > 0
+    assert xs(tmp_path / "out.root") == list(range(200_000))
+
+
+def test_a_result_that_is_lost_before_the_kernel_has_it_is_computed_again(tree_urls, tmp_path, monkeypatch):
+    fetch, killed = DaskExecution.fetch, []
+
+    def fetch_after_loss(execution, task_id):
+        if task_id == "chunk-0.1.0" and not killed:
+            killed.extend(own.client.run(os.getpid).values())
+            psutil.Process(killed[0]).kill()
+            until(lambda: execution._futures[task_id].status != "finished")
+        return fetch(execution, task_id)
+
+    monkeypatch.setattr(DaskExecution, "fetch", fetch_after_loss)
+    with hepdeck.start("local", name="losing", workers=1, cache=tmp_path / "cache") as own:
+        own.RDataFrame("t", tree_urls).Snapshot("t", tmp_path / "out.root")
+
+    assert killed
+    assert xs(tmp_path / "out.root") == list(range(300))
 
 
 def test_neither_the_cluster_nor_the_kernel_holds_the_whole_output(root, cluster, tmp_path, options):

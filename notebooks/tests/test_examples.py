@@ -41,7 +41,7 @@ def test_dimuon_spectrum_holds_every_pair_and_peaks_at_the_j_psi(run_notebook, m
 @pytest.mark.slow
 def test_preselection_keeps_the_z_bosons(run_notebook, examples, muon_pairs):
     kept, total, highest = run_notebook("preselection", f"[kept.GetValue(), total.GetValue(), {peak('mass')}]")
-    written = read(examples.glob("preselected/z_*.root"))
+    written = read(examples.glob("preselected/z.root"))
     assert total == 400_000
     assert kept == len(written)
     # A fifth of the pairs are Z bosons, and most of their muons pass the cut.

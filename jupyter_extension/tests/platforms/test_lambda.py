@@ -57,13 +57,15 @@ def test_throttled_calls_wait_and_a_warm_container_keeps_its_cache(on_lambda, la
     assert on_lambda.last_run.bytes_from_origin == 0
 
 
-def test_a_task_that_meets_the_time_limit_is_cut_in_two(lambda_site, relay, write_file):
+def test_a_task_that_meets_the_time_limit_is_cut_in_two(lambda_site, relay, write_file, tmp_path):
     url = relay.url(write_file())
     with hepdeck.start("lambda", **lambda_site.deploy("hasty", seconds=25) | {"workers": 1}) as cluster:
         frame = cluster.RDataFrame("t", url, npartitions=1)
         frame = frame.DefinePerSample("size", "rdfsampleinfo_.NEntries()")
         frame = frame.Filter("while (size > 50) gSystem->Sleep(50); return true;")
-        assert frame.Sum("x").GetValue() == sum(range(100))
+        total, written = frame.Sum("x"), frame.Snapshot("t", tmp_path / "out.root", ["x"])
+        assert total.GetValue() == sum(range(100))
+        assert written.AsNumpy()["x"].tolist() == list(range(100))
         assert (cluster.last_run.entries, cluster.last_run.invocations) == (100, 4)
 
 

@@ -44,6 +44,16 @@ def test_events_that_come_twice_late_or_never_change_nothing(site, tree_urls, re
         assert left_behind(site) == []
 
 
+@pytest.mark.parametrize("reduction", ["uncoordinated", "coordinated"])
+def test_no_job_merges_the_output_of_a_snapshot(site, tree_urls, tmp_path, reduction):
+    with hepdeck.start("oscar", reduction=reduction, **site.options) as cluster:
+        back = cluster.RDataFrame("t", tree_urls[:2]).Snapshot("t", tmp_path / "out.root", ["x"])
+        tasks = clusters.blocking(clusters.activity(cluster.name, 0)).tasks
+        assert back.AsNumpy()["x"].tolist() == list(range(200))
+        assert [task.kind for task in tasks] == ["chunk", "chunk"]
+        assert left_behind(site) == []
+
+
 def test_an_interrupted_run_resumes_from_the_bucket(on_oscar, site, tree_urls, reuse):
     jobs = []
 
