@@ -30,6 +30,7 @@ def test_doctor_shows_files_profiles_caches_and_expiry_but_no_secret(config, tmp
     assert code == 0
     for expected in (
         "ok ROOT 6.",
+        "ok libclang",
         "ok The cache's plug-in, for XRootD",
         "ok The lab extension hepdeck",
         f"ok private: {tmp_path}/cache/journal",
@@ -72,6 +73,8 @@ def faults(**variables):
 def test_doctor_says_how_to_mend_software_extensions_backends_and_caches(config, tmp_path):
     for name, text in {
         "old/ROOT.py": '__version__ = "6.32/08"',
+        "old/clang/__init__.py": "",
+        "old/clang/cindex.py": 'class Index:\n  def create(): raise OSError("libclang.so: cannot open")',
         "jupyter/jupyter_server_config.json": '{"ServerApp": {"jpserver_extensions": {"hepdeck_server": false}}}',
         "jupyter/labconfig/page_config.json": '{"disabledExtensions": {"hepdeck": true}}',
         **{f"bin/{name}": "#!/bin/sh\necho No controller >&2; exit 1" for name in ("sbatch", "squeue", "scancel")},
@@ -95,6 +98,7 @@ def test_doctor_says_how_to_mend_software_extensions_backends_and_caches(config,
         )
     expected = {
         "ROOT": "ROOT 6.32/08 is too old: hepdeck works with ROOT 6.38 and 6.40. Use an environment",
+        "libclang, which reads your C++": "libclang.so: cannot open\nInstall conda-forge's python-clang, or run: pip",
         "The server extension": "jupyter server extension enable hepdeck_server",
         "The lab extension hepdeck": "jupyter labextension enable hepdeck",
         "slurm": "No controller",
