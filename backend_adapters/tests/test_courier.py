@@ -148,6 +148,26 @@ def test_nothing_is_sent_without_tls(tmp_path, source):
     asyncio.run(story())
 
 
+def test_nothing_is_sent_if_a_worker_could_join_without_tls(tmp_path, source):
+    async def story():
+        async with attached(tmp_path) as (scheduler, _, courier):
+            await scheduler.listen("tcp://127.0.0.1:0")
+            await turn_until(courier, lambda: courier.statuses and courier.statuses[0].problem)
+            assert "tcp://127.0.0.1" in courier.statuses[0].problem
+            assert (plugins(scheduler), copies(tmp_path)) == ([], [])
+
+    asyncio.run(story())
+
+
+def test_a_scheduler_that_runs_no_function_for_its_clients_still_passes_credentials_on(tmp_path, source):
+    async def story():
+        async with attached(tmp_path) as (scheduler, _, courier):
+            scheduler.blocked_handlers = ["run_function"]
+            await turn_until(courier, lambda: copies(tmp_path) == [FIRST])
+
+    asyncio.run(story())
+
+
 def test_a_worker_that_cannot_store_them_is_a_problem_and_no_error(tmp_path, source, monkeypatch, caplog):
     def full_disk(self, contents):
         raise OSError(28, "No space left on device")

@@ -31,7 +31,7 @@ class DaskCarrier:
 
     async def carry(self, contents: Contents) -> str | None:
         assert self._client.scheduler
-        for address in (self._client.scheduler.address, *await self._client.nthreads()):
+        for address in (self._client.scheduler.address, *await self._client.nthreads(), *await self._listeners()):
             if contents and not str(address).startswith(_ENCRYPTED):
                 return f"It is not sent, because the connection to {address} is not encrypted. Use TLS."
         if not self._has_begun:
@@ -44,11 +44,25 @@ class DaskCarrier:
         await self._client.register_plugin(Wrapping(Parcel(contents)))
         return None
 
+    async def _listeners(self) -> list[str]:
+        """Return the addresses at which a worker could join later. A scheduler may forbid the question."""
+        with suppress(ValueError):
+            addresses: list[str] = await self._client.run_on_scheduler(_ListenerQuery())
+            return [address for address in addresses if not address.startswith("inproc://")]
+        return []
+
     async def take_back(self) -> None:
         if self._has_begun and self._client.status == "running":
             for name in (Parcel.name, Locker.name):
                 with suppress(Exception):
                     await asyncio.wait_for(self._client.unregister_worker_plugin(name), _PATIENCE)
+
+
+class _ListenerQuery:
+    """Unpickles as a function for the scheduler, which may have no hepdeck and another version of Python."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return eval, ("lambda dask_scheduler: [each.contact_address for each in dask_scheduler.listeners]", {})
 
 
 class Locker(WorkerPlugin):

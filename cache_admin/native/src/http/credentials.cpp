@@ -2,45 +2,118 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <cerrno>
 #include <cstdlib>
-#include <fstream>
-#include <sstream>
+#include <ctime>
+#include <filesystem>
+
+#include "base/disk.hpp"
+#include "base/text.hpp"
 
 namespace hepdeck {
 namespace {
 
-std::string first_word(std::istream&& text) {  // NOLINT(cppcoreguidelines-rvalue-reference-param-not-moved)
-  std::string word;
-  text >> word;
-  return word;
+constexpr std::string_view kBase64Url = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+constexpr off_t kLargestCredential = 1'000'000;
+
+enum class Place : std::uint8_t { kNamed, kDefault };
+enum class Found : std::uint8_t { kMissing, kUnusable, kFile };
+
+struct CredentialFile {
+  Found found = Found::kUnusable;
+  /// Without space around it.
+  std::string content{};
+};
+
+// Anyone can put a file, a link or a pipe at a default place in /tmp.
+CredentialFile read_credential(const std::string& path, Place place) {
+  const auto link = status_of(path);
+  if (!link) return {.found = errno == ENOENT || errno == ENOTDIR ? Found::kMissing : Found::kUnusable};
+  std::error_code ignored;
+  const Descriptor file(S_ISLNK(link->st_mode) ? std::filesystem::canonical(path, ignored).string() : path, O_RDONLY);
+  const auto status = file.status();
+  if (!status || !S_ISREG(status->st_mode) || status->st_size > kLargestCredential) return {};
+  if (place == Place::kDefault && (link->st_uid != geteuid() || status->st_uid != geteuid())) return {};
+  std::string content(static_cast<std::size_t>(status->st_size), '\0');
+  if (!file.read(0, std::as_writable_bytes(std::span(content)))) return {};
+  return {.found = Found::kFile, .content = trimmed(content)};
 }
 
-std::string from_environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+// By RFC 6750, section 2.1. Anything else may be some other secret, or would break the request's header.
+std::string if_token(const std::string& text) {
+  const std::string_view body = std::string_view(text).substr(0, text.find_last_not_of('=') + 1);
+  const auto is_allowed = [](char letter) {
+    return kBase64Url.find(letter) != std::string_view::npos ||
+           std::string_view(".~+/").find(letter) != std::string_view::npos;
+  };
+  return !body.empty() && std::ranges::all_of(body, is_allowed) ? text : "";
 }
 
-bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
+// The claims of a JWT, which is JSON, or nothing of use for another token.
+std::string claims_of(std::string_view token) {
+  std::string claims;
+  unsigned bits = 0;
+  unsigned count = 0;
+  for (const char letter : token.substr(std::min(token.find('.'), token.size() - 1) + 1)) {
+    const std::size_t value = kBase64Url.find(letter);
+    if (value == std::string_view::npos) break;
+    bits = (bits << 6U) | static_cast<unsigned>(value);
+    count += 6;
+    if (count < 8) continue;
+    count -= 8;
+    claims += static_cast<char>(bits >> count);
+  }
+  return claims;
+}
+
+bool has_expired(const std::string& token) {
+  constexpr std::string_view kKey = R"("exp":)";
+  std::string claims = token.empty() ? "" : claims_of(token);
+  std::erase_if(claims, [](char letter) { return kWhiteSpace.find(letter) != std::string_view::npos; });
+  const std::size_t key = claims.find(kKey);
+  if (key == std::string::npos) return false;
+  const std::string rest = claims.substr(key + kKey.size());
+  char* end = nullptr;
+  const long long expires = std::strtoll(rest.c_str(), &end, 10);
+  return end != rest.c_str() && expires >= 0 && expires < std::time(nullptr);
+}
+
+std::string token_in_files() {
+  if (const std::string named = variable("BEARER_TOKEN_FILE"); !named.empty()) {
+    const CredentialFile file = read_credential(named, Place::kNamed);
+    // Only a blank file is passed over. When the chosen token is gone, another must not go out in its place.
+    if (file.found != Found::kFile || !file.content.empty()) return if_token(file.content);
+  }
+  for (const std::string& directory : {variable("XDG_RUNTIME_DIR"), std::string("/tmp")}) {
+    if (directory.empty()) continue;
+    const CredentialFile file = read_credential(directory + "/bt_u" + std::to_string(geteuid()), Place::kDefault);
+    if (file.found == Found::kUnusable || !file.content.empty()) return if_token(file.content);
+  }
+  return "";
+}
+
+bool holds_something(const std::string& path, Place place) { return !read_credential(path, place).content.empty(); }
 
 }  // namespace
 
 std::string find_bearer_token() {
-  std::string token = first_word(std::istringstream(from_environment("BEARER_TOKEN")));
-  const std::string name = "/bt_u" + std::to_string(geteuid());
-  const std::string runtime = from_environment("XDG_RUNTIME_DIR");
-  for (const std::string& path :
-       {from_environment("BEARER_TOKEN_FILE"), runtime.empty() ? "" : runtime + name, "/tmp" + name}) {
-    if (token.empty()) token = first_word(std::ifstream(path));
-  }
-  return token;
+  const std::string given = trimmed(variable("BEARER_TOKEN"));
+  if (given.empty()) return token_in_files();
+  // Nobody can renew a variable of a running process.
+  const std::string renewed = has_expired(given) ? token_in_files() : "";
+  return renewed.empty() ? if_token(given) : renewed;
 }
 
 std::optional<ClientCertificate> find_certificate() {
-  std::string proxy = from_environment("X509_USER_PROXY");
-  if (proxy.empty()) proxy = "/tmp/x509up_u" + std::to_string(geteuid());
-  if (is_readable(proxy)) return ClientCertificate{.certificate = proxy, .key = proxy};
-  ClientCertificate own{.certificate = from_environment("X509_USER_CERT"), .key = from_environment("X509_USER_KEY")};
-  return is_readable(own.certificate) && is_readable(own.key) ? std::optional(own) : std::nullopt;
+  const std::string named = variable("X509_USER_PROXY");
+  const std::string proxy = named.empty() ? "/tmp/x509up_u" + std::to_string(geteuid()) : named;
+  if (holds_something(proxy, named.empty() ? Place::kDefault : Place::kNamed)) {
+    return ClientCertificate{.certificate = proxy, .key = proxy};
+  }
+  ClientCertificate own{.certificate = variable("X509_USER_CERT"), .key = variable("X509_USER_KEY")};
+  const bool has_own = holds_something(own.certificate, Place::kNamed) && holds_something(own.key, Place::kNamed);
+  return has_own ? std::optional(own) : std::nullopt;
 }
 
 }  // namespace hepdeck

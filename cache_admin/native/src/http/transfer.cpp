@@ -5,24 +5,15 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/text.hpp"
+
 namespace hepdeck {
 namespace {
-
-std::string variable(const char* name, const char* otherwise = "") {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : otherwise;
-}
 
 // XrdCl's variables, so that one setting holds for every protocol.
 long seconds(const char* name, long otherwise) {
   const long value = std::strtol(variable(name).c_str(), nullptr, 10);
   return value > 0 ? value : otherwise;
-}
-
-std::string trimmed(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first));
 }
 
 bool is_hang_up(CURLcode result) {

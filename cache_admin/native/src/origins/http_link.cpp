@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
+#include "base/hash.hpp"
 #include "http/credentials.hpp"
 #include "origins/source.hpp"
 #include "read/address.hpp"
@@ -21,10 +23,30 @@ bool has_own_credentials(std::string_view url) {
 
 bool succeeded(const HttpResponse& response) { return response.status / 100 == 2; }
 
+bool carries_token(const HttpRequest& request) {
+  return std::ranges::any_of(request.headers, [](const auto& line) { return line.starts_with("Authorization: "); });
+}
+
+// Some servers hide a private file behind 404, or send a login page.
+bool asks_for_login(const HttpResponse& response) {
+  return response.status == 401 || response.status == 403 || response.status == 404 ||
+         (response.status == 200 && header_of(response, "content-type").starts_with("text/html"));
+}
+
+// Holds the hash of a server that has served a file only for the token, which spares later files a round trip. Servers
+// may share a slot. There is no mutex, since a process may fork at any time.
+std::atomic<std::uint64_t>& token_slot(std::uint64_t server) {
+  static std::array<std::atomic<std::uint64_t>, 64> slots{};
+  return slots.at(server % slots.size());
+}
+
+std::uint64_t server_hash(std::string_view url) { return hash64(bytes_of(server_of(url))); }
+
 }  // namespace
 
 HttpLink::HttpLink(std::string_view url) : url_(as_requested(url)) {
-  if (url_.starts_with("https://")) token_ = find_bearer_token();
+  if (url_.starts_with("https://") && !has_own_credentials(url_)) token_ = find_bearer_token();
+  sends_token_ = !token_.empty() && token_slot(server_hash(url_)) == server_hash(url_);
   certificate_ = find_certificate();
 }
 
@@ -34,9 +56,9 @@ void HttpLink::send(HttpRequest request, Answered answered) {
     const std::scoped_lock lock(mutex_);
     sent.url = shortcut_.empty() || request.method != "GET" ? url_ : shortcut_;
     sent.certificate = certificate_;
-  }
-  if (!token_.empty() && server_of(sent.url) == server_of(url_) && !has_own_credentials(sent.url)) {
-    sent.headers.push_back("Authorization: Bearer " + token_);
+    if (sends_token_ && server_of(sent.url) == server_of(url_) && !has_own_credentials(sent.url)) {
+      sent.headers.push_back("Authorization: Bearer " + token_);
+    }
   }
   http_send(sent, [self = shared_from_this(), request = std::move(request), sent,
                    answered = std::move(answered)](HttpResponse response) {
@@ -53,7 +75,13 @@ void HttpLink::send(HttpRequest request, Answered answered) {
 bool HttpLink::adapt(const HttpRequest& sent, const HttpResponse& response) {
   if (sent.method != "GET") return false;
   const std::scoped_lock lock(mutex_);
+  // A server of public data never sees the token.
+  if (sent.url == url_ && !token_.empty() && !carries_token(sent) && asks_for_login(response)) {
+    sends_token_ = true;
+    return true;
+  }
   if (succeeded(response)) {
+    if (carries_token(sent)) token_slot(server_hash(url_)) = server_hash(url_);
     if (may_shortcut_ && shortcut_.empty()) shortcut_ = response.redirected_to;
     return false;
   }

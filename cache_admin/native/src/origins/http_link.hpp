@@ -27,6 +27,7 @@ class HttpLink : public std::enable_shared_from_this<HttpLink> {
   std::string token_;
 
   mutable std::mutex mutex_;
+  bool sends_token_ = false;
   std::optional<ClientCertificate> certificate_;
   /// Where the first redirect led. To go there at once saves a round trip, and stays with one replica.
   std::string shortcut_;
