@@ -5,6 +5,7 @@ import pickle
 import random
 import subprocess
 import sys
+import time
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -74,6 +75,8 @@ class ServedFile:
         self.url = url
         self.content = random.Random(size).randbytes(size)
         path.write_bytes(self.content)
+        # An open would wait for the end of the second in which the file was written.
+        os.utime(path, (time.time() - 60,) * 2)
 
 
 @pytest.fixture

@@ -1,7 +1,11 @@
 import os
+import subprocess
+import sys
 import time
 
 import pytest
+
+from hepdeck_cache import plugin
 
 
 def rewrite(file, position):
@@ -44,6 +48,36 @@ def test_a_later_change_in_place_is_noticed_though_the_time_is_put_back(reader, 
             break
         time.sleep(0.05)
     assert reader.origin_bytes_for(file) == 10_000
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("protocol", ["url", "http_url"])
+def test_rewrites_in_quick_succession_are_noticed_with_the_same_size_and_first_bytes(reader, serve, relay, protocol):
+    file = serve(10_000)
+    file.url = getattr(relay, protocol)(file.path.name)
+    for position in (9000, 9001, 9002):
+        rewrite(file, position)
+        file.path.write_bytes(file.content)
+        assert reader.origin_bytes_for(file) == 10_000
+    assert reader.origin_bytes_for(file) == 0
+
+
+@pytest.mark.slow
+def test_the_state_that_keys_stored_results_differs_after_each_quick_rewrite(serve, cache, tmp_path):
+    file = serve(10_000)
+    script = """
+import sys
+from hepdeck_cache.file_state import state_of
+states = set()
+for number in range(3):
+    with open(sys.argv[1], "r+b") as file:
+        file.seek(9000)
+        file.write(bytes([number]))
+    states.add(state_of(sys.argv[2]).content)
+print(len(states))
+"""
+    variables = os.environ | plugin.environment(cache, tmp_path / "counters")
+    assert subprocess.check_output([sys.executable, "-c", script, file.path, file.url], env=variables) == b"3\n"
 
 
 def test_a_write_passes_through_and_drops_what_was_cached(reader, serve, segments):

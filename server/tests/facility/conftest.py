@@ -37,6 +37,7 @@ class Site(FacilityApp):
         urls = []
         for index, size in enumerate(sizes):
             (folder / f"{index}.root").write_bytes(os.urandom(size))
+            os.utime(folder / f"{index}.root", (1e9, 1e9))  # an open would wait for a new file's second to end
             urls.append(self.relay.url(f"{folder.name}/{index}.root"))
             through = plugin.environment(self.caches[cache], self.directory / "counters")
             subprocess.run(["xrdcp", "-sf", urls[-1], "/dev/null"], env=os.environ | through, check=True)

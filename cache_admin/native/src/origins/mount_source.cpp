@@ -47,6 +47,7 @@ Source::Opening MountSource::open_now() {
   identity.modified = static_cast<std::uint64_t>(opened_.st_mtim.tv_sec);
   // No inode: hosts that share a cache may number the files of a FUSE mount differently.
   identity.stamp = hash64(bytes_of(text_of(opened_.st_mtim) + ' ' + text_of(opened_.st_ctim)));
+  identity.has_exact_time = opened_.st_mtim.tv_nsec != 0 || opened_.st_ctim.tv_nsec != 0;
   return {.status = {}, .identity = identity};
 }
 

@@ -34,6 +34,7 @@ void CachedFile::open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Sto
     opened(nullptr);
     return;
   }
+  wait_until_settled(identity);
   const auto head = std::make_shared<Bytes>(std::min(identity.size, kHeadSize));
   origin->fetch({{.start = 0, .data = *head}}, {},
                 [origin, head, store = std::move(store), counters = std::move(counters), identity = std::move(identity),

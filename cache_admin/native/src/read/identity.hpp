@@ -17,6 +17,8 @@ struct Identity {
   std::uint64_t stamp = 0;
   /// Taken from a store, and not from the origin. An entry opened with it only reads: it adds and removes nothing.
   bool unchecked = false;
+  /// Whether the stamp covers fractions of a second. Stores do not keep this.
+  bool has_exact_time = false;
 
   /// Replicas have different stamps for the same content, so a stamp only counts against one from the same server.
   [[nodiscard]] bool same_content(const Identity& other) const {
@@ -24,5 +26,9 @@ struct Identity {
            (server != other.server || stamp == other.stamp);
   }
 };
+
+/// Sleeps until the second of the file's last change is over. Bytes that are read earlier could change again, and the
+/// identity would stay the same.
+void wait_until_settled(const Identity& identity);
 
 }  // namespace hepdeck

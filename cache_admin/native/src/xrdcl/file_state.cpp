@@ -24,6 +24,7 @@ Answer awaited(const auto& start) {
 FileState with_head(Origin& origin, const Identity& identity, Counters& counters) {
   Bytes head(std::min(identity.size, CachedFile::kHeadSize));
   if (head.empty()) return {.status = {}, .identity = identity};
+  wait_until_settled(identity);
   const auto outcome =
       awaited<Outcome>([&](Done done) { origin.fetch({{.start = 0, .data = head}}, {}, std::move(done)); });
   if (outcome.kind == Outcome::Kind::kFailed) return {.status = std::any_cast<Status>(outcome.error)};
