@@ -25,6 +25,13 @@ origin.start()
 print(json.dumps([origin.url(path.name) for path in paths]))
 `;
 
+const TRICKY = `
+import numpy as np, uproot
+with uproot.recreate("tricky.root") as file:
+    columns = {"mu": np.full(4, 7.0), "pt": np.full(4, 2.0), "mu-pt": np.array([0, 0.5, 0.58, np.nan])}
+    file.mktree("Events", dict.fromkeys(columns, "float64")).extend(columns)
+`;
+
 const LOCAL = `
 local = ROOT.RDataFrame("Events", list(map(str, paths))).Filter("nMuon == 2").Define("v", "Muon_pt[Muon_eta > 0]")
 axis = histogram.GetXaxis()
@@ -111,8 +118,36 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
     expect(drawn.filter(Boolean).length).toBeGreaterThan(30);
   });
 
-  await test.step('a plot fills in as chunks finish, and Cancel keeps that part', async () => {
+  await test.step('a click on the column mu-pt plots it and no difference, with its NaNs apart', async () => {
+    await tour.execute(TRICKY);
+    await page.evaluate(() =>
+      window.jupyterapp.commands.execute('docmanager:open', { path: 'tricky.root' }).then(() => null),
+    );
+    view = tab('tricky.root');
+    await rows('Columns').filter({ hasText: 'mu-pt' }).click();
+    await button('Plot').click();
+    await expect(view).toContainText('Done: 1 of 1 file');
+    await expect(view.locator('figcaption dl')).toContainText('In range3Below0Above0Not a number1Mean in range0.36');
+    await deck.screenshot('dataset-nan');
+    await page.evaluate(() => window.jupyterapp.shell.currentWidget?.close());
+    view = tab('Dataset View');
+  });
+
+  await test.step('an index past the end gives no values, but the filter to add', async () => {
     await deck.show('Dataset View');
+    await field('Column or expression').fill('Muon_pt[2]');
+    await field('Filter').fill('');
+    await field('Filter').press('Enter');
+    await expect(view.getByRole('alert')).toContainText(/"Muon_pt\[2\]" reads element 2 .* in entry \d+ of root:/);
+    await expect(view.getByRole('figure')).toHaveCount(0);
+    await deck.screenshot('dataset-past-end');
+    await button('Add it and plot').press('Enter');
+    await expect(field('Filter')).toHaveValue('Muon_pt.size() > 2');
+    await expect(view).toContainText('Done: 3 of 3 files');
+    await expect(view.locator('figcaption code')).toHaveText('Muon_pt[2] where Muon_pt.size() > 2');
+  });
+
+  await test.step('a plot fills in as chunks finish, and Cancel keeps that part', async () => {
     await field('Column or expression').fill('nMuon');
     await field('From').fill('0');
     await field('To').fill('8');
@@ -131,6 +166,26 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
     await page.locator('.jp-DirListing-item').filter({ hasText: 'mine [1].root' }).dblclick();
     await expect(tab('mine [1].root')).toContainText('30,000 entries');
     expect(requested.filter((url) => /mine.*(content=1|hash=1|checkpoints.* POST)/.test(url))).toEqual([]);
+  });
+
+  await test.step('a restored list that has lost a query is not opened as if it were the same', async () => {
+    const open = (state?: object) =>
+      page.evaluate(async (state) => {
+        const { commands, shell } = window.jupyterapp;
+        const before = shell.currentWidget as unknown as { state: object; close: () => void };
+        await commands.execute('hepdeck:open-dataset', { state: { ...(state ?? before.state) } });
+        if (!state) {
+          before.close();
+        }
+      }, state);
+    view = tab('Dataset View');
+    await open({ text: `${urls[0]}?authz=secret` });
+    await expect(view).toContainText('30,000 entries');
+    // As JupyterLab restores a tab: from the state that it has saved.
+    await open();
+    await expect(field('Files')).toHaveValue(/^# Queries and passwords are left out.*\n[^?]*$/);
+    await expect(view).toContainText('press Open');
+    await page.evaluate(() => window.jupyterapp.shell.currentWidget?.close());
   });
 
   await test.step('the inspector maps a file, and warms more of it', async () => {

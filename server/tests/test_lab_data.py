@@ -11,6 +11,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+import awkward as ak
 import numpy as np
 import psutil
 import pytest
@@ -30,6 +31,11 @@ from hepdeck_server.lab.data.notebook_code import notebook_code
 
 CLUSTER = "plots"
 ONE_BIN = Histogram(bins=1, low=0, high=1, counts=[0], underflow=0, overflow=0, nan=0, mean=None, std_dev=None)
+
+
+def total(errand):
+    histogram = errand["histogram"]
+    return histogram["underflow"] + sum(histogram["counts"]) + histogram["overflow"]
 
 
 class Lab:
@@ -58,8 +64,8 @@ class Lab:
             errand = self.call("GET", f"errands/{errand['id']}")
         return errand
 
-    def plot(self, text, until=lambda errand: False, **quantity):
-        return self.follow(self.post("plots", text=text, tree="Events", quantity=quantity), until)
+    def plot(self, text, until=lambda errand: False, tree="Events", **quantity):
+        return self.follow(self.post("plots", text=text, tree=tree, quantity=quantity), until)
 
     def children(self):
         found = psutil.Process(self.process.pid).children()
@@ -83,14 +89,15 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def awkward(origin):
+def tricky(origin):
     """Eleven entries, with columns whose names read as C++, and values that fall on the edges of bins."""
     constant = {"mu": 7, "pt": 2, "mu-pt": 100, "mu pt": 200, "2*pt": 300, "pt ": 400, "plotted_value": 500}
     columns = {name: np.full(11, float(value)) for name, value in constant.items()}
     columns |= {"count": np.arange(11, dtype=np.int32), "share": np.linspace(0, 0.58, 11)}
-    with uproot.recreate(origin.directory / "awkward.root") as file:
-        file.mktree("Events", {name: values.dtype for name, values in columns.items()}).extend(columns)
-    return origin.url("awkward.root")
+    with uproot.recreate(origin.directory / "tricky.root") as file:
+        types = {name: values.dtype for name, values in columns.items()} | {"v": "var * float64"}
+        file.mktree("Events", types).extend(columns | {"v": ak.Array([[float(n)] * (n % 3) for n in range(11)])})
+    return origin.url("tricky.root")
 
 
 @pytest.fixture(scope="module")
@@ -222,16 +229,16 @@ class TestWithACluster:
             ({"expression": "mu - pt"}, 5),
         ],
     )
-    def test_a_columns_name_is_not_read_as_code(self, lab, awkward, quantity, mean):
-        histogram = lab.plot(awkward, **quantity)["histogram"]
+    def test_a_columns_name_is_not_read_as_code(self, lab, tricky, quantity, mean):
+        histogram = lab.plot(tricky, **quantity)["histogram"]
         assert (sum(histogram["counts"]), histogram["mean"]) == (11, mean)
 
-    def test_a_column_that_is_absent_is_not_read_as_code_either(self, lab, awkward):
-        assert "There is no column 'pt-mu'." in lab.plot(awkward, column="pt-mu")["error"]
+    def test_a_column_that_is_absent_is_not_read_as_code_either(self, lab, tricky):
+        assert "There is no column 'pt-mu'." in lab.plot(tricky, column="pt-mu")["error"]
 
-    def test_each_integer_has_a_bin_and_the_greatest_value_is_inside(self, lab, awkward):
-        assert lab.plot(awkward, column="count", low=0)["histogram"]["counts"] == [1] * 11
-        histogram = lab.plot(awkward, column="share")["histogram"]
+    def test_each_integer_has_a_bin_and_the_greatest_value_is_inside(self, lab, tricky):
+        assert lab.plot(tricky, column="count", low=0)["histogram"]["counts"] == [1] * 11
+        histogram = lab.plot(tricky, column="share")["histogram"]
         assert (sum(histogram["counts"]), histogram["overflow"]) == (11, 0)
 
     @pytest.mark.parametrize(
@@ -242,9 +249,33 @@ class TestWithACluster:
             ("std::vector<double>(count % 2, -NAN)", ([0, 0], 0, 5)),
         ],
     )
-    def test_nans_are_counted_apart(self, lab, awkward, expression, expected):
-        histogram = lab.plot(awkward, expression=expression, bins=2, low=0, high=2)["histogram"]
+    def test_nans_are_counted_apart(self, lab, tricky, expression, expected):
+        histogram = lab.plot(tricky, expression=expression, bins=2, low=0, high=2)["histogram"]
         assert (histogram["counts"], histogram["overflow"], histogram["nan"]) == expected
+
+    def test_the_leading_muon_of_an_entry_without_muons_is_not_invented(self, lab, test_data):
+        path = test_data / "uproot-HZZ-objects.root"
+        failed = lab.plot(str(path), tree="events", expression="muoniso[0]")
+        muons = uproot.open(path)["events/muoniso"].array(library="np")
+        entry = next(entry for entry, each in enumerate(muons) if not len(each))
+        assert (failed["state"], failed["histogram"]) == ("failed", None)
+        assert f'"muoniso[0]" reads element 0 of a collection of 0, in entry {entry} of {path}' in failed["error"]
+        assert failed["error"].endswith("Add muoniso.size() > 0 to the filter.")
+
+        mended = lab.plot(str(path), tree="events", expression="muoniso[0]", filter=failed["suggested_filter"])
+        assert total(mended) == 2421 - 59
+
+    @pytest.mark.parametrize(
+        ("quantity", "suggested", "values"),
+        [
+            ({"expression": "v[1]", "filter": "count < 3 || count > 7"}, "({}) && v.size() > 1", 2),
+            ({"expression": "count", "filter": "v[0] > 4 || count == 1"}, "v.size() > 0 && ({})", 5),
+        ],
+    )
+    def test_the_suggested_filter_keeps_the_users_own(self, lab, tricky, quantity, suggested, values):
+        failed = lab.plot(tricky, **quantity)
+        assert failed["suggested_filter"] == suggested.format(quantity["filter"])
+        assert total(lab.plot(tricky, **quantity | {"filter": failed["suggested_filter"]})) == values
 
     def test_a_range_is_found_when_nothing_in_the_first_file_passes(self, lab, pattern):
         histogram = lab.plot(pattern, expression="ROOT::RVecI{n % 2, 2}", filter="n >= 200")["histogram"]

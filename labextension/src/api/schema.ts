@@ -1973,6 +1973,12 @@ export interface components {
              */
             error: string | null;
             /**
+             * Suggested Filter
+             * @description Of a plot that read past the end of a collection: its filter, with a condition that avoids that.
+             * @default null
+             */
+            suggested_filter: string | null;
+            /**
              * Details
              * @description What the compiler or a dying process printed.
              * @default null

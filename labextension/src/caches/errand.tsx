@@ -66,6 +66,8 @@ export function Progress(props: {
   followed: Followed;
   /** To say if it was cancelled. */
   cancelled: string;
+  /** Stands below the error, if it failed. */
+  children?: React.ReactNode;
 }): React.ReactElement | null {
   const { errand, failure } = props.followed;
   const action = useAction();
@@ -102,6 +104,7 @@ export function Progress(props: {
         <Failure>
           <p>{errand.error}</p>
           {errand.details && <pre tabIndex={0}>{errand.details}</pre>}
+          {props.children}
         </Failure>
       )}
       {errand.remarks.map((remark) => (

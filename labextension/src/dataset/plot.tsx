@@ -26,7 +26,7 @@ export function Plot(props: {
   form: Form;
   restored: Asked | null;
   onForm: (form: Form) => void;
-  onAsked: (asked: Asked) => void;
+  onAsked: (asked: Asked, form: Form) => void;
   onEnded: () => void;
   onCopy: (code: string) => Promise<void>;
 }): React.ReactElement {
@@ -36,9 +36,9 @@ export function Plot(props: {
   const followed = useErrand(requests, asked?.first ?? asked?.id ?? null, props.onEnded);
   const { errand } = followed;
   const action = useAction();
-  const { histogram = null, code = null } = errand ?? {};
+  const { histogram = null, code = null, suggested_filter: suggested = null } = errand ?? {};
 
-  async function plot(): Promise<void> {
+  async function plot(form: Form): Promise<void> {
     if (!cluster) {
       return;
     }
@@ -51,7 +51,12 @@ export function Plot(props: {
     const first = await requests.plot({ cluster: cluster.name, text: props.text, tree: props.tree, quantity });
     const begun = { id: first.id, caption: filter ? `${expression}   where ${filter}` : expression };
     setAsked({ ...begun, first });
-    props.onAsked(begun);
+    props.onAsked(begun, form);
+  }
+
+  function plotWith(filter: string): void {
+    props.onForm({ ...form, filter });
+    action.run(() => plot({ ...form, filter }));
   }
 
   const input = (name: Typed) => ({
@@ -61,7 +66,7 @@ export function Plot(props: {
   });
   return (
     <section aria-label="Histogram" className="hepdeck-Histogram">
-      <form className="hepdeck-Form" onSubmit={submitting(() => action.run(plot))}>
+      <form className="hepdeck-Form" onSubmit={submitting(() => action.run(() => plot(form)))}>
         <div className="hepdeck-Line">
           <Field title="Column or expression" wide>
             <input required data-code placeholder="Muon_pt[Muon_eta > 0]" {...input('expression')} />
@@ -98,7 +103,13 @@ export function Plot(props: {
         requests={requests}
         followed={followed}
         cancelled={histogram ? 'Cancelled. This histogram holds only a part of the dataset.' : 'Cancelled.'}
-      />
+      >
+        {suggested && (
+          <Act off={!cluster || action.busy} title={suggested} onClick={() => plotWith(suggested)}>
+            Add it and plot
+          </Act>
+        )}
+      </Progress>
       {histogram && asked && <Figure histogram={histogram} caption={asked.caption} logarithmic={logarithmic} />}
       {!errand && <Empty>Choose a column, or write an expression in C++, then press Plot.</Empty>}
     </section>

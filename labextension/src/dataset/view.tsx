@@ -162,7 +162,7 @@ function Opened(
         form={form}
         restored={memory.state.plot ?? null}
         onForm={setForm}
-        onAsked={(plot) => memory.save({ plot, form })}
+        onAsked={(plot, plotted) => memory.save({ plot, form: plotted })}
         onEnded={reload}
         onCopy={props.onCopy}
       />

@@ -21,6 +21,7 @@ from hepdeck_model.errors import Error, RunCancelledError
 from hepdeck_model.histograms import Histogram, Quantity
 from hepdeck_model.records import RunRecord
 from hepdeck_model.urls import redact
+from hepdeck_server.lab.data import size_filter
 from hepdeck_server.lab.data.messages import Errand, Order
 from hepdeck_server.lab.data.notebook_code import notebook_code
 
@@ -47,7 +48,8 @@ class _Work:
             self._send(state="cancelled")
         except Exception as error:
             text = str(error) if isinstance(error, Error) else "".join(traceback.format_exception_only(error))
-            self._send(state="failed", error=redact(text), histogram=None)
+            text, suggested = size_filter.advise(text, order.work) if isinstance(order.work, Quantity) else (text, None)
+            self._send(state="failed", error=redact(text), suggested_filter=suggested, histogram=None)
         else:
             self._send(state="done")
 

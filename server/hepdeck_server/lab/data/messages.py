@@ -164,6 +164,8 @@ class Errand(Shape):
     """Python that makes the same histogram."""
     remarks: list[str] = Field(default_factory=list)
     error: str | None = None
+    suggested_filter: str | None = None
+    """Of a plot that read past the end of a collection: its filter, with a condition that avoids that."""
     details: str | None = None
     """What the compiler or a dying process printed."""
 
