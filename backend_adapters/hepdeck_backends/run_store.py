@@ -8,7 +8,7 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from hepdeck_cache.disk_reserve import RESULT_MARGIN, Space
+from hepdeck_cache.disk_reserve import FOR_RESULTS, Space
 from hepdeck_model import home
 from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape
@@ -36,7 +36,7 @@ def save(run: RunRecord, tasks: Iterable[str]) -> None:
     ended = datetime.fromtimestamp(run.started + run.seconds, UTC)
     draft = directory() / f"{ended:%Y%m%dT%H%M%S.%f}-{run.id}.draft"
     lines = "".join(f"{task}\n" for task in tasks).encode()
-    if not Space.at(directory()).shortfall(len(lines), RESULT_MARGIN):
+    if not Space.at(directory()).shortfall(len(lines), FOR_RESULTS):
         try:
             draft.with_suffix(_TASKS).write_bytes(lines)
         except OSError:  # the run's own record may still fit

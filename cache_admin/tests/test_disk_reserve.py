@@ -7,12 +7,16 @@ import subprocess
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
 import pytest
+import uproot
 
-from hepdeck_cache import spec
+import hepdeck
+from hepdeck_cache import disk_reserve, spec
 from hepdeck_cache.disk_reserve import Space
 from hepdeck_cache.journal import Journal
 from hepdeck_cache.prefetch import Prefetch, blocks
+from hepdeck_cache.remote_quota import Quota
 from hepdeck_cache.reuse import ReuseStore
 from hepdeck_cache.reuse.items import Label
 from hepdeck_model.errors import CacheError
@@ -82,6 +86,20 @@ def test_reading_91_mb_leaves_the_last_tenth_and_keeps_the_latest_files(small_di
         assert free(small_disk) >= RESERVE
     assert [reader.origin_bytes_for(file) for file in files[-5:]] == [0] * 5
     assert reader.counts.cache_faults == 0
+
+
+@pytest.mark.slow
+def test_an_analysis_of_91_mb_with_default_settings_leaves_room_in_a_home_of_60(small_disk, origin, reuse, monkeypatch):
+    monkeypatch.setenv("HEPDECK_HOME", str(small_disk))
+    values = np.random.default_rng(0).integers(0, 1000, 875_000)
+    for number in range(13):
+        with uproot.recreate(origin.directory / f"small-home-{number}.root", compression=None) as file:
+            file.mktree("t", {"x": "int64"}).extend({"x": values + number})
+    with hepdeck.start("local") as cluster:
+        frame = cluster.RDataFrame("t", [origin.url(f"small-home-{number}.root") for number in range(13)])
+        assert frame.Filter("x < 200").Count().GetValue() == sum((values + number < 200).sum() for number in range(13))
+        assert cluster.last_run.bytes_from_origin > 91 * MB
+    assert RESERVE <= free(small_disk) < 30 * MB
 
 
 def test_of_a_file_larger_than_the_disk_the_first_part_stays(small_disk, reader, serve):
@@ -251,6 +269,51 @@ def test_a_journal_that_fills_the_disk_gives_way_to_results(small_disk, reader, 
         assert store.has_room()
         keep_result(store, f"root://host:1094//{number}", 300_000)
     assert numbers_in(store) == list(range(10))
+
+
+@pytest.fixture
+def remote_quota(small_disk, monkeypatch):
+    """Sets the size of a quota that only the filesystem's command tells of, and that covers all on the disk."""
+
+    def set_size(size):
+        monkeypatch.setattr(disk_reserve, "quota_at", lambda _: Quota(size, shutil.disk_usage(small_disk).used))
+        monkeypatch.setattr(disk_reserve, "_next_quota_query", {})
+
+    return set_size
+
+
+def test_a_journal_and_results_together_leave_the_last_tenth_of_a_remote_quota(
+    small_disk, cache, reader, serve, remote_quota
+):
+    store = ReuseStore(str(small_disk / "reuse"), 5000 * MB)
+    remote_quota(30 * MB)
+    spec.prepare(cache)
+    store.prepare()
+    for number in range(20):
+        reader.origin_bytes_for(file := serve(2 * MB + number))
+        keep_result(store, f"root://host:1094//{number}", 600_000)
+        assert shutil.disk_usage(small_disk).used <= 27 * MB
+    assert (reader.origin_bytes_for(file), numbers_in(store)[-5:]) == (0, [15, 16, 17, 18, 19])
+
+
+def test_a_journal_shrinks_at_a_start_if_a_remote_quota_is_nearly_full(small_disk, cache, reader, serve, remote_quota):
+    for number in range(10):
+        reader.origin_bytes_for(file := serve(2 * MB + number))
+    remote_quota(21 * MB)
+    spec.prepare(cache)
+    assert shutil.disk_usage(small_disk).used <= 0.9 * 21 * MB
+    assert reader.origin_bytes_for(file) == 0
+
+
+def test_other_stores_shrink_at_a_start_if_a_remote_quota_is_nearly_full(small_disk, store, remote_quota):
+    for number in range(20):
+        keep(store, number)
+    remote_quota(21 * MB)
+    store.prepare()
+    for number in range(20, 30):
+        assert shutil.disk_usage(small_disk).used <= 0.9 * 21 * MB
+        keep(store, number)
+    assert numbers_in(store)[-5:] == [25, 26, 27, 28, 29]
 
 
 def test_a_large_disk_keeps_2_gb(tmp_path):

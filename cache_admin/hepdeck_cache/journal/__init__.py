@@ -4,10 +4,12 @@ import grp
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hepdeck_cache.calls import call, raw, readable
+from hepdeck_cache.disk_reserve import FOR_BYTES
 from hepdeck_cache.journal.addresses import address_of, meanings
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
@@ -46,6 +48,9 @@ class Journal(Tier):
     def prepare(self) -> None:
         """Create it, store its watermarks and evict to fit. One that is read-only or full is left as it is."""
         self._call("prepare", self._limit, self._low_watermark, _group_id(self._group) if self._group else None)
+        if (growth := FOR_BYTES.remote_growth(self._directory)) is not None:
+            with suppress(CacheError):  # a journal that is out of reach stops no run
+                self._call("allow_growth", growth)
 
     @property
     def directory(self) -> Path:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from hepdeck_cache import native
 from hepdeck_cache.calls import readable
-from hepdeck_cache.disk_reserve import CACHE_MARGIN, DiskReserve
+from hepdeck_cache.disk_reserve import FOR_BYTES, DiskReserve
 from hepdeck_cache.journal.addresses import address_of, meanings
 from hepdeck_cache.prefetch.loan import Loan
 from hepdeck_cache.prefetch.shelf import Shelf, key_of
@@ -49,7 +49,7 @@ class Prefetch(Tier):
         self._settings = settings
         self._top = _expanded(settings.directory) / _FOLDER
         self._chosen_limit = parse_size(settings.limit or _DEFAULT_LIMIT)
-        self._reserve = DiskReserve(self._top, CACHE_MARGIN)
+        self._reserve = DiskReserve(self._top, FOR_BYTES)
         # To measure the cache takes long, so a process does so at its first addition, and then after each 2%.
         self._added_unmeasured = self._chosen_limit
 
@@ -73,6 +73,8 @@ class Prefetch(Tier):
             self._make()
             self._trim()
             self._make_room(0)
+            with suppress(OSError):
+                self._reserve.follow_remote_quota(self._chosen_limit, self._bytes_held, self._shrink_to)
 
     @contextmanager
     def lending(self, url: str, size: int, state: str) -> Iterator[Loan | None]:
@@ -104,7 +106,7 @@ class Prefetch(Tier):
             loan.close()
             if is_exhausted:
                 with suppress(OSError):
-                    self._reserve.give_back(sum(self._sizes().values()), lambda size: _shrink(self._sizes(), size))
+                    self._reserve.give_back(self._bytes_held(), self._shrink_to)
             _count(_FROM_CACHE, loan.bytes_lent)
             _count(_FAULTS, loan.faults)
 
@@ -174,6 +176,12 @@ class Prefetch(Tier):
             return _shrink(sizes, _low_watermark(sum(sizes.values()) - shortfall))
 
         return self._reserve.make_room(size, evict)
+
+    def _bytes_held(self) -> int:
+        return sum(self._sizes().values())
+
+    def _shrink_to(self, size: int) -> None:
+        _shrink(self._sizes(), size)
 
     def _sizes(self) -> dict[Path, int]:
         """Return the bytes in each file's folder, the least recently used first."""

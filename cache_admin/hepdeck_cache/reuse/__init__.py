@@ -18,7 +18,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from hepdeck_cache.calls import readable
-from hepdeck_cache.disk_reserve import RESULT_MARGIN, DiskReserve, Space
+from hepdeck_cache.disk_reserve import FOR_RESULTS, DiskReserve, Space
 from hepdeck_cache.journal.addresses import meanings
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Label
@@ -54,7 +54,7 @@ class ReuseStore(Tier):
         # The version is in the name, so that a newer format, and whatever else the directory holds, is left alone.
         self._top = self._directory / items.FORMAT
         self._version_1 = Version1Store(self._directory)
-        self._reserve = DiskReserve(self._top, RESULT_MARGIN)
+        self._reserve = DiskReserve(self._top, FOR_RESULTS)
         self.limit = limit
 
     @classmethod
@@ -92,6 +92,8 @@ class ReuseStore(Tier):
             if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
                 raise CacheError(f"{self._top} must be a directory of your own, with mode 700. It cannot be shared.")
             self._reserve.make_room(0, self._free)
+            with suppress(OSError):
+                self._reserve.follow_remote_quota(self.limit, self._bytes_held, self._shrink_to)
             (self._top / _DRAFTS).mkdir(exist_ok=True)
 
     def named(self, address: str, prefix: str) -> list[Path]:
@@ -117,7 +119,7 @@ class ReuseStore(Tier):
                 is_exhausted = (has_failed or path.exists()) and self._reserve.is_quota_exhausted()
                 path.unlink(missing_ok=True)
                 if is_exhausted:
-                    self._reserve.give_back(_total(self._items()), lambda size: _shrink(self._items(), size))
+                    self._reserve.give_back(self._bytes_held(), self._shrink_to)
 
     def put(self, draft: Path, name: str, label: Label) -> None:
         """Raises an OSError, also if the item would lie in the disk's reserve."""
@@ -130,7 +132,7 @@ class ReuseStore(Tier):
         limit = self._reserve.under_ceiling(self.limit)
         if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / limit:
             self._remove_abandoned_drafts()
-            _shrink(self._items(), int(limit * _LOW_WATERMARK))
+            self._shrink_to(int(limit * _LOW_WATERMARK))
 
     def usage(self) -> TierUsage:
         with self._explained():
@@ -209,6 +211,12 @@ class ReuseStore(Tier):
         for draft in _stored(self._top / _DRAFTS):
             if draft.last_use < time.time() - _ABANDONED_SECONDS:
                 draft.path.unlink(missing_ok=True)
+
+    def _bytes_held(self) -> int:
+        return _total(self._items())
+
+    def _shrink_to(self, size: int) -> None:
+        _shrink(self._items(), size)
 
     def _items(self) -> list[_Stored]:
         return [each for folder in self._folders() for each in _stored(folder)]

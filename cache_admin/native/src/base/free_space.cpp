@@ -36,9 +36,8 @@ Space quota_space(const Descriptor& directory, dev_t device, unsigned type, unsi
   if (::syscall(kQuotactlFd, directory.number(), command, id, &quota) != 0) {
     if (errno != ENOSYS) return {};
     const std::string node = "/dev/block/" + std::to_string(major(device)) + ':' + std::to_string(minor(device));
-    if (::quotactl(command, node.c_str(), static_cast<int>(id), static_cast<char*>(static_cast<void*>(&quota))) != 0) {
-      return {};
-    }
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-reinterpret-cast)
+    if (::quotactl(command, node.c_str(), static_cast<int>(id), reinterpret_cast<char*>(&quota)) != 0) return {};
   }
   // Past the soft limit, writes fail once a grace period is over.
   const std::uint64_t size = kQuotaBlock * (quota.dqb_bsoftlimit != 0 ? quota.dqb_bsoftlimit : quota.dqb_bhardlimit);
@@ -55,7 +54,7 @@ Space tighter(const Space& one, const Space& other) {
 
 FreeSpace free_space(const std::string& directory) {
   const Descriptor nearest = nearest_directory(directory);
-  const auto status = nearest.status();
+  const auto status = nearest ? nearest.status() : std::nullopt;
   if (!status) return {};
   const gid_t group = (status->st_mode & S_ISGID) != 0 ? status->st_gid : ::getegid();
   const Space for_group = tighter(disk_space(nearest), quota_space(nearest, status->st_dev, GRPQUOTA, group));

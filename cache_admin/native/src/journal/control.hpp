@@ -37,7 +37,7 @@ struct Control {
   Traffic traffic{};
   /// When a scan last found that evicting makes no room, in seconds since the epoch; or 0.
   std::uint64_t pinned_full_at = 0;
-  /// A lower limit, set when the filesystem refused a write for which it had shown room; and when that was, or 0.
+  /// A lower limit, for a quota that the filesystem does not show; and when that was set, or 0.
   std::uint64_t ceiling = 0;
   std::uint64_t ceiling_at = 0;
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <limits>
 #include <tuple>
+#include <utility>
 
 #include "base/free_space.hpp"
 #include "journal/eviction.hpp"
@@ -15,8 +16,8 @@ namespace {
 constexpr std::uint64_t kUnmeasured = std::numeric_limits<std::uint64_t>::max();
 // Unpinning ends this wait early. Removing a pin by hand does not.
 constexpr std::uint64_t kPinnedFullSeconds = 60;
-// All writers meet a full quota at about the same time, and only the first lowers the ceiling.
-constexpr std::uint64_t kSameRefusalSeconds = 60;
+// Workers start, or meet a full quota, at about the same time. Only the first sets the ceiling.
+constexpr std::uint64_t kSameCeilingSeconds = 60;
 
 std::uint64_t less(std::uint64_t from, std::uint64_t amount) { return from - std::min(from, amount); }
 
@@ -81,11 +82,29 @@ void Quota::give_back() {
   Control control = current(update);
   if (control.version != kFormatVersion) return;
   // In a shared cache the quota may be one member's, who must not empty the cache step by step.
-  const std::uint64_t pause = access().group ? kCeilingSeconds : kSameRefusalSeconds;
+  const std::uint64_t pause = access().group ? kCeilingSeconds : kSameCeilingSeconds;
   if (free_space(directory_).for_user.shortfall(0) == 0 && !is_within(pause, control.ceiling_at)) {
     control.ceiling = ceiling_after_refusal(take_census(directory_).bytes);
     control.ceiling_at = seconds_now();
     control.usage = sweep(directory_, {.down_to = control.ceiling}).bytes;
+  }
+  admit(control, {});
+  std::ignore = update.write(control);
+}
+
+void Quota::allow_growth(std::int64_t bytes) {
+  if (access().group) return;
+  const ControlUpdate update(directory_, access());
+  if (!update) return;
+  Control control = current(update);
+  if (control.version != kFormatVersion || is_within(kSameCeilingSeconds, control.ceiling_at)) return;
+  if (std::cmp_greater_equal(bytes, control.limit)) {
+    control.ceiling_at = 0;
+  } else {
+    control.usage = take_census(directory_).bytes;
+    control.ceiling =
+        static_cast<std::uint64_t>(std::max<std::int64_t>(0, static_cast<std::int64_t>(control.usage) + bytes));
+    control.ceiling_at = seconds_now();
   }
   admit(control, {});
   std::ignore = update.write(control);

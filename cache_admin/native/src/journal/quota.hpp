@@ -42,6 +42,8 @@ class Quota {
   bool settle(const Watermarks& watermarks);
   /// Evicts after the filesystem has refused a write for lack of space.
   void give_back();
+  /// Lets a private cache grow by `bytes`, which may be negative: the room under a quota that `free_space` misses.
+  void allow_growth(std::int64_t bytes);
   /// Adds to the cache's totals. If another process has the lock, that waits for the next call.
   void record(const Traffic& traffic);
   /// A cache that has been removed is created again as it was.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <thread>
+#include <utility>
 
 namespace hepdeck {
 
@@ -15,7 +16,7 @@ void wait_until_settled(const Identity& identity) {
 
   const auto now = std::chrono::system_clock::now().time_since_epoch();
   const auto latest = std::chrono::floor<std::chrono::seconds>(now) + kClockSkew;
-  if (identity.has_exact_time || identity.modified > static_cast<std::uint64_t>(latest.count())) return;
+  if (identity.has_exact_time || std::cmp_greater(identity.modified, latest.count())) return;
   const std::chrono::seconds modified(static_cast<std::int64_t>(identity.modified));
   std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(modified + kLongest - now, kLongest));
 }

@@ -69,6 +69,14 @@ const char* hepdeck_journal_space(const char* directory) noexcept {
   });
 }
 
+const char* hepdeck_journal_reserve(std::int64_t size) noexcept {
+  return json::answer([&] { return to_string(Space{.size = static_cast<std::uint64_t>(size)}.reserve()); });
+}
+
+const char* hepdeck_journal_allow_growth(const char* directory, std::int64_t bytes) noexcept {
+  return answer_change(directory, [&] { Quota(directory, kDefaultLimit).allow_growth(bytes); });
+}
+
 const char* hepdeck_journal_ceiling(std::int64_t held) noexcept {
   return json::answer([&] { return to_string(ceiling_after_refusal(static_cast<std::uint64_t>(held))); });
 }
