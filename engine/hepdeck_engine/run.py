@@ -45,6 +45,7 @@ class Run:
         self._retries = Retries()
         self._spent = Spent()
         self._began = time.monotonic()
+        self._execution: Execution | None = None
         self.record = RunRecord(
             id=plan.run,
             cluster=executor.name,
@@ -59,6 +60,7 @@ class Run:
         """Block until the merged result of each graph has gone to `deliver`. `record` is final however this ends."""
         try:
             with self._executor.execute(self._plan) as execution:
+                self._execution = execution
                 try:
                     results = self._results(execution)
                     advice = advise(self._spent, time.monotonic() - self._began)
@@ -77,6 +79,12 @@ class Run:
             if self._dispatcher.has_placed:
                 self._whereabouts.save()
 
+    def report(self, waiting_for: str | None) -> None:
+        """Show the run's state to whoever watches it, and raise if they have cancelled it. `deliver` may call this."""
+        self._update(waiting_for=waiting_for)
+        if self._execution and not self._execution.report(self.record):
+            raise RunCancelledError("The run was cancelled.")
+
     def _results(self, execution: Execution) -> list[bytes]:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
             fetch = execution.fetch if graph.reusable else None
@@ -87,9 +95,7 @@ class Run:
         while any(agenda.result is None for agenda in self._agendas):
             self._submit_what_is_due(execution)
             if time.monotonic() - reported >= _REPORT_INTERVAL:
-                self._update(waiting_for=self._waiting_for(execution))
-                if not execution.report(self.record):
-                    raise RunCancelledError("The run was cancelled.")
+                self.report(self._waiting_for(execution))
                 reported = time.monotonic()
             for task in execution.finished():
                 self._finish(execution, task)

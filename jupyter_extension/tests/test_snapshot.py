@@ -107,6 +107,23 @@ def test_the_file_is_that_of_local_rdataframe(root, cluster, urls, tmp_path, opt
             assert [np.asarray(each).tolist() for each in found] == [np.asarray(each).tolist() for each in values]
 
 
+@pytest.mark.parametrize(
+    ("file", "name", "output_format"),
+    [
+        ("nanoAOD_2015_CMS_Open_Data_ttbar.root", "Events", "kTTree"),
+        ("nanoAOD_2015_CMS_Open_Data_ttbar.root", "Events", "kRNTuple"),
+        ("uproot-HZZ-objects.root", "events", "kTTree"),
+        ("Run2012BC_DoubleMuParked_Muons_1000evts_rntuple_v1-0-0-0.root", "Events", "kRNTuple"),
+    ],
+)
+def test_public_files_are_copied_as_locally(root, cluster, test_data, tmp_path, options, file, name, output_format):
+    files, found = [str(test_data / file)] * 2, []
+    for side, head in (("local", root.RDataFrame(name, files)), ("ours", cluster.RDataFrame(name, files))):
+        head.Snapshot("t", str(tmp_path / side), "n?(Muon|muoniso|MET).*", options(output_format))
+        found.append((layout(tmp_path / side), repr(rows(tmp_path / side))))  # repr, since NaN differs from itself
+    assert found[0] == found[1]
+
+
 def test_arrays_that_grow_from_file_to_file_keep_their_values(root, cluster, tmp_path):
     lists = [[[0.5] * length, []] for length in (1, 40, 3, 900)]
     files = [write_tree(tmp_path / f"in{index}.root", v=ak.Array(each)) for index, each in enumerate(lists)]
@@ -179,6 +196,17 @@ def test_an_old_file_is_replaced(cluster, frame, place, options, old):
     assert xs(folder / "out.root") == back.AsNumpy(["x"])["x"].tolist() == list(range(150, 300))
     assert cluster.RDataFrame("t", where("out.root")).Count().GetValue() == 150
     assert names(folder) == ["out.root"]
+
+
+@pytest.mark.parametrize("parts", [False, True])
+def test_an_origin_serves_the_new_output_while_a_reader_has_the_old_one_open(root, frame, origin, tmp_path, parts):
+    folder = origin.directory / tmp_path.name
+    frame.Snapshot("t", origin.url(f"{folder.name}/new/out"), parts=parts)
+    old = next(folder.rglob("part_00000*" if parts else "out"))
+
+    with root.TFile.Open(origin.url(str(old.relative_to(origin.directory)))):
+        back = frame.Filter("x < 5").Snapshot("t", origin.url(f"{folder.name}/new/out"), parts=parts)
+        assert back.Count().GetValue() == 5
 
 
 @pytest.mark.parametrize("output_format", FORMATS)
@@ -256,6 +284,20 @@ def test_a_failed_or_cancelled_run_changes_nothing(cluster, frame, place, tmp_pa
 
     assert [name for name in names(folder) if name[0] != "."] == ["old"]
     assert contents(folder).items() >= before.items()
+
+
+def test_a_run_can_be_cancelled_while_the_kernel_writes(cluster, frame, tmp_path, monkeypatch):
+    from hepdeck_engine.rdf.snapshot_file import SnapshotFile
+
+    def cancel(_):
+        run = clusters.blocking(clusters.activity(cluster.name, 0)).runs[-1]
+        assert run.waiting_for == f"Writing {tmp_path}/out.root."
+        clusters.blocking(clusters.cancel(cluster.name, run.id))
+
+    monkeypatch.setattr(SnapshotFile, "prepare", cancel)
+    with pytest.raises(hepdeck.Error, match="cancelled"):
+        frame.Snapshot("t", tmp_path / "out.root")
+    assert (cluster.last_run.state, names(tmp_path)) == ("cancelled", [])
 
 
 def test_a_failed_snapshot_is_not_written_by_a_later_run(frame, tmp_path):
@@ -393,23 +435,32 @@ def test_neither_the_cluster_nor_the_kernel_holds_the_whole_output(root, cluster
     (tmp_path / "out.root").unlink()
 
 
+def test_a_snapshot_of_many_bytes_has_smaller_chunks(cluster, write_file, origin, ntuple, tmp_path, monkeypatch):
+    source = origin.directory / write_file(entries=20_000, ntuple=ntuple, cluster=1000)
+    monkeypatch.setattr("hepdeck_engine.rdf.snapshot_chunks.BYTES_PER_CHUNK", source.stat().st_size // 2)
+    frame, chunks = cluster.RDataFrame("t", str(source)), []
+    for columns in (["x"], ""):
+        total = frame.Sum("x")
+        frame.Snapshot("t", tmp_path / "out.root", columns)
+        chunks.append(cluster.last_run.chunks)
+        assert (xs(tmp_path / "out.root"), total.GetValue()) == (list(range(20_000)), sum(range(20_000)))
+    assert chunks[0] == 1 < chunks[1]
+
+
 def test_parts_replace_only_what_their_manifest_proves(cluster, frame, place):
     folder, where = place
     back = frame.Snapshot("t", where("skim"), ["x"], parts=True)
     manifest = json.loads((folder / "skim/manifest.json").read_text())
-    assert [(part["file"], part["entries"]) for part in manifest["parts"]] == [
-        (f"part_0000{number}.root", 50) for number in range(6)
-    ]
+    assert [part["file"] for part in manifest["parts"]] == names(folder / "skim")[1:]
+    assert [part["entries"] for part in manifest["parts"]] == [50] * 6
     assert back.AsNumpy()["x"].tolist() == list(range(300))
     with pytest.raises(hepdeck.Error, match="which it reads"):
         back.Snapshot("t", where("skim"), parts=True)
 
     frame.Filter("x > 220").Snapshot("t", where("skim"), ["x"], parts=True)
 
-    assert list(map(str, sorted(contents(folder)))) == [
-        "skim",
-        *(f"skim/{name}" for name in ("manifest.json", "part_00000.root", "part_00001.root")),
-    ]
+    assert names(folder) == ["skim"]
+    assert [name[:10] for name in names(folder / "skim")] == ["manifest.j", "part_00000", "part_00001"]
     assert cluster.RDataFrame("t", where("skim/*.root")).AsNumpy()["x"].tolist() == list(range(221, 300))
 
 
@@ -420,17 +471,26 @@ def test_an_output_without_entries_can_be_read(frame, tmp_path, options, output_
     assert (back.Count().GetValue(), back.Sum("x").GetValue()) == (0, 0)
 
 
-@pytest.mark.parametrize("name", ["part_00006.root", "part_00001.root", "manifest.json"])
-def test_a_folder_with_a_file_of_the_users_is_left_alone(frame, place, name):
+@pytest.mark.parametrize("written", ["a name like a part's", "over a part", "over the manifest"])
+def test_a_folder_with_a_file_of_the_users_is_left_alone(frame, place, written):
     folder, where = place
     frame.Snapshot("t", where("skim"), ["x"], parts=True)
-    size = (folder / "skim/part_00001.root").stat().st_size
+    part = names(folder / "skim")[2]
+    name = {"over a part": part, "over the manifest": "manifest.json"}.get(written, part.replace("00001", "00006", 1))
+    size = (folder / "skim" / part).stat().st_size
     (folder / "skim" / name).write_bytes(b"{}".ljust(size))
     before = contents(folder)
 
     with pytest.raises(hepdeck.Error, match=f"holds {name}, which no Snapshot wrote"):
         frame.Snapshot("t", where("skim"), parts=True)
     assert contents(folder) == before
+
+
+def test_parts_need_a_folder_that_the_workers_see(frame, tmp_path, monkeypatch):
+    monkeypatch.setattr("hepdeck_engine.snapshot.parts.PartsFolder.begin", lambda _: None)  # as if on another host
+    with pytest.raises(hepdeck.Error, match=r"does not see the kernel's .*shared filesystem"):
+        frame.Snapshot("t", tmp_path / "skim", parts=True)
+    assert names(tmp_path) == []
 
 
 def test_mistakes_are_named_before_anything_runs(root, cluster, frame, tmp_path, options):
@@ -450,6 +510,7 @@ def test_mistakes_are_named_before_anything_runs(root, cluster, frame, tmp_path,
         ("cannot UPDATE a folder", ("t", out, "", options(fMode="UPDATE")), {"parts": True}),
         ("fMode is one of", ("t", out, "", options(fMode="APPEND")), {}),
         ("fIncludeVariations", ("t", out, "", options(fIncludeVariations=True)), {}),
+        ("that of a folder", ("t", f"{tmp_path}/new/"), {}),
         ("not to s3://", ("t", "s3://bucket/out.root"), {}),
         ("gives '\\*'", ("t", tmp_path / "out*.root"), {}),
         ("no argument 'columns'.*columnList", ("t", out), {"columns": ["x"]}),

@@ -13,6 +13,7 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine import specification
+from hepdeck_engine.dataset import Dataset
 from hepdeck_engine.executor import Executor
 from hepdeck_engine.kernel_merging import KernelMerging
 from hepdeck_engine.rdf import partials
@@ -22,6 +23,7 @@ from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.live import LiveCanvas
 from hepdeck_engine.rdf.planning import plan_run
 from hepdeck_engine.rdf.proxies import Frame
+from hepdeck_engine.rdf.snapshot_chunks import split_for_snapshots
 from hepdeck_engine.rdf.snapshot_outputs import SnapshotOutputs
 from hepdeck_engine.run import Run
 from hepdeck_engine.snapshot.target import Target
@@ -68,7 +70,7 @@ class Frames:
         for index, (head, graph) in enumerate(zip(actions, plan.graphs, strict=True)):
             if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
                 canvases[index] = LiveCanvas(graph, head.drawables_dict)
-        datasets = [head.opened.dataset for head in actions]
+        datasets = [self._dataset_for(head, nodes) for head, nodes in actions.items()]
         outputs = SnapshotOutputs(list(map(_targets, actions.values())), [each.skips_bad_files for each in datasets])
         executor = KernelMerging(self._executor, outputs.unload, partials.merge_packed)
         run = Run(executor, plan, datasets, canvases, reuse_notes=notes)
@@ -76,7 +78,7 @@ class Frames:
             with ExitStack() as cleanup:
                 outputs.begin(cleanup)
                 try:
-                    run.carry_out(lambda results: self._deliver(list(actions.values()), results, outputs))
+                    run.carry_out(lambda results: self._deliver(list(actions.values()), results, outputs, run))
                 finally:
                     self.last_run = run.record
         finally:
@@ -91,7 +93,14 @@ class Frames:
             )
         return len(actions)
 
-    def _deliver(self, actions: list[list[Any]], results: list[bytes], outputs: SnapshotOutputs) -> None:
+    def _dataset_for(self, head: Head, actions: list[Any]) -> Dataset:
+        calls = [node.operation.args for node in actions if node.operation.name == "Snapshot"]
+        if not (selections := [columns for target, columns, _ in calls if not target.keeps_parts]):
+            return head.opened.dataset
+        with self._reading():
+            return split_for_snapshots(head.opened, selections)
+
+    def _deliver(self, actions: list[list[Any]], results: list[bytes], outputs: SnapshotOutputs, run: Run) -> None:
         pieces_of = {}
         # Histograms must not become the property of whatever file the user has open.
         with ROOT.TDirectory.TContext(ROOT.nullptr):
@@ -101,7 +110,7 @@ class Frames:
                         pieces_of[node] = merged
                     else:
                         node.value = partials.final_value(node.operation.name, merged)
-            outputs.publish({node.operation.args[0]: pieces for node, pieces in pieces_of.items()})
+            outputs.publish({node.operation.args[0]: pieces for node, pieces in pieces_of.items()}, run.report)
             for node in pieces_of:
                 target = node.operation.args[0]
                 node.value = self._frame_over(target, outputs.files(target))

@@ -14,6 +14,7 @@ from hepdeck_engine.rdf.snapshot_outputs import check_target
 from hepdeck_engine.snapshot.target import MODES, Target, location_of
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
+from hepdeck_model.urls import redact
 
 _USAGE = "Snapshot(treename, filename, columnList or columnNameRegexp, options, parts=False)"
 _TEXT = (str, ROOT.std.string, ROOT.TString)
@@ -58,6 +59,8 @@ def _read(
         raise InputError(f"Snapshot's fMode is one of {', '.join(MODES)}, not {str(options.fMode)!r}.")
     if parts and mode == "UPDATE":
         raise InputError("Snapshot cannot UPDATE a folder of parts. Write another folder, or one file.")
+    if str(filename).endswith("/") and not parts:
+        raise InputError(f"Snapshot needs the name of a file, and {redact(str(filename))} is that of a folder.")
     location = location_of(str(filename))
     if location.startswith("/") and (parts or mode == "UPDATE"):
         location = str(Path(location).resolve())  # ROOT updates what a link points to, but recreates the link itself

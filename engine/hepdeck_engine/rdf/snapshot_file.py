@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -70,8 +70,8 @@ class SnapshotFile:
         self._spool.flush()
         return replace(piece, content=b"", offset=offset)
 
-    def add(self, target: Target, pieces: Sequence[Piece]) -> None:
-        """Write one Snapshot's TTree or RNTuple into the draft."""
+    def add(self, target: Target, pieces: Sequence[Piece], report: Callable[[], None]) -> None:
+        """Write one Snapshot's TTree or RNTuple into the draft. `report` raises if the run is cancelled."""
         if not self._is_begun and target.mode == "UPDATE":
             self._updated = self.check()
             if self._updated:
@@ -83,7 +83,7 @@ class SnapshotFile:
         fault = None
         with collected_errors() as errors:
             try:
-                self._merge(target, pieces, "UPDATE" if is_update else "RECREATE")
+                self._merge(target, pieces, "UPDATE" if is_update else "RECREATE", report)
             except (TypeError, ROOT.std.exception) as error:
                 fault = cause(error)
         if fault or errors:
@@ -107,7 +107,7 @@ class SnapshotFile:
             if self._is_begun or self._target.is_on_disk:
                 self._storage.remove(self._target.draft_path)
 
-    def _merge(self, target: Target, pieces: Sequence[Piece], mode: str) -> None:
+    def _merge(self, target: Target, pieces: Sequence[Piece], mode: str, report: Callable[[], None]) -> None:
         first, kept, spool = pieces[0], filled(pieces), self._spool.fileno()
         folder, _, name = target.name.rpartition("/")
         merger = support("snapshot.hxx").PieceMerger(str(self._draft), mode, first.compression, folder, name)
@@ -120,6 +120,7 @@ class SnapshotFile:
             else:
                 columns = ROOT.std.vector["std::string"](list(first.layout))
                 for piece in kept:
+                    report()
                     merger.AddTree(spool, piece.offset, piece.size, columns)
             merger.Finish()
         finally:

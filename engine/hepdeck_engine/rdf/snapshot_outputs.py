@@ -1,8 +1,9 @@
 """The kernel's part in the Snapshots of one run: receives their pieces, and publishes the outputs at its end."""
 
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
+from functools import partial
 
 from hepdeck_engine.rdf.snapshot_file import SnapshotFile
 from hepdeck_engine.snapshot.parts import PartsFolder
@@ -45,11 +46,11 @@ class SnapshotOutputs:
                 with target.explained():
                     output.begin()
 
-    def unload(self, graph: int, partial: bytes) -> bytes:
+    def unload(self, graph: int, packed: bytes) -> bytes:
         """Return a chunk's partial result with the content of its pieces moved to disk."""
-        if not partial:
-            return partial
-        results = pickle.loads(partial)
+        if not packed:
+            return packed
+        results = pickle.loads(packed)
         for place, target in self._targets[graph].items():
             pieces, output = pickle.loads(results[place]), self._outputs[target]
             if isinstance(output, SnapshotFile):
@@ -60,14 +61,14 @@ class SnapshotOutputs:
                 self._check_early(target, pieces)
         return pickle.dumps(results)
 
-    def publish(self, pieces_of: Mapping[Target, Sequence[Piece]]) -> None:
-        """No output takes its name before all are whole."""
+    def publish(self, pieces_of: Mapping[Target, Sequence[Piece]], report: Callable[[str], None]) -> None:
+        """No output takes its name before all are whole. `report` raises if the run is cancelled."""
         for target, pieces in pieces_of.items():
             check_layouts(pieces, drops_extra_columns=not target.keeps_parts)
         for target, output in self._outputs.items():
             with target.explained():
                 if isinstance(output, SnapshotFile):
-                    output.add(target, pieces_of[target])
+                    output.add(target, pieces_of[target], partial(report, f"Writing {target.shown}."))
                 else:
                     output.prepare(pieces_of[target])
         for target in self._owners:
@@ -75,6 +76,7 @@ class SnapshotOutputs:
                 if isinstance(output := self._outputs[target], SnapshotFile):
                     output.prepare()
                 output.check()
+            report(f"Writing {target.shown}.")
         for target in self._owners:
             with target.explained():
                 self._outputs[target].publish()

@@ -78,7 +78,8 @@ class PartsFolder:
             status = storage.status(piece.staged_path)
             if not status or status.size != piece.size:
                 raise RunError(f"Snapshot: the part for {piece.source} has not arrived whole in {self._target.shown}.")
-            name = f"part_{number:0{digits}}.root"
+            # With the token, whoever still has the names or handles of older parts cannot mix them with these.
+            name = f"part_{number:0{digits}}_{self._target.token}.root"
             storage.rename(piece.staged_path, f"{self._whole}/{name}")
             self._parts.append(Part(file=name, entries=piece.entries, size=piece.size, head_sha256=piece.fingerprint))
         manifest = Manifest(format="hepdeck-snapshot", version=1, name=self._target.name, parts=self._parts)

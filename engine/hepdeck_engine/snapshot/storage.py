@@ -5,6 +5,7 @@ import os
 import secrets
 import shutil
 import stat
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
@@ -13,8 +14,7 @@ from hepdeck_model.globs import split_query
 
 XROOTD_SCHEMES = ("root", "roots", "xroot", "xroots")
 
-# kXR_NotFound, kXR_NotAuthorized and kXR_ItExists.
-_ERRNO_OF_XROOTD = {3011: errno.ENOENT, 3010: errno.EACCES, 3018: errno.EEXIST}
+_XROOTD_NOT_FOUND = 3011
 
 
 @dataclass(frozen=True)
@@ -154,21 +154,22 @@ class XRootDServer:
         self._copy(str(local), self.url(path))
 
     def rename(self, path: str, new_path: str) -> None:
+        if self.status(new_path) is None:
+            self._move(path, new_path)
+            return
+        # After a rename onto a file that any client has open, the server would go on serving the old one to all.
+        aside = f"{new_path}.replaced-{secrets.token_hex(4)}"
+        self._move(new_path, aside)
         try:
             self._move(path, new_path)
-        except FileExistsError:
-            # Some servers never rename onto a file.
-            aside = f"{new_path}.replaced-{secrets.token_hex(4)}"
-            self._move(new_path, aside)
-            try:
-                self._move(path, new_path)
-            except BaseException:
-                self._move(aside, new_path)
-                raise
+        except BaseException:
+            self._move(aside, new_path)
+            raise
+        with suppress(OSError):  # the new file is in place, and the old one stays beside it
             self.remove(aside)
 
     def make_folder(self, path: str) -> None:
-        _answer(*self._system.mkdir(path + self._query, 0, 0o755))
+        _answer(*self._system.mkdir(path + self._query, 1, 0o755))  # kXR_mkdirpath, as for a new file
 
     def remove(self, path: str) -> None:
         _answer(*self._system.rm(path + self._query))
@@ -190,5 +191,5 @@ class XRootDServer:
 
 def _answer(status: dict[str, Any], response: Any = None) -> Any:
     if not status["ok"]:
-        raise OSError(_ERRNO_OF_XROOTD.get(status["errno"], errno.EIO), status["message"].strip())
+        raise OSError(errno.ENOENT if status["errno"] == _XROOTD_NOT_FOUND else errno.EIO, status["message"].strip())
     return response

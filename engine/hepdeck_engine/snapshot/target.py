@@ -55,7 +55,7 @@ class Target:
         try:
             yield
         except OSError as error:
-            raise RunError(redact(f"Snapshot cannot write {self.location}: {error.strerror or error}")) from error
+            raise RunError(f"Snapshot cannot write {self.shown}: {redact(str(error.strerror or error))}") from error
 
 
 def location_of(filename: str) -> str:
