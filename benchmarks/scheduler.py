@@ -58,7 +58,7 @@ def measure_scheduler(chunks: int = _CHUNKS) -> Iterator[str]:
 
 def _run(executor: ClusterExecutor, chunks: int, processes: list[psutil.Process]) -> Iterator[str]:
     files = tuple(File(f"root://origin.example//store/{index}.root", "Events") for index in range(chunks))
-    run = Run(executor, Plan(uuid.uuid4().hex, (Graph(()),), UserCode(), seed=0), [Dataset(files)], {})
+    run = Run(executor, Plan(uuid.uuid4().hex, (Graph(()),), UserCode()), [Dataset(files)], {})
     before, began = [sum(each.cpu_times()[:2]) for each in processes], time.perf_counter()
     with mock.patch.object(DaskExecution, "fetch", side_effect=_AllDoneError), suppress(_AllDoneError):
         run.carry_out(print)

@@ -10,9 +10,11 @@ from itertools import count
 from hepdeck_engine.alignment import Alignment, align
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.reduction import FAN_IN, Reduction
-from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask, Task
+from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import SkippedFile, TaskRecord
+
+type GraphTask = CheckTask | ChunkTask | CountTask | MergeTask
 
 # Stands for a result that is left out.
 _NOTHING = ""
@@ -36,7 +38,7 @@ class Agenda:
         self._fan_in = fan_in
         self._graph = graph
         self._dataset = dataset
-        self._ready: deque[Task] = deque()
+        self._ready: deque[GraphTask] = deque()
         self._on_finish: dict[str, Callable[[TaskRecord], None]] = {}
         self._merge_numbers = count()
         self._files = Reduction(len(dataset.sources), fan_in)
@@ -65,7 +67,7 @@ class Agenda:
     def entries(self) -> int:
         return self._entries.total() - sum(self._entries[position] for position in self.skipped)
 
-    def take(self) -> Task | None:
+    def take(self) -> GraphTask | None:
         return self._ready.popleft() if self._ready else None
 
     def awaits(self, task_id: str) -> bool:
@@ -81,7 +83,7 @@ class Agenda:
         if on_finish := self._on_finish.pop(record.id, None):
             on_finish(record)
 
-    def _add(self, task: Task, on_finish: Callable[[TaskRecord], None]) -> None:
+    def _add(self, task: GraphTask, on_finish: Callable[[TaskRecord], None]) -> None:
         self._on_finish[task.id] = on_finish
         self._ready.append(task)
         if isinstance(task, ChunkTask | CountTask) and isinstance(task.source, File):

@@ -1,6 +1,6 @@
 """What a graph runs over."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -8,6 +8,7 @@ class Sample:
     name: str
     metadata: str
     """JSON."""
+    id: int = 0
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,8 @@ class File:
     sample: Sample | None = None
     entry_list: bytes | None = None
     """The entries to read, as ascending 64-bit integers. None means all."""
+    given: str | None = field(default=None, compare=False)
+    """The relative path by which the user has named it."""
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Friend:
 class Dataset:
     sources: tuple[Source, ...]
     first_parts: int | None = None
-    """The first file's number of chunks, if the kernel knows it. Others' are learned from their first chunks."""
+    """The first file's number of chunks, as the kernel saw it. Others' are learned from their first chunks."""
     min_parts: int = 1
     friends: tuple[Friend, ...] = ()
     entry_range: tuple[int, int] | None = None

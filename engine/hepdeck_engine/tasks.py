@@ -1,7 +1,6 @@
 """What travels from the kernel to a runner, and back. Nothing here needs ROOT to be unpickled."""
 
 import hashlib
-import pickle
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,8 +8,24 @@ from typing import Literal
 
 from hepdeck_cache.file_state import FileState
 from hepdeck_engine.alignment import Alignment
+from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.dataset import File, Source
+from hepdeck_engine.expressions import Expression
 from hepdeck_model.urls import redact
+
+TRANSFORMATIONS = frozenset(
+    [
+        "Alias",
+        "DefaultValueFor",
+        "Define",
+        "DefinePerSample",
+        "Filter",
+        "FilterAvailable",
+        "FilterMissing",
+        "Redefine",
+        "Vary",
+    ]
+)
 
 
 @dataclass(frozen=True)
@@ -26,11 +41,27 @@ class UserCode:
     kernel: str | None = None
     """Set when there is any code. It may include or load files that we never see, and a user who edits one of those
     restarts the kernel: runners must then start afresh as well."""
+    initializations: int = 0
+    """Counts the kernel's calls of initialize. The same function may read a file that has changed."""
+    checked: tuple[tuple[str, str], ...] = ()
+    """Texts that the initialization declares, each with its form that checks subscripts."""
+    state: str = ""
+    """A digest of what else a runner takes in only once: headers on its disk, and what fills a static."""
 
     @cached_property
     def digest(self) -> str:
-        parts = (self.declarations, self.headers, self.libraries, self.files, self.initialize, self.kernel)
-        return hashlib.sha256(pickle.dumps(parts)).hexdigest()
+        # Not of a pickle, which differs with the sharing of its strings.
+        files = tuple((name, hashlib.sha256(content).digest()) for name, content in self.files)
+        return hashlib.sha256(repr(replace(self, files=files)).encode()).hexdigest()
+
+
+@dataclass(frozen=True)
+class GlobalValue:
+    variable: Variable
+    value: bytes
+    """For a generator, what has been drawn from the kernel's to seed it with."""
+    is_filled: bool = False
+    """Whether the user's code fills it at its first call."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +75,10 @@ class Step:
     """Pickled (args, kwargs), which may hold ROOT objects."""
     wanted: bool = False
     """Whether it is an action whose result goes back."""
+    expression: Expression | None = None
+    is_named_filter: bool = False
+    default_sumw2: bool = False
+    """TH1's global setting when it was booked."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +114,11 @@ class Graph:
     default_columns: tuple[str, ...] = ()
     numbers_entries: bool = False
     """Whether it reads rdfentry_."""
+    stat_overflows: bool = False
+    """TH1's global setting when the run began."""
+    globals: tuple[GlobalValue, ...] = ()
+    seed: int = 0
+    """Drawn from the kernel's gRandom."""
     reusable: Reusable | None = None
 
     @property
@@ -89,7 +129,7 @@ class Graph:
         """The part that these actions need."""
         needed = set(wanted)
         if any(step.name == "Report" and step.id in needed for step in self.steps):
-            needed.update(step.id for step in self.steps if not step.wanted)  # for the named filters of all branches
+            needed.update(step.id for step in self.steps if step.is_named_filter)  # of all branches
         for step in reversed(self.steps):
             if step.id in needed:
                 needed.add(step.parent)
@@ -104,7 +144,6 @@ class Plan:
     run: str
     graphs: tuple[Graph, ...]
     code: UserCode
-    seed: int
     versions: dict[str, str] = field(default_factory=dict)
     """Of the kernel's software."""
     sources: tuple[int, ...] = ()
@@ -185,7 +224,16 @@ class MergeTask:
         return f"merge-{self.graph}.{self.number}"
 
 
-type Task = ChunkTask | CountTask | CheckTask | MergeTask
+@dataclass(frozen=True)
+class InitializeTask:
+    """Its result is the pickled list of the C++ texts that the user's initialization declares."""
+
+    graph: int = 0
+    attempt: int = 0
+    id: str = "initialize"
+
+
+type Task = ChunkTask | CountTask | CheckTask | MergeTask | InitializeTask
 
 
 @dataclass(frozen=True)
@@ -214,7 +262,7 @@ def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
             return "chunk"
         case CountTask():
             return "count"
-        case CheckTask():
+        case CheckTask() | InitializeTask():
             return "check"
         case MergeTask():
             return "merge"
@@ -222,7 +270,7 @@ def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
 
 def url_of(task: Task) -> str | None:
     """The task's file, fit to be shown."""
-    if isinstance(task, MergeTask | CheckTask) or not isinstance(task.source, File):
+    if isinstance(task, MergeTask | CheckTask | InitializeTask) or not isinstance(task.source, File):
         return None
     return redact(task.source.url)
 
@@ -232,6 +280,8 @@ def describe(task: Task) -> str:
         return "merging results"
     if isinstance(task, CheckTask):
         return "checking files"
+    if isinstance(task, InitializeTask):
+        return "initializing a worker"
     where = url_of(task) or "the empty source"
     if isinstance(task, ChunkTask) and (task.parts or 1) > 1:
         return f"{where} (part {task.part + 1} of {task.parts})"

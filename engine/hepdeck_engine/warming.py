@@ -27,5 +27,5 @@ def warming(executor: Executor, urls: Sequence[str], columns: Sequence[str], tre
         Step(parent + 1, parent, call, pickle.dumps((arguments, {})), wanted=call == "Count")
         for parent, (call, arguments) in enumerate(calls)
     )
-    plan = Plan(uuid.uuid4().hex, (Graph(steps, layout.is_ntuple),), UserCode(), seed=0)
+    plan = Plan(uuid.uuid4().hex, (Graph(steps, layout.is_ntuple),), UserCode())
     return Run(executor, plan, [Dataset(tuple(File(url, layout.name) for url in urls))], {}, kind="warming")

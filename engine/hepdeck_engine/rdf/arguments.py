@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,13 +42,24 @@ def dataset_of(args: tuple[Any, ...]) -> tuple[Dataset, tuple[str, ...]]:
 def _files(name: str, where: Any) -> tuple[File, ...]:
     if isinstance(where, ROOT.TDirectory):
         folder = str(where.GetPath()).rpartition(":/")[2]
-        return (File(_stored_at(where.GetFile(), name), f"{folder}/{name}".lstrip("/")),)
+        return (_file(_stored_at(where.GetFile(), name), f"{folder}/{name}".lstrip("/")),)
     patterns = list(where) if isinstance(where, Iterable) and not _is_text(where) else [where]
     if not all(map(_is_text, patterns)):
         raise InputError(f"Files are given as URLs or paths, one or a list. {_USAGE}")
     # Lines read from a list of files come with their line ends, and the list with blank lines and a byte-order mark.
     lines = (str(pattern).removeprefix("\ufeff").strip() for pattern in patterns)
-    return tuple(File(url, name) for line in lines if line for url in expand(line))
+    return tuple(File(url, name, given=_as_given(url, line)) for line in lines if line for url in expand(line))
+
+
+def _as_given(url: str, pattern: str) -> str | None:
+    """The name that local RDataFrame has for a match of a relative pattern."""
+    if url == absolute(pattern):
+        return None if pattern.startswith("~") or url == pattern else pattern
+    # ROOT puts the working directory before a wildcard that has no folder.
+    folder = pattern.rpartition("/")[0]
+    if not folder or pattern.startswith(("~", "/")) or absolute(pattern) == pattern:
+        return None
+    return "./" * pattern.startswith("./") + str(Path(url).relative_to(Path.cwd()))
 
 
 def _is_text(value: object) -> bool:
@@ -62,10 +74,8 @@ def _paired(names: Any, patterns: Any) -> tuple[File, ...]:
 
 def _of_spec(spec: Any) -> Dataset:
     files = [
-        replace(
-            file, sample=Sample(str(sample.GetSampleName()), str(ROOT.Internal.RDF.ExportJSON(sample.GetMetaData())))
-        )
-        for sample in support().SamplesOf(spec)
+        replace(file, sample=_sample(sample, number))
+        for number, sample in enumerate(support().SamplesOf(spec))
         for file in _paired(sample.GetTreeNames(), sample.GetFileNameGlobs())
     ]
     info = spec.GetFriendInfo()
@@ -77,6 +87,10 @@ def _of_spec(spec: Any) -> Dataset:
     )
     span = (spec.GetEntryRangeBegin(), spec.GetEntryRangeEnd())
     return Dataset(tuple(files), friends=friends, entry_range=None if span == (0, 2**63 - 1) else span)
+
+
+def _sample(sample: Any, number: int) -> Sample:
+    return Sample(str(sample.GetSampleName()), str(ROOT.Internal.RDF.ExportJSON(sample.GetMetaData())), number)
 
 
 def _of_tree(tree: Any) -> Dataset:
@@ -113,9 +127,14 @@ def _with_entries(files: tuple[File, ...], entry_list: Any, *, is_chain: bool) -
 
 def _files_of_tree(tree: Any) -> tuple[File, ...]:
     if isinstance(tree, ROOT.TChain):
-        return tuple(File(absolute(str(each.GetTitle())), str(each.GetName())) for each in tree.GetListOfFiles())
+        return tuple(_file(str(each.GetTitle()), str(each.GetName())) for each in tree.GetListOfFiles())
     url = _stored_at(tree.GetCurrentFile(), str(tree.GetName()))
-    return (File(url, str(ROOT.Internal.TreeUtils.GetTreeFullPaths(tree)[0])),)
+    return (_file(url, str(ROOT.Internal.TreeUtils.GetTreeFullPaths(tree)[0])),)
+
+
+def _file(location: str, name: str) -> File:
+    url = absolute(location)
+    return File(url, name, given=_as_given(url, location))
 
 
 def _stored_at(file: Any, name: str) -> str:
@@ -124,4 +143,4 @@ def _stored_at(file: Any, name: str) -> str:
             f"Workers cannot read {name!r}: it is in memory, or in a file that is open for writing. "
             "Write and close the file, and give its name."
         )
-    return absolute(str(file.GetName()))
+    return str(file.GetName())

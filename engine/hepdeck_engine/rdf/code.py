@@ -1,20 +1,28 @@
 """The user's C++, files and initialization: gathered in the kernel from ROOT's registries, taken in by a runner."""
 
-import pickle
 import uuid
+from codecs import BOM_UTF8
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import cloudpickle
 import ROOT
 
-from hepdeck_engine.rdf.interpreter import declare
+from hepdeck_engine.rdf.initialization import run_initialization
+from hepdeck_engine.rdf.interpreter import declare, support
 from hepdeck_engine.rdf.stock import BaseBackend, text_of
 from hepdeck_engine.tasks import UserCode
 from hepdeck_model.errors import InputError, RunError
 
+if TYPE_CHECKING:  # workers need no libclang
+    from hepdeck_engine.cpp.program import Program
+
 _KERNEL = uuid.uuid4().hex
+_BOUNDS = "hepdeck-bounds.hxx"
+_initializations: list[object] = []
+"""Those that runs have had. Each call of initialize makes a new object."""
 
 
 def gather() -> UserCode:
@@ -30,14 +38,41 @@ def gather() -> UserCode:
         if contents.setdefault(path.name, content) != content:
             raise InputError(f"Two distributed files are named {path.name}, and workers keep them in one directory.")
     initialize = BaseBackend.initialization
+    if isinstance(initialize, partial) and not (_initializations and _initializations[-1] is initialize):
+        _initializations[-1:] = [None, initialize]
     code = UserCode(
         declarations=_declarations(),
         headers=tuple(sorted({Path(path).name for path in BaseBackend.headers})),
         libraries=tuple(sorted({Path(path).name for path in BaseBackend.shared_libraries})),
         files=tuple(contents.items()),
         initialize=cloudpickle.dumps(initialize) if isinstance(initialize, partial) else None,
+        initializations=len(_initializations) if isinstance(initialize, partial) else 0,
     )
     return code if code == UserCode() else replace(code, kernel=_KERNEL)
+
+
+def text_files(code: UserCode) -> tuple[tuple[str, bytes], ...]:
+    """Those that could be included."""
+    return tuple((name, content) for name, content in code.files if name in code.headers or b"\0" not in content[:4096])
+
+
+def with_checks(code: UserCode, program: "Program") -> UserCode:
+    """With a check at each subscript."""
+    include = f'#include "{_BOUNDS}"\n#line 1\n'.encode()
+    checked = {name: include + content.removeprefix(BOM_UTF8) for name, content in program.checked_files.items()}
+    if checked:  # ACLiC may compile them
+        checked[_BOUNDS] = Path(__file__).with_name("bounds.hxx").read_bytes()
+    return replace(
+        code,
+        declarations=tuple(program.checked_texts.get(text, text) for text in code.declarations),
+        files=tuple((dict(code.files) | checked).items()),
+        checked=tuple(pair for pair in program.checked_texts.items() if pair[0] not in code.declarations),
+    )
+
+
+def digest_for_keys(code: UserCode, program: "Program") -> str:
+    """Stands for vouched code. If more than `code` may lie behind that, it holds for this kernel only."""
+    return (code if code.initialize or program.included else replace(code, kernel=None)).digest
 
 
 def _declarations() -> tuple[str, ...]:
@@ -60,8 +95,9 @@ def _is_macro(name: str) -> bool:
     return bool(ROOT.gInterpreter.Declare(f"#ifndef {name}\n#error not declared\n#endif"))
 
 
-def take_in(code: UserCode) -> None:
-    """Once for each runner, in its own working directory."""
+def take_in(code: UserCode) -> list[str]:
+    """Once for each runner, in its own working directory. Gives the C++ that the initialization has declared."""
+    support("bounds.hxx")
     for name, content in code.files:
         Path(name).write_bytes(content)
     ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
@@ -70,7 +106,7 @@ def take_in(code: UserCode) -> None:
     for name in code.libraries:
         if ROOT.gSystem.Load(str(Path(name).absolute())) < 0:
             raise RunError(f"the library {name} cannot be loaded.")
-    if code.initialize:
-        pickle.loads(code.initialize)()
+    declared = run_initialization(code.initialize, dict(code.checked)) if code.initialize else []
     for declaration in code.declarations:
         declare(declaration)
+    return declared

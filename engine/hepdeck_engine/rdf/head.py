@@ -2,14 +2,18 @@
 
 import pickle
 from collections import deque
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, Protocol
 
 import cloudpickle
 import ROOT
 
+from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.rdf.datasets import Opened
-from hepdeck_engine.rdf.interpreter import cause
+from hepdeck_engine.rdf.interpreter import cause, support
 from hepdeck_engine.rdf.nodes import Node, free_discarded
+from hepdeck_engine.rdf.planning import get_ready
 from hepdeck_engine.rdf.stock import Operation
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
@@ -22,6 +26,7 @@ class Computer(Protocol):
 class Head(Node):
     def __init__(self, frames: Computer, opened: Opened) -> None:
         free_discarded()
+        get_ready()
         super().__init__(lambda: self)
         self.frames = frames
         self.opened = opened
@@ -51,7 +56,7 @@ class Head(Node):
             ) from None
         self._last_id += 1
         node = Node(self.get_head, self._last_id, operation, parent)
-        node.arguments = arguments
+        node.step = _step(node, arguments)
         node.failed = False
         self._nodes.append(node)
         return node
@@ -62,36 +67,67 @@ class Head(Node):
         Those of a failed run wait until one of them is asked for again. A traceback keeps them alive, and they
         would fail every later run of this dataframe.
         """
-        self._nodes = deque(node for node in self._nodes if node.has_user_references and node.value is None)
+        self._nodes = deque(node for node in self._nodes if node.has_user_references)
         retry = any(node.failed for node in asked)
-        return [node for node in self._nodes if _is_action(node) and (retry or not node.failed)]
+        return [node for node in self._nodes if _is_action(node) and node.value is None and (retry or not node.failed)]
 
     def graph(self, actions: list[Any]) -> Graph:
         ends = list(actions)
-        if any(action.operation.name == "Report" for action in actions):
-            # It counts the named filters on other branches too.
-            ends += [node for node in self._nodes if not _is_action(node)]
-        needed = {}
-        for end in ends:
-            node = end
-            while node is not self and node.node_id not in needed:
-                needed[node.node_id] = node
-                node = node.parent
+        if any(action.operation.name == "Report" and not self._is_filtered(action) for action in actions):
+            # Such a report counts every named filter that a dataframe or a result keeps alive.
+            ends += [node for node in self._with_ancestors(self._nodes) if node.step.is_named_filter]
         wanted = {action.node_id for action in actions}
-        steps = tuple(
-            Step(id_, node.parent_id, node.operation.name, node.arguments, wanted=id_ in wanted)
-            for id_, node in sorted(needed.items())
-        )
+        steps = tuple(replace(node.step, wanted=node.node_id in wanted) for node in self._with_ancestors(ends))
         texts = [step.arguments for step in steps] + [name.encode() for name in self.opened.default_columns]
         # Matches the alias tdfentry_ as well.
         numbers_entries = any(b"dfentry_" in text for text in texts)
         if numbers_entries and any(getattr(source, "entry_list", None) is not None for source in self.sources):
             raise InputError("rdfentry_ cannot be used with an entry list. Select the entries with Filter.")
-        return Graph(steps, self.opened.is_ntuple, self.opened.default_columns, numbers_entries)
+        return Graph(
+            steps,
+            self.opened.is_ntuple,
+            self.opened.default_columns,
+            numbers_entries,
+            support().HistogramDefaults.CountsOverflows(),
+        )
+
+    def _is_filtered(self, action: Any) -> bool:
+        return any(node.operation.name.startswith("Filter") for node in self._with_ancestors([action]))
+
+    def _with_ancestors(self, ends: Iterable[Any]) -> list[Any]:
+        """In the order of booking."""
+        found = {}
+        for end in ends:
+            node = end
+            while node is not self and node.node_id not in found:
+                found[node.node_id] = node
+                node = node.parent
+        return [node for _, node in sorted(found.items())]
 
     def execute_graph(self) -> None:
         """What ROOT's own RunGraphs calls, where the user took a reference to it before hepdeck replaced it."""
         self.frames.compute(self.pending([]))
+
+
+def _step(node: Any, arguments: bytes) -> Step:
+    name, args, kwargs = node.operation.name, node.operation.args, node.operation.kwargs
+    code, frame = code_in(name, args, kwargs), node.parent.rdf_node
+
+    def type_of(column: str) -> str | None:
+        if name == "DefinePerSample" or not frame.HasColumn(column):  # a per-sample expression sees no columns
+            return None
+        return str(frame.GetColumnType(column))
+
+    is_text = isinstance(code, (str, ROOT.std.string, ROOT.TString))
+    return Step(
+        node.node_id,
+        node.parent_id,
+        name,
+        arguments,
+        expression=Expression.of(str(code), type_of) if is_text else None,
+        is_named_filter=name == "Filter" and bool(str(args[1] if len(args) > 1 else kwargs.get("name", ""))),
+        default_sumw2=name.startswith(("Histo", "Profile")) and bool(ROOT.TH1.GetDefaultSumw2()),
+    )
 
 
 def _is_action(node: Any) -> bool:

@@ -2,31 +2,38 @@
 
 import os
 import pickle
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 import ROOT
 
 from hepdeck_engine.dataset import File
+from hepdeck_engine.expressions import Expression
 from hepdeck_engine.rdf.datasets import Opened
+from hepdeck_engine.reuse.dependencies import Dependencies
 from hepdeck_engine.reuse.judgement import Arguments, judge
-from hepdeck_engine.reuse.user_code import trust_in
-from hepdeck_engine.tasks import Graph, UserCode
+from hepdeck_engine.tasks import Graph
 from hepdeck_model.errors import InputError
 
 
-def judged(graph: Graph, opened: Opened, code: UserCode) -> tuple[Graph, list[str]]:
-    """The graph with its keys, and why it has no more of them."""
+def judged(
+    graph: Graph,
+    opened: Opened,
+    dependencies: Mapping[Expression, Dependencies],
+    changes: Mapping[Expression, list[str]],
+) -> tuple[Graph, list[str]]:
+    """The graph with its keys, and why it has no more of them. `changes` are those since each expression last ran."""
     if not (opened.reuse and _is_switched_on()):
         return graph, ["Reuse is off."]
     if not isinstance(opened.dataset.sources[0], File):
-        return graph, []
+        return graph, ["Nothing is reused where there are no files."]
     if opened.dataset.friends:
         return graph, ["Nothing is reused where a tree has friends."]
     arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
-    trust = trust_in(code, _is_roots)
-    reusable, notes = judge(graph, arguments, opened.frame.HasColumn, trust)
+    reusable, notes = judge(graph, arguments, opened.frame.HasColumn, dependencies)
+    changed = (name for step in graph.steps if step.expression for name in changes[step.expression])
+    notes += [f"{name[0].upper()}{name[1:]} has changed since the last run." for name in changed]
     return replace(graph, reusable=reusable), notes
 
 
@@ -35,12 +42,6 @@ def _is_switched_on() -> bool:
     if value not in ("on", "off"):
         raise InputError(f"HEPDECK_REUSE is 'on' or 'off', not {value!r}.")
     return value == "on"
-
-
-def _is_roots(header: str) -> bool:
-    """Its directory may hold other packages' headers too, and the user's own."""
-    is_named_so = header.startswith(("ROOT/", "Math/", "TMVA/", "T", "Rtypes")) and ".." not in header
-    return is_named_so and Path(str(ROOT.gROOT.GetIncludeDir()), header).is_file()
 
 
 def _plain_arguments(pickled: bytes) -> Arguments:

@@ -23,6 +23,9 @@ namespace hepdeck {
 /// The process's CPU time when the latest loop reached its first entry, and so had compiled all that it needs.
 inline double gFirstEntryCpu = 0;
 
+/// How many entries the latest loop has begun.
+inline ULong64_t gEntriesBegun = 0;
+
 constexpr Long64_t kLeastRead = 1000000;
 
 inline ROOT::Detail::RDF::RLoopManager& LoopOf(ROOT::RDF::RNode head) {
@@ -89,8 +92,8 @@ class R__CLING_PTRCHECK(off) FirstAction : public ROOT::Detail::RDF::RActionImpl
   ULong64_t& PartialUpdate(unsigned int) { return *count_; }
   void Initialize() {}
   void InitTask(TTreeReader*, unsigned int) { ReadFlatColumns(*loop_, names_); }
-  void Exec(unsigned int) { ++*count_; }
-  void Finalize() {}
+  void Exec(unsigned int) { ++gEntriesBegun; }
+  void Finalize() { *count_ = gEntriesBegun; }
 
  private:
   ROOT::Detail::RDF::RLoopManager* loop_;
@@ -102,6 +105,7 @@ class R__CLING_PTRCHECK(off) FirstAction : public ROOT::Detail::RDF::RActionImpl
 inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head, Long64_t start, Long64_t stop,
                                                           const std::vector<std::string>& names) {
   gFirstEntryCpu = 0;
+  gEntriesBegun = 0;
   auto count = head.Book<>(FirstAction(LoopOf(head), names));
   count.OnPartialResult(decltype(count)::kOnce, [tree = TreeOf(head), start, stop](ULong64_t&) {
     gFirstEntryCpu = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;

@@ -1,25 +1,154 @@
 """Makes the plan of a run in the kernel: its graphs, and the code and state that workers need for them."""
 
-import itertools
+import hashlib
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 
 import ROOT
 
+from hepdeck_engine.cpp import assumptions
+from hepdeck_engine.cpp.program import Program, Source
+from hepdeck_engine.cpp.summary import ExpressionInfo, Variable
 from hepdeck_engine.executor import Executor
+from hepdeck_engine.expressions import Expression
+from hepdeck_engine.initializing import declared_by_initialization
 from hepdeck_engine.rdf import code
 from hepdeck_engine.rdf.datasets import Opened
 from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.judging import judged
-from hepdeck_engine.tasks import Graph, Plan
+from hepdeck_engine.rdf.kernel_values import KernelValues
+from hepdeck_engine.rdf.toolchain import compiler, user_flags
+from hepdeck_engine.reuse.dependencies import Dependencies, History
+from hepdeck_engine.tasks import GlobalValue, Graph, Plan, Step, UserCode
+from hepdeck_model.errors import InputError
 
-_runs_in_this_process = itertools.count()
+_SEEDS = 2**32 - 1
 
 
-def plan_run(booked: Sequence[tuple[Graph, Opened]], _executor: Executor) -> tuple[Plan, list[str]]:
+def plan_run(booked: Sequence[tuple[Graph, Opened]], executor: Executor) -> tuple[Plan, list[str]]:
     """The plan, and why it reuses no more than it does."""
-    seed = hash((ROOT.gRandom.GetSeed(), next(_runs_in_this_process)))
-    user_code = code.gather()
-    verdicts = [judged(graph, opened, user_code) for graph, opened in booked]
-    graphs, notes = tuple(graph for graph, _ in verdicts), [note for _, notes in verdicts for note in notes]
-    return Plan(uuid.uuid4().hex, graphs, user_code, seed, VERSIONS), notes
+    return _planner().plan(booked, executor)
+
+
+def get_ready() -> None:
+    """Start on what the first plan will need."""
+    _planner()
+
+
+@dataclass(frozen=True)
+class _Understood:
+    info: ExpressionInfo
+    values: dict[Variable, bytes]
+
+
+class _Planner:
+    """One for the kernel, as Cling is."""
+
+    def __init__(self) -> None:
+        self._values = KernelValues(compiler())
+        self._program = Program(compiler(), Source())
+        self._initialized: tuple[str, tuple[str, ...]] = ("", ())
+        self._history = History()
+
+    def plan(self, booked: Sequence[tuple[Graph, Opened]], executor: Executor) -> tuple[Plan, list[str]]:
+        run, user_code = uuid.uuid4().hex, code.gather()
+        steps = [step for graph, _ in booked for step in graph.steps]
+        program = self._program_of(user_code, executor)
+        program.learn(step.expression for step in steps if step.expression)
+        self._values.meet(program)
+        values: dict[Variable, bytes | None] = {}
+        understood = {}
+        for step in steps:
+            if step.expression:
+                if step.expression not in understood:
+                    understood[step.expression] = self._understand(step.expression, values)
+                _refuse_what_chunks_would_change(step, step.expression, understood[step.expression].info)
+
+        vouched = (
+            code.digest_for_keys(user_code, program)
+            if any(each.info.relies_on_vouching for each in understood.values())
+            else ""
+        )
+        dependencies = {
+            expression: Dependencies.of(each.info, each.values, vouched) for expression, each in understood.items()
+        }
+        changes = self._history.changes(dependencies)
+        graphs, notes = [], []
+        for graph, opened in booked:
+            reused, why_not = judged(self._with_state(graph, understood), opened, dependencies, changes)
+            graphs.append(replace(reused, steps=tuple(map(self._checked, reused.steps))))
+            notes += why_not
+        user_code = replace(code.with_checks(user_code, program), state=_latched_state(understood, program, run))
+        return Plan(run, tuple(graphs), user_code, VERSIONS), notes
+
+    def _program_of(self, user_code: UserCode, executor: Executor) -> Program:
+        if user_code.initialize and self._initialized[0] != user_code.digest:
+            self._initialized = (user_code.digest, declared_by_initialization(executor, user_code, VERSIONS))
+        texts = (*(self._initialized[1] if user_code.initialize else ()), *user_code.declarations)
+        source = Source(user_code.headers, texts, code.text_files(user_code), user_flags())
+        if source != self._program.source or not self._program.is_current():
+            self._program = Program(compiler(), source)
+        return self._program
+
+    def _understand(self, expression: Expression, values: dict[Variable, bytes | None]) -> _Understood:
+        """`values` holds those that have been taken for this run."""
+        assumed = assumptions.stated()
+        while True:
+            info = self._program.info(expression, assumed)
+            if info.refusal:
+                return _Understood(info, {})
+            for variable in info.sent:
+                if variable not in values:
+                    values[variable] = self._values.value(variable, self._program)
+            if not (unsent := {variable.name for variable in info.sent if values[variable] is None}):
+                return _Understood(info, {variable: values[variable] or b"" for variable in info.sent})
+            assumed = replace(assumed, unsent=assumed.unsent | unsent)
+
+    def _with_state(self, graph: Graph, understood: dict[Expression, _Understood]) -> Graph:
+        """As in local RDataFrame, random numbers differ from run to run, and repeat with the kernel's generators."""
+        used = [understood[step.expression] for step in graph.steps if step.expression]
+        filled = {name for each in used for name in each.info.filled}
+        values = {variable: value for each in used for variable, value in each.values.items()}
+        for generator in sorted(
+            {generator for each in used for generator in each.info.generators}, key=lambda each: each.name
+        ):
+            if generator.name != "gRandom":
+                values[generator] = self._values.value(generator, self._program) or b""
+        sent = tuple(GlobalValue(variable, value, variable.name in filled) for variable, value in values.items())
+        may_draw = any(each.info.impure_reason for each in used)
+        return replace(graph, globals=sent, seed=ROOT.gRandom.Integer(_SEEDS) if may_draw else 0)
+
+    def _checked(self, step: Step) -> Step:
+        if not step.expression:
+            return step
+        return replace(
+            step, expression=replace(step.expression, checked_code=self._program.checked_code(step.expression))
+        )
+
+
+@cache
+def _planner() -> _Planner:
+    return _Planner()
+
+
+def _refuse_what_chunks_would_change(step: Step, expression: Expression, info: ExpressionInfo) -> None:
+    refusal = info.refusal
+    if step.name == "DefinePerSample" and info.generators:
+        refusal = f"it draws from {info.generators[0].name}, and each chunk of a file would draw anew."
+    if refusal:
+        raise InputError(f"{step.name}({expression.shown!r}) cannot run on a cluster: {refusal}")
+
+
+def _latched_state(understood: dict[Expression, _Understood], program: Program, run: str) -> str:
+    if any(each.info.latches_unseen for each in understood.values()):
+        return run
+    latched = {
+        variable.name: value
+        for each in understood.values()
+        for variable, value in each.values.items()
+        if variable.name in each.info.latched
+    }
+    parts = [*sorted(latched.items()), *sorted(program.included.items())]
+    return hashlib.sha256(repr(parts).encode()).hexdigest() if parts else ""

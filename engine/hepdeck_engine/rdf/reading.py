@@ -4,13 +4,10 @@ import os
 import pickle
 import time
 import uuid
-import zlib
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
-
-import ROOT
 
 from hepdeck_cache.reuse import ReuseStore
 from hepdeck_cache.reuse.items import Item, Label
@@ -22,6 +19,7 @@ from hepdeck_engine.rdf import files, skims
 from hepdeck_engine.rdf.heads import listed
 from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.loop import run_loop
+from hepdeck_engine.rdf.runner_state import RunnerState
 from hepdeck_engine.reuse.judgement import common_cuts
 from hepdeck_engine.reuse.shelf import Shelf
 from hepdeck_engine.tasks import ChunkTask, Graph, Outcome
@@ -32,21 +30,23 @@ _SOFTWARE = {**VERSIONS, "cling": os.environ.get("EXTRA_CLING_ARGS", "")}
 
 
 class Reading:
-    def __init__(self, graph: Graph, task: ChunkTask, seed: str, choices: skims.Choices) -> None:
+    def __init__(self, graph: Graph, task: ChunkTask, state: RunnerState, choices: skims.Choices) -> None:
         self._graph = graph
         self._task = task
-        self._seed = seed
+        self._state = state
         self._choices = choices
         self._began = time.process_time()
         self._results: dict[int, bytes] = {}
         self._note: str | None = None
+        self._miss: str | None = None
         self._shelf = self._find_shelf()
         self.involves_skim = False
 
     def outcome(self) -> Outcome:
         outcome = self._from_store() or self._from_source()
         partial = pickle.dumps([self._results[step] for step in self._graph.wanted]) if self._results else b""
-        return replace(outcome, partial=partial, reuse_note=(self._shelf and self._shelf.note) or self._note)
+        note = (self._shelf and self._shelf.note) or self._note or self._miss
+        return replace(outcome, partial=partial, reuse_note=note)
 
     def _find_shelf(self) -> Shelf | None:
         store = ReuseStore.of_this_process()
@@ -66,6 +66,8 @@ class Reading:
         rest = self._rest()
         if label and not rest.wanted:
             return replace(_as_labelled(label), reused="results")
+        if reusable.results.keys() - self._results.keys():
+            self._miss = self._shelf.why_missing()
         cuts = common_cuts([reusable.cuts_above[step] for step in rest.wanted])
         names = frozenset().union(*(reusable.names[step.id] for step in rest.steps))
         with self._shelf.skim([reusable.cut_keys[cut] for cut in cuts], names) as skim:
@@ -77,7 +79,9 @@ class Reading:
         source = File(skim.open_path, skims.NAME, self._task.source.sample)
         task = replace(self._task, source=source, alignment=Alignment())
         with files.opened(source) as contents:
-            looped = self._loop(replace(rest, is_ntuple=False), task, contents.tree, 0, skim.label.kept)
+            looped = self._loop(
+                replace(rest, is_ntuple=False), task, contents.tree, 0, skim.label.kept, skim.label.kept
+            )
         outcome = replace(_as_labelled(skim.label), reused="skim", compile_seconds=looped.compile_seconds)
         if self._graph.reusable and not self._graph.reusable.inputs - skim.label.columns - skim.label.left_out:
             self._keep_results(rest, outcome)
@@ -117,6 +121,8 @@ class Reading:
         state = self._task.state
         if not (state and state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head):
             return "Nothing is kept of a file that has changed since the run began."
+        if self._task.parts not in (None, chunks.count_parts(contents.boundaries, self._task.min_parts)):
+            return "Nothing is kept of a file that has changed since its dataframe was made. Make the dataframe again."
         if contents.tree is not None and files.has_friends(contents.tree):
             return "Nothing is reused where a tree has friends."
         return None
@@ -137,14 +143,20 @@ class Reading:
                 isinstance(source, File) and source.entry_list is not None and not len(listed(source, start, stop))
             ):
                 return Outcome(parts=parts)
-        return replace(self._loop(self._rest(), task, tree, start, stop, writer), parts=parts)
+        return replace(self._loop(self._rest(), task, tree, start, stop, boundaries[-1], writer), parts=parts)
 
     def _loop(
-        self, graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, writer: skims.SkimWriter | None = None
+        self,
+        graph: Graph,
+        task: ChunkTask,
+        tree: Any,
+        start: int,
+        stop: int,
+        entries: int,
+        writer: skims.SkimWriter | None = None,
     ) -> Outcome:
-        # Runners are copies of one process, and would all draw the same numbers. 0 would mean "any seed".
-        ROOT.gRandom.SetSeed(zlib.crc32(f"{self._seed} {task.id} {task.halves}".rstrip().encode()) or 1)
-        looped = run_loop(graph, task, tree, start, stop, writer.book if writer else None)
+        with self._state.of_the_kernel(graph, task):
+            looped = run_loop(graph, task, tree, start, stop, entries, writer.book if writer else None)
         self._results.update(zip(graph.wanted, map(pickle.dumps, looped.results), strict=True))
         compiling = max(0.0, looped.first_entry_cpu - self._began)
         return Outcome(start=start, stop=stop, entries=looped.entries, compile_seconds=compiling)

@@ -6,11 +6,13 @@ from functools import cache
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import collected_errors
+from hepdeck_engine.rdf.planning import get_ready
 from hepdeck_engine.rdf.specimen import CALLS, sample_frame
 
 
 @cache
 def rehearse() -> None:
+    get_ready()
     with collected_errors(), ROOT.TDirectory.TContext(ROOT.nullptr):
         frame = sample_frame()
         for _, name, arguments in CALLS:

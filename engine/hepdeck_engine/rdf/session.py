@@ -3,21 +3,32 @@
 import pickle
 import traceback
 from dataclasses import replace
-from functools import partial, reduce
 
 import ROOT
 
 from hepdeck_engine.faults import ReadError
 from hepdeck_engine.rdf import code, files, partials, skims
 from hepdeck_engine.rdf.reading import Reading
+from hepdeck_engine.rdf.runner_state import RunnerState
 from hepdeck_engine.reuse.checking import check
-from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, Graph, MergeTask, Outcome, Plan, Task, UserCode
+from hepdeck_engine.tasks import (
+    CheckTask,
+    ChunkTask,
+    CountTask,
+    InitializeTask,
+    MergeTask,
+    Outcome,
+    Plan,
+    Task,
+    UserCode,
+)
 from hepdeck_model.errors import Error
 
 
 class Session:
     def __init__(self) -> None:
-        self._seed = 0
+        self._declared: list[str] = []
+        self._state = RunnerState()
         self._run = ""
         self._choices: dict[int, skims.Choices] = {}
 
@@ -27,20 +38,23 @@ class Session:
         reading = None
         try:
             if new_code is not None:
-                code.take_in(new_code)
-                self._seed = ROOT.gRandom.GetSeed()  # a seed set by the user's initialization still counts
+                self._declared = code.take_in(new_code)
+            if isinstance(task, ChunkTask | MergeTask):
+                ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
             match task:
                 case ChunkTask():
                     choices = self._choices.setdefault(task.graph, {})
-                    reading = Reading(plan.graphs[task.graph], task, f"{plan.seed} {self._seed}", choices)
+                    reading = Reading(plan.graphs[task.graph], task, self._state, choices)
                     return reading.outcome()
                 case CountTask():
                     with files.opened(task.source) as contents:
                         return Outcome(stop=contents.boundaries[-1], file_id=contents.file_id)
                 case CheckTask():
                     return check(task)
+                case InitializeTask():
+                    return Outcome(pickle.dumps(self._declared))
                 case MergeTask():
-                    return _merge(plan.graphs[task.graph], inputs)
+                    return Outcome(partials.merge_packed(plan.graphs[task.graph], inputs))
         except ReadError as error:
             failure = Outcome(error=str(error), fault=error.fault)
         except Error as error:
@@ -48,11 +62,3 @@ class Session:
         except Exception as error:
             failure = Outcome(error="".join(traceback.format_exception_only(error)).strip())
         return replace(failure, may_blame_skim=bool(reading and reading.involves_skim))
-
-
-def _merge(graph: Graph, inputs: list[bytes]) -> Outcome:
-    filled = [result for result in inputs if result]
-    if len(filled) <= 1:
-        return Outcome(b"".join(filled))
-    merged = reduce(partial(partials.merge, graph), map(partials.unpacked, filled))
-    return Outcome(pickle.dumps(list(map(pickle.dumps, merged))))

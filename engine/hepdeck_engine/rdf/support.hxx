@@ -4,11 +4,15 @@
 #include <TClass.h>
 #include <TEntryList.h>
 #include <TError.h>
+#include <TH1.h>
+#include <TInterpreter.h>
 #include <TTree.h>
 #include <ROOT/RDF/RMergeableValue.hxx>
 #include <ROOT/RDataFrame.hxx>
 
+#include <iostream>
 #include <mutex>
+#include <sstream>
 #include <string>
 #include <utility>
 #include <vector>
@@ -43,6 +47,20 @@ class ErrorLog {
   static inline ErrorHandlerFunc_t previous = nullptr;
   static inline std::mutex mutex;
   static inline std::vector<std::string> errors;
+};
+
+/// Cling's flags for the folders that it searches, a word on each line. It tells the system's in no other way.
+inline std::string IncludeFolders() {
+  std::ostringstream listing;
+  auto* const terminal = std::cout.rdbuf(listing.rdbuf());
+  gInterpreter->ProcessLine(".I");
+  std::cout.rdbuf(terminal);
+  return listing.str();
+}
+
+/// TH1 has no getter for this setting.
+struct HistogramDefaults : TH1 {
+  static bool CountsOverflows() { return fgStatOverflows; }
 };
 
 /// Added to rdfentry_, which ROOT counts from the start of each event loop or file.

@@ -7,11 +7,13 @@ import gc
 import os
 import pickle
 import tempfile
+from typing import Any
 
 import ROOT
 
 from hepdeck_cache import steering
 from hepdeck_engine.dataset import File
+from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.rdf import skims
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.session import Session
@@ -43,12 +45,17 @@ def start_root() -> None:
     gc.collect()
 
 
+def _expression(call: str, args: list[Any]) -> Expression | None:
+    code = code_in(call, args, {})
+    return Expression.of(code, lambda name: "" if name in (*COLUMNS, "good", "chosen") else None) if code else None
+
+
 def _analyse(sample: File) -> None:
     steps = tuple(
-        Step(index, parent, name, pickle.dumps((args, {})), wanted=index > 5)
+        Step(index, parent, name, pickle.dumps((args, {})), wanted=index > 5, expression=_expression(name, args))
         for index, (parent, name, args) in enumerate(CALLS, start=1)
     )
-    plan = Plan("warm-up", (Graph(steps),), UserCode(), seed=0)
+    plan = Plan("warm-up", (Graph(steps),), UserCode())
     session = Session()
 
     def run(task: Task, inputs: list[bytes]) -> bytes:

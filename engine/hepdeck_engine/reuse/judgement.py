@@ -8,21 +8,18 @@ from dataclasses import dataclass, replace
 from functools import cache, reduce
 from typing import Any
 
-from hepdeck_engine.reuse.purity import read_expression
-from hepdeck_engine.reuse.user_code import Trust
-from hepdeck_engine.tasks import Graph, Key, Reusable, Step
+from hepdeck_engine.expressions import Expression, prefixes
+from hepdeck_engine.reuse.dependencies import Dependencies
+from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Key, Reusable, Step
 
 type Arguments = tuple[Sequence[Any], Mapping[str, Any]]
 """Of a step, with its texts as str and its lists of texts as list."""
 
-_DEFINING = ("Define", "Redefine", "DefinePerSample")
 _ASKING = ("DefaultValueFor", "FilterAvailable", "FilterMissing")
-_TRANSFORMATIONS = (*_DEFINING, *_ASKING, "Alias", "Filter", "Vary")
 _PROVIDED = ("rdfentry_", "tdfentry_", "rdfslot_", "tdfslot_", "rdfsampleinfo_")
 _NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 _WHICH_FILE = re.compile(r"\brdfsampleinfo_\b(?!\s*\.\s*(Get[DIS]|GetSampleName)\b)")
 _MAX_CUTS = 4
-_HOW_TO_VOUCH = " If it is your own and pure, say so with hepdeck.pure."
 
 
 @dataclass(frozen=True)
@@ -49,9 +46,8 @@ class _Facts:
 
 @dataclass(frozen=True)
 class _Node:
-    key: Key
-    """Covers every step down to it."""
     passing: _Facts
+    """For an action, with the columns that it reads and its arguments."""
     cuts: tuple[int, ...] = (0,)
     """The head, and those of the filters down to it at which a skim could be cut."""
     is_past_cuts: bool = False
@@ -60,43 +56,49 @@ class _Node:
 
 
 def judge(
-    graph: Graph, arguments: Mapping[int, Arguments], has_column: Callable[[str], bool], trust: Trust
+    graph: Graph,
+    arguments: Mapping[int, Arguments],
+    has_column: Callable[[str], bool],
+    dependencies: Mapping[Expression, Dependencies],
 ) -> tuple[Reusable | None, list[str]]:
     """What may be reused, if anything, and why not more."""
-    return _Judge(graph, arguments, cache(has_column), trust).verdict()
+    return _Judge(graph, arguments, cache(has_column), dependencies).verdict()
 
 
 class _Judge:
     def __init__(
-        self, graph: Graph, arguments: Mapping[int, Arguments], has_column: Callable[[str], bool], trust: Trust
+        self,
+        graph: Graph,
+        arguments: Mapping[int, Arguments],
+        has_column: Callable[[str], bool],
+        dependencies: Mapping[Expression, Dependencies],
     ) -> None:
         self._graph = graph
         self._arguments = arguments
         self._has_column = has_column
-        self._trust = trust
+        self._dependencies = dependencies
         self._scope: dict[str, _Facts | str] = {}
         """The columns that steps above have defined, and the targets of their aliases."""
         self._inputs: dict[str, _Facts] = {}
+        self._optional: dict[str, _Facts] = {}
         self._bits = 0
-        self._exposed = 0
-        """The columns that doubtful code is given, and so may change for all who read them after it."""
+        self._exposed: list[tuple[int, str]] = []
+        """The columns that a step may change for all who read them after it, and a note that says so."""
         self._names: dict[int, frozenset[str]] = {}
-        head = _Facts(trust.digest if trust.touches_all else "")
-        self._cut_keys = {0: Key(head.key)}
+        self._cut_keys = {0: Key("")}
         numbered = "rdfentry_ counts the entries that a skim leaves out." if graph.numbers_entries else None
-        key = Key(_digest(trust.digest, *graph.default_columns))
-        self._nodes = {0: _Node(key, head, needs_the_file=numbered)}
+        self._nodes = {0: _Node(_Facts(), needs_the_file=numbered)}
 
     def verdict(self) -> tuple[Reusable | None, list[str]]:
         self._walk()
         wanted = [step for step in self._graph.steps if step.wanted]
         results, notes = {}, []
         for step in wanted:
-            node = self._report(step) if step.name == "Report" else self._nodes[step.id]
-            if node.passing.doubt:
-                notes.append(node.passing.doubt)
-            elif not node.passing.columns & self._exposed:
-                results[step.id] = node.key
+            facts = self._report(step) if step.name == "Report" else self._nodes[step.id].passing
+            if why := facts.doubt or next((note for columns, note in self._exposed if columns & facts.columns), None):
+                notes.append(why)
+            else:
+                results[step.id] = Key(facts.key, facts.per_sample)
         nodes = {step.id: self._nodes[step.id] for step in wanted}
         notes += [f"No skim is used: {node.needs_the_file}" for node in nodes.values() if node.needs_the_file]
         cuts = {id_: () if node.needs_the_file else node.cuts for id_, node in nodes.items()}
@@ -128,18 +130,16 @@ class _Judge:
 
     def _visit(self, step: Step) -> Mapping[str, _Facts | str]:
         """Gives the columns that it defines."""
-        above = self._nodes[step.parent]
+        node = self._nodes[step.parent]
         args, kwargs = self._arguments[step.id]
-        per_sample = above.key.per_sample or step.name == "DefinePerSample"
-        node = replace(above, key=Key(_digest(above.key.digest, step.name, step.arguments.hex()), per_sample))
         if step.name.startswith(("Histo", "Profile")):  # a model's name and title are no columns
             args, kwargs = args["model" not in kwargs :], {key: kwargs[key] for key in kwargs.keys() - {"model"}}
         texts = [*_texts([*args, *kwargs.values()]), *self._graph.default_columns]
         dotted = [name for text in texts for name in _NAME.findall(text)]
-        self._names[step.id] = frozenset([*texts, *(part for name in dotted for part in _prefixes(name))])
+        self._names[step.id] = frozenset([*texts, *(part for name in dotted for part in prefixes(name))])
 
         defined: Mapping[str, _Facts | str] = {}
-        if step.name in _TRANSFORMATIONS:
+        if step.name in TRANSFORMATIONS:
             node, defined = self._transformation(step, node)
         elif step.name == "Snapshot" or (step.name == "AsNumpy" and not self._lists_its_columns(step)):
             why = "Snapshot always writes." if step.name == "Snapshot" else "AsNumpy does not list its columns."
@@ -148,27 +148,29 @@ class _Judge:
             node = replace(node, needs_the_file="Report counts the entries that a skim leaves out.")
         else:
             read = [self._column(text) for text in texts if self._is_column(text)]
-            node = replace(node, passing=reduce(_Facts.with_, read, node.passing))
+            settings = (str(step.default_sumw2), str(self._graph.stat_overflows), *self._graph.default_columns)
+            own = _Facts(_digest(step.name, step.arguments.hex(), *settings))
+            node = replace(node, passing=reduce(_Facts.with_, [own, *read], node.passing))
         self._nodes[step.id] = node
         return defined
 
     def _transformation(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Facts | str]]:
         args, kwargs = self._arguments[step.id]
-        code_at = 0 if step.name in ("Filter", *_ASKING) else 1
-        if kwargs.keys() - {"name", "variationName"} or len(args) <= code_at or not isinstance(args[code_at], str):
-            self._exposed = -1
-            why = f"A {step.name} is not given as plain texts in their order."
+        subjects = list(_texts(args[:1] or [kwargs.get(key) for key in ("name", "colName", "colNames")]))
+        if step.name in (*_ASKING, "Alias"):
+            is_plain = not kwargs and bool(subjects) and (step.name != "Alias" or isinstance(args[1], str))
+        else:
+            is_plain = bool(step.expression and (subjects or step.name == "Filter"))
+        if not is_plain:
+            why = f"Nothing is reused beside a {step.name} that is not given as plain texts."
+            self._exposed.append((-1, why))
             return replace(node, passing=node.passing.with_(_Facts(doubt=why)), needs_the_file=why), {}
-        if step.name in _ASKING:
-            node = replace(node, needs_the_file=f"{step.name} asks whether the file has a column.")
-            column = self._column(args[0]) if args[0] in self._scope else self._new(_Facts())
-            if step.name == "DefaultValueFor":
-                return node, {args[0]: column}
-            return replace(node, is_past_cuts=True), {}
         if step.name == "Alias":
             return node, {args[0]: self._resolved(args[1])}
+        if not step.expression:
+            return self._asking(step, node)
 
-        facts = self._expression(step.name, args[code_at])
+        facts = self._expression(step.name, step.expression)
         if step.name == "Filter":
             passing = node.passing.with_(facts)
             if node.is_past_cuts or passing.doubt or passing.is_varied or len(node.cuts) > _MAX_CUTS:
@@ -176,30 +178,55 @@ class _Judge:
             self._cut_keys[step.id] = Key(passing.key, passing.per_sample)
             return replace(node, passing=passing, cuts=(*node.cuts, step.id)), {}
         if step.name == "Vary":
-            varied = replace(facts, is_varied=True)
-            return node, {name: self._column(name).with_(varied) for name in map(self._resolved, _texts(args[:1]))}
-        if step.name == "DefinePerSample" and _WHICH_FILE.search(args[1]):
+            varied = facts.with_(_Facts(step.arguments.hex(), is_varied=True))  # which has the tags, and their order
+            return node, {name: self._column(name).with_(varied) for name in map(self._resolved, subjects)}
+        if step.name == "DefinePerSample" and _WHICH_FILE.search(step.expression.code):
             node = replace(node, needs_the_file="DefinePerSample asks which file it is in.")
-        return node, {args[0]: self._new(replace(facts, per_sample=facts.per_sample or step.name == "DefinePerSample"))}
+        per_sample = facts.per_sample or step.name == "DefinePerSample"
+        return node, {subjects[0]: self._new(replace(facts, per_sample=per_sample))}
 
-    def _expression(self, call: str, code: str) -> _Facts:
-        reading = read_expression(code, self._is_column, self._trust)
-        own = _Facts(_digest(code, self._trust.digest if reading.calls_own_code else ""))
-        facts = reduce(_Facts.with_, map(self._column, sorted(reading.columns)), own)
-        if not reading.doubt:
+    def _asking(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Facts | str]]:
+        name = self._arguments[step.id][0][0]
+        node = replace(node, needs_the_file=f"{step.name} asks whether the file has a column.")
+        if (resolved := self._resolved(name)) in self._scope:
+            column = self._column(resolved)
+        else:  # not among the inputs, which every file must have
+            column = self._optional.setdefault(
+                resolved, self._inputs.get(resolved) or self._new(_Facts(_digest("input", resolved)))
+            )
+        facts = column.with_(_Facts(_digest(step.name, step.arguments.hex())))
+        if step.name == "DefaultValueFor":
+            return node, {resolved: facts}
+        return replace(node, passing=node.passing.with_(facts), is_past_cuts=True), {}
+
+    def _expression(self, call: str, expression: Expression) -> _Facts:
+        dependencies = self._dependencies[expression]
+        columns = [self._column(column.name) for column in expression.columns]
+        own = _Facts(_digest(expression.code, *sorted(dependencies.digests.values())))
+        facts = reduce(_Facts.with_, columns, own)
+        subject = f"{call}({expression.shown!r})"
+        changed = range(len(columns)) if dependencies.changed_columns is None else dependencies.changed_columns
+        for position in changed:
+            name = expression.columns[position].written
+            self._exposed.append(
+                (columns[position].columns, f"What reads {name} is not reused: {subject} may change it.")
+            )
+        if not dependencies.impure_reason:
             return facts
-        self._exposed |= facts.columns
-        shown = " ".join(code.split())
-        shown = shown if len(shown) <= 60 else f"{shown[:59]}…"
-        advice = _HOW_TO_VOUCH if reading.doubt.endswith("pure") else ""
-        return replace(facts, doubt=f"What depends on {call}({shown!r}) is not reused: {reading.doubt}.{advice}")
+        return replace(facts, doubt=f"What depends on {subject} is not reused: {dependencies.impure_reason}.")
 
-    def _report(self, step: Step) -> _Node:
-        """It counts the named filters of every branch."""
-        nodes = [self._nodes[each.id] for each in self._graph.steps if each.name in _TRANSFORMATIONS]
-        nodes.append(self._nodes[step.id])
-        key = Key(_digest(*(node.key.digest for node in nodes)), any(node.key.per_sample for node in nodes))
-        return _Node(key, reduce(_Facts.with_, (node.passing for node in nodes)))
+    def _report(self, step: Step) -> _Facts:
+        """It counts the named filters above it, or those of every branch if there is no filter above it."""
+        parents = {each.id: each.parent for each in self._graph.steps}
+        above, id_ = set(), step.id
+        while id_ := parents[id_]:
+            above.add(id_)
+        calls = [each.name for each in self._graph.steps if each.id in above]
+        facts = self._nodes[step.id].passing.with_(_Facts(_digest("Report", *calls)))
+        for each in (each for each in self._graph.steps if each.is_named_filter):
+            named = _Facts(_digest(each.arguments.hex(), str(each.id in above)))
+            facts = facts.with_(named).with_(self._nodes[each.id].passing)
+        return facts
 
     def _lists_its_columns(self, step: Step) -> bool:
         args, kwargs = self._arguments[step.id]
@@ -218,7 +245,7 @@ class _Judge:
         if name in _PROVIDED:
             return _Facts(name)
         if name not in self._inputs:
-            self._inputs[name] = self._new(_Facts(_digest("input", name)))
+            self._inputs[name] = self._optional.get(name) or self._new(_Facts(_digest("input", name)))
         return self._inputs[name]
 
     def _new(self, facts: _Facts) -> _Facts:
@@ -241,8 +268,3 @@ def _texts(values: Sequence[Any]) -> Iterator[str]:
             yield value
         elif isinstance(value, list):
             yield from _texts(value)
-
-
-def _prefixes(dotted: str) -> Iterator[str]:
-    parts = dotted.split(".")
-    return (".".join(parts[:count]) for count in range(1, len(parts) + 1))

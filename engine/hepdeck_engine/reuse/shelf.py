@@ -26,7 +26,8 @@ class Shelf:
         self.store = store
         self.note: str | None = None
         self._state = state
-        self._sample = (file.url, file.sample)
+        self._sample = (file.url, file.given, file.sample)
+        self._parts = task.parts
         cut = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
         self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, cut)
 
@@ -44,6 +45,18 @@ class Shelf:
             if not missing:
                 break
         return found, label
+
+    def why_missing(self) -> str:
+        """For a result that `results` has not found."""
+        if self._named("results"):
+            return "Some results have not been stored before: their steps, code or values are new."
+        with self._forgiving():
+            for path in self.store.named(self._state.address, "")[:1]:
+                with items.opened(path) as item:
+                    is_same = item.label.size == self._state.size and self._has_its_stamp(item)
+                if not is_same:
+                    return "A file has changed since its results were stored."
+        return "Nothing is stored of some chunks: this store has not seen them, or has evicted them."
 
     @contextmanager
     def skim(self, cuts: Iterable[Key], names: frozenset[str]) -> Iterator[Item | None]:
@@ -112,6 +125,10 @@ class Shelf:
             yield item if item and self._is_current(item) else None
 
     def _is_current(self, item: Item) -> bool:
+        """A dataframe that is older than its first file may cut that into another number of parts."""
+        return self._parts in (None, item.label.parts) and self._has_its_stamp(item)
+
+    def _has_its_stamp(self, item: Item) -> bool:
         """Replicas have different stamps for the same content, so a stamp only counts against its own server's."""
         return item.label.server != self._state.server or item.label.stamp == self._state.stamp
 

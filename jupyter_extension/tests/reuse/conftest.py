@@ -38,6 +38,33 @@ def write_events(root, origin):
     return write
 
 
+@pytest.fixture(scope="session")
+def write_tree(root):
+    """Writes x = entry % 100, a list v of 1 to 3 floats, and a column of ones under each of `more`."""
+    root.gInterpreter.Declare("""
+    void WritePlainTree(const char *path, int entries, const std::vector<std::string> &more) {
+        TFile file(path, "RECREATE");
+        TTree tree("t", "");
+        int x, n, one = 1;
+        float v[3];
+        tree.Branch("x", &x), tree.Branch("n", &n), tree.Branch("v", v, "v[n]/F");
+        for (const auto &name : more) tree.Branch(name.c_str(), &one);
+        tree.SetAutoFlush(std::max(1, entries / 12));
+        for (int entry = 0; entry < entries; ++entry) {
+            x = entry % 100, n = 3 - entry % 3;
+            for (int i = 0; i < n; ++i) v[i] = (entry * 7 + i * 3) % 10 / 10.f;
+            tree.Fill();
+        }
+        file.Write();
+    }""")
+
+    def write(path, entries=10_000, *more):
+        root.WritePlainTree(str(path), entries, list(more))
+        return str(path)
+
+    return write
+
+
 @pytest.fixture
 def stored(hepdeck_home):
     """The paths of the stored items whose names hold a word."""

@@ -1,0 +1,105 @@
+"""libclang, set up to see the standard library and ROOT as Cling does."""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from clang.cindex import Index, TranslationUnit, TranslationUnitLoadError, TranslationUnitSaveError
+
+from hepdeck_model.errors import InstallationError
+
+USER_DIRECTORY = "/hepdeck-user-code"
+"""Where the user's files lie for libclang, which is given their contents. It is not on any disk."""
+
+# Cling needs no #include for any of these. A name from another of ROOT's headers is found by `includes_for`.
+_PRELUDE_HEADERS = """
+    algorithm array bitset cassert cctype chrono cmath complex cstdint cstdio cstdlib cstring ctime deque fstream
+    functional iomanip iostream limits list map memory mutex numeric optional queue random set sstream stack
+    stdexcept string string_view tuple unordered_map unordered_set utility variant vector
+    ROOT/RVec.hxx ROOT/RDF/RSampleInfo.hxx Math/Boost.h Math/DistFunc.h Math/SpecFunc.h Math/Vector2D.h Math/Vector3D.h
+    Math/Vector4D.h Math/Point3D.h Math/VectorUtil.h TFile.h TH1.h TH2.h TH3.h TLorentzVector.h TMath.h TROOT.h
+    TRandom3.h TString.h TSystem.h
+"""
+_PRELUDE = "".join(f"#include <{name}>\n" for name in _PRELUDE_HEADERS.split()) + "using namespace std;\n"
+_ROOT_NAME = re.compile(r"\b(?:(Math|TMVA|ROOT|RDF|Experimental)::(\w+)|(T[A-Z]\w+))")
+_ROOT_FOLDERS = {"Math": ("Math/{}.h",), "TMVA": ("TMVA/{}.h", "TMVA/{}.hxx"), "": ("{}.h",)}
+_KEEP_GOING = 0x200
+_FOR_SERIALIZATION = 0x10
+
+# For calls into libclang alone: Python's collector must not run on this thread, where it could free ROOT objects.
+_background = ThreadPoolExecutor(1, thread_name_prefix="hepdeck-clang")
+
+
+class Compiler:
+    """Making one starts on the precompiled prelude, which takes two seconds once for each installation."""
+
+    def __init__(self, flags: Sequence[str], root_headers: Path, cache: Path | None) -> None:
+        """`flags` give the libraries' folders with -isystem. Without a `cache` every parse reads the prelude."""
+        # The last lets statements stand between declarations, as they may in ProcessLine.
+        self._flags = [*flags, "-nostdinc", "-w", "-ferror-limit=0", "-Xclang", "-fincremental-extensions"]
+        self._root_headers = root_headers
+        self._index = Index.create(excludeDecls=True)
+        name = hashlib.sha256(repr((self._flags, _PRELUDE)).encode()).hexdigest()[:32]
+        self._precompiled = cache and cache / f"{name}.pch"
+        self._ready = _background.submit(self._precompile, again=False)
+
+    def parse(self, name: str, text: str, files: Mapping[str, bytes], flags: Sequence[str]) -> TranslationUnit:
+        """`text` follows the prelude, in a file of that `name` beside the user's `files`."""
+        self._ready.result()
+        try:
+            return self._parse(name, text, files, flags)
+        except TranslationUnitLoadError:  # the precompiled file is another version's, or a header in it has changed
+            self._precompile(again=True)
+        try:
+            return self._parse(name, text, files, flags)
+        except TranslationUnitLoadError:
+            raise InstallationError(f"libclang cannot read C++ with the flags {[*self._flags, *flags]}.") from None
+
+    def includes_for(self, text: str) -> str:
+        """The lines that declare ROOT's classes among the names in `text`."""
+        headers = (
+            pattern.format(scoped or plain)
+            for scope, scoped, plain in sorted(set(_ROOT_NAME.findall(text)))
+            for pattern in _ROOT_FOLDERS.get(scope, ("ROOT/{}.hxx",))
+        )
+        return "".join(f"#include <{header}>\n" for header in headers if (self._root_headers / header).is_file())
+
+    def _parse(self, name: str, text: str, files: Mapping[str, bytes], flags: Sequence[str]) -> TranslationUnit:
+        contents = {**files, name: text.encode()}
+        if self._precompiled and self._precompiled.is_file():
+            prelude = ["-include-pch", str(self._precompiled)]
+        else:
+            contents["hepdeck-prelude.h"] = _PRELUDE.encode()
+            prelude = ["-include", f"{USER_DIRECTORY}/hepdeck-prelude.h"]
+        return self._index.parse(
+            f"{USER_DIRECTORY}/{name}",
+            ["-xc++", *self._flags, *prelude, f"-I{USER_DIRECTORY}", *flags],
+            [(str(Path(USER_DIRECTORY, each)), content) for each, content in contents.items()],
+            _KEEP_GOING,
+        )
+
+    def _precompile(self, *, again: bool) -> None:
+        """Without the bodies of the libraries' functions, which are known by their names."""
+        if not self._precompiled or (self._precompiled.is_file() and not again):
+            return
+        folder, source = self._precompiled.parent, self._precompiled.with_suffix(".h")
+        options = TranslationUnit.PARSE_INCOMPLETE | TranslationUnit.PARSE_SKIP_FUNCTION_BODIES | _FOR_SERIALIZATION
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            for old in sorted(folder.glob("*.pch"), key=os.path.getmtime)[:-2]:  # others may be of other environments
+                old.unlink(missing_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder) as drafts:
+                if not source.is_file():
+                    Path(drafts, source.name).write_text(_PRELUDE)
+                    with suppress(FileExistsError):
+                        source.hardlink_to(Path(drafts, source.name))
+                unit = Index.create().parse(str(source), ["-xc++-header", *self._flags], options=options)
+                unit.save(draft := Path(drafts, self._precompiled.name))
+                draft.replace(self._precompiled)
+        except (OSError, TranslationUnitLoadError, TranslationUnitSaveError):
+            self._precompiled = None

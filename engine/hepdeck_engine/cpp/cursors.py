@@ -1,0 +1,95 @@
+"""Questions about libclang's cursors."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from ctypes import c_int
+
+from clang.cindex import Cursor, CursorKind, PrintingPolicy, StorageClass, TLSKind, conf
+
+K = CursorKind
+EXPRESSION = "hepdeck_expression"
+"""How the name of the function that is made of an expression begins."""
+
+FUNCTIONS = frozenset(
+    [K.FUNCTION_DECL, K.CXX_METHOD, K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION, K.FUNCTION_TEMPLATE]
+)
+CLASSES = frozenset(
+    [K.CLASS_DECL, K.STRUCT_DECL, K.UNION_DECL, K.CLASS_TEMPLATE, K.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION]
+)
+SCOPES = frozenset([K.NAMESPACE, K.LINKAGE_SPEC])
+
+# CXUnaryOperatorKind, which the Python bindings lack.
+_UNARY_OPERATORS = {1: "++", 2: "--", 3: "++", 4: "--", 5: "&", 6: "*", 10: "!"}
+# Where a lambda stands, and the number of an expression's function, say nothing of what they do.
+_PLACE = re.compile(rf"(?<= at )[^()]*:\d+:\d+(?=\))|(?<={EXPRESSION})\w+")
+
+
+def is_library(cursor: Cursor) -> bool:
+    """Whether it is declared by the compiler, or in the headers of the standard library, ROOT or the environment."""
+    location = cursor.location
+    return bool(location.is_in_system_header) or location.file is None
+
+
+def id_of(declaration: Cursor) -> str:
+    """Alike for all declarations of one thing, and in each parse of a program."""
+    return f"{declaration.get_usr()} {declaration.displayname}"
+
+
+def qualified_name(declaration: Cursor) -> str:
+    """A class on the way comes with its template arguments."""
+    names = [declaration.spelling]
+    scope = declaration.semantic_parent
+    while scope is not None and scope.kind != K.TRANSLATION_UNIT:
+        if scope.kind in CLASSES or (scope.kind == K.NAMESPACE and not scope.is_anonymous()):
+            names.append(scope.displayname)
+        scope = scope.semantic_parent
+    return "::".join(reversed(names))
+
+
+def is_local(variable: Cursor) -> bool:
+    scope = variable.semantic_parent
+    return variable.kind == K.PARM_DECL or (scope is not None and scope.kind in FUNCTIONS)
+
+
+def is_static(variable: Cursor) -> bool:
+    return bool(variable.kind == K.VAR_DECL) and (
+        variable.storage_class == StorageClass.STATIC or variable.tls_kind != TLSKind.NONE
+    )
+
+
+def unary_operator(cursor: Cursor) -> str:
+    kind = conf.lib.clang_getCursorUnaryOperatorKind
+    kind.argtypes, kind.restype = [Cursor], c_int
+    return _UNARY_OPERATORS.get(kind(cursor), "")
+
+
+def text_of(declaration: Cursor) -> str:
+    """As the compiler prints it: with macros expanded, and without comments."""
+    return str(declaration.pretty_printed(PrintingPolicy.create(declaration)))
+
+
+def digest(*texts: str) -> str:
+    return hashlib.sha256(_PLACE.sub("", repr(texts)).encode()).hexdigest()[:32]
+
+
+def parameters(function: Cursor) -> list[Cursor]:
+    return [child for child in function.get_children() if child.kind == K.PARM_DECL]
+
+
+def operands(cursor: Cursor) -> list[Cursor]:
+    return [child for child in cursor.get_children() if child.kind.is_expression()]
+
+
+def stripped(expression: Cursor) -> Cursor:
+    """Without the parentheses and implicit conversions around it."""
+    while expression.kind in (K.UNEXPOSED_EXPR, K.PAREN_EXPR) and len(inner := operands(expression)) == 1:
+        expression = inner[0]
+    return expression
+
+
+def overloads(reference: Cursor) -> Iterator[Cursor]:
+    """Of an OVERLOADED_DECL_REF."""
+    for index in range(conf.lib.clang_getNumOverloadedDecls(reference)):
+        if found := Cursor.from_cursor_result(conf.lib.clang_getOverloadedDecl(reference, index), reference):
+            yield found

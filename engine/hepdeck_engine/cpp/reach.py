@@ -1,0 +1,205 @@
+"""What an expression depends on and what it changes, through all that it calls."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from hepdeck_engine.cpp.aliasing import Aliases
+from hepdeck_engine.cpp.assumptions import Assumptions
+from hepdeck_engine.cpp.cursors import EXPRESSION, digest
+from hepdeck_engine.cpp.summary import Doubt, ExpressionInfo, Place, Summary, Variable, slot
+
+_HOW_TO_VOUCH = ". If it is, say so with hepdeck.pure"
+
+
+def info_of(root: str, columns: int, summaries: Mapping[str, Summary], assumed: Assumptions) -> ExpressionInfo:
+    return _Reach(root, summaries, assumed).info(columns)
+
+
+def declaration_digest(id_: str, summaries: Mapping[str, Summary], *, type_only: bool) -> str:
+    """Of a global's type, or also of all that gives it its first value."""
+    summary = summaries[id_]
+    return digest(
+        summary.type, *sorted(each.digest for each in _closure(summary.types if type_only else [id_], summaries))
+    )
+
+
+def is_computed(id_: str, summaries: Mapping[str, Summary]) -> bool:
+    """Whether a global's first value rests on more than code, such as on a file or on a global that can change."""
+    return any(
+        each.doubts or (each.id != id_ and each.variable and not each.variable.is_constant)
+        for each in _closure([id_], summaries)
+    )
+
+
+def _closure(ids: Iterable[str], summaries: Mapping[str, Summary]) -> list[Summary]:
+    waiting, seen = list(ids), set()
+    while waiting:
+        if (id_ := waiting.pop()) not in seen:
+            seen.add(id_)
+            waiting += [used for used, _ in summaries[id_].uses]
+    return [summaries[id_] for id_ in seen]
+
+
+class _Reach:
+    def __init__(self, root: str, summaries: Mapping[str, Summary], assumed: Assumptions) -> None:
+        self._root = root
+        self._summaries = summaries
+        self._assumed = assumed
+        self._sent: dict[str, Variable] = {}
+        self._states: set[tuple[str, bool, bool]] = set()
+        """Each declaration that is reached, with whether at the first call only, and whether by vouched code."""
+        self._walk()
+        self._reached = {id_: summaries[id_] for id_, _, _ in sorted(self._states)}
+        self._walked = [summary for id_, summary in self._reached.items() if id_ not in self._sent]
+        self._lasting = {id_: each.variable for id_, each in self._reached.items() if each.variable}
+        self._lasting |= {id_: static for each in self._walked for id_, static in each.statics.items()}
+
+    def info(self, columns: int) -> ExpressionInfo:
+        objects = {f"column {position}": position for position in range(columns)}
+        stores = {store for summary in self._walked for store in summary.stores}
+        stores |= {(slot(self._root, position), Place(name)) for name, position in objects.items()}
+        aliases = Aliases(stores, [*self._lasting, *objects])
+        doubts, lifted = self._doubts()
+        generators = [each for each in self._lasting.values() if each.is_generator and not self._is_scratch(each)]
+        doubts += [
+            Doubt(f"{each.name} gives random numbers")
+            for each in self._lasting.values()
+            if each.is_generator and each.kind == "global"
+        ]
+        changed, filled, refusals = self._writes(aliases, objects)
+        if changed:
+            doubts.append(Doubt("it may change a column"))
+        handed_out, more_refusals = self._handed_out(aliases)
+        latched = {self._sent[id_].name for id_, is_once, _ in self._states if is_once and id_ in self._sent}
+        first = min(doubts, key=lambda doubt: bool(doubt.names), default=None)
+        return ExpressionInfo(
+            code=self._code(),
+            sent=(*sorted(self._sent.values(), key=lambda each: each.name), *handed_out),
+            generators=tuple(each for each in generators if each.kind == "global"),
+            filled=frozenset(filled),
+            latched=frozenset(latched | filled),
+            latches_unseen=any(doubt.is_once for doubt in doubts),
+            impure_reason=first.reason + _HOW_TO_VOUCH * first.reason.endswith("pure") if first else None,
+            relies_on_vouching=lifted,
+            changed_columns=None if any(doubt.may_change_anything for doubt in doubts) else frozenset(changed),
+            refusal=next(iter([*refusals, *more_refusals]), None),
+        )
+
+    def _walk(self) -> None:
+        waiting = [(self._root, False, False)]
+        while waiting:
+            id_, is_once, is_vouched = waiting.pop()
+            summary = self._summaries[id_]
+            is_vouched = is_vouched or self._is_named(summary.name, self._assumed.vouched)
+            if (id_, is_once, is_vouched) in self._states:
+                continue
+            self._states.add((id_, is_once, is_vouched))
+            if summary.variable and self._is_sent(summary, summary.variable):
+                self._sent[id_] = summary.variable
+                waiting += [(used, is_once, is_vouched) for used in summary.types]
+            else:
+                waiting += [(used, is_once or only_once, is_vouched) for used, only_once in summary.uses]
+
+    def _is_sent(self, summary: Summary, variable: Variable) -> bool:
+        if variable.is_generator or variable.name in self._assumed.unsent or self._is_scratch(variable):
+            return False
+        return not variable.is_constant or (
+            not summary.type.count("(lambda at ") and is_computed(summary.id, self._summaries)
+        )
+
+    def _doubts(self) -> tuple[list[Doubt], bool]:
+        """Those that stand, and whether the user's word has lifted any."""
+        standing, lifted = [], False
+        for id_, is_once, is_vouched in sorted(self._states):
+            for doubt in () if id_ in self._sent else self._summaries[id_].doubts:
+                if is_vouched or doubt.names & self._assumed.vouched:
+                    lifted = True
+                else:
+                    standing.append(replace(doubt, is_once=doubt.is_once or is_once))
+        return standing, lifted
+
+    def _writes(self, aliases: Aliases, columns: Mapping[str, int]) -> tuple[set[int], set[str], list[str]]:
+        changed, filled, refusals = set(), set(), set()
+        for id_, is_once, is_vouched in self._states:
+            summary = self._summaries[id_]
+            for write in () if id_ in self._sent else summary.writes:
+                is_trusted = bool(write.unseen_callee) and (is_vouched or self._is_lifted(summary, write.unseen_callee))
+                for target in aliases.objects(write.place):
+                    variable = self._lasting.get(target)
+                    if target in columns and not is_trusted:
+                        changed.add(columns[target])
+                    if (
+                        not variable
+                        or self._is_scratch(variable)
+                        or (variable.is_generator and variable.kind == "global")
+                    ):
+                        continue
+                    if write.is_once or is_once:
+                        filled.update([variable.name] if target in self._sent else [])
+                    elif variable.is_generator:
+                        refusals.add(_static_generator(variable, summary))
+                    # Workers check whether unseen code has changed a global. They cannot see a static.
+                    elif not write.unseen_callee or (variable.kind == "static" and not is_trusted):
+                        refusals.add(_written(variable, summary))
+        return changed, filled, sorted(refusals)
+
+    def _is_lifted(self, summary: Summary, callee: str | None) -> bool:
+        return any(callee in doubt.names and doubt.names & self._assumed.vouched for doubt in summary.doubts)
+
+    def _handed_out(self, aliases: Aliases) -> tuple[list[Variable], list[str]]:
+        """A function that gives out its static lets the kernel change that, as if it were a global."""
+        sent, refusals = [], []
+        for summary in (each for each in self._walked if each.result):
+            result = Place(slot(summary.id, "result").variable, 1 if summary.result == "reference" else 2)
+            for id_ in sorted(aliases.objects(result) & summary.statics.keys()):
+                static = summary.statics[id_]
+                if (
+                    static.is_generator
+                    or self._is_scratch(static)
+                    or self._is_named(summary.name, self._assumed.scratch)
+                ):
+                    continue
+                if summary.call and summary.call not in self._assumed.unsent:
+                    is_optional = summary.result == "pointer"
+                    sent.append(Variable(id_, summary.call, "global", is_constant=is_optional, classes=summary.classes))
+                elif summary.result == "reference":
+                    refusals.append(
+                        f"it reads the static {static.name}, which {summary.name} lets its callers change. "
+                        f"Workers cannot be given its value: make it a global, or return a const reference."
+                    )
+        return sent, refusals
+
+    def _code(self) -> dict[str, str]:
+        digests: dict[str, list[str]] = {}
+        for id_, summary in self._reached.items():
+            name = "" if id_ == self._root else summary.name
+            digests.setdefault(name, []).append(summary.type if id_ in self._sent else summary.digest)
+        return {name: digest(*sorted(each)) for name, each in sorted(digests.items())}
+
+    def _is_scratch(self, variable: Variable) -> bool:
+        return self._is_named(variable.name, self._assumed.scratch)
+
+    @staticmethod
+    def _is_named(name: str, names: frozenset[str]) -> bool:
+        """With or without its namespaces."""
+        return any(name == each or name.endswith(f"::{each}") for each in names)
+
+
+def _by(summary: Summary) -> str:
+    return "" if summary.name.startswith(EXPRESSION) else f", in {summary.name}"
+
+
+def _written(variable: Variable, writer: Summary) -> str:
+    return (
+        f"it changes the {variable.kind} {variable.name}{_by(writer)}. Each worker has its own, so the result would "
+        f"depend on how the entries are shared out. If no entry's result depends on what others have left in it, "
+        f"say so with hepdeck.scratch({variable.name!r})."
+    )
+
+
+def _static_generator(variable: Variable, writer: Summary) -> str:
+    return (
+        f"it draws from the static generator {variable.name}{_by(writer)}, so every worker would draw the same "
+        f"numbers. Make it a global, which is seeded for each chunk. If it is seeded anew for each entry, say so with "
+        f"hepdeck.scratch({variable.name!r})."
+    )

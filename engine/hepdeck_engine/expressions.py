@@ -1,0 +1,78 @@
+"""The C++ expression of a step, and which of its names are columns."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+# Where each call takes its expression. By keyword it is always `expression`.
+_POSITIONS = {"Filter": 0, "Define": 1, "Redefine": 1, "DefinePerSample": 1, "Vary": 1}
+# RDataFrame finds columns in the text, before any compiler sees it: names with their dots, and #name for a size.
+_NAME = re.compile(
+    r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d[\w.']* | '(?:\\.|[^'\\])*'
+    | (\#?[^\W\d]\w*(?:\.\w+)*)"""
+)
+_SIZE = "R_rdf_sizeof_"
+_SHOWN_LENGTH = 60
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    type: str
+    written: str
+    """As the expression has it: #v stands for the column R_rdf_sizeof_v."""
+
+
+@dataclass(frozen=True)
+class Expression:
+    code: str
+    columns: tuple[Column, ...] = ()
+    other_names: frozenset[str] = frozenset()
+    """Those that are no columns in the dataset's first file."""
+    checked_code: str | None = None
+    """With a check at each subscript, if it has any."""
+
+    @classmethod
+    def of(cls, code: str, type_of: Callable[[str], str | None]) -> "Expression":
+        """`type_of` gives None for a name that is no column."""
+        columns: dict[str, Column] = {}
+        others = set()
+        for dotted in dict.fromkeys(match[1] for match in _NAME.finditer(code) if match[1]):
+            for written in reversed(list(prefixes(dotted))):
+                name = written.replace("#", _SIZE)
+                if (kind := type_of(name)) is not None:
+                    columns[name] = Column(name, kind, written)
+                    break
+                others.add(name)
+        return cls(code, tuple(columns.values()), frozenset(others))
+
+    @property
+    def has_return(self) -> bool:
+        """By RDataFrame's own test. It puts a `return` before any other."""
+        return bool(re.search(r"\breturn\b", self.code))
+
+    @property
+    def shown(self) -> str:
+        text = " ".join(self.code.split())
+        return text if len(text) <= _SHOWN_LENGTH else f"{text[: _SHOWN_LENGTH - 1]}…"
+
+
+def code_in(call: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
+    """The argument that is the call's expression, or None."""
+    if call not in _POSITIONS:
+        return None
+    return args[_POSITIONS[call]] if len(args) > _POSITIONS[call] else kwargs.get("expression")
+
+
+def with_code(call: str, args: Sequence[Any], kwargs: Mapping[str, Any], code: str) -> tuple[list[Any], dict[str, Any]]:
+    """The call's arguments with another expression."""
+    position = _POSITIONS[call]
+    if len(args) > position:
+        return [*args[:position], code, *args[position + 1 :]], dict(kwargs)
+    return list(args), {**kwargs, "expression": code}
+
+
+def prefixes(dotted: str) -> Iterator[str]:
+    parts = dotted.split(".")
+    return (".".join(parts[:count]) for count in range(1, len(parts) + 1))

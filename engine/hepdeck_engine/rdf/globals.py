@@ -1,0 +1,84 @@
+"""Reads and sets the user's C++ globals, alike in the kernel and in a runner."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import ROOT
+
+from hepdeck_engine.cpp.summary import Variable
+from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
+
+_declared: dict[str, str | None] = {}
+"""The compiler's complaint about each text, if it has had one."""
+
+
+class UnsendableError(Exception):
+    """Its text says why."""
+
+
+class UndeclaredError(UnsendableError):
+    """Cling does not know the name."""
+
+
+def value_of(variable: Variable) -> bytes:
+    """For a generator, numbers that are drawn from it."""
+    with _failures_named():
+        return np.array(_access(variable).Save(), np.uint8).tobytes()
+
+
+def assign(variable: Variable, value: bytes, chunk_seed: int = 0) -> None:
+    with _failures_named(), ROOT.TDirectory.TContext(ROOT.nullptr):
+        _access(variable).Assign(np.frombuffer(value + b"\0", np.uint8).copy(), len(value), chunk_seed)
+
+
+def declare_quietly(code: str) -> None:
+    if code not in _declared:
+        ROOT.gInterpreter.ReportDiagnosticsToErrorHandler(True)
+        level, ROOT.gErrorIgnoreLevel = ROOT.gErrorIgnoreLevel, ROOT.kError  # for the compiler's notes
+        try:
+            with collected_errors() as errors:
+                is_sound = ROOT.gInterpreter.Declare(code)
+        finally:
+            ROOT.gErrorIgnoreLevel = level
+            ROOT.gInterpreter.ReportDiagnosticsToErrorHandler(False)
+        _declared[code] = None if is_sound else next(iter(errors), "it does not compile")
+    if complaint := _declared[code]:
+        del _declared[code]  # it may be declared later
+        reason = complaint.rpartition("error: ")[2].partition("\n")[0]
+        is_unknown = re.search("undeclared identifier|no member named .* in (the global )?namespace", reason)
+        raise UndeclaredError(reason) if is_unknown else UnsendableError(reason)
+
+
+def _access(variable: Variable) -> Any:
+    support("globals.hxx")
+    name = "Global_" + hashlib.sha256(f"{variable.name} {variable.is_generator}".encode()).hexdigest()[:16]
+    target = f"::{variable.name}"
+    if variable.is_member:
+        declare_quietly(f"namespace hepdeck {{ struct {name}_; template struct Expose<{name}_, &{target}>; }}")
+        target = f"*std::get<0>(ExposedBy(Tag<{name}_>{{}}))"
+    for class_, fields in variable.classes:
+        pointers = "".join(f", &::{field}" for field in fields)
+        declare_quietly(f"template struct hepdeck::Expose<::{class_}{pointers}>;")
+    call = f"StreamSeeds(buffer, {target}, chunk)" if variable.is_generator else f"StreamVariable(buffer, {target})"
+    declare_quietly(
+        f"""namespace hepdeck {{ struct {name} {{
+          static void Run(TBuffer& buffer, [[maybe_unused]] unsigned chunk) {{ {call}; }}
+          static auto Save() {{ return Saved(Run); }}
+          static void Assign(const unsigned char* bytes, std::size_t size, unsigned chunk) {{
+            Load(Run, bytes, size, chunk);
+          }}
+        }}; }}"""
+    )
+    return getattr(ROOT.hepdeck, name)
+
+
+@contextmanager
+def _failures_named() -> Iterator[None]:
+    try:
+        yield
+    except ROOT.std.exception as error:
+        raise UnsendableError(cause(error)) from None

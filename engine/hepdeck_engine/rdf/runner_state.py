@@ -1,0 +1,55 @@
+"""Gives a runner's C++ globals the kernel's values, and sees that no event loop changes them."""
+
+import ctypes
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import ROOT
+
+from hepdeck_engine.cpp.summary import Variable
+from hepdeck_engine.rdf.globals import UnsendableError, assign, value_of
+from hepdeck_engine.tasks import ChunkTask, Graph
+from hepdeck_model.errors import RunError
+
+_libc = ctypes.CDLL(None)
+
+
+class RunnerState:
+    def __init__(self) -> None:
+        self._values: dict[str, tuple[bytes, bytes]] = {}
+        """Each as it was sent, and as it reads here."""
+
+    @contextmanager
+    def of_the_kernel(self, graph: Graph, task: ChunkTask) -> Iterator[None]:
+        """For one event loop."""
+        # Runners are copies of one process, and would all draw the same numbers.
+        chunk = zlib.crc32(f"{task.id} {task.halves}".encode())
+        ROOT.gRandom.SetSeed(graph.seed ^ chunk or 1)  # 0 would mean any seed
+        _libc.srand(graph.seed ^ chunk)
+        _libc.srand48(graph.seed ^ chunk)
+        for each in graph.globals:
+            with _naming(each.variable):
+                if each.variable.is_generator:
+                    assign(each.variable, each.value, chunk)
+                elif each.value != self._values.get(each.variable.name, (None,))[0]:
+                    assign(each.variable, each.value)
+                    self._values[each.variable.name] = (each.value, value_of(each.variable))
+        yield
+        # The kernel's analysis does not see into libraries, and takes map[key] for a look-up.
+        for variable in (each.variable for each in graph.globals if not (each.is_filled or each.variable.is_generator)):
+            with _naming(variable):
+                if value_of(variable) != self._values[variable.name][1]:
+                    raise RunError(
+                        f"the event loop has changed the global {variable.name}, as map[key] does with a key that is "
+                        "missing. Each worker has its own, so the result could depend on how the entries are shared "
+                        f"out. If it cannot, say so with hepdeck.scratch({variable.name!r})."
+                    )
+
+
+@contextmanager
+def _naming(variable: Variable) -> Iterator[None]:
+    try:
+        yield
+    except UnsendableError as error:
+        raise RunError(f"the global {variable.name} cannot be given the kernel's value: {error}.") from None

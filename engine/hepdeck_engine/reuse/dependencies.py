@@ -1,0 +1,44 @@
+"""The code and the values that an expression depends on, and which of them have changed since its last run."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from hepdeck_engine.cpp.summary import ExpressionInfo, Variable
+from hepdeck_engine.expressions import Expression
+
+_NAMES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Dependencies:
+    digests: Mapping[str, str]
+    """By the words for each in a note."""
+    impure_reason: str | None = None
+    changed_columns: frozenset[int] | None = frozenset()
+
+    @classmethod
+    def of(cls, info: ExpressionInfo, values: Mapping[Variable, bytes], all_code: str) -> "Dependencies":
+        """`all_code` is a digest that stands for what cannot be seen."""
+        digests = {f"the code of {name}" if name else "a macro or a type": each for name, each in info.code.items()}
+        digests |= {f"the value of {each.name}": hashlib.sha256(value).hexdigest() for each, value in values.items()}
+        if info.relies_on_vouching:
+            digests["the distributed code, files or initialization"] = all_code
+        return cls(digests, info.impure_reason, info.changed_columns)
+
+
+class History:
+    """Of one kernel."""
+
+    def __init__(self) -> None:
+        self._latest: dict[Expression, Mapping[str, str]] = {}
+
+    def changes(self, current: Mapping[Expression, Dependencies]) -> dict[Expression, list[str]]:
+        """What has changed for each expression since it was last planned."""
+        changes = {}
+        for expression, dependencies in current.items():
+            before = self._latest.get(expression, {})
+            changed = [name for name, digest in dependencies.digests.items() if before.get(name, digest) != digest]
+            changes[expression] = changed[-_NAMES_SHOWN:]
+            self._latest[expression] = dependencies.digests
+        return changes
