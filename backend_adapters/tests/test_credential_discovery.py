@@ -49,8 +49,8 @@ def test_a_file_takes_over_from_an_expired_variable_but_not_from_a_deleted_file(
 
 
 def test_a_token_that_is_no_jwt_is_taken_without_an_expiry(look):
-    found = look(BEARER_TOKEN="opaque-word")["token"]
-    assert (found.content, found.expires, found.problem) == (b"opaque-word", None, None)
+    found = look(BEARER_TOKEN="zteos64:opaque%3d")["token"]
+    assert (found.content, found.expires, found.problem) == (b"zteos64:opaque%3d", None, None)
     assert "opaque" not in repr(found)
 
 

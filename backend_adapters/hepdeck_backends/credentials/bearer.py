@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hepdeck_backends.credentials.credential import Credential, UnusableError, from_file, parsed
 
-_TOKEN = re.compile(rb"[A-Za-z0-9._~+/-]+=*")  # RFC 6750, section 2.1
+_TOKEN = re.compile(rb"[!-~]+")  # wider than RFC 6750, since EOS's tokens have a colon
 _LAST_DATE = 2**37
 """Some issuers write "never" as a time that no calendar can show."""
 

@@ -82,7 +82,7 @@ def reader_after(start_reader, authority):
         (f"rm {TOKEN_FILE} && mkfifo {TOKEN_FILE}", {}, None),
         (f"mkdir run && echo runtime > run/{TOKEN_FILE}", {"XDG_RUNTIME_DIR": "/tmp/run"}, "runtime"),
         (f"mkdir run && cp {TOKEN_FILE} run && chown -R 12345 run", {"XDG_RUNTIME_DIR": "/tmp/run"}, None),
-        ("true", {"BEARER_TOKEN": " given ", "BEARER_TOKEN_FILE": "/none"}, "given"),
+        ("true", {"BEARER_TOKEN": " zteos64:given ", "BEARER_TOKEN_FILE": "/none"}, "zteos64:given"),
         ("true", {"BEARER_TOKEN": EXPIRED}, OWN),
         (f"echo file > {TOKEN_FILE}", {"BEARER_TOKEN": OWN}, OWN),
         (f"rm {TOKEN_FILE}", {"BEARER_TOKEN": EXPIRED}, EXPIRED),

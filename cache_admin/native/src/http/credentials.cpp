@@ -40,14 +40,9 @@ CredentialFile read_credential(const std::string& path, Place place) {
   return {.found = Found::kFile, .content = trimmed(content)};
 }
 
-// By RFC 6750, section 2.1. Anything else may be some other secret, or would break the request's header.
+// A token is one word of ASCII. Anything else may be some other secret, or would break the request's header.
 std::string if_token(const std::string& text) {
-  const std::string_view body = std::string_view(text).substr(0, text.find_last_not_of('=') + 1);
-  const auto is_allowed = [](char letter) {
-    return kBase64Url.find(letter) != std::string_view::npos ||
-           std::string_view(".~+/").find(letter) != std::string_view::npos;
-  };
-  return !body.empty() && std::ranges::all_of(body, is_allowed) ? text : "";
+  return std::ranges::all_of(text, [](char letter) { return letter >= '!' && letter <= '~'; }) ? text : "";
 }
 
 // The claims of a JWT, which is JSON, or nothing of use for another token.
