@@ -169,23 +169,26 @@ export async function tryDataViews(page: IJupyterLabPageFixture, deck: Deck, tou
   });
 
   await test.step('a restored list that has lost a query is not opened as if it were the same', async () => {
-    const open = (state?: object) =>
-      page.evaluate(async (state) => {
-        const { commands, shell } = window.jupyterapp;
-        const before = shell.currentWidget as unknown as { state: object; close: () => void };
-        await commands.execute('hepdeck:open-dataset', { state: { ...(state ?? before.state) } });
-        if (!state) {
-          before.close();
-        }
-      }, state);
-    view = tab('Dataset View');
-    await open({ text: `${urls[0]}?authz=secret` });
+    const open = async (id: string, state: Record<string, string>) => {
+      await page.evaluate((args) => window.jupyterapp.commands.execute('hepdeck:open-dataset', args).then(() => null), {
+        id,
+        state,
+      });
+      view = page.locator(`#${id}`);
+    };
+    /** Gives the state from which JupyterLab would restore the tab. */
+    const close = (id: string) =>
+      page.evaluate((id) => {
+        const widget = [...window.jupyterapp.shell.widgets('main')].find((each) => each.id === id);
+        widget?.close();
+        return (widget as unknown as { state: Record<string, string> }).state;
+      }, id);
+    await open('with-query', { text: `${urls[0]}?authz=secret` });
     await expect(view).toContainText('30,000 entries');
-    // As JupyterLab restores a tab: from the state that it has saved.
-    await open();
+    await open('restored', await close('with-query'));
     await expect(field('Files')).toHaveValue(/^# Queries and passwords are left out.*\n[^?]*$/);
     await expect(view).toContainText('press Open');
-    await page.evaluate(() => window.jupyterapp.shell.currentWidget?.close());
+    await close('restored');
   });
 
   await test.step('the inspector maps a file, and warms more of it', async () => {

@@ -13,7 +13,7 @@ def advise(error: str, asked: Quantity) -> tuple[str, str | None]:
     if not (advice := _ADVICE.search(error)):
         return error, None
     condition, present = advice[1], Expression(asked.filter)
-    reworded = error.replace(advice[0], f"Add {condition} to the filter.")
+    reworded = f"{error[: advice.start()]}Add {condition} to the filter."
     if not asked.filter:
         return reworded, condition
     if present.has_return or re.search("//|;", asked.filter):  # these cannot stand in parentheses
