@@ -1,1 +1,6 @@
 pytest_plugins = ["hepdeck_testbed.fixtures"]
+
+
+def pytest_addoption(parser):
+    parser.addoption("--notebook-minutes", type=float, default=0, help="run the stateful notebook test this long")
+    parser.addoption("--notebook-seed", type=int, default=1, help="the seed of its steps")

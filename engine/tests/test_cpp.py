@@ -95,6 +95,7 @@ def test_pure_code_needs_no_word_of_the_users(info, header, code):
     [
         ("", "gRandom->Gaus()", "gRandom"),
         ("", "rand() % 2", "rand"),
+        pytest.param("", "rand()" + " + y" * 1500, "rand", id="deep"),
         ("", "TRandom3(0).Rndm()", "TRandom3"),
         ("", "std::random_device()()", "random_device"),
         ("", "std::chrono::steady_clock::now().time_since_epoch().count()", "chrono"),

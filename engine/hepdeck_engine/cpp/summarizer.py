@@ -1,5 +1,6 @@
 """Makes the summaries of a declaration and of all that it uses."""
 
+import sys
 from collections.abc import Iterator
 
 from clang.cindex import Cursor, Type
@@ -22,6 +23,7 @@ from hepdeck_engine.cpp.summary import Place, Summary, Variable, deeper, slot
 from hepdeck_engine.cpp.unit import Unit, names_in
 from hepdeck_engine.cpp.walker import Walker
 
+_DEEPEST = 200_000
 _CALLED_UNNAMED = (K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION)
 
 
@@ -29,13 +31,19 @@ def summarize(unit: Unit, declaration: Cursor, summaries: dict[str, Summary]) ->
     """Add those that `summaries` lacks. Gives the id of the declaration's own."""
     waiting = {id_of(declaration): declaration}
     made = {}
-    while waiting:
-        id_, cursor = waiting.popitem()
-        if id_ not in summaries and id_ not in made:
-            recorder = _summarized(unit, id_, cursor.get_definition() or cursor)
-            made[id_] = recorder.summary
-            waiting.update(recorder.used)
-    summaries.update(made)  # all or none, also where the user interrupts
+    # A long sum is a deep tree, and ctypes would swallow a RecursionError in libclang's visitor.
+    limit = sys.getrecursionlimit()
+    sys.setrecursionlimit(max(limit, _DEEPEST))
+    try:
+        while waiting:
+            id_, cursor = waiting.popitem()
+            if id_ not in summaries and id_ not in made:
+                recorder = _summarized(unit, id_, cursor.get_definition() or cursor)
+                made[id_] = recorder.summary
+                waiting.update(recorder.used)
+    finally:
+        sys.setrecursionlimit(limit)
+    summaries.update(made)
     return id_of(declaration)
 
 

@@ -97,7 +97,7 @@ class Walker:
         return NOWHERE
 
     def _all(self, cursors: Iterable[Cursor]) -> Places:
-        return NOWHERE.union(*map(self.visit, cursors))
+        return NOWHERE.union(*[self.visit(cursor) for cursor in cursors])
 
     def _body(self, block: Cursor) -> None:
         statements = list(block.get_children())

@@ -11,7 +11,7 @@ import ROOT
 
 from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.rdf.datasets import Opened
-from hepdeck_engine.rdf.interpreter import cause, support
+from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.nodes import Node, free_discarded
 from hepdeck_engine.rdf.planning import get_ready
 from hepdeck_engine.rdf.stock import Operation
@@ -83,13 +83,7 @@ class Head(Node):
         numbers_entries = any(b"dfentry_" in text for text in texts)
         if numbers_entries and any(getattr(source, "entry_list", None) is not None for source in self.sources):
             raise InputError("rdfentry_ cannot be used with an entry list. Select the entries with Filter.")
-        return Graph(
-            steps,
-            self.opened.is_ntuple,
-            self.opened.default_columns,
-            numbers_entries,
-            support().HistogramDefaults.CountsOverflows(),
-        )
+        return Graph(steps, self.opened.is_ntuple, self.opened.default_columns, numbers_entries)
 
     def _is_filtered(self, action: Any) -> bool:
         return any(node.operation.name.startswith("Filter") for node in self._with_ancestors([action]))

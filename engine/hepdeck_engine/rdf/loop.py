@@ -22,7 +22,7 @@ from hepdeck_engine.rdf.heads import head_for, listed
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
 from hepdeck_engine.rdf.prefetching import Prefetching
 from hepdeck_engine.rdf.sample_info import seeing_whole_sample
-from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step, describe
+from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step, describe, url_of
 from hepdeck_model.errors import RunError
 
 # ROOT reports these and may carry on, with a file half written.
@@ -99,7 +99,7 @@ def _last_entry(task: ChunkTask, start: int, stop: int) -> str:
     source, index = task.source, max(0, support("loop.hxx").gEntriesBegun - 1)
     is_listed = isinstance(source, File) and source.entry_list is not None and not task.reads_nothing
     entries = listed(source, start, stop) if is_listed and isinstance(source, File) else range(start, stop + 1)
-    return f"entry {entries[index]} of {describe(task)}"
+    return f"entry {entries[index]} of {url_of(task) or describe(task)}"
 
 
 def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Booker | None) -> dict[int, Any]:

@@ -14,9 +14,10 @@ from hepdeck_engine.cpp.summary import ExpressionInfo, Variable
 from hepdeck_engine.executor import Executor
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.initializing import declared_by_initialization
+from hepdeck_engine.interrupts import interrupts_deferred
 from hepdeck_engine.rdf import code
 from hepdeck_engine.rdf.datasets import Opened
-from hepdeck_engine.rdf.interpreter import VERSIONS
+from hepdeck_engine.rdf.interpreter import VERSIONS, support
 from hepdeck_engine.rdf.judging import judged
 from hepdeck_engine.rdf.kernel_values import KernelValues
 from hepdeck_engine.rdf.toolchain import compiler, user_flags
@@ -53,9 +54,17 @@ class _Planner:
         self._history = History()
 
     def plan(self, booked: Sequence[tuple[Graph, Opened]], executor: Executor) -> tuple[Plan, list[str]]:
-        run, user_code = uuid.uuid4().hex, code.gather()
+        with interrupts_deferred():
+            user_code = code.gather()
+        if user_code.initialize and self._initialized[0] != user_code.digest:
+            self._initialized = (user_code.digest, declared_by_initialization(executor, user_code, VERSIONS))
+        with interrupts_deferred():
+            return self._plan(booked, user_code)
+
+    def _plan(self, booked: Sequence[tuple[Graph, Opened]], user_code: UserCode) -> tuple[Plan, list[str]]:
+        run = uuid.uuid4().hex
         steps = [step for graph, _ in booked for step in graph.steps]
-        program = self._program_of(user_code, executor)
+        program = self._program_of(user_code)
         program.learn(step.expression for step in steps if step.expression)
         self._values.meet(program)
         values: dict[Variable, bytes | None] = {}
@@ -83,9 +92,7 @@ class _Planner:
         user_code = replace(code.with_checks(user_code, program), state=_latched_state(understood, program, run))
         return Plan(run, tuple(graphs), user_code, VERSIONS), notes
 
-    def _program_of(self, user_code: UserCode, executor: Executor) -> Program:
-        if user_code.initialize and self._initialized[0] != user_code.digest:
-            self._initialized = (user_code.digest, declared_by_initialization(executor, user_code, VERSIONS))
+    def _program_of(self, user_code: UserCode) -> Program:
         texts = (*(self._initialized[1] if user_code.initialize else ()), *user_code.declarations)
         source = Source(user_code.headers, texts, code.text_files(user_code), user_flags())
         if source != self._program.source or not self._program.is_current():
@@ -118,7 +125,8 @@ class _Planner:
                 values[generator] = self._values.value(generator, self._program) or b""
         sent = tuple(GlobalValue(variable, value, variable.name in filled) for variable, value in values.items())
         may_draw = any(each.info.impure_reason for each in used)
-        return replace(graph, globals=sent, seed=ROOT.gRandom.Integer(_SEEDS) if may_draw else 0)
+        seed = ROOT.gRandom.Integer(_SEEDS) if may_draw else 0
+        return replace(graph, globals=sent, seed=seed, stat_overflows=support().HistogramDefaults.CountsOverflows())
 
     def _checked(self, step: Step) -> Step:
         if not step.expression:

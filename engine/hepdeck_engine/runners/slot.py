@@ -177,7 +177,7 @@ class Slot:
             raise TaskCancelledError
         outcome = outcome or _explain_death(exit_code, output)
         error, where = redact(outcome.error or ""), describe(task)
-        lines = [error if where in error else f"Failed on {where}: {error}"]
+        lines = [error if (url_of(task) or where) in error else f"Failed on {where}: {error}"]
         if "undeclared identifier" in output:
             lines.append("If that is your own C++, send it to the workers with ROOT.RDF.Distributed.DistributeCppCode.")
         if output:

@@ -7,8 +7,6 @@ from functools import partial
 
 import pytest
 
-import hepdeck
-
 pytestmark = pytest.mark.slow
 
 HEADER = """
@@ -98,7 +96,7 @@ class Bench:
         header.write_text(HEADER.format(scale=analysis.scale))
         (self.folder / "number.txt").write_text(str(analysis.number))
         self.root.RDF.Distributed.DistributeHeaders(str(header))
-        hepdeck.pure("edits_scale", "edits_offset")
+        set_offset(0)
         if analysis.offset:
             self.root.RDF.Distributed.initialize(set_offset, analysis.offset)
 

@@ -88,9 +88,9 @@ def test_reuse_can_be_switched_off_and_the_store_cleared(cluster, origin, write_
 
 def test_a_run_names_the_function_that_stands_in_the_way(cluster, origin, write_events):
     frame = cluster.RDataFrame("t", origin.url(write_events()))
-    frame.Define("j", "TMath::BesselJ0(y)").Sum("j").GetValue()
+    frame.Define("j", "y * getppid()").Sum("j").GetValue()
     (note,) = cluster.last_run.reuse.notes
-    assert "TMath::BesselJ0 is not known to be pure" in note
+    assert "getppid is not known to be pure" in note
     assert "hepdeck.pure" in note
 
 
