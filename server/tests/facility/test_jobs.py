@@ -44,6 +44,7 @@ def test_an_eviction_removes_what_its_preview_showed_and_spares_pins(facility):
     assert facility.audit()[:2] == [("admin", "evict done"), ("admin", "evict")]
 
 
+@pytest.mark.slow
 def test_rows_are_evicted_from_their_own_cache_only(own_facility):
     facility = own_facility
     with agent(facility):
