@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 type Results = dict[str, list[float]]
@@ -13,6 +14,8 @@ BRANCHES = (
     *("nJet", "Jet_pt", "Jet_eta", "Jet_phi", "Jet_mass", "Jet_btagCSVV2"),
 )
 """All that `ttbar` reads."""
+
+HELPERS = Path(__file__).with_name("ttbar.h")
 
 
 type Booked = Callable[[], Results]
@@ -46,6 +49,32 @@ def ttbar(events: Any, jet_pt: float = 25, bins: int = 100) -> Booked:
             " Take(Jet_mass, leading))",
         )
         .Histo1D(("mass", "", bins, 0, 1000), "mass"),
+    }
+    counts = {"events": events.Count(), "one lepton": one_lepton.Count()}
+    variations = {name: ROOT.RDF.Experimental.VariationsFor(each) for name, each in histograms.items()}
+    return partial(_results, counts, variations)
+
+
+def ttbar_with_helpers(events: Any, header: Path, jet_pt: float = 25, bins: int = 100) -> Booked:
+    """`header` is a copy of HELPERS."""
+    import ROOT
+
+    ROOT.RDF.Distributed.DistributeHeaders(str(header))
+    one_lepton = (
+        events.Define("muons", "top::tight_muons(Muon_pt, Muon_eta, Muon_tightId, Muon_pfRelIso04_all)")
+        .Define("electrons", "top::tight_electrons(Electron_pt, Electron_eta, Electron_cutBased)")
+        .Filter("Sum(muons) + Sum(electrons) == 1")
+    )
+    three_jets = (
+        one_lepton.Vary("Jet_pt", "top::scaled(Jet_pt)", ["down", "up"], "scale")
+        .Define("good", f"top::in_acceptance(Jet_pt, Jet_eta, {jet_pt}, 2.4)")
+        .Filter("Sum(good) >= 3")
+    )
+    tagged = three_jets.Filter("top::tagged(Jet_btagCSVV2, good) >= 1").Define("ht", "Sum(Jet_pt[good])")
+    masses = three_jets.Define("mass", "top::trijet_mass(Jet_pt, Jet_eta, Jet_phi, Jet_mass, good)")
+    histograms = {
+        "ht": tagged.Histo1D(("ht", "", bins, 0, 1000), "ht"),
+        "mass": masses.Histo1D(("mass", "", bins, 0, 1000), "mass"),
     }
     counts = {"events": events.Count(), "one lepton": one_lepton.Count()}
     variations = {name: ROOT.RDF.Experimental.VariationsFor(each) for name, each in histograms.items()}

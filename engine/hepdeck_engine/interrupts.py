@@ -1,4 +1,4 @@
-"""Holds Ctrl-C back while Python is called from C, which would swallow it and go on with half a result."""
+"""Holds Ctrl-C back from calls into ROOT, whose look-up of a name would swallow it and take the name for missing."""
 
 import signal
 import threading

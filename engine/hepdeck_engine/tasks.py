@@ -45,6 +45,8 @@ class UserCode:
     """Counts the kernel's calls of initialize. The same function may read a file that has changed."""
     checked: tuple[tuple[str, str], ...] = ()
     """Texts that the initialization declares, each with its form that checks subscripts."""
+    declared: int = 0
+    """The checksum of what the initialization declared on the worker that was asked."""
     state: str = ""
     """A digest of what else a runner takes in only once: headers on its disk, and what fills a static."""
 

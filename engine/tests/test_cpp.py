@@ -3,6 +3,8 @@
 import pytest
 
 from hepdeck_engine.cpp.assumptions import Assumptions
+from hepdeck_engine.cpp.client import CppReader
+from hepdeck_engine.cpp.program import Source
 from hepdeck_engine.expressions import Expression
 
 pytestmark = pytest.mark.slow
@@ -20,13 +22,15 @@ COLUMNS = {
 
 @pytest.fixture(scope="module")
 def program_of():
-    from hepdeck_engine.cpp.program import Program, Source
-    from hepdeck_engine.rdf.toolchain import compiler
+    from hepdeck_engine.rdf.toolchain import compiler_settings
+
+    reader = CppReader(compiler_settings())
 
     def make(header, code):
-        program = Program(compiler(), Source(("helpers.h",), files=(("helpers.h", header.encode()),)))
-        program.learn([expression := Expression.of(code, COLUMNS.get)])
-        return program, expression
+        expression = Expression.of(code, COLUMNS.get)
+        return reader.program(
+            Source(("helpers.h",), files=(("helpers.h", header.encode()),)), (expression,)
+        ), expression
 
     return make
 
@@ -329,5 +333,5 @@ def test_a_digest_covers_the_code_that_is_reached_and_no_other(info, old, new, m
 )
 def test_subscripts_of_collections_are_checked(program_of, code, checked):
     program, expression = program_of("", code)
-    found = program.checked_code(expression)
+    found = program.checked_expressions.get(expression)
     assert (found and found.replace(" ::hepdeck::Checked", "C")) == checked

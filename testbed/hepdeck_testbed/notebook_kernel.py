@@ -51,6 +51,12 @@ def numbers_of(action: str, result: Any) -> list[Any]:
     return [value]
 
 
+def load_libraries(root: Any) -> None:
+    """Cling breaks if it has to load a library between the initializers of two globals."""
+    for name in ("libHist", "libMathCore"):
+        root.gSystem.Load(name)
+
+
 class _Notebook:
     def __init__(self, cluster: str, header: str) -> None:
         import ROOT
@@ -59,6 +65,7 @@ class _Notebook:
 
         self._root = ROOT
         self._cluster = hepdeck.connect(cluster)
+        load_libraries(ROOT)
         ROOT.RDF.Distributed.DistributeHeaders(header)
         self._nodes: dict[int, Any] = {}
         self._actions: dict[int, str] = {}

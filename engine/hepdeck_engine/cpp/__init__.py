@@ -1,4 +1,5 @@
-"""Reads the user's C++ with libclang, in the kernel: what each expression reaches, reads and changes.
+"""Reads the user's C++ with libclang: what each expression reaches, reads and changes.
 
-It errs on one side only: what it does not understand counts as impure.
+Only `server` and what it imports load libclang. The analysis errs on one side only:
+what it does not understand counts as impure.
 """

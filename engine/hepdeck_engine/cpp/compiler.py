@@ -5,7 +5,6 @@ import os
 import re
 import tempfile
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,26 +30,19 @@ _ROOT_FOLDERS = {"Math": ("Math/{}.h",), "TMVA": ("TMVA/{}.h", "TMVA/{}.hxx"), "
 _KEEP_GOING = 0x200
 _FOR_SERIALIZATION = 0x10
 
-# For calls into libclang alone: Python's collector must not run on this thread, where it could free ROOT objects.
-_background = ThreadPoolExecutor(1, thread_name_prefix="hepdeck-clang")
-
 
 class Compiler:
-    """Making one starts on the precompiled prelude, which takes two seconds once for each installation."""
-
     def __init__(self, flags: Sequence[str], root_headers: Path, cache: Path | None) -> None:
-        """`flags` give the libraries' folders with -isystem. Without a `cache` every parse reads the prelude."""
         # The last lets statements stand between declarations, as they may in ProcessLine.
         self._flags = [*flags, "-nostdinc", "-w", "-ferror-limit=0", "-Xclang", "-fincremental-extensions"]
         self._root_headers = root_headers
         self._index = Index.create(excludeDecls=True)
         name = hashlib.sha256(repr((self._flags, _PRELUDE)).encode()).hexdigest()[:32]
         self._precompiled = cache and cache / f"{name}.pch"
-        self._ready = _background.submit(self._precompile, again=False)
+        self._precompile(again=False)
 
     def parse(self, name: str, text: str, files: Mapping[str, bytes], flags: Sequence[str]) -> TranslationUnit:
         """`text` follows the prelude, in a file of that `name` beside the user's `files`."""
-        self._ready.result()
         try:
             return self._parse(name, text, files, flags)
         except TranslationUnitLoadError:  # the precompiled file is another version's, or a header in it has changed

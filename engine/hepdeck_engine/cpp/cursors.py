@@ -1,15 +1,11 @@
 """Questions about libclang's cursors."""
 
-import hashlib
-import re
 from collections.abc import Iterator
 from ctypes import c_int
 
 from clang.cindex import Cursor, CursorKind, PrintingPolicy, StorageClass, TLSKind, conf
 
 K = CursorKind
-EXPRESSION = "hepdeck_expression"
-"""How the name of the function that is made of an expression begins."""
 
 FUNCTIONS = frozenset(
     [K.FUNCTION_DECL, K.CXX_METHOD, K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION, K.FUNCTION_TEMPLATE]
@@ -21,8 +17,6 @@ SCOPES = frozenset([K.NAMESPACE, K.LINKAGE_SPEC])
 
 # CXUnaryOperatorKind, which the Python bindings lack.
 _UNARY_OPERATORS = {1: "++", 2: "--", 3: "++", 4: "--", 5: "&", 6: "*", 10: "!"}
-# Where a lambda stands, and the number of an expression's function, say nothing of what they do.
-_PLACE = re.compile(rf"(?<= at )[^()]*:\d+:\d+(?=\))|(?<={EXPRESSION})\w+")
 
 
 def is_library(cursor: Cursor) -> bool:
@@ -67,10 +61,6 @@ def unary_operator(cursor: Cursor) -> str:
 def text_of(declaration: Cursor) -> str:
     """As the compiler prints it: with macros expanded, and without comments."""
     return str(declaration.pretty_printed(PrintingPolicy.create(declaration)))
-
-
-def digest(*texts: str) -> str:
-    return hashlib.sha256(_PLACE.sub("", repr(texts)).encode()).hexdigest()[:32]
 
 
 def parameters(function: Cursor) -> list[Cursor]:

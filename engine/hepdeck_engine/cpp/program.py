@@ -1,22 +1,16 @@
 """The C++ that workers have, and what is known of the expressions that are compiled against it."""
 
-import itertools
 import re
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Callable, Container
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
 
 from hepdeck_engine.cpp.assumptions import Assumptions
-from hepdeck_engine.cpp.compiler import USER_DIRECTORY, Compiler
-from hepdeck_engine.cpp.cursors import EXPRESSION, qualified_name
 from hepdeck_engine.cpp.reach import info_of
-from hepdeck_engine.cpp.subscripts import Edit, edited, edits_in
-from hepdeck_engine.cpp.summarizer import summarize
 from hepdeck_engine.cpp.summary import ExpressionInfo, Summary
-from hepdeck_engine.cpp.unit import Unit
 from hepdeck_engine.expressions import Expression
 
-_parses = itertools.count()
+_INCLUDED = re.compile(rb'#\s*include\s*["<]([^">\n]+)')
 
 
 @dataclass(frozen=True)
@@ -29,118 +23,52 @@ class Source:
     flags: tuple[str, ...] = ()
     """The user's -I and -D."""
 
+    @classmethod
+    def of(
+        cls,
+        headers: tuple[str, ...],
+        texts: tuple[str, ...],
+        names: Container[str],
+        read: Callable[[str], bytes],
+        flags: tuple[str, ...],
+    ) -> "Source":
+        """With those of the files of these `names` that are included."""
+        found = {name: read(name) for name in headers}
+        waiting = [*found.values(), *(text.encode() for text in texts)]
+        while waiting:
+            for path in _INCLUDED.findall(waiting.pop()):
+                if (name := PurePosixPath(path.decode("latin-1")).name) not in found and name in names:
+                    found[name] = read(name)
+                    waiting.append(found[name])
+        return cls(headers, texts, tuple(sorted(found.items())), flags)
 
+
+@dataclass
 class Program:
-    """It parses only when it meets an expression for the first time."""
+    """It holds nothing of libclang's."""
 
-    def __init__(self, compiler: Compiler, source: Source) -> None:
-        self.source = source
-        self.summaries: dict[str, Summary] = {}
-        self.global_names: frozenset[str] = frozenset()
-        self.included: dict[Path, bytes] = {}
-        """The user's headers that are read from the disk, since they have not been distributed."""
-        self.checked_files: dict[str, bytes] = {}
-        self.checked_texts: dict[str, str] = {}
-        """These two hold what has subscripts, with checks put in."""
-        self._compiler = compiler
-        self._texts = {f"hepdeck-declaration-{index}": text.encode() for index, text in enumerate(source.texts)}
-        self._files = {**dict(source.files), **self._texts}
-        self._roots: dict[Expression, tuple[str, str | None]] = {}
-        self._infos: dict[tuple[Expression, Assumptions], ExpressionInfo] = {}
-        self._is_indexed = False
+    source: Source
+    summaries: dict[str, Summary] = field(default_factory=dict)
+    roots: dict[Expression, str | None] = field(default_factory=dict)
+    """The id of each parsed expression's summary. None where the code before it leaves a bracket or comment open."""
+    global_names: frozenset[str] = frozenset()
+    included: dict[Path, bytes] = field(default_factory=dict)
+    """The user's headers that are read from the disk, since they have not been distributed."""
+    checked_files: dict[str, bytes] = field(default_factory=dict)
+    checked_texts: dict[str, str] = field(default_factory=dict)
+    checked_expressions: dict[Expression, str] = field(default_factory=dict)
+    """These three hold what has subscripts, with checks put in."""
+    infos: dict[tuple[Expression, Assumptions], ExpressionInfo] = field(default_factory=dict)
 
-    def is_current(self) -> bool:
+    def is_of(self, source: Source) -> bool:
         try:
-            return all(path.read_bytes() == content for path, content in self.included.items())
+            return source == self.source and all(path.read_bytes() == text for path, text in self.included.items())
         except OSError:
             return False
 
-    def learn(self, expressions: Iterable[Expression]) -> None:
-        """Parse those that are new, all at once."""
-        new = [each for each in dict.fromkeys(expressions) if each not in self._roots]
-        if not new and (self._is_indexed or not self._files):
-            return
-        # Numbered, since the id of a lambda is its place in its file.
-        number = next(_parses)
-        wrapped = {
-            f"hepdeck-expression-{number}-{index}": _wrapped(each, f"{number}_{index}")
-            for index, each in enumerate(new)
-        }
-        unit = self._parse({name: "".join(parts).encode() for name, parts in wrapped.items()})
-        if not self._is_indexed:
-            self._index(unit)
-        for index, (expression, (head, code, tail)) in enumerate(zip(new, wrapped.values(), strict=True)):
-            functions = unit.named(f"{EXPRESSION}_{number}_{index}")
-            if not functions:  # an earlier text has left a bracket or a comment open
-                self._roots[expression] = ("", None)
-                continue
-            root = summarize(unit, functions[0], self.summaries)
-            edits = edits_in(functions[0], f"{head}{code}{tail}".encode())
-            shift = len(head.encode())
-            shifted = {edit._replace(start=edit.start - shift, stop=edit.stop - shift) for edit in edits}
-            self._roots[expression] = (root, edited(expression.code.encode(), shifted).decode() if edits else None)
-
     def info(self, expression: Expression, assumed: Assumptions) -> ExpressionInfo:
-        if (expression, assumed) not in self._infos:
-            root, _ = self._roots[expression]
-            unread = ExpressionInfo(impure_reason="it cannot be read", changed_columns=None)
-            self._infos[expression, assumed] = (
-                info_of(root, len(expression.columns), self.summaries, assumed) if root else unread
-            )
-        return self._infos[expression, assumed]
-
-    def checked_code(self, expression: Expression) -> str | None:
-        return self._roots[expression][1]
-
-    def declaration_of(self, name: str) -> str:
-        """The id of the summary of one of its globals."""
-        unit = self._parse({})
-        return summarize(unit, next(each for each in unit.globals() if qualified_name(each) == name), self.summaries)
-
-    def _parse(self, expressions: Mapping[str, bytes]) -> Unit:
-        files = {**self._files, **expressions}
-        names = [*self.source.headers, *self._texts, *expressions]
-        everything = b"\n".join([*(files[name] for name in names), *self.included.values()]).decode("latin-1")
-        lines = [
-            self._compiler.includes_for(everything),
-            "#define __CLING__ 1\n",
-            *(f'#include "{name}"\n' for name in names),
-        ]
-        return Unit(self._compiler.parse("hepdeck-program.cpp", "".join(lines), files, self.source.flags))
-
-    def _index(self, unit: Unit) -> None:
-        self.global_names = frozenset(map(qualified_name, unit.globals()))
-        edits: dict[str, set[Edit]] = {}
-        for declaration in unit.top_level:
-            path = Path(declaration.extent.start.file.name)
-            if path.parent == Path(USER_DIRECTORY) and path.name in self._files:
-                edits.setdefault(path.name, set()).update(edits_in(declaration, self._files[path.name]))
-        for name in {inclusion.include.name for inclusion in unit.parsed.get_includes()}:
-            if not (name.startswith(USER_DIRECTORY) or unit.parsed.get_location(name, 0).is_in_system_header):
-                self.included[Path(name)] = Path(name).read_bytes()
-        for name, found in edits.items():
-            if found and name in self._texts:
-                self.checked_texts[self._texts[name].decode()] = edited(self._texts[name], found).decode()
-            elif found:
-                self.checked_files[name] = edited(self._files[name], found)
-        self._is_indexed = True
-
-
-def _wrapped(expression: Expression, suffix: str) -> tuple[str, str, str]:
-    """The function that RDataFrame makes of it, in three parts. The second is as long as the expression."""
-    code = expression.code
-    for column in sorted(expression.columns, key=lambda each: -len(each.written)):
-        code = re.sub(rf"(?<![\w.]){re.escape(column.written)}\b", _identifier(column.written), code)
-    parameters = [f"{column.type}& {_identifier(column.written)}" for column in expression.columns]
-    if "rdfsampleinfo_" in expression.other_names:
-        parameters += ["const ROOT::RDF::RSampleInfo& rdfsampleinfo_"]
-    if "rdfslot_" in expression.other_names:
-        parameters += ["unsigned rdfslot_"]
-    result, opening = "auto", "" if expression.has_return else "return "
-    if code.lstrip().startswith("{") and not expression.has_return:  # the list of a Vary
-        result, opening = "void", "(void)std::tuple"
-    return f"{result} {EXPRESSION}_{suffix}({', '.join(parameters)}) {{ {opening}", code, "\n; }\n"
-
-
-def _identifier(written: str) -> str:
-    return re.sub(r"[.#]", "$", written)
+        if not (root := self.roots[expression]):
+            return ExpressionInfo(impure_reason="it cannot be read", changed_columns=None)
+        if (expression, assumed) not in self.infos:
+            self.infos[expression, assumed] = info_of(root, len(expression.columns), self.summaries, assumed)
+        return self.infos[expression, assumed]

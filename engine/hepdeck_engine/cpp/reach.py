@@ -5,8 +5,7 @@ from dataclasses import replace
 
 from hepdeck_engine.cpp.aliasing import Aliases
 from hepdeck_engine.cpp.assumptions import Assumptions
-from hepdeck_engine.cpp.cursors import EXPRESSION, digest
-from hepdeck_engine.cpp.summary import Doubt, ExpressionInfo, Place, Summary, Variable, slot
+from hepdeck_engine.cpp.summary import EXPRESSION, Doubt, ExpressionInfo, Place, Summary, Variable, digest, slot
 
 _HOW_TO_VOUCH = ". If it is, say so with hepdeck.pure"
 

@@ -1,6 +1,5 @@
 """Makes the summaries of a declaration and of all that it uses."""
 
-import sys
 from collections.abc import Iterator
 
 from clang.cindex import Cursor, Type
@@ -11,7 +10,6 @@ from hepdeck_engine.cpp.cursors import (
     CLASSES,
     FUNCTIONS,
     K,
-    digest,
     id_of,
     is_library,
     parameters,
@@ -19,31 +17,22 @@ from hepdeck_engine.cpp.cursors import (
     text_of,
 )
 from hepdeck_engine.cpp.recorder import Recorder
-from hepdeck_engine.cpp.summary import Place, Summary, Variable, deeper, slot
+from hepdeck_engine.cpp.summary import Place, Summary, Variable, deeper, digest, slot
 from hepdeck_engine.cpp.unit import Unit, names_in
 from hepdeck_engine.cpp.walker import Walker
 
-_DEEPEST = 200_000
 _CALLED_UNNAMED = (K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION)
 
 
 def summarize(unit: Unit, declaration: Cursor, summaries: dict[str, Summary]) -> str:
     """Add those that `summaries` lacks. Gives the id of the declaration's own."""
     waiting = {id_of(declaration): declaration}
-    made = {}
-    # A long sum is a deep tree, and ctypes would swallow a RecursionError in libclang's visitor.
-    limit = sys.getrecursionlimit()
-    sys.setrecursionlimit(max(limit, _DEEPEST))
-    try:
-        while waiting:
-            id_, cursor = waiting.popitem()
-            if id_ not in summaries and id_ not in made:
-                recorder = _summarized(unit, id_, cursor.get_definition() or cursor)
-                made[id_] = recorder.summary
-                waiting.update(recorder.used)
-    finally:
-        sys.setrecursionlimit(limit)
-    summaries.update(made)
+    while waiting:
+        id_, cursor = waiting.popitem()
+        if id_ not in summaries:
+            recorder = _summarized(unit, id_, cursor.get_definition() or cursor)
+            summaries[id_] = recorder.summary
+            waiting.update(recorder.used)
     return id_of(declaration)
 
 
@@ -144,6 +133,7 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
         is_constant=types.is_constant(variable.type),
         is_generator=types.is_generator(variable.type),
         is_member=variable.semantic_parent.kind in CLASSES,
+        is_plain=types.is_plain(variable.type),
         classes=tuple(_classes(variable.type).items()),
     )
     if is_library(variable):

@@ -1,8 +1,15 @@
 """What one declaration does by itself, and what an expression does in all. These outlive the parse."""
 
+import hashlib
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+EXPRESSION = "hepdeck_expression"
+"""How the name of the function that is made of an expression begins."""
+# Where a lambda stands, and the number of an expression's function, say nothing of what they do.
+_PLACE = re.compile(rf"(?<= at )[^()]*:\d+:\d+(?=\))|(?<={EXPRESSION})\w+")
 
 
 class Place(NamedTuple):
@@ -28,6 +35,8 @@ class Variable:
     is_generator: bool = False
     is_member: bool = False
     """Whether it is a class's, and so may be private."""
+    is_plain: bool = False
+    """Whether it is a number or an array of numbers."""
     classes: Classes = ()
 
 
@@ -98,6 +107,10 @@ class ExpressionInfo:
     """By their positions. None if it may change any."""
     refusal: str | None = None
     """Why it cannot be run in chunks."""
+
+
+def digest(*texts: str) -> str:
+    return hashlib.sha256(_PLACE.sub("", repr(texts)).encode()).hexdigest()[:32]
 
 
 def slot(function: str, role: object) -> Place:

@@ -106,6 +106,14 @@ def is_distribution(type_: Type) -> bool:
     return class_name(type_).endswith("_distribution")
 
 
+def is_plain(type_: Type) -> bool:
+    """A number, or an array of numbers."""
+    type_ = type_.get_canonical()
+    if type_.kind == TypeKind.CONSTANTARRAY:
+        return is_plain(type_.element_type)
+    return bool(TypeKind.BOOL.value <= type_.kind.value <= TypeKind.DOUBLE.value or type_.kind == TypeKind.ENUM)
+
+
 def is_lock(type_: Type) -> bool:
     """A runner has one thread, so these hold nothing."""
     return class_name(type_) in ("mutex", "recursive_mutex", "once_flag")

@@ -5,19 +5,17 @@ from codecs import BOM_UTF8
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cloudpickle
 import ROOT
 
+from hepdeck_engine.cpp.program import Program, Source
 from hepdeck_engine.rdf.initialization import run_initialization
 from hepdeck_engine.rdf.interpreter import declare, support
 from hepdeck_engine.rdf.stock import BaseBackend, text_of
+from hepdeck_engine.rdf.toolchain import user_flags
 from hepdeck_engine.tasks import UserCode
 from hepdeck_model.errors import InputError, RunError
-
-if TYPE_CHECKING:  # workers need no libclang
-    from hepdeck_engine.cpp.program import Program
 
 _KERNEL = uuid.uuid4().hex
 _BOUNDS = "hepdeck-bounds.hxx"
@@ -51,12 +49,20 @@ def gather() -> UserCode:
     return code if code == UserCode() else replace(code, kernel=_KERNEL)
 
 
-def text_files(code: UserCode) -> tuple[tuple[str, bytes], ...]:
-    """Those that could be included."""
-    return tuple((name, content) for name, content in code.files if name in code.headers or b"\0" not in content[:4096])
+def source_so_far(initialized: tuple[str, ...]) -> Source:
+    """What a run would have now, if its initialization declares those texts. It reads only what is included."""
+    paths = {Path(path).name: Path(path) for path in BaseBackend.files | BaseBackend.headers}
+    headers = tuple(sorted({Path(path).name for path in BaseBackend.headers}))
+    texts = (*initialized, *BaseBackend.strings_to_declare.values())
+    return Source.of(headers, texts, paths.keys(), lambda name: paths[name].read_bytes(), user_flags())
 
 
-def with_checks(code: UserCode, program: "Program") -> UserCode:
+def source_of(code: UserCode, initialized: tuple[str, ...]) -> Source:
+    files = dict(code.files)
+    return Source.of(code.headers, (*initialized, *code.declarations), files.keys(), files.__getitem__, user_flags())
+
+
+def with_checks(code: UserCode, program: Program) -> UserCode:
     """With a check at each subscript."""
     include = f'#include "{_BOUNDS}"\n#line 1\n'.encode()
     checked = {name: include + content.removeprefix(BOM_UTF8) for name, content in program.checked_files.items()}
@@ -70,7 +76,7 @@ def with_checks(code: UserCode, program: "Program") -> UserCode:
     )
 
 
-def digest_for_keys(code: UserCode, program: "Program") -> str:
+def digest_for_keys(code: UserCode, program: Program) -> str:
     """Stands for vouched code. If more than `code` may lie behind that, it holds for this kernel only."""
     return (code if code.initialize or program.included else replace(code, kernel=None)).digest
 

@@ -1,9 +1,11 @@
 """Reads and sets the user's C++ globals, alike in the kernel and in a runner."""
 
+import ctypes
 import hashlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -26,11 +28,19 @@ class UndeclaredError(UnsendableError):
 
 def value_of(variable: Variable) -> bytes:
     """For a generator, numbers that are drawn from it."""
+    if _is_copied_as_bytes(variable):
+        return ctypes.string_at(*_memory_of(variable.name))
     with _failures_named():
         return np.array(_access(variable).Save(), np.uint8).tobytes()
 
 
 def assign(variable: Variable, value: bytes, chunk_seed: int = 0) -> None:
+    if _is_copied_as_bytes(variable):
+        address, size = _memory_of(variable.name)
+        if size != len(value):
+            raise UnsendableError("its size is not the kernel's")
+        ctypes.memmove(address, value, size)
+        return
     with _failures_named(), ROOT.TDirectory.TContext(ROOT.nullptr):
         _access(variable).Assign(np.frombuffer(value + b"\0", np.uint8).copy(), len(value), chunk_seed)
 
@@ -51,6 +61,18 @@ def declare_quietly(code: str) -> None:
         reason = complaint.rpartition("error: ")[2].partition("\n")[0]
         is_unknown = re.search("undeclared identifier|no member named .* in (the global )?namespace", reason)
         raise UndeclaredError(reason) if is_unknown else UnsendableError(reason)
+
+
+def _is_copied_as_bytes(variable: Variable) -> bool:
+    """Which spares the common case the compiling of globals.hxx."""
+    return variable.is_plain and not variable.is_member
+
+
+@cache
+def _memory_of(name: str) -> tuple[int, int]:
+    """Its address and size."""
+    declare_quietly(f"static_assert(sizeof(::{name}));")
+    return ROOT.gInterpreter.Calc(f"(long)&::{name}"), ROOT.gInterpreter.Calc(f"sizeof(::{name})")
 
 
 def _access(variable: Variable) -> Any:

@@ -13,7 +13,7 @@ from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.rdf.datasets import Opened
 from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.nodes import Node, free_discarded
-from hepdeck_engine.rdf.planning import get_ready
+from hepdeck_engine.rdf.planning import get_ready, start_on
 from hepdeck_engine.rdf.stock import Operation
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
@@ -39,6 +39,8 @@ class Head(Node):
 
     def transform(self, parent: Any, operation: Any) -> Any:
         """Book a transformation on the local twin of `parent`, which has Cling check it."""
+        if expression := _expression(parent, operation):
+            start_on(expression)
         try:
             return getattr(parent.rdf_node, operation.name)(*operation.args, **operation.kwargs)
         except (TypeError, ROOT.std.exception) as error:
@@ -103,22 +105,24 @@ class Head(Node):
         self.frames.compute(self.pending([]))
 
 
+def _expression(parent: Any, operation: Any) -> Expression | None:
+    def type_of(column: str) -> str | None:
+        # A per-sample expression sees no columns.
+        is_column = operation.name != "DefinePerSample" and parent.rdf_node.HasColumn(column)
+        return str(parent.rdf_node.GetColumnType(column)) if is_column else None
+
+    code = code_in(operation.name, operation.args, operation.kwargs)
+    return Expression.of(str(code), type_of) if isinstance(code, (str, ROOT.std.string, ROOT.TString)) else None
+
+
 def _step(node: Any, arguments: bytes) -> Step:
     name, args, kwargs = node.operation.name, node.operation.args, node.operation.kwargs
-    code, frame = code_in(name, args, kwargs), node.parent.rdf_node
-
-    def type_of(column: str) -> str | None:
-        if name == "DefinePerSample" or not frame.HasColumn(column):  # a per-sample expression sees no columns
-            return None
-        return str(frame.GetColumnType(column))
-
-    is_text = isinstance(code, (str, ROOT.std.string, ROOT.TString))
     return Step(
         node.node_id,
         node.parent_id,
         name,
         arguments,
-        expression=Expression.of(str(code), type_of) if is_text else None,
+        expression=_expression(node.parent, node.operation),
         is_named_filter=name == "Filter" and bool(str(args[1] if len(args) > 1 else kwargs.get("name", ""))),
         default_sumw2=name.startswith(("Histo", "Profile")) and bool(ROOT.TH1.GetDefaultSumw2()),
     )

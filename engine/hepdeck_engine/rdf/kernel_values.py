@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from hepdeck_engine.cpp.compiler import Compiler
+from hepdeck_engine.cpp.client import CppReader
 from hepdeck_engine.cpp.program import Program, Source
 from hepdeck_engine.cpp.reach import declaration_digest, is_computed
 from hepdeck_engine.cpp.summary import Summary, Variable
@@ -11,8 +11,8 @@ from hepdeck_model.errors import InputError
 
 
 class KernelValues:
-    def __init__(self, compiler: Compiler) -> None:
-        self._compiler = compiler
+    def __init__(self, reader: CppReader) -> None:
+        self._reader = reader
         self._first_seen: dict[str, tuple[Source, dict[str, bytes]]] = {}
         """For each global, the code in which it was first met, with the headers that were not distributed."""
         self._first_declarations: dict[str, tuple[str, dict[str, Summary]]] = {}
@@ -39,7 +39,7 @@ class KernelValues:
 
     def _after_edits(self, variable: Variable, value: bytes, program: Program) -> bytes | None:
         """As if the notebook had run again from its start: an assignment outweighs the edit of a declaration."""
-        if not (first := self._first_declaration(variable.name, program)):
+        if not (first := self._first_declaration(variable, program)):
             return value
 
         def is_edited(*, type_only: bool) -> bool:
@@ -60,17 +60,18 @@ class KernelValues:
             "value that workers would need. Restart the kernel."
         )
 
-    def _first_declaration(self, name: str, program: Program) -> tuple[str, dict[str, Summary]] | None:
+    def _first_declaration(self, variable: Variable, program: Program) -> tuple[str, dict[str, Summary]] | None:
         """The id of its summary, among all. None if no header has changed since."""
-        if name not in self._first_seen:
+        if (name := variable.name) not in self._first_seen:
             return None
         source, included = self._first_seen[name]
         now = {**dict(program.source.files), **{str(path): content for path, content in program.included.items()}}
         if all(now.get(file) == content for file, content in (*source.files, *included.items())):
+            self._first_declarations.setdefault(name, (variable.id, program.summaries))
             return None
         if name not in self._first_declarations:
-            earlier = Program(self._compiler, replace(source, files=(*source.files, *included.items())))
-            self._first_declarations[name] = (earlier.declaration_of(name), earlier.summaries)
+            earlier = replace(source, files=(*source.files, *included.items()))
+            self._first_declarations[name] = self._reader.declaration(earlier, name)
         return self._first_declarations[name]
 
 

@@ -3,24 +3,26 @@
 import hashlib
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
 import ROOT
 
 from hepdeck_engine.cpp import assumptions
-from hepdeck_engine.cpp.program import Program, Source
+from hepdeck_engine.cpp.client import CppReader
+from hepdeck_engine.cpp.program import Program
 from hepdeck_engine.cpp.summary import ExpressionInfo, Variable
 from hepdeck_engine.executor import Executor
 from hepdeck_engine.expressions import Expression
-from hepdeck_engine.initializing import declared_by_initialization
+from hepdeck_engine.initializing import checksum_of, declared_by_initialization
 from hepdeck_engine.interrupts import interrupts_deferred
 from hepdeck_engine.rdf import code
 from hepdeck_engine.rdf.datasets import Opened
 from hepdeck_engine.rdf.interpreter import VERSIONS, support
 from hepdeck_engine.rdf.judging import judged
 from hepdeck_engine.rdf.kernel_values import KernelValues
-from hepdeck_engine.rdf.toolchain import compiler, user_flags
+from hepdeck_engine.rdf.toolchain import compiler_settings
 from hepdeck_engine.reuse.dependencies import Dependencies, History
 from hepdeck_engine.tasks import GlobalValue, Graph, Plan, Step, UserCode
 from hepdeck_model.errors import InputError
@@ -38,6 +40,11 @@ def get_ready() -> None:
     _planner()
 
 
+def start_on(expression: Expression) -> None:
+    """Have a newly booked expression read while the kernel books on."""
+    _planner().start_on(expression)
+
+
 @dataclass(frozen=True)
 class _Understood:
     info: ExpressionInfo
@@ -48,31 +55,38 @@ class _Planner:
     """One for the kernel, as Cling is."""
 
     def __init__(self) -> None:
-        self._values = KernelValues(compiler())
-        self._program = Program(compiler(), Source())
+        self._reader = CppReader(compiler_settings())
+        self._values = KernelValues(self._reader)
         self._initialized: tuple[str, tuple[str, ...]] = ("", ())
         self._history = History()
+
+    def start_on(self, expression: Expression) -> None:
+        with suppress(OSError):  # a run will name the header that cannot be read
+            self._reader.start_on(code.source_so_far(self._initialized[1]), expression)
 
     def plan(self, booked: Sequence[tuple[Graph, Opened]], executor: Executor) -> tuple[Plan, list[str]]:
         with interrupts_deferred():
             user_code = code.gather()
-        if user_code.initialize and self._initialized[0] != user_code.digest:
-            self._initialized = (user_code.digest, declared_by_initialization(executor, user_code, VERSIONS))
+            key = user_code.digest if user_code.initialize else ""
+        if self._initialized[0] != key:
+            self._initialized = (key, declared_by_initialization(executor, user_code, VERSIONS) if key else ())
+        expressions = tuple(step.expression for graph, _ in booked for step in graph.steps if step.expression)
+        program = self._reader.program(code.source_of(user_code, self._initialized[1]), expressions)
         with interrupts_deferred():
-            return self._plan(booked, user_code)
+            return self._plan(booked, user_code, program)
 
-    def _plan(self, booked: Sequence[tuple[Graph, Opened]], user_code: UserCode) -> tuple[Plan, list[str]]:
+    def _plan(
+        self, booked: Sequence[tuple[Graph, Opened]], user_code: UserCode, program: Program
+    ) -> tuple[Plan, list[str]]:
         run = uuid.uuid4().hex
         steps = [step for graph, _ in booked for step in graph.steps]
-        program = self._program_of(user_code)
-        program.learn(step.expression for step in steps if step.expression)
         self._values.meet(program)
         values: dict[Variable, bytes | None] = {}
         understood = {}
         for step in steps:
             if step.expression:
                 if step.expression not in understood:
-                    understood[step.expression] = self._understand(step.expression, values)
+                    understood[step.expression] = self._understand(program, step.expression, values)
                 _refuse_what_chunks_would_change(step, step.expression, understood[step.expression].info)
 
         vouched = (
@@ -86,34 +100,33 @@ class _Planner:
         changes = self._history.changes(dependencies)
         graphs, notes = [], []
         for graph, opened in booked:
-            reused, why_not = judged(self._with_state(graph, understood), opened, dependencies, changes)
-            graphs.append(replace(reused, steps=tuple(map(self._checked, reused.steps))))
+            reused, why_not = judged(self._with_state(program, graph, understood), opened, dependencies, changes)
+            graphs.append(replace(reused, steps=tuple(_checked(step, program) for step in reused.steps)))
             notes += why_not
-        user_code = replace(code.with_checks(user_code, program), state=_latched_state(understood, program, run))
+        user_code = replace(
+            code.with_checks(user_code, program),
+            state=_latched_state(understood, program, run),
+            declared=checksum_of(self._initialized[1]),
+        )
         return Plan(run, tuple(graphs), user_code, VERSIONS), notes
 
-    def _program_of(self, user_code: UserCode) -> Program:
-        texts = (*(self._initialized[1] if user_code.initialize else ()), *user_code.declarations)
-        source = Source(user_code.headers, texts, code.text_files(user_code), user_flags())
-        if source != self._program.source or not self._program.is_current():
-            self._program = Program(compiler(), source)
-        return self._program
-
-    def _understand(self, expression: Expression, values: dict[Variable, bytes | None]) -> _Understood:
+    def _understand(
+        self, program: Program, expression: Expression, values: dict[Variable, bytes | None]
+    ) -> _Understood:
         """`values` holds those that have been taken for this run."""
         assumed = assumptions.stated()
         while True:
-            info = self._program.info(expression, assumed)
+            info = program.info(expression, assumed)
             if info.refusal:
                 return _Understood(info, {})
             for variable in info.sent:
                 if variable not in values:
-                    values[variable] = self._values.value(variable, self._program)
+                    values[variable] = self._values.value(variable, program)
             if not (unsent := {variable.name for variable in info.sent if values[variable] is None}):
                 return _Understood(info, {variable: values[variable] or b"" for variable in info.sent})
             assumed = replace(assumed, unsent=assumed.unsent | unsent)
 
-    def _with_state(self, graph: Graph, understood: dict[Expression, _Understood]) -> Graph:
+    def _with_state(self, program: Program, graph: Graph, understood: dict[Expression, _Understood]) -> Graph:
         """As in local RDataFrame, random numbers differ from run to run, and repeat with the kernel's generators."""
         used = [understood[step.expression] for step in graph.steps if step.expression]
         filled = {name for each in used for name in each.info.filled}
@@ -122,18 +135,19 @@ class _Planner:
             {generator for each in used for generator in each.info.generators}, key=lambda each: each.name
         ):
             if generator.name != "gRandom":
-                values[generator] = self._values.value(generator, self._program) or b""
+                values[generator] = self._values.value(generator, program) or b""
         sent = tuple(GlobalValue(variable, value, variable.name in filled) for variable, value in values.items())
         may_draw = any(each.info.impure_reason for each in used)
         seed = ROOT.gRandom.Integer(_SEEDS) if may_draw else 0
         return replace(graph, globals=sent, seed=seed, stat_overflows=support().HistogramDefaults.CountsOverflows())
 
-    def _checked(self, step: Step) -> Step:
-        if not step.expression:
-            return step
-        return replace(
-            step, expression=replace(step.expression, checked_code=self._program.checked_code(step.expression))
-        )
+
+def _checked(step: Step, program: Program) -> Step:
+    if not step.expression:
+        return step
+    return replace(
+        step, expression=replace(step.expression, checked_code=program.checked_expressions.get(step.expression))
+    )
 
 
 @cache

@@ -37,7 +37,9 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
         parent = self.proxied_node
         head = parent.get_head()
         try:
-            operation = OPERATIONS[name](name, *args, **kwargs)
+            # Its constructor has a `name` of its own.
+            operation = OPERATIONS[name](name, *args, **{key: kwargs[key] for key in kwargs if key != "name"})
+            operation.kwargs = kwargs
         except (ValueError, IndexError):
             raise InputError(
                 f"{name} needs a model, so that every chunk has the same bins: Histo1D(('h', '', 100, 0, 10), 'x')."

@@ -7,6 +7,7 @@ from dataclasses import replace
 import ROOT
 
 from hepdeck_engine.faults import ReadError
+from hepdeck_engine.initializing import checksum_of
 from hepdeck_engine.rdf import code, files, partials, skims
 from hepdeck_engine.rdf.reading import Reading
 from hepdeck_engine.rdf.runner_state import RunnerState
@@ -24,10 +25,13 @@ from hepdeck_engine.tasks import (
 )
 from hepdeck_model.errors import Error
 
+_OTHER_CODE = "Nothing is reused on a worker where the initialization has declared other C++ than at first."
+
 
 class Session:
     def __init__(self) -> None:
         self._declared: list[str] = []
+        self._is_as_planned = True
         self._state = RunnerState()
         self._run = ""
         self._choices: dict[int, skims.Choices] = {}
@@ -39,13 +43,15 @@ class Session:
         try:
             if new_code is not None:
                 self._declared = code.take_in(new_code)
+                self._is_as_planned = checksum_of(self._declared) == new_code.declared
             if isinstance(task, ChunkTask | MergeTask):
                 ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
             match task:
                 case ChunkTask():
                     choices = self._choices.setdefault(task.graph, {})
-                    reading = Reading(plan.graphs[task.graph], task, self._state, choices)
-                    return reading.outcome()
+                    known = task if self._is_as_planned else replace(task, state=None)
+                    reading = Reading(plan.graphs[task.graph], known, self._state, choices)
+                    return reading.outcome() if known == task else replace(reading.outcome(), reuse_note=_OTHER_CODE)
                 case CountTask():
                     with files.opened(task.source) as contents:
                         return Outcome(stop=contents.boundaries[-1], file_id=contents.file_id)

@@ -1,4 +1,4 @@
-"""Sets libclang up with the folders and flags of the kernel's Cling."""
+"""The folders and flags of the kernel's Cling, for libclang."""
 
 import os
 import shlex
@@ -9,34 +9,22 @@ from pathlib import Path
 import ROOT
 
 from hepdeck_cache.disk_reserve import Space
+from hepdeck_engine.cpp.client import Settings
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_model import home
-from hepdeck_model.errors import InstallationError
-
-try:
-    from clang.cindex import LibclangError
-
-    from hepdeck_engine.cpp.compiler import Compiler
-except ImportError as error:
-    raise InstallationError(f"hepdeck cannot import libclang: {error}. Install conda-forge's python-clang.") from None
 
 _SYSTEM_FLAGS = ("-cxx-isystem", "-isystem", "-extern-c-isystem", "-c-isystem", "-idirafter")
 _PRELUDE_BYTES = 30_000_000
 _STANDARDS = {201703: "17", 202002: "20"}
 
 
-@cache
-def compiler() -> Compiler:
+def compiler_settings() -> Settings:
     standard = ROOT.gInterpreter.Calc("__cplusplus")
     listing = str(support().IncludeFolders()).splitlines()
     folders = [os.path.normpath(folder) for flag, folder in pairwise(listing) if flag in _SYSTEM_FLAGS]
     flags = [f"-std=c++{_STANDARDS.get(standard, '23')}", *(f"-isystem{each}" for each in (*folders, *_root_folders()))]
     folder = home.cache_directory() / "clang"
-    try:
-        has_room = not Space.at(folder).shortfall(_PRELUDE_BYTES)
-        return Compiler(flags, Path(_root_folders()[0]), folder if has_room else None)
-    except LibclangError as error:
-        raise InstallationError(f"hepdeck cannot load libclang: {error}") from None
+    return Settings(flags, Path(_root_folders()[0]), None if Space.at(folder).shortfall(_PRELUDE_BYTES) else folder)
 
 
 def user_flags() -> tuple[str, ...]:

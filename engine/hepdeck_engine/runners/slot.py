@@ -24,6 +24,7 @@ logger = logging.getLogger(__name__)
 # Cling never frees what it has compiled, so a runner that has grown this large is replaced between tasks.
 _MAX_RESIDENT = 1_500_000_000
 _SHOWN_LINES = 20
+_AFTER_ANY_EXCEPTION = "RDataFrame::Run: event loop was interrupted"
 
 
 class TaskCancelledError(Exception):
@@ -163,7 +164,7 @@ class Slot:
         if self._cancelled is busy:
             raise TaskCancelledError
         outcome = runner.run(plan, task, inputs)
-        output = redact(runner.take_output()).strip()
+        output = redact(runner.take_output()).replace(_AFTER_ANY_EXCEPTION, "").strip()
         if output:
             logger.info("%s printed:\n%s", describe(task), output)
         if outcome and not outcome.error:

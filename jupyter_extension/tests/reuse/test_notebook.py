@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 import hepdeck
-from hepdeck_testbed.notebook_kernel import Kernel, Refusal, numbers_of
+from hepdeck_testbed.notebook_kernel import Kernel, Refusal, load_libraries, numbers_of
 from hepdeck_testbed.quick_root import QUICK_ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(0)]
@@ -114,6 +114,7 @@ class Local:
     def __init__(self, root):
         self.root = root
         self.spaces = {}
+        load_libraries(root)
         root.gInterpreter.Declare(WRITER)
 
     def book(self, nodes, header, settings):
