@@ -1,11 +1,13 @@
 """`./run bench --only reruns`: the time to each plot of a day's work, with reuse on."""
 
+import shutil
 import statistics
+import tempfile
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from benchmarks.analysis import BRANCHES, Analysis, dimuon, ttbar
+from benchmarks.analysis import BRANCHES, HELPERS, Analysis, dimuon, ttbar, ttbar_with_helpers
 from benchmarks.client import Client
 from benchmarks.figures import Settings, verdict
 from benchmarks.sides import Side
@@ -31,25 +33,29 @@ def measure_reruns(settings: Settings) -> Iterator[str]:
         spectra = dimuon_files(settings.files // 2, settings.events)
         yield from _other("Dimuon spectrum", site, stock, hepdeck, spectra, (dimuon, partial(dimuon, bins=50)))
         yield from _other("ttbar as RNTuple", site, stock, hepdeck, _ntuples(site, stock), (ttbar, _REBINNED))
+        yield from _with_helpers(site, stock, hepdeck)  # last, since ROOT never lets go of a distributed header
     yield "All runs gave the results that stock gives."
 
 
 def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
     runs, on_disk = site.runs, list(map(str, site.large))
     copies = [site.serve(f"copy-{index}", site.large) for index in range(site.settings.repeat)]
+    colds, planning = [], []
     for urls in copies:
         runs.run("stock_origin", stock, "large", urls)
-        runs.run("cold", hepdeck, "large", urls)
+        colds.append(runs.run("cold", hepdeck, "large", urls))
     origin, cold, urls = runs.seconds("stock_origin"), runs.seconds("cold"), copies[0]
     link = runs.series("cold").median_bytes / site.settings.rate
     yield f"ttbar. Stock from the origin: {origin:.1f} s. Cold, making skims: {cold:.1f} s. The link: {link:.1f} s."
     yield verdict("cold / stock", cold / origin, most=0.85)
+    yield f"  of the first cold run, spent on the C++: {colds[0].planning_seconds:.2f} s"
 
     def edited(name: str, analysis: Analysis) -> float:
         """Once only, since a second time nothing would be left to compile."""
-        seconds = runs.run(name, hepdeck, name, urls, analysis).seconds
+        run = runs.run(name, hepdeck, name, urls, analysis)
         runs.run("stock_check", stock, name, on_disk, analysis)
-        return seconds
+        planning.append(run.planning_seconds)
+        return run.seconds
 
     cycles = [cold]
     for name, analysis in _EDITS.items():
@@ -59,6 +65,7 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
     cycles += [edited(f"cycle {cycle + 1}", partial(ttbar, jet_pt=30 + cycle // 2, bins=50 + cycle)) for cycle in later]
     each = ", ".join(f"{seconds:.1f}" for seconds in cycles)
     yield f"  {_CYCLES} cycles: {each} s; in all {sum(cycles):.0f} s, against {_CYCLES * origin:.0f} s at stock's rate"
+    yield verdict("the most seconds that one of these reruns spent on the C++", max(planning), most=0.1)
 
     again = []
     for _ in copies:
@@ -69,11 +76,35 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
     seconds, loops = statistics.median(again), run.record.chunks - run.record.reuse.from_results
     name = f"again in a new kernel, in {seconds:.2f} s after the booking, with {loops} event loops, times faster"
     yield verdict(name, origin / seconds, least=40)
+    yield verdict("seconds that the new kernel spent on the C++", run.planning_seconds, most=0.1)
 
     run = runs.run("two_more", hepdeck, "two more", [*urls, *site.serve("more", site.large[:2])])
     assert run.record
     read, sent = run.record.chunks - run.record.reuse.from_results, runs.series("two_more").median_bytes
     yield f"  2 files added: {read} are read, {sent / 1e6:.1f} MB from the origin, in {run.seconds:.1f} s"
+
+
+def _with_helpers(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
+    """Nothing is vouched for."""
+    urls, on_disk = site.serve("helpers", site.large), list(map(str, site.large))
+    yield "ttbar with a header of helpers:"
+    with tempfile.TemporaryDirectory() as folder:
+        header = Path(shutil.copy(HELPERS, folder))
+        analysis = partial(ttbar_with_helpers, header=header)
+
+        def shown(name: str, dataset: str, analysis: Analysis) -> str:
+            run = site.runs.run(f"helpers, {name}", hepdeck, dataset, urls, analysis)
+            assert run.record
+            source = run.record.reuse.summary(run.record.chunks) or "nothing reused"
+            return f"  {name}: {run.seconds:.2f} s, of which {run.planning_seconds:.2f} s on the C++; {source}"
+
+        yield shown("cold", "helpers", analysis)
+        yield shown("again", "helpers", analysis)
+        yield shown("a tighter jet cut", "helpers, tighter", partial(analysis, jet_pt=30))
+        header.write_text(header.read_text().replace("Sum(pt) / 1", "Sum(pt) / 2"))
+        yield shown("an uncalled function edited", "helpers", analysis)
+        site.runs.run("stock_check", stock, "helpers", on_disk, analysis)
+        site.runs.run("stock_check", stock, "helpers, tighter", on_disk, partial(analysis, jet_pt=30))
 
 
 def _other(

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
+from unittest.mock import patch
 
 from benchmarks.analysis import Analysis, Results
 from hepdeck_model.records import RunRecord
@@ -28,6 +29,8 @@ class Timed:
     """From making the RDataFrame to holding every result."""
     booking_seconds: float
     """The part of that until all was booked."""
+    planning_seconds: float
+    """The part after that until hepdeck had a plan: reading the C++, taking the globals and making the keys."""
     results: Results
     record: RunRecord | None
 
@@ -36,8 +39,27 @@ def timed(side: Side, urls: list[str], analysis: Analysis) -> Timed:
     began = time.perf_counter()
     booked = analysis(side.frame(urls))
     booking_seconds = time.perf_counter() - began
-    results = booked()
-    return Timed(time.perf_counter() - began, booking_seconds, results, side.last_run)
+    with _planning_timed(is_hepdeck=isinstance(side, Hepdeck)) as planning:
+        results = booked()
+    return Timed(time.perf_counter() - began, booking_seconds, sum(planning), results, side.last_run)
+
+
+@contextmanager
+def _planning_timed(*, is_hepdeck: bool) -> Iterator[list[float]]:
+    seconds: list[float] = []
+    if not is_hepdeck:
+        yield seconds
+        return
+    from hepdeck_engine.rdf.planning import plan_run
+
+    def timed_plan(*args: Any) -> Any:
+        began = time.perf_counter()
+        plan = plan_run(*args)
+        seconds.append(time.perf_counter() - began)
+        return plan
+
+    with patch("hepdeck_engine.rdf.frames.plan_run", timed_plan):
+        yield seconds
 
 
 @dataclass(frozen=True)

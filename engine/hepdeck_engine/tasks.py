@@ -48,7 +48,7 @@ class UserCode:
     declared: int = 0
     """The checksum of what the initialization declared on the worker that was asked."""
     state: str = ""
-    """A digest of what else a runner takes in only once: headers on its disk, and what fills a static."""
+    """Changes with what else a runner takes in only once: headers on its disk, and what fills a static."""
 
     @cached_property
     def digest(self) -> str:

@@ -1,5 +1,9 @@
 """What the compiler tells of an expression, with no cluster."""
 
+import pickle
+import subprocess
+import sys
+
 import pytest
 
 from hepdeck_engine.cpp.assumptions import Assumptions
@@ -22,9 +26,9 @@ COLUMNS = {
 
 @pytest.fixture(scope="module")
 def program_of():
-    from hepdeck_engine.rdf.toolchain import compiler_settings
-
-    reader = CppReader(compiler_settings())
+    # By another process, since a test that has loaded ROOT cannot unload it.
+    code = "from hepdeck_engine.rdf.toolchain import *; import pickle; os.write(1, pickle.dumps(compiler_settings()))"
+    reader = CppReader(pickle.loads(subprocess.check_output([sys.executable, "-c", code])))
 
     def make(header, code):
         expression = Expression.of(code, COLUMNS.get)
@@ -253,6 +257,20 @@ def test_code_that_keeps_state_is_refused_by_name_unless_that_is_scratch(info, h
 def test_global_generators_are_found(info, header, code, names):
     found = info(header, code)
     assert (sorted(each.name for each in found.generators), found.refusal, found.sent) == (names, None, ())
+    assert found.impure_reason
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "thread_local std::random_device seeds; thread_local std::mt19937 engine{seeds()}; return engine();",
+        "static std::mt19937 engine(std::random_device{}()); static normal_distribution<> d; return d(engine);",
+        "static TRandom3 rng(0); return rng.Rndm();",
+    ],
+)
+def test_a_static_generator_that_is_seeded_by_chance_runs_and_is_not_reused(info, code):
+    found = info("", code)
+    assert (found.refusal, found.latches_unseen) == (None, False)
     assert found.impure_reason
 
 

@@ -100,7 +100,8 @@ def test_data() -> Path:
     """The directory of public ROOT files from scikit-hep-testdata."""
     named = os.environ.get("HEPDECK_TEST_DATA")
     if not named:
-        pytest.skip("HEPDECK_TEST_DATA does not name a directory of scikit-hep-testdata files")
+        end = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        end("HEPDECK_TEST_DATA does not name a directory of scikit-hep-testdata files")
     directory = Path(named).absolute()
     if not directory.is_dir():
         pytest.fail(f"HEPDECK_TEST_DATA names {directory}, which is not a directory")

@@ -26,7 +26,9 @@ def edits_in(code: Cursor, source: bytes) -> set[Edit]:
             start, stop = base.extent.start.offset, base.extent.end.offset
             after = source[stop : cursor.extent.end.offset].strip()
             is_plain = after.startswith(b"[") and after.endswith(b"]") and not after[1:].lstrip().startswith(b"{")
-            if is_plain and start < stop and _may_be_collection(stripped(base)):
+            # A macro may stand for more than the collection, as `a + b` does.
+            is_written = (name := stripped(base).spelling).startswith("operator") or name.encode() in source[start:stop]
+            if is_plain and is_written and start < stop and _may_be_collection(stripped(base)):
                 edits |= {Edit(start, start, b" ::hepdeck::Checked(", stop), Edit(stop, stop, b")")}
         elif cursor.kind == K.CALL_EXPR and cursor.spelling == "Take" and _takes_by_indices(cursor):
             start, stop = (place.offset for place in (operands(cursor)[0].extent.start, operands(cursor)[0].extent.end))

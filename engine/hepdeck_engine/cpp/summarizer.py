@@ -124,8 +124,8 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
             recorder.meanings.append(text_of(other))
         recorder.doubt(f"{summary.name} is not known to be constant", summary.name)
         return [text_of(variable)]
-    if types.is_lock(variable.type):
-        return []
+    if types.is_stateless(variable.type):
+        return [variable.type.spelling]
     summary.variable = Variable(
         summary.id,
         summary.name,

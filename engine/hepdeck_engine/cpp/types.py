@@ -114,9 +114,9 @@ def is_plain(type_: Type) -> bool:
     return bool(TypeKind.BOOL.value <= type_.kind.value <= TypeKind.DOUBLE.value or type_.kind == TypeKind.ENUM)
 
 
-def is_lock(type_: Type) -> bool:
-    """A runner has one thread, so these hold nothing."""
-    return class_name(type_) in ("mutex", "recursive_mutex", "once_flag")
+def is_stateless(type_: Type) -> bool:
+    """Locks are, since a runner has one thread."""
+    return class_name(type_) in ("mutex", "recursive_mutex", "once_flag", "random_device")
 
 
 def classes_in(type_: Type) -> Iterator[Cursor]:

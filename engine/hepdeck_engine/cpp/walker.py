@@ -144,13 +144,11 @@ class Walker:
 
     def _declaration(self, variable: Cursor) -> Places:
         record, place = self._record, self._local(variable)
-        if is_static(variable):
-            # All that a distribution keeps is a spare random number.
-            if not (types.is_distribution(variable.type) or types.is_lock(variable.type)):
-                is_constant, is_generator = types.is_constant(variable.type), types.is_generator(variable.type)
-                record.summary.statics[place.variable] = Variable(
-                    place.variable, variable.spelling, "static", is_constant, is_generator
-                )
+        if is_static(variable) and _keeps_state(variable):
+            is_constant, is_generator = types.is_constant(variable.type), types.is_generator(variable.type)
+            record.summary.statics[place.variable] = Variable(
+                place.variable, variable.spelling, "static", is_constant, is_generator
+            )
             if self._varies(variable) and not record.is_once:  # the first entry of each process would decide
                 record.write(frozenset([place]))
             with record.once():
@@ -375,6 +373,24 @@ class Walker:
     def _assembly(self, _: Cursor) -> Places:
         self._record.doubt("it holds assembly", may_change_anything=True)
         return NOWHERE
+
+
+def _keeps_state(static: Cursor) -> bool:
+    """Not a generator that each process seeds by chance, nor a distribution, which keeps only a spare number."""
+    if types.is_stateless(static.type) or types.is_distribution(static.type):
+        return False
+    if not types.is_generator(static.type):
+        return True
+    parts = list(static.walk_preorder())
+    numbers = [
+        "".join(token.spelling for token in each.get_tokens()) for each in parts if each.kind == K.INTEGER_LITERAL
+    ]
+    has_seed_0 = (
+        numbers == ["0"]
+        and "TRandom" in static.type.get_canonical().spelling
+        and not any(each.kind == K.DECL_REF_EXPR for each in parts)
+    )
+    return not (has_seed_0 or any(types.class_name(each.type) == "random_device" for each in parts))
 
 
 def _needs_object(member: Cursor) -> bool:

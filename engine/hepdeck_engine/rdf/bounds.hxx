@@ -31,15 +31,14 @@ template <typename Collection>
 struct R__CLING_PTRCHECK(off) CheckedCollection {
   Collection& values;
 
-  template <typename Index>
-  __attribute__((always_inline)) decltype(auto) operator[](const Index& index) const {
-    if constexpr (std::is_convertible_v<Index, std::size_t>) {
-      const auto position = static_cast<long long>(index);
-      if (static_cast<std::size_t>(position) >= values.size()) ThrowPastEnd(position, values.size());
-      return values[position];
-    } else {
-      return values[index];
-    }
+  __attribute__((always_inline)) decltype(auto) operator[](std::size_t index) const {
+    if (index >= values.size()) ThrowPastEnd(static_cast<long long>(index), values.size());
+    return values[index];
+  }
+
+  template <typename Mask, typename = std::enable_if_t<!std::is_convertible_v<Mask, std::size_t>>>
+  auto operator[](const Mask& mask) const {
+    return values[mask];
   }
 };
 

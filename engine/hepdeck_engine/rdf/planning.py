@@ -1,8 +1,7 @@
 """Makes the plan of a run in the kernel: its graphs, and the code and state that workers need for them."""
 
-import hashlib
 import uuid
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache
@@ -59,6 +58,9 @@ class _Planner:
         self._values = KernelValues(self._reader)
         self._initialized: tuple[str, tuple[str, ...]] = ("", ())
         self._history = History()
+        self._latched: dict[str, bytes] = {}
+        """What runners may have taken in for good, since `_state` last changed."""
+        self._state = ""
 
     def start_on(self, expression: Expression) -> None:
         with suppress(OSError):  # a run will name the header that cannot be read
@@ -105,7 +107,7 @@ class _Planner:
             notes += why_not
         user_code = replace(
             code.with_checks(user_code, program),
-            state=_latched_state(understood, program, run),
+            state=self._state_of(understood.values(), program, run),
             declared=checksum_of(self._initialized[1]),
         )
         return Plan(run, tuple(graphs), user_code, VERSIONS), notes
@@ -125,6 +127,19 @@ class _Planner:
             if not (unsent := {variable.name for variable in info.sent if values[variable] is None}):
                 return _Understood(info, {variable: values[variable] or b"" for variable in info.sent})
             assumed = replace(assumed, unsent=assumed.unsent | unsent)
+
+    def _state_of(self, understood: Collection[_Understood], program: Program, run: str) -> str:
+        """It changes, and so replaces the runners, where a static or a header of theirs could be out of date."""
+        latched: dict[str, bytes] = {str(path): text for path, text in program.included.items()}
+        for each in understood:
+            latched |= {
+                variable.name: value for variable, value in each.values.items() if variable.name in each.info.latched
+            }
+        is_stale = any(self._latched.get(name, value) != value for name, value in latched.items())
+        if is_stale or any(each.info.latches_unseen for each in understood):
+            self._latched, self._state = {}, run
+        self._latched |= latched
+        return self._state
 
     def _with_state(self, program: Program, graph: Graph, understood: dict[Expression, _Understood]) -> Graph:
         """As in local RDataFrame, random numbers differ from run to run, and repeat with the kernel's generators."""
@@ -161,16 +176,3 @@ def _refuse_what_chunks_would_change(step: Step, expression: Expression, info: E
         refusal = f"it draws from {info.generators[0].name}, and each chunk of a file would draw anew."
     if refusal:
         raise InputError(f"{step.name}({expression.shown!r}) cannot run on a cluster: {refusal}")
-
-
-def _latched_state(understood: dict[Expression, _Understood], program: Program, run: str) -> str:
-    if any(each.info.latches_unseen for each in understood.values()):
-        return run
-    latched = {
-        variable.name: value
-        for each in understood.values()
-        for variable, value in each.values.items()
-        if variable.name in each.info.latched
-    }
-    parts = [*sorted(latched.items()), *sorted(program.included.items())]
-    return hashlib.sha256(repr(parts).encode()).hexdigest() if parts else ""

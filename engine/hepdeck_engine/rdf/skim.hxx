@@ -5,6 +5,7 @@
 #include <TBranchElement.h>
 #include <TLeaf.h>
 #include <TTree.h>
+#include <sys/stat.h>
 #include <ROOT/RDataFrame.hxx>
 
 #include <algorithm>
@@ -17,10 +18,10 @@ namespace hepdeck {
 class Skim {
  public:
   /// It must be booked before any of the user's actions, which might change a column. It gives up as soon as more than
-  /// `most` of the entries pass.
-  Skim(ROOT::RDF::RNode head, ROOT::RDF::RNode cut, double most, const std::string& path,
+  /// `most` of the entries pass, or its file has more than `most_bytes`.
+  Skim(ROOT::RDF::RNode head, ROOT::RDF::RNode cut, double most, double most_bytes, const std::string& path,
        const std::vector<std::string>& columns)
-      : most_(most) {
+      : most_(most), most_bytes_(most_bytes), path_(path) {
     // Actions run in the order of their booking, so this one has seen an entry by the time that the Snapshot asks.
     noted_ = cut.Filter([this] { return Note(); }, {}).Count();
     ROOT::RDF::RSnapshotOptions options;
@@ -38,10 +39,14 @@ class Skim {
   /// The entries written, or 0 if they are not all that passed.
   ULong64_t Kept() const { return gave_up_ || pending_ ? 0 : kept_; }
 
+  bool IsTooLarge() const { return is_too_large_; }
+
  private:
   static constexpr int kBasketSize = 256000;
   /// A run of passing entries at the start says little about the rest.
   static constexpr double kGrace = 1000;
+
+  static constexpr ULong64_t kEntriesPerSizeCheck = 1024;
 
   bool Note() {
     gave_up_ = gave_up_ || pending_;
@@ -54,11 +59,18 @@ class Skim {
     const bool is_wanted = std::exchange(pending_, false) || seen_ == 0;
     ++seen_;
     kept_ += is_wanted;
-    gave_up_ = gave_up_ || kept_ > kGrace + most_ * seen_;
+    if (is_wanted && !gave_up_ && kept_ % kEntriesPerSizeCheck == 0) {
+      struct stat status {};
+      is_too_large_ = stat(path_.c_str(), &status) == 0 && status.st_size > most_bytes_;
+    }
+    gave_up_ = gave_up_ || is_too_large_ || kept_ > kGrace + most_ * seen_;
     return is_wanted && !gave_up_;
   }
 
   double most_;
+  double most_bytes_;
+  std::string path_;
+  bool is_too_large_ = false;
   ULong64_t seen_ = 0;
   ULong64_t kept_ = 0;
   bool pending_ = false;

@@ -69,11 +69,12 @@ class SkimWriter:
         if not self._shelf.store.has_room():
             self.note = f"No skim is made: the disk of {self._shelf.store.location} is nearly full."
             return
+        largest = self._shelf.store.largest_item
         for place in places:
             draft = self._stack.enter_context(self._shelf.store.draft())
             most = _MOST if place else 1
             cut = ROOT.RDF.AsRNode(nodes[self._cuts[place]])
-            skim = support("skim.hxx").Skim(ROOT.RDF.AsRNode(head), cut, most, str(draft), list(self._types))
+            skim = support("skim.hxx").Skim(ROOT.RDF.AsRNode(head), cut, most, largest, str(draft), list(self._types))
             self._trials.append(_Trial(place, draft, skim))
 
     def keep(self, outcome: Outcome) -> bool:
@@ -82,7 +83,9 @@ class SkimWriter:
         fair = [place for place, share in shares.items() if share <= _MOST or place == 0]
         place = min(selective or fair, default=None)
         if place is None:
-            if self._trials:
+            if any(trial.skim.IsTooLarge() for trial in self._trials):
+                self.note = "A skim is too large to be kept."
+            elif self._trials:
                 self.note = "No skim is made: the filters before the first branch or variation keep most entries."
                 self._choices[self._chosen_as] = ()
             return False

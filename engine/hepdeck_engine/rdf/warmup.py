@@ -4,6 +4,7 @@ Nothing here may leave a thread running or touch XRootD: neither survives a fork
 """
 
 import gc
+import math
 import os
 import pickle
 import tempfile
@@ -38,7 +39,7 @@ def start_root() -> None:
         sample = File(f"{directory}/sample.root", skims.NAME)
         # The way in which skims are written, which has to be compiled anyway.
         head = ROOT.RDF.AsRNode(sample_frame())
-        skim = support("skim.hxx").Skim(head, head, 1, sample.url, list(COLUMNS))
+        skim = support("skim.hxx").Skim(head, head, 1, math.inf, sample.url, list(COLUMNS))
         head.Count().GetValue()
         del skim
         _analyse(sample)

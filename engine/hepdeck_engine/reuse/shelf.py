@@ -87,7 +87,7 @@ class Shelf:
             places[self._key(key)] = (len(payload), len(payload) + len(result))
             payload += result
         if places:
-            with self._forgiving(), self.store.draft() as draft:
+            with self._forgiving(), self.store.draft(len(payload)) as draft:
                 draft.write_bytes(payload)
                 label = self._label(outcome).model_copy(update={"results": places})
                 self.store.put(draft, f"{self._chunk}-results-{_digest(sorted(places))}", label)

@@ -58,9 +58,13 @@ TRANSFORMATIONS = [
     ("Redefine", ("w", "w * share")),
     ("Redefine", ("w", "double(rdfentry_ % 7)")),
 ]
+# Each dataframe begins with one of each. Where an expression asks which file it is in, no skim is made.
 PREAMBLE = [
-    ("DefinePerSample", ("share", 'rdfsampleinfo_.Contains("/f1.") ? 2. / rdfsampleinfo_.NEntries() : 1')),
-    ("Define", ("w", "1.")),
+    [
+        ("DefinePerSample", ("share", code))
+        for code in ("0.5", "0.5", 'rdfsampleinfo_.Contains("/f1.") ? 2. / rdfsampleinfo_.NEntries() : 1')
+    ],
+    [("Define", ("w", "1."))],
 ]
 ACTIONS = [
     ("Count", ()),
@@ -231,9 +235,9 @@ class Notebook:
         node.head = node
         print(node.id, typed, end="")
         assert self.kernel("open", node.id, typed, self.chance.choice([None, None, None, 5])) is None
-        for call in PREAMBLE:
+        for calls in PREAMBLE:
             self.nodes.append(node)
-            node = self.add(node, call, "transform")
+            node = self.add(node, self.chance.choice(calls), "transform")
         self.nodes.append(node)
         return node
 
@@ -379,4 +383,4 @@ def test_each_result_is_that_of_local_rdataframe_or_an_error(root, origin, relay
             root.TH1.StatOverflows(False)
             with suppress(OSError):
                 notebook.kernel.kill()
-    assert all(notebook.seen[name] for name in ("results", "chunks from results", "chunks from skims"))
+    assert all(notebook.seen[name] for name in ("results", "chunks from results", "chunks from skims")), notebook.seen
