@@ -11,7 +11,8 @@ from hepdeck_testbed.datasets.ttbar import ttbar_files
 
 
 @pytest.mark.slow
-def test_ttbar_with_a_header_of_helpers_is_served_from_stored_results_with_nothing_vouched(tmp_path):
+def test_ttbar_with_helpers_is_served_from_stored_results_with_nothing_vouched(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(HELPERS.parents[1])  # for the side's process
     files = list(map(str, ttbar_files(2, 2000, directory=tmp_path / "data")))
     header = tmp_path / "ttbar.h"
     shutil.copy(HELPERS, header)

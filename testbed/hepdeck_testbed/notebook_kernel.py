@@ -3,6 +3,7 @@
 import multiprocessing
 import signal
 import traceback
+import zlib
 from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
@@ -45,7 +46,9 @@ def numbers_of(action: str, result: Any) -> list[Any]:
     """Alike for a local result and a cluster's."""
     value = result.GetValue()
     if action == "Report":
-        return [part for cut in value for part in (str(cut.GetName()), cut.GetPass(), cut.GetAll())]
+        return [
+            part for cut in value for part in (zlib.crc32(str(cut.GetName()).encode()), cut.GetPass(), cut.GetAll())
+        ]
     if action == "Histo1D":
         return [*(value.GetBinContent(index) for index in range(value.GetNcells())), value.GetMean()]
     return [value]

@@ -103,7 +103,7 @@ class _Reach:
         if variable.is_generator or variable.name in self._assumed.unsent or self._is_scratch(variable):
             return False
         return not variable.is_constant or (
-            not summary.type.count("(lambda at ") and is_computed(summary.id, self._summaries)
+            "(lambda at " not in summary.type and is_computed(summary.id, self._summaries)
         )
 
     def _doubts(self) -> tuple[list[Doubt], bool]:

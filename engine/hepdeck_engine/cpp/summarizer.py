@@ -119,7 +119,8 @@ def _class(recorder: Recorder, walker: Walker, class_: Cursor) -> list[str]:
 
 def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
     summary = recorder.summary
-    if variable.kind == K.UNEXPOSED_DECL:  # an instance of a variable template, or a structured binding
+    # libclang shows little of a variable template's instance. Cling refuses the bare name of one that could change.
+    if variable.kind == K.UNEXPOSED_DECL and types.is_constant(variable.type):
         for other in recorder.unit.named(variable.spelling):
             recorder.meanings.append(text_of(other))
         recorder.doubt(f"{summary.name} is not known to be constant", summary.name)

@@ -84,7 +84,7 @@ def is_constant(type_: Type) -> bool:
     """Whether nothing can be changed through a variable of this type."""
     type_ = unreferenced(type_)
     if is_closure(type_):
-        return True
+        return not list(type_.get_fields())  # which are its captures
     return type_.is_const_qualified() and not _any_part(type_, points_to_mutable)
 
 

@@ -9,7 +9,7 @@ import ROOT
 
 from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.rdf.globals import UnsendableError, assign, value_of
-from hepdeck_engine.tasks import ChunkTask, Graph
+from hepdeck_engine.tasks import ChunkTask, GlobalValue, Graph
 from hepdeck_model.errors import RunError
 
 _libc = ctypes.CDLL(None)
@@ -32,7 +32,7 @@ class RunnerState:
             with _naming(each.variable):
                 if each.variable.is_generator:
                     assign(each.variable, each.value, chunk)
-                elif each.value != self._values.get(each.variable.name, (None,))[0]:
+                elif not self._holds(each):
                     assign(each.variable, each.value)
                     self._values[each.variable.name] = (each.value, value_of(each.variable))
         yield
@@ -45,6 +45,11 @@ class RunnerState:
                         "missing. Each worker has its own, so the result could depend on how the entries are shared "
                         f"out. If it cannot, say so with hepdeck.scratch({variable.name!r})."
                     )
+
+    def _holds(self, sent: GlobalValue) -> bool:
+        """Another global may be a reference to it, and have been set since."""
+        given, read = self._values.get(sent.variable.name, (None, None))
+        return sent.value == given and (sent.is_filled or value_of(sent.variable) == read)
 
 
 @contextmanager

@@ -67,6 +67,13 @@ def test_a_number_that_python_has_set_reaches_workers_and_keys(cluster, frame, s
     assert is_stored(cluster)
 
 
+def test_a_reference_and_its_target_stay_in_step(cluster, path, space):
+    cpp = space.declare("double cut = 1; double &alias = cut;")
+    for name, value in (("cut", 1), ("alias", 2), ("cut", 1)):
+        cpp.cut = value
+        assert total(cluster.RDataFrame("t", path, reuse=False), space(f"$::{name}")) == 10_000 * value
+
+
 def test_globals_of_all_common_kinds_have_the_kernels_values(root, cluster, frame, path, space):
     cpp = space.declare("""
         std::set<int> good; TH1 *sf = nullptr; TH2D plane("", "", 1, 0, 1, 1, 0, 1); std::string era; TString tag;
@@ -111,6 +118,8 @@ def test_globals_of_all_common_kinds_have_the_kernels_values(root, cluster, fram
     ("declaration", "code"),
     [
         ("std::function<double(double)> it = [](double a) { return a; };", "it(x)"),
+        ("double one = 1; auto it = [factor = one](double a) { return factor * a; };", "it(x)"),
+        ("template <class T> T it = 0;", "it<double>"),
         ("double *it = new double[100]();", "it[x]"),
         ('TF1 *it = new TF1("", [](double *a, double *) { return *a; }, 0, 1, 0);', "it->Eval(x)"),
     ],
