@@ -60,7 +60,7 @@ class Skim {
     ++seen_;
     kept_ += is_wanted;
     if (is_wanted && !gave_up_ && kept_ % kEntriesPerSizeCheck == 0) {
-      struct stat status {};
+      struct stat status{};
       is_too_large_ = stat(path_.c_str(), &status) == 0 && status.st_size > most_bytes_;
     }
     gave_up_ = gave_up_ || is_too_large_ || kept_ > kGrace + most_ * seen_;

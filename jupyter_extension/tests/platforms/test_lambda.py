@@ -63,8 +63,11 @@ def test_a_task_that_meets_the_time_limit_is_cut_in_two(lambda_site, relay, writ
         frame = cluster.RDataFrame("t", url, npartitions=1)
         # Each event loop starts the count anew, and hangs at its 51st entry.
         frame = frame.DefinePerSample("begun", 'gSystem->Setenv("SEEN", ""); return true;')
-        frame = frame.Filter("""std::string seen = gSystem->Getenv("SEEN"); gSystem->Setenv("SEEN", (seen + ".").c_str());
-            while (begun && seen.size() >= 50) gSystem->Sleep(50); return true;""")
+        frame = frame.Filter("""
+            std::string seen = gSystem->Getenv("SEEN");
+            gSystem->Setenv("SEEN", (seen + ".").c_str());
+            while (begun && seen.size() >= 50) gSystem->Sleep(50);
+            return true;""")
         total, written = frame.Sum("x"), frame.Snapshot("t", tmp_path / "out.root", ["x"])
         assert total.GetValue() == sum(range(100))
         assert written.AsNumpy()["x"].tolist() == list(range(100))
