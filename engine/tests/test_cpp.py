@@ -119,6 +119,17 @@ def test_pure_code_needs_no_word_of_the_users(info, header, code):
         ('double f() { std::ifstream in("a"); double a; in >> a; return a; }', "f()", "ifstream"),
         ("double f(double a = gRandom->Rndm()); double f(double a) { return a; }", "f()", "gRandom"),
         ("double noise(float) { return rand(); }", "Map(v, noise)", "rand"),
+        (
+            "struct J { friend bool operator<(J, J) { return rand(); } };",
+            "std::set<J> s; s.insert(J{}); return 1;",
+            "rand",
+        ),
+        (
+            "template <class T> struct J {}; template <class T> bool operator<(J<T>, J<T>) { return rand(); }",
+            "J<int> a[2]; std::sort(a, a + 2); return 1;",
+            "rand",
+        ),
+        ("struct J { int size() const { return rand(); } };", "std::size(J{})", "rand"),
         ("struct J { double r = rand(); };", "J{}.r", "rand"),
         ("struct J { J(float) { rand(); } };", "Construct<J>(v).size()", "rand"),
         ("template <class T> struct J { T r; J(T) : r(rand()) {} };", "Construct<J<float>>(v).size()", "rand"),
@@ -272,6 +283,14 @@ def test_a_static_generator_that_is_seeded_by_chance_runs_and_is_not_reused(info
     found = info("", code)
     assert (found.refusal, found.latches_unseen) == (None, False)
     assert found.impure_reason
+
+
+def test_scratch_that_workers_set_up_is_reused_only_if_vouched_for(info):
+    header = "double *table; std::vector<int> buffer;"
+    assert info(header, "buffer.assign(1, x); return buffer[0];", scratch=["buffer"]).impure_reason is None
+    assert "table, which each worker sets up" in info(header, "table[x]", scratch=["table"]).impure_reason
+    vouched = info(header, "table[x]", scratch=["table"], vouched=["table"])
+    assert (vouched.impure_reason, vouched.relies_on_vouching) == (None, True)
 
 
 LIBRARY = (

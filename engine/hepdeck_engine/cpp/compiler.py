@@ -24,7 +24,19 @@ _PRELUDE_HEADERS = """
     Math/Vector4D.h Math/Point3D.h Math/VectorUtil.h TFile.h TH1.h TH2.h TH3.h TLorentzVector.h TMath.h TROOT.h
     TRandom3.h TString.h TSystem.h
 """
-_PRELUDE = "".join(f"#include <{name}>\n" for name in _PRELUDE_HEADERS.split()) + "using namespace std;\n"
+# What the prelude has instantiated, no parse has to. That takes two thirds off the time of one.
+_ELEMENTS = ("bool", "unsigned char", "short", "int", "unsigned", "std::size_t", "float", "double", "ROOT::RVecF")
+_COMMON_TYPES = (
+    *(f"{collection}<{element}>" for collection in ("ROOT::RVec", "std::vector") for element in _ELEMENTS),
+    *(f"ROOT::Math::{name}Vector" for name in ("PtEtaPhiM", "PtEtaPhiE", "PxPyPzE", "PxPyPzM")),
+)
+_PRELUDE = "".join(
+    [
+        *(f"#include <{name}>\n" for name in _PRELUDE_HEADERS.split()),
+        *(f"static_assert(sizeof({name}));\n" for name in _COMMON_TYPES),
+        "using namespace std;\n",
+    ]
+)
 _ROOT_NAME = re.compile(r"\b(?:(Math|TMVA|ROOT|RDF|Experimental)::(\w+)|(T[A-Z]\w+))")
 _ROOT_FOLDERS = {"Math": ("Math/{}.h",), "TMVA": ("TMVA/{}.h", "TMVA/{}.hxx"), "": ("{}.h",)}
 _KEEP_GOING = 0x200
@@ -90,7 +102,9 @@ class Compiler:
                     Path(drafts, source.name).write_text(_PRELUDE)
                     with suppress(FileExistsError):
                         source.hardlink_to(Path(drafts, source.name))
-                unit = Index.create().parse(str(source), ["-xc++-header", *self._flags], options=options)
+                unit = Index.create().parse(
+                    str(source), ["-xc++-header", "-fpch-instantiate-templates", *self._flags], options=options
+                )
                 unit.save(draft := Path(drafts, self._precompiled.name))
                 draft.replace(self._precompiled)
         except (OSError, TranslationUnitLoadError, TranslationUnitSaveError):

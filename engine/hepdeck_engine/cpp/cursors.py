@@ -18,6 +18,10 @@ SCOPES = frozenset([K.NAMESPACE, K.LINKAGE_SPEC])
 # CXUnaryOperatorKind, which the Python bindings lack.
 _UNARY_OPERATORS = {1: "++", 2: "--", 3: "++", 4: "--", 5: "&", 6: "*", 10: "!"}
 
+_NULL = K.INVALID_FILE.value
+# The bindings ask this before each use of a cursor, by two calls into libclang that take a third of a walk's time.
+Cursor.is_null = lambda cursor: cursor._kind_id == _NULL
+
 
 def is_library(cursor: Cursor) -> bool:
     """Whether it is declared by the compiler, or in the headers of the standard library, ROOT or the environment."""

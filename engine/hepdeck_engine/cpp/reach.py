@@ -66,6 +66,9 @@ class _Reach:
             if each.is_generator and each.kind == "global"
         ]
         changed, filled, refusals = self._writes(aliases, objects)
+        for variable in self._scratch_that_is_only_read(aliases):
+            if not self._is_named(variable.name, self._assumed.vouched):
+                doubts.append(Doubt(f"{variable.name}, which each worker sets up, is not known to be pure"))
         if changed:
             doubts.append(Doubt("it may change a column"))
         handed_out, more_refusals = self._handed_out(aliases)
@@ -79,7 +82,8 @@ class _Reach:
             latched=frozenset(latched | filled),
             latches_unseen=any(doubt.is_once for doubt in doubts),
             impure_reason=first.reason + _HOW_TO_VOUCH * first.reason.endswith("pure") if first else None,
-            relies_on_vouching=lifted,
+            relies_on_vouching=lifted
+            or any(each.kind == "global" and self._is_scratch(each) for each in self._lasting.values()),
             changed_columns=None if any(doubt.may_change_anything for doubt in doubts) else frozenset(changed),
             refusal=next(iter([*refusals, *more_refusals]), None),
         )
@@ -141,6 +145,13 @@ class _Reach:
                     elif not write.unseen_callee or (variable.kind == "static" and not is_trusted):
                         refusals.add(_written(variable, summary))
         return changed, filled, sorted(refusals)
+
+    def _scratch_that_is_only_read(self, aliases: Aliases) -> list[Variable]:
+        """Something out of reach has given it its value, such as the initialization."""
+        writes = (write for each in self._walked for write in each.writes if not (write.unseen_callee or write.is_once))
+        written = {target for write in writes for target in aliases.objects(write.place)}
+        unwritten = (each for id_, each in self._lasting.items() if id_ not in written and not each.is_constant)
+        return [each for each in unwritten if each.kind == "global" and self._is_scratch(each)]
 
     def _is_lifted(self, summary: Summary, callee: str | None) -> bool:
         return any(callee in doubt.names and doubt.names & self._assumed.vouched for doubt in summary.doubts)

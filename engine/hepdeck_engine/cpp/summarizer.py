@@ -21,6 +21,7 @@ from hepdeck_engine.cpp.summary import Place, Summary, Variable, deeper, digest,
 from hepdeck_engine.cpp.unit import Unit, names_in
 from hepdeck_engine.cpp.walker import Walker
 
+_NAMES_THAT_LIBRARIES_CALL = ("begin", "end", "size", "empty", "data", "push_back", "swap")
 _CALLED_UNNAMED = (K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION)
 
 
@@ -97,11 +98,16 @@ def _class(recorder: Recorder, walker: Walker, class_: Cursor) -> list[str]:
         recorder.use(class_.specialized_template)  # libclang shows no members of an implicit instance
         texts.append(class_.type.get_canonical().spelling)
     for member in members:
-        if member.kind in FUNCTIONS:
+        if member.kind == K.FRIEND_DECL:
+            for friend in (each for each in member.get_children() if each.kind in FUNCTIONS):
+                if friend.spelling.startswith("operator") or friend.spelling in _NAMES_THAT_LIBRARIES_CALL:
+                    recorder.use(friend)
+        elif member.kind in FUNCTIONS:
             is_virtual = member.kind == K.CXX_METHOD and member.is_virtual_method()
             if (
                 member.kind in _CALLED_UNNAMED
                 or is_virtual
+                or member.spelling in _NAMES_THAT_LIBRARIES_CALL
                 or member.spelling.startswith(("operator", class_.spelling + "<"))
             ):
                 id_ = recorder.use(member)

@@ -40,7 +40,8 @@ class Unit:
 
     def operators_for(self, class_: Cursor) -> list[Cursor]:
         """The user's code that a library may call on objects of a class, without the user naming it."""
-        return self._operators.get(class_.get_usr(), [])
+        generic = [] if is_library(class_) else self._operators.get("", [])
+        return [*self._operators.get(class_.get_usr(), []), *generic]
 
     def _index(self, declaration: Cursor) -> None:
         self._named[declaration.spelling.partition("<")[0] or declaration.spelling].append(declaration)
@@ -48,7 +49,10 @@ class Unit:
             self._named[declaration.spelling].append(declaration)
         if declaration.kind in CLASSES or declaration.kind == K.ENUM_DECL:
             for member in declaration.get_children():
-                if member.kind.is_declaration() and member.kind != K.FIELD_DECL:
+                if member.kind == K.FRIEND_DECL:
+                    for friend in (each for each in member.get_children() if each.kind in FUNCTIONS):
+                        self._index(friend)
+                elif member.kind.is_declaration() and member.kind != K.FIELD_DECL:
                     self._index(member)
 
     def _own_error(self, declaration: Cursor) -> str | None:
@@ -89,6 +93,8 @@ class Unit:
                 continue
             for class_ in (class_ for subject in subjects for class_ in types.classes_in(subject)):
                 found[class_.get_usr()].append(declaration)
+            if declaration.kind in (K.FUNCTION_TEMPLATE, K.CLASS_TEMPLATE_PARTIAL_SPECIALIZATION):
+                found[""].append(declaration)  # for any of the user's classes
         return found
 
 

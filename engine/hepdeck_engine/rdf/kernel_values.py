@@ -61,12 +61,13 @@ class KernelValues:
         )
 
     def _first_declaration(self, variable: Variable, program: Program) -> tuple[str, dict[str, Summary]] | None:
-        """The id of its summary, among all. None if no header has changed since."""
+        """The id of its summary, among all. None if no code has changed since."""
         if (name := variable.name) not in self._first_seen:
             return None
         source, included = self._first_seen[name]
         now = {**dict(program.source.files), **{str(path): content for path, content in program.included.items()}}
-        if all(now.get(file) == content for file, content in (*source.files, *included.items())):
+        has_files = all(now.get(file) == content for file, content in (*source.files, *included.items()))
+        if has_files and set(source.texts) <= set(program.source.texts):
             self._first_declarations.setdefault(name, (variable.id, program.summaries))
             return None
         if name not in self._first_declarations:

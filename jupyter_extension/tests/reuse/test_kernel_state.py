@@ -234,6 +234,17 @@ def test_an_initialization_that_is_called_again_reads_its_file_again(frame, spac
         assert total(frame, space("$::get()")) == 10_000 * factor
 
 
+def test_an_initialization_may_declare_a_global_anew(frame, space, distributed):
+    def declare(code):
+        import ROOT
+
+        ROOT.gInterpreter.Declare(code)
+
+    for factor in (2, 3):  # the kernel's Cling refuses the second
+        distributed.initialize(declare, space(f"double $_factor = {factor};"))
+        assert total(frame, space("$_factor")) == 10_000 * factor
+
+
 def test_edits_of_a_header_count_where_they_are_reached(cluster, frame, space, distributed, tmp_path):
     header = tmp_path / f"{space.name}.h"
 
