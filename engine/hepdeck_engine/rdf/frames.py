@@ -64,6 +64,14 @@ class Frames:
         actions = {head: head.pending(nodes) for head, nodes in by_head.items()}
         if not actions:
             return 0
+        try:
+            self._run(actions)
+        finally:
+            for node in itertools.chain(*actions.values()):
+                node.failed = node.value is None
+        return len(actions)
+
+    def _run(self, actions: dict[Head, list[Any]]) -> None:
         booked = [(head.graph(nodes), head.opened) for head, nodes in actions.items()]
         plan, notes = plan_run(booked, self._executor)
         canvases = {}
@@ -82,8 +90,6 @@ class Frames:
                 finally:
                     self.last_run = run.record
         finally:
-            for node in itertools.chain(*actions.values()):
-                node.failed = node.value is None
             for canvas in canvases.values():
                 canvas.close()
         if skipped := run.record.skipped:
@@ -91,7 +97,6 @@ class Frames:
             print(
                 f"hepdeck: the result leaves out {left_out}; see last_run.skipped. {skipped[0].cause}", file=sys.stderr
             )
-        return len(actions)
 
     def _dataset_for(self, head: Head, actions: list[Any]) -> Dataset:
         calls = [node.operation.args for node in actions if node.operation.name == "Snapshot"]

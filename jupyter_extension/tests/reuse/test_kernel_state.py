@@ -161,8 +161,10 @@ def test_a_static_table_follows_the_global_that_fills_it(cluster, frame, space):
 )
 def test_removing_duplicates_with_a_set_is_refused_by_its_name(frame, space, declaration, code, message):
     space.declare(declaration)
+    refused = frame.Filter(space(code)).Count()
     with pytest.raises(hepdeck.Error, match=re.escape(space(message))):
-        frame.Filter(space(code)).Count().GetValue()
+        refused.GetValue()
+    assert frame.Count().GetValue() == 10_000
 
 
 def test_scratch_space_may_be_written(cluster, frame, space):

@@ -339,8 +339,10 @@ class Notebook:
         codes = " ".join(str(node.call) for node in self.nodes if node.head is head)
         if any(path not in self.files and path.name in refusal for path in head.files):
             return True
-        if "no column 'signal'" in refusal:
-            return any(path.name in refusal and not self.files[path][2] for path in head.files if path in self.files)
+        for words, has_it in (("has no column 'signal'", False), ("has a column 'signal'", True)):
+            if words in refusal:
+                files = (path for path in head.files if path in self.files and path.name in refusal)
+                return any(self.files[path][2] == has_it for path in files)
         return 'The expression "v[1] > 0.5" reads element 1 of a collection of 1' in refusal and "v[1]" in codes
 
     def check_results(self):
