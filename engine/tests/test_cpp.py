@@ -364,6 +364,7 @@ def test_a_digest_covers_the_code_that_is_reached_and_no_other(info, old, new, m
         ("v[v > 0][ids[0]] // é", "C(C(v)[v > 0])[C(ids)[0]] // é"),
         ("/* é */ Muon.pt[0] + p4[0].Pt()", "/* é */ C(Muon.pt)[0] + C(p4)[0].Pt()"),
         ("Map(ids, [&](auto i) { return v[i]; })", "Map(ids, [&](auto i) { return C(v)[i]; })"),
+        ("Max(v[v > 0]) + Min(Take(v, ids))", "Max(CNotEmpty(C(v)[v > 0]) ) + Min(CNotEmpty(CTake(v, ids)) )"),
         ("ROOT::VecOps::Take(v, {0, 1})", "CTake(v, {0, 1})"),
         ("int a[2] = {}; std::map<int, int> m; return a[0] + m[0] + (&v[0] - &v[x]) + Take(v, 2).size();", None),
     ],

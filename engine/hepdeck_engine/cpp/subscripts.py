@@ -14,7 +14,7 @@ class Edit(NamedTuple):
     stop: int
     text: bytes
     closed_at: int = 0
-    """Tells apart the checks of `v[i][j]`, which open at one place."""
+    """Orders the checks that open at one place, as those of `v[i][j]` do."""
 
 
 def edits_in(code: Cursor, source: bytes) -> set[Edit]:
@@ -34,11 +34,20 @@ def edits_in(code: Cursor, source: bytes) -> set[Edit]:
             start, stop = (place.offset for place in (operands(cursor)[0].extent.start, operands(cursor)[0].extent.end))
             if source[start:stop].endswith(b"Take"):
                 edits.add(Edit(start, stop, b" ::hepdeck::CheckedTake"))
+        elif cursor.kind == K.CALL_EXPR and cursor.spelling in ("Max", "Min") and _is_of_one_collection(cursor):
+            callee, argument = (each.extent for each in operands(cursor))
+            start, stop = argument.start.offset, argument.end.offset
+            if (
+                source[callee.end.offset : start].strip() == b"("
+                and source[stop : cursor.extent.end.offset].strip() == b")"
+            ):
+                edits |= {Edit(start, start, b" ::hepdeck::CheckedNotEmpty(", stop + 1), Edit(stop, stop, b") ")}
     return edits
 
 
 def edited(source: bytes, edits: set[Edit]) -> bytes:
-    for edit in sorted(edits, reverse=True):
+    # From the end, and at one place the innermost first, so that what closes last comes to stand first.
+    for edit in sorted(edits, key=lambda edit: (-edit.start, -edit.stop, edit.closed_at)):
         source = source[: edit.start] + edit.text + source[edit.stop :]
     return source
 
@@ -58,9 +67,17 @@ def _may_be_collection(base: Cursor) -> bool:
     return types.is_dependent(base.type) or types.class_name(base.type) in ("RVec", "vector")
 
 
+def _is_of_one_collection(call: Cursor) -> bool:
+    return _library_parameters(call) == ["RVec"]
+
+
 def _takes_by_indices(call: Cursor) -> bool:
+    return _library_parameters(call) == ["RVec", "RVec"]
+
+
+def _library_parameters(call: Cursor) -> list[str]:
+    """The classes that the callee takes, if it is a library's function."""
     callee = call.referenced
     if callee is None or callee.kind != K.FUNCTION_DECL or not is_library(callee):
-        return False
-    taken = list(callee.type.argument_types())
-    return len(taken) == 2 and types.class_name(taken[1]) == "RVec"
+        return []
+    return [types.class_name(each) for each in callee.type.argument_types()]

@@ -61,6 +61,13 @@ ROOT::VecOps::RVec<T> CheckedTake(const ROOT::VecOps::RVec<T>& values, const ROO
   return ROOT::VecOps::Take(values, indices);
 }
 
+/// For Max and Min, which read the first element of an empty collection.
+template <typename T>
+const ROOT::VecOps::RVec<T>& CheckedNotEmpty(const ROOT::VecOps::RVec<T>& values) {
+  if (values.empty()) ThrowPastEnd(0, 0);
+  return values;
+}
+
 }  // namespace hepdeck
 
 // A macro, since RDataFrame would take a word in an expression for a column of that name.

@@ -285,6 +285,7 @@ def test_an_edit_of_a_header_that_is_only_included_counts(frame, space, distribu
         ("Sum(Take(v, {0, 2})) > 1", 1, "size"),
         ("$::second(v) > 0.9", 2, "size"),
         ("$::last(p4).Pt() > 1", 0, "size"),
+        ("Max(v[v > 0.5]) > 0.9", 2, "size"),
         ("v.at(1) > 0.9", 2, "size is 1"),
     ],
 )
