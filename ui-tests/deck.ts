@@ -60,8 +60,11 @@ export class Deck {
 
   /** Run a command of the palette, from the keyboard. */
   async command(label: string): Promise<void> {
-    await this.page.keyboard.press('Control+Shift+C');
-    await this.page.locator('#command-palette input').fill(label);
+    // JupyterLab ignores the shortcut until its settings have loaded.
+    await expect(async () => {
+      await this.page.keyboard.press('Control+Shift+C');
+      await this.page.locator('#command-palette input').fill(label, { timeout: 5000 });
+    }).toPass();
     await expect(this.page.locator('#command-palette .lm-mod-active')).toContainText(label);
     await this.page.keyboard.press('Enter');
   }
