@@ -4,7 +4,6 @@ import pickle
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import given, settings
@@ -19,7 +18,7 @@ from hepdeck_backends.platforms.platform import record_of
 from hepdeck_engine import versions
 from hepdeck_engine.dataset import File
 from hepdeck_engine.reduction import Reduction
-from hepdeck_engine.tasks import ChunkTask
+from hepdeck_engine.tasks import ChunkTask, Graph, Plan, UserCode
 
 
 class Joiner:
@@ -44,7 +43,7 @@ class Trap:
 def folder(vault):
     folder = Folder(vault, "run")
     folder.renew_lease()
-    functions = Functions(SimpleNamespace(sources=(2,)), None, mappers_merge=True, beat_seconds=5)
+    functions = Functions(Plan("run", (Graph(()),), UserCode(), sources=(2,)), None, mappers_merge=True, beat_seconds=5)
     folder.put(objects.FUNCTIONS, pickle.dumps((versions.without_root(), pickle.dumps(functions))))
     return folder
 

@@ -80,7 +80,7 @@ def test_a_report_counts_the_filters_that_are_alive(root, cluster, write_tree, t
         half = frame.Filter("x < 50", "half").Count()
         half.GetValue()
         flows = [cut_flow(frame.Report().GetValue())]
-        leaf = frame.Filter("x < 5", name="leaf")
+        leaf = frame.Filter("x < 5", "leaf")
         inner = frame.Filter("x < 20", "outer").Define("y", "x * 2").Filter("y < 20", "inner")
         flows += [cut_flow(node.Report().GetValue()) for node in (frame, inner, leaf)]
         del half, leaf
