@@ -12,7 +12,7 @@ import numpy as np
 import ROOT
 
 from hepdeck_engine.cpp.summary import Variable
-from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
+from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 
 _declared: dict[str, str | None] = {}
 """The compiler's complaint about each text, if it has had one."""
@@ -102,5 +102,7 @@ def _access(variable: Variable) -> Any:
 def _failures_named() -> Iterator[None]:
     try:
         yield
-    except ROOT.std.exception as error:
+    except Exception as error:
+        if not is_from_cpp(error):
+            raise
         raise UnsendableError(cause(error)) from None

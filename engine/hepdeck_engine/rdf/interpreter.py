@@ -20,13 +20,18 @@ def declare(code: str) -> None:
         raise RunError(f"this C++ does not compile:\n{code}")
 
 
+def is_from_cpp(error: Exception) -> bool:
+    """PyROOT raises a bare Exception where it fails to look up the class of the one that was thrown."""
+    return isinstance(error, (TypeError, ROOT.std.exception)) or type(error) is Exception
+
+
 def cause(error: Exception) -> str:
     """What went wrong in a call of C++, without PyROOT's list of the overloads that it tried."""
     text = str(error)
     if "just-in-time compilation" in text:
         return "its C++ does not compile."
     thrown = re.search(r"(?ms)=>\n +(?!TypeError)\w+: (.+?)(?=^  \S[^\n]* =>$|\Z)", text)
-    return (thrown.group(1) if thrown else text).strip()
+    return (thrown.group(1) if thrown else text).strip().removesuffix(" (C++ exception)")
 
 
 @cache

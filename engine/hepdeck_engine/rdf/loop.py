@@ -19,7 +19,7 @@ from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.rdf import partials, snapshots
 from hepdeck_engine.rdf.expression_errors import check_columns, explained, guarded_code
 from hepdeck_engine.rdf.heads import head_for, listed
-from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
+from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 from hepdeck_engine.rdf.prefetching import Prefetching
 from hepdeck_engine.rdf.sample_info import seeing_whole_sample
 from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step, describe, url_of
@@ -56,7 +56,9 @@ def run_loop(
                 with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
                     seen = count.GetValue()
                 fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
-            except (TypeError, ROOT.std.exception) as error:
+            except Exception as error:
+                if not is_from_cpp(error):
+                    raise
                 fault = explained(cause(error), graph, _last_entry(task, start, stop))
         _raise_for(fault, errors)
     results = [

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import ROOT
 
-from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
+from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 from hepdeck_engine.snapshot.pieces import Piece, check_layouts, filled
 from hepdeck_engine.snapshot.storage import Status, locate, sync
 from hepdeck_engine.snapshot.target import Target
@@ -84,7 +84,9 @@ class SnapshotFile:
         with collected_errors() as errors:
             try:
                 self._merge(target, pieces, "UPDATE" if is_update else "RECREATE", report)
-            except (TypeError, ROOT.std.exception) as error:
+            except Exception as error:
+                if not is_from_cpp(error):
+                    raise
                 fault = cause(error)
         if fault or errors:
             raise RunError(" ".join([f"Snapshot cannot write {target.shown}:", *errors[:3], fault or ""]).strip())

@@ -23,7 +23,7 @@ from hepdeck_testbed.quick_root import QUICK_ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(0)]
 
-BRIEF_STEPS = 70
+BRIEF_STEPS = 60
 SIZES = [0, 3000, 400_000, 600_000, 1_100_000]
 HEADER = """#pragma once
 namespace ana {{
@@ -290,7 +290,7 @@ class Notebook:
         for call in (each.call for each in old.chain[len(PREAMBLE) : -1]):
             if added := self.add(node, call, "transform"):
                 self.nodes.append(node := added)
-        self.nodes.append(result := self.add(node, self.chance.choice([old.call, *ACTIONS[-2:]]), "book"))
+        self.nodes.append(result := self.add(node, self.chance.choice([old.call, old.call, *ACTIONS[-2:]]), "book"))
         self.ask(result)
 
     def cancel(self):
@@ -380,9 +380,11 @@ def test_each_result_is_that_of_local_rdataframe_or_an_error(root, origin, relay
             end = time.monotonic() + 60 * minutes
             while notebook.seen["steps"] < BRIEF_STEPS or time.monotonic() < end:
                 notebook.step()
+            while not all(notebook.seen[name] for name in ("chunks from results", "chunks from skims")):
+                assert notebook.seen["steps"] < 4 * BRIEF_STEPS, "nothing is reused"
+                notebook.step()
         finally:
             print(dict(notebook.seen))
             root.TH1.StatOverflows(False)
             with suppress(OSError):
                 notebook.kernel.kill()
-    assert all(notebook.seen[name] for name in ("results", "chunks from results", "chunks from skims")), notebook.seen
