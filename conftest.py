@@ -1,4 +1,4 @@
-pytest_plugins = ["hepdeck_testbed.fixtures"]
+pytest_plugins = ["hepdeck_testbed.fixtures", "hepdeck_testbed.analysis_fixtures"]
 
 
 def pytest_addoption(parser):

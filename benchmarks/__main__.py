@@ -51,7 +51,7 @@ def main(
 
 
 def _print_lines(part: str, *settings: Settings) -> None:
-    for line in getattr(importlib.import_module(f"benchmarks.{part}"), f"measure_{part}")(*settings):
+    for line in getattr(importlib.import_module(f"benchmarks.parts.{part}"), f"measure_{part}")(*settings):
         print(line, flush=True)
 
 

@@ -11,9 +11,9 @@ from benchmarks.client import Client
 from benchmarks.figures import BUCKET, STOCK_XCACHE, CacheFigures
 from benchmarks.footprint import allocated_bytes
 from benchmarks.runs import Runs
-from hepdeck_testbed.minio import Minio
-from hepdeck_testbed.relay import Relay
-from hepdeck_testbed.xcache import XCache
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.minio import Minio
+from hepdeck_testbed.services.xcache import XCache
 
 
 @dataclass(frozen=True)

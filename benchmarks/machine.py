@@ -9,8 +9,8 @@ from pathlib import Path
 
 import psutil
 
-from hepdeck_model.sizes import format_size
-from hepdeck_testbed.confine import find_program
+from hepdeck_model.text.sizes import format_size
+from hepdeck_testbed.processes.confine import find_program
 
 
 def describe_machine() -> dict[str, str]:

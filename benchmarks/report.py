@@ -5,7 +5,7 @@ from rich.console import Console
 from rich.table import Column, Table
 
 from benchmarks.figures import SPACE_ALLOWANCE, SPACE_LIMIT, CacheFigures, Figures, Series
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 
 
 def print_report(figures: Figures, console: Console) -> None:

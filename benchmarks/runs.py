@@ -8,7 +8,7 @@ from benchmarks.client import Client
 from benchmarks.figures import Series
 from benchmarks.sides import Timed, timed
 from hepdeck_model.errors import RunError
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network.relay import Relay
 
 
 class Runs:

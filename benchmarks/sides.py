@@ -50,7 +50,7 @@ def _planning_timed(*, is_hepdeck: bool) -> Iterator[list[float]]:
     if not is_hepdeck:
         yield seconds
         return
-    from hepdeck_engine.rdf.planning import plan_run
+    from hepdeck_engine.rdf.kernel.planning import plan_run
 
     def timed_plan(*args: Any) -> Any:
         began = time.perf_counter()
@@ -58,7 +58,7 @@ def _planning_timed(*, is_hepdeck: bool) -> Iterator[list[float]]:
         seconds.append(time.perf_counter() - began)
         return plan
 
-    with patch("hepdeck_engine.rdf.frames.plan_run", timed_plan):
+    with patch("hepdeck_engine.rdf.kernel.frames.plan_run", timed_plan):
         yield seconds
 
 

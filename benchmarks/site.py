@@ -13,8 +13,8 @@ from benchmarks.runs import Runs, say
 from benchmarks.sides import hepdeck_cluster, stock_cluster
 from hepdeck_model.home import cache_directory
 from hepdeck_testbed.datasets.ttbar import ttbar_files
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.origin import Origin
 
 _SMALL_EVENTS = 2_000
 

@@ -27,7 +27,7 @@ suite_lint() {
   check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh docs/deploy/oscar/script.sh
   check hadolint docs/deploy/Containerfile
   check cfn-lint docs/deploy/lambda.yaml
-  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/*.hxx cache_admin/hepdeck_cache/steering/*.cxx testbed/hepdeck_testbed/confine.c
+  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/include/*.hxx cache_admin/hepdeck_cache/*.cxx testbed/hepdeck_testbed/processes/*.c
   check npm run --silent lint
   [ -n "$quick" ] || check cache_admin/native/lint.sh
 }
@@ -40,15 +40,17 @@ suite_native() {
 }
 
 suite_engines() {
-  check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote,platforms}
+  check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote,platforms} \
+    --ignore={engine,backend_adapters}/tests/analyses
   # In a process of its own, since these tests load ROOT and that cannot be undone.
-  [ -n "$quick" ] || check_pytest jupyter_extension --ignore=jupyter_extension/tests/{foreign,platforms}
+  [ -n "$quick" ] || check_pytest {engine,backend_adapters}/tests/analyses jupyter_extension \
+    --ignore=backend_adapters/tests/analyses/{other_tools,platforms}
 }
 
 suite_examples() {
   check_pytest docs
   [ -z "$quick" ] || return 0
-  check_pytest jupyter_extension/tests/foreign
+  check_pytest backend_adapters/tests/analyses/other_tools
   check_pytest notebooks
 }
 
@@ -58,7 +60,7 @@ suite_batch() {
 
 suite_platforms() {
   check_pytest backend_adapters/tests/platforms
-  [ -n "$quick" ] || check_pytest jupyter_extension/tests/platforms
+  [ -n "$quick" ] || check_pytest backend_adapters/tests/analyses/platforms
 }
 
 suite_lab() {

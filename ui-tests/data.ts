@@ -15,7 +15,7 @@ const STALLING = 'rdfentry_ < 30000 || sleep(3600)';
 const SERVE = `
 import json, pathlib, shutil
 from hepdeck_testbed.datasets.dimuon import dimuon_files
-from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.services.origin import Origin
 cluster.cache.evict(pattern="*")
 paths = dimuon_files(3, 30_000, directory=pathlib.Path("served").absolute())
 shutil.copy(paths[0], "mine [1].root")

@@ -7,7 +7,7 @@ import { test } from './fixtures';
 const FILL = `
 import os, pathlib, subprocess, tempfile
 from hepdeck_cache import plugin, spec
-from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.services.origin import Origin
 cache = spec.resolve(None)
 spec.prepare(cache)
 with tempfile.TemporaryDirectory() as folder, Origin(pathlib.Path(folder)) as origin:

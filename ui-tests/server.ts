@@ -66,7 +66,7 @@ export class Server {
 
   /** Feed a cluster made-up runs, each given as KIND:TASKS:SECONDS. Yields their records as they end. */
   async *feed(cluster: string, workers: number, ...runs: string[]): AsyncGenerator<RunRecord> {
-    const feeder = spawn('python', ['-m', 'benchmarks.feeder', cluster, String(workers), ...runs], {
+    const feeder = spawn('python', ['-m', 'benchmarks.parts.feeder', cluster, String(workers), ...runs], {
       cwd: path.join(__dirname, '..'),
       env: this.environment,
       stdio: ['ignore', 'pipe', 'inherit'],

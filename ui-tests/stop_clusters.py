@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hepdeck_backends import clusters
+from hepdeck_backends.client import clusters
 
 
 async def main() -> None:

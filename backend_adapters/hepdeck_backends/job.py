@@ -10,7 +10,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from hepdeck_backends.launch import KEY_ON_STDIN, WorkerLaunch
+from hepdeck_backends.state.launch import KEY_ON_STDIN, WorkerLaunch
 
 _RESTARTS = 3
 

@@ -9,9 +9,10 @@ import pytest
 from distributed import Security
 from distributed.comm import connect
 
-from hepdeck_backends import clusters, tls
-from hepdeck_backends.clusters import blocking
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.client import clusters
+from hepdeck_backends.client.clusters import blocking
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.transport import tls
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_testbed.waiting import until

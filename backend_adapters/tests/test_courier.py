@@ -9,11 +9,12 @@ from pathlib import Path
 import pytest
 from distributed import Client, Scheduler, Worker
 
-from hepdeck_backends import tls
-from hepdeck_backends.credentials.courier import Courier
 from hepdeck_backends.credentials.delivery import DaskCarrier, Locker
-from hepdeck_cache.bucket import Bucket, access
-from hepdeck_testbed.credentials import token
+from hepdeck_backends.credentials.refresher import Courier
+from hepdeck_backends.transport import tls
+from hepdeck_cache.bucket import access
+from hepdeck_cache.bucket.tier import Bucket
+from hepdeck_testbed.services.credentials import token
 
 pytestmark = pytest.mark.slow
 

@@ -4,8 +4,8 @@ import time
 import pytest
 
 from hepdeck_backends.credentials import finder
-from hepdeck_backends.credentials.finder import Finder
-from hepdeck_testbed.credentials import proxy, token
+from hepdeck_backends.credentials.finder import CredentialFinder
+from hepdeck_testbed.services.credentials import proxy, token
 
 LATER = 4_000_000_000
 UID = os.geteuid()
@@ -16,7 +16,7 @@ def look(tmp_path, monkeypatch, kdc):
     """With `tmp_path` in the place of /tmp, and only the given variables."""
     monkeypatch.setattr(finder, "DEFAULT_DIRECTORY", tmp_path)
     base = {"PATH": os.environ["PATH"], "KRB5_CONFIG": kdc.configuration}
-    return lambda **variables: Finder({name: str(value) for name, value in (base | variables).items()}).look()
+    return lambda **variables: CredentialFinder({name: str(value) for name, value in (base | variables).items()}).look()
 
 
 def test_a_proxy_expires_with_the_first_of_its_chain(look, tmp_path):

@@ -1,5 +1,5 @@
-from hepdeck_backends import run_store
-from hepdeck_backends.history import History
+from hepdeck_backends.state import run_store
+from hepdeck_backends.supervisor.history import History
 from hepdeck_model.records import RunRecord, TaskRecord
 
 

@@ -2,10 +2,9 @@ import random
 
 import pytest
 
-from hepdeck_backends.panorama import Panorama
-from hepdeck_backends.panorama.composition import BARS, LANES
-from hepdeck_backends.panorama.periods import period_of
-from hepdeck_model.pictures import ChartQuery, Period, Query
+from hepdeck_backends.supervisor.metrics.periods import period_of
+from hepdeck_backends.supervisor.metrics.store import BARS, LANES, Panorama
+from hepdeck_model.panels import ChartQuery, PanelQuery, Period
 from hepdeck_model.records import RunRecord, SkippedFile, TaskRecord, WorkerSample
 
 
@@ -21,12 +20,12 @@ def finish(panorama, worker, started, seconds=1, kind="chunk", **fields):
 
 
 def chart(panorama, name, start, stop, now, **query):
-    asked = Query(span=Period(start=start, stop=stop), charts={name: ChartQuery(**query)})
-    return panorama.picture(asked, [], now).charts[name]
+    asked = PanelQuery(span=Period(start=start, stop=stop), charts={name: ChartQuery(**query)})
+    return panorama.panel_data(asked, [], now).charts[name]
 
 
 def timeline(panorama, now=1100, first=0, start=1000, stop=1100):
-    return panorama.picture(Query(span=Period(start=start, stop=stop), first_lane=first), [], now).timeline
+    return panorama.panel_data(PanelQuery(span=Period(start=start, stop=stop), first_lane=first), [], now).timeline
 
 
 def test_workers_that_sample_out_of_step_add_up_to_a_level_line():
@@ -145,5 +144,5 @@ def test_the_period_of_recent_runs_leaves_out_a_much_older_one_and_stands_still_
 
 def test_a_picture_has_the_runs_in_progress_and_only_the_first_of_their_skipped_files():
     runs = [run(1000, "running", skipped=[SkippedFile(url="u", cause="c")] * 5000), run(1001), run(1002, "running")]
-    shown = Panorama().picture(Query(), runs, 1010).runs
+    shown = Panorama().panel_data(PanelQuery(), runs, 1010).runs
     assert [(run.id, len(run.skipped), run.files_skipped) for run in shown] == [("1002", 0, 0), ("1000", 10, 5000)]

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from hepdeck_backends import clusters, profiles
-from hepdeck_backends.clusters import blocking
+from hepdeck_backends.client import clusters
+from hepdeck_backends.client.clusters import blocking
+from hepdeck_backends.startup import profiles
 from hepdeck_model import configuration_files
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import InputError
@@ -281,7 +282,7 @@ def test_a_named_cache_with_a_doubtful_directory_is_refused(files, directory):
 
 
 def test_the_manuals_example_loads(files):
-    manual = (Path(__file__).parents[2] / "docs/site-configuration.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs/admin/site-configuration.md").read_text(encoding="utf-8")
     files["system"].write_text(re.findall("```toml\n(.*?)```", manual, re.DOTALL)[0])
     assert list(offers()) == ["batch", "local", "ssh", "existing", "spark", "lambda", "oscar"]
     got = resolve("batch", walltime="8h", memory="4GB", partition="long")

@@ -4,10 +4,10 @@ import psutil
 import pytest
 
 import hepdeck
+from hepdeck_backends.adapters.spark.backend import SparkBackend
 from hepdeck_backends.credentials.secret_variables import secret_names, secrets_hidden
-from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_backends.spark.backend import SparkBackend
-from hepdeck_testbed import credentials
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_testbed.services import credentials
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_backends.sizing import Change, Demand, Holding, resize
+from hepdeck_backends.supervisor.sizing import Change, Demand, Holding, resize
 from hepdeck_model.clusters import ScaleRequest
 
 

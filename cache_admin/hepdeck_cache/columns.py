@@ -13,7 +13,7 @@ import uproot
 from hepdeck_cache import plugin, spec
 from hepdeck_model.errors import Error, InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.urls import XROOTD_SCHEMES, redact
+from hepdeck_model.text.urls import XROOTD_SCHEMES, redact
 
 _TIMEOUT = 20
 _CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")

@@ -2,10 +2,10 @@
 
 from typing import Any, Protocol
 
-from hepdeck_cache.bucket import Bucket
-from hepdeck_cache.prefetch import Prefetch
+from hepdeck_cache.bucket.tier import Bucket
+from hepdeck_cache.prefetch.tier import Prefetch
 from hepdeck_cache.tier import Tier
-from hepdeck_cache.xcache import XCache
+from hepdeck_cache.xcache.tier import XCache
 from hepdeck_model.tiers import TierSettings
 
 

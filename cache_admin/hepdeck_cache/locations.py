@@ -6,8 +6,8 @@ from typing import Any
 
 from hepdeck_cache import plugin, spec
 from hepdeck_model.errors import InputError
-from hepdeck_model.globs import Globber
-from hepdeck_model.urls import XROOTD_SCHEMES, redact
+from hepdeck_model.text.globs import Globber
+from hepdeck_model.text.urls import XROOTD_SCHEMES, redact
 
 
 def expand(patterns: Iterable[str]) -> list[str]:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from hepdeck_cache import kinds
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 from hepdeck_cache.tier import Tier
 from hepdeck_model import home
 from hepdeck_model.errors import CacheError

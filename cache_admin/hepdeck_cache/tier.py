@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import ClassVar
 
-from hepdeck_cache.disk_reserve import Space
+from hepdeck_cache.disk.reserve import Space
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
 from hepdeck_model.errors import CacheError, UnsupportedError
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 
 type Ranges = list[tuple[int, int]]
 """Starts and stops in a file: ascending, with gaps between them."""

@@ -12,13 +12,15 @@ import pytest
 import uproot
 
 import hepdeck
-from hepdeck_cache import disk_reserve, spec
-from hepdeck_cache.disk_reserve import Space
-from hepdeck_cache.journal import Journal
-from hepdeck_cache.prefetch import Prefetch, blocks
-from hepdeck_cache.remote_quota import Quota
-from hepdeck_cache.reuse import ReuseStore
+from hepdeck_cache import spec
+from hepdeck_cache.disk import reserve
+from hepdeck_cache.disk.remote_quota import Quota
+from hepdeck_cache.disk.reserve import Space
+from hepdeck_cache.journal.tier import Journal
+from hepdeck_cache.prefetch import blocks
+from hepdeck_cache.prefetch.tier import Prefetch
 from hepdeck_cache.reuse.items import Label
+from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model.errors import CacheError
 from hepdeck_model.tiers.prefetch import PrefetchSettings
 
@@ -276,8 +278,8 @@ def remote_quota(small_disk, monkeypatch):
     """Sets the size of a quota that only the filesystem's command tells of, and that covers all on the disk."""
 
     def set_size(size):
-        monkeypatch.setattr(disk_reserve, "quota_at", lambda _: Quota(size, shutil.disk_usage(small_disk).used))
-        monkeypatch.setattr(disk_reserve, "_next_quota_query", {})
+        monkeypatch.setattr(reserve, "quota_at", lambda _: Quota(size, shutil.disk_usage(small_disk).used))
+        monkeypatch.setattr(reserve, "_next_quota_query", {})
 
     return set_size
 

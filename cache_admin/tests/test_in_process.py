@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from hepdeck_cache import counters, plugin
-from hepdeck_testbed import loopback
+from hepdeck_testbed.network import loopback
 
 PROGRAM = """
 import json, sys

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import uproot
 
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network.relay import Relay
 
 IMPATIENT = {"XRD_STREAMTIMEOUT": "2", "XRD_CONNECTIONWINDOW": "2"}
 

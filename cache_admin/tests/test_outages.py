@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from hepdeck_testbed import loopback
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network import loopback
+from hepdeck_testbed.network.relay import Relay
 
 IMPATIENT = {"XRD_STREAMTIMEOUT": "2", "XRD_CONNECTIONWINDOW": "2"}
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
-from hepdeck_cache.remote_quota import Quota, quota_at
+from hepdeck_cache.disk.remote_quota import Quota, quota_at
 
 NFS = """Disk quotas for user me (uid 1000):
      Filesystem  blocks   quota   limit   grace   files   quota   limit   grace

@@ -2,8 +2,9 @@ import os
 
 import pytest
 
-from hepdeck_cache.reuse import ReuseStore, items
+from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Label
+from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model.errors import CacheError
 
 

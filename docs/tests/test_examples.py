@@ -11,13 +11,14 @@ from contextlib import ExitStack
 import pytest
 
 import hepdeck
-from hepdeck_backends import clusters, profiles
+from hepdeck_backends.client import clusters
+from hepdeck_backends.startup import profiles
 from hepdeck_model.clusters import StartRequest
 from hepdeck_testbed.datasets.ttbar import ttbar_files
-from hepdeck_testbed.facility_app import FacilityApp
-from hepdeck_testbed.jupyter import JupyterServer
-from hepdeck_testbed.minio import Minio
-from hepdeck_testbed.xcache import XCache
+from hepdeck_testbed.services.facility_app import FacilityApp
+from hepdeck_testbed.services.jupyter import JupyterServer
+from hepdeck_testbed.services.minio import Minio
+from hepdeck_testbed.services.xcache import XCache
 
 pytestmark = pytest.mark.slow
 

@@ -9,7 +9,7 @@ import pytest
 import typer
 
 import hepdeck
-from hepdeck_backends import profiles
+from hepdeck_backends.startup import profiles
 from hepdeck_model import configuration
 from hepdeck_server import cli
 from hepdeck_server.facility import openapi as facility
@@ -43,7 +43,7 @@ def test_settings_load(example, tmp_path, monkeypatch):
 
 
 def test_the_python_reference_has_every_name_and_argument(read):
-    reference = read("python.md")
+    reference = read("reference/python.md")
     members = {f"hepdeck.{name}": getattr(hepdeck, name) for name in hepdeck.__all__}
     for kind in (hepdeck.Cluster, hepdeck.Cache):
         members |= {name: member for name, member in vars(kind).items() if not name.startswith("_")}
@@ -67,7 +67,7 @@ def commands(group, words=()):
 
 def test_the_command_reference_has_every_command_and_option(read):
     for name, command in commands(typer.main.get_command(cli.app)):
-        (section,) = (text for text in read("cli.md").split("\n## ") if f"`{name}" in text)
+        (section,) = (text for text in read("reference/cli.md").split("\n## ") if f"`{name}" in text)
         for option in (parameter.opts[0] for parameter in command.params):
             assert not option.startswith("--") or re.search(f"`{option}[` ]", section), f"{name} {option}"
 
@@ -78,7 +78,7 @@ def test_the_rest_reference_has_every_route(read, api):
         if not path.startswith(("/live", "/api/agent/", "/api/reports")):
             for verb in verbs:
                 route = re.sub(r"\{\w+\}", "[A-Z]+", path[1:])
-                assert re.search(f"`{verb.upper()} {route}[`?]", read("rest.md")), f"{verb} {path}"
+                assert re.search(f"`{verb.upper()} {route}[`?]", read("reference/rest.md")), f"{verb} {path}"
 
 
 def test_the_conda_recipe_has_the_wheels_version_and_dependencies(read):

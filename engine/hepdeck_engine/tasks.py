@@ -11,7 +11,7 @@ from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.dataset import File, Source
 from hepdeck_engine.expressions import Expression
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 
 TRANSFORMATIONS = frozenset(
     [

@@ -17,7 +17,7 @@ def require_root(root_version: str) -> None:
         raise InstallationError(f"ROOT {root_version} is too old: {_TESTED} {HOW_TO_GET_ROOT}")
 
 
-def doubt_about_root(root_version: str) -> str | None:
+def root_warning(root_version: str) -> str | None:
     return f"ROOT {root_version} is untested: {_TESTED}" if _release(root_version) > _NEWEST_ROOT else None
 
 

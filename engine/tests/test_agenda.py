@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_engine.agenda import Agenda
 from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.kernel.scheduling.task_planner import TaskPlanner
 from hepdeck_engine.tasks import CountTask, MergeTask
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import TaskRecord
@@ -24,7 +24,7 @@ def dataset(files, first_parts=1):
 def play(parts, seed, *, numbers_entries=False):
     """Every chunk holds one entry. Gives the agenda, and its result as nested tuples of dataset-wide entry numbers."""
     chance = random.Random(seed)
-    agenda = Agenda(0, dataset(len(parts), parts[0]), numbers_entries=numbers_entries)
+    agenda = TaskPlanner(0, dataset(len(parts), parts[0]), numbers_entries=numbers_entries)
     running, results, records = [], {}, []
     while agenda.result is None:
         running.extend(iter(agenda.take, None))
@@ -57,7 +57,7 @@ def test_every_chunk_merges_once_in_an_order_that_timing_cannot_change(parts, se
 
 
 def test_a_file_that_changes_between_its_chunks_fails_the_run():
-    agenda = Agenda(0, dataset(1, first_parts=2), numbers_entries=False)
+    agenda = TaskPlanner(0, dataset(1, first_parts=2), numbers_entries=False)
     first, second = iter(agenda.take, None)
     agenda.finish(record(first, stop=5, url="file0", file_id="old"))
     with pytest.raises(RunError, match="file0 was replaced"):

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_engine.binning import Spread, choose
+from hepdeck_engine.kernel.binning import Spread, choose
 from hepdeck_model.histograms import Quantity
 
 

@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from hepdeck_engine.cpp.assumptions import Assumptions
-from hepdeck_engine.cpp.client import CppReader
 from hepdeck_engine.cpp.program import Source
+from hepdeck_engine.cpp.reader_client import CppReader
 from hepdeck_engine.expressions import Expression
 
 pytestmark = pytest.mark.slow
@@ -27,7 +27,7 @@ COLUMNS = {
 @pytest.fixture(scope="module")
 def program_of():
     # By another process, since a test that has loaded ROOT cannot unload it.
-    code = "from hepdeck_engine.rdf.toolchain import *; import pickle; os.write(1, pickle.dumps(compiler_settings()))"
+    code = "from hepdeck_engine.rdf.kernel.toolchain import *; import pickle; os.write(1, pickle.dumps(compiler_settings()))"
     reader = CppReader(pickle.loads(subprocess.check_output([sys.executable, "-c", code])))
 
     def make(header, code):

@@ -5,10 +5,10 @@ import heapq
 import pytest
 
 from hepdeck_engine.dataset import File
-from hepdeck_engine.dispatcher import Dispatcher
-from hepdeck_engine.placement import Lane
+from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
+from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
+from hepdeck_engine.kernel.scheduling.placement import CacheGroup
 from hepdeck_engine.tasks import ChunkTask
-from hepdeck_engine.whereabouts import Whereabouts
 from hepdeck_model.records import TaskRecord
 
 CHUNKS = 200
@@ -19,14 +19,14 @@ def _own_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
 
 
-def lanes(*names, cores=2):
-    return [Lane(name, (name,) * cores) for name in names]
+def cache_groups(*names, cores=2):
+    return [CacheGroup(name, (name,) * cores) for name in names]
 
 
 def play(lanes_at, cached, slowness=None):
     """Gives the hit rate and the time. `cached` holds (cache, url), and lives on from run to run."""
-    whereabouts = Whereabouts()
-    dispatcher = Dispatcher(whereabouts)
+    locality_hints = LocalityHints()
+    dispatcher = Dispatcher(locality_hints)
     for index in range(CHUNKS):
         dispatcher.add(ChunkTask(0, index, File(f"root://origin//{index}.root", "t")))
     now, running, hits = 0, [], []
@@ -53,18 +53,18 @@ def play(lanes_at, cached, slowness=None):
         assert dispatcher.finish(record, now)
         hits.append(record.bytes_from_cache)
     assert not running
-    whereabouts.save()
+    locality_hints.save()
     return sum(hits) / CHUNKS, now
 
 
 def test_a_cold_run_is_balanced_and_the_next_finds_every_chunk():
-    cached, site = set(), lambda _: lanes("a", "b", "c", "d")
+    cached, site = set(), lambda _: cache_groups("a", "b", "c", "d")
     assert play(site, cached) == (0, 250)
     assert play(site, cached) == (1, 25)
 
 
 def test_idle_workers_fetch_again_what_a_slow_node_would_keep_waiting():
-    cached, site = set(), lambda _: lanes("a", "b", "c", "d")
+    cached, site = set(), lambda _: cache_groups("a", "b", "c", "d")
     play(site, cached)
     hit_rate, seconds = play(site, cached, slowness={"a": 20})
     assert 0.7 < hit_rate < 0.9
@@ -73,13 +73,13 @@ def test_idle_workers_fetch_again_what_a_slow_node_would_keep_waiting():
 
 def test_a_node_that_leaves_mid_run_loses_only_its_own_chunks():
     cached = set()
-    play(lambda _: lanes("a", "b", "c", "d"), cached)
-    hit_rate, _ = play(lambda now: lanes(*"abcd") if now < 5 else lanes(*"abc"), cached)
+    play(lambda _: cache_groups("a", "b", "c", "d"), cached)
+    hit_rate, _ = play(lambda now: cache_groups(*"abcd") if now < 5 else cache_groups(*"abc"), cached)
     assert 0.7 < hit_rate < 0.85
 
 
-def test_a_damaged_note_of_whereabouts_only_costs_hits(tmp_path):
-    cached, site = set(), lambda _: lanes("a", "b", "c", "d")
+def test_a_damaged_note_of_locality_hints_only_costs_hits(tmp_path):
+    cached, site = set(), lambda _: cache_groups("a", "b", "c", "d")
     play(site, cached)
     (note,) = tmp_path.glob("cache/*.json")
     note.write_text('{"torn')

@@ -2,10 +2,10 @@
 
 import pytest
 
-from hepdeck_engine.advice import Spent, advise
 from hepdeck_engine.dataset import File
-from hepdeck_engine.faults import ReadError
-from hepdeck_engine.retries import Retries
+from hepdeck_engine.kernel.advice import Spent, advise
+from hepdeck_engine.kernel.scheduling.retries import Retries
+from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.tasks import ChunkTask
 from hepdeck_model.records import TaskRecord
 

@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 from hepdeck_engine.expressions import Expression, code_in
-from hepdeck_engine.reuse.dependencies import Dependencies, History
-from hepdeck_engine.reuse.judgement import judge
+from hepdeck_engine.kernel.reuse.dependencies import Dependencies, History
+from hepdeck_engine.kernel.reuse.keys import judge
 from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Step
 
 INPUTS = {"x", "y", "v"}

@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 
-from hepdeck_engine.placement import homes
+from hepdeck_engine.kernel.scheduling.placement import homes
 
 KEYS = [f"root://origin//store/{index}.root 0" for index in range(100_000)]
 CORES = {f"node-{node}:/scratch": 8 << node % 3 for node in range(200)}

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from hepdeck_engine import specification
+from hepdeck_engine.kernel import specification
 from hepdeck_model.errors import InputError
 
 SAMPLE = {"trees": ["Events"], "files": ["/data/Zürich 1.root"], "metadata": {"xs": 1.0, "year": 2018}}

@@ -2,7 +2,7 @@
 
 from hepdeck._cluster import Cluster, cache, connect, start
 from hepdeck._dataset import Dataset, dataset
-from hepdeck_backends.caches import Cache
+from hepdeck_backends.caches.cache import Cache
 from hepdeck_engine.cpp.assumptions import pure, scratch
 from hepdeck_model.errors import Error
 

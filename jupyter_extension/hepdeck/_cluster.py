@@ -11,17 +11,19 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 from distributed import Client
 
 from hepdeck import _dataset, _progress
-from hepdeck_backends import caches, clusters, tls_errors
-from hepdeck_backends.executor import ClusterExecutor
-from hepdeck_backends.foreign import current_client, stock_root
+from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
+from hepdeck_backends.client import clusters
+from hepdeck_backends.client.executor import ClusterExecutor
+from hepdeck_backends.other_tools import current_client, distrdf_patches
+from hepdeck_backends.transport import tls_errors
 from hepdeck_cache import plugin, spec
-from hepdeck_engine.observed import Observed
+from hepdeck_engine.kernel.observed import ObservedExecutor
 from hepdeck_model.clusters import ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_model.records import RunRecord
 
 if TYPE_CHECKING:
-    from hepdeck_engine.rdf.frames import Frames
+    from hepdeck_engine.rdf.kernel.frames import Frames
 
 type OnBadFile = Literal["raise", "skip"]
 
@@ -45,9 +47,9 @@ def connect(name: str) -> "Cluster":
     return Cluster(name)
 
 
-def cache(spec: str | os.PathLike[str] | None = None) -> caches.Cache:
+def cache(spec: str | os.PathLike[str] | None = None) -> Cache:
     """A cache to inspect and manage, named as by `cache=`. By default, your private one."""
-    return caches.named(None if spec is None else os.fspath(spec))
+    return named_cache(None if spec is None else os.fspath(spec))
 
 
 class Cluster:
@@ -69,14 +71,14 @@ class Cluster:
 
         It becomes Dask's default client, unless there is one.
         """
-        stock_root.mend_client()
+        distrdf_patches.patch_client()
         current_client.offer_as_default(self._executor.client)
         return self._executor.client
 
     @property
-    def cache(self) -> caches.Cache:
+    def cache(self) -> Cache:
         """What its workers read through, on all their nodes."""
-        return caches.of_cluster(self._executor, observing=_progress.showing)
+        return cache_of_cluster(self._executor, observing=_progress.showing)
 
     @property
     def last_run(self) -> RunRecord | None:
@@ -113,13 +115,15 @@ class Cluster:
     def _root_side(self) -> "Frames":
         if self._frames is None:
             # Only now, since ROOT takes seconds to load.
-            from hepdeck_engine.rdf.frames import Frames
+            from hepdeck_engine.rdf.kernel.frames import Frames
 
             record = self._executor.record
             # The kernel reads the first file's schema. Where the workers' cache is elsewhere, it uses the private one.
             private = replace(spec.resolve(None), mounts=record.cache.mounts, offline=record.cache.offline)
             through = record.cache if self._executor.shares_cache else private
-            self._frames = Frames(Observed(self._executor, _progress.showing), partial(plugin.reading_through, through))
+            self._frames = Frames(
+                ObservedExecutor(self._executor, _progress.showing), partial(plugin.reading_through, through)
+            )
         return self._frames
 
     def coffea_executor(self, **options: Any) -> Any:
@@ -128,11 +132,11 @@ class Cluster:
         `options` are those of coffea's DaskExecutor, such as `status=False`.
         """
         try:
-            from hepdeck_backends.foreign.coffea_executor import PlacingClient, PlacingExecutor
+            from hepdeck_backends.client.coffea_executor import PlacingClient, PlacingExecutor
         except ImportError as error:
             how = "Run `pip install coffea 'fsspec-xrootd<0.5.5'`, here and for the workers."
             raise InputError(f"This needs coffea. {how} ({error})") from error
-        return PlacingExecutor(client=PlacingClient(self._executor.client, self._executor.lanes), **options)
+        return PlacingExecutor(client=PlacingClient(self._executor.client, self._executor.cache_groups), **options)
 
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
@@ -155,7 +159,7 @@ class Cluster:
 
     def _get_root_ready(self) -> None:
         """While the workers start theirs."""
-        from hepdeck_engine.rdf.rehearsal import rehearse
+        from hepdeck_engine.rdf.kernel.warmup import rehearse
 
         self._root_side()
         rehearse()

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
-from hepdeck_backends import clusters
-from hepdeck_backends.facility import register
+from hepdeck_backends.client import clusters
+from hepdeck_backends.facility_client import register
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility.dataset_formats import as_root_specification
 from hepdeck_model.facility.datasets import Definition

@@ -9,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from hepdeck import _wording
-from hepdeck_engine.observed import Observer
+from hepdeck_engine.kernel.observed import Observer
 from hepdeck_model.records import RunRecord
 
 

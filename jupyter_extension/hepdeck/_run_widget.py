@@ -9,7 +9,7 @@ import ipywidgets
 from IPython.display import display
 
 from hepdeck import _wording
-from hepdeck_engine.observed import Observer
+from hepdeck_engine.kernel.observed import Observer
 from hepdeck_model.records import RunRecord
 
 

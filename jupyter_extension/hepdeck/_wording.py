@@ -1,8 +1,8 @@
 """A run in a line."""
 
-from hepdeck_model.durations import format_duration
 from hepdeck_model.records import RunRecord
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.durations import format_duration
+from hepdeck_model.text.sizes import format_size
 
 
 def share_done(run: RunRecord) -> float:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from hepdeck_model.shape import Shape, UserInput
-from hepdeck_model.sizes import parse_size
+from hepdeck_model.text.sizes import parse_size
 
 MAX_WORKERS = 10_000
 

@@ -4,8 +4,8 @@ from typing import Literal, Self
 
 from pydantic import Field, computed_field, model_validator
 
-from hepdeck_model.file_lists import MAX_FILES
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.text.file_lists import MAX_FILES
 
 
 class TierUsage(Shape):

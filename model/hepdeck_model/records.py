@@ -9,7 +9,7 @@ from typing import Literal, Self
 from pydantic import computed_field
 
 from hepdeck_model.shape import Shape
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 
 _MAX_NOTES = 5
 

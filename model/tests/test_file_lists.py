@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_model import file_lists
 from hepdeck_model.errors import InputError
-from hepdeck_model.file_lists import parse
+from hepdeck_model.text import file_lists
+from hepdeck_model.text.file_lists import parse
 
 A, B = "root://eos.example:1094//store/a.root", "/data/b.root"
 

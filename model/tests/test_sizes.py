@@ -1,6 +1,6 @@
 import pytest
 
-from hepdeck_model.sizes import format_size, parse_size
+from hepdeck_model.text.sizes import format_size, parse_size
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 
 
 @pytest.mark.parametrize(

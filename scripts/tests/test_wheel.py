@@ -29,7 +29,7 @@ def test_the_wheel_holds_the_six_packages_and_both_extensions(wheel):
     for ending in (
         "/data/share/jupyter/labextensions/hepdeck/package.json",
         "/data/etc/jupyter/jupyter_server_config.d/hepdeck.json",
-        "hepdeck_engine/rdf/support.hxx",
+        "hepdeck_engine/rdf/include/support.hxx",
         "hepdeck_server/facility/static/index.html",
         "hepdeck_server/facility/migrations/1/1-core.sql",
     ):

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from hepdeck_testbed import credentials
+from hepdeck_testbed.services import credentials
 
 
 @pytest.fixture

@@ -20,8 +20,9 @@ import websocket
 from bokeh.util.token import get_token_payload
 from distributed.dashboard.scheduler import applications
 
-from hepdeck_backends import clusters, dashboard
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.supervisor import dashboard
 from hepdeck_server.lab.app import HepdeckApp
 
 BASE_URL = "/user/x/"
@@ -289,7 +290,7 @@ def test_a_new_websocket_gets_the_history_and_only_what_it_asks_for(server):
     server.start("watched")
     with server.socket() as socket:
         receive(socket, "ended")
-        feeder = [sys.executable, "-m", "benchmarks.feeder", "watched", "2", "cold:8:1"]
+        feeder = [sys.executable, "-m", "benchmarks.parts.feeder", "watched", "2", "cold:8:1"]
         run = json.loads(subprocess.check_output(feeder, cwd=Path(__file__).parents[2]))
         assert receive(socket, "ended")["runs"][0]["id"] == run["id"]
 

@@ -18,12 +18,12 @@ import pytest
 import requests
 import uproot
 
-from hepdeck_backends import clusters
+from hepdeck_backends.client import clusters
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import InputError
-from hepdeck_model.file_lists import parse
 from hepdeck_model.histograms import Derivation, Histogram
+from hepdeck_model.text.file_lists import parse
 from hepdeck_server.lab.data import contents, errands, pasted
 from hepdeck_server.lab.data.listings import Listings
 from hepdeck_server.lab.data.messages import ListingQuery, Order

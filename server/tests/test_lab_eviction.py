@@ -7,13 +7,13 @@ import uuid
 
 import pytest
 
-from hepdeck_backends import clusters
+from hepdeck_backends.client import clusters
 from hepdeck_cache import plugin, spec
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import CacheError, InputError
 from hepdeck_server.lab.data import contents, eviction
 from hepdeck_server.lab.data.messages import CacheSource, EvictRequest, PinRequest
-from hepdeck_testbed.minio import Minio
+from hepdeck_testbed.services.minio import Minio
 from hepdeck_testbed.waiting import until
 
 

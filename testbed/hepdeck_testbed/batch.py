@@ -8,8 +8,8 @@ import os
 import sys
 
 from hepdeck_testbed.errors import ServiceError
-from hepdeck_testbed.htcondor import HTCondor
-from hepdeck_testbed.slurm import Slurm
+from hepdeck_testbed.services.htcondor import HTCondor
+from hepdeck_testbed.services.slurm import Slurm
 
 
 def main() -> None:

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from hepdeck_testbed.credentials import Kdc
-from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.quick_root import QUICK_ROOT
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.services.credentials import Kdc
+from hepdeck_testbed.services.origin import Origin
 
 
 @pytest.fixture(scope="session", autouse=True)

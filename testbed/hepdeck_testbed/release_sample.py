@@ -16,11 +16,11 @@ import numpy as np
 import uproot
 
 import hepdeck
-from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_testbed.facility_app import FacilityApp
-from hepdeck_testbed.minio import Minio
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.facility_app import FacilityApp
+from hepdeck_testbed.services.minio import Minio
+from hepdeck_testbed.services.origin import Origin
 from hepdeck_testbed.waiting import until
 
 PORT = 21094

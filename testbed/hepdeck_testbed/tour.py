@@ -7,11 +7,11 @@ import zlib
 from pathlib import Path
 
 from hepdeck_model.home import state_directory
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.errors import ServiceError
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.origin import Origin
 
 FILES = 8
 EVENTS = 150_000

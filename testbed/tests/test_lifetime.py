@@ -7,13 +7,13 @@ from pathlib import Path
 
 import psutil
 
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.origin import Origin
 
 STARTER = """
 import sys, threading
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.services.origin import Origin
+from hepdeck_testbed.network.relay import Relay
 
 origin = Origin(sys.argv[1])
 relay = Relay(origin)

@@ -1,6 +1,6 @@
 import pytest
 
-from hepdeck_testbed.link import Link
+from hepdeck_testbed.network.link import Link
 
 
 def test_delay_alone_does_not_limit_throughput():

@@ -2,7 +2,7 @@ import ipaddress
 
 import psutil
 
-from hepdeck_testbed.minio import Minio
+from hepdeck_testbed.services.minio import Minio
 
 
 def test_minio_listens_on_loopback_only_and_keeps_its_buckets_over_a_restart(tmp_path):

@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from hepdeck_testbed.errors import ServiceError
-from hepdeck_testbed.loopback import HOST, listen
-from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.network.loopback import HOST, listen
+from hepdeck_testbed.services.origin import Origin
 
 
 def xrdcp(source, target):

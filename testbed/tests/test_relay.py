@@ -10,9 +10,9 @@ from types import SimpleNamespace
 import pytest
 
 from hepdeck_model.errors import InputError
-from hepdeck_testbed.loopback import HOST
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network.loopback import HOST
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.origin import Origin
 
 
 class SayTwice(socketserver.StreamRequestHandler):

@@ -1,1 +1,1 @@
-"""AWS Lambda."""
+"""Runs in the Lambda function. Deployments name `handler`, so it must not move."""

@@ -14,15 +14,15 @@ from typing import Any
 
 import boto3
 
-from hepdeck_backends.aws_lambda import calls
-from hepdeck_backends.aws_lambda.calls import Blob, Call, Done, Errand, OutOfTime
-from hepdeck_backends.launch import WorkerLaunch
-from hepdeck_backends.platforms.folder import Folder
-from hepdeck_backends.platforms.post import Post
-from hepdeck_backends.platforms.vault import Vault, s3_client
+from hepdeck_backends.adapters.aws_lambda import calls
+from hepdeck_backends.adapters.aws_lambda.calls import Blob, Call, Done, Errand, OutOfTime
+from hepdeck_backends.adapters.platforms.platform_worker import Post
+from hepdeck_backends.adapters.platforms.run_folder import Folder
+from hepdeck_backends.adapters.platforms.sealed_bucket import Vault, s3_client
+from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_engine import versions
-from hepdeck_engine.runners.slot import TaskCancelledError
 from hepdeck_engine.tasks import Plan
+from hepdeck_engine.worker.slot import TaskCancelledError
 from hepdeck_model.errors import Error
 
 # A container that Lambda has to stop loses its compiled graphs, and may keep the user's files until the next call.

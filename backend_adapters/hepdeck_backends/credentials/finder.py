@@ -13,7 +13,7 @@ DEFAULT_DIRECTORY = Path("/tmp")
 """Grid and Kerberos tools pay no heed to TMPDIR."""
 
 
-class Finder:
+class CredentialFinder:
     def __init__(self, environment: Mapping[str, str], bucket: BucketSettings | None = None) -> None:
         """S3 keys are looked for only if there is a bucket."""
         self._bucket = bucket

@@ -1,1 +1,1 @@
-"""OSCAR, whose services start when an object appears in a bucket."""
+"""Runs in an OSCAR job. Deployments name `service`, so it must not move."""

@@ -15,23 +15,23 @@ from pathlib import Path
 
 import boto3
 
+from hepdeck_backends.adapters.oscar import objects
+from hepdeck_backends.adapters.oscar.objects import Functions, Job, News, Result
+from hepdeck_backends.adapters.oscar.tree import Node, Span
+from hepdeck_backends.adapters.platforms.platform import record_of
+from hepdeck_backends.adapters.platforms.platform_worker import Post
+from hepdeck_backends.adapters.platforms.run_folder import Folder
+from hepdeck_backends.adapters.platforms.sealed_bucket import Vault, s3_client
 from hepdeck_backends.credentials.files import Contents
-from hepdeck_backends.oscar import objects
-from hepdeck_backends.oscar.objects import Functions, Job, News, Result
-from hepdeck_backends.oscar.tree import Node, Span
-from hepdeck_backends.platforms.folder import Folder
-from hepdeck_backends.platforms.platform import record_of
-from hepdeck_backends.platforms.post import Post
-from hepdeck_backends.platforms.vault import Vault, s3_client
 from hepdeck_engine import versions
-from hepdeck_engine.faults import ReadError
-from hepdeck_engine.kernel_merging import merges_in_kernel
-from hepdeck_engine.reuse.checking import check
-from hepdeck_engine.runners.slot import TaskCancelledError
+from hepdeck_engine.kernel.merging import merges_in_kernel
+from hepdeck_engine.read_errors import ReadError
+from hepdeck_engine.runner.file_checks import check
 from hepdeck_engine.tasks import CheckTask, ChunkTask, MergeTask, Plan, Task
+from hepdeck_engine.worker.slot import TaskCancelledError
 from hepdeck_model.errors import Error
 from hepdeck_model.records import TaskRecord
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 
 _POLL_SECONDS = 0.1
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import pytest
 
 import hepdeck
-from hepdeck_backends import clusters
+from hepdeck_backends.client import clusters
 from hepdeck_testbed.errors import ServiceError
-from hepdeck_testbed.htcondor import HTCondor
-from hepdeck_testbed.pool import Pool
-from hepdeck_testbed.slurm import Slurm
+from hepdeck_testbed.services.htcondor import HTCondor
+from hepdeck_testbed.services.pool import Pool
+from hepdeck_testbed.services.slurm import Slurm
 from hepdeck_testbed.waiting import until
 
 

@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from hepdeck_backends import clusters, command
-from hepdeck_backends.clusters import blocking
-from hepdeck_backends.registry import BACKENDS
+from hepdeck_backends.adapters import command
+from hepdeck_backends.client import clusters
+from hepdeck_backends.client.clusters import blocking
+from hepdeck_backends.startup.registry import BACKENDS
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, InputError
 
@@ -77,7 +78,7 @@ def test_the_backends_load_in_a_thread_and_leave_ctrl_c_alone():
     program = """
 import concurrent.futures, signal
 signal.signal(signal.SIGINT, signal.default_int_handler)
-concurrent.futures.ThreadPoolExecutor().submit(__import__, "hepdeck_backends.registry").result()
+concurrent.futures.ThreadPoolExecutor().submit(__import__, "hepdeck_backends.startup.registry").result()
 print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
 """
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "True\n"

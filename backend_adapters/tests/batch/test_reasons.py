@@ -4,9 +4,10 @@ import re
 
 import pytest
 
-from hepdeck_backends import clusters, lifecycle
-from hepdeck_backends.clusters import blocking
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.client import clusters
+from hepdeck_backends.client.clusters import blocking
+from hepdeck_backends.startup import lifecycle
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_model.errors import ClusterError
 from hepdeck_testbed.waiting import until
 

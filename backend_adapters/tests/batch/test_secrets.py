@@ -5,8 +5,8 @@ import os
 import psutil
 import pytest
 
-from hepdeck_backends import clusters
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_testbed.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600), pytest.mark.usefixtures("session_secrets")]

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from hepdeck_backends import htcondor_states, slurm_states
-from hepdeck_backends.backend import JobReport
+from hepdeck_backends.adapters import htcondor_states, slurm_states
+from hepdeck_backends.adapters.backend import JobReport
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import psutil
 import pytest
 import uproot
 
-from hepdeck_backends import clusters
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_testbed.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]

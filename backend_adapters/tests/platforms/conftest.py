@@ -1,7 +1,7 @@
 import pytest
 
-from hepdeck_backends.platforms.vault import Vault
-from hepdeck_testbed.minio import Minio
+from hepdeck_backends.adapters.platforms.sealed_bucket import Vault
+from hepdeck_testbed.services.minio import Minio
 
 
 @pytest.fixture(scope="session")

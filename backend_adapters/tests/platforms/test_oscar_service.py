@@ -9,12 +9,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_backends.oscar import objects
-from hepdeck_backends.oscar.objects import Functions, Job
+from hepdeck_backends.adapters.oscar import objects
+from hepdeck_backends.adapters.oscar.objects import Functions, Job
+from hepdeck_backends.adapters.oscar.tree import Span
+from hepdeck_backends.adapters.platforms.platform import record_of
+from hepdeck_backends.adapters.platforms.run_folder import Folder
 from hepdeck_backends.oscar.service import Service
-from hepdeck_backends.oscar.tree import Span
-from hepdeck_backends.platforms.folder import Folder
-from hepdeck_backends.platforms.platform import record_of
 from hepdeck_engine import versions
 from hepdeck_engine.dataset import File
 from hepdeck_engine.reduction import Reduction

@@ -1,8 +1,8 @@
 import pytest
 
 import hepdeck
-from hepdeck_backends.spark.backend import SparkOptions
-from hepdeck_testbed import loopback
+from hepdeck_backends.adapters.spark.backend import SparkOptions
+from hepdeck_testbed.network import loopback
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import os
 
-from hepdeck_backends.platforms.post import Post
+from hepdeck_backends.adapters.platforms.platform_worker import Post
 
 
 def test_a_new_post_removes_what_a_killed_one_left_and_spares_a_live_one(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from botocore.stub import Stubber
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_backends.platforms.vault import SignatureError, Vault, s3_client
+from hepdeck_backends.adapters.platforms.sealed_bucket import SignatureError, Vault, s3_client
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)

@@ -9,8 +9,8 @@ import psutil
 import pytest
 import uproot
 
-from hepdeck_backends import clusters
-from hepdeck_backends.clusters import blocking
+from hepdeck_backends.client import clusters
+from hepdeck_backends.client.clusters import blocking
 from hepdeck_testbed.waiting import until
 
 ENTRIES = 20_000

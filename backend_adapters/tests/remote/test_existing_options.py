@@ -2,8 +2,8 @@ import sys
 
 import pytest
 
-from hepdeck_backends import gateway
-from hepdeck_backends.existing import ExistingOptions
+from hepdeck_backends.adapters import gateway
+from hepdeck_backends.adapters.existing import ExistingOptions
 from hepdeck_model.errors import ClusterError, InputError
 
 

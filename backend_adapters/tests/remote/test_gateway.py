@@ -10,7 +10,7 @@ import pytest
 from distributed import Client
 
 import hepdeck
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.waiting import until
 

@@ -9,11 +9,11 @@ import psutil
 import pytest
 
 import hepdeck
-from hepdeck_backends import clusters
-from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_testbed import loopback
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_testbed.errors import ServiceError
-from hepdeck_testbed.sshd import Sshd
+from hepdeck_testbed.network import loopback
+from hepdeck_testbed.services.sshd import Sshd
 from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -35,7 +35,7 @@ def places(status):
 
 
 def job_directories(processes):
-    parents = [each for each in processes if "hepdeck_engine.runners.parent" in each.cmdline()]
+    parents = [each for each in processes if "hepdeck_engine.runner_parent" in each.cmdline()]
     return {Path(each.cwd()) for each in parents if "hepdeck_backends.worker" in each.parent().cmdline()}
 
 

@@ -3,10 +3,10 @@ import subprocess
 
 import pytest
 
-from hepdeck_backends import clusters
-from hepdeck_backends.hosts import Host, parse_hosts
-from hepdeck_backends.sizing import Holding, resize
-from hepdeck_backends.ssh import REMOTE_COMMAND, SshOptions
+from hepdeck_backends.adapters.ssh import REMOTE_COMMAND, SshOptions
+from hepdeck_backends.adapters.ssh_hosts import Host, parse_hosts
+from hepdeck_backends.client import clusters
+from hepdeck_backends.supervisor.sizing import Holding, resize
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import InputError
 

@@ -9,8 +9,8 @@ import pytest
 
 from hepdeck_cache import spec
 from hepdeck_model.tiers.bucket import BucketSettings
-from hepdeck_testbed.loopback import HOST
-from hepdeck_testbed.minio import Minio
+from hepdeck_testbed.network.loopback import HOST
+from hepdeck_testbed.services.minio import Minio
 
 
 @pytest.fixture(scope="package")

@@ -8,7 +8,8 @@ import boto3
 import pytest
 
 from hepdeck_cache import spec
-from hepdeck_cache.bucket import Bucket, access
+from hepdeck_cache.bucket import access
+from hepdeck_cache.bucket.tier import Bucket
 from hepdeck_model.errors import CacheError
 
 SIZE = 300_000

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from hepdeck_cache import plugin, steering
-from hepdeck_testbed.relay import Relay
+from hepdeck_cache import plugin, root_handlers
+from hepdeck_testbed.network.relay import Relay
 
 MB = 1_000_000
 
@@ -56,7 +56,7 @@ def test_other_kinds_of_origin_are_cached_too(start_reader, serve, origin, cache
     file, cache = serve(MB), replace(cache, mounts=(str(origin.directory),))
     named = origin.http_url(file.path.name) if kind == "http" else str(file.path)
     with plugin.reading_through(cache):
-        file.url = steering.steered_url(named)
+        file.url = root_handlers.plugin_url(named)
     assert [start_reader(cache).origin_bytes_for(file) for _ in range(2)] == [MB, 0]
     assert tier.file(named).bytes_cached == MB
 

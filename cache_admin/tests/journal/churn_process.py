@@ -13,7 +13,7 @@ from pathlib import Path
 
 from XRootD import client
 
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 
 PROCESSES, OPENS_BETWEEN_KILLS = 16, 25
 

@@ -11,7 +11,7 @@ import sys
 from pathlib import Path
 
 from hepdeck_cache import native
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 from hepdeck_model.errors import CacheError
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from hepdeck_cache import counters, plugin
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 
 LIMIT = 6_000_000
 

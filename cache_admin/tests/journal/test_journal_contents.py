@@ -3,7 +3,7 @@ import time
 
 import pytest
 
-from hepdeck_cache.journal import Journal, address_of
+from hepdeck_cache.journal.tier import Journal, address_of
 from hepdeck_model.contents import Verdict
 from hepdeck_model.errors import CacheError
 

@@ -8,7 +8,7 @@ import struct
 
 import pytest
 
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 from hepdeck_model.errors import CacheError
 
 GROUP = str(os.getegid())

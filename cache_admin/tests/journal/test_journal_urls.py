@@ -1,7 +1,7 @@
 import os
 
-from hepdeck_cache.journal import Journal
-from hepdeck_testbed.origin import Origin
+from hepdeck_cache.journal.tier import Journal
+from hepdeck_testbed.services.origin import Origin
 
 
 def write_alike(paths):

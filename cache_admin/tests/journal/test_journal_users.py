@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from hepdeck_cache import spec
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 from hepdeck_model.errors import CacheError
-from hepdeck_testbed import origin as origins
+from hepdeck_testbed.services import origin as origins
 
 pytestmark = pytest.mark.skipif(
     os.geteuid() != 0 or not shutil.which("setpriv"), reason="acting as other users takes root and setpriv"

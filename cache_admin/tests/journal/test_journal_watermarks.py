@@ -1,6 +1,6 @@
 import pytest
 
-from hepdeck_cache.journal import Journal
+from hepdeck_cache.journal.tier import Journal
 from hepdeck_model.errors import CacheError
 
 

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from hepdeck_testbed.loopback import HOST
+from hepdeck_testbed.network.loopback import HOST
 
 INHERIT_ALL = bytes.fromhex("300c300a06082b06010505071501")  # a proxy's policy, by RFC 3820
 

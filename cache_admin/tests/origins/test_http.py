@@ -8,8 +8,8 @@ from dataclasses import replace
 import pytest
 
 from hepdeck_cache import spec
-from hepdeck_engine.faults import ReadError
-from hepdeck_testbed.loopback import HOST
+from hepdeck_engine.read_errors import ReadError
+from hepdeck_testbed.network.loopback import HOST
 
 SCATTERED = [(start, 700) for start in range(1000, 2_900_000, 6000)]
 

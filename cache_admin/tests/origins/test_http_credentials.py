@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import pytest
 
-from hepdeck_engine.faults import ReadError
-from hepdeck_testbed import credentials
-from hepdeck_testbed.minio import Minio
+from hepdeck_engine.read_errors import ReadError
+from hepdeck_testbed.services import credentials
+from hepdeck_testbed.services.minio import Minio
 
 
 def reads(reader, web, url=None):

@@ -7,8 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from hepdeck_cache import counters, plugin, steering
-from hepdeck_cache.steering import programs
+from hepdeck_cache import counters, plugin, program_environment, root_handlers
 
 CONTENT = random.Random(0).randbytes(100_000)
 
@@ -29,7 +28,7 @@ def file(tmp_path):
 def steer(cache):
     def steered(path):
         with plugin.reading_through(cache):
-            return steering.steered_url(str(path))
+            return root_handlers.plugin_url(str(path))
 
     return steered
 
@@ -41,14 +40,14 @@ def test_all_names_of_a_file_share_its_cached_bytes(reader, cache, file, steer, 
         assert reader.fetch(steer(name)) == CONTENT
     assert (reader.counts.bytes_from_origin, reader.counts.bytes_from_cache) == (100_000, 300_000)
     assert [cached.url for cached in cache.tiers[0].files()] == [str(file)]
-    assert steering.as_named(f"Cannot open '{steer(file)}'") == f"Cannot open '{file}'"
+    assert root_handlers.with_user_locations(f"Cannot open '{steer(file)}'") == f"Cannot open '{file}'"
 
 
 def test_other_and_missing_files_are_left_to_root(file, steer, tmp_path):
     (tmp_path / "mountain").write_text("")
     for name in (tmp_path / "mountain", file.parent / ".." / "mountain", file.parent / "absent", "root://host//a"):
         assert steer(name) is None
-    assert steering.steered_url(str(file)) is None
+    assert root_handlers.plugin_url(str(file)) is None
 
 
 def test_a_rewrite_is_noticed_even_if_it_keeps_size_time_and_first_bytes(reader, file, steer):
@@ -102,7 +101,9 @@ def test_any_root_program_is_steered_by_its_environment(cache, origin, tmp_path,
     (tmp_path / ".rootrc").write_text("Own.Setting: kept")
     monkeypatch.setenv("ROOTENV_USER_PATH", str(tmp_path))
     (scratch := tmp_path / "scratch").mkdir()
-    variables = os.environ | plugin.environment(cache, scratch / "counters") | programs.environment(cache, scratch)
+    variables = (
+        os.environ | plugin.environment(cache, scratch / "counters") | program_environment.environment(cache, scratch)
+    )
 
     command = ["root.exe", "-l", "-b", "-q", f'{tmp_path}/program.C("{url}","{path.name}")']
     printed = subprocess.check_output(command, env=variables, cwd=path.parent, text=True)

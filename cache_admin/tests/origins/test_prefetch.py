@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from hepdeck_cache import spec
-from hepdeck_cache.prefetch import Prefetch, blocks
+from hepdeck_cache.prefetch import blocks
+from hepdeck_cache.prefetch.tier import Prefetch
 from hepdeck_model.errors import CacheError
 from hepdeck_model.tiers.prefetch import PrefetchSettings
 

@@ -7,7 +7,7 @@ import psutil
 import pytest
 
 from hepdeck_cache import spec
-from hepdeck_testbed.xcache import XCache
+from hepdeck_testbed.services.xcache import XCache
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,7 @@ import subprocess
 from importlib import resources
 
 from hepdeck_cache.xcache import monitoring
-from hepdeck_testbed import loopback
+from hepdeck_testbed.network import loopback
 
 DATAGRAM = (
     b'{"code":"g","pseq":  1,"stod":1,"sid":2,"gs":{"type":"C"}}\n'

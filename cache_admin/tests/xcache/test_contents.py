@@ -5,14 +5,14 @@ import time
 
 import pytest
 
-from hepdeck_cache import xcache
 from hepdeck_cache.xcache import cinfo, monitoring
+from hepdeck_cache.xcache import tier as xcache
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import CacheError, UnsupportedError
 from hepdeck_model.tiers.xcache import XCacheSettings
-from hepdeck_testbed import loopback
-from hepdeck_testbed.confine import find_program
-from hepdeck_testbed.xcache import XCache
+from hepdeck_testbed.network import loopback
+from hepdeck_testbed.processes.confine import find_program
+from hepdeck_testbed.services.xcache import XCache
 
 # Reads, and the blocks of 4096 bytes that they touch in a file of 200,000.
 CHUNKS = [(0, 10), (4000, 200), (40_960, 4096), (199_990, 10)]

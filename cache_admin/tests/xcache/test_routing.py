@@ -9,11 +9,11 @@ import pytest
 from hepdeck_cache import spec
 from hepdeck_model.errors import CacheError, InputError
 from hepdeck_model.tiers.xcache import XCacheSettings
-from hepdeck_testbed import loopback
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
+from hepdeck_testbed.network import loopback
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.origin import Origin
+from hepdeck_testbed.services.xcache import XCache
 from hepdeck_testbed.waiting import until
-from hepdeck_testbed.xcache import XCache
 
 SIZE = 200_000
 HEAD = 300

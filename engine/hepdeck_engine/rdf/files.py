@@ -7,13 +7,13 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_cache.steering import as_named
+from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import File
-from hepdeck_engine.faults import ReadError, tells_of_failed_read
 from hepdeck_engine.rdf import origins
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
+from hepdeck_engine.read_errors import ReadError, tells_of_failed_read
 from hepdeck_model.shape import suggestion
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def opened(file: File) -> Iterator[Contents]:
             # For a failed open PyROOT says only that it failed, and ROOT's log says why.
             why = errors[0].partition(": ")[2]
         if why is not None:
-            raise ReadError(redact(as_named(f"Cannot read {file.url}: {why}")))
+            raise ReadError(redact(with_user_locations(f"Cannot read {file.url}: {why}")))
         yield contents
 
 

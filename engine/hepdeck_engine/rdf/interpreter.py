@@ -12,6 +12,7 @@ import ROOT
 from hepdeck_engine import versions
 from hepdeck_model.errors import RunError
 
+HEADERS = Path(__file__).with_name("include")
 VERSIONS = versions.here(ROOT.__version__)
 
 
@@ -36,10 +37,10 @@ def cause(error: Exception) -> str:
 
 @cache
 def support(header: str = "support.hxx") -> Any:
-    """Our C++ namespace, with the header that lies beside this module compiled into it."""
+    """Compile one of `HEADERS`, and return the C++ namespace `hepdeck`."""
     # Without this, ROOT takes root://localhost/... for a path on the local disk.
     ROOT.gEnv.SetValue("TFile.ForceRemote", 1)
-    declare(f'#include "{Path(__file__).with_name(header)}"')
+    declare(f'#include "{HEADERS / header}"')
     return ROOT.hepdeck
 
 

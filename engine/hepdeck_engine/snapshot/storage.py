@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Protocol
 
-from hepdeck_model.globs import split_query
+from hepdeck_model.text.globs import split_query
 
 XROOTD_SCHEMES = ("root", "roots", "xroot", "xroots")
 

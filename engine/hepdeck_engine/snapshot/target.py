@@ -10,8 +10,8 @@ from typing import Literal
 
 from hepdeck_engine.snapshot.storage import XROOTD_SCHEMES, hidden_name, locate
 from hepdeck_model.errors import InputError, RunError
-from hepdeck_model.globs import absolute, split_query
-from hepdeck_model.urls import redact
+from hepdeck_model.text.globs import absolute, split_query
+from hepdeck_model.text.urls import redact
 
 type Mode = Literal["RECREATE", "UPDATE", "NEW"]
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field
 
 from hepdeck_model.facility.datasets import Name, Offset, PageSize
-from hepdeck_model.file_lists import MAX_URL_CHARACTERS
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.text.file_lists import MAX_URL_CHARACTERS
 
 MAX_FILE_USES = 10_000
 MAX_TEXT = 1000

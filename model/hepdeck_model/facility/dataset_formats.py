@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from hepdeck_model import file_lists, json_text
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility import dataset_rules
 from hepdeck_model.facility.datasets import Definition, ImportRequest, Metadata
 from hepdeck_model.shape import suggestion
-from hepdeck_model.urls import redact
+from hepdeck_model.text import file_lists, json_text
+from hepdeck_model.text.urls import redact
 
 MAX_DATASETS = 1000
 

@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility.datasets import MAX_NAME, Definition
-from hepdeck_model.file_lists import MAX_URL_CHARACTERS
-from hepdeck_model.globs import split_query
+from hepdeck_model.text.file_lists import MAX_URL_CHARACTERS
+from hepdeck_model.text.globs import split_query
 
 MAX_METADATA_CHARACTERS = 10_000
 INTEGERS = range(-(2**31), 2**31)

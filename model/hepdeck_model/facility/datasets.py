@@ -4,8 +4,8 @@ from typing import Annotated, Literal
 
 from pydantic import Field, StrictFloat, StrictInt, StrictStr, computed_field
 
-from hepdeck_model.file_lists import MAX_CHARACTERS
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.text.file_lists import MAX_CHARACTERS
 
 MAX_NAME = 255
 MAX_DESCRIPTION = 2000

@@ -14,7 +14,7 @@ _URL = re.compile(
 _METALINKS = (".meta4", ".metalink")
 
 
-class Place(NamedTuple):
+class AllowedOrigin(NamedTuple):
     protocol: str
     """Empty for a path on this host."""
     host: str
@@ -37,7 +37,7 @@ class Place(NamedTuple):
         port = int(url["port"] or {"http": 80, "https": 443, "root": 1094}[protocol])
         return cls(protocol, url["host"].lower(), port, _parts(path))
 
-    def holds(self, other: "Place") -> bool:
+    def holds(self, other: "AllowedOrigin") -> bool:
         is_host = other.host == self.host or ("*" in self.host and fnmatchcase(other.host, self.host))
         is_server = is_host and (other.protocol, other.port) == (self.protocol, self.port)
         return is_server and other.parts[: len(self.parts)] == self.parts
@@ -47,10 +47,10 @@ def _parts(path: str) -> tuple[str, ...]:
     return tuple(filter(None, path.split("/")))
 
 
-def objection(origins: Iterable[Place], location: str) -> str | None:
+def objection(origins: Iterable[AllowedOrigin], location: str) -> str | None:
     """Why `location` may not be read; None if it may."""
     try:
-        place = Place.of(location)
+        place = AllowedOrigin.of(location)
     except ValueError as error:
         return str(error)
     if any(origin.holds(place) for origin in origins):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from hepdeck_model.facility.origins import Place
+from hepdeck_model.facility.origins import AllowedOrigin
 from hepdeck_model.shape import UserInput
 
 _HOST = r"(\[[0-9a-fA-F:.]+\]|[A-Za-z0-9._-]+)"
@@ -30,7 +30,7 @@ def _check_directory(directory: str) -> str:
 
 
 def _check_origin(origin: str) -> str:
-    Place.of(origin)
+    AllowedOrigin.of(origin)
     return origin
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, Field, model_validator
 
 from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
-from hepdeck_model.sizes import parse_size
+from hepdeck_model.text.sizes import parse_size
 
 # No message here quotes its input, which may hold keys.
 

@@ -13,7 +13,7 @@ _URL = re.compile(
 )
 
 
-class Place(NamedTuple):
+class ServerDirectory(NamedTuple):
     """A server, and a directory on it."""
 
     scheme: str
@@ -54,7 +54,7 @@ class XCacheSettings(UserInput):
     @field_validator("url")
     @classmethod
     def _only_a_server(cls, url: str) -> str:
-        place = Place.of(url)
+        place = ServerDirectory.of(url)
         if place.directory != "/":
             raise ValueError("Write it as root://host:port, with no path.")
         return f"{place.scheme}://{place.server}"
@@ -62,7 +62,7 @@ class XCacheSettings(UserInput):
     @field_validator("origins")
     @classmethod
     def _in_one_spelling(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(str(Place.of(origin)) for origin in origins))
+        return tuple(dict.fromkeys(str(ServerDirectory.of(origin)) for origin in origins))
 
     @field_validator("directory", "statistics")
     @classmethod
@@ -75,7 +75,7 @@ class XCacheSettings(UserInput):
     def _no_collisions(self) -> Self:
         if self.forwarding is not None and not self.origins:
             raise ValueError("With forwarding, also list the origins that the XCache serves.")
-        for one, other in itertools.permutations(map(Place.of, self.origins), 2):
+        for one, other in itertools.permutations(map(ServerDirectory.of, self.origins), 2):
             if one.server != other.server and other.directory.startswith(one.directory):
                 raise ValueError(
                     f"The origins {one} and {other} could collide, because an XCache stores files by path alone. "

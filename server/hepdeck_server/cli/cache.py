@@ -11,12 +11,12 @@ from typing import Annotated
 
 import typer
 
-from hepdeck_backends import caches
-from hepdeck_model import file_lists
-from hepdeck_model.durations import parse_duration
+from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
 from hepdeck_model.errors import InputError
-from hepdeck_model.globs import absolute
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text import file_lists
+from hepdeck_model.text.durations import parse_duration
+from hepdeck_model.text.globs import absolute
+from hepdeck_model.text.sizes import format_size
 from hepdeck_server.cli import cache_output as show
 from hepdeck_server.cli.cluster import CacheSpec
 
@@ -38,17 +38,17 @@ Tree = Annotated[str | None, typer.Option(help="The TTree or RNTuple. By default
 
 
 @contextmanager
-def _chosen(cache: str | None, cluster: str | None, kind: str | None) -> Iterator[caches.Cache]:
+def _chosen(cache: str | None, cluster: str | None, kind: str | None) -> Iterator[Cache]:
     if cluster is None:
-        yield caches.named(cache, kind=kind)
+        yield named_cache(cache, kind=kind)
         return
     if cache is not None:
         raise InputError("Give --cache or --cluster, not both: a cluster has its own cache.")
     from hepdeck._progress import showing
-    from hepdeck_backends.executor import ClusterExecutor
+    from hepdeck_backends.client.executor import ClusterExecutor
 
     with closing(ClusterExecutor(cluster)) as executor:
-        yield caches.of_cluster(executor, kind=kind, observing=showing)
+        yield cache_of_cluster(executor, kind=kind, observing=showing)
 
 
 def _urls(urls: list[str] | None, listed: typer.FileBinaryRead | None) -> list[str] | None:

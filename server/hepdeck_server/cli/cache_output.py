@@ -9,9 +9,9 @@ from rich.progress import track
 from rich.table import Column, Table
 
 from hepdeck_model.contents import CachedFile, ColumnMap, Coverage, TierUsage
-from hepdeck_model.durations import format_duration
 from hepdeck_model.shape import Shape
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.durations import format_duration
+from hepdeck_model.text.sizes import format_size
 
 _SHOWN_RANGES = 4
 

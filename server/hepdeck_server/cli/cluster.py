@@ -36,7 +36,7 @@ def start(
 ) -> None:
     """Start a cluster and print its name."""
     import hepdeck
-    from hepdeck_backends import clusters
+    from hepdeck_backends.client import clusters
 
     given = {
         "workers": workers,
@@ -66,7 +66,7 @@ def _pair(text: str) -> tuple[str, str]:
 @app.command("list")
 def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
     """List your clusters."""
-    from hepdeck_backends import clusters
+    from hepdeck_backends.client import clusters
 
     found = clusters.blocking(clusters.list_clusters())
     if as_json:
@@ -93,7 +93,7 @@ def scale(
     min_workers: MinWorkers = None,
 ) -> None:
     """Set the number of workers."""
-    from hepdeck_backends import clusters
+    from hepdeck_backends.client import clusters
 
     clusters.blocking(clusters.scale(name, workers, min_workers))
 
@@ -105,7 +105,7 @@ def logs(
     lines: Annotated[int, typer.Option(min=1, help="How many of each log.")] = 50,
 ) -> None:
     """Print the end of the supervisor's and each job's log."""
-    from hepdeck_backends import clusters
+    from hepdeck_backends.client import clusters
 
     for process, text in clusters.logs(name, lines, job).items():
         print(f"==> {process} <==\n{text}\n")
@@ -114,6 +114,6 @@ def logs(
 @app.command()
 def stop(name: Name) -> None:
     """Stop a cluster, or clear away one that has ended. The cache stays."""
-    from hepdeck_backends import clusters
+    from hepdeck_backends.client import clusters
 
     clusters.blocking(clusters.stop(name))

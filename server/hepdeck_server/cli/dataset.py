@@ -10,13 +10,13 @@ from pydantic import TypeAdapter
 from rich.console import Console
 from rich.table import Column, Table
 
-from hepdeck_backends.facility import register
+from hepdeck_backends.facility_client import register
 from hepdeck_cache import locations
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility import dataset_formats
 from hepdeck_model.facility.datasets import DatasetQuery, DatasetSummary, ImportRequest, Presence
-from hepdeck_model.file_lists import MAX_CHARACTERS
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.file_lists import MAX_CHARACTERS
+from hepdeck_model.text.sizes import format_size
 
 app = typer.Typer(help="List, import and delete the facility's datasets.", no_args_is_help=True)
 

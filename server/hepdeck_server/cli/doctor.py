@@ -5,12 +5,12 @@ from typing import Annotated
 
 import typer
 
-from hepdeck_server.checkup.findings import Finding, has_fault
+from hepdeck_server.doctor.findings import Finding, has_fault
 
 
 def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False) -> None:
     """Check ROOT, the plug-in, the extensions, the settings, backends, caches and credentials. Exits 1 on a fault."""
-    from hepdeck_server.checkup.whole import examine
+    from hepdeck_server.doctor.__main__ import examine
 
     checkup = examine(with_extensions=True)
     if as_json:

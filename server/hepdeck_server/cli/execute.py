@@ -11,12 +11,11 @@ from typing import Annotated
 
 import typer
 
-from hepdeck_backends import named_caches
-from hepdeck_backends.foreign import scripts
-from hepdeck_cache import counters, plugin, spec
-from hepdeck_cache.steering import programs
+from hepdeck_backends.client import scripts
+from hepdeck_backends.state import named_caches
+from hepdeck_cache import counters, plugin, program_environment, spec
 from hepdeck_model.errors import InputError
-from hepdeck_model.sizes import parse_size
+from hepdeck_model.text.sizes import parse_size
 from hepdeck_server.cli.cluster import CacheLimit, CacheSpec
 
 
@@ -44,8 +43,8 @@ def execute(
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")
-        through = plugin.environment(chosen, counters_file) | programs.environment(chosen, Path(scratch))
-        added = through | scripts.mending_root(Path(scratch)) | connection
+        through = plugin.environment(chosen, counters_file) | program_environment.environment(chosen, Path(scratch))
+        added = through | scripts.patching_root(Path(scratch)) | connection
         exit_code = _run(command, {**os.environ, **added})
         print(f"hepdeck: {counters.read(counters_file).summary()}", file=sys.stderr)
     raise typer.Exit(exit_code)

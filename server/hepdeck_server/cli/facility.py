@@ -40,7 +40,7 @@ def agent(
     caches: Annotated[list[str], typer.Argument(help="Named caches, each as NAME or NAME:KIND.")],
 ) -> None:
     """Look after caches on this host for the app. Its token is in HEPDECK_FACILITY_TOKEN."""
-    from hepdeck_backends.facility import client
+    from hepdeck_backends.facility_client import client
     from hepdeck_server.facility.agent import served
     from hepdeck_server.facility.agent.__main__ import serve
 

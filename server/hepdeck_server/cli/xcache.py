@@ -17,7 +17,7 @@ app = typer.Typer(help="Set up and watch a site's XCache.", no_args_is_help=True
 @app.command()
 def config() -> None:
     """Print the tested configuration for xrootd."""
-    print((resources.files("hepdeck_cache.xcache") / "xcache.cfg").read_text(), end="")
+    print((resources.files("hepdeck_cache.xcache.tier") / "xcache.cfg").read_text(), end="")
 
 
 @app.command()

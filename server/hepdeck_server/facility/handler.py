@@ -11,7 +11,7 @@ from tornado.http1connection import HTTP1Connection
 from tornado.web import HTTPError, RequestHandler, stream_request_body
 
 from hepdeck_model.errors import Error
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 from hepdeck_server.api.operation import Method, Operation, Verb, refuse
 from hepdeck_server.api.refusals import ForbiddenError, NotFoundError, Refusal, TooLargeError, UnidentifiedError
 from hepdeck_server.facility.database import Database

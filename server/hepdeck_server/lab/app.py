@@ -3,7 +3,7 @@
 from jupyter_server.extension.application import ExtensionApp
 from tornado.ioloop import PeriodicCallback
 
-from hepdeck_backends.facility import outbox
+from hepdeck_backends.facility_client import outbox
 from hepdeck_server.lab import dask_panes
 from hepdeck_server.lab.openapi import OpenApiHandler
 from hepdeck_server.lab.routes import PREFIX, ROUTES, pattern

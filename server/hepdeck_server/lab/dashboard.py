@@ -12,7 +12,7 @@ from tornado.httpclient import HTTPClientError, HTTPRequest
 from tornado.simple_httpclient import SimpleAsyncHTTPClient
 from tornado.websocket import WebSocketClientConnection, WebSocketClosedError, WebSocketHandler, websocket_connect
 
-from hepdeck_backends import dashboard
+from hepdeck_backends.supervisor import dashboard
 from hepdeck_model.errors import Error
 from hepdeck_server.api.refusals import status_of
 from hepdeck_server.lab import dask_panes

@@ -5,12 +5,13 @@ import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 
-from hepdeck_backends import clusters, run_store
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state import run_store
 from hepdeck_model.clusters import ClusterStatus
 from hepdeck_model.errors import Error
-from hepdeck_model.pictures import Query, RunSummary
+from hepdeck_model.panels import PanelQuery, RunSummary
 from hepdeck_model.shape import Shape
-from hepdeck_server.lab.messages import ClustersMessage, EndedMessage, FailureMessage, PictureMessage
+from hepdeck_server.lab.messages import ClustersMessage, EndedMessage, FailureMessage, PanelDataMessage
 
 _LIST_SECONDS = 1.0
 _PICTURE_SECONDS = 0.5
@@ -46,7 +47,7 @@ class Feed:
                 sent = paths
             await asyncio.sleep(_LIST_SECONDS)
 
-    async def follow_picture(self, name: str, query: Query) -> None:
+    async def follow_picture(self, name: str, query: PanelQuery) -> None:
         """Of whichever running cluster has this name."""
         sent = None
         while True:
@@ -70,8 +71,8 @@ class Feed:
         return listed
 
 
-async def _picture(name: str, query: Query) -> PictureMessage | FailureMessage:
+async def _picture(name: str, query: PanelQuery) -> PanelDataMessage | FailureMessage:
     try:
-        return PictureMessage(cluster=name, picture=await clusters.picture(name, query))
+        return PanelDataMessage(cluster=name, picture=await clusters.panel_data(name, query))
     except Error as error:
         return FailureMessage(subject="picture", message=str(error))

@@ -4,13 +4,15 @@ import asyncio
 import sys
 from http import HTTPStatus
 
-from hepdeck_backends import clusters, command, run_store
-from hepdeck_backends.directory import ClusterDirectory
+from hepdeck_backends.adapters import command
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state import run_store
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError
-from hepdeck_model.pictures import RunSummary
+from hepdeck_model.panels import RunSummary
 from hepdeck_model.records import TaskRecord
-from hepdeck_server.checkup.findings import Checkup
+from hepdeck_server.doctor.findings import DoctorReport
 from hepdeck_server.lab import run_export
 from hepdeck_server.lab.messages import (
     BackendList,
@@ -43,10 +45,10 @@ class BackendsHandler(Handler):
 
 class CheckupHandler(Handler):
     @operation()
-    async def get(self) -> Checkup:
+    async def get(self) -> DoctorReport:
         """Give what `hepdeck doctor` finds on the server's host. Takes a few seconds."""
-        said = await command.run(sys.executable, "-P", "-m", "hepdeck_server.checkup.whole", patience=_CHECKUP_SECONDS)
-        return Checkup.model_validate_json(said)
+        said = await command.run(sys.executable, "-P", "-m", "hepdeck_server.doctor", patience=_CHECKUP_SECONDS)
+        return DoctorReport.model_validate_json(said)
 
 
 class PreviewHandler(Handler):

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field, RootModel
 
 from hepdeck_model.clusters import BackendInfo, ClusterStatus
-from hepdeck_model.pictures import Page, Picture, Query, RunSummary
+from hepdeck_model.panels import Page, PanelData, PanelQuery, RunSummary
 from hepdeck_model.shape import Shape, UserInput
 from hepdeck_server.api.refusals import Refusal
 
@@ -70,7 +70,7 @@ class Watch(UserInput):
     type: Literal["watch"]
     cluster: str | None
     """null asks for none."""
-    query: Query = Query()
+    query: PanelQuery = PanelQuery()
 
 
 class ClustersMessage(ClusterList):
@@ -81,12 +81,12 @@ class ClustersMessage(ClusterList):
     """The server's clock, by which the times in the list are to be read. A browser's may differ."""
 
 
-class PictureMessage(Shape):
+class PanelDataMessage(Shape):
     """The watched cluster. Each replaces the one before, so a page that missed some has lost nothing."""
 
     type: Literal["picture"] = "picture"
     cluster: str
-    picture: Picture
+    picture: PanelData
 
 
 class EndedMessage(Shape):
@@ -104,6 +104,8 @@ class FailureMessage(Refusal):
 
 
 class LiveMessage(
-    RootModel[Annotated[ClustersMessage | PictureMessage | EndedMessage | FailureMessage, Field(discriminator="type")]]
+    RootModel[
+        Annotated[ClustersMessage | PanelDataMessage | EndedMessage | FailureMessage, Field(discriminator="type")]
+    ]
 ):
     """Anything that the WebSocket sends."""

@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 from hepdeck_cache import plugin, spec
-from hepdeck_testbed.facility_app import FacilityApp
+from hepdeck_testbed.services.facility_app import FacilityApp
 from hepdeck_testbed.waiting import until
 
 

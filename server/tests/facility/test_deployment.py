@@ -13,7 +13,7 @@ import pytest
 
 from hepdeck_server.facility import audit, database
 from hepdeck_server.facility.database import Database, StateError
-from hepdeck_testbed.facility_app import HEPDECK
+from hepdeck_testbed.services.facility_app import HEPDECK
 from hepdeck_testbed.waiting import until
 
 DEPLOY = Path(__file__).parents[3] / "docs/deploy"

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from schemathesis import GenerationMode
 from schemathesis.checks import not_a_server_error
 
-from hepdeck_model.file_lists import MAX_FILES
+from hepdeck_model.text.file_lists import MAX_FILES
 
 
 @pytest.mark.slow

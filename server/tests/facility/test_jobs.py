@@ -8,7 +8,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from hepdeck_cache import plugin
 from hepdeck_testbed.datasets.dimuon import dimuon_files
-from hepdeck_testbed.facility_app import HEPDECK
+from hepdeck_testbed.services.facility_app import HEPDECK
 from hepdeck_testbed.waiting import until
 
 

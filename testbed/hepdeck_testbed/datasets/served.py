@@ -6,12 +6,12 @@ import os
 import zlib
 from pathlib import Path
 
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 from hepdeck_testbed.datasets.b_decays import b_decay_files
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.datasets.top import top_files
 from hepdeck_testbed.errors import ServiceError
-from hepdeck_testbed.origin import Origin
+from hepdeck_testbed.services.origin import Origin
 
 # Below the range from which Linux hands out free ports.
 _PORTS = range(20_000, 32_000)

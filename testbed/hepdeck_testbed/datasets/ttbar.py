@@ -10,9 +10,9 @@ from pathlib import Path
 
 import numpy as np
 
-from hepdeck_testbed.confine import find_program
 from hepdeck_testbed.datasets.keep import dataset_paths, keep, link_or_copy
 from hepdeck_testbed.datasets.tree import Array, Cluster, by_falling_pt, collection, write_events
+from hepdeck_testbed.processes.confine import find_program
 
 TITLE = "Simulated ttbar-like events from the hepdeck testbed; not recorded data"
 CLUSTER_SIZE = 20_000

@@ -13,10 +13,10 @@ from typing import Any
 import boto3
 from botocore.config import Config
 
-from hepdeck_testbed import loopback
-from hepdeck_testbed.daemon import Daemon
-from hepdeck_testbed.minio import Minio
+from hepdeck_testbed.network import loopback
 from hepdeck_testbed.platforms import node
+from hepdeck_testbed.processes.daemon import Daemon
+from hepdeck_testbed.services.minio import Minio
 
 
 class Lambda:

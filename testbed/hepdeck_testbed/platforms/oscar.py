@@ -18,10 +18,10 @@ from typing import Any
 
 import yaml
 
-from hepdeck_engine.runners.runner import Runner
-from hepdeck_testbed import loopback
-from hepdeck_testbed.minio import Minio
+from hepdeck_engine.worker.runner_process import Runner
+from hepdeck_testbed.network import loopback
 from hepdeck_testbed.platforms import node
+from hepdeck_testbed.services.minio import Minio
 
 _DEFINITION = Path(__file__).parents[3] / "docs/deploy/oscar/services.yaml"
 _JOBS_PER_SERVICE = 4

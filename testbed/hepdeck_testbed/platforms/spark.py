@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
 
-from hepdeck_testbed.daemon import Daemon
 from hepdeck_testbed.platforms import node
-from hepdeck_testbed.pool import free_ports
+from hepdeck_testbed.processes.daemon import Daemon
+from hepdeck_testbed.services.pool import free_ports
 
 _HOST = "127.0.0.1"
 _JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # starts in half the time

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable
 from multiprocessing.pool import Pool
 from random import Random
 
-from hepdeck_backends import run_store
+from hepdeck_backends.state import run_store
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.soak.analyses import Analyses
 from hepdeck_testbed.soak.faults import FAULTS, Fault

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import psutil
 
-from hepdeck_backends import clusters, directory
-from hepdeck_testbed.facility_app import FacilityApp
-from hepdeck_testbed.jupyter import JupyterServer
-from hepdeck_testbed.origin import Origin
-from hepdeck_testbed.relay import Relay
-from hepdeck_testbed.slurm import Slurm
+from hepdeck_backends.client import clusters
+from hepdeck_backends.state import cluster_directory
+from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.services.facility_app import FacilityApp
+from hepdeck_testbed.services.jupyter import JupyterServer
+from hepdeck_testbed.services.origin import Origin
+from hepdeck_testbed.services.slurm import Slurm
 
 CLUSTER = "soak"
 WORKERS = 2
@@ -35,7 +36,7 @@ _MODULES = {
     "hepdeck_backends.supervisor": "supervisor",
     "hepdeck_backends.job": "job",
     "hepdeck_backends.worker": "worker",
-    "hepdeck_engine.runners.parent": "runner",
+    "hepdeck_engine.runner_parent": "runner",
     "jupyter_server": "Jupyter server",
     "facility": "facility app",
     "--multiprocessing-fork": "kernel",
@@ -80,7 +81,7 @@ def running(scratch: Path, disk: Path) -> Iterator[Site]:
 
 
 def _stop_what_is_left() -> None:
-    for name in directory.names():
+    for name in cluster_directory.names():
         clusters.blocking(clusters.stop(name))
 
 

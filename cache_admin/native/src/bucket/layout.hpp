@@ -1,4 +1,4 @@
-// The keys of an object cache, as docs/object-cache.md specifies them. It touches no object with another key.
+// The keys of an object cache, as docs/user/object-cache.md specifies them. It touches no object with another key.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// The user's grid credentials, by the rules of docs/credentials.md. hepdeck_backends.credentials follows the same.
+// The user's grid credentials, by the rules of docs/user/credentials.md. hepdeck_backends.credentials follows the same.
 #pragma once
 
 #include "http/client.hpp"

@@ -1,4 +1,4 @@
-// The bytes of a segment, as docs/journal-format.md specifies them. No I/O.
+// The bytes of a segment, as docs/reference/journal-format.md specifies them. No I/O.
 #pragma once
 
 #include <optional>

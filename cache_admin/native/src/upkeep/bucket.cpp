@@ -1,4 +1,4 @@
-// The C function through which `hepdeck_cache.bucket` looks after an object cache. See upkeep/answer.hpp.
+// The C function through which `hepdeck_cache.bucket.tier` looks after an object cache. See upkeep/answer.hpp.
 #include <cmath>
 
 #include "bucket/inspection.hpp"

@@ -1,4 +1,4 @@
-// The C functions through which `hepdeck_cache.journal` looks after a journal. See upkeep/answer.hpp.
+// The C functions through which `hepdeck_cache.journal.tier` looks after a journal. See upkeep/answer.hpp.
 #include <algorithm>
 
 #include "base/free_space.hpp"

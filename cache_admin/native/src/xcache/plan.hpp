@@ -9,7 +9,7 @@
 
 namespace hepdeck::xcache {
 
-/// What `hepdeck_cache.xcache` has checked and passed on.
+/// What `hepdeck_cache.xcache.tier` has checked and passed on.
 struct Setup {
   /// root://host:port
   std::string url;

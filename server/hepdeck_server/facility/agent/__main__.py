@@ -8,10 +8,10 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from hepdeck_backends.facility.client import Nothing
+from hepdeck_backends.facility_client.client import Nothing
 from hepdeck_model import configuration
 from hepdeck_model.errors import Error
-from hepdeck_model.facility.origins import Place
+from hepdeck_model.facility.origins import AllowedOrigin
 from hepdeck_server.facility.agent import reading, served
 from hepdeck_server.facility.agent.link import Link
 from hepdeck_server.facility.agent.watching import Watcher
@@ -22,7 +22,7 @@ from hepdeck_server.facility.agents.messages import MAX_NOTE, Answer, Question, 
 async def serve(url: str, tiers: list[served.Served]) -> None:
     """Until it is cancelled."""
     settings = configuration.load().facility()
-    origins, link = list(map(Place.of, settings.origins)), Link(url)
+    origins, link = list(map(AllowedOrigin.of, settings.origins)), Link(url)
     watchers = [Watcher(link, each, settings.scan_seconds) for each in tiers]
     # So that a tier that hangs leaves threads for the others.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(8 + 4 * len(tiers)))

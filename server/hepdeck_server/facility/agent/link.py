@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 
-from hepdeck_backends.facility.client import Facility
+from hepdeck_backends.facility_client.client import Facility
 from hepdeck_model.errors import Error
 from hepdeck_model.shape import Shape
 from hepdeck_server.facility.agents.lines import LONGEST_WAIT

@@ -7,27 +7,27 @@ from pathlib import Path
 
 from hepdeck_cache import plugin, spec
 from hepdeck_cache.tier import Tier
-from hepdeck_engine.runners.alone import Alone
-from hepdeck_engine.runners.slot import TaskCancelledError
+from hepdeck_engine.kernel.local_executor import LocalExecutor
+from hepdeck_engine.worker.slot import TaskCancelledError
 from hepdeck_model.contents import ColumnMap
 from hepdeck_model.errors import CacheError, InputError
-from hepdeck_model.facility.origins import Place, objection
+from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_server.facility.caches.messages import MappedFile
 
 
 class Warmer:
     """Reads with ROOT, as a cluster's warming does, so that an analysis finds all that it needs."""
 
-    def __init__(self, cache: spec.Cache, origins: list[Place]) -> None:
+    def __init__(self, cache: spec.Cache, origins: list[AllowedOrigin]) -> None:
         mounts = tuple("/" + "/".join(origin.parts) for origin in origins if not origin.protocol)
         self._cache = replace(cache, mounts=mounts)
         self._origins = origins
-        self._running: tuple[Alone, tempfile.TemporaryDirectory[str]] | None = None
+        self._running: tuple[LocalExecutor, tempfile.TemporaryDirectory[str]] | None = None
 
     def warm(self, url: str, columns: list[str], tree: str | None) -> int | None:
         """Gives the bytes fetched, or None if it was interrupted."""
         from hepdeck_cache.columns import read_layout
-        from hepdeck_engine.warming import warming
+        from hepdeck_engine.kernel.warming import warming
 
         _check(self._origins, url)
         if read_layout(url, tree).has_friends:
@@ -35,7 +35,7 @@ class Warmer:
         if not self._running:
             spec.prepare(self._cache)
             directory = tempfile.TemporaryDirectory(prefix="hepdeck-agent-", ignore_cleanup_errors=True)
-            self._running = Alone(Path(directory.name), partial(plugin.environment, self._cache)), directory
+            self._running = LocalExecutor(Path(directory.name), partial(plugin.environment, self._cache)), directory
         run = warming(self._running[0], [url], columns, tree)
         try:
             run.carry_out(lambda _: None)
@@ -58,7 +58,7 @@ class Warmer:
             running[1].cleanup()
 
 
-def column_map(tier: Tier, origins: list[Place], url: str, tree: str | None) -> MappedFile:
+def column_map(tier: Tier, origins: list[AllowedOrigin], url: str, tree: str | None) -> MappedFile:
     from hepdeck_cache import columns, coverage
 
     _check(origins, url)
@@ -71,6 +71,6 @@ def column_map(tier: Tier, origins: list[Place], url: str, tree: str | None) -> 
     return MappedFile(trees=trees, map=ColumnMap(url=url, tree=layout.name, entries=layout.entries, columns=mapped))
 
 
-def _check(origins: list[Place], url: str) -> None:
+def _check(origins: list[AllowedOrigin], url: str) -> None:
     if why := objection(origins, url):
         raise InputError(f"The agent may not read this file: {why}.")

@@ -4,7 +4,7 @@ import logging
 import socket
 from dataclasses import dataclass, replace
 
-from hepdeck_backends import named_caches
+from hepdeck_backends.state import named_caches
 from hepdeck_cache.spec import Cache
 from hepdeck_cache.tier import Tier
 from hepdeck_model import configuration

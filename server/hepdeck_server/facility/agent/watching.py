@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
-from hepdeck_backends.facility.client import Nothing
+from hepdeck_backends.facility_client.client import Nothing
 from hepdeck_cache.xcache import server
 from hepdeck_model.contents import CachedFile, TierUsage
 from hepdeck_model.errors import CacheError, UnsupportedError

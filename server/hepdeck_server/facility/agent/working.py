@@ -7,7 +7,7 @@ from dataclasses import replace
 from hepdeck_cache import spec
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import CacheError, Error
-from hepdeck_model.facility.origins import Place
+from hepdeck_model.facility.origins import AllowedOrigin
 from hepdeck_server.facility.agent.link import Link
 from hepdeck_server.facility.agent.reading import Warmer
 from hepdeck_server.facility.agent.watching import Watcher
@@ -17,7 +17,7 @@ _ASK_SECONDS = 1
 
 
 class Worker:
-    def __init__(self, link: Link, watcher: Watcher, origins: list[Place]) -> None:
+    def __init__(self, link: Link, watcher: Watcher, origins: list[AllowedOrigin]) -> None:
         self._link = link
         self._watcher = watcher
         self._tier = watcher.served.tier

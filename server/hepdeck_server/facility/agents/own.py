@@ -6,7 +6,7 @@ import sys
 from contextlib import suppress
 
 from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, without_secrets
-from hepdeck_backends.facility.client import TOKEN_VARIABLE
+from hepdeck_backends.facility_client.client import TOKEN_VARIABLE
 
 _log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 import asyncio
 from http import HTTPStatus
 
-from hepdeck_model.facility.origins import Place, objection
+from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_server.api.refusals import ForbiddenError, NotFoundError
 from hepdeck_server.facility.agent import served
 from hepdeck_server.facility.caches import history, index, tiers, uses
@@ -62,7 +62,7 @@ class ColumnsHandler(Handler):
     async def get(self, query: ColumnsQuery) -> MappedFile:
         """Tell which columns and entries of one file are cached."""
         file = await self.database.read(index.one, query.file)
-        if why := objection(map(Place.of, self.facility.settings.origins), file["url"]):
+        if why := objection(map(AllowedOrigin.of, self.facility.settings.origins), file["url"]):
             raise ForbiddenError(f"The map needs the file's layout, which may not be read: {why}.")
         return await self.facility.agents.ask(file["node"] or "", file["tier"], file["url"], query.tree)
 

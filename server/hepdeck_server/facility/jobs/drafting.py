@@ -6,10 +6,10 @@ from typing import Any
 
 from hepdeck_model.configuration import Configuration
 from hepdeck_model.errors import CacheError, InputError
-from hepdeck_model.facility.origins import Place, objection
+from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_model.shape import suggestion
-from hepdeck_model.sizes import format_size
-from hepdeck_model.urls import redact
+from hepdeck_model.text.sizes import format_size
+from hepdeck_model.text.urls import redact
 from hepdeck_server.api.refusals import ForbiddenError
 from hepdeck_server.facility.caches import index, tiers
 from hepdeck_server.facility.caches.addresses import address
@@ -157,7 +157,7 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
 
 
 def _add_warmings(db: Connection, job: int, facility: Facility, request: JobRequest, able: list[TierState]) -> None:
-    origins = list(map(Place.of, facility.settings.origins))
+    origins = list(map(AllowedOrigin.of, facility.settings.origins))
     named = _named(db, request)
     for url, _, _ in named:
         if why := objection(origins, url):

@@ -5,9 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from hepdeck_model.clusters import Size
-from hepdeck_model.file_lists import MAX_FILES
 from hepdeck_model.shape import Shape, UserInput
-from hepdeck_model.sizes import parse_size
+from hepdeck_model.text.file_lists import MAX_FILES
+from hepdeck_model.text.sizes import parse_size
 from hepdeck_server.facility.caches.messages import JobKind
 from hepdeck_server.facility.messages import Paging
 

@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from hepdeck_model.sizes import format_size, parse_size
+from hepdeck_model.text.sizes import format_size, parse_size
 from hepdeck_server.api.refusals import ForbiddenError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.database import Connection

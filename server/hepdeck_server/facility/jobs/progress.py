@@ -5,7 +5,7 @@ import sqlite3
 import time
 
 from hepdeck_model.errors import CacheError
-from hepdeck_model.sizes import format_size
+from hepdeck_model.text.sizes import format_size
 from hepdeck_server.api.refusals import ForbiddenError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.agents.messages import Order, Outcome, Outcomes, Work

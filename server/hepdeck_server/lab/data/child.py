@@ -1,6 +1,6 @@
 """The process that carries out errands, so that ROOT's start and its crashes stay out of the server.
 
-It reads an Order or the word "cancel" from each line of its input, and writes an Errand for each change.
+It reads an Order or the word "cancel" from each line of its input, and writes an BackgroundOperation for each change.
 """
 
 import os
@@ -13,16 +13,17 @@ from functools import partial
 from queue import SimpleQueue
 from typing import TextIO
 
-from hepdeck_backends import caches, tls_errors
-from hepdeck_backends.executor import ClusterExecutor
+from hepdeck_backends.caches.cache import cache_of_cluster
+from hepdeck_backends.client.executor import ClusterExecutor
+from hepdeck_backends.transport import tls_errors
 from hepdeck_cache import plugin, spec
-from hepdeck_engine.observed import Observed
+from hepdeck_engine.kernel.observed import ObservedExecutor
 from hepdeck_model.errors import Error, RunCancelledError
 from hepdeck_model.histograms import Histogram, Quantity
 from hepdeck_model.records import RunRecord
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 from hepdeck_server.lab.data import size_filter
-from hepdeck_server.lab.data.messages import Errand, Order
+from hepdeck_server.lab.data.messages import BackgroundOperation, Order
 from hepdeck_server.lab.data.notebook_code import notebook_code
 
 
@@ -31,7 +32,7 @@ class _Work:
         self.cancelled = threading.Event()
         self._order = order
         self._answers = answers
-        self._errand = Errand(id=order.id)
+        self._errand = BackgroundOperation(id=order.id)
         self._observing = lambda: nullcontext(self._watch)
 
     def carry_out(self) -> None:
@@ -42,7 +43,7 @@ class _Work:
                     self._plot(executor, order.work)
                 else:
                     self._begin("Warming")
-                    cache = caches.of_cluster(executor, say=self._remark, observing=self._observing)
+                    cache = cache_of_cluster(executor, say=self._remark, observing=self._observing)
                     cache.warm(order.patterns, order.work, order.tree)
         except RunCancelledError:
             self._send(state="cancelled")
@@ -55,14 +56,14 @@ class _Work:
 
     def _plot(self, executor: ClusterExecutor, quantity: Quantity) -> None:
         self._begin("Starting ROOT")
-        from hepdeck_engine.rdf import histogram
-        from hepdeck_engine.rdf.frames import Frames
+        from hepdeck_engine.rdf.kernel import histogram
+        from hepdeck_engine.rdf.kernel.frames import Frames
 
         self._begin("Compiling")
         order, cache = self._order, executor.record.cache
         if not executor.shares_cache:
             cache = replace(spec.resolve(None), mounts=cache.mounts, offline=cache.offline)
-        frames = Frames(Observed(executor, self._observing), partial(plugin.reading_through, cache))
+        frames = Frames(ObservedExecutor(executor, self._observing), partial(plugin.reading_through, cache))
         filled, derivation = histogram.fill(frames.make(order.tree, order.patterns), quantity, self._tell)
         code = notebook_code(order.cluster, order.patterns, order.tree or "", quantity.text, derivation, filled)
         self._note(histogram=filled, code=code)

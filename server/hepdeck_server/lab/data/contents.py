@@ -4,12 +4,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from hepdeck_backends import caches, named_caches
-from hepdeck_backends.executor import ClusterExecutor
+from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
+from hepdeck_backends.client.executor import ClusterExecutor
+from hepdeck_backends.state import named_caches
 from hepdeck_model import configuration
 from hepdeck_model.contents import CachedColumn, CachedFile, ColumnMap
 from hepdeck_model.errors import CacheError, ClusterError, InputError
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 from hepdeck_server.lab.data import pasted
 from hepdeck_server.lab.data.messages import (
     CacheChoice,
@@ -27,14 +28,14 @@ from hepdeck_server.lab.data.messages import (
 
 
 @contextmanager
-def opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[caches.Cache]:
+def opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[Cache]:
     say = (remarks if remarks is not None else []).append
     kind = "reuse" if source.reuse else None
     if source.cluster:
         with closing(ClusterExecutor(source.cluster)) as executor:
-            yield caches.of_cluster(executor, kind=kind, say=say)
+            yield cache_of_cluster(executor, kind=kind, say=say)
     else:
-        yield caches.named(source.cache, kind=kind, say=say)
+        yield named_cache(source.cache, kind=kind, say=say)
 
 
 def choices() -> CacheChoices:

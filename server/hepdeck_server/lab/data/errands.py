@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import IO, Self
 
 from hepdeck_model.errors import RunError
-from hepdeck_model.urls import redact
-from hepdeck_server.lab.data.messages import Errand, Order
+from hepdeck_model.text.urls import redact
+from hepdeck_server.lab.data.messages import BackgroundOperation, Order
 
 MAX_RUNNING = 4
 IDLE_SECONDS = 600.0
@@ -52,14 +52,14 @@ class _Child:
         assert self._process.stdin
         self._process.stdin.write(f"{line}\n".encode())
 
-    async def carry_out(self, order: Order, show: Callable[[Errand], None]) -> Errand:
+    async def carry_out(self, order: Order, show: Callable[[BackgroundOperation], None]) -> BackgroundOperation:
         """Gives the errand's last state, also if the process dies."""
         assert self._process.stdout
         self.errands += 1
         self._log.truncate(0)
         self.send(order.model_dump_json())
         while (line := await self._process.stdout.readline()).endswith(b"\n"):
-            errand = Errand.model_validate_json(line)
+            errand = BackgroundOperation.model_validate_json(line)
             if errand.state == "running":
                 show(errand)
             else:
@@ -68,7 +68,9 @@ class _Child:
         code = await self._process.wait()
         how = f"was ended by a signal ({signal.strsignal(-code)})" if code < 0 else f"crashed with status {code}"
         error = f"The process that did this {how}. Try again: a new one will start."
-        return Errand(id=order.id, state="failed", error=error, details=self._printed()[-2000:].strip() or None)
+        return BackgroundOperation(
+            id=order.id, state="failed", error=error, details=self._printed()[-2000:].strip() or None
+        )
 
     def end(self) -> None:
         with suppress(ProcessLookupError):
@@ -87,21 +89,21 @@ class Errands:
     """Each running errand has a child to itself. One child waits for the next, since ROOT takes seconds to start."""
 
     def __init__(self) -> None:
-        self._errands: dict[str, Errand] = {}
+        self._errands: dict[str, BackgroundOperation] = {}
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._busy: dict[str, _Child] = {}
         self._idle: tuple[_Child, asyncio.TimerHandle] | None = None
 
-    def begin(self, order: Order) -> Errand:
+    def begin(self, order: Order) -> BackgroundOperation:
         if sum(errand.state == "running" for errand in self._errands.values()) >= MAX_RUNNING:
             raise RunError(f"{MAX_RUNNING} plots or warmings are running already. Wait for one, or cancel it.")
         for old in [name for name in self._errands if name not in self._tasks][:-_REMEMBERED]:
             del self._errands[old]
-        self._errands[order.id] = Errand(id=order.id)
+        self._errands[order.id] = BackgroundOperation(id=order.id)
         self._tasks[order.id] = asyncio.create_task(self._carry_out(order))
         return self._errands[order.id]
 
-    def get(self, name: str) -> Errand:
+    def get(self, name: str) -> BackgroundOperation:
         if name not in self._errands:
             raise RunError("The Jupyter server no longer knows of this. It may have restarted. Try again.")
         return self._errands[name]
@@ -116,7 +118,7 @@ class Errands:
         if child := self._busy.get(name):
             child.end()
 
-    def _show(self, errand: Errand) -> None:
+    def _show(self, errand: BackgroundOperation) -> None:
         if self._errands[errand.id].state == "running":
             self._errands[errand.id] = errand
 
@@ -129,7 +131,9 @@ class Errands:
                 del self._busy[order.id]
             self._rest(child)
         except (OSError, ValueError) as error:
-            self._show(Errand(id=order.id, state="failed", error=f"The process for this does not work: {error}"))
+            self._show(
+                BackgroundOperation(id=order.id, state="failed", error=f"The process for this does not work: {error}")
+            )
         finally:
             del self._tasks[order.id]
             if broken := self._busy.pop(order.id, None):

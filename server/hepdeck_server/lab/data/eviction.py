@@ -9,10 +9,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext
 
-from hepdeck_backends import caches
-from hepdeck_backends.executor import ClusterExecutor
+from hepdeck_backends.caches.cache import cache_of_cluster, named_cache
+from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_cache.tier import Tier
-from hepdeck_engine.placement import Lane
+from hepdeck_engine.kernel.scheduling.placement import CacheGroup
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import CacheError
 from hepdeck_server.lab.data import contents
@@ -26,8 +26,8 @@ class _OneNodeExecutor(ClusterExecutor):
 
     node: str | None = None
 
-    def lanes(self) -> list[Lane]:
-        if not (found := [lane for lane in super().lanes() if lane.cache == self.node]):
+    def cache_groups(self) -> list[CacheGroup]:
+        if not (found := [group for group in super().cache_groups() if group.cache == self.node]):
             raise CacheError(f"No worker of {self.name!r} is on {self.node} any more. Refresh the list.")
         return found
 
@@ -77,7 +77,7 @@ def _on_copies(source: CacheSource, copies: Iterable[CachedCopy | CachedFile], *
         for (kind, node), names in places.items():
             if executor:
                 executor.node = node
-            cache = caches.of_cluster(executor, kind=kind) if executor else caches.named(source.cache, kind=kind)
+            cache = cache_of_cluster(executor, kind=kind) if executor else named_cache(source.cache, kind=kind)
             found += cache._labelled(_on_tier, names, remove)
     return found
 

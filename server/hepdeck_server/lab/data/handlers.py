@@ -5,19 +5,19 @@ import uuid
 from http import HTTPStatus
 from pathlib import Path
 
-from hepdeck_backends import clusters
+from hepdeck_backends.client import clusters
 from hepdeck_model.contents import FilePage
 from hepdeck_model.histograms import Quantity
 from hepdeck_server.lab.data import contents, eviction, pasted
 from hepdeck_server.lab.data.errands import Errands
 from hepdeck_server.lab.data.listings import Listings
 from hepdeck_server.lab.data.messages import (
+    BackgroundOperation,
     CacheChoices,
     CacheSource,
     ColumnsRequest,
     Dataset,
     DatasetRequest,
-    Errand,
     Evicted,
     EvictRequest,
     FileColumns,
@@ -39,7 +39,7 @@ class _DataHandler(Handler):
         self.listings: Listings = self.settings.setdefault("hepdeck_listings", Listings())
         self.root = Path(self.settings["server_root_dir"]).expanduser()
 
-    async def begin(self, request: PlotRequest | WarmRequest, work: Quantity | list[str]) -> Errand:
+    async def begin(self, request: PlotRequest | WarmRequest, work: Quantity | list[str]) -> BackgroundOperation:
         await clusters.status(request.cluster)
         patterns = (await asyncio.to_thread(pasted.read, request.text, self.root)).patterns
         order = Order(id=uuid.uuid4().hex, cluster=request.cluster, patterns=patterns, tree=request.tree, work=work)
@@ -55,14 +55,14 @@ class DatasetHandler(_DataHandler):
 
 class PlotsHandler(_DataHandler):
     @operation(HTTPStatus.CREATED)
-    async def post(self, body: PlotRequest) -> Errand:
+    async def post(self, body: PlotRequest) -> BackgroundOperation:
         """Begin to fill a histogram on a cluster. Its expressions are C++, and run as the user."""
         return await self.begin(body, body.quantity)
 
 
 class WarmingsHandler(_DataHandler):
     @operation(HTTPStatus.CREATED)
-    async def post(self, body: WarmRequest) -> Errand:
+    async def post(self, body: WarmRequest) -> BackgroundOperation:
         """Begin to read some columns of some files into a cluster's cache."""
         return await self.begin(body, body.columns)
 
@@ -76,7 +76,7 @@ class WarmPreviewHandler(_DataHandler):
 
 class ErrandHandler(_DataHandler):
     @operation()
-    async def get(self, errand: str) -> Errand:
+    async def get(self, errand: str) -> BackgroundOperation:
         """Tell how far a plot or a warming is."""
         return self.errands.get(errand)
 

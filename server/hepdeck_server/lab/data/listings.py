@@ -4,7 +4,7 @@ import asyncio
 import sys
 from collections.abc import Callable, Hashable
 
-from hepdeck_cache import upkeep
+from hepdeck_cache import maintenance
 from hepdeck_model.contents import CachedFile, FilePage, FileQuery
 from hepdeck_server.lab.data import contents
 from hepdeck_server.lab.data.messages import ListingQuery
@@ -43,5 +43,5 @@ class Listings:
         everything = FileQuery.model_construct(
             search=query.search, sort=query.sort, descending=query.descending, limit=sys.maxsize
         )
-        found = await self._sorted.get((reading, everything), lambda: upkeep.page(files, everything).files)
+        found = await self._sorted.get((reading, everything), lambda: maintenance.page(files, everything).files)
         return FilePage(files=found[query.offset : query.offset + query.limit], total=len(found))

@@ -5,10 +5,10 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from hepdeck_model.contents import CachedFile, ColumnMap, FileQuery, TierUsage
-from hepdeck_model.file_lists import MAX_FILES
 from hepdeck_model.histograms import Histogram, Quantity
 from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.text.file_lists import MAX_FILES
 
 
 class CacheSource(UserInput):
@@ -150,7 +150,7 @@ class WarmPreview(Shape):
     """With the one before, of the columns in the first file. null if the cache cannot tell."""
 
 
-class Errand(Shape):
+class BackgroundOperation(Shape):
     """A plot or a warming, which a child process of the server carries out."""
 
     id: str

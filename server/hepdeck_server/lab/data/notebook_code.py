@@ -1,7 +1,7 @@
 """The notebook code that makes the same histogram as the dataset view."""
 
 from hepdeck_model.histograms import Derivation, Histogram
-from hepdeck_model.urls import redact
+from hepdeck_model.text.urls import redact
 from hepdeck_server.lab.data.pasted import QUERIES_LEFT_OUT
 
 

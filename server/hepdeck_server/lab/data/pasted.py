@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hepdeck_cache import locations
-from hepdeck_model import file_lists
 from hepdeck_model.errors import InputError
-from hepdeck_model.globs import absolute, split_query
-from hepdeck_model.urls import redact
+from hepdeck_model.text import file_lists
+from hepdeck_model.text.globs import absolute, split_query
+from hepdeck_model.text.urls import redact
 
 MAX_FILES = 10_000
 QUERIES_LEFT_OUT = "# Queries and passwords are left out of these URLs. Add them again if the origin needs them."

@@ -2,7 +2,7 @@
 
 import asyncio
 
-from hepdeck_backends.facility import client, register
+from hepdeck_backends.facility_client import client, register
 from hepdeck_model.facility.datasets import DatasetPage, DatasetQuery, NameQuery, RegisteredDefinition
 from hepdeck_model.shape import Shape
 from hepdeck_server.lab.operation import Handler, operation

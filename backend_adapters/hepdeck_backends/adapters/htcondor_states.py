@@ -1,0 +1,45 @@
+"""What HTCondor's job ads say about a job."""
+
+import json
+import signal
+from typing import Any
+
+from hepdeck_backends.adapters.backend import JobReport
+
+ATTRIBUTES = (
+    "ClusterId,ProcId,JobStatus,NumJobStarts,RemoteHost,LastRemoteHost,LastRejMatchReason,VacateReason,"
+    "HoldReason,HoldReasonCode,RemoveReason,ExitCode,ExitBySignal,ExitSignal"
+)
+
+_IDLE, _REMOVED, _COMPLETED, _HELD, _SUSPENDED = 1, 3, 4, 5, 7
+_DURATION_EXCEEDED = (46, 47)
+
+
+def parse(listing: str) -> dict[str, JobReport]:
+    """By job id, from condor_q or condor_history with -json. For no jobs they print nothing, and not []."""
+    return {f"{ad['ClusterId']}.{ad['ProcId']}": _report(ad) for ad in json.loads(listing.strip() or "[]")}
+
+
+def _report(ad: dict[str, Any]) -> JobReport:
+    status = ad["JobStatus"]
+    slot = ad.get("RemoteHost") or ad.get("LastRemoteHost")
+    node = slot.rpartition("@")[2] if slot else None
+    if status == _IDLE:
+        return JobReport("queued", _why_idle(ad))
+    if status == _HELD:
+        # HTCondor holds a job at its walltime. To us it has ended, and is to be removed and replaced.
+        is_over = ad.get("HoldReasonCode") in _DURATION_EXCEEDED
+        return JobReport("ended" if is_over else "held", ad.get("HoldReason"), node)
+    if status == _REMOVED:
+        return JobReport("ended", f"removed {ad.get('RemoveReason', '')}".strip(), node)
+    if status == _COMPLETED and ad.get("ExitBySignal"):
+        return JobReport("ended", signal.strsignal(ad["ExitSignal"]), node)
+    if status == _COMPLETED:
+        return JobReport("ended", None, node, ad.get("ExitCode"))
+    return JobReport("running", "suspended" if status == _SUSPENDED else None, node)
+
+
+def _why_idle(ad: dict[str, Any]) -> str | None:
+    if ad.get("NumJobStarts"):  # a pre-empted job goes back into the queue by itself
+        return f"evicted, and to be started again. {ad.get('VacateReason', '')}".strip()
+    return ad.get("LastRejMatchReason", "").strip() or None

@@ -1,0 +1,78 @@
+"""What a run and its services write into the bucket, all sealed with the signing key.
+
+map/RUN.JOB, reduce/RUN.JOB    a Job; its appearance starts the mapper or the reducer
+runs/RUN/lease                 renewed while the run goes on
+runs/RUN/functions             its Functions
+runs/RUN/claims/NAME           who makes one does that job or merge, and any other leaves it
+runs/RUN/orders/BASIS          a Job for the reducer that is running
+runs/RUN/results/SPAN/BASIS    a Result
+runs/RUN/news/JOB/NUMBER       News, or with a name that ends in ALIVE only a sign of life; removed once seen
+"""
+
+from dataclasses import dataclass, field
+
+from hepdeck_backends.adapters.oscar.tree import Node, Span
+from hepdeck_backends.credentials.files import Contents
+from hepdeck_backends.state.launch import WorkerLaunch
+from hepdeck_engine.tasks import Plan, Task
+from hepdeck_model.errors import ClusterError
+from hepdeck_model.records import TaskRecord
+
+MAP, REDUCE = "map/", "reduce/"
+FUNCTIONS, CLAIMS, ORDERS, RESULTS, NEWS = "functions", "claims/", "orders/", "results/", "news/"
+ALIVE = "alive"
+
+LEASE_SECONDS = 5
+"""How often it is renewed."""
+STALE_SECONDS = 60
+"""A lease that has not been renewed for this long belongs to a supervisor that has died."""
+
+_SHORTEST_KEY = 32
+
+
+@dataclass(frozen=True)
+class Functions:
+    plan: Plan
+    launch: WorkerLaunch
+    mappers_merge: bool
+    beat_seconds: float
+
+
+@dataclass(frozen=True)
+class Job:
+    task: Task
+    basis: str
+    inputs: tuple[Node, ...] = ()
+    credentials: Contents = field(default_factory=dict, repr=False)
+
+
+@dataclass(frozen=True)
+class Result:
+    node: Node
+    record: TaskRecord
+    partial: bytes
+
+
+@dataclass(frozen=True)
+class News:
+    """OSCAR pays no heed to how a script ends, so a job says it here."""
+
+    node: Node | None = None
+    record: TaskRecord | None = None
+    """With the one before, a result or a failure. Without both, the job has ended."""
+    refusal: str | None = None
+    """Why it cannot work for this run."""
+
+
+def results_in(span: Span | None) -> str:
+    return f"{RESULTS}{span.name if span else 'other'}/"
+
+
+def result_name(node: Node) -> str:
+    return results_in(node.span) + node.basis
+
+
+def signing_key(text: str) -> bytes:
+    if len(key := text.strip()) < _SHORTEST_KEY:
+        raise ClusterError(f"The signing key has fewer than {_SHORTEST_KEY} characters. Make one: openssl rand -hex 32")
+    return key.encode()

@@ -1,0 +1,1 @@
+"""What the adapters for Spark, Lambda and OSCAR share. These platforms have no Dask workers."""

@@ -1,0 +1,133 @@
+"""A slot in a process that the platform has started: a Spark Python worker, a Lambda container or an OSCAR job."""
+
+import hashlib
+import os
+import pickle
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from hepdeck_backends.credentials import files
+from hepdeck_backends.credentials.files import Contents
+from hepdeck_backends.state.cluster_directory import birth
+from hepdeck_backends.state.launch import WorkerLaunch
+from hepdeck_cache import plugin
+from hepdeck_cache.tier import Tier
+from hepdeck_engine import versions
+from hepdeck_engine.tasks import Plan, Task
+from hepdeck_engine.worker.slot import Slot
+from hepdeck_model.errors import ClusterError, Error
+from hepdeck_model.records import TaskRecord
+
+_WATCH_SECONDS = 0.2
+
+
+class Post:
+    """Between two tasks, none of the user's credentials, headers or files is on its disk."""
+
+    def __init__(self, temporary: Path) -> None:
+        """Posts with the same directory share one start of ROOT."""
+        # Cling looks for the compiler on PATH.
+        os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+        shared = temporary / f"hepdeck-{os.geteuid()}"
+        shared.mkdir(mode=0o700, exist_ok=True)
+        if (status := shared.lstat()).st_uid != os.geteuid() or status.st_mode & 0o077:
+            raise ClusterError(f"{shared} must be a directory of the worker's own, with mode 700.")
+        for other in shared.glob("post-*"):  # of a process that was killed in the middle of a task
+            if not _is_alive(*other.name.split("-")[1:3]):
+                shutil.rmtree(other, ignore_errors=True)
+        own = f"post-{os.getpid()}-{birth(psutil.Process()):.2f}-"
+        self._directory = Path(tempfile.mkdtemp(prefix=own, dir=shared))
+        self._slot = Slot("A worker", shared, self._directory / "slot", self._environment)
+        self._orders: tuple[WorkerLaunch, str, int] | None = None
+        self._pointers: dict[str, str] = {}
+
+    def settle(self, launch: WorkerLaunch, node: str, number: int) -> None:
+        """Comes first. `node` and `number` stand for {node} and {worker}."""
+        if self._orders != (launch, node, number):
+            self._cache, self._reuse = launch.cache_at(node, number), launch.reuse_at(node, number)
+            self._orders = (launch, node, number)
+
+    def start(self) -> None:
+        self._slot.start()
+
+    def run(
+        self, plan: Plan, task: Task, inputs: list[bytes], credentials: Contents, must_stop: Callable[[], bool] = bool
+    ) -> tuple[TaskRecord, bytes]:
+        """Raises a TaskCancelledError soon after `must_stop` is true."""
+        with self._holding(credentials), self._watched(must_stop):
+            self.start()
+            versions.check(self._slot.name, self._slot.versions, plan.versions)
+            try:
+                return self._slot.run(plan, task, inputs)
+            finally:
+                self._slot.remove_files()
+
+    @contextmanager
+    def reading_here(self, credentials: Contents) -> Iterator[None]:
+        """Give this process a runner's environment, for good. That spares a task that needs no ROOT its start."""
+        with self._holding(credentials):
+            os.environ.update(self._environment(self._directory / "counters"))
+            yield
+
+    def on_cache(self, errand: bytes) -> bytes:
+        """From a pickled tier's kind, operation and arguments, the pickled list of what that yields, or its Error."""
+        kind, operation, arguments = pickle.loads(errand)
+        tiers: list[Tier] = [*self._cache.tiers, *([self._reuse] if self._reuse else [])]
+        try:
+            return pickle.dumps(list(operation(next(tier for tier in tiers if tier.kind == kind), *arguments)))
+        except Error as error:
+            return pickle.dumps(error)
+
+    def close(self) -> None:
+        self._slot.close()
+        shutil.rmtree(self._directory, ignore_errors=True)
+
+    def _environment(self, counters: Path) -> dict[str, str]:
+        return (
+            plugin.environment(self._cache, counters)
+            | (self._reuse.variables() if self._reuse else {})
+            | self._pointers
+        )
+
+    @contextmanager
+    def _holding(self, credentials: Contents) -> Iterator[None]:
+        directory = self._directory / "credentials"
+        try:
+            self._pointers = files.write(directory, credentials, {})
+            if credentials:
+                self._pointers[files.EDITION] = hashlib.sha256(repr(sorted(credentials.items())).encode()).hexdigest()
+            if "token" in credentials:
+                self._pointers["BEARER_TOKEN"] = ""
+            yield
+        finally:
+            shutil.rmtree(directory, ignore_errors=True)
+
+    @contextmanager
+    def _watched(self, must_stop: Callable[[], bool]) -> Iterator[None]:
+        is_over = threading.Event()
+
+        def watch() -> None:
+            while not is_over.wait(_WATCH_SECONDS):
+                if (busy := self._slot.busy) and not is_over.is_set() and must_stop():
+                    self._slot.cancel(busy)
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            is_over.set()
+
+
+def _is_alive(pid: str, born: str) -> bool:
+    """A container that starts again hands out the same process ids."""
+    try:
+        return abs(birth(psutil.Process(int(pid))) - float(born)) < 1
+    except (psutil.NoSuchProcess, ValueError):
+        return False

@@ -1,0 +1,267 @@
+"""One interface over every kind of cache, on this host or on a cluster's nodes. Everything here blocks.
+
+Dask and uproot are imported only where they are needed, so that a listing begins at once.
+"""
+
+import heapq
+import itertools
+import os
+import socket
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from hepdeck_backends.state import named_caches
+from hepdeck_cache import locations, maintenance
+from hepdeck_cache.reuse.store import ReuseStore
+from hepdeck_cache.spec import Cache as CacheSpec
+from hepdeck_cache.tier import Ranges, Tier
+from hepdeck_model.contents import (
+    CachedFile,
+    ColumnMap,
+    Coverage,
+    Eviction,
+    FileCoverage,
+    TierUsage,
+    Verdict,
+)
+from hepdeck_model.errors import CacheError, InputError, UnsupportedError
+from hepdeck_model.records import RunRecord
+from hepdeck_model.site import SiteSettings
+from hepdeck_model.text.file_lists import MAX_FILES
+from hepdeck_model.text.globs import absolute, split_query
+from hepdeck_model.text.urls import redact
+
+if TYPE_CHECKING:
+    from hepdeck_backends.client.executor import ClusterExecutor
+    from hepdeck_engine.kernel.observed import Observer
+
+type Texts = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def _to_stderr(remark: str) -> None:
+    print(f"hepdeck: {remark}", file=sys.stderr)
+
+
+class Cache:
+    """Made by `hepdeck.cache` or `Cluster.cache`. An operation applies to every tier that can do it."""
+
+    def __init__(
+        self,
+        spec: CacheSpec,
+        executor: "ClusterExecutor | None" = None,
+        *,
+        kind: str | None = None,
+        say: Callable[[str], None] = _to_stderr,
+        observing: "Callable[[], AbstractContextManager[Observer]] | None" = None,
+    ) -> None:
+        """Only the tier of `kind` counts, if one is given. `say` is told what was left undone, and why.
+
+        `observing` follows each warming, as in `ObservedExecutor`.
+        """
+        self._observing = observing
+        self._spec = spec
+        self._executor = executor
+        self._say = say
+        self._tiers = [tier for tier in spec.tiers if kind in (None, tier.kind)]
+        self._is_here = executor is None or executor.shares_cache
+        if kind == ReuseStore.kind:
+            store = named_caches.reuse_store(executor.record.site if executor else SiteSettings())
+            self._tiers, self._is_here = [store], executor is None or executor.shares_place(store.location)
+        if kind and not self._tiers:
+            raise InputError(f"The cache {spec} has no tier of the kind {kind!r}.")
+
+    def __repr__(self) -> str:
+        return f"<hepdeck.Cache {'+'.join(tier.location for tier in self._tiers) or 'off'}>"
+
+    @property
+    def reuse(self) -> "Cache":
+        """Your partial results and skims, by the files that they were made from."""
+        return Cache(self._spec, self._executor, kind=ReuseStore.kind, say=self._say)
+
+    def usage(self) -> list[TierUsage]:
+        """How full each tier is, on each node."""
+        return list(self._labelled(maintenance.usage))
+
+    def files(self, search: str = "") -> Iterator[CachedFile]:
+        """The most recently used first. `search` is a part of the URL, or the whole with wildcards."""
+        found = [_at(node, files) for _, node, files in self._each(maintenance.files, search)]
+        return heapq.merge(*found, key=lambda file: -(file.last_use or 0))
+
+    def columns(self, url: str | os.PathLike[str], tree: str | None = None) -> ColumnMap:
+        """Which columns and entries of one file are cached. Asks the origin for the file's layout."""
+        from hepdeck_cache import columns, coverage
+
+        url = absolute(os.fspath(url))
+        layout = columns.read_layout(url, tree)
+        places = _of_size(self._ranges([url])[url], layout.file_size)
+        cached = coverage.union(itertools.chain(*places.values()))
+        mapped = [coverage.cached_column(layout, column, cached) for column in layout.columns]
+        return ColumnMap(url=redact(url), tree=layout.name, entries=layout.entries, columns=mapped)
+
+    def coverage(
+        self,
+        urls: Texts,
+        columns: Texts = "*",
+        tree: str | None = None,
+        *,
+        progress: Callable[[list[str]], Iterable[str]] = iter,
+    ) -> Coverage:
+        """How much of `columns` of these files is cached, and where. Asks the origin for each file's layout."""
+        from hepdeck_cache import coverage
+        from hepdeck_cache.columns import read_layout
+
+        found, patterns = _files(urls), _texts(columns, "column")
+        held, nodes, files = self._ranges(found), Counter[str](), []
+        for url in progress(found):
+            layout = read_layout(url, tree)
+            wanted, places = coverage.needed(layout, layout.choose(patterns)), _of_size(held[url], layout.file_size)
+            here = +Counter({place: coverage.overlap(cached, wanted) for place, cached in places.items()})
+            cached = coverage.overlap(coverage.union(itertools.chain(*places.values())), wanted)
+            size = sum(stop - start for start, stop in wanted)
+            files.append(FileCoverage(url=redact(url), bytes=size, bytes_cached=cached, nodes=sorted(here)))
+            nodes += here
+        size, cached = sum(file.bytes for file in files), sum(file.bytes_cached for file in files)
+        return Coverage(bytes=size, bytes_cached=cached, nodes=dict(nodes), files=files)
+
+    def warm(self, urls: Texts, columns: Texts, tree: str | None = None) -> RunRecord:
+        """Read `columns` on the cluster, each chunk where a run will look for it. Only what is missing is fetched."""
+        from hepdeck_engine.kernel.observed import ObservedExecutor
+        from hepdeck_engine.kernel.warming import warming
+
+        self._require_tiers()
+        if self._executor is None:
+            raise InputError("Warming is done by a cluster's workers. Use cluster.cache.warm(...).")
+        executor = ObservedExecutor(self._executor, self._observing) if self._observing else self._executor
+        run = warming(executor, _files(urls), _texts(columns, "column"), tree)
+        run.carry_out(lambda _: None)
+        if run.record.entries and not (run.record.bytes_from_cache or run.record.bytes_from_origin):
+            self._say("Nothing was read through the cache. A path is cached only below one of slow_mounts.")
+        return run.record
+
+    def pin(self, urls: Texts) -> list[str]:
+        """Spare these files from automatic eviction, also those that are not cached yet. Returns their URLs."""
+        return self._pin(_files(urls), pinned=True)
+
+    def unpin(self, urls: Texts) -> list[str]:
+        """Returns the URLs. A * is matched against the cache's own list, since files may be gone from their origin."""
+        return self._pin(self._listed(urls), pinned=False)
+
+    def evict(
+        self,
+        urls: Texts | None = None,
+        *,
+        pattern: str | None = None,
+        unused_for: timedelta | None = None,
+        orphans: bool = False,
+        pinned_too: bool = False,
+        dry_run: bool = False,
+    ) -> list[CachedFile]:
+        """Remove the files that meet every condition, and return them. `pattern` has wildcards for a whole URL."""
+        eviction = Eviction.checked(
+            {
+                "urls": None if urls is None else self._listed(urls),
+                "pattern": pattern,
+                "unused_seconds": None if unused_for is None else unused_for.total_seconds(),
+                "orphans": orphans,
+                "pinned_too": pinned_too,
+                "dry_run": dry_run,
+            }
+        )
+        matched = list(self._labelled(maintenance.evict, eviction))
+        gone = [file for file in matched if pinned_too or not file.pinned]
+        if spared := len(matched) - len(gone):
+            self._say(f"{spared} pinned {'file stays' if spared == 1 else 'files stay'}.")
+        return gone
+
+    def verify(self, urls: Texts | None = None) -> Iterator[Verdict]:
+        """Check the cached bytes of these files, or of all, against their checksums. Changes nothing."""
+        return self._labelled(maintenance.verify, None if urls is None else self._listed(urls))
+
+    def _ranges(self, urls: list[str]) -> dict[str, dict[str, tuple[int | None, Ranges]]]:
+        """By URL and place: the size that the file had, and its cached bytes."""
+        held: dict[str, dict[str, tuple[int | None, Ranges]]] = defaultdict(dict)
+        for tier, node, found in self._each(maintenance.ranges, urls):
+            for url, size, cached in found:
+                held[url][node or tier.location] = (size, cached)
+        return held
+
+    def _pin(self, urls: list[str], *, pinned: bool) -> list[str]:
+        done = (url for _, _, results in self._each(maintenance.pin, urls, pinned) for url in results)
+        return [redact(url) for url in dict.fromkeys(done)]
+
+    def _listed(self, urls: Texts) -> list[str]:
+        """With the cached files that it matches in place of each URL that has a *."""
+        given = [absolute(text) for text in _texts(urls, "URL")]
+        patterns = [path for path, _ in map(split_query, given) if "*" in path]
+        matched = [file.url for pattern in patterns for file in self.files(pattern)]
+        return list(dict.fromkeys([*(url for url in given if "*" not in split_query(url)[0]), *matched]))
+
+    def _labelled[T: (TierUsage, CachedFile, Verdict)](
+        self, operation: Callable[..., Iterable[T]], *arguments: Any
+    ) -> Iterator[T]:
+        return itertools.chain(*(_at(node, results) for _, node, results in self._each(operation, *arguments)))
+
+    def _each[T](
+        self, operation: Callable[..., Iterable[T]], *arguments: Any
+    ) -> list[tuple[Tier, str | None, Iterable[T]]]:
+        """The results of each tier and node. Those from this host are still to be made, all but the first."""
+        self._require_tiers()
+        answers: list[tuple[Tier, str | None, Iterable[T]]] = []
+        refusals = []
+        for tier in self._tiers:
+            try:
+                if self._executor and tier.is_on_node and not self._is_here:
+                    from hepdeck_backends.caches.nodes import on_each
+
+                    by_node = on_each(self._executor, tier.kind, operation, *arguments)
+                    answers += [(tier, node, results) for node, results in by_node.items()]
+                else:
+                    rest = iter(operation(tier, *arguments))
+                    answers.append((tier, None, itertools.chain(list(itertools.islice(rest, 1)), rest)))
+            except UnsupportedError as error:
+                refusals.append(str(error))
+        if not answers:
+            raise UnsupportedError(" ".join(refusals))
+        for refusal in refusals:
+            self._say(refusal)
+        return answers
+
+    def _require_tiers(self) -> None:
+        if not self._tiers:
+            raise CacheError("The cache is off, so it holds nothing.")
+
+
+def named_cache(spec: str | None, **options: Any) -> Cache:
+    """As this host sees it."""
+    chosen = named_caches.choose(spec, None).filled(node=socket.gethostname())
+    if "{worker}" in str(chosen):
+        raise InputError(f"Each worker has its own {chosen}. Ask their cluster, or give one worker's directory.")
+    return Cache(chosen, **options)
+
+
+def cache_of_cluster(executor: "ClusterExecutor", **options: Any) -> Cache:
+    return Cache(executor.record.cache, executor, **options)
+
+
+def _at[T: (TierUsage, CachedFile, Verdict)](node: str | None, results: Iterable[T]) -> Iterable[T]:
+    return (result.model_copy(update={"node": node}) for result in results) if node else results
+
+
+def _of_size(places: dict[str, tuple[int | None, Ranges]], size: int) -> dict[str, Ranges]:
+    """Bytes of an earlier file of that name will not be served."""
+    return {place: cached for place, (had, cached) in places.items() if had in (None, size)}
+
+
+def _texts(given: Texts, what: str) -> Sequence[str]:
+    texts = [os.fspath(text) for text in ([given] if isinstance(given, str | os.PathLike) else given)]
+    if not 0 < len(texts) <= MAX_FILES:
+        raise InputError(f"Give at least one {what}, and at most {MAX_FILES:,}.")
+    return texts
+
+
+def _files(urls: Texts) -> list[str]:
+    return locations.expand(_texts(urls, "URL"))

@@ -1,0 +1,1 @@
+"""Runs in a client of the supervisor: the kernel, the Jupyter server or the command line."""

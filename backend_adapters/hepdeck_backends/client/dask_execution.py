@@ -1,0 +1,96 @@
+"""A run whose tasks go to a Dask scheduler."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+from distributed import Client, Future, KilledWorker
+
+from hepdeck_backends.client.connection import Connection
+from hepdeck_backends.client.execution import ClusterExecution
+from hepdeck_backends.transport import dask_settings
+from hepdeck_backends.worker.slot_plugin import task_key
+from hepdeck_engine.tasks import MergeTask, Plan, Task
+from hepdeck_model.errors import ClusterError, Error, RunError
+
+_PATIENCE_SECONDS = 1
+
+
+class DaskExecution(ClusterExecution):
+    def __init__(self, connection: Connection, plan: Plan, client: Client, head: tuple[Any, ...]) -> None:
+        """`head` is the function that Dask runs for a task, with any first arguments."""
+        super().__init__(connection, plan)
+        self._client = client
+        self._head = head
+        self._store_plan = partial(connection.call, client, "set_metadata", keys=[dask_settings.PLANS, plan.run])
+        self._futures: dict[str, Future[bytes]] = {}
+        self._broken: set[str] = set()
+
+    def begin(self) -> None:
+        self._store_plan(value=pickle.dumps(self._plan))
+
+    def submit(self, task: Task, workers: Sequence[str]) -> None:
+        inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
+        arguments = (self._plan.run, self._plan.versions, pickle.dumps(task), *inputs)
+        with self._explained():
+            self._futures[task.id] = self._client.submit(
+                *self._head,
+                *arguments,
+                key=task_key(self._plan.run, task),
+                priority=len(inputs),
+                workers=sorted(set(workers)) or None,
+                allow_other_workers=bool(workers),
+            )
+
+    def discard(self, task_id: str) -> None:
+        self._futures.pop(task_id).release()
+        self._broken.discard(task_id)
+
+    def _check(self) -> None:
+        """Also look for the failures that leave no task record."""
+        broken = {name for name, future in self._futures.items() if future.status in ("error", "cancelled")}
+        # At the second sight only: a failed task's record may be on its way, and lead to a retry.
+        if self.inbox.empty():
+            for name in broken & self._broken:
+                self.fetch(name)
+        self._broken = broken
+        super()._check()
+
+    def fetch(self, task_id: str) -> bytes:
+        """If the result's worker is lost, this waits until Dask has run the task again."""
+        future = self._futures[task_id]
+        while future.status in ("pending", "lost"):
+            with self._explained():
+                try:
+                    future.exception(timeout=_PATIENCE_SECONDS)  # waits like `result`, but starts no transfer
+                except TimeoutError:
+                    self._keep_watch()
+        with self._explained():
+            return future.result()
+
+    def release(self) -> None:
+        """Tasks that nobody holds are cancelled, and workers then end their runners."""
+        for future in self._futures.values():
+            future.release()
+        self._futures.clear()
+        if self._client is not self._connection.control:  # a supervisor clears its own scheduler
+            with suppress(ClusterError):
+                self._store_plan(value=None)
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        name = self._connection.name
+        try:
+            yield
+        except Error:
+            raise
+        except KilledWorker as error:
+            logs = f"`hepdeck cluster logs {name}`"
+            raise RunError(f"{error.allowed_failures + 1} workers in turn died on one task. See {logs}.") from error
+        except Exception as error:
+            why = self._connection.status().message  # raises if the cluster's end is the cause
+            if self._client.status != "running":  # the supervisor may not have noticed yet
+                raise ClusterError(f"The scheduler of {name!r} is gone, or out of reach.") from None
+            raise RunError(f"A task was lost: {error!r}\n{why or ''}".rstrip()) from error

@@ -1,0 +1,97 @@
+"""The part of a run on a cluster that is the same for all backends: its cache_groups, its records and its reports."""
+
+import sys
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from hepdeck_backends.client.connection import Connection
+from hepdeck_engine.kernel.scheduling.placement import CacheGroup
+from hepdeck_engine.reduction import FAN_IN
+from hepdeck_engine.tasks import Plan, Task
+from hepdeck_model.errors import ClusterError, RunCancelledError, RunError
+from hepdeck_model.records import RunRecord, TaskRecord
+
+_CHECK_INTERVAL = 1.0
+
+
+class ClusterExecution(ABC):
+    """An Execution of the engine."""
+
+    fan_in = FAN_IN
+
+    def __init__(self, connection: Connection, plan: Plan) -> None:
+        self._connection = connection
+        self._plan = plan
+        self._next_check = time.monotonic() + _CHECK_INTERVAL
+        self._reported: RunRecord | None = None
+        self._said: str | None = None
+        self._why_no_workers: str | None = None
+        self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
+        self._cache_groups: list[CacheGroup] = []
+        self._cache_groups_expire = 0.0
+
+    @abstractmethod
+    def begin(self) -> None:
+        """Hand the plan over."""
+
+    @abstractmethod
+    def submit(self, task: Task, workers: Sequence[str]) -> None: ...
+
+    @abstractmethod
+    def discard(self, task_id: str) -> None: ...
+
+    @abstractmethod
+    def fetch(self, task_id: str) -> bytes: ...
+
+    @abstractmethod
+    def release(self) -> None:
+        """Cancel what is left. Never raises."""
+
+    def cache_groups(self) -> list[CacheGroup]:
+        if not self._cache_groups or time.monotonic() >= self._cache_groups_expire:
+            self._cache_groups, self._cache_groups_expire = (
+                self._connection.cache_groups(),
+                time.monotonic() + _CHECK_INTERVAL,
+            )
+        return self._cache_groups
+
+    def why_no_workers(self) -> str | None:
+        return self._why_no_workers
+
+    def finished(self) -> list[TaskRecord]:
+        records = []
+        with suppress(Empty):
+            records.append(self.inbox.get(timeout=0.1))
+            while True:
+                records.append(self.inbox.get_nowait())
+        if not records and time.monotonic() >= self._next_check:
+            self._check()
+            self._next_check = time.monotonic() + _CHECK_INTERVAL
+        return records
+
+    def _check(self) -> None:
+        """Say so when there is no worker to wait for."""
+        status = self._connection.status()
+        if status.failed and not status.connected:
+            raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
+        why = "It is scaled to 0 workers." if status.scale and not status.scale.workers else status.message
+        why = why or (f"{status.queued} are queued." if status.queued else None)
+        self._why_no_workers = f"Waiting for a worker. {why}" if why and not status.connected else None
+        if not status.connected and why and why != self._said:
+            print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
+            self._said = why
+
+    def _keep_watch(self) -> None:
+        """During a wait for one result: notice a cancellation or a cluster that has failed."""
+        ClusterExecution._check(self)
+        if self._reported and not self.report(self._reported.model_copy(update={"waiting_for": self._why_no_workers})):
+            raise RunCancelledError("The run was cancelled.")
+
+    def report(self, run: RunRecord) -> bool:
+        self._reported = run
+        with suppress(ClusterError):
+            return bool(self._connection.ask("hepdeck_report", record=run.model_dump_json()))
+        return True

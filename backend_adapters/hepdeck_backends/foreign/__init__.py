@@ -1,4 +1,0 @@
-"""Code that knows nothing of hepdeck: ROOT's own distributed RDataFrame, coffea, and any other Dask task.
-
-Such tasks run in the worker process itself, not in a runner.
-"""

@@ -1,0 +1,56 @@
+"""`cache=` with the names that the site configuration gives to caches. Free of Dask, for `hepdeck exec`."""
+
+import getpass
+from dataclasses import replace
+from pathlib import Path
+
+from hepdeck_cache import spec
+from hepdeck_cache.reuse.store import ReuseStore
+from hepdeck_model import configuration
+from hepdeck_model.clusters import is_cluster_name
+from hepdeck_model.errors import InputError
+from hepdeck_model.shape import suggestion
+from hepdeck_model.site import NamedCache, SiteSettings
+from hepdeck_model.text.sizes import parse_size
+
+
+def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None, offline: bool = False) -> spec.Cache:
+    """{node} and {worker} stay, for each worker to fill in."""
+    chosen = _named(cache, limit) or spec.resolve(cache, limit)
+    if "{user}" in str(chosen):
+        chosen = chosen.filled(user=getpass.getuser())
+    return replace(chosen, mounts=_mounts(slow_mounts or ""), offline=offline)
+
+
+def reuse_store(site: SiteSettings) -> ReuseStore:
+    """{node} and {worker} stay here too."""
+    directory = site.reuse_directory and site.reuse_directory.replace("{user}", getpass.getuser())
+    return ReuseStore(directory, parse_size(site.reuse_limit))
+
+
+def _named(name: str | None, limit: int | None) -> spec.Cache | None:
+    if not name or name == "off" or not is_cluster_name(name):
+        return None
+    known = configuration.load()
+    if name in known.caches:
+        return _declared(name, known.cache(name), limit)
+    if near := suggestion(name, known.caches):
+        raise InputError(f"There is no cache named {name!r}.{near} For a directory, write ./{name}.")
+    return None
+
+
+def _declared(name: str, named: NamedCache, limit: int | None) -> spec.Cache:
+    ceiling, low = (parse_size(size) if size else None for size in (named.limit, named.low_watermark))
+    if limit and (named.group or not named.directory):
+        raise InputError(f"cache_limit: the size of the cache {name!r} is the site's to set.")
+    if limit and ceiling and limit > ceiling:
+        raise InputError(f"cache_limit: the cache {name!r} may hold at most {named.limit}.")
+    directory = spec.resolve(named.directory).directory if named.directory else None
+    return spec.Cache(directory, limit or ceiling, None if limit else low, named.group, next(iter(named.tables), None))
+
+
+def _mounts(text: str) -> tuple[str, ...]:
+    mounts = [Path(part).expanduser() for part in map(str.strip, text.split(":")) if part]
+    if relative := [mount for mount in mounts if not mount.is_absolute()]:
+        raise InputError(f"slow_mounts: {relative[0]} does not start with /. Give directories such as /eos:/nfs/data.")
+    return tuple(map(str, mounts))

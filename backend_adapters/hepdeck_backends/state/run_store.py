@@ -1,0 +1,61 @@
+"""The records of past runs, under the user's state directory. A run's tasks lie beside it, so that listing is quick."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+from pydantic import ValidationError
+
+from hepdeck_cache.disk.reserve import FOR_RESULTS, Space
+from hepdeck_model import home
+from hepdeck_model.records import RunRecord
+from hepdeck_model.shape import Shape
+
+KEPT = 1000
+
+_TASKS = ".tasks.jsonl"
+
+
+class StoredRun(Shape):
+    version: Literal[1] = 1
+    run: RunRecord
+
+
+def directory() -> Path:
+    return home.state_directory() / "runs"
+
+
+def save(run: RunRecord, tasks: Iterable[str]) -> None:
+    """Each task is a record in JSON. Also removes the oldest runs, beyond KEPT.
+
+    The tasks can take tens of megabytes, and are left out where they would lie in the disk's reserve.
+    """
+    directory().mkdir(mode=0o700, exist_ok=True)
+    ended = datetime.fromtimestamp(run.started + run.seconds, UTC)
+    draft = directory() / f"{ended:%Y%m%dT%H%M%S.%f}-{run.id}.draft"
+    lines = "".join(f"{task}\n" for task in tasks).encode()
+    if not Space.at(directory()).shortfall(len(lines), FOR_RESULTS):
+        try:
+            draft.with_suffix(_TASKS).write_bytes(lines)
+        except OSError:  # the run's own record may still fit
+            draft.with_suffix(_TASKS).unlink(missing_ok=True)
+    draft.write_text(StoredRun(run=run).model_dump_json(), encoding="utf-8")
+    draft.replace(draft.with_suffix(".json"))
+    for old in paths()[KEPT:]:
+        if any(read([old])):  # one of a newer version is not ours to remove
+            old.with_suffix(_TASKS).unlink(missing_ok=True)
+            old.unlink(missing_ok=True)
+
+
+def paths() -> list[Path]:
+    """The run that ended last comes first."""
+    return sorted(directory().glob("*.json"), key=lambda path: path.name, reverse=True)
+
+
+def read(chosen: Iterable[Path]) -> Iterator[RunRecord]:
+    """Passes over a record that is damaged, of a newer version, or just removed."""
+    for path in chosen:
+        with suppress(FileNotFoundError, ValidationError):
+            yield StoredRun.model_validate_json(path.read_bytes()).run

@@ -1,0 +1,150 @@
+"""Follows the runs and workers of a Dask scheduler."""
+
+import logging
+import time
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from distributed import Scheduler, SchedulerPlugin
+
+from hepdeck_backends.state import run_store
+from hepdeck_backends.supervisor.history import History
+from hepdeck_backends.supervisor.metrics.store import KEPT_TASKS, Panorama
+from hepdeck_backends.transport import dask_settings
+from hepdeck_model.panels import PanelQuery
+from hepdeck_model.records import RunRecord, TaskRecord, WorkerSample
+
+logger = logging.getLogger(__name__)
+
+_SILENCE = 15
+
+
+@dataclass
+class _ActiveRun:
+    client: str
+    cancelled: bool = False
+    record: RunRecord | None = None
+    tasks: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_TASKS))
+
+
+class Watcher(SchedulerPlugin):
+    name = "hepdeck"
+
+    def __init__(self) -> None:
+        self.history = History()
+        self._panorama = Panorama()
+        self.runs: dict[str, _ActiveRun] = {}
+        self.last_work = 0.0
+        self.on_end: Callable[[RunRecord, Sequence[str]], None] | None = None
+        """Is given each run that ends, and its tasks' records in JSON."""
+        self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
+        self._names: dict[str, str] = {}
+
+    async def start(self, scheduler: Scheduler) -> None:
+        self._scheduler = scheduler
+        scheduler.handlers.update(
+            hepdeck_begin=self._begin,
+            hepdeck_report=self._report,
+            hepdeck_cancel=self._cancel,
+            hepdeck_cache_groups=self._cache_groups,
+            hepdeck_activity=self._activity,
+            hepdeck_panel_data=self._picture,
+            hepdeck_task=self._task,
+        )
+
+    @property
+    def ready(self) -> set[str]:
+        """The workers of an existing scheduler leave without our knowing, so those count while they send samples."""
+        own, recently = set(self._names.values()), time.time() - _SILENCE
+        self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if name in own or seen[0] > recently}
+        return set(self._seen_ready)
+
+    def forget(self, worker: str) -> None:
+        self._seen_ready.pop(worker, None)
+
+    def chunks_left(self) -> int:
+        return sum(run.record.chunks - run.record.chunks_done for run in self.runs.values() if run.record)
+
+    def _begin(self, run: str, client: str) -> None:
+        self.runs[run] = _ActiveRun(client)
+
+    def _report(self, record: str) -> bool:
+        run = RunRecord.model_validate_json(record)
+        self._update(run)
+        return not (run.id in self.runs and self.runs[run.id].cancelled)
+
+    def _cancel(self, run: str) -> str:
+        """Its kernel finds out with its next report. A run that has ended is no error."""
+        if run in self.runs:
+            self.runs[run].cancelled = True
+        return ""
+
+    def _cache_groups(self) -> dict[str, list[str | None]]:
+        """The addresses of the ready cores, by cache."""
+        cache_groups = defaultdict(list)
+        for _, sample in map(self._seen_ready.__getitem__, sorted(self.ready)):
+            cache_groups[sample.cache or "off"].append(sample.address)
+        return dict(cache_groups)
+
+    def _activity(self, cursor: int) -> str:
+        return self.history.since(cursor).model_dump_json()
+
+    def _picture(self, query: str) -> str:
+        picture = self._panorama.panel_data(PanelQuery.model_validate_json(query), self.history.runs(), time.time())
+        return picture.model_dump_json()
+
+    def _task(self, serial: int) -> str:
+        return self._panorama.task(serial) or ""
+
+    def log_event(self, topic: str, msg: Any) -> None:
+        if topic == dask_settings.SAMPLES:
+            sample = WorkerSample.model_validate_json(msg)
+            self.history.add(sample)
+            self._panorama.add_sample(sample, time.time())
+            if sample.ready:
+                self._seen_ready[sample.worker] = (time.time(), sample)
+        elif topic == dask_settings.TASKS:
+            task = TaskRecord.model_validate_json(msg)
+            self.history.add(task)
+            text = self._panorama.add_task(task, time.time())
+            if task.run in self.runs:
+                self.runs[task.run].tasks.append(text)
+
+    def update_graph(self, scheduler: Scheduler, **kwargs: Any) -> None:  # noqa: ARG002
+        self.last_work = time.time()
+
+    def add_worker(self, scheduler: Scheduler, worker: str) -> None:
+        self._names[worker] = str(scheduler.workers[worker].name)
+
+    def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:  # noqa: ARG002
+        self.forget(self._names.pop(worker, ""))
+
+    def remove_client(self, scheduler: Scheduler, client: str) -> None:  # noqa: ARG002
+        self.abandon("Its kernel ended or disconnected.", client)
+
+    def abandon(self, why: str, client: str | None = None) -> None:
+        """End the records of runs that will not end their own: those of `client`, or all."""
+        for run_id, run in list(self.runs.items()):
+            if client in (None, run.client):
+                if run.record:
+                    changes = {"state": "cancelled", "error": why, "seconds": time.time() - run.record.started}
+                    self._update(run.record.model_copy(update=changes))
+                self.runs.pop(run_id, None)
+
+    def _update(self, record: RunRecord) -> None:
+        if record.id not in self.runs:
+            return
+        self.history.add(record)
+        self.runs[record.id].record = record
+        self.last_work = time.time()
+        if record.state != "running":
+            self._scheduler.task_metadata.get(dask_settings.PLANS, {}).pop(record.id, None)
+            tasks = self.runs.pop(record.id).tasks
+            if self.on_end:
+                self.on_end(record, tasks)
+            try:
+                run_store.save(record, tasks)
+            except OSError as error:
+                logger.warning("Cannot store the record of run %s: %s", record.id, error)

@@ -1,0 +1,162 @@
+"""Joins a Dask worker to the engine: gives it a slot for each thread, passes cancellations on, and samples it."""
+
+import asyncio
+import os
+import pickle
+import shutil
+import socket
+import tempfile
+import zlib
+from dataclasses import dataclass
+from functools import lru_cache, partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any
+
+import psutil
+from distributed import Reschedule, Worker, WorkerPlugin, get_worker
+from distributed.utils import sync
+from tornado.ioloop import PeriodicCallback
+
+from hepdeck_backends.credentials.files import VARIABLES
+from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS
+from hepdeck_backends.state.launch import WorkerLaunch
+from hepdeck_backends.transport import dask_settings
+from hepdeck_backends.worker.other_tasks import ForeignTasks
+from hepdeck_backends.worker.sampler import Overhead, Sampler
+from hepdeck_cache import plugin, spec
+from hepdeck_engine import versions
+from hepdeck_engine.tasks import Plan, Task
+from hepdeck_engine.worker.slot import Slot, TaskCancelledError
+from hepdeck_model.errors import RunError
+
+
+def task_key(run: str, task: Task) -> tuple[str, str]:
+    """Dask groups tasks by the first part, and holds back a group that is larger than the cluster."""
+    kind, _, which = task.id.partition("-")
+    return f"{kind}-{run}", f"{which}/{task.attempt}"
+
+
+def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: bytes) -> bytes:
+    """What Dask runs. To the scheduler, tasks and results are only bytes.
+
+    Its name and first two arguments must never change, so that any worker can say that it is of another version.
+    """
+    worker = get_worker()
+    slots = worker.plugins.get(SlotPlugin.name)
+    if not isinstance(slots, SlotPlugin):
+        raise RunError(f"hepdeck is not attached to the worker {worker.name}.")
+    slot = slots.free.get()
+    try:
+        slot.start()
+        versions.check(slot.name, slot.versions, kernel_versions)
+        record, result = slot.run(_plan(worker, run), pickle.loads(task), list(inputs))
+    except TaskCancelledError:
+        raise Reschedule from None  # Dask drops this, unless it has come to want the task again
+    finally:
+        slots.free.put(slot)
+    worker.log_event(dask_settings.TASKS, record.model_dump_json())
+    if record.error:
+        raise RunError(record.error)
+    return result
+
+
+@lru_cache(maxsize=4)
+def _plan(worker: Worker, run: str) -> Plan:
+    """Not a dependency of the tasks, since Dask would then place them all on the worker that holds it."""
+    stored = sync(worker.loop, worker.scheduler.get_metadata, keys=[dask_settings.PLANS, run], default=None)
+    if stored is None:
+        raise RunError("The run has ended.")
+    plan: Plan = pickle.loads(stored)
+    return plan
+
+
+@dataclass(frozen=True)
+class Place:
+    number: int
+    node: str
+    job_directory: Path
+
+
+class SlotPlugin(WorkerPlugin):
+    name = "hepdeck"
+
+    def __init__(self, launch: WorkerLaunch, place: Place | None = None) -> None:
+        """Workers that someone else started have no place, and each counts as a job of its own."""
+        self._launch = launch
+        self._place = place
+
+    def setup(self, worker: Worker) -> None:
+        self._worker = worker
+        self._process = psutil.Process()
+        self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
+        place = self._place or Place(zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch)
+        cache = self._launch.cache_at(place.node, place.number)
+        reuse = self._launch.reuse_at(place.node, place.number)
+        self.tiers = [*cache.tiers, *([reuse] if reuse else [])]
+        threads = worker.state.nthreads
+        self._slots = [
+            Slot(
+                str(worker.name) if threads == 1 else f"{worker.name}/{thread}",
+                place.job_directory,
+                self._scratch / str(thread),
+                partial(_environment, cache, reuse.variables() if reuse else {}),
+                self._launch.memory,
+                f"{place.node}:{cache}" if cache.is_on_node else None,
+            )
+            for thread in range(threads)
+        ]
+        self._foreign = ForeignTasks(worker, self._slots, cache, self._scratch)
+        self.free: SimpleQueue[Slot] = SimpleQueue()
+        for slot in self._slots:
+            self.free.put(slot)
+        self.root_started = asyncio.gather(*(asyncio.to_thread(slot.start) for slot in self._slots))
+        self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
+        self._ticker = PeriodicCallback(self._tick, 1000)
+        self._ticker.start()
+        self.root_started.add_done_callback(lambda _: self.say_if_ready())
+
+    def say_if_ready(self) -> None:
+        if self.root_started.done() and self._ticker.is_running():
+            self._tick()
+
+    def teardown(self, worker: Worker) -> None:  # noqa: ARG002
+        self._ticker.stop()
+        self._foreign.close()
+        for slot in self._slots:
+            slot.close()
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
+    def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:  # noqa: ARG002
+        self._cancel_unwanted()
+        self._foreign.follow(key)
+
+    def _cancel_unwanted(self) -> None:
+        """Dask cannot interrupt a task. It only marks it as cancelled, and waits."""
+        for slot in self._slots:
+            if busy := slot.busy:
+                state = self._worker.state.tasks.get(task_key(busy.run, busy.task))
+                if state and state.state == "cancelled":
+                    slot.cancel(busy)
+
+    def _overhead(self) -> Overhead:
+        share = 1 / len(self._slots)
+        return Overhead(
+            cpu_seconds=sum(self._process.cpu_times()[:2]) * share,
+            memory=int(self._process.memory_info().rss * share),
+            bytes_sent=self._worker.transfer_outgoing_bytes_total * share,
+        )
+
+    def _tick(self) -> None:
+        self._cancel_unwanted()  # for a task that was cancelled before it reached its slot
+        overhead = self._overhead()
+        self._foreign.settle()
+        ledger = self._foreign.ledger
+        for slot, sampler in enumerate(self._samplers):
+            sample = sampler.sample(overhead, ledger.io_by_slot[slot], ledger.in_slot(slot))
+            self._worker.log_event(dask_settings.SAMPLES, sample.model_dump_json())
+
+
+def _environment(cache: spec.Cache, reuse: dict[str, str], counters_file: Path) -> dict[str, str]:
+    passed_on = {name: os.environ[name] for name in (*VARIABLES, *STORAGE_KEYS) if name in os.environ}
+    return plugin.environment(cache, counters_file) | reuse | passed_on

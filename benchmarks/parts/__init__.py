@@ -1,0 +1,1 @@
+"""One module for each part that `./run bench --only` names, and their load generator."""

@@ -1,0 +1,118 @@
+"""`./run bench --only overheads`: what starting, growing and watching a cluster cost."""
+
+import asyncio
+import os
+import statistics
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import psutil
+
+from benchmarks.client import Client
+from benchmarks.figures import Settings, verdict
+from benchmarks.sides import Hepdeck, Side
+from benchmarks.site import Site, open_site
+from hepdeck_model.panels import PanelQuery
+from hepdeck_server.lab.feed import Feed
+
+_PAIRS = 7
+
+
+def measure_overheads(settings: Settings) -> Iterator[str]:
+    with open_site(settings) as site:
+        runs, small = site.runs, site.serve("small", site.small)
+        with site.stock() as stock:
+            first = runs.run("stock_first", stock, "small", small).seconds
+            joining = statistics.median(stock.call(_add_worker) for _ in range(settings.repeat))
+        with site.hepdeck(settings.workers) as hepdeck:
+            ours = runs.run("hepdeck_first", hepdeck, "small", small).seconds
+            yield f"Until ready: stock {stock.start_seconds:.1f} s, hepdeck {hepdeck.start_seconds:.1f} s."
+            yield verdict(f"first small run, {ours:.1f} s against {first:.1f} s", ours / first, most=0.3)
+            yield from _watched(site, hepdeck)
+            yield from _tenfold(site, hepdeck)
+            ours = statistics.median(hepdeck.call(_add_worker) for _ in range(settings.repeat))
+            yield verdict(f"one more worker, {ours:.1f} s against {joining:.1f} s", ours / joining, most=0.25)
+            yield verdict(
+                "its private memory with its runner's, before any task, MB", min(hepdeck.call(_memory)[1:]), most=150
+            )
+
+
+def _watched(site: Site, hepdeck: Client) -> Iterator[str]:
+    on_disk = list(map(str, site.large))
+    site.runs.run("untimed", hepdeck, "large", on_disk)
+    for pair in range(_PAIRS):
+        for is_on in (pair % 2 == 0, pair % 2 == 1):
+            hepdeck.call(_sample, is_on)
+            with _page(site, is_open=is_on):
+                site.runs.run(f"monitoring_{is_on}", hepdeck, "large", on_disk)
+    hepdeck.call(_sample, True)
+    on, off = site.runs.seconds("monitoring_True"), site.runs.seconds("monitoring_False")
+    yield verdict(f"monitoring on, {on:.2f} s against {off:.2f} s, % slower", 100 * (on / off - 1), most=2)
+
+
+def _tenfold(site: Site, hepdeck: Client) -> Iterator[str]:
+    on_disk, figures = list(map(str, site.large)), []
+    for times in (1, 10):
+        seconds = site.runs.run(f"files_{times}", hepdeck, f"{times} times", on_disk * times).seconds
+        kernel, *workers = hepdeck.call(_memory)
+        figures.append((seconds, f"{kernel:.0f} MB in the kernel and {max(workers):.0f} MB in a worker"))
+    (once, before), (tenfold, after) = figures
+    yield verdict(f"10 times the files, {tenfold:.1f} s against {once:.1f} s", tenfold / once, most=11)
+    yield f"    private memory: from {before} to {after}"
+
+
+@contextmanager
+def _page(site: Site, *, is_open: bool) -> Iterator[None]:
+    """All that the Jupyter server does for a page that shows the panels."""
+    closed = threading.Event()
+
+    async def follow() -> None:
+        feed = Feed(lambda _: asyncio.sleep(0))
+        loops = (feed.follow_clusters(), feed.follow_ended_runs(), feed.follow_picture("local", PanelQuery()))
+        following = asyncio.gather(*loops)
+        await asyncio.to_thread(closed.wait)
+        following.cancel()
+        with suppress(asyncio.CancelledError):
+            await following
+
+    thread = threading.Thread(target=lambda: asyncio.run(follow()) if is_open else None)
+    os.environ["HEPDECK_HOME"] = str(site.scratch / "home")
+    thread.start()
+    try:
+        yield
+    finally:
+        closed.set()
+        thread.join()
+
+
+def _add_worker(side: Side) -> float:
+    began = time.perf_counter()
+    side.add_worker()
+    return time.perf_counter() - began
+
+
+def _sample(side: Side, is_on: bool) -> None:
+    """Users cannot switch samples off, so this reaches into the workers."""
+
+    def switch(dask_worker: Any) -> None:
+        ticker = dask_worker.plugins["hepdeck"]._ticker
+        ticker.stop()
+        if is_on:
+            ticker.start()
+
+    assert isinstance(side, Hepdeck)
+    side.cluster.client.run(switch)
+
+
+def _memory(side: Side) -> list[float]:
+    """The private megabytes of the kernel, and of each worker with its runner."""
+
+    def processes(dask_worker: Any) -> list[int]:
+        return [os.getpid(), *(slot._runner.process.pid for slot in dask_worker.plugins["hepdeck"]._slots)]
+
+    assert isinstance(side, Hepdeck)
+    groups = [[os.getpid()], *side.cluster.client.run(processes).values()]
+    return [sum(psutil.Process(pid).memory_full_info().uss for pid in group) / 1e6 for group in groups]

@@ -1,0 +1,1 @@
+"""Free space on disks and under quotas."""

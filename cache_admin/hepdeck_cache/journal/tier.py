@@ -1,0 +1,134 @@
+"""The journal cache. The native library is the one implementation of its format."""
+
+import grp
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from hepdeck_cache.calls import call, raw, readable
+from hepdeck_cache.disk.reserve import FOR_BYTES
+from hepdeck_cache.journal.addresses import address_of, meanings
+from hepdeck_cache.tier import Ranges, Tier
+from hepdeck_model.contents import CachedFile, TierUsage, Verdict
+from hepdeck_model.errors import CacheError
+from hepdeck_model.text.urls import redact
+
+__all__ = ["Journal", "address_of"]
+
+_KEY = re.compile(r"[0-9a-f]{32}\.hepdeck")
+
+
+class Journal(Tier):
+    kind = "journal"
+    title = "A journal"
+    is_on_node = True
+
+    def __init__(
+        self, directory: Path, limit: int | None = None, low_watermark: int | None = None, group: str | None = None
+    ) -> None:
+        """None keeps what the cache has stored. `group` is the name or number of a Unix group to share it with."""
+        for name, size in [("limit", limit), ("low watermark", low_watermark)]:
+            if size is not None and not 0 < size < 2**63:
+                raise CacheError(f"A cache cannot have a {name} of {size} bytes. Give a positive size, such as 20GB.")
+        self._directory = directory
+        self._limit = limit
+        self._low_watermark = low_watermark
+        self._group = group
+
+    @property
+    def location(self) -> str:
+        return str(self._directory)
+
+    def variables(self) -> dict[str, str]:
+        return {"HEPDECK_JOURNAL": str(self._directory.absolute()), "HEPDECK_JOURNAL_LIMIT": str(self._limit or "")}
+
+    def prepare(self) -> None:
+        """Create it, store its watermarks and evict to fit. One that is read-only or full is left as it is."""
+        self._call("prepare", self._limit, self._low_watermark, _group_id(self._group) if self._group else None)
+        if (growth := FOR_BYTES.remote_growth(self._directory)) is not None:
+            with suppress(CacheError):  # a journal that is out of reach stops no run
+                self._call("allow_growth", growth)
+
+    @property
+    def directory(self) -> Path:
+        return self._directory
+
+    def examine(self) -> None:
+        self._call("check")
+        super().examine()
+
+    def usage(self) -> TierUsage:
+        figures = self._call("usage", self._limit, self._low_watermark)
+        return TierUsage(kind=self.kind, location=readable(os.fsencode(self._directory)), **figures)
+
+    def files(self) -> Iterator[CachedFile]:
+        """The order is fixed at the call, and each file is looked at when its turn comes."""
+        return filter(None, map(self._report, self._call("keys")))
+
+    def file(self, url: str) -> CachedFile | None:
+        self._call("check")
+        return next(filter(None, map(self._report, _keys(url))), None)
+
+    def ranges(self, file: CachedFile) -> Ranges:
+        return [(start, stop) for start, stop in self._call("ranges", file.key.encode())]
+
+    def evict(self, file: CachedFile) -> None:
+        self._call("evict", file.key.encode())
+
+    def pin(self, url: str) -> None:
+        addresses = meanings(url)
+        if not addresses:
+            raise CacheError(f"{redact(url)} cannot be pinned, since it is not the URL of a file that can be cached.")
+        if self._group or not os.path.isdir(self._directory):  # noqa: PTH112 - unlike Path's, it raises nothing
+            self.prepare()
+        self._call("pin", next((known for known in addresses if self._report(call("key", known))), addresses[0]))
+
+    def unpin(self, url: str) -> None:
+        if file := self.file(url):
+            self._call("unpin", file.key.encode())
+
+    def verify(self, file: CachedFile) -> Verdict:
+        checked, corrupt, torn, unreadable = self._call("verify", file.key.encode())
+        problems = [
+            f"{corrupt:,} bytes fail their checksums." if corrupt else "",
+            f"{torn:,} bytes are not whole records: a write was cut short, or they are corrupt." if torn else "",
+            f"{unreadable} of its segments cannot be opened." if unreadable else "",
+        ]
+        problem = " ".join(filter(None, problems)) or None
+        return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=corrupt + torn, problem=problem)
+
+    def _report(self, key: str) -> CachedFile | None:
+        if not (report := self._call("report", key.encode())):
+            return None
+        address, size, cached, hits, last_use, pinned = report
+        return CachedFile(
+            url=readable(raw(address)) or key,
+            size=size,
+            bytes_cached=cached,
+            hits=hits,
+            last_use=last_use / 1e9,
+            pinned=pinned,
+            orphan=not address,
+            kind=self.kind,
+            key=key,
+        )
+
+    def _call(self, function: str, *arguments: bytes | int | None) -> Any:
+        return call(function, os.fsencode(self._directory), *arguments)
+
+
+def _keys(url: str) -> list[str]:
+    """An orphan has no address, and is listed under its key."""
+    return [url] if _KEY.fullmatch(url) else [call("key", address) for address in meanings(url)]
+
+
+def _group_id(group: str) -> int:
+    try:
+        return grp.getgrnam(group).gr_gid
+    except (KeyError, ValueError):
+        if group.isascii() and group.isdecimal() and int(group) < 2**32 - 1:
+            return int(group)
+    raise CacheError(f"There is no Unix group {group!r} to share a cache with. `id` lists yours.")

@@ -1,0 +1,282 @@
+"""Where one user's partial results and skims are kept: a folder for each input file, under a size limit.
+
+Items appear whole, by a rename, and nothing is locked. So any number of processes and hosts can share the directory.
+"""
+
+import errno
+import hashlib
+import os
+import re
+import shutil
+import stat
+import time
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+
+from hepdeck_cache.calls import readable
+from hepdeck_cache.disk.reserve import FOR_RESULTS, DiskReserve, Space
+from hepdeck_cache.journal.addresses import meanings
+from hepdeck_cache.reuse import items
+from hepdeck_cache.reuse.items import DamagedError, Label
+from hepdeck_cache.reuse.version_1 import Version1Store
+from hepdeck_cache.tier import Tier
+from hepdeck_model import home
+from hepdeck_model.contents import CachedFile, TierUsage, Verdict
+from hepdeck_model.errors import CacheError
+
+_VARIABLE = "HEPDECK_REUSE_STORE"
+_KEY = re.compile(r"[0-9a-f]{32}")
+_DRAFTS = "drafts"
+_ABANDONED_SECONDS = 24 * 3600
+_LOW_WATERMARK = 0.85
+_SWEEPS_PER_FILL = 50
+
+
+@dataclass(frozen=True)
+class _Stored:
+    last_use: float
+    size: int
+    path: Path
+
+
+class ReuseStore(Tier):
+    kind = "reuse"
+    title = "The store of results and skims"
+    is_on_node = True
+
+    def __init__(self, directory: str | None, limit: int) -> None:
+        """Without a directory, it is the user's default one."""
+        self._directory = Path(directory).expanduser() if directory else home.cache_directory() / "reuse"
+        # The version is in the name, so that a newer format, and whatever else the directory holds, is left alone.
+        self._top = self._directory / items.FORMAT
+        self._version_1 = Version1Store(self._directory)
+        self._reserve = DiskReserve(self._top, FOR_RESULTS)
+        self.limit = limit
+
+    @classmethod
+    def of_this_process(cls) -> "ReuseStore | None":
+        limit, _, directory = os.environ.get(_VARIABLE, "").partition(" ")
+        return cls(directory, int(limit)) if limit else None
+
+    @property
+    def location(self) -> str:
+        return str(self._directory)
+
+    @cached_property
+    def largest_item(self) -> int:
+        """A larger item would push too many others out."""
+        return min(self._reserve.under_ceiling(self.limit) // 10, Space.at(self._top).size // 40)
+
+    def has_room(self) -> bool:
+        """Return whether a skim, whose size is not known yet, may be begun. Evicts to make room."""
+        with suppress(OSError):
+            self._require_room(Space.at(self._top).reserve // 16)
+            return True
+        return False
+
+    def variables(self) -> dict[str, str]:
+        return {_VARIABLE: f"{self.limit} {self._directory}"}
+
+    def prepare(self) -> None:
+        # First, since the old items may be what fills the disk.
+        with suppress(OSError):
+            self._version_1.remove()
+        with self._explained():
+            self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._top.mkdir(mode=0o700, exist_ok=True)
+            status = self._top.lstat()
+            if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+                raise CacheError(f"{self._top} must be a directory of your own, with mode 700. It cannot be shared.")
+            self._reserve.make_room(0, self._free)
+            with suppress(OSError):
+                self._reserve.follow_remote_quota(self.limit, self._bytes_held, self._shrink_to)
+            (self._top / _DRAFTS).mkdir(exist_ok=True)
+
+    def named(self, address: str, prefix: str) -> list[Path]:
+        """The items of a file whose names start with `prefix`, the most recently used first."""
+        return [each.path for each in sorted(_stored(self._folder(address), prefix), key=lambda each: -each.last_use)]
+
+    @contextmanager
+    def draft(self, size: int | None = None) -> Iterator[Path]:
+        """Give a name under which to write a payload. The file is removed, unless it has gone to `put`.
+
+        Given the payload's size, this raises an OSError if no room can be made for it.
+        """
+        if size is not None:
+            self._require_room(size)
+        path = self._top / _DRAFTS / f"{uuid.uuid4().hex}.root"
+        has_failed = True
+        try:
+            yield path
+            has_failed = False
+        finally:
+            with suppress(OSError):
+                # ROOT does not say why it could not write a skim.
+                is_exhausted = (has_failed or path.exists()) and self._reserve.is_quota_exhausted()
+                path.unlink(missing_ok=True)
+                if is_exhausted:
+                    self._reserve.give_back(self._bytes_held(), self._shrink_to)
+
+    def put(self, draft: Path, name: str, label: Label) -> None:
+        """Raises an OSError, also if the item would lie in the disk's reserve."""
+        digest, size = items.seal(draft, label), _space(draft.stat())
+        self._require_room(size, is_written=True)
+        folder = self._folder(label.address)
+        folder.mkdir(parents=True, exist_ok=True)
+        draft.replace(folder / name)
+        # To measure the store takes long. By chance, it happens equally often however many processes fill it.
+        limit = self._reserve.under_ceiling(self.limit)
+        if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / limit:
+            self._remove_abandoned_drafts()
+            self._shrink_to(int(limit * _LOW_WATERMARK))
+
+    def usage(self) -> TierUsage:
+        with self._explained():
+            folders = list(filter(None, map(self._of_any_version, self._keys())))
+        limit = self._reserve.under_ceiling(self.limit)
+        return TierUsage(
+            kind=self.kind,
+            location=self.location,
+            bytes_used=sum(map(_total, folders)),
+            files=len(folders),
+            limit=limit,
+            low_watermark=int(limit * _LOW_WATERMARK),
+        )
+
+    def files(self) -> Iterator[CachedFile]:
+        with self._explained():
+            yield from sorted(filter(None, map(self._report, self._keys())), key=lambda file: -(file.last_use or 0))
+
+    def file(self, url: str) -> CachedFile | None:
+        keys = [url] if _KEY.fullmatch(url) else [self._folder(readable(each)).name for each in meanings(url)]
+        with self._explained():
+            return next(filter(None, map(self._report, keys)), None)
+
+    def evict(self, file: CachedFile) -> None:
+        folder = self._by_key(file.key)
+        with self._explained(), suppress(FileNotFoundError):
+            self._version_1.evict(file.key)
+            shutil.rmtree(folder)
+
+    def verify(self, file: CachedFile) -> Verdict:
+        checked = damaged = 0
+        with self._explained():
+            for each in _stored(self._by_key(file.key)):
+                checked += each.size
+                try:
+                    with suppress(FileNotFoundError), items.opened(each.path) as item:
+                        item.verify()
+                except DamagedError:
+                    damaged += each.size
+        problem = "A stored result or skim does not match its checksum." if damaged else None
+        return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=damaged, problem=problem)
+
+    def _report(self, key: str) -> CachedFile | None:
+        if not (stored := self._of_any_version(key)):
+            return None
+        source = next(filter(None, (items.input_file(each.path) for each in stored)), None)
+        return CachedFile(
+            url=source.address if source else key,
+            size=source.size if source else None,
+            bytes_cached=_total(stored),
+            last_use=max(each.last_use for each in stored),
+            orphan=not any(_can_be_served(each.path) for each in stored),
+            kind=self.kind,
+            key=key,
+        )
+
+    def _keys(self) -> set[str]:
+        return {*(folder.name for folder in self._folders()), *self._version_1.keys()}
+
+    def _of_any_version(self, key: str) -> list[_Stored]:
+        return _stored(self._by_key(key)) + _measured(self._version_1.items(key))
+
+    def _require_room(self, size: int, *, is_written: bool = False) -> None:
+        if not self._reserve.make_room(0 if is_written else size, partial(self._free, new_item=size)):
+            raise OSError(errno.ENOSPC, "Its disk or quota is nearly full")
+
+    def _free(self, shortfall: int, new_item: int = 0) -> int:
+        """Remove `shortfall` bytes, and more to put off the next scan. Return the bytes removed."""
+        self._remove_abandoned_drafts()
+        stored = self._items()
+        if shortfall > _total(stored):  # nothing goes for an item that would not fit anyway
+            shortfall -= new_item
+        return _shrink(stored, int((_total(stored) - shortfall) * _LOW_WATERMARK)) if shortfall > 0 else 0
+
+    def _remove_abandoned_drafts(self) -> None:
+        for draft in _stored(self._top / _DRAFTS):
+            if draft.last_use < time.time() - _ABANDONED_SECONDS:
+                draft.path.unlink(missing_ok=True)
+
+    def _bytes_held(self) -> int:
+        return _total(self._items())
+
+    def _shrink_to(self, size: int) -> None:
+        _shrink(self._items(), size)
+
+    def _items(self) -> list[_Stored]:
+        return [each for folder in self._folders() for each in _stored(folder)]
+
+    def _folders(self) -> list[Path]:
+        return [path for path in self._top.glob("??/*") if _KEY.fullmatch(path.name)]
+
+    def _folder(self, address: str) -> Path:
+        return self._by_key(hashlib.sha256(address.encode()).hexdigest()[:32])
+
+    def _by_key(self, key: str) -> Path:
+        if not _KEY.fullmatch(key):
+            raise CacheError(f"{self.title} has no file with the key {key!r}.")
+        return self._top / key[:2] / key
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise CacheError(f"Cannot keep results and skims in {self.location}: {error.strerror}.") from None
+
+
+def _stored(folder: Path, prefix: str = "") -> list[_Stored]:
+    with suppress(FileNotFoundError), os.scandir(folder) as entries:
+        return _measured(Path(entry) for entry in entries if entry.name.startswith(prefix))
+    return []
+
+
+def _measured(paths: Iterable[Path]) -> list[_Stored]:
+    found = []
+    for path in paths:
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            found.append(_Stored(status.st_mtime, _space(status), path))
+    return found
+
+
+def _total(stored: Iterable[_Stored]) -> int:
+    return sum(each.size for each in stored)
+
+
+def _shrink(stored: list[_Stored], size: int) -> int:
+    """Remove the least recently used items until at most `size` bytes are left. Return the bytes removed."""
+    excess, removed = _total(stored) - size, 0
+    for each in sorted(stored, key=lambda one: one.last_use):
+        if removed >= excess:
+            break
+        removed += each.size
+        each.path.unlink(missing_ok=True)
+        with suppress(OSError):
+            each.path.parent.rmdir()
+    return removed
+
+
+def _space(status: os.stat_result) -> int:
+    return max(status.st_size, 512 * status.st_blocks)
+
+
+def _can_be_served(path: Path) -> bool:
+    with suppress(FileNotFoundError, DamagedError), items.opened(path):
+        return True
+    return False

@@ -1,0 +1,50 @@
+"""What the engine asks of a place to run."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from typing import Protocol
+
+from hepdeck_engine.kernel.scheduling.placement import CacheGroup
+from hepdeck_engine.tasks import Plan, Task
+from hepdeck_model.records import RunRecord, TaskRecord
+
+
+class Execution(Protocol):
+    """One run under way. Partial results stay on the cluster, known by the ids of their tasks."""
+
+    fan_in: int
+    """How many results one merge takes."""
+
+    def cache_groups(self) -> Sequence[CacheGroup]:
+        """The ready workers, by cache. Asked often, so it may be a moment old."""
+
+    def why_no_workers(self) -> str | None:
+        """In the words of the place, if it knows."""
+
+    def submit(self, task: Task, workers: Sequence[str]) -> None:
+        """Start a task, on one of `workers` if any are given and still there. A merge takes its inputs over."""
+
+    def discard(self, task_id: str) -> None:
+        """Forget a task that has ended, and free its result. One that failed may be submitted again."""
+
+    def finished(self) -> list[TaskRecord]:
+        """Wait briefly for tasks to end. One that had to be run again is reported again."""
+
+    def fetch(self, task_id: str) -> bytes:
+        """The partial result of a finished task."""
+
+    def report(self, run: RunRecord) -> bool:
+        """Make the run's state known to whoever watches the cluster. False if they have cancelled it. Never raises."""
+
+
+class Executor(Protocol):
+    @property
+    def name(self) -> str:
+        """The cluster's name."""
+
+    @property
+    def shares_disks(self) -> bool:
+        """Whether a path surely means the same file to the workers as to this process."""
+
+    def execute(self, plan: Plan) -> AbstractContextManager[Execution]:
+        """Begin a run. Leaving the context cancels what is left of it."""

@@ -1,0 +1,270 @@
+"""Follows a graph from its head, and gives keys to the results and filters that depend on the input alone."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from typing import Any
+
+from hepdeck_engine.expressions import Expression, prefixes
+from hepdeck_engine.kernel.reuse.dependencies import Dependencies
+from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Key, Reusable, Step
+
+type Arguments = tuple[Sequence[Any], Mapping[str, Any]]
+"""Of a step, with its texts as str and its lists of texts as list."""
+
+_ASKING = ("DefaultValueFor", "FilterAvailable", "FilterMissing")
+_PROVIDED = ("rdfentry_", "tdfentry_", "rdfslot_", "tdfslot_", "rdfsampleinfo_")
+_NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
+_WHICH_FILE = re.compile(r"\brdfsampleinfo_\b(?!\s*\.\s*(Get[DIS]|GetSampleName)\b)")
+_MAX_CUTS = 4
+
+
+@dataclass(frozen=True)
+class _Facts:
+    """About a column, or about passing some filters."""
+
+    key: str = ""
+    """Covers all that it depends on, and nothing else."""
+    per_sample: bool = False
+    is_varied: bool = False
+    columns: int = 0
+    """A bit for each column that it depends on."""
+    doubt: str | None = None
+
+    def with_(self, other: "_Facts") -> "_Facts":
+        return _Facts(
+            _digest(self.key, other.key),
+            self.per_sample or other.per_sample,
+            self.is_varied or other.is_varied,
+            self.columns | other.columns,
+            self.doubt or other.doubt,
+        )
+
+
+@dataclass(frozen=True)
+class _Node:
+    passing: _Facts
+    """For an action, with the columns that it reads and its arguments."""
+    cuts: tuple[int, ...] = (0,)
+    """The head, and those of the filters down to it at which a skim could be cut."""
+    is_past_cuts: bool = False
+    """Whether it is below a filter that is not among them."""
+    needs_the_file: str | None = None
+
+
+def judge(
+    graph: Graph,
+    arguments: Mapping[int, Arguments],
+    has_column: Callable[[str], bool],
+    dependencies: Mapping[Expression, Dependencies],
+) -> tuple[Reusable | None, list[str]]:
+    """What may be reused, if anything, and why not more."""
+    return _Judge(graph, arguments, cache(has_column), dependencies).verdict()
+
+
+class _Judge:
+    def __init__(
+        self,
+        graph: Graph,
+        arguments: Mapping[int, Arguments],
+        has_column: Callable[[str], bool],
+        dependencies: Mapping[Expression, Dependencies],
+    ) -> None:
+        self._graph = graph
+        self._arguments = arguments
+        self._has_column = has_column
+        self._dependencies = dependencies
+        self._scope: dict[str, _Facts | str] = {}
+        """The columns that steps above have defined, and the targets of their aliases."""
+        self._inputs: dict[str, _Facts] = {}
+        self._optional: dict[str, _Facts] = {}
+        self._bits = 0
+        self._exposed: list[tuple[int, str]] = []
+        """The columns that a step may change for all who read them after it, and a note that says so."""
+        self._names: dict[int, frozenset[str]] = {}
+        self._cut_keys = {0: Key("")}
+        numbered = "rdfentry_ counts the entries that a skim leaves out." if graph.numbers_entries else None
+        self._nodes = {0: _Node(_Facts(), needs_the_file=numbered)}
+
+    def verdict(self) -> tuple[Reusable | None, list[str]]:
+        self._walk()
+        wanted = [step for step in self._graph.steps if step.wanted]
+        results, notes = {}, []
+        for step in wanted:
+            facts = self._report(step) if step.name == "Report" else self._nodes[step.id].passing
+            if why := facts.doubt or next((note for columns, note in self._exposed if columns & facts.columns), None):
+                notes.append(why)
+            else:
+                results[step.id] = Key(facts.key, facts.per_sample)
+        nodes = {step.id: self._nodes[step.id] for step in wanted}
+        notes += [f"No skim is used: {node.needs_the_file}" for node in nodes.values() if node.needs_the_file]
+        cuts = {id_: () if node.needs_the_file else node.cuts for id_, node in nodes.items()}
+        # An action that hangs above a cut is no obstacle to it, if its own result is stored.
+        beneath = {chain[:length] for chain in cuts.values() for length in range(len(chain))}
+        hanging = {id_ for id_ in results if cuts[id_] in beneath and not nodes[id_].is_past_cuts}
+        to_write = common_cuts([chain for id_, chain in cuts.items() if id_ not in hanging])
+        if not results and not to_write:
+            return None, notes
+        return Reusable(results, frozenset(self._inputs), self._cut_keys, cuts, to_write, self._names), notes
+
+    def _walk(self) -> None:
+        """Depth first, so that one scope serves all branches."""
+        children = defaultdict(list)
+        for child in self._graph.steps:
+            children[child.parent].append(child)
+        stack: list[Step | dict[str, _Facts | str | None]] = [*reversed(children[0])]
+        while stack:
+            if isinstance(step := stack.pop(), dict):
+                for name, before in step.items():
+                    if before is None:
+                        del self._scope[name]
+                    else:
+                        self._scope[name] = before
+                continue
+            defined = self._visit(step)
+            stack += [{name: self._scope.get(name) for name in defined}, *reversed(children[step.id])]
+            self._scope.update(defined)
+
+    def _visit(self, step: Step) -> Mapping[str, _Facts | str]:
+        """Gives the columns that it defines."""
+        node = self._nodes[step.parent]
+        args, kwargs = self._arguments[step.id]
+        if step.name.startswith(("Histo", "Profile")):  # a model's name and title are no columns
+            args, kwargs = args["model" not in kwargs :], {key: kwargs[key] for key in kwargs.keys() - {"model"}}
+        texts = [*_texts([*args, *kwargs.values()]), *self._graph.default_columns]
+        dotted = [name for text in texts for name in _NAME.findall(text)]
+        self._names[step.id] = frozenset([*texts, *(part for name in dotted for part in prefixes(name))])
+
+        defined: Mapping[str, _Facts | str] = {}
+        if step.name in TRANSFORMATIONS:
+            node, defined = self._transformation(step, node)
+        elif step.name == "Snapshot" or (step.name == "AsNumpy" and not self._lists_its_columns(step)):
+            why = "Snapshot always writes." if step.name == "Snapshot" else "AsNumpy does not list its columns."
+            node = replace(node, passing=node.passing.with_(_Facts(doubt=why)), needs_the_file=why)
+        elif step.name == "Report":
+            node = replace(node, needs_the_file="Report counts the entries that a skim leaves out.")
+        else:
+            read = [self._column(text) for text in texts if self._is_column(text)]
+            settings = (str(step.default_sumw2), str(self._graph.stat_overflows), *self._graph.default_columns)
+            own = _Facts(_digest(step.name, step.arguments.hex(), *settings))
+            node = replace(node, passing=reduce(_Facts.with_, [own, *read], node.passing))
+        self._nodes[step.id] = node
+        return defined
+
+    def _transformation(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Facts | str]]:
+        args, kwargs = self._arguments[step.id]
+        subjects = list(_texts(args[:1] or [kwargs.get(key) for key in ("name", "colName", "colNames")]))
+        if step.name in (*_ASKING, "Alias"):
+            is_plain = not kwargs and bool(subjects) and (step.name != "Alias" or isinstance(args[1], str))
+        else:
+            is_plain = bool(step.expression and (subjects or step.name == "Filter"))
+        if not is_plain:
+            why = f"Nothing is reused beside a {step.name} that is not given as plain texts."
+            self._exposed.append((-1, why))
+            return replace(node, passing=node.passing.with_(_Facts(doubt=why)), needs_the_file=why), {}
+        if step.name == "Alias":
+            return node, {args[0]: self._resolved(args[1])}
+        if not step.expression:
+            return self._asking(step, node)
+
+        facts = self._expression(step.name, step.expression)
+        if step.name == "Filter":
+            passing = node.passing.with_(facts)
+            if node.is_past_cuts or passing.doubt or passing.is_varied or len(node.cuts) > _MAX_CUTS:
+                return replace(node, passing=passing, is_past_cuts=True), {}
+            self._cut_keys[step.id] = Key(passing.key, passing.per_sample)
+            return replace(node, passing=passing, cuts=(*node.cuts, step.id)), {}
+        if step.name == "Vary":
+            varied = facts.with_(_Facts(step.arguments.hex(), is_varied=True))  # which has the tags, and their order
+            return node, {name: self._column(name).with_(varied) for name in map(self._resolved, subjects)}
+        if step.name == "DefinePerSample" and _WHICH_FILE.search(step.expression.code):
+            node = replace(node, needs_the_file="DefinePerSample asks which file it is in.")
+        per_sample = facts.per_sample or step.name == "DefinePerSample"
+        return node, {subjects[0]: self._new(replace(facts, per_sample=per_sample))}
+
+    def _asking(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Facts | str]]:
+        name = self._arguments[step.id][0][0]
+        node = replace(node, needs_the_file=f"{step.name} asks whether the file has a column.")
+        if (resolved := self._resolved(name)) in self._scope:
+            column = self._column(resolved)
+        else:  # not among the inputs, which every file must have
+            column = self._optional.setdefault(
+                resolved, self._inputs.get(resolved) or self._new(_Facts(_digest("input", resolved)))
+            )
+        facts = column.with_(_Facts(_digest(step.name, step.arguments.hex())))
+        if step.name == "DefaultValueFor":
+            return node, {resolved: facts}
+        return replace(node, passing=node.passing.with_(facts), is_past_cuts=True), {}
+
+    def _expression(self, call: str, expression: Expression) -> _Facts:
+        dependencies = self._dependencies[expression]
+        columns = [self._column(column.name) for column in expression.columns]
+        own = _Facts(_digest(expression.code, *sorted(dependencies.digests.values())))
+        facts = reduce(_Facts.with_, columns, own)
+        subject = f"{call}({expression.shown!r})"
+        changed = range(len(columns)) if dependencies.changed_columns is None else dependencies.changed_columns
+        for position in changed:
+            name = expression.columns[position].written
+            self._exposed.append(
+                (columns[position].columns, f"What reads {name} is not reused: {subject} may change it.")
+            )
+        if not dependencies.impure_reason:
+            return facts
+        return replace(facts, doubt=f"What depends on {subject} is not reused: {dependencies.impure_reason}.")
+
+    def _report(self, step: Step) -> _Facts:
+        """It counts the named filters above it, or those of every branch if there is no filter above it."""
+        parents = {each.id: each.parent for each in self._graph.steps}
+        above, id_ = set(), step.id
+        while id_ := parents[id_]:
+            above.add(id_)
+        calls = [each.name for each in self._graph.steps if each.id in above]
+        facts = self._nodes[step.id].passing.with_(_Facts(_digest("Report", *calls)))
+        for each in (each for each in self._graph.steps if each.is_named_filter):
+            named = _Facts(_digest(each.arguments.hex(), str(each.id in above)))
+            facts = facts.with_(named).with_(self._nodes[each.id].passing)
+        return facts
+
+    def _lists_its_columns(self, step: Step) -> bool:
+        args, kwargs = self._arguments[step.id]
+        return any(_texts([*args[:1], kwargs.get("columns")]))
+
+    def _resolved(self, name: str) -> str:
+        return target if isinstance(target := self._scope.get(name), str) else name
+
+    def _is_column(self, name: str) -> bool:
+        return name in self._scope or name in _PROVIDED or self._has_column(name)
+
+    def _column(self, name: str) -> _Facts:
+        name = self._resolved(name)
+        if isinstance(defined := self._scope.get(name), _Facts):
+            return defined
+        if name in _PROVIDED:
+            return _Facts(name)
+        if name not in self._inputs:
+            self._inputs[name] = self._optional.get(name) or self._new(_Facts(_digest("input", name)))
+        return self._inputs[name]
+
+    def _new(self, facts: _Facts) -> _Facts:
+        self._bits += 1
+        return replace(facts, columns=facts.columns | 1 << self._bits)
+
+
+def common_cuts(chains: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
+    """Those that every chain has, outermost first."""
+    return tuple(cut for cut in chains[0] if all(cut in chain for chain in chains)) if chains else ()
+
+
+def _digest(*texts: str) -> str:
+    return hashlib.sha256(repr(texts).encode()).hexdigest()[:32]
+
+
+def _texts(values: Sequence[Any]) -> Iterator[str]:
+    for value in values:
+        if isinstance(value, str):
+            yield value
+        elif isinstance(value, list):
+            yield from _texts(value)

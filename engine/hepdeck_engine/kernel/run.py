@@ -1,0 +1,152 @@
+"""Carries a run out on an executor, and keeps its record."""
+
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import Literal
+
+from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.kernel.advice import Spent, advise
+from hepdeck_engine.kernel.executor import Execution, Executor
+from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
+from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
+from hepdeck_engine.kernel.scheduling.retries import Retries
+from hepdeck_engine.kernel.scheduling.task_planner import TaskPlanner
+from hepdeck_engine.tasks import MergeTask, Plan
+from hepdeck_model.errors import RunCancelledError
+from hepdeck_model.records import Reuse, RunRecord, TaskRecord
+from hepdeck_model.text.urls import redact
+
+_REPORT_INTERVAL = 0.25
+
+
+class Run:
+    """One or more graphs, each over its dataset."""
+
+    def __init__(
+        self,
+        executor: Executor,
+        plan: Plan,
+        datasets: Sequence[Dataset],
+        onlookers: Mapping[int, Callable[[bytes], None]],
+        kind: Literal["analysis", "warming"] = "analysis",
+        reuse_notes: Sequence[str] = (),
+    ) -> None:
+        """`onlookers` get the partial result of each chunk of their graph, as it finishes."""
+        self._executor = executor
+        self._plan = replace(plan, sources=tuple(len(dataset.sources) for dataset in datasets))
+        self._onlookers = onlookers
+        self._datasets = datasets
+        self._agendas: list[TaskPlanner] = []
+        self._graph_of: dict[str, int] = {}
+        self._locality_hints = LocalityHints()
+        self._dispatcher = Dispatcher(None if os.environ.get("HEPDECK_PLACEMENT") == "off" else self._locality_hints)
+        self._retries = Retries()
+        self._spent = Spent()
+        self._began = time.monotonic()
+        self._execution: Execution | None = None
+        self.record = RunRecord(
+            id=plan.run,
+            cluster=executor.name,
+            kind=kind,
+            state="running",
+            started=time.time(),
+            files=sum(isinstance(source, File) for dataset in datasets for source in dataset.sources),
+            reuse=Reuse().noting(*reuse_notes),
+        )
+
+    def carry_out(self, deliver: Callable[[list[bytes]], None]) -> None:
+        """Block until the merged result of each graph has gone to `deliver`. `record` is final however this ends."""
+        try:
+            with self._executor.execute(self._plan) as execution:
+                self._execution = execution
+                try:
+                    results = self._results(execution)
+                    advice = advise(self._spent, time.monotonic() - self._began)
+                    deliver(results)
+                    self._update(state="done", advice=advice)
+                except BaseException as error:
+                    self._end_with(error)
+                    raise
+                finally:
+                    execution.report(self.record)
+        except BaseException as error:
+            if self.record.state == "running":
+                self._end_with(error)
+            raise
+        finally:
+            if self._dispatcher.has_placed:
+                self._locality_hints.save()
+
+    def report(self, waiting_for: str | None) -> None:
+        """Show the run's state to whoever watches it, and raise if they have cancelled it. `deliver` may call this."""
+        self._update(waiting_for=waiting_for)
+        if self._execution and not self._execution.report(self.record):
+            raise RunCancelledError("The run was cancelled.")
+
+    def _results(self, execution: Execution) -> list[bytes]:
+        for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
+            fetch = execution.fetch if graph.reusable else None
+            self._agendas.append(
+                TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
+            )
+        reported = float("-inf")
+        while any(agenda.result is None for agenda in self._agendas):
+            self._submit_what_is_due(execution)
+            if time.monotonic() - reported >= _REPORT_INTERVAL:
+                self.report(self._waiting_for(execution))
+                reported = time.monotonic()
+            for task in execution.finished():
+                self._finish(execution, task)
+        return [execution.fetch(agenda.result) for agenda in self._agendas if agenda.result]
+
+    def _waiting_for(self, execution: Execution) -> str | None:
+        if not execution.cache_groups():
+            return execution.why_no_workers() or "Workers are starting ROOT."
+        return None if self._spent.chunks else "Compiling, and reading the first chunks."
+
+    def _submit_what_is_due(self, execution: Execution) -> None:
+        for agenda in self._agendas:
+            for task in iter(agenda.take, None):
+                self._graph_of[task.id] = task.graph
+                if isinstance(task, MergeTask):
+                    execution.submit(task, ())
+                else:
+                    self._dispatcher.add(task)
+        for retry in self._retries.due(time.monotonic()):
+            self._dispatcher.add(retry)
+        for read, workers in self._dispatcher.assign(execution.cache_groups(), time.monotonic()):
+            execution.submit(read, workers)
+
+    def _finish(self, execution: Execution, record: TaskRecord) -> None:
+        self.record = self.record.with_task(record)
+        self._spent.add(record)
+        graph = self._graph_of[record.id]
+        task = self._dispatcher.finish(record, time.monotonic())
+        if task and record.error:
+            execution.discard(task.id)
+            if self._retries.take_on(task, record, time.monotonic()):
+                return
+        elif task and record.kind == "chunk" and graph in self._onlookers:
+            self._onlookers[graph](execution.fetch(task.id))
+        self._agendas[graph].finish(record)
+
+    def _end_with(self, error: BaseException) -> None:
+        if isinstance(error, Exception) and not isinstance(error, RunCancelledError):
+            self._update(state="failed", error=redact(str(error)))
+        else:
+            self._update(state="cancelled")
+
+    def _update(self, **changes: object) -> None:
+        progress = {
+            "seconds": time.monotonic() - self._began,
+            "entries": sum(agenda.entries for agenda in self._agendas),
+            "chunks": sum(agenda.chunks for agenda in self._agendas),
+            "chunks_done": sum(agenda.chunks_done for agenda in self._agendas),
+            "files_done": sum(agenda.files_done for agenda in self._agendas),
+            "waiting_for": None,
+            "retries": self._retries.count,
+            "skipped": tuple(file for agenda in self._agendas for _, file in sorted(agenda.skipped.items())),
+        }
+        self.record = self.record.model_copy(update={**progress, **changes})

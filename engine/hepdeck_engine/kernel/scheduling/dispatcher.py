@@ -1,0 +1,126 @@
+"""Which chunk goes to which cache's workers, and when. Does no I/O of its own.
+
+With several caches, each gets only as many tasks as it has cores, so that the executor has none to move about.
+"""
+
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
+from hepdeck_engine.kernel.scheduling.placement import CacheGroup, homes
+from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, url_of
+from hepdeck_model.records import TaskRecord
+
+type Read = ChunkTask | CountTask | CheckTask
+
+_ANYWHERE = ""
+# Seconds. A smaller gain is within the noise of a busy node, and a second copy costs traffic and space.
+_WORTH_A_FETCH = 1.0
+
+
+@dataclass(frozen=True)
+class _Waiting:
+    task: Read
+    holders: tuple[str, ...] = ()
+    """The cache_groups that have read it before."""
+    cold_seconds: float = 0.0
+
+
+class Dispatcher:
+    def __init__(self, locality_hints: LocalityHints | None) -> None:
+        """Without `locality_hints`, any task goes to any worker."""
+        self._locality_hints = locality_hints
+        self._cache_groups: dict[str, CacheGroup] = {}
+        self._new: list[Read] = []
+        self._queues: dict[str, deque[_Waiting]] = {_ANYWHERE: deque()}
+        self._out: dict[str, tuple[Read, str]] = {}
+        self._busy: Counter[str] = Counter()
+        self._moved: dict[str, float] = {}
+        """When each group last took or finished a task."""
+        self._warm_seconds: deque[float] = deque(maxlen=50)
+        self.has_placed = False
+
+    def add(self, task: Read) -> None:
+        self._new.append(task)
+
+    def assign(self, cache_groups: Sequence[CacheGroup], now: float) -> Iterator[tuple[Read, tuple[str, ...]]]:
+        """The tasks to submit now, each with the workers that it prefers."""
+        self._sort_into(
+            {group.cache: group for group in cache_groups} if self._locality_hints and len(cache_groups) > 1 else {}
+        )
+        if not self._cache_groups:
+            # Three for each core keep them all busy. With none ready, one task is enough to show what is wrong.
+            window = max(1, 3 * sum(len(group.workers) for group in cache_groups))
+            while self._queues[_ANYWHERE] and len(self._out) < window:
+                yield self._hand_out(self._queues[_ANYWHERE].popleft(), _ANYWHERE, now), ()
+            return
+        for cache, group in self._cache_groups.items():
+            while self._queues[cache] and self._has_room(cache):
+                yield self._hand_out(self._queues[cache].popleft(), cache, now), group.workers
+        for cache, group in self._cache_groups.items():
+            while self._has_room(cache) and (stolen := self._steal(cache, now)):
+                yield self._hand_out(stolen, cache, now), group.workers
+
+    def finish(self, record: TaskRecord, now: float) -> Read | None:
+        """The task, unless the executor ran it again by itself."""
+        if record.id not in self._out:
+            return None
+        task, cache = self._out.pop(record.id)
+        self._busy[cache] -= 1
+        self._moved[cache] = now
+        if self._locality_hints and record.cache and record.kind == "chunk" and record.url and not record.error:
+            seconds = max(0.0, record.seconds - record.compile_seconds)
+            was_cold = record.bytes_from_origin > record.bytes_from_cache
+            if record.bytes_from_origin or record.bytes_from_cache or record.reused or record.wrote_skim:
+                self._locality_hints.note(_key(task), record.cache, seconds if was_cold else None)
+            if not was_cold:
+                self._warm_seconds.append(seconds)
+        return task
+
+    def _has_room(self, cache: str) -> bool:
+        return self._busy[cache] < len(self._cache_groups[cache].workers)
+
+    def _hand_out(self, waiting: _Waiting, cache: str, now: float) -> Read:
+        self._out[waiting.task.id] = (waiting.task, cache)
+        self._busy[cache] += 1
+        self._moved[cache] = now
+        return waiting.task
+
+    def _sort_into(self, cache_groups: dict[str, CacheGroup]) -> None:
+        tasks, self._new = self._new, []
+        if cache_groups != self._cache_groups:
+            tasks += [waiting.task for queue in self._queues.values() for waiting in queue]
+            tasks.sort(key=lambda task: (task.graph, task.position))
+            self._cache_groups = cache_groups
+            self._queues = {cache: deque() for cache in cache_groups or [_ANYWHERE]}
+        if not (cache_groups and self._locality_hints):
+            self._queues[_ANYWHERE].extend(map(_Waiting, tasks))
+        elif tasks:
+            self.has_placed = True
+            keys = list(map(_key, tasks))
+            by_hash = homes(keys, {cache: len(group.workers) for cache, group in cache_groups.items()})
+            for task, key, home in zip(tasks, keys, by_hash, strict=True):
+                past = self._locality_hints.of(key)
+                holders = tuple(cache for cache in past.caches if cache in cache_groups)
+                chosen = min(holders, key=self._backlog, default=home)
+                self._queues[chosen].append(_Waiting(task, holders, past.cold_seconds))
+
+    def _backlog(self, cache: str) -> float:
+        return len(self._queues[cache]) / len(self._cache_groups[cache].workers)
+
+    def _steal(self, thief: str, now: float) -> _Waiting | None:
+        """The last task of another group, if fetching it again is quicker than its turn there."""
+        warm = sum(self._warm_seconds) / max(1, len(self._warm_seconds))
+        for victim in sorted(filter(self._queues.get, self._cache_groups), key=self._backlog, reverse=True):
+            last = self._queues[victim][-1]
+            # A group that has not moved for a while may well stay stuck as long again.
+            its_turn = (self._backlog(victim) + 1) * warm + now - self._moved.get(victim, now)
+            if not last.holders or thief in last.holders or last.cold_seconds + _WORTH_A_FETCH < its_turn:
+                return self._queues[victim].pop()
+        return None
+
+
+def _key(task: Read) -> str:
+    """Not the position, so that a chunk keeps its place when the list of files changes."""
+    return f"{url_of(task) or task.id} {task.part if isinstance(task, ChunkTask) else 0}"

@@ -1,0 +1,35 @@
+"""Gives an origin a few more chances, but not so many that a dead one takes long to report."""
+
+from dataclasses import replace
+
+from hepdeck_engine.kernel.scheduling.dispatcher import Read
+from hepdeck_model.records import TaskRecord
+
+_DELAYS = (1, 2, 4)
+_PATIENCE = 25
+
+
+class Retries:
+    def __init__(self) -> None:
+        self._due: list[tuple[float, Read]] = []
+        self._wasted: dict[str, float] = {}
+        self.count = 0
+
+    def take_on(self, task: Read, record: TaskRecord, now: float) -> bool:
+        """Whether the failed task will be tried again."""
+        if record.fault != "origin" or task.attempt >= len(_DELAYS):
+            return False
+        delay = _DELAYS[task.attempt]
+        # An attempt that got bytes met a live origin, however long it took.
+        fruitless = 0.0 if record.bytes_from_origin or record.bytes_checked else record.seconds
+        self._wasted[task.id] = self._wasted.get(task.id, 0) + fruitless + delay
+        if self._wasted[task.id] + fruitless > _PATIENCE:
+            return False
+        self._due.append((now + delay, replace(task, attempt=task.attempt + 1)))
+        self.count += 1
+        return True
+
+    def due(self, now: float) -> list[Read]:
+        ready = [task for when, task in self._due if when <= now]
+        self._due = [(when, task) for when, task in self._due if when > now]
+        return ready

@@ -1,0 +1,171 @@
+"""Which tasks one graph needs next, given those that have finished. Does no I/O of its own."""
+
+import pickle
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import count
+
+from hepdeck_engine.alignment import Alignment, align
+from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.reduction import FAN_IN, Reduction
+from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask
+from hepdeck_model.errors import RunError
+from hepdeck_model.records import SkippedFile, TaskRecord
+
+type GraphTask = CheckTask | ChunkTask | CountTask | MergeTask
+
+# Stands for a result that is left out.
+_NOTHING = ""
+_FILES_PER_CHECK = 64
+
+
+class TaskPlanner:
+    """Chunks merge file by file, and files into one result."""
+
+    def __init__(
+        self,
+        graph: int,
+        dataset: Dataset,
+        *,
+        numbers_entries: bool,
+        fetch: Callable[[str], bytes] | None = None,
+        fan_in: int = FAN_IN,
+    ) -> None:
+        """With `fetch`, which gives a task's result, the files are checked first so that their chunks can be reused."""
+        self._fetch = fetch
+        self._fan_in = fan_in
+        self._graph = graph
+        self._dataset = dataset
+        self._ready: deque[GraphTask] = deque()
+        self._on_finish: dict[str, Callable[[TaskRecord], None]] = {}
+        self._merge_numbers = count()
+        self._files = Reduction(len(dataset.sources), fan_in)
+        self._parts: dict[int, Reduction] = {}
+        self._urls: dict[str, str] = {}
+        self._file_ids: dict[str, str | None] = {}
+        self._counts: dict[File, int] = {}
+        self._entries: Counter[int] = Counter()
+        self._first_tasks: list[ChunkTask] = []
+        self.chunks = len(dataset.sources) + (dataset.first_parts or 1) - 1
+        self.chunks_done = 0
+        self.files_done = 0
+        self.skipped: dict[int, SkippedFile] = {}
+        self.result: str | None = None
+        """The id of the task that holds the final result, once there is one."""
+
+        self._inputs = [source for source in dataset.sources if isinstance(source, File)]
+        if dataset.friends or ((numbers_entries or dataset.entry_range) and len(self._inputs) > 1):
+            self._to_count = dict.fromkeys([*self._inputs, *(file for each in dataset.friends for file in each.files)])
+            for position, file in enumerate(self._to_count):
+                self._add(CountTask(graph, position, file), partial(self._counted, file))
+        else:
+            self._add_chunks([Alignment()] * len(dataset.sources))
+
+    @property
+    def entries(self) -> int:
+        return self._entries.total() - sum(self._entries[position] for position in self.skipped)
+
+    def take(self) -> GraphTask | None:
+        return self._ready.popleft() if self._ready else None
+
+    def awaits(self, task_id: str) -> bool:
+        return task_id in self._on_finish
+
+    def finish(self, record: TaskRecord) -> None:
+        """Note a task's end. A failure raises, unless its file may be skipped. A second success adds nothing."""
+        if record.error:
+            if not (record.fault == "file" and self._dataset.skips_bad_files and self.awaits(record.id)):
+                raise RunError(record.error)
+        elif (url := self._urls.get(record.id)) and self._file_ids.setdefault(url, record.file_id) != record.file_id:
+            raise RunError(f"{record.url} was replaced while the run was reading it. Run again.")
+        if on_finish := self._on_finish.pop(record.id, None):
+            on_finish(record)
+
+    def _add(self, task: GraphTask, on_finish: Callable[[TaskRecord], None]) -> None:
+        self._on_finish[task.id] = on_finish
+        self._ready.append(task)
+        if isinstance(task, ChunkTask | CountTask) and isinstance(task.source, File):
+            self._urls[task.id] = task.source.url
+
+    def _counted(self, file: File, record: TaskRecord) -> None:
+        if record.error:
+            # Skipping it would shift the number of every entry after it.
+            raise RunError(f"{record.error}\nNo file can be skipped where entries are paired or picked by number.")
+        self._counts[file] = record.stop
+        if len(self._counts) == len(self._to_count):
+            self._add_chunks(align(self._inputs, self._dataset.friends, self._counts))
+
+    def _add_chunks(self, alignments: list[Alignment]) -> None:
+        dataset = self._dataset
+        self._first_tasks = [
+            ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range)
+            for position, (source, alignment) in enumerate(zip(dataset.sources, alignments, strict=True))
+        ]
+        if not self._fetch:
+            for task in self._first_tasks:
+                self._add_file(task)
+            return
+        for first in range(0, len(self._inputs), _FILES_PER_CHECK):
+            urls = tuple(file.url for file in self._inputs[first : first + _FILES_PER_CHECK])
+            self._add(CheckTask(self._graph, first, urls), partial(self._checked, self._fetch, first))
+
+    def _checked(self, fetch: Callable[[str], bytes], first: int, record: TaskRecord) -> None:
+        for position, state in enumerate(pickle.loads(fetch(record.id)), start=first):
+            self._add_file(replace(self._first_tasks[position], state=state))
+
+    def _add_file(self, task: ChunkTask) -> None:
+        if task.position == 0 and self._dataset.first_parts:
+            self._add_parts(task, self._dataset.first_parts, first=0)
+        else:
+            self._add(task, partial(self._chunk_done, task))
+
+    def _add_parts(self, task: ChunkTask, parts: int, first: int) -> None:
+        self._parts[task.position] = Reduction(parts, self._fan_in)
+        for part in range(first, parts):
+            sibling = replace(task, part=part, parts=parts)
+            self._add(sibling, partial(self._chunk_done, sibling))
+
+    def _chunk_done(self, task: ChunkTask, record: TaskRecord) -> None:
+        self._entries[task.position] += record.entries
+        self.chunks_done += 1
+        if record.error:
+            self.skipped.setdefault(task.position, SkippedFile(url=record.url or "", cause=record.error))
+        if task.parts is None:
+            self.chunks += record.parts - 1
+            self._add_parts(task, record.parts, first=1)
+        file_done = partial(self._file_done, task.position)
+        self._fill(self._parts[task.position], file_done, (0, task.part), _NOTHING if record.error else record.id)
+
+    def _file_done(self, position: int, task_id: str) -> None:
+        """A file is skipped whole, also if only one of its chunks is bad."""
+        del self._parts[position]
+        self.files_done += isinstance(self._dataset.sources[position], File)
+        self._fill(self._files, self._all_done, (0, position), _NOTHING if position in self.skipped else task_id)
+
+    def _fill(self, tree: Reduction, done: Callable[[str], None], slot: tuple[int, int], task_id: str) -> None:
+        if merge := tree.fill(slot, task_id):
+            above, inputs = merge[0], tuple(filter(None, merge[1]))
+            if len(inputs) > 1:
+                task = MergeTask(self._graph, next(self._merge_numbers), inputs)
+                self._add(task, lambda record: self._fill(tree, done, above, record.id))
+            else:
+                self._fill(tree, done, above, inputs[0] if inputs else _NOTHING)
+        elif tree.result is not None:
+            done(tree.result)
+
+    def _all_done(self, task_id: str) -> None:
+        if self.entries:
+            self.result = task_id
+            return
+        sound = next((task for task in self._first_tasks if task.position not in self.skipped), None)
+        if sound is None:
+            raise RunError(f"None of the files can be read. {self.skipped[0].cause}")
+        # Empty chunks give no result, so one loop over nothing supplies the zeros and empty histograms.
+        self._add(replace(sound, parts=1, reads_nothing=True), self._nothing_read)
+
+    def _nothing_read(self, record: TaskRecord) -> None:
+        if record.error:
+            raise RunError(record.error)
+        self.result = record.id

@@ -1,0 +1,95 @@
+"""Opens a dataset in the kernel: its first file, and no other unless that one may be skipped."""
+
+from dataclasses import dataclass, replace
+from numbers import Integral
+from typing import Any
+
+import ROOT
+
+from hepdeck_engine.alignment import Alignment
+from hepdeck_engine.chunks import count_parts
+from hepdeck_engine.dataset import Dataset, EmptySource, File, Friend
+from hepdeck_engine.rdf.chunk_frame import spec_of
+from hepdeck_engine.rdf.files import Contents, has_friends, opened
+from hepdeck_engine.rdf.interpreter import support
+from hepdeck_engine.rdf.kernel.arguments import dataset_of
+from hepdeck_engine.rdf.origins import ntuple_url
+from hepdeck_engine.read_errors import ReadError
+from hepdeck_model.errors import InputError
+
+# An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
+_EMPTY_SOURCE_PARTS = 16
+
+
+@dataclass(frozen=True)
+class Opened:
+    dataset: Dataset
+    frame: Any
+    """A local RDataFrame over the first file. It checks the graph as it is booked, and never runs."""
+    is_ntuple: bool = False
+    default_columns: tuple[str, ...] = ()
+    reuse: bool = True
+
+
+def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: str) -> Opened:
+    if npartitions is not None and (not isinstance(npartitions, Integral) or npartitions < 1):
+        raise InputError(f"npartitions must be a positive whole number, not {npartitions!r}.")
+    if on_bad_file not in ("raise", "skip"):
+        raise InputError(f"on_bad_file is 'raise' or 'skip', not {on_bad_file!r}.")
+    if len(args) == 1 and isinstance(args[0], Integral):
+        entries = int(args[0])
+        if entries < 0:
+            raise InputError(f"A dataframe cannot have {entries} entries.")
+        parts = count_parts(range(entries + 1), npartitions or _EMPTY_SOURCE_PARTS)
+        return Opened(Dataset((EmptySource(entries),), parts), ROOT.RDataFrame(entries))
+
+    dataset, defaults = dataset_of(args)
+    min_parts = -(-(npartitions or 1) // len(dataset.sources))
+    dataset = replace(dataset, min_parts=min_parts, skips_bad_files=on_bad_file == "skip")
+    faults: list[ReadError] = []
+    for file in dataset.sources:
+        assert isinstance(file, File)
+        try:
+            with opened(file) as contents:
+                first_parts = None if faults else count_parts(contents.boundaries, min_parts)
+                twin = _twin(file, contents, dataset.friends, defaults)
+                return Opened(replace(dataset, first_parts=first_parts), twin, contents.is_ntuple, defaults)
+        except ReadError as error:
+            if not (dataset.skips_bad_files and error.fault == "file"):
+                raise
+            faults.append(error)
+    raise InputError(f"None of the files can be read. {faults[0]}")
+
+
+def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults: tuple[str, ...]) -> Any:
+    tree = contents.tree
+    if defaults and (tree is None or friends):
+        raise InputError("Default columns work only for a TTree without friends. Name the columns in each call.")
+    if friends and tree is None:
+        raise InputError("ROOT has no friends for RNTuple.")
+    # Names and types are all that is needed, so the file need not stay open, unless it names friends itself.
+    if tree is None:
+        return support("ntuple_schema.hxx").SchemaOfNTuple(file.name, ntuple_url(file.url))
+    kept = [_tree_of(friend) for friend in friends]
+    if has_friends(tree) and friends:
+        firsts = tuple(Friend(friend.alias, friend.files[:1]) for friend in friends)
+        return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
+    if has_friends(tree):
+        return ROOT.RDataFrame(file.name, file.url, list(defaults))
+    _detached(tree)._hepdeck_friends = kept
+    for friend, theirs in zip(friends, kept, strict=True):
+        tree.AddFriend(theirs, friend.alias or friend.files[0].name)
+    return ROOT.RDataFrame(tree, list(defaults))
+
+
+def _tree_of(friend: Friend) -> Any:
+    with opened(friend.files[0]) as theirs:
+        if theirs.tree is None:
+            raise InputError("An RNTuple cannot be a friend.")
+        return _detached(theirs.tree)
+
+
+def _detached(tree: Any) -> Any:
+    tree.SetDirectory(ROOT.nullptr)
+    ROOT.SetOwnership(tree, True)
+    return tree

@@ -1,0 +1,57 @@
+"""Decides, in the kernel, what a run may reuse."""
+
+import os
+import pickle
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import ROOT
+
+from hepdeck_engine.dataset import File
+from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel.reuse.dependencies import Dependencies
+from hepdeck_engine.kernel.reuse.keys import Arguments, judge
+from hepdeck_engine.rdf.kernel.datasets import Opened
+from hepdeck_engine.tasks import Graph
+from hepdeck_model.errors import InputError
+
+
+def judged(
+    graph: Graph,
+    opened: Opened,
+    dependencies: Mapping[Expression, Dependencies],
+    changes: Mapping[Expression, list[str]],
+) -> tuple[Graph, list[str]]:
+    """The graph with its keys, and why it has no more of them. `changes` are those since each expression last ran."""
+    if not (opened.reuse and _is_switched_on()):
+        return graph, ["Reuse is off."]
+    if not isinstance(opened.dataset.sources[0], File):
+        return graph, ["Nothing is reused where there are no files."]
+    if opened.dataset.friends:
+        return graph, ["Nothing is reused where a tree has friends."]
+    arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
+    reusable, notes = judge(graph, arguments, opened.frame.HasColumn, dependencies)
+    changed = (name for step in graph.steps if step.expression for name in changes[step.expression])
+    notes += [f"{name[0].upper()}{name[1:]} has changed since the last run." for name in changed]
+    return replace(graph, reusable=reusable), notes
+
+
+def _is_switched_on() -> bool:
+    value = os.environ.get("HEPDECK_REUSE", "").strip().lower() or "on"
+    if value not in ("on", "off"):
+        raise InputError(f"HEPDECK_REUSE is 'on' or 'off', not {value!r}.")
+    return value == "on"
+
+
+def _plain_arguments(pickled: bytes) -> Arguments:
+    args, kwargs = pickle.loads(pickled)
+    return [_plain(value) for value in args], {key: _plain(value) for key, value in kwargs.items()}
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, (str, ROOT.std.string, ROOT.TString)):
+        return str(value)
+    if isinstance(value, (list, tuple, set, ROOT.std.vector["std::string"])):
+        return [_plain(each) for each in value]
+    return value

@@ -1,0 +1,110 @@
+"""The kernel's part in the Snapshots of one run: receives their pieces, and publishes the outputs at its end."""
+
+import pickle
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+
+from hepdeck_engine.rdf.kernel.snapshot.single_file import SnapshotFile
+from hepdeck_engine.snapshot.parts import PartsFolder
+from hepdeck_engine.snapshot.pieces import Piece, check_layouts
+from hepdeck_engine.snapshot.target import Target, canonical
+from hepdeck_model.errors import InputError
+
+type Output = SnapshotFile | PartsFolder
+
+
+def check_target(target: Target) -> None:
+    """Raise if what is at the target now forbids the Snapshot."""
+    _checked(target, _output_for(target))
+
+
+class SnapshotOutputs:
+    def __init__(self, targets: Sequence[Mapping[int, Target]], skips_bad_files: Sequence[bool]) -> None:
+        """For each graph, `targets` has its Snapshots by their places among its results."""
+        self._targets = targets
+        self._skips_bad_files = skips_bad_files
+        self._outputs: dict[Target, Output] = {}
+        self._owners: list[Target] = []
+        """The first Snapshot to each file or folder."""
+        self._first_pieces: dict[Target, Piece] = {}
+
+    def begin(self, cleanup: ExitStack) -> None:
+        """Leaving `cleanup` removes whatever has not been published."""
+        for target in (target for targets in self._targets for target in targets.values()):
+            earlier = [each for each in self._outputs if each.covers(target.location) or target.covers(each.location)]
+            if not all(_can_follow(each, target) for each in earlier):
+                raise InputError(
+                    f"Two Snapshots of one run write {target.shown}. "
+                    "Give the second another file, or another name and the mode UPDATE."
+                )
+            self._outputs[target] = output = self._outputs[earlier[0]] if earlier else _output_for(target)
+            _checked(target, output)
+            if not earlier:
+                self._owners.append(target)
+                cleanup.callback(output.close)
+                with target.explained():
+                    output.begin()
+
+    def unload(self, graph: int, packed: bytes) -> bytes:
+        """Return a chunk's partial result with the content of its pieces moved to disk."""
+        if not packed:
+            return packed
+        results = pickle.loads(packed)
+        for place, target in self._targets[graph].items():
+            pieces, output = pickle.loads(results[place]), self._outputs[target]
+            if isinstance(output, SnapshotFile):
+                with target.explained():
+                    pieces = list(map(output.spool, pieces))
+            results[place] = pickle.dumps(pieces)
+            if not self._skips_bad_files[graph]:  # or these pieces may yet be left out
+                self._check_early(target, pieces)
+        return pickle.dumps(results)
+
+    def publish(self, pieces_of: Mapping[Target, Sequence[Piece]], report: Callable[[str], None]) -> None:
+        """No output takes its name before all are whole. `report` raises if the run is cancelled."""
+        for target, pieces in pieces_of.items():
+            check_layouts(pieces, drops_extra_columns=not target.keeps_parts)
+        for target, output in self._outputs.items():
+            with target.explained():
+                if isinstance(output, SnapshotFile):
+                    output.add(target, pieces_of[target], partial(report, f"Writing {target.shown}."))
+                else:
+                    output.prepare(pieces_of[target])
+        for target in self._owners:
+            with target.explained():
+                if isinstance(output := self._outputs[target], SnapshotFile):
+                    output.prepare()
+                output.check()
+            report(f"Writing {target.shown}.")
+        for target in self._owners:
+            with target.explained():
+                self._outputs[target].publish()
+
+    def files(self, target: Target) -> list[str]:
+        """Return what a published Snapshot has written, in order."""
+        output = self._outputs[target]
+        return output.files() if isinstance(output, PartsFolder) else [target.location]
+
+    def _check_early(self, target: Target, pieces: list[Piece]) -> None:
+        """Spare the rest of a run whose output cannot have one layout."""
+        if pieces[0].position == 0 and (pieces[0].entries or target not in self._first_pieces):
+            self._first_pieces[target] = pieces[0]
+        if first := self._first_pieces.get(target):
+            check_layouts([first, *pieces], drops_extra_columns=not target.keeps_parts)
+
+
+def _output_for(target: Target) -> Output:
+    return PartsFolder(target) if target.keeps_parts else SnapshotFile(target)
+
+
+def _checked(target: Target, output: Output) -> None:
+    with target.explained():
+        output.check()
+        if isinstance(output, SnapshotFile):
+            output.check_name(target)
+
+
+def _can_follow(earlier: Target, later: Target) -> bool:
+    is_same_file = not earlier.keeps_parts and canonical(earlier.location) == canonical(later.location)
+    return is_same_file and later.mode == "UPDATE" and later.name != earlier.name

@@ -1,0 +1,178 @@
+"""Computes a chunk: from stored results if there are any, else from a skim, else from its file."""
+
+import os
+import pickle
+import time
+import uuid
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import Any
+
+from hepdeck_cache.reuse.items import Item, Label
+from hepdeck_cache.reuse.store import ReuseStore
+from hepdeck_engine import chunks
+from hepdeck_engine.alignment import Alignment
+from hepdeck_engine.dataset import EmptySource, File
+from hepdeck_engine.kernel.reuse.keys import common_cuts
+from hepdeck_engine.rdf import files
+from hepdeck_engine.rdf.chunk_frame import listed
+from hepdeck_engine.rdf.interpreter import VERSIONS
+from hepdeck_engine.rdf.runner import skims
+from hepdeck_engine.rdf.runner.event_loop import run_loop
+from hepdeck_engine.rdf.runner.global_state import RunnerState
+from hepdeck_engine.read_errors import ReadError
+from hepdeck_engine.runner.chunk_store import Shelf
+from hepdeck_engine.tasks import ChunkTask, Graph, Outcome
+from hepdeck_model.errors import CacheError
+
+_FORMATS = {True: "an RNTuple", False: "a TTree"}
+_SOFTWARE = {**VERSIONS, "cling": os.environ.get("EXTRA_CLING_ARGS", "")}
+
+
+class Reading:
+    def __init__(self, graph: Graph, task: ChunkTask, state: RunnerState, choices: skims.Choices) -> None:
+        self._graph = graph
+        self._task = task
+        self._state = state
+        self._choices = choices
+        self._began = time.process_time()
+        self._results: dict[int, bytes] = {}
+        self._note: str | None = None
+        self._miss: str | None = None
+        self._shelf = self._find_shelf()
+        self.involves_skim = False
+
+    def outcome(self) -> Outcome:
+        outcome = self._from_store() or self._from_source()
+        partial = pickle.dumps([self._results[step] for step in self._graph.wanted]) if self._results else b""
+        note = (self._shelf and self._shelf.note) or self._note or self._miss
+        return replace(outcome, partial=partial, reuse_note=note)
+
+    def _find_shelf(self) -> Shelf | None:
+        store = ReuseStore.of_this_process()
+        if not (store and self._task.state):
+            return None
+        try:
+            store.prepare()
+        except CacheError as error:
+            self._note = str(error)
+            return None
+        return Shelf(store, self._task, self._task.state, _SOFTWARE)
+
+    def _from_store(self) -> Outcome | None:
+        if not (self._shelf and (reusable := self._graph.reusable)):
+            return None
+        self._results, label = self._shelf.results(reusable.results)
+        rest = self._rest()
+        if label and not rest.wanted:
+            return replace(_as_labelled(label), reused="results")
+        if reusable.results.keys() - self._results.keys():
+            self._miss = self._shelf.why_missing()
+        cuts = common_cuts([reusable.cuts_above[step] for step in rest.wanted])
+        names = frozenset().union(*(reusable.names[step.id] for step in rest.steps))
+        with self._shelf.skim([reusable.cut_keys[cut] for cut in cuts], names) as skim:
+            return self._from_skim(rest, skim) if skim else None
+
+    def _from_skim(self, rest: Graph, skim: Item) -> Outcome:
+        assert isinstance(self._task.source, File)
+        self.involves_skim = True
+        source = File(skim.open_path, skims.NAME, self._task.source.sample)
+        task = replace(self._task, source=source, alignment=Alignment())
+        with files.opened(source) as contents:
+            looped = self._loop(
+                replace(rest, is_ntuple=False), task, contents.tree, 0, skim.label.kept, skim.label.kept
+            )
+        outcome = replace(_as_labelled(skim.label), reused="skim", compile_seconds=looped.compile_seconds)
+        if self._graph.reusable and not self._graph.reusable.inputs - skim.label.columns - skim.label.left_out:
+            self._keep_results(rest, outcome)
+        return outcome
+
+    def _from_source(self) -> Outcome:
+        source = self._task.source
+        if isinstance(source, EmptySource):
+            return self._read(range(source.entries + 1), None, None)
+        began = time.monotonic()
+        with files.opened(source) as contents, ExitStack() as drafts:
+            open_seconds = time.monotonic() - began
+            if contents.is_ntuple != (expected := self._graph.is_ntuple):
+                raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
+            if self._shelf and (why := self._unfit(contents)):
+                self._shelf, self._results, self._note = None, {}, why
+            writer = (
+                skims.SkimWriter(self._graph, self._shelf, contents, self._choices, drafts) if self._shelf else None
+            )
+            rest = self._rest()
+            try:
+                outcome = self._read(contents.boundaries, contents.tree, writer)
+            except ReadError:
+                raise
+            except Exception:
+                self.involves_skim = bool(writer and writer.is_writing)
+                raise
+            outcome = replace(outcome, file_id=contents.file_id, open_seconds=open_seconds)
+            if writer and writer.has_inputs:
+                self._keep_results(rest, outcome)
+                outcome = replace(outcome, wrote_skim=writer.keep(outcome))
+                self._note = writer.note
+            return outcome
+
+    def _unfit(self, contents: files.Contents) -> str | None:
+        """Why the open file may not be all that the check has seen."""
+        state = self._task.state
+        if not (state and state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head):
+            return "Nothing is kept of a file that has changed since the run began."
+        if self._task.parts not in (None, chunks.count_parts(contents.boundaries, self._task.min_parts)):
+            return "Nothing is kept of a file that has changed since its dataframe was made. Make the dataframe again."
+        if contents.tree is not None and files.has_friends(contents.tree):
+            return "Nothing is reused where a tree has friends."
+        return None
+
+    def _read(self, boundaries: Sequence[int], tree: Any, writer: skims.SkimWriter | None) -> Outcome:
+        task = self._task
+        parts = task.parts or chunks.count_parts(boundaries, task.min_parts)
+        start, stop = chunks.entry_range(boundaries, task.part, parts)
+        if task.reads_nothing:
+            start, stop = 0, min(1, boundaries[-1])  # an empty range would mean the whole file
+        else:
+            if task.entry_range:
+                first, last = (edge - task.alignment.offset for edge in task.entry_range)
+                start, stop = max(start, first), min(stop, last)
+            start, stop = chunks.narrowed(boundaries, start, max(start, stop), task.halves)
+            source = task.source
+            if stop <= start or (
+                isinstance(source, File) and source.entry_list is not None and not len(listed(source, start, stop))
+            ):
+                return Outcome(parts=parts)
+        return replace(self._loop(self._rest(), task, tree, start, stop, boundaries[-1], writer), parts=parts)
+
+    def _loop(
+        self,
+        graph: Graph,
+        task: ChunkTask,
+        tree: Any,
+        start: int,
+        stop: int,
+        entries: int,
+        writer: skims.SkimWriter | None = None,
+    ) -> Outcome:
+        with self._state.of_the_kernel(graph, task):
+            looped = run_loop(graph, task, tree, start, stop, entries, writer.book if writer else None)
+        self._results.update(zip(graph.wanted, map(pickle.dumps, looped.results), strict=True))
+        compiling = max(0.0, looped.first_entry_cpu - self._began)
+        return Outcome(start=start, stop=stop, entries=looped.entries, compile_seconds=compiling)
+
+    def _rest(self) -> Graph:
+        """The part of the graph whose results are still missing."""
+        return self._graph.only(set(self._graph.wanted) - self._results.keys()) if self._results else self._graph
+
+    def _keep_results(self, computed: Graph, outcome: Outcome) -> None:
+        if self._shelf and self._graph.reusable:
+            keys = self._graph.reusable.results
+            self._shelf.keep_results(
+                {keys[step]: self._results[step] for step in computed.wanted if step in keys}, outcome
+            )
+
+
+def _as_labelled(label: Label) -> Outcome:
+    return Outcome(start=label.start, stop=label.stop, entries=label.entries, parts=label.parts, file_id=label.file_id)

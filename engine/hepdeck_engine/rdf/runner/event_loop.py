@@ -1,0 +1,159 @@
+"""Runs one graph over one chunk.
+
+The graph is booked anew for each chunk. That takes milliseconds, since ROOT keeps what it has compiled, and lets
+every file have its own schema.
+"""
+
+import pickle
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import ROOT
+
+from hepdeck_cache.root_handlers import with_user_locations
+from hepdeck_engine.dataset import File
+from hepdeck_engine.expressions import with_code
+from hepdeck_engine.rdf import partial_results
+from hepdeck_engine.rdf.chunk_frame import head_for, listed
+from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
+from hepdeck_engine.rdf.runner import snapshots
+from hepdeck_engine.rdf.runner.expression_errors import check_columns, explained, guarded_code
+from hepdeck_engine.rdf.runner.prefetching import Prefetching
+from hepdeck_engine.rdf.runner.sample_info import seeing_whole_sample
+from hepdeck_engine.read_errors import ReadError, tells_of_failed_read
+from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step, describe, url_of
+from hepdeck_model.errors import RunError
+
+# ROOT reports these and may carry on, with a file half written.
+_OTHER_IO_FAULT = re.compile(r"(?m)^(TBasket|TBranch\w*::(Fill|Write)|T\w*File::|TKey|TTree::Fill)")
+
+
+@dataclass(frozen=True)
+class Looped:
+    results: list[Any]
+    """The partial result of each wanted step."""
+    entries: int
+    first_entry_cpu: float
+    """The process's CPU time at the first entry; 0 if there was none."""
+
+
+type Booker = Callable[[Any, Mapping[int, Any]], None]
+"""Books something of its own, given the head and the transformations by their ids."""
+
+
+def run_loop(
+    graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, entries: int, first: Booker | None = None
+) -> Looped:
+    """`entries` are those of the whole source. What `first` books sees each entry before the graph's actions do."""
+    with Prefetching() as prefetching:
+        with collected_errors() as errors:
+            try:
+                head, expected = head_for(graph, task, tree, start, stop)
+                # Before the user's actions, so that it is the first to see an entry.
+                count = support("loop.hxx").CountAndNoteStart(ROOT.RDF.AsRNode(head), start, stop, _columns_read(graph))
+                nodes = _book_all(graph, task, head, entries, first)
+                with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
+                    seen = count.GetValue()
+                fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
+            except Exception as error:
+                if not is_from_cpp(error):
+                    raise
+                fault = explained(cause(error), graph, _last_entry(task, start, stop))
+        _raise_for(fault, errors)
+    results = [
+        snapshots.take(nodes[step.id], step, task)
+        if step.name == "Snapshot"
+        else partial_results.take(step.name, nodes[step.id])
+        for step in graph.steps
+        if step.wanted
+    ]
+    return Looped(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
+
+
+def _raise_for(fault: str | None, errors: list[str]) -> None:
+    report = with_user_locations("\n".join([fault or "reading or writing failed.", *errors[:10]]))
+    everything = "\n".join([fault or "", *errors])
+    if tells_of_failed_read(everything):
+        raise ReadError(report)
+    if fault or _OTHER_IO_FAULT.search(everything):
+        raise RunError(report)
+
+
+def _columns_read(graph: Graph) -> list[str]:
+    """Among other names. None for a Snapshot, which is left wholly to ROOT."""
+    if any(step.name == "Snapshot" for step in graph.steps):
+        return []
+    read, defined = set[str](), set[str]()
+    for step in graph.steps:
+        args, _ = pickle.loads(step.arguments)
+        if step.name in ("Define", "Redefine", "DefinePerSample", "Alias"):
+            defined.update(map(str, args[:1]))
+        if step.expression:
+            read.update(column.name for column in step.expression.columns)
+        elif step.wanted:
+            read.update(text for text in args if isinstance(text, str))
+    return sorted(name for name in read - defined if name.isidentifier())
+
+
+def _last_entry(task: ChunkTask, start: int, stop: int) -> str:
+    """Where the loop has stopped, as users count: from 0 in each file."""
+    source, index = task.source, max(0, support("loop.hxx").gEntriesBegun - 1)
+    is_listed = isinstance(source, File) and source.entry_list is not None and not task.reads_nothing
+    entries = listed(source, start, stop) if is_listed and isinstance(source, File) else range(start, stop + 1)
+    return f"entry {entries[index]} of {url_of(task) or describe(task)}"
+
+
+def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Booker | None) -> dict[int, Any]:
+    top = head.Filter("false") if task.reads_nothing else head
+    if graph.numbers_entries:
+        support().gEntryOffset = task.alignment.offset - task.alignment.entries_before
+        top = top.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
+    nodes = {0: top}
+    has_variations = any(step.name == "Vary" for step in graph.steps)
+    # In the order of booking, which is that of a report's filters.
+    for step in graph.steps:
+        if step.name in TRANSFORMATIONS:
+            nodes[step.id] = _transform(step, nodes[step.parent], task, entries, is_ntuple=graph.is_ntuple)
+            if has_variations and step.name == "DefinePerSample":
+                nodes[step.id] = _fit_for_variations(nodes[step.id], step)
+    if first:
+        first(head, nodes)
+    for step in graph.steps:
+        if step.name not in TRANSFORMATIONS:
+            # Only a report on the head itself covers the filters of every branch.
+            parent = head if (step.name, step.parent) == ("Report", 0) else nodes[step.parent]
+            nodes[step.id] = _book_action(step, parent, task)
+    return nodes
+
+
+def _transform(step: Step, parent: Any, task: ChunkTask, entries: int, *, is_ntuple: bool) -> Any:
+    args, kwargs = pickle.loads(step.arguments)
+    if step.expression:
+        code = guarded_code(step.name, step.expression)
+        if step.name == "DefinePerSample":
+            code = seeing_whole_sample(code, task, entries, is_ntuple=is_ntuple)
+        else:
+            check_columns(step.expression, parent)
+        args, kwargs = with_code(step.name, args, kwargs, code)
+    return getattr(parent, step.name)(*args, **kwargs)
+
+
+def _book_action(step: Step, parent: Any, task: ChunkTask) -> Any:
+    if step.name == "VariationsFor":
+        return ROOT.RDF.Experimental.VariationsFor(parent)
+    if step.name == "Snapshot":
+        return snapshots.book(parent, step, task)
+    args, kwargs = pickle.loads(step.arguments)
+    if step.name == "AsNumpy":
+        kwargs["lazy"] = True
+    ROOT.TH1.SetDefaultSumw2(step.default_sumw2)
+    return getattr(parent, step.name)(*args, **kwargs)
+
+
+def _fit_for_variations(node: Any, per_sample: Step) -> Any:
+    """ROOT aborts where something varied reads a per-sample column, such as a weight. It can read a copy."""
+    args, kwargs = pickle.loads(per_sample.arguments)
+    column = str(args[0] if args else kwargs["name"])
+    return node.Redefine(column, column)

@@ -1,0 +1,118 @@
+"""The user's C++, files and initialization: gathered in the kernel from ROOT's registries, taken in by a runner."""
+
+import uuid
+from codecs import BOM_UTF8
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import cloudpickle
+import ROOT
+
+from hepdeck_engine.cpp.program import Program, Source
+from hepdeck_engine.rdf.distrdf import BaseBackend, text_of
+from hepdeck_engine.rdf.interpreter import HEADERS, declare, support
+from hepdeck_engine.rdf.kernel.toolchain import user_flags
+from hepdeck_engine.rdf.runner.initialization import run_initialization
+from hepdeck_engine.tasks import UserCode
+from hepdeck_model.errors import InputError, RunError
+
+_KERNEL = uuid.uuid4().hex
+_BOUNDS = "hepdeck-bounds.hxx"
+_initializations: list[object] = []
+"""Those that runs have had. Each call of initialize makes a new object."""
+
+
+def gather() -> UserCode:
+    """Files are read now, so an edited header reaches the next run."""
+    contents: dict[str, bytes] = {}
+    for path in map(
+        Path, sorted(BaseBackend.headers | BaseBackend.shared_libraries | BaseBackend.pcms | BaseBackend.files)
+    ):
+        try:
+            content = path.read_bytes()
+        except OSError as error:
+            raise InputError(f"Cannot read the distributed file {path}: {error.strerror}.") from None
+        if contents.setdefault(path.name, content) != content:
+            raise InputError(f"Two distributed files are named {path.name}, and workers keep them in one directory.")
+    initialize = BaseBackend.initialization
+    if isinstance(initialize, partial) and not (_initializations and _initializations[-1] is initialize):
+        _initializations[-1:] = [None, initialize]
+    code = UserCode(
+        declarations=_declarations(),
+        headers=tuple(sorted({Path(path).name for path in BaseBackend.headers})),
+        libraries=tuple(sorted({Path(path).name for path in BaseBackend.shared_libraries})),
+        files=tuple(contents.items()),
+        initialize=cloudpickle.dumps(initialize) if isinstance(initialize, partial) else None,
+        initializations=len(_initializations) if isinstance(initialize, partial) else 0,
+    )
+    return code if code == UserCode() else replace(code, kernel=_KERNEL)
+
+
+def source_so_far(initialized: tuple[str, ...]) -> Source:
+    """What a run would have now, if its initialization declares those texts. It reads only what is included."""
+    paths = {Path(path).name: Path(path) for path in BaseBackend.files | BaseBackend.headers}
+    headers = tuple(sorted({Path(path).name for path in BaseBackend.headers}))
+    texts = (*initialized, *BaseBackend.strings_to_declare.values())
+    return Source.of(headers, texts, paths.keys(), lambda name: paths[name].read_bytes(), user_flags())
+
+
+def source_of(code: UserCode, initialized: tuple[str, ...]) -> Source:
+    files = dict(code.files)
+    return Source.of(code.headers, (*initialized, *code.declarations), files.keys(), files.__getitem__, user_flags())
+
+
+def with_checks(code: UserCode, program: Program) -> UserCode:
+    """With a check at each subscript."""
+    include = f'#include "{_BOUNDS}"\n#line 1\n'.encode()
+    checked = {name: include + content.removeprefix(BOM_UTF8) for name, content in program.checked_files.items()}
+    if checked:  # ACLiC may compile them
+        checked[_BOUNDS] = (HEADERS / "bounds.hxx").read_bytes()
+    return replace(
+        code,
+        declarations=tuple(program.checked_texts.get(text, text) for text in code.declarations),
+        files=tuple((dict(code.files) | checked).items()),
+        checked=tuple(pair for pair in program.checked_texts.items() if pair[0] not in code.declarations),
+    )
+
+
+def digest_for_keys(code: UserCode, program: Program) -> str:
+    """Stands for vouched code. If more than `code` may lie behind that, it holds for this kernel only."""
+    return (code if code.initialize or program.included else replace(code, kernel=None)).digest
+
+
+def _declarations() -> tuple[str, ...]:
+    """DistributeCppCode registers code even when it does not compile. Such code is refused once, then forgotten."""
+    registered: dict[str, str] = BaseBackend.strings_to_declare
+    # Each is wrapped in an include guard, which Cling takes back with the rest of a failed declaration.
+    failed = [guard for guard in registered if not _is_macro(guard)]
+    if failed:
+        texts = [text_of(registered.pop(guard)) for guard in failed]
+        raise InputError(
+            "This code, given to DistributeCppCode, did not compile and has been dropped:\n"
+            + "\n".join(texts)
+            + "\nIf it changes a function that was declared before, the old one is still in force: "
+            "restart the kernel, or give the new one another name."
+        )
+    return tuple(registered.values())
+
+
+def _is_macro(name: str) -> bool:
+    return bool(ROOT.gInterpreter.Declare(f"#ifndef {name}\n#error not declared\n#endif"))
+
+
+def take_in(code: UserCode) -> list[str]:
+    """Once for each runner, in its own working directory. Gives the C++ that the initialization has declared."""
+    support("bounds.hxx")
+    for name, content in code.files:
+        Path(name).write_bytes(content)
+    ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
+    for name in code.headers:
+        declare(f'#include "{Path(name).absolute()}"')
+    for name in code.libraries:
+        if ROOT.gSystem.Load(str(Path(name).absolute())) < 0:
+            raise RunError(f"the library {name} cannot be loaded.")
+    declared = run_initialization(code.initialize, dict(code.checked)) if code.initialize else []
+    for declaration in code.declarations:
+        declare(declaration)
+    return declared

@@ -1,0 +1,174 @@
+"""What the user's store holds for one chunk, in the state that its file is in now."""
+
+import hashlib
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from hepdeck_cache.file_state import FileState
+from hepdeck_cache.reuse import items
+from hepdeck_cache.reuse.items import DamagedError, Item, Label
+from hepdeck_cache.reuse.store import ReuseStore
+from hepdeck_engine import chunks
+from hepdeck_engine.dataset import File
+from hepdeck_engine.tasks import ChunkTask, Key, Outcome
+
+# Each edit adds a bundle, and a look-up may have to read the labels of all.
+_MAX_BUNDLES = 50
+
+
+class Shelf:
+    """A fault of the store is never raised. It is left in `note`."""
+
+    def __init__(self, store: ReuseStore, task: ChunkTask, state: FileState, software: Mapping[str, str]) -> None:
+        file = task.source
+        assert isinstance(file, File)
+        self.store = store
+        self.note: str | None = None
+        self._state = state
+        self._sample = (file.url, file.given, file.sample)
+        self._parts = task.parts
+        cut = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
+        self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, cut)
+
+    def results(self, keys: Mapping[int, Key]) -> tuple[dict[int, bytes], Label | None]:
+        """Those that are there, by their steps."""
+        missing = {step: self._key(key) for step, key in keys.items()}
+        found: dict[int, bytes] = {}
+        label = None
+        for path in self._named("results") if keys else ():
+            with self._opened(path) as item:
+                if item and (here := {step: key for step, key in missing.items() if key in item.label.results}):
+                    self._take(item)
+                    found |= {step: item.read(*item.label.results[missing.pop(step)]) for step in here}
+                    label = item.label
+            if not missing:
+                break
+        return found, label
+
+    def why_missing(self) -> str:
+        """For a result that `results` has not found."""
+        if self._named("results"):
+            return "Some results have not been stored before: their steps, code or values are new."
+        with self._forgiving():
+            for path in self.store.named(self._state.address, "")[:1]:
+                with items.opened(path) as item:
+                    is_same = item.label.size == self._state.size and self._has_its_stamp(item)
+                if not is_same:
+                    return "A file has changed since its results were stored."
+        return "Nothing is stored of some chunks: this store has not seen them, or has evicted them."
+
+    @contextmanager
+    def skim(self, cuts: Iterable[Key], names: frozenset[str]) -> Iterator[Item | None]:
+        """The smallest that is cut at one of `cuts`, and lacks none of the columns among `names`."""
+        paths = [path for cut in cuts for path in self._named(f"skim-{self._key(cut)}")]
+        fitting = []
+        for path in paths:
+            with self._opened(path) as item:
+                if item and not names & item.label.left_out:
+                    fitting.append((item.label.kept, path))
+        with ExitStack() as stack:
+            chosen = None
+            for _, path in sorted(fitting):
+                with self._forgiving(path):
+                    item = stack.enter_context(items.opened(path))
+                    if self._is_current(item):
+                        self._take(item)
+                        chosen = item
+                        break
+            yield chosen
+
+    def keep_results(self, results: Mapping[Key, bytes], outcome: Outcome) -> None:
+        payload, places = bytearray(), {}
+        for key, result in sorted(results.items(), key=lambda pair: len(pair[1])):
+            if len(payload) + len(result) > self.store.largest_item:
+                self.note = "A result is too large to be kept."
+                break
+            places[self._key(key)] = (len(payload), len(payload) + len(result))
+            payload += result
+        if places:
+            with self._forgiving(), self.store.draft(len(payload)) as draft:
+                draft.write_bytes(payload)
+                label = self._label(outcome).model_copy(update={"results": places})
+                self.store.put(draft, f"{self._chunk}-results-{_digest(sorted(places))}", label)
+                for old in self._named("results")[_MAX_BUNDLES:]:
+                    old.unlink(missing_ok=True)
+
+    def keep_skim(
+        self, draft: Path, cut: Key, outcome: Outcome, kept: int, columns: frozenset[str], left_out: frozenset[str]
+    ) -> bool:
+        with self._forgiving():
+            if draft.stat().st_size > self.store.largest_item:
+                self.note = "A skim is too large to be kept."
+                return False
+            name = f"skim-{self._key(cut)}"
+            for path in self._named(name):
+                with self._opened(path) as item:
+                    if item and item.label.columns < columns:
+                        path.unlink()
+            label = self._label(outcome).model_copy(update={"kept": kept, "columns": columns, "left_out": left_out})
+            self.store.put(draft, f"{self._chunk}-{name}-{_digest(sorted(columns))}", label)
+            return True
+        return False
+
+    def _named(self, prefix: str) -> list[Path]:
+        with self._forgiving():
+            return self.store.named(self._state.address, f"{self._chunk}-{prefix}")
+        return []
+
+    @contextmanager
+    def _opened(self, path: Path) -> Iterator[Item | None]:
+        with self._forgiving(path), ExitStack() as stack:
+            item = None
+            with self._forgiving(path):
+                item = stack.enter_context(items.opened(path))
+            yield item if item and self._is_current(item) else None
+
+    def _is_current(self, item: Item) -> bool:
+        """A dataframe that is older than its first file may cut that into another number of parts."""
+        return self._parts in (None, item.label.parts) and self._has_its_stamp(item)
+
+    def _has_its_stamp(self, item: Item) -> bool:
+        """Replicas have different stamps for the same content, so a stamp only counts against its own server's."""
+        return item.label.server != self._state.server or item.label.stamp == self._state.stamp
+
+    def _take(self, item: Item) -> None:
+        item.verify()
+        with suppress(OSError):
+            os.utime(item.path)
+
+    @contextmanager
+    def _forgiving(self, path: Path | None = None) -> Iterator[None]:
+        try:
+            yield
+        except DamagedError:
+            self.note = "A stored result or skim was damaged, and has been dropped."
+            with suppress(OSError):
+                if path:
+                    path.unlink()
+        except FileNotFoundError:  # evicted meanwhile
+            pass
+        except OSError as error:
+            self.note = f"Cannot keep results and skims in {self.store.location}: {error.strerror}."
+
+    def _label(self, outcome: Outcome) -> Label:
+        state = self._state
+        return Label(
+            address=state.address,
+            size=state.size,
+            server=state.server,
+            stamp=state.stamp,
+            file_id=outcome.file_id,
+            parts=outcome.parts,
+            start=outcome.start,
+            stop=outcome.stop,
+            entries=outcome.entries,
+        )
+
+    def _key(self, key: Key) -> str:
+        return _digest(key.digest, self._sample if key.per_sample else None)
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:32]

@@ -1,0 +1,28 @@
+"""Asks origins what state some files are in."""
+
+import os
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
+from hepdeck_cache.file_state import FileState, state_of
+from hepdeck_engine.read_errors import ReadError
+from hepdeck_engine.tasks import CheckTask, Outcome
+
+_AT_ONCE = 16
+
+
+def check(task: CheckTask) -> Outcome:
+    """A file that cannot be checked gets no state. What is wrong with it will show when its chunk opens it."""
+    states: list[FileState | None] = []
+    note = None
+    with ThreadPoolExecutor(_AT_ONCE) as threads:
+        for url, state in zip(task.urls, threads.map(state_of, task.urls), strict=True):
+            if isinstance(state, str):
+                error = ReadError(f"Cannot read {url}: {state}")
+                # Its chunk would wait as long again for the same silence.
+                if error.fault == "origin" and not os.environ.get("HEPDECK_OFFLINE"):
+                    threads.shutdown(wait=False, cancel_futures=True)
+                    raise error
+                note = note or f"Nothing is reused of a file that cannot be checked, such as {url}: {state}"
+            states.append(None if isinstance(state, str) else state)
+    return Outcome(pickle.dumps(states), reuse_note=note)

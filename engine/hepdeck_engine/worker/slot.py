@@ -1,0 +1,221 @@
+"""One core of a worker: runs tasks in turn, in a runner that it renews as needed, and records each."""
+
+import logging
+import signal
+import threading
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+from hepdeck_cache import counters
+from hepdeck_engine.read_errors import ReadError, tells_of_failed_read
+from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, describe, kind_of, url_of
+from hepdeck_engine.worker.runner_process import Runner
+from hepdeck_model.records import IoCounters, TaskRecord
+from hepdeck_model.text.urls import redact
+
+logger = logging.getLogger(__name__)
+
+# Cling never frees what it has compiled, so a runner that has grown this large is replaced between tasks.
+_MAX_RESIDENT = 1_500_000_000
+_SHOWN_LINES = 20
+_AFTER_ANY_EXCEPTION = "RDataFrame::Run: event loop was interrupted"
+
+
+class TaskCancelledError(Exception):
+    pass
+
+
+@dataclass(frozen=True)
+class Busy:
+    """The task in hand."""
+
+    run: str
+    task: Task
+    started: float
+
+
+class Slot:
+    def __init__(
+        self,
+        name: str,
+        job_directory: Path,
+        scratch: Path,
+        environment: Callable[[Path], Mapping[str, str]],
+        memory: int | None = None,
+        cache: str | None = None,
+    ) -> None:
+        """`environment` gives the variables that make a runner read through the cache, and count in the given file."""
+        scratch.mkdir()
+        self.name = name
+        self.cache = cache
+        self._counters_file = scratch / "counters"
+        self._environment = partial(environment, self._counters_file)
+        self._new_runner = partial(Runner, job_directory, scratch)
+        self._max_resident = int(0.75 * memory) if memory else _MAX_RESIDENT
+        self._runner: Runner | None = None
+        self._turn = threading.Lock()
+        self._handover = threading.Lock()  # so that a late cancellation cannot hit the next task
+        self._closed = False
+        self._cancelled: Busy | None = None
+        self._past_cpu = 0.0
+        self._cpu = 0.0
+        self.busy: Busy | None = None
+        self.versions: dict[str, str] = {}
+
+    @property
+    def ready(self) -> bool:
+        return self._runner is not None
+
+    def start(self) -> None:
+        """Block until ROOT has started."""
+        with self._turn:
+            if self._runner is None:
+                self._renew()
+
+    def close(self) -> None:
+        """From another thread: end the task in hand, and let go of the runner as soon as that is possible."""
+        self._closed = True
+        if busy := self.busy:
+            self.cancel(busy)
+        threading.Thread(target=self._let_go, daemon=True).start()
+
+    def _let_go(self) -> None:
+        with self._turn:
+            runner, self._runner = self._runner, None
+            if runner:
+                runner.end()
+
+    def remove_files(self) -> None:
+        """Between tasks: take the user's headers and files off the disk, until the next task."""
+        if self._runner:
+            self._runner.remove_files()
+
+    def io(self) -> IoCounters:
+        """Of all its runners so far."""
+        return counters.read(self._counters_file)
+
+    def usage(self) -> tuple[float, int]:
+        """The CPU seconds of all its runners so far, and the resident bytes of the present one."""
+        with suppress(psutil.Error):
+            if runner := self._runner:
+                self._cpu = max(self._cpu, self._past_cpu + sum(runner.process.cpu_times()[:4]))
+                return self._cpu, runner.process.memory_info().rss
+        return self._cpu, 0
+
+    def cancel(self, busy: Busy) -> None:
+        """From another thread: end the task, if it is still in hand."""
+        with self._handover:
+            if self.busy is busy:
+                self._cancelled = busy
+                if runner := self._runner:
+                    runner.kill()
+
+    def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> tuple[TaskRecord, bytes]:
+        """The task's record and partial result. A failure is in the record."""
+        self.busy = busy = Busy(plan.run, task, time.time())
+        try:
+            with self._turn:
+                io, cpu = self.io(), self.usage()[0]
+                outcome = self._attempt(busy, task, plan, inputs)
+                if outcome.may_blame_skim and isinstance(task, ChunkTask) and task.state:
+                    note = f"A chunk was computed again without skims, after this: {outcome.error}"
+                    outcome = self._attempt(busy, replace(task, state=None), plan, inputs)
+                    outcome = replace(outcome, reuse_note=None if outcome.error else note)
+                record = TaskRecord(
+                    run=plan.run,
+                    id=task.id,
+                    kind=kind_of(task),
+                    worker=self.name,
+                    started=busy.started,
+                    seconds=time.time() - busy.started,
+                    cpu_seconds=self.usage()[0] - cpu,
+                    url=url_of(task),
+                    start=outcome.start,
+                    stop=outcome.stop,
+                    entries=outcome.entries,
+                    parts=outcome.parts,
+                    compile_seconds=outcome.compile_seconds,
+                    open_seconds=outcome.open_seconds,
+                    memory=self.usage()[1],
+                    cache=self.cache,
+                    fault=outcome.fault,
+                    file_id=outcome.file_id,
+                    reused=outcome.reused,
+                    wrote_skim=outcome.wrote_skim,
+                    reuse_note=outcome.reuse_note and redact(outcome.reuse_note),
+                    error=outcome.error and redact(outcome.error),
+                )
+                return record.plus(self.io().minus(io)), outcome.partial
+        finally:
+            with self._handover:
+                self.busy = None
+
+    def _attempt(self, busy: Busy, task: Task, plan: Plan, inputs: list[bytes]) -> Outcome:
+        runner = self._runner
+        fits = runner and runner.code in (None, plan.code.digest) and runner.environment == self._environment()
+        if not (runner and fits and runner.alive()):
+            runner, _ = self._renew()
+        if self._cancelled is busy:
+            raise TaskCancelledError
+        outcome = runner.run(plan, task, inputs)
+        output = redact(runner.take_output()).replace(_AFTER_ANY_EXCEPTION, "").strip()
+        if output:
+            logger.info("%s printed:\n%s", describe(task), output)
+        if outcome and not outcome.error:
+            if self.usage()[1] > self._max_resident:
+                self._renew()
+            return outcome
+
+        # After a failure the interpreter's state is in doubt, and so are the connections to origins.
+        _, exit_code = self._renew()
+        if self._cancelled is busy:
+            raise TaskCancelledError
+        outcome = outcome or _explain_death(exit_code, output)
+        error, where = redact(outcome.error or ""), describe(task)
+        lines = [error if (url_of(task) or where) in error else f"Failed on {where}: {error}"]
+        if "undeclared identifier" in output:
+            lines.append("If that is your own C++, send it to the workers with ROOT.RDF.Distributed.DistributeCppCode.")
+        if output:
+            lines += ["The worker printed:", *output.splitlines()[-_SHOWN_LINES:]]
+        return replace(outcome, error="\n".join(lines))
+
+    def _renew(self) -> tuple[Runner, int | None]:
+        """A new runner, and the exit code of the old. The new one comes first, or the parent would end."""
+        if self._closed:
+            raise TaskCancelledError
+        old, new = self._runner, self._new_runner(self._environment())
+        self.versions = new.versions
+        self._past_cpu = self.usage()[0]
+        self._runner = new
+        if old is None:
+            return new, None
+        old.kill()
+        return new, old.end()
+
+
+def _explain_death(exit_code: int | None, output: str) -> Outcome:
+    # RNTuple reads in a thread that catches nothing, so a failed read aborts the process.
+    uncaught = output.rpartition("what():")[2].strip() if "what():" in output else ""
+    if tells_of_failed_read(uncaught):
+        return Outcome(error=uncaught, fault=ReadError(uncaught).fault)
+    # ROOT aborts if it cannot finish a skim, as on a disk that has just filled.
+    return Outcome(error=_explain_exit(exit_code), may_blame_skim=True)
+
+
+def _explain_exit(exit_code: int | None) -> str:
+    if exit_code is None:
+        return "the process that runs ROOT vanished."
+    if exit_code >= 0:
+        return f"the process that runs ROOT exited with code {exit_code}."
+    if exit_code == -signal.SIGKILL:
+        return "the process that runs ROOT was killed, most likely for lack of memory."
+    return (
+        f"the event loop crashed ({signal.strsignal(-exit_code)}). "
+        "Look in your Define and Filter code for an index out of range or a null pointer."
+    )

@@ -1,0 +1,124 @@
+"""What a rerun is spared, and what it says about that."""
+
+import numpy as np
+import psutil
+import pytest
+
+import hepdeck
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture
+def names(write_events, ntuple):
+    return [write_events(ntuple=ntuple) for _ in range(3)]
+
+
+def spectrum(frame, bins=10, later=0.5):
+    everything = frame.Count()
+    histogram = frame.Filter("y < 0.1").Filter(f"z > {later}").Histo1D(("h", "", bins, 0, 1000), "x")
+    return [everything.GetValue(), *(histogram.GetBinContent(index + 1) for index in range(bins))]
+
+
+def counts(run):
+    return run.reuse.from_results, run.reuse.from_skims, run.reuse.skims_written
+
+
+def test_reruns_read_no_file_data_and_added_files_cost_only_themselves(root, cluster, origin, relay, names):
+    def run(chosen, **edits):
+        before = relay.bytes_from_origin
+        ours = spectrum(cluster.RDataFrame("t", list(map(relay.url, chosen))), **edits)
+        assert ours == spectrum(root.RDataFrame("t", [str(origin.directory / name) for name in chosen]), **edits)
+        assert cluster.last_run.entries == 400 * len(chosen)
+        return cluster.last_run, relay.bytes_from_origin - before
+
+    first, _ = run(names[:2])
+    assert counts(first) == (0, 0, 2)
+    for edits, expected in (({}, (2, 0, 0)), ({"bins": 20}, (0, 2, 0)), ({"later": 0.2}, (0, 2, 0))):
+        rerun, sent = run(names[:2], **edits)
+        assert counts(rerun) == expected
+        assert rerun.bytes_from_cache == rerun.bytes_from_origin == 0
+        assert sent < 3000
+    assert "2 of 2 chunks from skims" in str(rerun)
+    more, _ = run(names)
+    assert counts(more) == (2, 0, 1)
+
+
+def test_a_skim_keeps_values_and_types(root, cluster, origin, names):
+    def rows(frame, later):
+        kept = frame.Filter("y < 0.1").Filter(f"z > {later}").Define("n", "v.size() * sizeof(v[0]) + sizeof(q)")
+        return kept.Define("sum", "Sum(v) + Sum(ids / 2)").AsNumpy(["x", "q", "n", "sum"])
+
+    rows(cluster.RDataFrame("t", origin.url(names[0])), 0.5)
+    ours = rows(cluster.RDataFrame("t", origin.url(names[0])), 0.2)
+    assert counts(cluster.last_run) == (0, 1, 0)
+    for column, values in rows(root.RDataFrame("t", str(origin.directory / names[0])), 0.2).items():
+        np.testing.assert_array_equal(ours[column], values, strict=True)
+
+
+@pytest.mark.parametrize("lzma", [False, True])
+def test_a_loose_selection_is_skimmed_only_if_that_saves_lzma(cluster, origin, write_events, lzma):
+    frame = cluster.RDataFrame("t", origin.url(write_events(lzma=lzma)))
+    frame.Filter("y < 0.9").Sum("x").GetValue()
+    assert cluster.last_run.reuse.skims_written == lzma
+    assert any("keep most entries" in note for note in cluster.last_run.reuse.notes) != lzma
+
+
+def test_reuse_can_be_switched_off_and_the_store_cleared(cluster, origin, write_events, monkeypatch):
+    url = origin.url(write_events())
+
+    def run(**options):
+        spectrum(cluster.RDataFrame("t", url, **options))
+        return counts(cluster.last_run)
+
+    assert run(reuse=False) == (0, 0, 0)
+    assert cluster.last_run.reuse.notes == ("Reuse is off.",)
+    assert [run(), run(), run(reuse=False)] == [(0, 0, 1), (1, 0, 0), (0, 0, 0)]
+    with monkeypatch.context() as patch:
+        patch.setenv("HEPDECK_REUSE", "off")
+        assert run() == (0, 0, 0)
+        patch.setenv("HEPDECK_REUSE", "no")
+        with pytest.raises(hepdeck.Error, match="'on' or 'off'"):
+            run()
+
+    assert [file.kind for file in cluster.cache.reuse.evict(url)] == ["reuse"]
+    assert run() == (0, 0, 1)
+
+
+def test_a_run_names_the_function_that_stands_in_the_way(cluster, origin, write_events):
+    frame = cluster.RDataFrame("t", origin.url(write_events()))
+    frame.Define("j", "y * getppid()").Sum("j").GetValue()
+    (note,) = cluster.last_run.reuse.notes
+    assert "getppid is not known to be pure" in note
+    assert "hepdeck.pure" in note
+
+
+def test_a_flipped_bit_in_any_stored_item_is_noticed(cluster, origin, write_events, stored):
+    before = {*stored("skim"), *stored("results")}
+    url = origin.url(write_events())
+    right = spectrum(cluster.RDataFrame("t", url))
+    for path in {*stored("skim"), *stored("results")} - before:
+        content = bytearray(path.read_bytes())
+        content[40] ^= 1
+        path.write_bytes(content)
+    assert spectrum(cluster.RDataFrame("t", url)) == right
+    assert counts(cluster.last_run) == (0, 0, 1)
+    assert "damaged" in cluster.last_run.reuse.notes[0]
+
+
+def test_a_skim_that_cannot_be_written_costs_no_result(root, cluster, origin, write_events):
+    name = write_events()
+    cluster.wait()
+    supervisor = ClusterDirectory(cluster.name).read().supervisor()
+    family = [each for each in supervisor.children(recursive=True) if "hepdeck_engine.runner_parent" in each.cmdline()]
+    runners = [each for each in family if each.parent() in family]
+    for runner in runners:
+        runner.rlimit(psutil.RLIMIT_FSIZE, (1000, psutil.RLIM_INFINITY))
+    try:
+        found = spectrum(cluster.RDataFrame("t", str(origin.directory / name)))
+    finally:
+        for runner in filter(psutil.Process.is_running, runners):
+            runner.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
+    assert found == spectrum(root.RDataFrame("t", str(origin.directory / name)))
+    assert "computed again without skims" in cluster.last_run.reuse.notes[0]

@@ -1,0 +1,1 @@
+"""Addresses, and a simulated wide-area link."""
