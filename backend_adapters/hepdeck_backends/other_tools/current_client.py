@@ -1,4 +1,4 @@
-"""Pointing code that asks Dask for "the" client at a given one."""
+"""Chooses the client that Dask gives to code that asks for the current or the default one."""
 
 import contextvars
 import threading
@@ -11,14 +11,14 @@ _lock = threading.Lock()
 
 
 def context_of(client: Client) -> contextvars.Context:
-    """What runs in it takes `client` for the current one, whatever other threads do."""
+    """Return a context in which `client` is the current client, whatever other threads do."""
     # as_current also changes Dask's global configuration, which overlapping threads would leave changed.
     with _lock, client.as_current():
         return contextvars.copy_context()
 
 
 def offer_as_default(client: Client) -> None:
-    """Progress bars and `compute` need a default client. One that the user has opened keeps that place."""
+    """Make `client` the default, which progress bars and `compute` need, unless the user has opened another."""
     with suppress(ValueError):
         default_client()
         return

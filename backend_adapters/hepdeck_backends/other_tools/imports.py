@@ -1,4 +1,4 @@
-"""Acting on a module when somebody else imports it, for one that takes too long to load just in case."""
+"""Runs code when another module imports a given one, which takes too long to load just in case."""
 
 import sys
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from typing import Any
 
 @cache
 def when_imported(name: str, action: Callable[[Any], None]) -> None:
-    """Call `action` with the module, now if it is loaded. Asking for the same again does nothing."""
+    """Call `action` with the module once it is loaded, or now if it is. A repeated call does nothing."""
     if name in sys.modules:
         action(sys.modules[name])
     else:

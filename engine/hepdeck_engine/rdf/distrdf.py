@@ -1,17 +1,17 @@
-"""The parts of ROOT's own distributed RDataFrame that we build on, alike in every supported ROOT."""
+"""The parts of ROOT's own distributed RDataFrame that hepdeck builds on, alike in every supported ROOT."""
 
-import hashlib
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
 
 import ROOT
 
+from hepdeck_engine.distrdf_patches import PACKAGE, PACKAGE_IN_6_38, patch_include_guards
+from hepdeck_engine.distrdf_patches import text_of as text_of
 from hepdeck_engine.versions import HOW_TO_GET_ROOT
 from hepdeck_model.errors import InstallationError
 
-_IS_6_38 = not find_spec("ROOT._distrdf")
-_PACKAGE = "DistRDF" if _IS_6_38 else "ROOT._distrdf"
+_PACKAGE = PACKAGE if find_spec(PACKAGE) else PACKAGE_IN_6_38
 
 try:
     Operation: Any = import_module(f"{_PACKAGE}.Operation")
@@ -22,7 +22,7 @@ except ImportError as error:
     raise InstallationError(f"This ROOT lacks distributed RDataFrame: {error}. {HOW_TO_GET_ROOT}") from None
 
 OPERATIONS: dict[str, Any] = {"Report": Operation.Action, **Operation.SUPPORTED_OPERATIONS}
-"""The class of each."""
+"""The class of each operation, by its name."""
 
 
 def like_stock[T: type](proxy: T) -> T:
@@ -31,21 +31,5 @@ def like_stock[T: type](proxy: T) -> T:
     return proxy
 
 
-def text_of(guarded: str) -> str:
-    """What was given to DistributeCppCode, without the include guard that ROOT has put around it."""
-    return "\n".join(guarded.split("\n")[2:-1])
-
-
-def _register_declaration(code: str) -> None:
-    """ROOT 6.38 takes a digest for the name of the guard, and declares nothing if that starts with a digit."""
-    digest = hashlib.sha256(code.strip().encode()).hexdigest()
-    guard = f"_{digest}" if digest[0].isdigit() else digest
-    guarded = f"#ifndef {guard}\n#define {guard}\n{code.strip()}\n#endif"
-    ROOT.gInterpreter.Declare(BaseBackend.strings_to_declare.setdefault(guard, guarded))
-
-
-if _IS_6_38:
-    BaseBackend.register_declaration = staticmethod(_register_declaration)
-    _earlier, BaseBackend.strings_to_declare = BaseBackend.strings_to_declare, {}
-    for _guarded in _earlier.values():
-        _register_declaration(text_of(_guarded))
+if _PACKAGE == PACKAGE_IN_6_38:
+    patch_include_guards(BaseBackend, ROOT.gInterpreter.Declare)
