@@ -1,33 +1,41 @@
 """Keeps one broken TLS connection from breaking all the others of its process.
 
 After a write to a peer that has gone, Python leaves the error in OpenSSL's queue, which belongs to the thread. Any
-connection that then has nothing to read reports that broken pipe as its own. Peers give up like this on a process
-whose event loop has stood still, as it does while a task loads ROOT.
+connection that then has nothing to read reports that broken pipe as its own (python/cpython#148594). Peers give up
+like this on a process whose event loop has stood still, as it does while a task loads ROOT.
 """
 
-import _ssl
-import ctypes
+import ssl
 from collections.abc import Callable
-from functools import cache, wraps
+from contextlib import suppress
+from functools import wraps
 from typing import Any
 
-from tornado.iostream import SSLIOStream
 
-
-@cache
 def keep_apart() -> None:
-    """Empty the queue before each operation of Dask's connections, as OpenSSL's manual asks."""
-    # By way of Python's module, since the process may hold other copies of OpenSSL.
-    clear = getattr(ctypes.PyDLL(getattr(_ssl, "__file__", None)), "ERR_clear_error", None)
-    if clear:  # not exported by a Python that is linked statically
-        for name in ("read_from_fd", "write_to_fd", "_do_ssl_handshake"):
-            setattr(SSLIOStream, name, _after(clear, getattr(SSLIOStream, name)))
+    """Give this process's later TLS connections a socket class that leaves no error behind."""
+    ssl.SSLContext.sslsocket_class = _IsolatedSocket
 
 
-def _after(first: Callable[[], object], method: Callable[..., Any]) -> Callable[..., Any]:
+def _clearing_errors(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    def both(*arguments: Any) -> Any:
-        first()
-        return method(*arguments)
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return method(*arguments, **keywords)
+        except OSError as error:
+            if not isinstance(error, ssl.SSLError):
+                # Python empties OpenSSL's queue whenever it raises an SSLError, so provoke one.
+                with suppress(ssl.SSLError):
+                    ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).set_ciphers("no such cipher")
+            raise
 
-    return both
+    return call
+
+
+class _IsolatedSocket(ssl.SSLSocket):
+    """The socket's other reads and writes go through these methods."""
+
+    read = _clearing_errors(ssl.SSLSocket.read)
+    write = _clearing_errors(ssl.SSLSocket.write)
+    send = _clearing_errors(ssl.SSLSocket.send)
+    do_handshake = _clearing_errors(ssl.SSLSocket.do_handshake)
