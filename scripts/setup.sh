@@ -10,12 +10,14 @@ fail() {
 }
 
 # step FUNCTION PRODUCT INPUT...: calls FUNCTION unless PRODUCT exists and was made from these inputs.
+# An input is a path in the checkout, or a quoted pattern, which is expanded there and not in the caller's directory.
 step() {
   local action=$1 product=$2 digest stamp
   shift 2
   stamp=$prefix/.hepdeck/$action
   # With the checkout's path, since an environment can serve one checkout after another.
-  digest=$(cd "$root" && { echo "$PWD ${HEPDECK_ROOT:-}" && find "$@" -type f -print0 | sort -z | xargs -0 sha256sum; } | sha256sum)
+  # shellcheck disable=SC2048,SC2086 # the inputs are patterns
+  digest=$(cd "$root" && { echo "$PWD ${HEPDECK_ROOT:-}" && find $* -type f -print0 | sort -z | xargs -0 sha256sum; } | sha256sum)
   if [ -e "$product" ] && [ -f "$stamp" ] && [ "$(cat "$stamp")" = "$digest" ]; then
     return
   fi
@@ -89,5 +91,5 @@ set_up() {
 set_up_lab() {
   step install_the_node_packages "$root/node_modules" package.json package-lock.json
   step build_the_lab_extension "$root/server/hepdeck_server/labextension/package.json" \
-    package.json package-lock.json tsconfig.base.json labextension/{src,style,schema,*.json,*.?js}
+    package.json package-lock.json tsconfig.base.json labextension/{src,style,schema,'*.json','*.?js'}
 }

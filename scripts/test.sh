@@ -3,7 +3,7 @@
 
 : "${root:?}"
 suites=(lint native engines examples batch platforms lab facility wheel soak)
-# Two lanes each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
+# Two shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
 turns=("lab facility wheel" engines platforms batch native examples lint soak)
 quick=
 failures=()
@@ -96,8 +96,8 @@ run_suites() {
   [ ${#failures[@]} = 0 ] || fail "$(printf 'FAILED: %s\n' "${failures[@]}")"
 }
 
-# A lane that claims a turn's folder runs it. It prints each turn whole, so that the two do not mix.
-run_lane() {
+# The shell that claims a turn's folder runs it. It prints each turn whole, so that the two do not mix.
+run_turns() {
   local turn folder failed=
   for turn in "${turns[@]}"; do
     folder=build/turns/${turn// /-}
@@ -110,12 +110,12 @@ run_lane() {
   [ -z "$failed" ]
 }
 
-run_both_lanes() {
+run_in_two_shells() {
   set_up_lab
   rm -rf build/turns
   mkdir -p build/turns
   # A pipeline that carries nothing. Background jobs would ignore Ctrl-C.
-  run_lane >&2 | run_lane || fail "$(grep -h ^FAILED build/turns/*/log)"
+  run_turns >&2 | run_turns || fail "$(grep -h ^FAILED build/turns/*/log)"
 }
 
 run_tests() {
@@ -133,11 +133,12 @@ run_tests() {
     shift
   done
   set_up
+  [ -z "${HEPDECK_TEST_DATA:-}" ] || HEPDECK_TEST_DATA=$(realpath -m "$HEPDECK_TEST_DATA")
   cd "$root" || exit
   if [ -n "$chosen" ]; then
     run_suites "$chosen"
   else
-    run_both_lanes
+    run_in_two_shells
   fi
   echo "All checks passed in $SECONDS s."
 }

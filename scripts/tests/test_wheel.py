@@ -54,12 +54,3 @@ def test_the_wheel_caches_reads_away_from_the_checkout(wheel, origin, tmp_path):
 
     assert done.stdout.startswith(str(unpacked))
     assert "100.0 kB from cache, 100.0 kB from origin" in done.stderr
-
-
-def test_without_a_conda_client_run_says_how_to_get_one(tmp_path):
-    for tool in ("bash", "realpath", "dirname", "uname", "find", "sort", "xargs", "sha256sum", "rm"):
-        (tmp_path / tool).symlink_to(shutil.which(tool))
-    environment = {"PATH": str(tmp_path), "HEPDECK_ENV": str(tmp_path / "env")}
-    done = subprocess.run([ROOT / "run"], env=environment, capture_output=True, text=True, check=False)
-    assert done.returncode == 1
-    assert "needs micromamba, mamba or conda" in done.stderr

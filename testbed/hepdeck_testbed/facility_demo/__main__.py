@@ -3,6 +3,7 @@
 It runs until Ctrl-C. With --json it prints one line for a program, and runs until its input ends.
 """
 
+import argparse
 import grp
 import json
 import os
@@ -118,10 +119,13 @@ def _answers(url: str) -> bool:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="./run facility", description="Show the facility app under JupyterHub.")
+    parser.add_argument("--json", action="store_true", help="print one line for a program, and end with the input")
+    arguments = parser.parse_args()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
         started = _start(stack)
-        if "--json" in sys.argv:
+        if arguments.json:
             print(json.dumps(started), flush=True)
             sys.stdin.read()
             return
