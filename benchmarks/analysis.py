@@ -13,16 +13,16 @@ BRANCHES = (
     *("nElectron", "Electron_pt", "Electron_eta", "Electron_cutBased"),
     *("nJet", "Jet_pt", "Jet_eta", "Jet_phi", "Jet_mass", "Jet_btagCSVV2"),
 )
-"""All that `ttbar` reads."""
+"""The branches that `ttbar` reads."""
 
 HELPERS = Path(__file__).with_name("ttbar.h")
 
 
 type Booked = Callable[[], Results]
-"""Runs all that was booked, in one pass."""
+"""A function that runs all that was booked, in one pass."""
 
 type Analysis = Callable[[Any], Booked]
-"""Books on a distributed RDataFrame."""
+"""A function that books an analysis on a distributed RDataFrame."""
 
 
 def ttbar(events: Any, jet_pt: float = 25, bins: int = 100) -> Booked:
@@ -82,7 +82,7 @@ def ttbar_with_helpers(events: Any, header: Path, jet_pt: float = 25, bins: int 
 
 
 def dimuon(events: Any, bins: int = 100) -> Booked:
-    """Its filters keep most events."""
+    """Book a dimuon spectrum, whose filters keep most events."""
     pairs = events.Filter("nMuon == 2").Filter("Muon_charge[0] != Muon_charge[1]")
     masses = pairs.Define("mass", "InvariantMass(Muon_pt, Muon_eta, Muon_phi, Muon_mass)")
     spectrum = masses.Histo1D(("mass", "", bins, 0, 120), "mass")

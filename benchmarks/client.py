@@ -20,7 +20,7 @@ _STOP_SECONDS = 60
 
 
 class Client:
-    """Entering starts the process and its cluster. What they print goes to `log`."""
+    """Entering starts the process and its cluster. Their output goes to `log`."""
 
     def __init__(self, name: str, start: StartCluster, log: Path) -> None:
         self.name = name
@@ -43,7 +43,7 @@ class Client:
         return self
 
     def call[**P, T](self, function: Callable[Concatenate[Side, P], T], *args: P.args, **named: P.kwargs) -> T:
-        """In its process."""
+        """Call a function in the side's process, and return its result."""
         self._pipe.send((function, args, named))
         answer: T = self._answer()
         return answer
@@ -76,5 +76,5 @@ def _serve(pipe: Connection, start: StartCluster, log: Path) -> None:
         except EOFError:
             pass
         except Exception:
-            # Before the pipe closes, which is when the log is read.
+            # Write the log before the pipe closes, since the client reads it then.
             traceback.print_exc()

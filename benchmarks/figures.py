@@ -8,7 +8,7 @@ from hepdeck_model.shape import Shape
 
 SPACE_LIMIT = 1.02
 SPACE_ALLOWANCE = 16_000
-"""Bytes a file."""
+"""The bytes that a cache may spend on each file, beyond its data."""
 STOCK_XCACHE = "stock through an XCache"
 BUCKET = "object cache"
 
@@ -16,7 +16,7 @@ BUCKET = "object cache"
 class Settings(Shape):
     files: int
     events: int
-    """In each file."""
+    """The number of events in each file."""
     repeat: int
     partitions: int
     """Stock's npartitions."""
@@ -30,7 +30,7 @@ class Series(Shape):
 
     seconds: list[float]
     origin_bytes: list[int]
-    """By the relay's count."""
+    """The bytes that the origin sent in each run, by the relay's count."""
 
     @property
     def median_seconds(self) -> float:
@@ -60,7 +60,7 @@ class Ratio(Shape):
 
 
 def verdict(name: str, value: float, *, most: float | None = None, least: float | None = None) -> str:
-    """A line for a figure that has a target."""
+    """Return the report's line for a figure that has a target."""
     is_met = (most is None or value <= most) and (least is None or value >= least)
     target = f"at least {least:g}" if most is None else f"at most {most:g}"
     return f"  {name}: {value:.3g} (target: {target}, {'met' if is_met else 'MISSED'})"
@@ -70,7 +70,7 @@ class Figures(Shape):
     settings: Settings
     machine: dict[str, str]
     start_seconds: dict[str, float]
-    """For each side, from starting Python to having workers."""
+    """Each side's time from starting Python to having workers."""
     stock_first: Series
     hepdeck_first: Series
     stock_origin: Series
@@ -79,7 +79,7 @@ class Figures(Shape):
     hepdeck_warm: Series
     hepdeck_restarted: Series
     caches: list[CacheFigures] = Field(default_factory=list)
-    """The other kinds."""
+    """The figures of the kinds of cache other than the journal."""
     dataset_bytes: int
     """The distinct bytes that one run reads."""
     cache_bytes: int

@@ -9,7 +9,7 @@ from benchmarks.analysis import BRANCHES
 
 
 def distinct_bytes(path: Path) -> int:
-    """From the file's own layout: its header, directory, tree and streamers, and the baskets of the branches read."""
+    """Count the file's header, directory, tree and streamers, and the baskets of the branches read."""
     with uproot.open(path) as directory:
         tree = directory["Events"]
         baskets = sum(int(size) for name in BRANCHES for size in _basket_sizes(tree[name]))
@@ -19,7 +19,7 @@ def distinct_bytes(path: Path) -> int:
 
 
 def _basket_sizes(branch: Any) -> Any:
-    """With their keys. The array has spare places after the last basket."""
+    """Return the baskets' sizes, with their keys. The array has spare places after the last basket."""
     return branch.member("fBasketBytes")[: branch.num_baskets]
 
 

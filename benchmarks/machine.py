@@ -22,12 +22,12 @@ def describe_machine() -> dict[str, str]:
         "load before": f"{os.getloadavg()[0]:.1f}",
         "Linux": platform.release(),
         "Python": platform.python_version(),
-        "ROOT": _said_by("root-config", "--version"),
-        "XRootD": _said_by("xrootd", "-v"),
+        "ROOT": _output_of("root-config", "--version"),
+        "XRootD": _output_of("xrootd", "-v"),
         "distributed": version("distributed"),
         "hepdeck": version("hepdeck"),
     }
 
 
-def _said_by(program: str, option: str) -> str:
+def _output_of(program: str, option: str) -> str:
     return subprocess.check_output([find_program(program), option], stderr=subprocess.STDOUT, text=True).strip()

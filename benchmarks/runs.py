@@ -1,4 +1,4 @@
-"""Timed runs."""
+"""TimedRun runs."""
 
 import sys
 from collections import defaultdict
@@ -6,7 +6,7 @@ from collections import defaultdict
 from benchmarks.analysis import Analysis, Results, ttbar
 from benchmarks.client import Client
 from benchmarks.figures import Series
-from benchmarks.sides import Timed, timed
+from benchmarks.sides import TimedRun, timed
 from hepdeck_model.errors import RunError
 from hepdeck_testbed.network.relay import Relay
 
@@ -19,7 +19,7 @@ class Runs:
         self._measured: dict[str, list[tuple[float, int]]] = defaultdict(list)
         self._expected: dict[str, Results] = {}
 
-    def run(self, series: str, client: Client, dataset: str, urls: list[str], analysis: Analysis = ttbar) -> Timed:
+    def run(self, series: str, client: Client, dataset: str, urls: list[str], analysis: Analysis = ttbar) -> TimedRun:
         """`dataset` names the events, and the analysis too where there are several."""
         before = self._relay.bytes_from_origin
         run = client.call(timed, urls, analysis)

@@ -20,28 +20,28 @@ class Side(Protocol):
     def frame(self, urls: list[str]) -> Any: ...
 
     def add_worker(self) -> None:
-        """Returns when it has started ROOT, and run a small graph."""
+        """Add a worker, and return when it has started ROOT and run a small graph."""
 
 
 @dataclass(frozen=True)
-class Timed:
+class TimedRun:
     seconds: float
-    """From making the RDataFrame to holding every result."""
+    """The time from making the RDataFrame to holding every result."""
     booking_seconds: float
-    """The part of that until all was booked."""
+    """The part of `seconds` until all was booked."""
     planning_seconds: float
-    """The part after that until hepdeck had a plan: reading the C++, taking the globals and making the keys."""
+    """The time from the booking to hepdeck's plan: reading the C++, taking the globals and making the keys."""
     results: Results
     record: RunRecord | None
 
 
-def timed(side: Side, urls: list[str], analysis: Analysis) -> Timed:
+def timed(side: Side, urls: list[str], analysis: Analysis) -> TimedRun:
     began = time.perf_counter()
     booked = analysis(side.frame(urls))
     booking_seconds = time.perf_counter() - began
     with _planning_timed(is_hepdeck=isinstance(side, Hepdeck)) as planning:
         results = booked()
-    return Timed(time.perf_counter() - began, booking_seconds, sum(planning), results, side.last_run)
+    return TimedRun(time.perf_counter() - began, booking_seconds, sum(planning), results, side.last_run)
 
 
 @contextmanager
@@ -131,7 +131,7 @@ def hepdeck_cluster(
 ) -> Iterator[Side]:
     """A hepdeck cluster; without `workers`, the one that runs already. Its state goes to `home`."""
     os.environ.update(HEPDECK_HOME=str(home), HEPDECK_REUSE=reuse)
-    # Here as on the stock side, so that loading ROOT counts as start-up.
+    # ROOT is imported here, as on the stock side, so that loading ROOT counts as start-up.
     import ROOT  # noqa: F401
 
     import hepdeck

@@ -29,7 +29,7 @@ class Site:
     small: list[Path]
 
     def serve(self, name: str, paths: list[Path]) -> list[str]:
-        """The same files under new URLs, of which no cache has anything."""
+        """Serve the files under new URLs, of which no cache has anything."""
         (self.scratch / "origin" / name).symlink_to(paths[0].parent)
         return [self.relay.url(f"{name}/{path.name}") for path in paths]
 

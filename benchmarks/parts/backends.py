@@ -48,7 +48,7 @@ def _client(site: Site, backend: str, cache: str | None, options: Mapping[str, o
 
 
 def _compare(site: Site, clients: Mapping[str, Client], repeat: int) -> Iterator[str]:
-    """They take turns, so that a change in the machine's load falls on all."""
+    """Time the backends in turns, so that a change in the machine's load falls on all."""
     runs, urls = site.runs, {name: site.serve(name, site.large) for name in clients}
     with ExitStack() as running:
         for name, client in clients.items():

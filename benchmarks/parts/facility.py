@@ -43,7 +43,7 @@ def measure_facility(files: int = 1_000_000) -> Iterator[str]:
 
 
 def _index(app: FacilityApp, files: int, chance: random.Random) -> list[str]:
-    """Gives some of the URLs."""
+    """Fill the app's index, and return some of its URLs."""
     tier = {"cache": "ssd", "kind": "journal", "location": "/ssd", "abilities": []}
     agents = [(name, app.call(name, "POST", "/api/agent/tiers", json=tier)["id"]) for name in ("node1", "node2")]
     some = []

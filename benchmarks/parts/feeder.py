@@ -43,7 +43,7 @@ class _Run:
         )
 
     def events(self) -> Iterator[tuple[str, str]]:
-        """What has come due since the last call."""
+        """Yield the events that have come due since the last call."""
         elapsed = time.time() - self.record.started
         while self._done < self._tasks and self._start(self._done) + self._length <= elapsed:
             task = self._task(self._done)
@@ -103,7 +103,7 @@ class _Run:
                 "worker": f"worker-{worker + 1}",
                 "time": now,
                 "ready": True,
-                # The first worker's tells the time, from which a page can work out how old the sample is.
+                # The first worker's sample tells the time, from which a page can work out how old the sample is.
                 "cpu": load if worker else now % 10,
                 "memory": int(4e8 + 1e8 * load),
                 "network_rate": rates["origin_rate"] + 1e5,

@@ -66,7 +66,7 @@ def _tenfold(site: Site, hepdeck: Client) -> Iterator[str]:
 
 @contextmanager
 def _page(site: Site, *, is_open: bool) -> Iterator[None]:
-    """All that the Jupyter server does for a page that shows the panels."""
+    """Do all that the Jupyter server does for a page that shows the panels."""
     closed = threading.Event()
 
     async def follow() -> None:

@@ -45,7 +45,7 @@ def _run(cluster: hepdeck.Cluster, urls: list[str]) -> str:
 
 
 def _planning_seconds() -> float:
-    """From a list of chunks to a task for every core."""
+    """Time the step from a list of chunks to a task for every core."""
     cache_groups = [CacheGroup(f"node-{node}", ("worker",) * (8 << node % 3)) for node in range(_NODES)]
     tasks = [ChunkTask(0, index, File(f"root://origin//store/{index}.root", "Events")) for index in range(_CHUNKS)]
     began = time.perf_counter()

@@ -13,7 +13,7 @@ from benchmarks.figures import Settings, verdict
 from benchmarks.sides import Side
 from benchmarks.site import Site, open_site
 from hepdeck_testbed.datasets.dimuon import dimuon_files
-from hepdeck_testbed.datasets.keep import keep, link_or_copy
+from hepdeck_testbed.datasets.storage import generate_once, link_or_copy
 
 _REBINNED = partial(ttbar, bins=50)
 _EDITS: dict[str, Analysis] = {
@@ -51,7 +51,7 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
     yield f"  of the first cold run, spent on the C++: {colds[0].planning_seconds:.2f} s"
 
     def edited(name: str, analysis: Analysis) -> float:
-        """Once only, since a second time nothing would be left to compile."""
+        """Time an edited analysis once, since a second run would have nothing left to compile."""
         run = runs.run(name, hepdeck, name, urls, analysis)
         runs.run("stock_check", stock, name, on_disk, analysis)
         planning.append(run.planning_seconds)
@@ -85,7 +85,7 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
 
 
 def _with_helpers(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
-    """Nothing is vouched for."""
+    """Time ttbar with a header of helpers, none of which is named to `hepdeck.pure`."""
     urls, on_disk = site.serve("helpers", site.large), list(map(str, site.large))
     yield "ttbar with a header of helpers:"
     with tempfile.TemporaryDirectory() as folder:
@@ -124,11 +124,11 @@ def _other(
 
 
 def _ntuples(site: Site, stock: Client) -> list[Path]:
-    """Of the branches that are read."""
+    """Return RNTuple copies of the branches that ttbar reads."""
     paths = [path.parent / "ntuple" / path.name for path in site.large[: len(site.large) // 2]]
-    keep(paths[0], lambda draft: stock.call(_convert, site.large[0], draft))
+    generate_once(paths[0], lambda draft: stock.call(_convert, site.large[0], draft))
     for path in paths[1:]:
-        keep(path, partial(link_or_copy, paths[0]))
+        generate_once(path, partial(link_or_copy, paths[0]))
     return paths
 
 

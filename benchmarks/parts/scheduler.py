@@ -37,7 +37,7 @@ _NAME = "simulated"
 
 
 class _AllDoneError(Exception):
-    """In place of the result, which no worker has."""
+    """Ends the run in place of its result, which no simulated worker has."""
 
 
 def measure_scheduler(chunks: int = _CHUNKS) -> Iterator[str]:

@@ -28,7 +28,7 @@ def cluster(tmp_path_factory: pytest.TempPathFactory, origin: Origin) -> Iterato
     import hepdeck
 
     options: dict[str, Any] = {"cache": tmp_path_factory.mktemp("cache"), "slow_mounts": [origin.directory / "mounted"]}
-    with pytest.MonkeyPatch.context() as patch:  # it renews its runners often
+    with pytest.MonkeyPatch.context() as patch:  # this cluster renews its runners often
         patch.delenv("HEPDECK_WARM_UP")
         running = hepdeck.start("local", name="shared", workers=2, **options)
     with running:
@@ -37,7 +37,7 @@ def cluster(tmp_path_factory: pytest.TempPathFactory, origin: Origin) -> Iterato
 
 @pytest.fixture(scope="session")
 def write_file(root: Any, origin: Origin) -> WriteFile:
-    """Writes x = first, first + 1, ... with 25 entries in a cluster, and a random y and z. Gives the file's name."""
+    """Writes x = first, first + 1, ... with 25 entries in a cluster, and a random y and z. Returns the file's name."""
     root.gInterpreter.Declare("""
     #include <ROOT/RNTupleModel.hxx>
     #include <ROOT/RNTupleWriter.hxx>

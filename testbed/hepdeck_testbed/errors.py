@@ -4,4 +4,4 @@ from hepdeck_model.errors import Error
 
 
 class ServiceError(Error):
-    """An origin or a relay that cannot be started."""
+    """A service of the testbed did not start, or did not answer in time."""

@@ -1,4 +1,4 @@
-"""A kernel that keeps its dataframes and results, for the stateful test. It does as it is told through a pipe."""
+"""A kernel that keeps its dataframes and results, for the stateful test. It takes commands through a pipe."""
 
 import multiprocessing
 import signal
@@ -14,7 +14,7 @@ _ANSWER_SECONDS = 200
 
 
 class Kernel:
-    """The test's end. `kernel(name, ...)` calls that method of `_Notebook`, and gives a result or a `Refusal`."""
+    """The test's handle. `kernel(name, ...)` calls that method of `_Notebook`, and gives a result or a `Refusal`."""
 
     def __init__(self, cluster: str, header: str) -> None:
         context = multiprocessing.get_context("spawn")
@@ -43,7 +43,7 @@ class Refusal(str):
 
 
 def numbers_of(action: str, result: Any) -> list[Any]:
-    """Alike for a local result and a cluster's."""
+    """Return a result's numbers, in the same form for a local result and a cluster's."""
     value = result.GetValue()
     if action == "Report":
         return [

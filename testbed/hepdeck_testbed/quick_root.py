@@ -1,3 +1,3 @@
-"""Most of a test's time goes on compiling, so clusters that run little do without what pays only in long loops."""
+"""Settings that turn optimization and the warm-up off, since most of a short test's time goes on compiling."""
 
 QUICK_ROOT = {"EXTRA_CLING_ARGS": "-O0", "HEPDECK_WARM_UP": "off"}

@@ -24,7 +24,7 @@ from hepdeck_testbed.services.origin import Origin
 from hepdeck_testbed.waiting import until
 
 PORT = 21094
-"""Of the origin, since that is a part of what a cache stores."""
+"""The origin's port is fixed, since caches store it as a part of each file's address."""
 ENTRIES = 1000
 _LASTING_ROUTES = ("/api/audit", "/api/definition?name=sample", "/api/quotas", "/api/datasets")
 _KEPT = ("events.root", "answers.json", "journal", "prefetch", "bucket", "state/facility.sqlite", "home")
@@ -59,7 +59,7 @@ def _fill_facility(top: Path, url: str, app: FacilityApp) -> None:
     (top / "answers.json").write_text(json.dumps({"token": app.tokens["admin"], "routes": answers}, indent=1))
 
 
-def _unless_passing(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
+def _unless_transient(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
     return None if member.name.endswith((".log", ".pem", ".lock", "/root-plugins")) else member
 
 
@@ -81,7 +81,7 @@ def write(archive: Path, top: Path) -> None:
         until(lambda: files.read().ended and not files.read().supervisor())
     with tarfile.open(archive, "w:xz") as packed:
         for name in _KEPT:
-            packed.add(top / name, name, filter=_unless_passing)
+            packed.add(top / name, name, filter=_unless_transient)
 
 
 if __name__ == "__main__":

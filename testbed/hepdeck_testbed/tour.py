@@ -18,7 +18,7 @@ EVENTS = 150_000
 ROUND_TRIP = 0.02
 RATE = 4e6
 
-# Below the range from which Linux hands out free ports, so that nothing takes ours by chance.
+# These ports lie below the range from which Linux hands out free ones, so that nothing takes one by chance.
 _PORTS = range(20_000, 32_000)
 _SPARE_PORTS = 20
 

@@ -10,8 +10,8 @@ from pathlib import Path
 import numpy as np
 import uproot
 
-from hepdeck_testbed.datasets.keep import dataset_paths, keep
 from hepdeck_testbed.datasets.kinematics import decay, moving
+from hepdeck_testbed.datasets.storage import dataset_paths, generate_once
 from hepdeck_testbed.datasets.tree import Array
 
 TITLE = "Simulated B decays to three hadrons from the hepdeck testbed; not recorded data"
@@ -28,7 +28,7 @@ def b_decay_files(files: int, events: int, *, seed: int = 0, directory: Path | N
     """The paths of `files` different files of `events` candidates each, generating those that are missing."""
     paths = dataset_paths("simulated-b-decays-v1", files, events, seed, directory)
     for index, path in enumerate(paths):
-        keep(path, partial(_write, events=events, random=np.random.default_rng([seed, index])))
+        generate_once(path, partial(_write, events=events, random=np.random.default_rng([seed, index])))
     return paths
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepdeck_testbed.datasets.keep import dataset_paths, keep
+from hepdeck_testbed.datasets.storage import dataset_paths, generate_once
 from hepdeck_testbed.datasets.tree import Array, Cluster, by_falling_pt, write_events
 
 TITLE = "Simulated dimuon events from the hepdeck testbed; not recorded data"
@@ -45,7 +45,9 @@ def dimuon_files(files: int = 8, events: int = 150_000, *, seed: int = 0, direct
     paths = dataset_paths("simulated-dimuon-v1", files, events, seed, directory)
     for index, path in enumerate(paths):
         simulate = partial(_simulate, np.random.default_rng([seed, index]))
-        keep(path, partial(write_events, title=TITLE, events=events, cluster_size=CLUSTER_SIZE, simulate=simulate))
+        generate_once(
+            path, partial(write_events, title=TITLE, events=events, cluster_size=CLUSTER_SIZE, simulate=simulate)
+        )
     return paths
 
 

@@ -8,7 +8,7 @@ type Mass = Array | float
 
 
 def moving(random: np.random.Generator, mass: Mass, pt: Array, rapidity: Array) -> Array:
-    """At a random azimuth."""
+    """Return four-momenta that have a random azimuth."""
     phi, transverse_mass = random.uniform(-np.pi, np.pi, len(pt)), np.hypot(mass, pt)
     along = transverse_mass * np.cosh(rapidity), transverse_mass * np.sinh(rapidity)
     return np.array([along[0], pt * np.cos(phi), pt * np.sin(phi), along[1]])

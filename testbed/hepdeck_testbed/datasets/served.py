@@ -13,7 +13,7 @@ from hepdeck_testbed.datasets.top import top_files
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.services.origin import Origin
 
-# Below the range from which Linux hands out free ports.
+# These ports lie below the range from which Linux hands out free ports.
 _PORTS = range(20_000, 32_000)
 
 
@@ -41,7 +41,7 @@ def _serve(what: str, paths: list[Path]) -> list[str]:
 def _origin(directory: Path) -> Origin:
     origin = Origin(directory, writable=False)
     atexit.register(origin.stop)
-    # The port is part of a cache's key, so the next kernel should get the same.
+    # The port is part of a cache's key, so the next kernel should get the same port.
     origin.port = _PORTS[zlib.crc32(os.fsencode(directory)) % len(_PORTS)]
     try:
         origin.start()

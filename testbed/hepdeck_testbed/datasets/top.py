@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hepdeck_testbed.datasets.keep import dataset_paths, keep
 from hepdeck_testbed.datasets.kinematics import decay, mass_of, moving, pt_eta_phi
+from hepdeck_testbed.datasets.storage import dataset_paths, generate_once
 from hepdeck_testbed.datasets.tree import Array, Cluster, by_falling_pt, write_events
 
 TITLE = "Simulated top-quark events and background from the hepdeck testbed; not recorded data"
@@ -23,11 +23,11 @@ _JET_RESOLUTION = 0.1
 
 class Process(NamedTuple):
     tops: int
-    """The first decays to three jets, and a second gives the W boson that may make a lepton."""
+    """The first top quark decays to three jets, and a second gives the W boson that may make a lepton."""
     leptonic: float
     """The share of events with an electron or a muon."""
     radiated: float
-    """Other jets in a mean event."""
+    """The mean number of other jets in an event."""
 
 
 PROCESSES = {
@@ -43,7 +43,9 @@ def top_files(process: str, files: int, events: int, *, seed: int = 0, directory
     for index, path in enumerate(paths):
         random = np.random.default_rng([seed, index, list(PROCESSES).index(process)])
         simulate = partial(_simulate, PROCESSES[process], random)
-        keep(path, partial(write_events, title=TITLE, events=events, cluster_size=CLUSTER_SIZE, simulate=simulate))
+        generate_once(
+            path, partial(write_events, title=TITLE, events=events, cluster_size=CLUSTER_SIZE, simulate=simulate)
+        )
     return paths
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hepdeck_testbed.datasets.keep import dataset_paths, keep, link_or_copy
+from hepdeck_testbed.datasets.storage import dataset_paths, generate_once, link_or_copy
 from hepdeck_testbed.datasets.tree import Array, Cluster, by_falling_pt, collection, write_events
 from hepdeck_testbed.processes.confine import find_program
 
@@ -39,9 +39,9 @@ _FLAT_NOISE = (76, 50, 463)
 def ttbar_files(files: int = 16, events: int = 300_000, *, seed: int = 0, directory: Path | None = None) -> list[Path]:
     """The paths of `files` files of `events` events each. All are hard links to the first, which is generated once."""
     paths = dataset_paths("simulated-ttbar-v1", files, events, seed, directory)
-    keep(paths[0], partial(_write, events=events, seed=seed))
+    generate_once(paths[0], partial(_write, events=events, seed=seed))
     for path in paths[1:]:
-        keep(path, partial(link_or_copy, paths[0]))
+        generate_once(path, partial(link_or_copy, paths[0]))
     return paths
 
 
@@ -107,6 +107,6 @@ def _noise(random: np.random.Generator, size: int, floats: int, integers: int, f
 
 
 def _rounded(values: Array) -> Array:
-    """With 11 bits of mantissa, about what NanoAOD keeps. That decides how well the file compresses."""
+    """Round to 11 bits of mantissa, about what NanoAOD keeps. That decides how well the file compresses."""
     bits: Array = values.astype("f4").view("u4") & np.uint32(0xFFFFF000)
     return bits.view("f4")

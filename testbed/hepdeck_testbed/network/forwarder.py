@@ -12,7 +12,7 @@ from collections.abc import Callable
 from hepdeck_testbed.network.link import Link
 from hepdeck_testbed.network.loopback import HOST
 
-# Bounds memory when a receiver stalls, and is far more than any link here holds in flight.
+# This bounds memory when a receiver stalls, and is far more than any link here holds in flight.
 _PIECES_IN_FLIGHT = 1024
 _BUFFER_BYTES = 1 << 20
 
@@ -22,7 +22,7 @@ async def _sleep_until(time: float) -> None:
         await asyncio.sleep(wait)
 
 
-async def _carry(
+async def _copy(
     source: asyncio.StreamReader, sink: asyncio.StreamWriter, link: Link, count: Callable[[int], None] | None = None
 ) -> None:
     """Sending goes on while earlier pieces are in flight, so the delay does not limit throughput."""
@@ -42,7 +42,7 @@ async def _carry(
             if not piece:
                 break
             await _sleep_until(arrival)
-            # First, so that no client ever holds a byte that is not yet counted.
+            # Count before sending, so that no client ever holds a byte that is not yet counted.
             if count:
                 count(len(piece))
             sink.write(piece)
@@ -72,8 +72,8 @@ async def forward(
             from_origin, to_origin = await asyncio.open_connection(HOST, origin_port, limit=_BUFFER_BYTES)
             with contextlib.closing(to_origin):
                 async with asyncio.TaskGroup() as tasks:
-                    tasks.create_task(_carry(from_client, to_origin, up))
-                    tasks.create_task(_carry(from_origin, to_client, down, count))
+                    tasks.create_task(_copy(from_client, to_origin, up))
+                    tasks.create_task(_copy(from_origin, to_client, down, count))
 
     await asyncio.start_server(serve, sock=socket.socket(fileno=listener), limit=_BUFFER_BYTES, backlog=512)
     while os.getppid() == starter:  # noqa: ASYNC110 (a change of parent raises no event)

@@ -27,5 +27,5 @@ class Link:
         return self.busy_until + self.delay
 
     def next_turn(self) -> float:
-        """When the latest sender may send again. It is a little early, lest a late timer leave the link idle."""
+        """Return when the latest sender may send again: a little early, so that a late timer leaves no gap."""
         return self.busy_until - _SLICE_SECONDS

@@ -36,7 +36,7 @@ class Relay:
         self.round_trip = round_trip
         self.rate = rate
         self.port = port
-        """If 0, a free one is chosen at the first start, and kept."""
+        """If 0, a free port is chosen at the first start, and kept."""
         self._process: subprocess.Popen[bytes] | None = None
         with tempfile.TemporaryFile() as counter:
             self._counter = os.dup(counter.fileno())
@@ -52,12 +52,12 @@ class Relay:
 
     @property
     def bytes_from_origin(self) -> int:
-        """All that clients have been sent, XRootD's own headers included. It carries on across a restart."""
+        """The bytes sent to clients, XRootD's own headers included. The count continues across a restart."""
         return self._total[0]
 
     @property
     def pid(self) -> int | None:
-        """The relay's process, while there is one."""
+        """The id of the relay's process, while it runs."""
         return self._process.pid if self._process and self._process.poll() is None else None
 
     def start(self) -> None:

@@ -30,7 +30,7 @@ class Lambda:
         self.client: Any = session.client("lambda", endpoint_url=endpoint, config=Config(proxies={}))
 
     def deploy(self, name: str = "hepdeck", seconds: int = 300) -> dict[str, object]:
-        """Makes a function of 2 GB. Gives the options of a cluster on it, which also needs `minio.environment`."""
+        """Make a function of 2 GB, and return the options of a cluster on it. That also needs `minio.environment`."""
         code = io.BytesIO()
         with zipfile.ZipFile(code, "w") as archive:
             archive.write(Path(__file__).with_name("lambda_container.py"), "container.py")

@@ -27,10 +27,10 @@ _DEFINITION = Path(__file__).parents[3] / "docs/deploy/oscar/services.yaml"
 _JOBS_PER_SERVICE = 4
 
 type Delivery = Callable[[str, Callable[[], None]], None]
-"""Gets the key of a new object, and what starts a job for it."""
+"""Is called with the key of a new object, and with a function that starts a job for it."""
 
 
-def at_once(_: str, start: Callable[[], None]) -> None:
+def deliver_at_once(_: str, start: Callable[[], None]) -> None:
     start()
 
 
@@ -47,11 +47,11 @@ class Oscar:
         self.minio = Minio(directory / "minio", {name: f"{gateway}/{name}" for name in self._services})
         self.key_file = directory / "oscar.key"
         self.key_file.write_text(secrets.token_hex(32) + "\n")
-        self.deliver: Delivery = at_once
+        self.deliver: Delivery = deliver_at_once
 
     @property
     def options(self) -> dict[str, object]:
-        """Of a cluster here, which also needs `minio.environment`."""
+        """The options of a cluster on these services, which also needs `minio.environment`."""
         return {"bucket": self.bucket, "endpoint": self.minio.endpoint, "key_file": str(self.key_file), "workers": 2}
 
     @property
@@ -112,7 +112,7 @@ class Oscar:
 
 @contextmanager
 def serving(directory: Path, *, share_root: bool = True) -> Iterator[Oscar]:
-    """Under OSCAR each job starts ROOT. With `share_root`, they are all spared that."""
+    """Under OSCAR each job starts ROOT. With `share_root`, jobs fork from one ROOT that has started."""
 
     class Gateway(BaseHTTPRequestHandler):
         def do_POST(self) -> None:

@@ -15,7 +15,7 @@ _JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"  # starts in half the time
 
 @contextmanager
 def standalone(directory: Path, workers: int = 2) -> Iterator[dict[str, object]]:
-    """The options of a cluster that takes all of it."""
+    """Run the master and its workers, and yield the options of a cluster that takes all their cores."""
     port, *pages = map(str, free_ports(workers + 2))
     master = f"spark://{_HOST}:{port}"
 

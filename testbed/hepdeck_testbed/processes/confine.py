@@ -34,7 +34,7 @@ def start_confined(command: list[str], scratch: Path, log: Path) -> subprocess.P
             f"XRDNET_IDENTITY={HOST}",  # the address that it gives to a client who lists a directory
         ]
         return subprocess.Popen(
-            [*_leave_root(), "env", *settings, *command],
+            [*_drop_root(), "env", *settings, *command],
             cwd=scratch,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -45,7 +45,7 @@ def start_confined(command: list[str], scratch: Path, log: Path) -> subprocess.P
         )
 
 
-def _leave_root() -> list[str]:
+def _drop_root() -> list[str]:
     """xrootd needs an unprivileged account, which by itself cannot enter root's home or temporary directories.
 
     Of root's capabilities it keeps the one that passes file permissions, so that no directory has to be opened up.

@@ -1,4 +1,4 @@
-"""One daemon under a keeper, so that neither it nor anything that it starts outlives this process."""
+"""One daemon under a watchdog, so that neither it nor anything that it starts outlives this process."""
 
 import json
 import os
@@ -26,8 +26,8 @@ class Daemon:
     def __enter__(self) -> Self:
         keeping = [str(os.getpid()), tempfile.mkdtemp(prefix="hepdeck-daemon-"), json.dumps([self.command])]
         with self.log.open("ab") as output:
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-P", "-m", "hepdeck_testbed.processes.keeper", *keeping],
+            self._watchdog = subprocess.Popen(
+                [sys.executable, "-P", "-m", "hepdeck_testbed.processes.watchdog", *keeping],
                 cwd=self.log.parent,
                 env=self.environment,
                 stdin=subprocess.DEVNULL,
@@ -38,14 +38,14 @@ class Daemon:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._keeper.terminate()
-        self._keeper.wait()
+        self._watchdog.terminate()
+        self._watchdog.wait()
 
     def wait_until(self, is_ready: Callable[[], object]) -> None:
         """Raises, with the end of the log, if the daemon ends first or takes too long."""
         deadline = time.monotonic() + _START_SECONDS
         while not is_ready():
-            if self._keeper.poll() is not None or time.monotonic() > deadline:
+            if self._watchdog.poll() is not None or time.monotonic() > deadline:
                 raise ServiceError(
                     f"{self.log.stem} did not get ready:\n{self.log.read_text(errors='replace')[-4000:]}"
                 )

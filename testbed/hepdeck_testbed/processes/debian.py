@@ -24,7 +24,7 @@ _PATIENCE = 600
 
 
 def unpacked(packages: Sequence[str], programs: Sequence[str]) -> Path:
-    """The tree's root. `programs` are patterns, such as "usr/bin/condor_*", for what must run from there."""
+    """Return the tree's root. `programs` are patterns, such as "usr/bin/condor_*", for what must run there."""
     recipe = hashlib.sha256(repr((_RELEASE, packages, programs)).encode()).hexdigest()[:8]
     tree = platformdirs.user_cache_path("hepdeck") / "services" / f"{packages[0]}-{recipe}"
     tree.parent.mkdir(parents=True, exist_ok=True)
@@ -61,7 +61,7 @@ def _download(packages: Sequence[str], scratch: Path) -> Iterator[Path]:
 
 
 def _mirror() -> str:
-    """Where this machine gets Debian from."""
+    """Return the Debian mirror that this host uses."""
     if not shutil.which("apt-get") or not Path(_KEYRING).exists():
         raise ServiceError("The testbed takes its batch systems from Debian, with apt-get and Debian's keyring.")
     sources = _run("apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE)")

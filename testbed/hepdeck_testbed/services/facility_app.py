@@ -1,4 +1,4 @@
-"""The facility app, alone with tokens, in a process of its own."""
+"""The facility app in a process of its own, with its own tokens and no JupyterHub."""
 
 import asyncio
 import os
@@ -88,7 +88,7 @@ class FacilityApp:
         return requests.request(method, self.url + path, headers=headers, timeout=60, **options)
 
     def call(self, who: str, method: str, path: str, **options: Any) -> Any:
-        """The answer's JSON. Raises for a refusal."""
+        """Return the answer's JSON, or raise if the app refuses."""
         answer = self.request(who, method, path, **options)
         if not answer.ok:
             raise ServiceError(f"{method} {path} gives {answer.status_code}: {answer.text}")

@@ -87,14 +87,14 @@ class HTCondor(Pool):
             entry.chmod(0o755)
         (port,) = free_ports(1)
         (scratch / "condor_config").write_text(_CONFIGURATION.format(tree=tree, scratch=scratch, port=port, user=user))
-        self._keep([[*disguise, f"{tree}/usr/sbin/condor_master", "-f"]], self._takes_jobs)
+        self._start_daemons([[*disguise, f"{tree}/usr/sbin/condor_master", "-f"]], self._takes_jobs)
 
     def _takes_jobs(self) -> bool:
         return bool(self.run("condor_status", "-af", "Name") and self.run("condor_q", "-totals"))
 
 
 def _account() -> tuple[str, list[str]]:
-    """Whose pool it is, and the start of a command that runs as them.
+    """Return the account that owns the pool, and the prefix that runs a command as that account.
 
     HTCondor neither takes nor runs jobs as root. In a user namespace root goes by another name, and has no
     capabilities, but still owns its files: the checkout and the tests' directories can stay closed to everyone else.

@@ -43,7 +43,7 @@ class JupyterServer:
         self.process.wait()
 
     def call(self, method: str, path: str, body: Any = None) -> Any:
-        """The JSON that one of hepdeck's routes answers with. Raises for a refusal."""
+        """Return the JSON that one of hepdeck's routes answers with, or raise if the server refuses."""
         url = f"{self.url}/hepdeck/api/{path}"
         answer = requests.request(method, url, json=body, headers={"Authorization": f"token {self.token}"}, timeout=180)
         if not answer.ok:

@@ -36,8 +36,8 @@ class Minio:
         self.access_key = f"testbed-{secrets.token_hex(4)}"
         self.secret_key = secrets.token_hex(20)
         self.port = 0
-        """Chosen at the first start, and kept."""
-        self._keeper: subprocess.Popen[bytes] | None = None
+        """The port is chosen at the first start, and kept."""
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     @property
     def endpoint(self) -> str:
@@ -45,7 +45,7 @@ class Minio:
 
     @property
     def environment(self) -> dict[str, str]:
-        """Sends any S3 client here, and keeps it from the keys and settings of whoever runs it."""
+        """Variables that send any S3 client to this server, and hide the user's own keys and settings from it."""
         return {
             "AWS_ENDPOINT_URL": self.endpoint,
             "AWS_ENDPOINT_URL_S3": "",
@@ -61,19 +61,19 @@ class Minio:
 
     @property
     def pid(self) -> int | None:
-        """The server's process, while there is one."""
-        if self._keeper is None or self._keeper.poll() is not None:
+        """The id of the server's process, while it runs."""
+        if self._watchdog is None or self._watchdog.poll() is not None:
             return None
-        return next((child.pid for child in psutil.Process(self._keeper.pid).children()), None)
+        return next((child.pid for child in psutil.Process(self._watchdog.pid).children()), None)
 
     @functools.cached_property
     def client(self) -> Any:
-        """boto3's, with all rights."""
+        """A boto3 client that has all rights."""
         session = boto3.Session(self.access_key, self.secret_key, region_name=_REGION)
         return session.client("s3", endpoint_url=self.endpoint, config=Config(proxies={}))
 
     def make_bucket(self, name: str | None = None) -> str:
-        """Returns s3://NAME. Without a name, it takes a new one."""
+        """Make a bucket, with a new name unless one is given, and return s3://NAME."""
         name = name or f"bucket-{secrets.token_hex(6)}"
         self.client.create_bucket(Bucket=name)
         return f"s3://{name}"
@@ -113,8 +113,8 @@ class Minio:
         commands = json.dumps([[*command, str(self.directory / "data")]])
         log = self.directory / "log"
         with log.open("wb") as output:
-            self._keeper = subprocess.Popen(
-                [sys.executable, "-m", "hepdeck_testbed.processes.keeper", str(os.getpid()), scratch, commands],
+            self._watchdog = subprocess.Popen(
+                [sys.executable, "-m", "hepdeck_testbed.processes.watchdog", str(os.getpid()), scratch, commands],
                 env=inherited | settings,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -124,7 +124,7 @@ class Minio:
         try:
             deadline = time.monotonic() + _START_SECONDS
             while not self._is_ready():
-                if self._keeper.poll() is not None or time.monotonic() > deadline:
+                if self._watchdog.poll() is not None or time.monotonic() > deadline:
                     raise ServiceError(f"MinIO did not start:\n{log.read_text(errors='replace')}")
                 time.sleep(0.05)
         except BaseException:
@@ -133,10 +133,10 @@ class Minio:
 
     def stop(self) -> None:
         """End the server at once, as a crash would. Its buckets are there again after the next start."""
-        if self._keeper:
-            self._keeper.terminate()
-            self._keeper.wait()
-            self._keeper = None
+        if self._watchdog:
+            self._watchdog.terminate()
+            self._watchdog.wait()
+            self._watchdog = None
 
     def __enter__(self) -> Self:
         self.start()

@@ -25,23 +25,23 @@ def free_ports(count: int) -> list[int]:
 
 
 class Pool(ABC):
-    """Runs inside `with`, and never longer than this process. Raises ServiceError where it cannot be had."""
+    """Runs inside `with`, and never longer than this process. Raises ServiceError if it cannot start."""
 
     commands: Path
-    """The directory of its client commands."""
+    """The directory of the batch system's client commands."""
     settings: dict[str, str]
-    """The variables that they need."""
+    """The variables that the client commands need."""
 
     @abstractmethod
     def _start(self, scratch: Path) -> None:
-        """Set `commands` and `settings`, and `_keep` the daemons."""
+        """Set `commands` and `settings`, and call `_start_daemons`."""
 
     @property
     def environment(self) -> dict[str, str]:
         return {**self.settings, "PATH": os.pathsep.join([str(self.commands), *os.get_exec_path()])}
 
     def run(self, command: str, *arguments: str) -> str:
-        """The output of one of its client commands."""
+        """Run a client command, and return its output."""
         done = subprocess.run(
             [self.commands / command, *arguments],
             env={**os.environ, **self.environment},
@@ -55,14 +55,14 @@ class Pool(ABC):
             raise ServiceError(f"{command} failed: {done.stderr or done.stdout}")
         return done.stdout
 
-    def _keep(self, daemons: list[list[str]], is_ready: Callable[[], bool]) -> None:
+    def _start_daemons(self, daemons: list[list[str]], is_ready: Callable[[], bool]) -> None:
         log = self._stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
-        keeper = subprocess.Popen(
+        watchdog = subprocess.Popen(
             [
                 sys.executable,
                 "-P",
                 "-m",
-                "hepdeck_testbed.processes.keeper",
+                "hepdeck_testbed.processes.watchdog",
                 str(os.getpid()),
                 self._scratch,
                 json.dumps(daemons),
@@ -74,11 +74,11 @@ class Pool(ABC):
             stderr=log,
             start_new_session=True,
         )
-        self._stack.callback(keeper.wait)
-        self._stack.callback(keeper.terminate)
+        self._stack.callback(watchdog.wait)
+        self._stack.callback(watchdog.terminate)
         deadline = time.monotonic() + _START_SECONDS
-        while keeper.poll() is None and time.monotonic() < deadline:
-            with suppress(ServiceError, subprocess.TimeoutExpired, FileNotFoundError):  # the keeper may have cleared up
+        while watchdog.poll() is None and time.monotonic() < deadline:
+            with suppress(ServiceError, subprocess.TimeoutExpired, FileNotFoundError):  # its files may be gone
                 if is_ready():
                     return
             time.sleep(0.2)

@@ -54,7 +54,7 @@ PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 
 
 class Slurm(Pool):
-    """It keeps no accounts, so `sacct` has nothing to say."""
+    """This Slurm has no accounting database, so `sacct` lists nothing."""
 
     def _start(self, scratch: Path) -> None:
         tree = debian.unpacked(_PACKAGES, _PROGRAMS)
@@ -80,11 +80,11 @@ class Slurm(Pool):
         for daemon in ("slurmctld", "slurmd", "slurmstepd"):
             (scratch / daemon).symlink_to(tree / f"usr/sbin/{daemon}-wlm")
         files = [f"--{kind}-file={scratch}/munge.{kind}" for kind in ("key", "pid", "seed")]
-        # Without --force it wants a socket that every user can reach. This one is ours alone, and so is the pool.
+        # Without --force, munged wants a socket that every user can reach. This pool has only one user.
         munge = [f"{tree}/usr/sbin/munged", "--foreground", "--force", f"--socket={scratch}/munge.socket", *files]
-        self._keep([munge], (scratch / "munge.pid").exists)
+        self._start_daemons([munge], (scratch / "munge.pid").exists)
         nodes = [[f"{scratch}/slurmd", "-D", "-N", node, "-d", f"{scratch}/slurmstepd"] for node in ("n1", "n2")]
-        self._keep([[f"{scratch}/slurmctld", "-D"], *nodes], self._has_two_idle_nodes)
+        self._start_daemons([[f"{scratch}/slurmctld", "-D"], *nodes], self._has_two_idle_nodes)
 
     def stored_environment(self, job_id: str) -> bytes:
         """Return the environment that the controller keeps for a job."""

@@ -52,7 +52,7 @@ class Sshd:
         self.identity = self.directory / "identity"
         self.known_hosts = self.directory / "known_hosts"
         self.client_config = self.directory / "ssh_config"
-        """For `ssh -F`. It sends every host name here, so that one server can stand for many hosts."""
+        """A configuration for `ssh -F`. It sends every host name here, so that one server can stand for many hosts."""
         self.user = _GUEST if os.geteuid() == 0 else pwd.getpwuid(os.geteuid()).pw_name
         self.port = 0
         self._listener: socket.socket | None = None
@@ -68,7 +68,7 @@ class Sshd:
             _SERVER.format(variables=" ".join(map("=".join, QUICK_ROOT.items())), directory=self.directory)
         )
         files = ["-f", str(self.directory / "sshd_config"), "-E", str(self.directory / "sshd.log")]
-        command = [*self._leave_root(), find_program("sshd"), "-i", *files]
+        command = [*self._drop_root(), find_program("sshd"), "-i", *files]
         self._listener = loopback.listen(self.port)
         self.port = self._listener.getsockname()[1]
         self._acceptor = threading.Thread(target=self._accept, args=(self._listener, command), daemon=True)
@@ -82,7 +82,7 @@ class Sshd:
             self.stop()
             raise
 
-    def _leave_root(self) -> list[str]:
+    def _drop_root(self) -> list[str]:
         """As root, sshd wants a system account and /var/empty. So it runs where root looks like an ordinary user."""
         if os.geteuid() != 0:
             return []
@@ -113,7 +113,7 @@ class Sshd:
             raise ServiceError(f"Cannot log in to a private sshd:\n{login.stdout}{login.stderr}{log}")
 
     def processes(self) -> list[psutil.Process]:
-        """Those of the open connections: sshd's own, and all that was started through them."""
+        """Return the processes of the open connections: sshd's own, and all that was started through them."""
         found = []
         for server in list(self._servers):
             with suppress(psutil.NoSuchProcess):

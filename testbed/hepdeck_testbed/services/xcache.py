@@ -42,7 +42,7 @@ class XCache(Xrootd):
         return XCacheSettings(url=self.address, origins=origins, directory=str(self.directory))
 
     def url(self, name: str) -> str:
-        """For a client without hepdeck, to read the origin's file `name` through the cache."""
+        """Return the URL at which a client without hepdeck reads the origin's file `name` through the cache."""
         return loopback.root_url(self.port, loopback.root_url(self.origin.port, name) if self.forwarding else name)
 
     def start(self) -> None:
@@ -59,7 +59,7 @@ class XCache(Xrootd):
             "DIRECTORY": scratch / "export",
             "RUN": scratch,
             "BLOCK_SIZE": self.block_size,
-            # Of the whole disk, which other things fill too.
+            # The watermarks apply to the whole disk, which other things fill too.
             "LOW": 0.98,
             "HIGH": 0.99,
             **({"FORWARD_TO": loopback.HOST} if self.forwarding else {"ORIGIN": f"{loopback.HOST}:{self.origin.port}"}),

@@ -1,4 +1,4 @@
-"""The life of an xrootd process, whatever its role."""
+"""Starts and stops an xrootd process, whatever its role."""
 
 import re
 import shutil
@@ -23,21 +23,21 @@ class Xrootd(ABC):
     def __init__(self, directory: Path) -> None:
         self.directory = Path(directory).absolute()
         self.port = 0
-        """Chosen at the first start, and kept."""
+        """The port is chosen at the first start, and kept."""
         self._process: subprocess.Popen[bytes] | None = None
         self._remove_scratch: weakref.finalize[..., Xrootd] | None = None
 
     @abstractmethod
     def _configuration(self, scratch: Path) -> str:
-        """In `scratch`, the link "export" leads to the directory."""
+        """Return the configuration file's text. In `scratch`, the link "export" leads to the served directory."""
 
     def _variables(self, scratch: Path) -> list[str]:  # noqa: ARG002
-        """For its environment, each as NAME=VALUE."""
+        """Return the variables for the server's environment, each as NAME=VALUE."""
         return []
 
     @property
     def pid(self) -> int | None:
-        """The server's process, while there is one."""
+        """The id of the server's process, while it runs."""
         return self._process.pid if self._process and self._process.poll() is None else None
 
     def start(self) -> None:

@@ -1,1 +1,1 @@
-"""A bad day: analyses on Slurm, while one thing after another breaks. `./run soak` starts it."""
+"""The soak test: analyses on Slurm, while one thing after another breaks. `./run soak` starts it."""

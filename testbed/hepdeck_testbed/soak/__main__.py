@@ -1,4 +1,4 @@
-"""The command line. It needs mounts of its own, for a disk that it can fill."""
+"""The soak test's command line. The test needs a mount namespace of its own, for a disk that it can fill."""
 
 import argparse
 import os
@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.soak import site
-from hepdeck_testbed.soak.day import SoakError, live_through
+from hepdeck_testbed.soak.scenario import SoakError, run_scenario
 
 _IS_APART = "HEPDECK_SOAK_HAS_OWN_MOUNTS"
 
@@ -34,7 +34,7 @@ def main() -> None:
     try:
         with site.running(scratch, disk) as running:
             try:
-                outcomes = live_through(running, 60 * options.minutes, options.longest_fault, options.seed)
+                outcomes = run_scenario(running, 60 * options.minutes, options.longest_fault, options.seed)
             except (SoakError, ServiceError):
                 shutil.copytree(scratch / "home/clusters", scratch / "logs")
                 raise

@@ -21,7 +21,7 @@ _TOP = 128
 @dataclass(frozen=True)
 class Analysis:
     files: tuple[tuple[Path, str], ...]
-    """Each as it lies on the origin, and as a URL."""
+    """Each file's path on the origin's disk, and its URL."""
     muons: int
     bins: int
     reuse: bool
@@ -32,7 +32,7 @@ class Analysis:
         return [int(count) for count in np.bincount(places, minlength=self.bins + 1)]
 
     def run(self) -> list[int] | hepdeck.Error:
-        """In the kernel. The contents of the bins, and the overflow."""
+        """Run in the kernel, and return the contents of the bins and the overflow."""
         try:
             events = _cluster().RDataFrame("Events", [url for _, url in self.files], reuse=self.reuse)
             spectrum = events.Filter(f"nMuon == {self.muons}").Histo1D(("pt", "", self.bins, 0, _TOP), "Muon_pt")
@@ -42,7 +42,7 @@ class Analysis:
 
 
 class Analyses:
-    """Most read some files that earlier ones have read, and some that are new to the caches."""
+    """Most analyses read some files that earlier ones have read, and some that are new to the caches."""
 
     def __init__(self, site: Site, seed: int) -> None:
         self._site = site

@@ -1,4 +1,4 @@
-"""What goes wrong. Each fault lasts for its `with` block, or happens at its start."""
+"""The faults that the soak test injects. Each fault lasts for its `with` block, or happens at its start."""
 
 import os
 import signal
@@ -17,7 +17,7 @@ class Fault:
     name: str
     lasting: Callable[[Site, Random], AbstractContextManager[None]]
     error: str | None = None
-    """A pattern that the error of a run must match, if this may fail one at all."""
+    """A pattern that the error of a run must match, if this fault may fail a run at all."""
 
 
 def _killing(role: str) -> Callable[[Site, Random], AbstractContextManager[None]]:

@@ -1,4 +1,4 @@
-"""What a site holds on to, which must not grow from one quiet moment to the next."""
+"""Counts a site's jobs, processes and file descriptors, which must not grow from one quiet moment to the next."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,10 +14,10 @@ _SPARE_DESCRIPTORS = 12
 
 
 @dataclass(frozen=True)
-class Holdings:
+class ResourceCounts:
     jobs: int
     descriptors: dict[str, list[int]]
-    """Those of each process, by its role."""
+    """The number of open descriptors in each process, by the process's role."""
 
     @classmethod
     def of(cls, site: Site) -> Self:

@@ -62,7 +62,7 @@ class Site:
 
 @contextmanager
 def running(scratch: Path, disk: Path) -> Iterator[Site]:
-    """Changes this process's environment, for good."""
+    """Start the site. This changes the process's environment, and does not restore it."""
     with ExitStack() as stack:
         origin = stack.enter_context(Origin(scratch / "origin"))
         link = stack.enter_context(Relay(origin, round_trip=0.005, rate=10e6))
@@ -86,7 +86,7 @@ def _stop_what_is_left() -> None:
 
 
 def processes() -> dict[str, list[psutil.Process]]:
-    """Those of this site and no other, by role. They have its home in their environment."""
+    """Return this site's processes, by role. They are known by the site's home in their environment."""
     found: dict[str, list[psutil.Process]] = {role: [] for role in (*_MODULES.values(), "other")}
     for process in psutil.process_iter(["environ", "cmdline", "name"]):
         is_ours = (process.info["environ"] or {}).get("HEPDECK_HOME") == os.environ["HEPDECK_HOME"]

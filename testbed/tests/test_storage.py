@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from hepdeck_model.errors import InputError
-from hepdeck_testbed.datasets.keep import dataset_paths, keep
+from hepdeck_testbed.datasets.storage import dataset_paths, generate_once
 
 
 def test_an_interrupted_generation_leaves_no_file(tmp_path):
@@ -12,21 +12,25 @@ def test_an_interrupted_generation_leaves_no_file(tmp_path):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        keep(tmp_path / "a.root", interrupted)
+        generate_once(tmp_path / "a.root", interrupted)
     assert not list(tmp_path.rglob("*.root"))
 
 
 def test_clears_what_a_killed_generation_left(tmp_path):
     (tmp_path / ".unfinished").mkdir()
     (tmp_path / ".unfinished/draft.root").write_text("half")
-    keep(tmp_path / "a.root", lambda path: path.write_text("whole"))
+    generate_once(tmp_path / "a.root", lambda path: path.write_text("whole"))
     assert [(path.name, path.read_text()) for path in tmp_path.rglob("*.root")] == [("a.root", "whole")]
 
 
 def test_many_callers_generate_a_file_once(tmp_path):
     written = []
     with ThreadPoolExecutor(4) as threads:
-        list(threads.map(keep, [tmp_path / "a.root"] * 8, [lambda path: written.append(path.write_text("x"))] * 8))
+        list(
+            threads.map(
+                generate_once, [tmp_path / "a.root"] * 8, [lambda path: written.append(path.write_text("x"))] * 8
+            )
+        )
     assert written == [1]
 
 

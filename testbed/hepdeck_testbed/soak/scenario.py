@@ -1,4 +1,4 @@
-"""Runs analyses without a pause while each fault comes in turn, and judges every one."""
+"""Runs analyses without a pause while each fault comes in turn, and checks every outcome."""
 
 import multiprocessing
 import re
@@ -12,7 +12,7 @@ from hepdeck_backends.state import run_store
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.soak.analyses import Analyses
 from hepdeck_testbed.soak.faults import FAULTS, Fault
-from hepdeck_testbed.soak.leaks import Holdings
+from hepdeck_testbed.soak.leaks import ResourceCounts
 from hepdeck_testbed.soak.site import CLUSTER, WORKERS, Site, processes
 from hepdeck_testbed.waiting import until
 
@@ -24,8 +24,8 @@ class SoakError(Exception):
     """A wrong answer, an unclear error, a hang or a leak."""
 
 
-class Analyst:
-    """Has one analysis under way in a kernel of its own."""
+class Workload:
+    """Keeps one analysis running in a kernel of its own."""
 
     def __init__(self, kernel: Pool, analyses: Analyses) -> None:
         self._kernel = kernel
@@ -36,15 +36,15 @@ class Analyst:
         self._analysis = self._analyses.next()
         self._running = self._kernel.apply_async(self._analysis.run)
 
-    def keep_on(self, seconds: float, fault: Fault) -> None:
+    def continue_for(self, seconds: float, fault: Fault) -> None:
         end = time.monotonic() + seconds
         while time.monotonic() < end:
             time.sleep(0.1)
             if self._running.ready():
-                self.judge(fault)
+                self.check_outcome(fault)
                 self.begin()
 
-    def judge(self, fault: Fault | None) -> None:
+    def check_outcome(self, fault: Fault | None) -> None:
         try:
             outcome = self._running.get(_HANG_SECONDS)
         except multiprocessing.TimeoutError:
@@ -60,38 +60,38 @@ class Analyst:
             raise SoakError(f"A run has failed without good cause: {outcome}")
 
 
-def live_through(site: Site, seconds: float, longest_fault: float, seed: int) -> Counter[str]:
-    """Every fault comes at least once. Raises a SoakError."""
+def run_scenario(site: Site, seconds: float, longest_fault: float, seed: int) -> Counter[str]:
+    """Inject every fault at least once, and count the runs by outcome. Raises a SoakError if one is bad."""
     began, random = time.monotonic(), Random(seed)
     with multiprocessing.get_context("spawn").Pool(1) as kernel:
-        analyst = Analyst(kernel, Analyses(site, seed))
-        _recover(site, analyst)
-        at_first = Holdings.of(site)
+        workload = Workload(kernel, Analyses(site, seed))
+        _recover(site, workload)
+        at_first = ResourceCounts.of(site)
         rounds = 0
         while not rounds or time.monotonic() - began < seconds:
             for fault in random.sample(FAULTS, len(FAULTS)):
                 if rounds and time.monotonic() - began > seconds:
                     break
                 print(f"{time.monotonic() - began:5.0f} s  {fault.name}", flush=True)
-                analyst.begin()
+                workload.begin()
                 time.sleep(random.uniform(0.05, 0.6))
                 with fault.lasting(site, random):
-                    analyst.keep_on(longest_fault ** random.random(), fault)
-                analyst.judge(fault)
-                _recover(site, analyst)
+                    workload.continue_for(longest_fault ** random.random(), fault)
+                workload.check_outcome(fault)
+                _recover(site, workload)
             rounds += 1
-        print(f"At first: {at_first}\nAt last: {Holdings.of(site)}")
-        _settles(lambda: Holdings.of(site).growth_since(at_first))
-    _settles(lambda: _unreported(site))
+        print(f"At first: {at_first}\nAt last: {ResourceCounts.of(site)}")
+        _await_no_problems(lambda: ResourceCounts.of(site).growth_since(at_first))
+    _await_no_problems(lambda: _unreported(site))
     site.jupyter.call("DELETE", f"clusters/{CLUSTER}")
-    _settles(lambda: _left_behind(site))
-    return analyst.outcomes
+    _await_no_problems(lambda: _left_behind(site))
+    return workload.outcomes
 
 
-def _recover(site: Site, analyst: Analyst) -> None:
+def _recover(site: Site, workload: Workload) -> None:
     """Once a fault is over, the very next run must succeed."""
-    analyst.begin()
-    analyst.judge(None)
+    workload.begin()
+    workload.check_outcome(None)
     until(lambda: site.ready_workers() == WORKERS and len(processes()["worker"]) == WORKERS)
 
 
@@ -106,8 +106,8 @@ def _left_behind(site: Site) -> Iterable[str]:
     return [*(f"job {job}" for job in site.jobs()), *(" ".join(each.info["cmdline"])[:100] for each in strays)]
 
 
-def _settles(complaints: Callable[[], Iterable[str]]) -> None:
+def _await_no_problems(find_problems: Callable[[], Iterable[str]]) -> None:
     try:
-        until(lambda: not list(complaints()), _SETTLING_SECONDS)
+        until(lambda: not list(find_problems()), _SETTLING_SECONDS)
     except ServiceError:
-        raise SoakError(f"After {_SETTLING_SECONDS} s of quiet: {'; '.join(complaints())}.") from None
+        raise SoakError(f"After {_SETTLING_SECONDS} s of quiet: {'; '.join(find_problems())}.") from None

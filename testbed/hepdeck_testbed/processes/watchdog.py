@@ -1,6 +1,6 @@
-"""Keeps daemons for as long as their starter lives. Its arguments are STARTER, SCRATCH and COMMANDS.
+"""Runs daemons for as long as their starter lives. Its arguments are STARTER, SCRATCH and COMMANDS.
 
-Then, or on SIGTERM, or when one of them ends, it kills them and all that they started, and removes SCRATCH.
+When the starter or a daemon ends, or on SIGTERM, it kills the daemons and all that they started, and removes SCRATCH.
 """
 
 import ctypes

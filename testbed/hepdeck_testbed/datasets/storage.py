@@ -1,4 +1,4 @@
-"""Where generated files live, and how they come to be there whole or not at all."""
+"""Where generated files are stored. A file appears there whole or not at all."""
 
 import errno
 import shutil
@@ -19,7 +19,7 @@ def dataset_paths(kind: str, files: int, events: int, seed: int, directory: Path
     return [folder / f"part-{index:02}.root" for index in range(files)]
 
 
-def keep(path: Path, write: Callable[[Path], object]) -> None:
+def generate_once(path: Path, write: Callable[[Path], object]) -> None:
     """Unless `path` exists, have `write` make it. Other files that `write` puts beside its argument are removed."""
     if path.exists():
         return
