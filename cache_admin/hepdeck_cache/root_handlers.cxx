@@ -90,7 +90,7 @@ class Steering {
 
   static std::string Library() {
     const std::string_view source = __FILE__;
-    return std::string(source.substr(0, source.rfind('/'))) + "/../_lib/libhepdeck_xrdcl.so";
+    return std::string(source.substr(0, source.rfind('/'))) + "/_lib/libhepdeck_xrdcl.so";
   }
 
   /// Mounts are named in the environment, or by a process that has loaded the library itself.
