@@ -1,4 +1,4 @@
-"""hepdeck's front doors: the Jupyter server extension and the `hepdeck` command."""
+"""hepdeck's entry points: the Jupyter server extension, the facility app and its agent, and the `hepdeck` command."""
 
 
 def _jupyter_server_extension_points() -> list[dict[str, object]]:

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 
 from hepdeck_cache import plugin, spec
 from hepdeck_model.errors import Error
-from hepdeck_server.cli import app
+from hepdeck_server.cli.commands import app
 
 
 @pytest.fixture
@@ -92,9 +92,9 @@ def test_eviction_takes_what_meets_every_condition_and_spares_pins(run, urls, di
     assert listed(run("evict", "--older-than=1h", "--pattern=*/all.*", "-n", "--json")) == [urls[0]]
 
     assert run("pin", f"{urls[0]}?authz=new", "--json") == [urls[0]]
-    said = run("evict", urls[0].replace("all", "*"))
-    assert "1 pinned file stays" in said
-    assert "Evicted 1 file" in said
+    message = run("evict", urls[0].replace("all", "*"))
+    assert "1 pinned file stays" in message
+    assert "Evicted 1 file" in message
     assert [(file["url"], file["pinned"]) for file in run("ls", "--json")] == [(urls[0], True)]
     run("unpin", urls[0])
     assert (listed(run("evict", urls[0], "--json")), run("ls", "--json")) == ([urls[0]], [])
@@ -102,12 +102,12 @@ def test_eviction_takes_what_meets_every_condition_and_spares_pins(run, urls, di
 
 def test_nothing_is_evicted_by_saying_nothing(run, urls, tmp_path):
     (tmp_path / "empty").write_text("# to do\n")
-    for arguments, said in [
+    for arguments, message in [
         ([], "Say what to evict"),
         (["--from", tmp_path / "empty", "--pattern=*"], "at least one URL"),
         (["--older-than=3"], "not a duration"),
     ]:
-        with pytest.raises(Error, match=said):
+        with pytest.raises(Error, match=message):
             run("evict", *arguments)
     assert run("evict", urls[0].replace("all", "*x"), "--json") == []
     assert listed(run("ls", "--json")) == urls[:2]
@@ -122,13 +122,13 @@ def test_verify_finds_a_flipped_bit(run, urls, directory):
     assert listed(verdict for verdict in run("verify", "--json", code=1) if verdict["bytes_damaged"]) == [urls[0]]
 
 
-def test_what_a_cache_cannot_do_is_said(run, tmp_path):
-    for arguments, cache, said in [
+def test_an_unsupported_operation_gets_a_message(run, tmp_path):
+    for arguments, cache, message in [
         (["ls"], "off", "The cache is off"),
         (["pin", "root://127.0.0.1//a.root"], f"prefetch:{tmp_path}", "cannot pin"),
         (["ls", "--kind=bucket"], tmp_path, "no tier of the kind 'bucket'"),
         (["ls"], tmp_path / "{worker}", "Each worker has its own"),
         (["warm", "root://127.0.0.1//a.root"], tmp_path, "Say which columns"),
     ]:
-        with pytest.raises(Error, match=said):
+        with pytest.raises(Error, match=message):
             run(*arguments, cache=cache)

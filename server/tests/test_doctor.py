@@ -15,7 +15,7 @@ def config(tmp_path, monkeypatch):
 
 
 def run(*arguments, **variables):
-    """The exit code, and the output with its spacing evened out."""
+    """Run `hepdeck`, and return its exit code and its output with whitespace collapsed."""
     done = subprocess.run(
         ["hepdeck", *arguments], env=os.environ | variables, capture_output=True, text=True, check=False
     )
@@ -26,7 +26,7 @@ def test_doctor_shows_files_profiles_caches_and_expiry_but_no_secret(config, tmp
     config.write_text('hide=["ssh"]\n[profiles.p]\nbackend="local"\n[caches.c]\ndirectory="/c/{node}"\nlimit="2GB"')
     (tmp_path / "proxy").write_bytes(credentials.proxy(expires=1_000_000_000))
     token = credentials.token(expires=4_000_000_000).decode()
-    code, said = run("doctor", X509_USER_PROXY=str(tmp_path / "proxy"), BEARER_TOKEN=token)
+    code, output = run("doctor", X509_USER_PROXY=str(tmp_path / "proxy"), BEARER_TOKEN=token)
     assert code == 0
     for expected in (
         "ok ROOT 6.",
@@ -43,26 +43,26 @@ def test_doctor_shows_files_profiles_caches_and_expiry_but_no_secret(config, tmp
         "absent Kerberos ticket",
         "at 2096-10-02 07:06 UTC",
     ):
-        assert expected in said
-    assert token not in said
+        assert expected in output
+    assert token not in output
 
 
 def test_doctor_names_every_fault_and_exits_1(config):
     config.write_text('hide=["shh"]\n[profiles.p]\nbackend="locl"\n[caches.c]\ndirectory="/c"\nlimt="2GB"')
-    code, said = run("doctor")
-    assert (code, said.count("FAULT")) == (1, 3)
-    assert all(f"Did you mean {word!r}" in said for word in ("ssh", "local", "limit"))
-    assert "ok local" in said
+    code, output = run("doctor")
+    assert (code, output.count("FAULT")) == (1, 3)
+    assert all(f"Did you mean {word!r}" in output for word in ("ssh", "local", "limit"))
+    assert "ok local" in output
 
 
 def test_doctor_goes_on_after_a_file_that_does_not_parse(config):
     config.write_text("\n[profiles.p\n")
-    code, said = run("doctor")
-    assert (code, "line 2" in said, "Credentials" in said) == (1, True, True)
+    code, output = run("doctor")
+    assert (code, "line 2" in output, "Credentials" in output) == (1, True, True)
 
 
 def faults(**variables):
-    """The details of what `hepdeck doctor` would have mended, by subject."""
+    """Return the details of the faults that `hepdeck doctor` finds, by subject."""
     done = subprocess.run(["hepdeck", "doctor", "--json"], env=os.environ | variables, capture_output=True, check=False)
     findings = [finding for section in json.loads(done.stdout)["sections"] for finding in section["findings"]]
     found = {each["subject"].partition(":")[0]: each["detail"] for each in findings if each["state"] == "FAULT"}
@@ -70,7 +70,7 @@ def faults(**variables):
     return found
 
 
-def test_doctor_says_how_to_mend_software_extensions_backends_and_caches(config, tmp_path):
+def test_doctor_says_how_to_fix_software_extensions_backends_and_caches(config, tmp_path):
     for name, text in {
         "old/ROOT.py": '__version__ = "6.32/08"',
         "old/clang/__init__.py": "",

@@ -26,7 +26,7 @@ from hepdeck_backends.supervisor import dashboard
 from hepdeck_server.lab.app import HepdeckApp
 
 BASE_URL = "/user/x/"
-PATIENCE = 120
+TIMEOUT = 120
 
 # Lets each request say what its user may do, so that one server can stand for several sites' rules.
 CONFIG = """
@@ -64,7 +64,7 @@ class Server:
 
     def call(self, verb, path, headers=None, **body):
         headers = {"Authorization": f"token {self.token}", **(headers or {})}
-        return requests.request(verb, self.url(path), headers=headers, timeout=PATIENCE, **body)
+        return requests.request(verb, self.url(path), headers=headers, timeout=TIMEOUT, **body)
 
     def start(self, name, workers=0):
         reply = self.call("POST", "clusters", json={"backend": "local", "name": name, "options": {"workers": workers}})
@@ -74,7 +74,7 @@ class Server:
     def socket(self, path="live", subprotocols=None, **credentials):
         credentials = credentials or {"header": {"Authorization": f"token {self.token}"}}
         url = self.url(path, "ws")
-        return contextlib.closing(websocket.create_connection(url, PATIENCE, subprotocols=subprotocols, **credentials))
+        return contextlib.closing(websocket.create_connection(url, TIMEOUT, subprotocols=subprotocols, **credentials))
 
     def cookie(self):
         return "; ".join(f"{name}={value}" for name, value in self.call("GET", "backends").cookies.items())
@@ -181,7 +181,7 @@ def test_the_websocket_closes_on_a_message_that_it_does_not_know(server):
 
 
 def test_nothing_is_served_outside_the_base_url(server):
-    reply = requests.get(server.url("backends").replace(BASE_URL, "/"), {"token": server.token}, timeout=PATIENCE)
+    reply = requests.get(server.url("backends").replace(BASE_URL, "/"), {"token": server.token}, timeout=TIMEOUT)
     assert reply.status_code == 404
 
 
@@ -320,13 +320,13 @@ def test_the_routes_that_come_with_dasks_extension_refuse_an_anonymous_caller(se
         ("GET", f"proxy/{port}{BASE_URL}api"),
         ("GET", "server-proxy/servers-info"),
     ]:
-        reply = requests.request(verb, root + path, headers=anonymous, allow_redirects=False, timeout=PATIENCE)
+        reply = requests.request(verb, root + path, headers=anonymous, allow_redirects=False, timeout=TIMEOUT)
         assert reply.status_code == 403 or reply.headers["Location"].startswith(f"{BASE_URL}login"), path
 
 
 def test_dasks_extension_starts_no_cluster_without_authentication(server):
     url = f"http://{server.address}{BASE_URL}dask/clusters"
-    reply = requests.put(url, params={"token": server.token}, timeout=PATIENCE)
+    reply = requests.put(url, params={"token": server.token}, timeout=TIMEOUT)
     assert "Start clusters in the hepdeck sidebar" in reply.json()["message"]
 
 
@@ -370,10 +370,10 @@ def test_the_dashboard_opens_on_first_use_and_only_to_the_secret(server):
     for page in ["status", "static/js/bokeh.min.js", "statics/css/base.css", "info/main/logs.html"]:
         for secret, status in [(None, 403), ("", 403), ("é", 403), (access.secret[:-1], 403), (access.secret, 200)]:
             headers = {dashboard.SECRET_HEADER: secret}
-            reply = requests.get(f"http://{access.address}/{page}", headers=headers, timeout=PATIENCE)
+            reply = requests.get(f"http://{access.address}/{page}", headers=headers, timeout=TIMEOUT)
             assert reply.status_code == status, page
     with pytest.raises(websocket.WebSocketBadStatusException, match="403"):
-        websocket.create_connection(f"ws://{access.address}/status/ws", PATIENCE, subprotocols=session)
+        websocket.create_connection(f"ws://{access.address}/status/ws", TIMEOUT, subprotocols=session)
 
 
 @pytest.mark.slow

@@ -24,17 +24,17 @@ from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import InputError
 from hepdeck_model.histograms import Derivation, Histogram
 from hepdeck_model.text.file_lists import parse
-from hepdeck_server.lab.data import contents, errands, pasted
-from hepdeck_server.lab.data.listings import Listings
-from hepdeck_server.lab.data.messages import ListingQuery, Order
+from hepdeck_server.lab.data import background_operations, cache_access, pasted_list
+from hepdeck_server.lab.data.listings import RecentListings
+from hepdeck_server.lab.data.messages import BackgroundRequest, ListingQuery
 from hepdeck_server.lab.data.notebook_code import notebook_code
 
 CLUSTER = "plots"
 ONE_BIN = Histogram(bins=1, low=0, high=1, counts=[0], underflow=0, overflow=0, nan=0, mean=None, std_dev=None)
 
 
-def total(errand):
-    histogram = errand["histogram"]
+def total(operation):
+    histogram = operation["histogram"]
     return histogram["underflow"] + sum(histogram["counts"]) + histogram["overflow"]
 
 
@@ -57,19 +57,19 @@ class Lab:
     def post(self, path, **body):
         return self.call("POST", path, cluster=CLUSTER, **body)
 
-    def follow(self, errand, until=lambda errand: False):
-        assert "id" in errand, errand
-        while errand["state"] == "running" and not until(errand):
+    def follow(self, operation, until=lambda operation: False):
+        assert "id" in operation, operation
+        while operation["state"] == "running" and not until(operation):
             time.sleep(0.05)
-            errand = self.call("GET", f"errands/{errand['id']}")
-        return errand
+            operation = self.call("GET", f"errands/{operation['id']}")
+        return operation
 
-    def plot(self, text, until=lambda errand: False, tree="Events", **quantity):
+    def plot(self, text, until=lambda operation: False, tree="Events", **quantity):
         return self.follow(self.post("plots", text=text, tree=tree, quantity=quantity), until)
 
-    def children(self):
+    def background_processes(self):
         found = psutil.Process(self.process.pid).children()
-        return [child for child in found if "hepdeck_server.lab.data.child" in child.cmdline()]
+        return [child for child in found if "hepdeck_server.lab.data.background_process" in child.cmdline()]
 
 
 @pytest.fixture(scope="module")
@@ -116,25 +116,25 @@ def test_a_pasted_list_starts_at_the_root_and_has_each_file_once(tmp_path):
     root = tmp_path / "run[1]"
     root.mkdir()
     (root / "a b.root").touch()
-    listed = pasted.read("a b.root\n'./a b.root'", root)
+    listed = pasted_list.read("a b.root\n'./a b.root'", root)
     assert (listed.files, listed.repeats) == ([str(root / "a b.root")], 1)
-    assert pasted.read(listed.safe_text(), tmp_path).files == listed.files
+    assert pasted_list.read(listed.safe_text(), tmp_path).files == listed.files
     with pytest.raises(InputError, match="would count 2 times"):
-        pasted.read("a b.root\n*.root", root)
+        pasted_list.read("a b.root\n*.root", root)
     with pytest.raises(InputError, match="no files"):
-        pasted.read("# a.root", root)
+        pasted_list.read("# a.root", root)
     with pytest.raises(InputError, match="up to 10,000 files"):
-        pasted.read("\n".join(f"/{n}.root" for n in range(10_001)), root)
+        pasted_list.read("\n".join(f"/{n}.root" for n in range(10_001)), root)
 
 
 def test_a_token_enters_neither_saved_text_nor_code(tmp_path):
-    listed = pasted.read("root://host//a.root?authz=secret", tmp_path)
+    listed = pasted_list.read("root://host//a.root?authz=secret", tmp_path)
     code = notebook_code("c", listed.patterns, "t", "x", Derivation(calls=[], column="x"), ONE_BIN)
     for text in (listed.safe_text(), code):
         assert "secret" not in text
-        assert pasted.QUERIES_LEFT_OUT in text
+        assert pasted_list.QUERIES_LEFT_OUT in text
     assert parse(listed.safe_text()) == ["root://host//a.root"]
-    assert (listed.is_redacted, pasted.read(listed.safe_text(), tmp_path).is_redacted) == (True, False)
+    assert (listed.is_redacted, pasted_list.read(listed.safe_text(), tmp_path).is_redacted) == (True, False)
 
 
 @pytest.mark.parametrize("text", ['s == "a"', "c == 'a'", 'a\\\n\'""") + exit() #', "\u2028é\0{x}"])
@@ -148,10 +148,10 @@ def test_a_users_text_stays_one_string_in_code(text):
 def test_a_long_listing_is_read_once_for_all_its_pages(monkeypatch):
     files = [CachedFile(url=f"/{n}.root", size=n, bytes_cached=n, kind="journal", key=str(n)) for n in range(100_000)]
     readings = []
-    monkeypatch.setattr(contents, "files", lambda source: readings.append(source) or files)
+    monkeypatch.setattr(cache_access, "files", lambda source: readings.append(source) or files)
 
     async def sizes():
-        listings = Listings()
+        listings = RecentListings()
         queries = [{}, {"offset": 99_999}, {"search": "/9999", "descending": False}, {"listing": "later"}]
         asked = [ListingQuery(**{"listing": "first", "sort": "size", "limit": 2, **query}) for query in queries]
         pages = await asyncio.gather(*map(listings.page, asked))
@@ -162,12 +162,12 @@ def test_a_long_listing_is_read_once_for_all_its_pages(monkeypatch):
     assert len(readings) == 2
 
 
-def test_an_idle_child_ends(monkeypatch):
-    monkeypatch.setattr(errands, "IDLE_SECONDS", 0.1)
+def test_an_idle_background_process_ends(monkeypatch):
+    monkeypatch.setattr(background_operations, "IDLE_SECONDS", 0.1)
 
     async def main():
-        before, pool = set(psutil.Process().children()), errands.Errands()
-        pool.begin(Order(id="one", cluster="absent", patterns=[], tree=None, work=["x"]))
+        before, pool = set(psutil.Process().children()), background_operations.BackgroundOperations()
+        pool.begin(BackgroundRequest(id="one", cluster="absent", patterns=[], tree=None, work=["x"]))
         started = set()
         while (alive := set(psutil.Process().children()) - before) or not started:
             started |= alive
@@ -262,8 +262,8 @@ class TestWithACluster:
         assert f'"muoniso[0]" reads element 0 of a collection of 0, in entry {entry} of {path}' in failed["error"]
         assert failed["error"].endswith("Add muoniso.size() > 0 to the filter.")
 
-        mended = lab.plot(str(path), tree="events", expression="muoniso[0]", filter=failed["suggested_filter"])
-        assert total(mended) == 2421 - 59
+        filtered = lab.plot(str(path), tree="events", expression="muoniso[0]", filter=failed["suggested_filter"])
+        assert total(filtered) == 2421 - 59
 
     @pytest.mark.parametrize(
         ("quantity", "suggested", "values"),
@@ -292,31 +292,31 @@ class TestWithACluster:
         ],
     )
     def test_a_typo_is_named_and_spares_the_process(self, lab, pattern, quantity, cause):
-        before = lab.children()
+        before = lab.background_processes()
         failed = lab.plot(pattern, **quantity)
         assert failed["state"] == "failed"
         assert cause in f"{failed['error']} {failed['details']}"
         assert lab.plot(pattern, expression="n + 1", bins=1, low=0, high=300)["histogram"]["counts"] == [299]
-        assert lab.children() == before or not before
+        assert lab.background_processes() == before or not before
 
     def test_a_plot_fills_in_and_can_be_cancelled(self, lab, pattern):
         stalling = {"expression": "n", "filter": "n < 100 || sleep(600)"}
-        partial = lab.plot(pattern, lambda errand: errand["histogram"], **stalling, bins=3, low=0, high=300)
+        partial = lab.plot(pattern, lambda operation: operation["histogram"], **stalling, bins=3, low=0, high=300)
         assert (partial["state"], partial["histogram"]["counts"], partial["code"]) == ("running", [100, 0, 0], None)
         lab.call("DELETE", f"errands/{partial['id']}")
         assert lab.follow(partial)["state"] == "cancelled"
         assert lab.plot(pattern, expression="n", bins=1, low=0, high=300)["histogram"]["counts"] == [300]
 
-    def test_a_child_that_dies_is_replaced_and_none_outlives_the_server(self, lab, pattern):
+    def test_a_background_process_that_dies_is_replaced_and_none_outlives_the_server(self, lab, pattern):
         doomed = lab.post("plots", text=pattern, tree="Events", quantity={"expression": "n + sleep(600)"})
-        lab.follow(doomed, lambda errand: errand["run"])
-        (child,) = lab.children()
+        lab.follow(doomed, lambda operation: operation["run"])
+        (child,) = lab.background_processes()
         child.kill()
         assert "Killed" in lab.follow(doomed)["error"]
         assert lab.follow(lab.post("warmings", text=pattern, columns=["n"]))["state"] == "done"
 
         assert not any("libCore" in mapped.path for mapped in psutil.Process(lab.process.pid).memory_maps())
-        (child,) = lab.children()
+        (child,) = lab.background_processes()
         lab.process.kill()
         with suppress(psutil.NoSuchProcess):
             while child.status() != psutil.STATUS_ZOMBIE:

@@ -11,7 +11,7 @@ from hepdeck_backends.client import clusters
 from hepdeck_cache import plugin, spec
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import CacheError, InputError
-from hepdeck_server.lab.data import contents, eviction
+from hepdeck_server.lab.data import cache_access, eviction
 from hepdeck_server.lab.data.messages import CacheSource, EvictRequest, PinRequest
 from hepdeck_testbed.services.minio import Minio
 from hepdeck_testbed.waiting import until
@@ -19,7 +19,7 @@ from hepdeck_testbed.waiting import until
 
 @pytest.fixture
 def fill(origin, tmp_path):
-    """Reads files of these names through a cache, and gives their URLs."""
+    """A function that reads files of the given names through a cache, and returns their URLs."""
     folder = origin.directory / uuid.uuid4().hex
     folder.mkdir()
 
@@ -38,7 +38,7 @@ def fill(origin, tmp_path):
 
 
 def rows(**source):
-    return contents.files(CacheSource(**source))
+    return cache_access.files(CacheSource(**source))
 
 
 def evict(picked=None, **request):
@@ -49,11 +49,11 @@ def evict(picked=None, **request):
 def test_a_star_in_a_name_is_no_wildcard(fill, tmp_path):
     cache = str(tmp_path / "cache")
     starred, plain = fill(cache, "a*.root", "ab.root")
-    contents.pin(PinRequest(cache=cache, urls=[plain], pinned=True))
-    contents.pin(PinRequest(cache=cache, urls=[starred], pinned=False))
+    cache_access.pin(PinRequest(cache=cache, urls=[plain], pinned=True))
+    cache_access.pin(PinRequest(cache=cache, urls=[starred], pinned=False))
     assert [row.url for row in rows(cache=cache) if row.pinned] == [plain]
 
-    contents.pin(PinRequest(cache=cache, urls=[plain], pinned=False))
+    cache_access.pin(PinRequest(cache=cache, urls=[plain], pinned=False))
     assert evict([row for row in rows(cache=cache) if row.url == starred], cache=cache).files == 1
     assert [row.url for row in rows(cache=cache)] == [plain]
 
@@ -65,7 +65,7 @@ def test_what_is_cached_or_pinned_after_the_preview_stays(fill, tmp_path):
     of_row = EvictRequest(cache=cache, copies=[row.model_dump() for row in rows(cache=cache)])
     confirmed = [each.model_copy(update={"confirm": eviction.evict(each).digest}) for each in (of_all, of_row)]
     (second,) = fill(cache, "second.root")
-    contents.pin(PinRequest(cache=cache, urls=[first], pinned=True))
+    cache_access.pin(PinRequest(cache=cache, urls=[first], pinned=True))
     for request in confirmed:
         with pytest.raises(CacheError, match="nothing was evicted"):
             eviction.evict(request)
@@ -103,7 +103,7 @@ def test_the_copy_on_another_node_stays(fill, tmp_path):
     asyncio.run(clusters.start(StartRequest(backend="local", name="two", options=options)))
     try:
         until(lambda: asyncio.run(clusters.status("two")).ready == 2)
-        for tier in contents.usage(CacheSource(cluster="two")).tiers:
+        for tier in cache_access.usage(CacheSource(cluster="two")).tiers:
             fill(tier.location, "a.root")
         going, staying = rows(cluster="two")
         assert evict([going], cluster="two").largest == [going]

@@ -10,19 +10,19 @@ from pydantic import BaseModel, ConfigDict
 from pydantic.json_schema import JsonSchemaMode, models_json_schema
 
 from hepdeck_model.shape import Shape
+from hepdeck_server.api.errors import ErrorResponse
 from hepdeck_server.api.operation import Operation, operations
-from hepdeck_server.api.refusals import Refusal
 
 PARAMETER = re.compile(r"\{(\w+)\}")
 
-type Use = tuple[type[BaseModel], JsonSchemaMode]
-# A shape that is both taken and given has a schema for each.
+type ShapeUse = tuple[type[BaseModel], JsonSchemaMode]
+# A shape that is used in both requests and responses has a schema for each.
 type References = dict[tuple[Any, JsonSchemaMode], dict[str, Any]]
 
 _REFERENCE = "#/components/schemas/{model}"
 
 
-class Description(Shape):
+class OpenApiDocument(Shape):
     """An OpenAPI document."""
 
     model_config = ConfigDict(extra="allow")
@@ -30,29 +30,31 @@ class Description(Shape):
 
 @dataclass(frozen=True)
 class Api:
+    """A table of routes, with what its OpenAPI document needs beyond the handlers' annotations."""
+
     title: str
     routes: Mapping[str, type]
     token: str
     """What the Authorization header holds."""
-    refusals: str
+    error_statuses: str
     """What each 4XX status means."""
-    further: Mapping[tuple[str, str], dict[str, Any]]
-    """By path and verb, what to say besides: all there is to say of a verb that does not answer with JSON."""
-    further_shapes: Sequence[Use] = ()
+    extras: Mapping[tuple[str, str], dict[str, Any]]
+    """Additional OpenAPI fields, by path and verb. They are the whole description of a verb that returns no JSON."""
+    extra_shapes: Sequence[ShapeUse] = ()
 
-    def describe(self, url: str) -> Description:
+    def describe(self, url: str) -> OpenApiDocument:
         typed = operations(self.routes)
-        shapes: list[Use] = [*self.further_shapes, (Refusal, "serialization")]
+        shapes: list[ShapeUse] = [*self.extra_shapes, (ErrorResponse, "serialization")]
         shapes += [(each.body, "validation") for each in typed.values() if each.body]
         shapes += [(each.reply, "serialization") for each in typed.values() if each.reply]
         references, schemas = models_json_schema(shapes, ref_template=_REFERENCE)
         paths: dict[str, dict[str, Any]] = {path: {} for path in self.routes}
         for (path, verb), each in typed.items():
             paths[path][verb] = self._operation(each, path, references)
-        for (path, verb), said in self.further.items():
-            paths[path].setdefault(verb, {"parameters": _parameters(path)}).update(said)
+        for (path, verb), extra in self.extras.items():
+            paths[path].setdefault(verb, {"parameters": _parameters(path)}).update(extra)
         token = {"type": "apiKey", "in": "header", "name": "Authorization", "description": self.token}
-        return Description.model_validate(
+        return OpenApiDocument.model_validate(
             {
                 "openapi": "3.1.0",
                 "info": {"title": self.title, "version": version("hepdeck")},
@@ -72,7 +74,7 @@ class Api:
             **({"requestBody": {"required": True, **body}} if body else {}),
             "responses": {
                 str(described.status.value): {"description": described.status.phrase, **reply},
-                "4XX": {"description": self.refusals, **_content(Refusal, "serialization", references)},
+                "4XX": {"description": self.error_statuses, **_content(ErrorResponse, "serialization", references)},
             },
         }
 

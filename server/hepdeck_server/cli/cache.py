@@ -18,14 +18,14 @@ from hepdeck_model.text.durations import parse_duration
 from hepdeck_model.text.globs import absolute
 from hepdeck_model.text.sizes import format_size
 from hepdeck_server.cli import cache_output as show
-from hepdeck_server.cli.cluster import CacheSpec
+from hepdeck_server.cli.options import CacheSpec
 
 app = typer.Typer(help="See and manage what is cached.", no_args_is_help=True)
 
 _TABLE_ROWS = 100
 
 Urls = Annotated[list[str] | None, typer.Argument(metavar="[URL]...", show_default=False)]
-List = Annotated[
+UrlFile = Annotated[
     typer.FileBinaryRead | None, typer.Option("--from", help="A text file with further URLs; - for standard input.")
 ]
 Cluster = Annotated[str | None, typer.Option(help="Use this cluster's caches, on all its nodes, not --cache.")]
@@ -38,7 +38,7 @@ Tree = Annotated[str | None, typer.Option(help="The TTree or RNTuple. By default
 
 
 @contextmanager
-def _chosen(cache: str | None, cluster: str | None, kind: str | None) -> Iterator[Cache]:
+def _open_cache(cache: str | None, cluster: str | None, kind: str | None) -> Iterator[Cache]:
     if cluster is None:
         yield named_cache(cache, kind=kind)
         return
@@ -52,7 +52,7 @@ def _chosen(cache: str | None, cluster: str | None, kind: str | None) -> Iterato
 
 
 def _urls(urls: list[str] | None, listed: typer.FileBinaryRead | None) -> list[str] | None:
-    """None only if the user gave neither: an empty list must not come to mean all files."""
+    """Return the URLs from the arguments and `--from`, or None if neither was given. An empty list never means all."""
     if listed is None:
         return urls or None
     try:
@@ -62,7 +62,7 @@ def _urls(urls: list[str] | None, listed: typer.FileBinaryRead | None) -> list[s
     return [*(urls or []), *file_lists.parse(text)]
 
 
-def _names(columns: list[str] | None) -> list[str]:
+def _column_names(columns: list[str] | None) -> list[str]:
     return [name for text in columns or [] for name in text.replace(",", " ").split()]
 
 
@@ -78,7 +78,7 @@ def list_(
     as_json: Json = False,
 ) -> None:
     """List cached files, the most recently used first."""
-    with _chosen(cache, cluster, kind) as chosen:
+    with _open_cache(cache, cluster, kind) as chosen:
         files = itertools.islice(chosen.files(search), offset, None)
         if as_json:
             show.json_list(itertools.islice(files, limit))
@@ -95,7 +95,7 @@ def list_(
 def stat(
     urls: Urls = None,
     *,
-    listed: List = None,
+    listed: UrlFile = None,
     columns: Columns = None,
     tree: Tree = None,
     cache: CacheSpec = None,
@@ -107,7 +107,7 @@ def stat(
     from hepdeck_cache import locations
 
     given = _urls(urls, listed)
-    with _chosen(cache, cluster, kind) as chosen:
+    with _open_cache(cache, cluster, kind) as chosen:
         if given is None and not columns:
             (show.json_list if as_json else show.usage)(chosen.usage())
         elif given and not (columns or listed) and locations.expand(given) == [absolute(given[0])]:
@@ -115,7 +115,10 @@ def stat(
             print(mapped.model_dump_json()) if as_json else show.column_map(mapped)
         else:
             covered = chosen.coverage(
-                given or [], _names(columns) or "*", tree, progress=lambda files: show.tracked(files, "Reading layouts")
+                given or [],
+                _column_names(columns) or "*",
+                tree,
+                progress=lambda files: show.with_progress(files, "Reading layouts"),
             )
             print(covered.model_dump_json()) if as_json else show.coverage(covered)
 
@@ -124,7 +127,7 @@ def stat(
 def warm(
     urls: Urls = None,
     *,
-    listed: List = None,
+    listed: UrlFile = None,
     columns: Columns = None,
     tree: Tree = None,
     cache: CacheSpec = None,
@@ -135,18 +138,18 @@ def warm(
     import hepdeck
     from hepdeck_cache import locations
 
-    if not (names := _names(columns)):
+    if not (names := _column_names(columns)):
         raise InputError("Say which columns to warm, as in --columns 'nMuon,Muon_*'. '*' means all.")
     if not (given := _urls(urls, listed)):
         raise InputError("Give at least one URL.")
     with ExitStack() as stack:
         if cluster is None:
-            # Paths were named in order to be cached.
+            # The user named these paths to have them cached, so their directories count as slow mounts.
             mounts = {str(Path(url).parent) for url in locations.expand(given) if url.startswith("/")}
             name = f"warm-{uuid.uuid4().hex[:6]}"
             stack.enter_context(hepdeck.start(name=name, cache=cache, slow_mounts=sorted(mounts), idle_minutes=2))
             cluster, cache = name, None
-        run = stack.enter_context(_chosen(cache, cluster, None)).warm(given, names, tree)
+        run = stack.enter_context(_open_cache(cache, cluster, None)).warm(given, names, tree)
     print(run.model_dump_json() if as_json else f"Warmed {run.files_done} of {run.files} files: {run.summary()}.")
 
 
@@ -154,37 +157,37 @@ def warm(
 def pin(
     urls: Urls = None,
     *,
-    listed: List = None,
+    listed: UrlFile = None,
     cache: CacheSpec = None,
     cluster: Cluster = None,
     kind: Kind = None,
     as_json: Json = False,
 ) -> None:
     """Spare files from automatic eviction. They need not be cached yet."""
-    with _chosen(cache, cluster, kind) as chosen:
-        _tell("Pinned", chosen.pin(_urls(urls, listed) or []), as_json)
+    with _open_cache(cache, cluster, kind) as chosen:
+        _print_urls("Pinned", chosen.pin(_urls(urls, listed) or []), as_json)
 
 
 @app.command()
 def unpin(
     urls: Urls = None,
     *,
-    listed: List = None,
+    listed: UrlFile = None,
     cache: CacheSpec = None,
     cluster: Cluster = None,
     kind: Kind = None,
     as_json: Json = False,
 ) -> None:
     """Let files be evicted again."""
-    with _chosen(cache, cluster, kind) as chosen:
-        _tell("Unpinned", chosen.unpin(_urls(urls, listed) or []), as_json)
+    with _open_cache(cache, cluster, kind) as chosen:
+        _print_urls("Unpinned", chosen.unpin(_urls(urls, listed) or []), as_json)
 
 
-def _tell(done: str, urls: list[str], as_json: bool) -> None:
-    print(json.dumps(urls) if as_json else f"{done} {_count(len(urls))}.")
+def _print_urls(done: str, urls: list[str], as_json: bool) -> None:
+    print(json.dumps(urls) if as_json else f"{done} {_file_count(len(urls))}.")
 
 
-def _count(files: int) -> str:
+def _file_count(files: int) -> str:
     return f"{files:,} file{'s' * (files != 1)}"
 
 
@@ -192,7 +195,7 @@ def _count(files: int) -> str:
 def evict(
     urls: Urls = None,
     *,
-    listed: List = None,
+    listed: UrlFile = None,
     pattern: Annotated[str | None, typer.Option(help="Wildcards for a whole URL, such as '*/2016/*'.")] = None,
     older_than: Annotated[str | None, typer.Option(help="Not used for this long, such as 12h or 30d.")] = None,
     orphans: Annotated[bool, typer.Option("--orphans", help="Only left-overs that serve no read.")] = False,
@@ -208,8 +211,8 @@ def evict(
         age = None if older_than is None else parse_duration(older_than.strip())
     except ValueError as error:
         raise InputError(f"--older-than: {error}") from None
-    with _chosen(cache, cluster, kind) as chosen:
-        gone = chosen.evict(
+    with _open_cache(cache, cluster, kind) as chosen:
+        evicted = chosen.evict(
             _urls(urls, listed),
             pattern=pattern,
             unused_for=age,
@@ -218,33 +221,33 @@ def evict(
             dry_run=dry_run,
         )
     if as_json:
-        show.json_list(gone)
+        show.json_list(evicted)
         return
-    show.files(gone[:_TABLE_ROWS])
-    size = format_size(sum(file.bytes_cached for file in gone))
-    print(f"{'Would evict' if dry_run else 'Evicted'} {_count(len(gone))}, {size}.")
+    show.files(evicted[:_TABLE_ROWS])
+    size = format_size(sum(file.bytes_cached for file in evicted))
+    print(f"{'Would evict' if dry_run else 'Evicted'} {_file_count(len(evicted))}, {size}.")
 
 
 @app.command()
 def verify(
     urls: Urls = None,
     *,
-    listed: List = None,
+    listed: UrlFile = None,
     cache: CacheSpec = None,
     cluster: Cluster = None,
     kind: Kind = None,
     as_json: Json = False,
 ) -> None:
     """Check cached bytes against their checksums. Exits with 1 if any are damaged."""
-    with _chosen(cache, cluster, kind) as chosen:
-        verdicts = list(show.tracked(chosen.verify(_urls(urls, listed)), "Verifying"))
+    with _open_cache(cache, cluster, kind) as chosen:
+        verdicts = list(show.with_progress(chosen.verify(_urls(urls, listed)), "Verifying"))
     damaged = [verdict for verdict in verdicts if verdict.bytes_damaged or verdict.problem]
     if as_json:
         show.json_list(verdicts)
     else:
         for verdict in damaged:
             what = verdict.problem or f"{format_size(verdict.bytes_damaged)} are damaged."
-            print(show.plain(f"{verdict.url}{f' on {verdict.node}' if verdict.node else ''}: {what}"))
+            print(show.escaped(f"{verdict.url}{f' on {verdict.node}' if verdict.node else ''}: {what}"))
         size = format_size(sum(verdict.bytes_checked for verdict in verdicts))
-        print(f"Checked {_count(len(verdicts))}, {size}: {len(damaged) or 'none'} damaged.")
+        print(f"Checked {_file_count(len(verdicts))}, {size}: {len(damaged) or 'none'} damaged.")
     raise typer.Exit(1 if damaged else 0)

@@ -1,4 +1,4 @@
-"""How `hepdeck cache` prints. Names in a shared cache are other people's text, so none reaches the terminal raw."""
+"""How `hepdeck cache` prints. Names in a shared cache come from other users, so they are always escaped."""
 
 import sys
 import time
@@ -16,17 +16,17 @@ from hepdeck_model.text.sizes import format_size
 _SHOWN_RANGES = 4
 
 
-def plain(text: str) -> str:
+def escaped(text: str) -> str:
     return "".join(character if character.isprintable() else repr(character)[1:-1] for character in text)
 
 
-def tracked[T](items: Iterable[T], doing: str) -> Iterable[T]:
-    """With a progress bar, in a terminal."""
-    return track(items, doing, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
+def with_progress[T](items: Iterable[T], description: str) -> Iterable[T]:
+    """Iterate over `items`, with a progress bar if standard error is a terminal."""
+    return track(items, description, console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty())
 
 
 def json_list(shapes: Iterable[Shape]) -> None:
-    """An object on each line, as it comes."""
+    """Print a JSON list with one object on each line, each as soon as it is available."""
     opening = "["
     for shape in shapes:
         sys.stdout.write(f"{opening}\n{shape.model_dump_json()}")
@@ -72,7 +72,7 @@ def usage(tiers: Sequence[TierUsage]) -> None:
 
 def column_map(mapped: ColumnMap) -> None:
     cached = [column for column in mapped.columns if column.entries or column.bytes_cached]
-    print(plain(f"{mapped.url}: {mapped.tree} has {mapped.entries:,} entries."))
+    print(escaped(f"{mapped.url}: {mapped.tree} has {mapped.entries:,} entries."))
     print(f"{len(cached)} of its {len(mapped.columns)} columns are cached, wholly or in part.")
     rows = [
         {
@@ -94,7 +94,7 @@ def coverage(covered: Coverage) -> None:
     _table(rows)
     print(f"{_size(covered.bytes_cached)} of {_size(covered.bytes)} are cached: {covered.share:.1%}.")
     for place, size in covered.nodes.items():
-        print(plain(f"  {_size(size)} in {place}"))
+        print(escaped(f"  {_size(size)} in {place}"))
 
 
 def _ranges(ranges: Sequence[tuple[int, int]], entries: int) -> str:
@@ -109,12 +109,12 @@ def _size(size: int | None) -> str | None:
 
 
 def _table[V](rows: Sequence[dict[str, V]]) -> None:
-    """Leaves out the columns in which no row has a value."""
+    """Print `rows` as a table, without the columns in which no row has a value."""
     if not rows:
         return
     headings = [heading for heading in rows[0] if any(row[heading] is not None for row in rows)]
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for row in rows:
-        table.add_row(*("" if row[heading] is None else plain(str(row[heading])) for heading in headings))
+        table.add_row(*("" if row[heading] is None else escaped(str(row[heading])) for heading in headings))
     # In a pipe, a row stays one line.
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 10_000).print(table)

@@ -9,15 +9,12 @@ from rich.table import Column, Table
 
 from hepdeck_model.clusters import ClusterStatus, StartRequest
 from hepdeck_model.errors import InputError
+from hepdeck_server.cli.options import CacheLimit, CacheSpec
 
 app = typer.Typer(help="Start, list, scale and stop your clusters.", no_args_is_help=True)
 
 Name = Annotated[str, typer.Argument(help="The cluster's name.")]
 MinWorkers = Annotated[int | None, typer.Option(help="Shrink to this many when there is no work.")]
-CacheSpec = Annotated[
-    str | None, typer.Option(help='A directory, a name, root://xcache, s3://bucket or "off". By default, your own.')
-]
-CacheLimit = Annotated[str | None, typer.Option(help="The cache's size limit from now on, such as 50GB.")]
 
 
 @app.command()
@@ -45,7 +42,7 @@ def start(
         "cache_limit": cache_limit,
         "idle_minutes": idle_minutes,
     }
-    options = {key: value for key, value in given.items() if value is not None} | dict(map(_pair, option or []))
+    options = {key: value for key, value in given.items() if value is not None} | dict(map(_parse_option, option or []))
     request = StartRequest.checked({"backend": backend, "name": name, "options": options})
     if preview:
         print(clusters.preview(request) or f"{backend!r} submits no jobs.")
@@ -56,7 +53,7 @@ def start(
         hepdeck.connect(status.name).wait()
 
 
-def _pair(text: str) -> tuple[str, str]:
+def _parse_option(text: str) -> tuple[str, str]:
     key, equals, value = text.partition("=")
     if not equals:
         raise InputError(f"--option takes KEY=VALUE, not {text!r}.")

@@ -1,4 +1,4 @@
-"""`hepdeck dataset …`: the facility's register."""
+"""`hepdeck dataset …`: the facility's register of datasets."""
 
 import asyncio
 import glob
@@ -60,15 +60,15 @@ def show(name: Name, files: Annotated[bool, typer.Option("--files", help="Print 
         f"Files: {found.files:,}",
         f"Trees: {', '.join(found.trees)}",
         *(f"Metadata: {key} = {value!r}" for key, value in found.metadata.items()),
-        *([_held(each, found.files) for each in found.caches] or ["No cache holds any of it."]),
+        *([_describe_presence(each, found.files) for each in found.caches] or ["No cache holds any of it."]),
     ]
     print("\n".join(lines))
 
 
-def _held(held: Presence, files: int) -> str:
-    share = f", {held.bytes_cached / held.size:.0%} of their bytes" if held.size else ""
-    where = f"{held.cache} on {held.node}" if held.node else held.cache
-    return f"In {where}: {held.files:,} of {files:,} files, {format_size(held.bytes_cached)}{share}"
+def _describe_presence(presence: Presence, files: int) -> str:
+    share = f", {presence.bytes_cached / presence.size:.0%} of their bytes" if presence.size else ""
+    where = f"{presence.cache} on {presence.node}" if presence.node else presence.cache
+    return f"In {where}: {presence.files:,} of {files:,} files, {format_size(presence.bytes_cached)}{share}"
 
 
 @app.command("import")
@@ -84,14 +84,14 @@ def import_(
 ) -> None:
     """Register all the datasets in a file, or none. Wildcards and relative paths are resolved here and now."""
     options = {"description": description, "replace": replace, "dry_run": dry_run}
-    given = {"text": _text(file), "name": name, "tree": tree, "leave_out": leave_out or []}
-    reading = dataset_formats.read(ImportRequest.checked(given | options), _files)
-    resolved = dataset_formats.as_root_specification(reading.datasets)
+    given = {"text": _read_text(file), "name": name, "tree": tree, "leave_out": leave_out or []}
+    parsed = dataset_formats.read(ImportRequest.checked(given | options), _expand)
+    resolved = dataset_formats.as_root_specification(parsed.datasets)
     outcome = asyncio.run(register.add(ImportRequest.checked({"text": resolved, **options})))
     for each in outcome.datasets:
         verbs = ("Would register", "Would replace") if dry_run else ("Registered", "Replaced")
         print(f"{verbs[each.replaced]} {each.name!r}, with {each.files:,} file{'s' * (each.files != 1)}.")
-    for remark in reading.remarks:
+    for remark in parsed.remarks:
         print(remark)
 
 
@@ -101,14 +101,17 @@ def delete(name: Name) -> None:
     asyncio.run(register.delete(name))
 
 
-def _files(location: str) -> list[str]:
-    """A heading or a size reads as a relative path. One that names no file is left as it is, to be refused."""
+def _expand(location: str) -> list[str]:
+    """Expand a location to its files.
+
+    A heading or a size in a list looks like a relative path. One that matches no file is kept, to be refused later.
+    """
     if "://" in location or location.startswith(("/", "~/")):
         return locations.expand([location])
     return locations.expand([location]) if glob.glob(location) else [location]  # noqa: PTH207 (it may be no pattern)
 
 
-def _text(file: Path) -> str:
+def _read_text(file: Path) -> str:
     try:
         with file.open(encoding="utf-8-sig") as stream:
             return stream.read(MAX_CHARACTERS + 1)

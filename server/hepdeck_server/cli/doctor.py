@@ -10,16 +10,16 @@ from hepdeck_server.doctor.findings import Finding, has_fault
 
 def doctor(as_json: Annotated[bool, typer.Option("--json", help="Print the findings as JSON.")] = False) -> None:
     """Check ROOT, the plug-in, the extensions, the settings, backends, caches and credentials. Exits 1 on a fault."""
-    from hepdeck_server.doctor.__main__ import examine
+    from hepdeck_server.doctor.checks import run_checks
 
-    checkup = examine(with_extensions=True)
+    report = run_checks(with_extensions=True)
     if as_json:
-        print(checkup.model_dump_json(indent=2))
+        print(report.model_dump_json(indent=2))
     else:
-        for section in checkup.sections:
-            print(section.title, *map(_lines, section.findings), "", sep="\n")
-    raise typer.Exit(int(any(has_fault(section.findings) for section in checkup.sections)))
+        for section in report.sections:
+            print(section.title, *map(_format, section.findings), "", sep="\n")
+    raise typer.Exit(int(any(has_fault(section.findings) for section in report.sections)))
 
 
-def _lines(finding: Finding) -> str:
+def _format(finding: Finding) -> str:
     return f"  {finding.state:<10}{finding.subject}\n{textwrap.indent(finding.detail, ' ' * 14)}".rstrip()

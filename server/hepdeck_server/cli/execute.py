@@ -1,4 +1,4 @@
-"""`hepdeck exec`: any program, reading through the cache."""
+"""`hepdeck exec`: runs any program with its reads going through the cache."""
 
 import os
 import signal
@@ -16,7 +16,7 @@ from hepdeck_backends.state import named_caches
 from hepdeck_cache import counters, plugin, program_environment, spec
 from hepdeck_model.errors import InputError
 from hepdeck_model.text.sizes import parse_size
-from hepdeck_server.cli.cluster import CacheLimit, CacheSpec
+from hepdeck_server.cli.options import CacheLimit, CacheSpec
 
 
 def execute(
@@ -43,15 +43,17 @@ def execute(
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")
-        through = plugin.environment(chosen, counters_file) | program_environment.environment(chosen, Path(scratch))
-        added = through | scripts.patching_root(Path(scratch)) | connection
+        cache_variables = plugin.environment(chosen, counters_file) | program_environment.environment(
+            chosen, Path(scratch)
+        )
+        added = cache_variables | scripts.patching_root(Path(scratch)) | connection
         exit_code = _run(command, {**os.environ, **added})
         print(f"hepdeck: {counters.read(counters_file).summary()}", file=sys.stderr)
     raise typer.Exit(exit_code)
 
 
 def _run(command: list[str], environment: dict[str, str]) -> int:
-    """The exit code, as a shell would give it."""
+    """Run `command`, and return its exit code as a shell would report it."""
     try:
         process = subprocess.Popen(command, env=environment, close_fds=False)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""`hepdeck facility …`."""
+"""`hepdeck facility …`: runs the app or an agent, and manages their tokens."""
 
 import asyncio
 import getpass
@@ -41,14 +41,14 @@ def agent(
 ) -> None:
     """Look after caches on this host for the app. Its token is in HEPDECK_FACILITY_TOKEN."""
     from hepdeck_backends.facility_client import client
-    from hepdeck_server.facility.agent import served
-    from hepdeck_server.facility.agent.__main__ import serve
+    from hepdeck_server.facility.agent import managed_tiers
+    from hepdeck_server.facility.agent.service import serve
 
     _log_to_terminal()
-    asyncio.run(serve(client.required().url, served.chosen(caches)))
+    asyncio.run(serve(client.required().url, managed_tiers.named_tiers(caches)))
 
 
-def _change[T](work: Callable[[Connection], T]) -> T:
+def _in_transaction[T](work: Callable[[Connection], T]) -> T:
     from hepdeck_server.facility.state import database_path
 
     with closing(Database(database_path(configuration.load().facility()))) as database:
@@ -71,17 +71,17 @@ def add(
     if agent and (admin or group):
         raise InputError("An agent is no admin, and is in no group.")
     role: Role = "agent" if agent else "admin" if admin else "user"
-    print(_change(lambda db: tokens.issue(db, _actor(), Caller(name=name, role=role, groups=group or []))))
+    print(_in_transaction(lambda db: tokens.issue(db, _actor(), Caller(name=name, role=role, groups=group or []))))
 
 
 @token.command("list")
 def list_() -> None:
     """Show who has a token."""
-    for holder in _change(tokens.holders):
+    for holder in _in_transaction(tokens.holders):
         print(holder.name, holder.role, *holder.groups, sep="\t")
 
 
 @token.command()
 def remove(name: str) -> None:
     """Revoke a token, at once."""
-    _change(lambda db: tokens.revoke(db, _actor(), name))
+    _in_transaction(lambda db: tokens.revoke(db, _actor(), name))

@@ -1,1 +1,1 @@
-"""What hepdeck finds on this host, and how to mend what is wrong: for `hepdeck doctor` and the sidebar."""
+"""Checks this host's installation, and says how to fix each fault. `hepdeck doctor` and the sidebar use it."""

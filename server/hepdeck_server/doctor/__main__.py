@@ -1,22 +1,7 @@
-"""All the checks. They load native libraries and may meet a hung mount, so a server runs them in a child."""
+"""Prints the doctor's report as JSON, for the Jupyter server."""
 
-from hepdeck_model import configuration
-from hepdeck_server.doctor import credentials, extensions, site, software
-from hepdeck_server.doctor.findings import DoctorReport, Section, has_fault
-
-
-def examine(*, with_extensions: bool) -> DoctorReport:
-    sections = {"Software": list(software.findings())}
-    if with_extensions:
-        sections["JupyterLab"] = list(extensions.findings())
-    sections["Configuration files (later ones win)"] = files = list(site.files())
-    if not has_fault(files):
-        known = configuration.load()
-        sections |= {"Profiles and backends": list(site.backends(known)), "Caches": list(site.caches(known))}
-    sections["Credentials"] = list(credentials.findings())
-    return DoctorReport(sections=[Section(title=title, findings=findings) for title, findings in sections.items()])
-
+from hepdeck_server.doctor.checks import run_checks
 
 if __name__ == "__main__":
-    # A page that asks has both extensions, wherever they were switched on.
-    print(examine(with_extensions=False).model_dump_json())
+    # A page that asks for the report has both extensions already, wherever they were enabled.
+    print(run_checks(with_extensions=False).model_dump_json())

@@ -1,11 +1,11 @@
-"""The credentials that a cluster would give its workers."""
+"""Checks the credentials that a cluster would give its workers."""
 
 import os
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
-from hepdeck_server.doctor.findings import Finding, found
+from hepdeck_server.doctor.findings import Finding, make_finding
 
 _RENEWAL = {"x509": "Run voms-proxy-init.", "kerberos": "Run kinit."}
 
@@ -17,16 +17,18 @@ def findings() -> Iterator[Finding]:
     for kind, title in TITLES.items():
         credential = present.get(kind)
         if credential is None:
-            yield found("absent", title)
+            yield make_finding("absent", title)
         elif credential.problem:
-            yield found("unusable", title, credential.problem)
+            yield make_finding("unusable", title, credential.problem)
         elif credential.expires is None:
-            yield found("ok", f"{title}: {credential.place}", "It does not say when it expires.")
+            yield make_finding("ok", f"{title}: {credential.place}", "It does not say when it expires.")
         else:
             when = datetime.fromtimestamp(credential.expires, UTC).strftime("%Y-%m-%d %H:%M UTC")
             if (left := credential.expires - time.time()) > 0:
                 hours, minutes = divmod(int(left // 60), 60)
-                yield found("ok", f"{title}: {credential.place}", f"It expires in {hours} h {minutes} min, at {when}.")
+                yield make_finding(
+                    "ok", f"{title}: {credential.place}", f"It expires in {hours} h {minutes} min, at {when}."
+                )
             else:
                 how = _RENEWAL.get(kind, "Renew it.")
-                yield found("expired", f"{title}: {credential.place}", f"It expired at {when}. {how}")
+                yield make_finding("expired", f"{title}: {credential.place}", f"It expired at {when}. {how}")

@@ -1,9 +1,9 @@
-"""Whether JupyterLab, started from this environment, would load what hepdeck needs."""
+"""Checks that JupyterLab, started from this environment, would load the extensions that hepdeck needs."""
 
 from collections.abc import Iterator
 from importlib.metadata import version
 
-from hepdeck_server.doctor.findings import Finding, found
+from hepdeck_server.doctor.findings import Finding, make_finding
 
 _PACKAGES = {
     "hepdeck": "hepdeck",
@@ -18,22 +18,26 @@ def findings() -> Iterator[Finding]:
     from jupyterlab_server.config import get_federated_extensions, get_page_config
 
     if ExtensionConfigManager(read_config_path=jupyter_config_path()).enabled("hepdeck_server"):  # type: ignore[no-untyped-call]
-        yield found("ok", "The server extension")
+        yield make_finding("ok", "The server extension")
     else:
         how = "Run `jupyter server extension enable hepdeck_server`, then restart JupyterLab."
-        yield found("FAULT", "The server extension", f"It is off. {how}")
+        yield make_finding("FAULT", "The server extension", f"It is off. {how}")
 
     places = jupyter_path("labextensions")
     installed, disabled = get_federated_extensions(places), get_page_config(places).get("disabledExtensions", [])
     for name, package in _PACKAGES.items():
         subject = f"The lab extension {name}"
-        again = f"Run `pip install --force-reinstall --no-deps` on {package}, or ./run in a checkout."
+        reinstall = f"Run `pip install --force-reinstall --no-deps` on {package}, or ./run in a checkout."
         if name not in installed:
-            yield found("FAULT", subject, f"It is not installed. {again}")
+            yield make_finding("FAULT", subject, f"It is not installed. {reinstall}")
         elif name in disabled:
-            yield found("FAULT", subject, f"It is off. Run `jupyter labextension enable {name}`.")
-        elif name == "hepdeck" and (theirs := installed[name]["version"]) != version(name):
+            yield make_finding("FAULT", subject, f"It is off. Run `jupyter labextension enable {name}`.")
+        elif name == "hepdeck" and (installed_version := installed[name]["version"]) != version(name):
             place = installed[name]["ext_path"]
-            yield found("FAULT", subject, f"{place} has version {theirs}, not {version(name)}. Remove it. {again}")
+            yield make_finding(
+                "FAULT",
+                subject,
+                f"{place} has version {installed_version}, not {version(name)}. Remove it. {reinstall}",
+            )
         else:
-            yield found("ok", subject)
+            yield make_finding("ok", subject)

@@ -1,4 +1,4 @@
-"""The result of a checkup."""
+"""The doctor's report, and the findings in it."""
 
 from typing import Literal
 
@@ -9,10 +9,10 @@ type State = Literal["ok", "absent", "unusable", "hidden", "expired", "FAULT"]
 
 class Finding(Shape):
     state: State
-    """A fault needs mending. What is unusable may not be meant for this host."""
+    """Only a FAULT needs fixing. An unusable item may just not be meant for this host."""
     subject: str
     detail: str
-    """For a fault, its cause and how to mend it."""
+    """For a fault, its cause and how to fix it."""
 
 
 class Section(Shape):
@@ -24,7 +24,7 @@ class DoctorReport(Shape):
     sections: list[Section]
 
 
-def found(state: State, subject: str, detail: str = "") -> Finding:
+def make_finding(state: State, subject: str, detail: str = "") -> Finding:
     return Finding(state=state, subject=subject, detail=detail)
 
 

@@ -1,4 +1,4 @@
-"""The site configuration, and the backends and caches that it leads to."""
+"""Checks the site's configuration files, and the backends and caches that they declare."""
 
 import asyncio
 import os
@@ -13,46 +13,47 @@ from hepdeck_model import configuration_files
 from hepdeck_model.configuration import Configuration
 from hepdeck_model.errors import Error
 from hepdeck_model.text.sizes import format_size
-from hepdeck_server.doctor.findings import Finding, found
+from hepdeck_server.doctor.findings import Finding, make_finding
 
-_PATIENCE = 30
+_TIMEOUT_SECONDS = 30
 
 
 def files() -> Iterator[Finding]:
     for file in configuration_files.search_path():
         subject = f"{file.layer}: {file.path}"
         try:
-            yield found("absent" if file.read() is None else "ok", subject)
+            yield make_finding("absent" if file.read() is None else "ok", subject)
         except Error as error:
-            yield found("FAULT", subject, str(error))
+            yield make_finding("FAULT", subject, str(error))
 
 
-def backends(known: Configuration) -> Iterator[Finding]:
+def backends(config: Configuration) -> Iterator[Finding]:
     from hepdeck_backends.startup import profiles
 
-    silences: dict[str, str | None] = {}
-    for name in profiles.names(known):
+    probe_errors: dict[str, str | None] = {}
+    for name in profiles.names(config):
         try:
-            profile, _ = profiles.checked(known, name)
+            profile, _ = profiles.checked(config, name)
         except Error as error:
-            yield found("FAULT", name, str(error))
+            yield make_finding("FAULT", name, str(error))
             continue
-        subject = f"{name}, a profile of {profile.backend}" if name in known.profiles else name
-        if why := profiles.offer(known, name).unavailable:
-            yield found("unusable", subject, why)
+        subject = f"{name}, a profile of {profile.backend}" if name in config.profiles else name
+        if why := profiles.offer(config, name).unavailable:
+            yield make_finding("unusable", subject, why)
             continue
-        if profile.backend not in silences:
-            silences[profile.backend] = _silence(profile.backend)
-        why = silences[profile.backend]
-        yield found("FAULT" if why else "ok", subject, why or "")
-    for name, file in known.hidden.items():
+        if profile.backend not in probe_errors:
+            probe_errors[profile.backend] = _probe_error(profile.backend)
+        why = probe_errors[profile.backend]
+        yield make_finding("FAULT" if why else "ok", subject, why or "")
+    for name, file in config.hidden.items():
         if fault := profiles.unknown_backend(name):
-            yield found("FAULT", name, f"{file.path}: hide: {fault}")
-        elif name not in known.profiles:
-            yield found("hidden", name, f"By {file.path}.")
+            yield make_finding("FAULT", name, f"{file.path}: hide: {fault}")
+        elif name not in config.profiles:
+            yield make_finding("hidden", name, f"By {file.path}.")
 
 
-def _silence(name: str) -> str | None:
+def _probe_error(name: str) -> str | None:
+    """Run a backend's probe command, and return an error message if it fails."""
     from hepdeck_backends.adapters import command
     from hepdeck_backends.startup.registry import BACKENDS
 
@@ -66,29 +67,32 @@ def _silence(name: str) -> str | None:
     return None
 
 
-def caches(known: Configuration) -> Iterator[Finding]:
-    for name in (None, *known.caches):
+def caches(config: Configuration) -> Iterator[Finding]:
+    for name in (None, *config.caches):
         try:
             if name:
-                known.cache(name)
+                config.cache(name)
             cache = named_caches.choose(name, None)
         except Error as error:
-            yield found("FAULT", name or "private", str(error))
+            yield make_finding("FAULT", name or "private", str(error))
             continue
         subject = f"{name or 'private'}: {cache}" + (f", up to {format_size(cache.limit)}" if cache.limit else "")
-        # A named one that this host lacks is most likely on the workers' disks.
-        here = [tier for tier in cache.tiers if not (name and tier.directory and _is_elsewhere(tier.directory))]
-        if faults := list(filter(None, map(_fault, here))):
-            yield found("FAULT", subject, "\n".join(faults))
+        # A named cache that this host lacks is most likely on the workers' disks.
+        here = [tier for tier in cache.tiers if not (name and tier.directory and _is_missing(tier.directory))]
+        if faults := list(filter(None, map(_tier_error, here))):
+            yield make_finding("FAULT", subject, "\n".join(faults))
         else:
-            yield found("ok", subject, "" if len(here) == len(cache.tiers) else "Its directory is not on this host.")
+            yield make_finding(
+                "ok", subject, "" if len(here) == len(cache.tiers) else "Its directory is not on this host."
+            )
 
 
-def _is_elsewhere(directory: Path) -> bool:
+def _is_missing(directory: Path) -> bool:
     return not os.path.lexists(directory)
 
 
-def _fault(tier: Tier) -> str | None:
+def _tier_error(tier: Tier) -> str | None:
+    """Return what is wrong with a tier, if anything. The check runs in a daemon thread, since a mount may hang."""
     outcome: Future[str | None] = Future()
 
     def examine() -> None:
@@ -100,6 +104,6 @@ def _fault(tier: Tier) -> str | None:
 
     threading.Thread(target=examine, daemon=True).start()
     try:
-        return outcome.result(_PATIENCE)
+        return outcome.result(_TIMEOUT_SECONDS)
     except TimeoutError:
-        return f"{tier.location} has not answered in {_PATIENCE} s. Check its mount or its server."
+        return f"{tier.location} has not answered in {_TIMEOUT_SECONDS} s. Check its mount or its server."

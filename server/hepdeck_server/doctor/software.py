@@ -1,4 +1,4 @@
-"""Python, ROOT, libclang, and the cache's plug-in."""
+"""Checks Python, ROOT, libclang, and the cache's plug-in."""
 
 import subprocess
 import sys
@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from hepdeck_cache import native
 from hepdeck_engine import versions
 from hepdeck_model.errors import Error
-from hepdeck_server.doctor.findings import Finding, found
+from hepdeck_server.doctor.findings import Finding, make_finding
 
-_PATIENCE = 120
-# A child, since ROOT may crash. It prints ROOT's version, and the XrdCl that ROOT reads through.
-_PROBE = """
+_TIMEOUT_SECONDS = 120
+# Runs in a subprocess, since ROOT may crash. It prints ROOT's version, and the XrdCl that ROOT reads through.
+_ROOT_PROBE = """
 import sys
 from hepdeck_model.errors import Error
 try:
@@ -25,7 +25,7 @@ _HOW_TO_GET_CLANG = "Install conda-forge's python-clang, or run: pip install 'he
 
 
 def findings() -> Iterator[Finding]:
-    yield found("ok", ", ".join(" ".join(pair) for pair in versions.without_root().items()))
+    yield make_finding("ok", ", ".join(" ".join(pair) for pair in versions.without_root().items()))
     root, client = _root()
     yield root
     yield _libclang()
@@ -35,19 +35,19 @@ def findings() -> Iterator[Finding]:
             native.require_client(client)
         native.plugin_library()
     except Error as error:
-        yield found("FAULT", "The cache's plug-in", str(error))
+        yield make_finding("FAULT", "The cache's plug-in", str(error))
     else:
-        yield found("ok", f"The cache's plug-in, for XRootD {native.xrootd_version()}")
+        yield make_finding("ok", f"The cache's plug-in, for XRootD {native.xrootd_version()}")
 
 
-def _in_child(code: str) -> subprocess.CompletedProcess[str]:
+def _run_python(code: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(
         [sys.executable, "-P", "-c", code],
         stdin=subprocess.DEVNULL,
         capture_output=True,
         encoding="utf-8",
         errors="replace",
-        timeout=_PATIENCE,
+        timeout=_TIMEOUT_SECONDS,
         check=False,
     )
 
@@ -55,22 +55,27 @@ def _in_child(code: str) -> subprocess.CompletedProcess[str]:
 def _libclang() -> Finding:
     subject = "libclang, which reads your C++"
     try:
-        done = _in_child(_CLANG_PROBE)
+        done = _run_python(_CLANG_PROBE)
     except subprocess.TimeoutExpired:
-        return found("FAULT", subject, f"It has not loaded in {_PATIENCE} s. Check the filesystem that it is on.")
+        return make_finding(
+            "FAULT", subject, f"It has not loaded in {_TIMEOUT_SECONDS} s. Check the filesystem that it is on."
+        )
     if done.returncode:
         cause = done.stderr.strip().rpartition("\n")[2] or "It crashes as it loads."
-        return found("FAULT", subject, f"{cause}\n{_HOW_TO_GET_CLANG}")
-    return found("ok", subject)
+        return make_finding("FAULT", subject, f"{cause}\n{_HOW_TO_GET_CLANG}")
+    return make_finding("ok", subject)
 
 
 def _root() -> tuple[Finding, str | None]:
+    """Return the finding about ROOT and, if ROOT starts, the XrdCl that it reads through."""
     try:
-        done = _in_child(_PROBE)
+        done = _run_python(_ROOT_PROBE)
     except subprocess.TimeoutExpired:
-        return found("FAULT", "ROOT", f"It has not started in {_PATIENCE} s. Check the filesystem that it is on."), None
+        return make_finding(
+            "FAULT", "ROOT", f"It has not started in {_TIMEOUT_SECONDS} s. Check the filesystem that it is on."
+        ), None
     if done.returncode:
-        said = "\n".join(done.stderr.strip().splitlines()[-3:])
-        return found("FAULT", "ROOT", said or f"It crashes as it starts. {versions.HOW_TO_GET_ROOT}"), None
+        last_lines = "\n".join(done.stderr.strip().splitlines()[-3:])
+        return make_finding("FAULT", "ROOT", last_lines or f"It crashes as it starts. {versions.HOW_TO_GET_ROOT}"), None
     version, client = done.stdout.split()[-2:]
-    return found("ok", f"ROOT {version}", versions.root_warning(version) or ""), client
+    return make_finding("ok", f"ROOT {version}", versions.root_warning(version) or ""), client

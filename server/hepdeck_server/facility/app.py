@@ -1,4 +1,4 @@
-"""Puts the app together, and serves it."""
+"""Assembles the facility app, and serves it."""
 
 import asyncio
 import logging
@@ -15,31 +15,32 @@ from hepdeck_model import configuration
 from hepdeck_model.errors import Error
 from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.facility import pages, tokens
-from hepdeck_server.facility.agents.lines import Agents
-from hepdeck_server.facility.agents.own import keep_running
-from hepdeck_server.facility.callers import Callers
+from hepdeck_server.facility.agent_control.long_polls import AgentLongPolls
+from hepdeck_server.facility.agent_control.own_agent import run_own_agent
+from hepdeck_server.facility.auth.authenticator import Authenticator
+from hepdeck_server.facility.base_handler import MAX_BODY
 from hepdeck_server.facility.database import Database
-from hepdeck_server.facility.handler import MAX_BODY
+from hepdeck_server.facility.maintenance import remove_old_records
 from hepdeck_server.facility.openapi import OpenApiHandler
 from hepdeck_server.facility.routes import ROUTES
-from hepdeck_server.facility.state import Facility, database_path
-from hepdeck_server.facility.tidying import tidy
+from hepdeck_server.facility.state import FacilityState, database_path
 
 if TYPE_CHECKING:
-    from hepdeck_server.facility.hub import Hub
+    from hepdeck_server.facility.auth.hub import Hub
 
 _log = logging.getLogger(__name__)
 
 
 async def serve() -> None:
-    """Until SIGTERM or SIGINT."""
+    """Serve the app until SIGTERM or SIGINT."""
     settings = configuration.load().facility()
     hub = _hub()
     address = urlsplit(os.environ.get("JUPYTERHUB_SERVICE_URL", "") if hub else f"//{settings.listen}")
     path = os.environ.get("JUPYTERHUB_SERVICE_PREFIX", "") if hub else urlsplit(settings.url or "").path
     with closing(Database(database_path(settings))) as database:
-        callers = Callers(database, settings.admin_groups, hub)
-        facility = Facility(settings, database, callers, Agents(settings.scan_seconds), f"{path.rstrip('/')}/")
+        authenticator = Authenticator(database, settings.admin_groups, hub)
+        agents = AgentLongPolls(settings.scan_seconds)
+        facility = FacilityState(settings, database, authenticator, agents, f"{path.rstrip('/')}/")
         application = _application(facility, await database.write(tokens.cookie_secret))
         try:
             server = application.listen(address.port or 80, address.hostname, max_body_size=MAX_BODY, xheaders=True)
@@ -51,27 +52,30 @@ async def serve() -> None:
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
         async with asyncio.TaskGroup() as group:
             url = f"http://{address.netloc}{facility.prefix}"
-            chores = [group.create_task(each) for each in (keep_running(url, callers.own_token), tidy(database))]
+            background_tasks = [
+                group.create_task(run_own_agent(url, authenticator.own_token)),
+                group.create_task(remove_old_records(database)),
+            ]
             await ended.wait()
             server.stop()
-            for chore in chores:
-                chore.cancel()
+            for task in background_tasks:
+                task.cancel()
 
 
 def _hub() -> "Hub | None":
-    # A user's own server has the Hub's variables too.
+    # Only a service has this variable. A user's own server has the Hub's others too.
     if "JUPYTERHUB_SERVICE_NAME" not in os.environ:
         return None
     try:
-        from hepdeck_server.facility.hub import Hub
+        from hepdeck_server.facility.auth.hub import Hub
     except ModuleNotFoundError:
         raise Error("To run as a service of JupyterHub, install hepdeck[hub].") from None
     return Hub()
 
 
-def _application(facility: Facility, cookie_secret: str) -> Application:
+def _application(facility: FacilityState, cookie_secret: str) -> Application:
     root = re.escape(facility.prefix.rstrip("/"))
-    hub = facility.callers.hub
+    hub = facility.authenticator.hub
     routes: list[Any] = [
         *((root + PARAMETER.sub(r"(?P<\1>[^/]+)", path), handler) for path, handler in ROUTES.items()),
         *((f"{root}/{path}", handler) for path, handler in (hub.routes if hub else {}).items()),
@@ -86,7 +90,7 @@ def _application(facility: Facility, cookie_secret: str) -> Application:
     return Application(
         routes,
         facility=facility,
-        default_handler_class=pages.NowhereHandler,
+        default_handler_class=pages.NotFoundHandler,
         cookie_secret=cookie_secret,
         xsrf_cookie_kwargs={} if hub else cookies,
     )

@@ -1,4 +1,4 @@
-"""Who changed what. An entry is written in the transaction of its change, and is never removed."""
+"""The audit log. An entry is written in the transaction of its change, and is never removed."""
 
 import time
 

@@ -19,7 +19,7 @@ _MIGRATIONS = Path(__file__).parent / "migrations"
 VERSION = max(int(folder.name) for folder in _MIGRATIONS.iterdir())
 _APPLICATION_ID = int.from_bytes(b"hepd")
 _READERS = 4
-# The write-ahead log needs shared memory, which these do not give.
+# The write-ahead log needs shared memory, which these filesystems do not provide.
 _NETWORK_FILESYSTEMS = ("nfs", "afs", "cifs", "smb", "ceph", "lustre", "gpfs", "beegfs", "fuse.")
 
 
@@ -28,14 +28,14 @@ class StateError(Error):
 
 
 class Database:
-    """Each call is one transaction on a thread: `work` gets a connection, and what it raises undoes it."""
+    """Runs each call as one transaction in a thread. `work` gets a connection, and an exception rolls back."""
 
     def __init__(self, path: Path) -> None:
         _migrate(path)
         self._path = path
         self._writer = ThreadPoolExecutor(1, "write")
         self._readers = ThreadPoolExecutor(_READERS, "read")
-        self._own = threading.local()
+        self._thread_local = threading.local()
         self._connections: list[Connection] = []
 
     async def read[**P, T](self, work: Callable[Concatenate[Connection, P], T], *args: P.args, **named: P.kwargs) -> T:
@@ -54,10 +54,10 @@ class Database:
         return await asyncio.wrap_future(threads.submit(self._transact, begin, work))
 
     def _transact[T](self, begin: str, work: Callable[[Connection], T]) -> T:
-        if not hasattr(self._own, "connection"):
-            self._own.connection = connect(self._path)
-            self._connections.append(self._own.connection)
-        connection: Connection = self._own.connection
+        if not hasattr(self._thread_local, "connection"):
+            self._thread_local.connection = connect(self._path)
+            self._connections.append(self._thread_local.connection)
+        connection: Connection = self._thread_local.connection
         try:
             with connection:
                 connection.execute(begin)

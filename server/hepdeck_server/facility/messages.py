@@ -1,4 +1,4 @@
-"""The wire shapes of the app's core."""
+"""The wire shapes of callers, sessions, paging and the audit log."""
 
 from typing import Literal
 
@@ -21,7 +21,7 @@ class Caller(Shape):
     role: Role
     groups: list[str] = Field(default_factory=list)
     tag: str | None = None
-    """A cluster's. `name` is then its owner's."""
+    """The cluster's tag, if the caller is a cluster. `name` is then the cluster's owner."""
 
     @property
     def is_admin(self) -> bool:
@@ -30,7 +30,7 @@ class Caller(Shape):
 
 class Me(Shape):
     caller: Caller | None
-    """null until they have signed in."""
+    """null until the caller has signed in."""
     hub: bool
     """Whether JupyterHub signs people in. If not, a token does."""
 

@@ -7,19 +7,19 @@ from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metri
 from prometheus_client.registry import Collector
 
 from hepdeck_model.facility.clusters import ClusterQuery
+from hepdeck_server.facility.base_handler import Handler, guarded
 from hepdeck_server.facility.caches import tiers
 from hepdeck_server.facility.clusters import store as clusters
 from hepdeck_server.facility.database import Connection
-from hepdeck_server.facility.handler import Handler, guarded
-from hepdeck_server.facility.state import Facility
+from hepdeck_server.facility.state import FacilityState
 
-_OF_TIERS = (
-    (GaugeMetricFamily, "used_bytes", "bytes_used", "The space that it takes."),
-    (GaugeMetricFamily, "capacity_bytes", "limit", "The space that it may take."),
+_TIER_METRICS = (
+    (GaugeMetricFamily, "used_bytes", "bytes_used", "The space that the tier takes."),
+    (GaugeMetricFamily, "capacity_bytes", "limit", "The space that the tier may take."),
     (GaugeMetricFamily, "pinned_bytes", "bytes_pinned", "The space that pinned files take."),
-    (GaugeMetricFamily, "files", "files", "The files that it holds a part of."),
-    (CounterMetricFamily, "hit_bytes", "bytes_hit", "What it has served, and so spared the origins."),
-    (CounterMetricFamily, "missed_bytes", "bytes_missed", "What came from origins by way of it."),
+    (GaugeMetricFamily, "files", "files", "The files that the tier holds a part of."),
+    (CounterMetricFamily, "hit_bytes", "bytes_hit", "What the tier has served, and so spared the origins."),
+    (CounterMetricFamily, "missed_bytes", "bytes_missed", "What came from origins by way of the tier."),
 )
 _LABELS = ("cache", "kind", "agent")
 
@@ -28,24 +28,24 @@ class MetricsHandler(Handler):
     @guarded("user")
     async def get(self) -> None:
         """Give the figures of caches, clusters and jobs, in Prometheus's format."""
-        text = await self.database.read(lambda db: generate_latest(_Figures(db, self.facility)))
+        text = await self.database.read(lambda db: generate_latest(_FacilityCollector(db, self.facility)))
         self.set_header("Content-Type", CONTENT_TYPE_LATEST)
         self.finish(text)
 
 
-class _Figures(Collector):
-    def __init__(self, db: Connection, facility: Facility) -> None:
+class _FacilityCollector(Collector):
+    def __init__(self, db: Connection, facility: FacilityState) -> None:
         self._db = db
         self._facility = facility
 
     def collect(self) -> Iterator[Metric]:
         states = {(each.cache, each.kind, each.agent or ""): each for each in tiers.states(self._db, self._facility)}
-        up = GaugeMetricFamily("hepdeck_cache_up", "Whether it can be reached.", labels=_LABELS)
+        up = GaugeMetricFamily("hepdeck_cache_up", "Whether the tier can be reached.", labels=_LABELS)
         for labels, state in states.items():
             up.add_metric(labels, state.problem is None)
         yield up
-        for kind, name, field, meaning in _OF_TIERS:
-            family = kind(f"hepdeck_cache_{name}", meaning, labels=_LABELS)
+        for kind, name, field, documentation in _TIER_METRICS:
+            family = kind(f"hepdeck_cache_{name}", documentation, labels=_LABELS)
             for labels, state in states.items():
                 if (value := getattr(state.usage, field, None)) is not None:
                     family.add_metric(labels, value)

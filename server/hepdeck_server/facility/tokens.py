@@ -1,4 +1,4 @@
-"""The tokens that the app issues itself: to agents, and to people where there is no JupyterHub. It keeps digests."""
+"""The app's own tokens: for agents, and for people where there is no JupyterHub. Only their digests are stored."""
 
 import hashlib
 import json
@@ -13,18 +13,18 @@ from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.messages import Caller
 
 PREFIX = "hepdeck_"
-"""Tells ours from JupyterHub's."""
+"""Distinguishes the app's tokens from JupyterHub's."""
 
 
-def fresh() -> str:
+def generate() -> str:
     return PREFIX + secrets.token_urlsafe(32)
 
 
 def issue(db: Connection, actor: str, holder: Caller) -> str:
-    """It replaces any that has the same name."""
+    """Return a new token for `holder`. It replaces any token that has the same name."""
     if not re.fullmatch(r"\w[\w.@-]{0,254}", holder.name):
         raise InputError(f"{holder.name!r} cannot be a name. Give up to 255 letters, digits, '.', '@', '_' and '-'.")
-    token = fresh()
+    token = generate()
     db.execute(
         "INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?)",
         (holder.name, _digest(token), holder.role, json.dumps(holder.groups), time.time()),
@@ -48,8 +48,8 @@ def holder(db: Connection, token: str) -> Caller | None:
 
 
 def issue_key(db: Connection, cluster: int) -> str:
-    """A token that is good only for the reports of one cluster."""
-    key = fresh()
+    """Return a new token that is valid only for the reports of one cluster."""
+    key = generate()
     db.execute("UPDATE clusters SET key = ? WHERE id = ?", (_digest(key), cluster))
     return key
 

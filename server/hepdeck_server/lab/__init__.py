@@ -1,1 +1,1 @@
-"""The Jupyter server extension: what the sidebar and the monitor talk to. It never imports ROOT."""
+"""The Jupyter server extension: the API of the sidebar and the live panels. It never imports ROOT."""

@@ -12,13 +12,13 @@ _CATCH_UP_MILLISECONDS = 15_000
 
 
 class HepdeckApp(ExtensionApp):
-    """Holds no state: clusters are processes of their own, and outlive the server."""
+    """The extension. It holds no cluster's state: clusters are processes of their own, and outlive the server."""
 
     name = "hepdeck"
 
     def initialize_settings(self) -> None:
-        dask_panes.refuse_open_clusters()
-        # For clusters that ended while the facility was down.
+        dask_panes.refuse_unauthenticated_clusters()
+        # Deliver the reports of clusters that ended while the facility was down.
         PeriodicCallback(outbox.catch_up, _CATCH_UP_MILLISECONDS).start()
 
     def initialize_handlers(self) -> None:

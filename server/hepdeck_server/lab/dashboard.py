@@ -14,16 +14,16 @@ from tornado.websocket import WebSocketClientConnection, WebSocketClosedError, W
 
 from hepdeck_backends.supervisor import dashboard
 from hepdeck_model.errors import Error
-from hepdeck_server.api.refusals import status_of
+from hepdeck_server.api.errors import status_of
 from hepdeck_server.lab import dask_panes
-from hepdeck_server.lab.operation import AUTH_RESOURCE
+from hepdeck_server.lab.base_handler import AUTH_RESOURCE
 
 _TIMEOUT = 60
-_ANSWER_HEADERS = ("Content-Type", "Location")
+_RELAYED_HEADERS = ("Content-Type", "Location")
 
 
 class DashboardHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
-    """The browser's headers stay here: they hold Jupyter's credentials."""
+    """Relays pages and WebSockets. The browser's headers are not passed on, since they hold Jupyter's credentials."""
 
     auth_resource = AUTH_RESOURCE
 
@@ -49,7 +49,7 @@ class DashboardHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
                 return
             self._access = await dashboard.access(name)
         except Error as error:
-            self._refuse(status_of(error), str(error))
+            self._send_text_error(status_of(error), str(error))
             return
         if self.request.headers.get("Upgrade", "").lower() == "websocket":
             await super().get(page=page)
@@ -57,18 +57,18 @@ class DashboardHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
             await self._relay_page(page)
 
     async def _relay_page(self, page: str) -> None:
-        # Not the server's shared client, which a site may have set to go through a proxy.
+        # Avoid the server's shared client, which a site may have set to go through a proxy.
         with closing(SimpleAsyncHTTPClient(force_instance=True)) as client:
             try:
-                answer = await client.fetch(self._request("http", page), raise_error=False)
+                response = await client.fetch(self._request("http", page), raise_error=False)
             except (OSError, HTTPClientError) as error:
-                self._refuse(HTTPStatus.BAD_GATEWAY, f"The dashboard does not answer: {error}")
+                self._send_text_error(HTTPStatus.BAD_GATEWAY, f"The dashboard does not answer: {error}")
                 return
-        self.set_status(answer.code)
-        for header in _ANSWER_HEADERS:
-            if header in answer.headers:
-                self.set_header(header, answer.headers[header])
-        self.finish(answer.body)
+        self.set_status(response.code)
+        for header in _RELAYED_HEADERS:
+            if header in response.headers:
+                self.set_header(header, response.headers[header])
+        self.finish(response.body)
 
     def _request(self, scheme: str, page: str) -> HTTPRequest:
         query = urlencode({key: values for key, values in self.request.query_arguments.items() if key != "token"}, True)
@@ -79,13 +79,13 @@ class DashboardHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
             request_timeout=_TIMEOUT,
         )
 
-    def _refuse(self, status: HTTPStatus, message: str) -> None:
+    def _send_text_error(self, status: HTTPStatus, message: str) -> None:
         self.set_status(status)
         self.set_header("Content-Type", "text/plain; charset=utf-8")
         self.finish(message)
 
     def select_subprotocol(self, subprotocols: list[str]) -> str | None:
-        """Bokeh offers its name and then its session's token, and expects the name back."""
+        """Choose the first subprotocol: Bokeh offers its name and then its session's token, and expects the name."""
         self._protocols = subprotocols
         return subprotocols[0] if subprotocols else None
 

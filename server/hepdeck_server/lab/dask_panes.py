@@ -1,4 +1,4 @@
-"""What dask-labextension needs to show a cluster's dashboard, and what it must be kept from."""
+"""Gives dask-labextension the list of a dashboard's panes, and keeps it from starting unauthenticated clusters."""
 
 from typing import NoReturn
 
@@ -7,9 +7,9 @@ import dask
 from hepdeck_model.errors import ClusterError
 
 INDEX = "individual-plots.json"
-"""It asks for this every few seconds. Relaying that would open the dashboard of a cluster that nobody looks at."""
+"""dask-labextension polls this page. Relaying it would open the dashboard of a cluster that nobody looks at."""
 
-# Not Dask's whole list: our workers have no GPU panes, and their profiler is off.
+# This is only a part of Dask's list: our workers have no GPU panes, and their profiler is off.
 PANES = {
     title: f"/individual-{page}"
     for title, page in {
@@ -30,17 +30,20 @@ PANES = {
 }
 
 
-def refuse_open_clusters() -> None:
-    """Its NEW button would start a LocalCluster, on which anyone on this host can run code as the user.
+def refuse_unauthenticated_clusters() -> None:
+    """Make dask-labextension's NEW button fail with an explanation.
 
-    A factory that the site or the user has configured is left as it is.
+    It would start a LocalCluster, on which anyone on this host can run code as the user. A factory that the site or
+    the user has configured is left as it is.
     """
     factory = dask.config.get("labextension.factory", {})
     if factory.get("class", "LocalCluster") == "LocalCluster" and not factory.get("kwargs"):
-        dask.config.set({"labextension.factory.module": __name__, "labextension.factory.class": refusal.__name__})
+        dask.config.set(
+            {"labextension.factory.module": __name__, "labextension.factory.class": refuse_to_start.__name__}
+        )
 
 
-def refusal(**_: object) -> NoReturn:
+def refuse_to_start(**_: object) -> NoReturn:
     raise ClusterError(
         "Start clusters in the hepdeck sidebar. One started here would have no authentication. "
         "To allow that, set labextension.factory.kwargs in Dask's configuration."

@@ -14,16 +14,16 @@ from hepdeck_model.shape import Shape
 from hepdeck_server.lab.messages import ClustersMessage, EndedMessage, FailureMessage, PanelDataMessage
 
 _LIST_SECONDS = 1.0
-_PICTURE_SECONDS = 0.5
-# Bytes per second, before compression. A message that is larger than usual puts the next one off.
-_PICTURE_RATE = 130_000
+_PANEL_DATA_SECONDS = 0.5
+# Bytes per second, before compression. A message that is larger than usual delays the next one.
+_PANEL_DATA_RATE = 130_000
 _LIST_RATE = 50_000
 _LONGEST_PAUSE = 5
 _ENDED_RUNS = 5
 
 
 class Feed:
-    """Each loop goes on until cancelled, and waits until its last message is written, so that no queue can grow."""
+    """One page's polling loops. Each runs until cancelled, and awaits every write, so that no queue can grow."""
 
     def __init__(self, write: Callable[[str], Awaitable[None]]) -> None:
         self._write = write
@@ -48,14 +48,14 @@ class Feed:
             await asyncio.sleep(_LIST_SECONDS)
 
     async def follow_picture(self, name: str, query: PanelQuery) -> None:
-        """Of whichever running cluster has this name."""
+        """Send the panel data of whichever running cluster has this name, whenever it changes."""
         sent = None
         while True:
             size = 0
             status = self._listed.get(name)
-            if status and status.state == "running" and (found := await _picture(name, query)) != sent:
+            if status and status.state == "running" and (found := await _panel_data(name, query)) != sent:
                 size, sent = await self._send(found), found
-            await asyncio.sleep(max(_PICTURE_SECONDS, size / _PICTURE_RATE))
+            await asyncio.sleep(max(_PANEL_DATA_SECONDS, size / _PANEL_DATA_RATE))
 
     async def _send(self, message: Shape) -> int:
         text = message.model_dump_json()
@@ -71,7 +71,7 @@ class Feed:
         return listed
 
 
-async def _picture(name: str, query: PanelQuery) -> PanelDataMessage | FailureMessage:
+async def _panel_data(name: str, query: PanelQuery) -> PanelDataMessage | FailureMessage:
     try:
         return PanelDataMessage(cluster=name, picture=await clusters.panel_data(name, query))
     except Error as error:

@@ -1,4 +1,4 @@
-"""The HTTP verbs. Their docstrings and annotations become the OpenAPI description."""
+"""The routes for clusters, runs, logs and the doctor. Docstrings and annotations become the OpenAPI description."""
 
 import asyncio
 import sys
@@ -14,6 +14,7 @@ from hepdeck_model.panels import RunSummary
 from hepdeck_model.records import TaskRecord
 from hepdeck_server.doctor.findings import DoctorReport
 from hepdeck_server.lab import run_export
+from hepdeck_server.lab.base_handler import Handler, operation
 from hepdeck_server.lab.messages import (
     BackendList,
     ClusterList,
@@ -28,12 +29,11 @@ from hepdeck_server.lab.messages import (
     StopQuery,
     TaskQuery,
 )
-from hepdeck_server.lab.operation import Handler, operation
 
-# A line can be of any length.
+# A limit on lines is not enough, since a line can be of any length.
 _MAX_LOG_CHARACTERS = 1_000_000
-_RUNS_A_PAGE = 25
-_CHECKUP_SECONDS = 300
+_RUNS_PER_PAGE = 25
+_DOCTOR_SECONDS = 300
 
 
 class BackendsHandler(Handler):
@@ -43,12 +43,12 @@ class BackendsHandler(Handler):
         return BackendList(backends=await asyncio.to_thread(clusters.backends))
 
 
-class CheckupHandler(Handler):
+class DoctorHandler(Handler):
     @operation()
     async def get(self) -> DoctorReport:
         """Give what `hepdeck doctor` finds on the server's host. Takes a few seconds."""
-        said = await command.run(sys.executable, "-P", "-m", "hepdeck_server.doctor", patience=_CHECKUP_SECONDS)
-        return DoctorReport.model_validate_json(said)
+        output = await command.run(sys.executable, "-P", "-m", "hepdeck_server.doctor", patience=_DOCTOR_SECONDS)
+        return DoctorReport.model_validate_json(output)
 
 
 class PreviewHandler(Handler):
@@ -108,9 +108,9 @@ class RunsHandler(Handler):
     async def get(self, query: RunQuery) -> RunList:
         """List a page of the stored runs of all clusters."""
         paths = await asyncio.to_thread(run_store.paths)
-        page = run_store.read(paths[query.first : query.first + _RUNS_A_PAGE])
+        page = run_store.read(paths[query.first : query.first + _RUNS_PER_PAGE])
         runs = await asyncio.to_thread(list, map(RunSummary.of, page))
-        return RunList(first=query.first, size=_RUNS_A_PAGE, total=len(paths), runs=runs)
+        return RunList(first=query.first, size=_RUNS_PER_PAGE, total=len(paths), runs=runs)
 
 
 class ExportHandler(Handler):

@@ -1,4 +1,4 @@
-"""The WebSocket. One per page carries the list of clusters, the runs that end, and pictures of one cluster."""
+"""A page's WebSocket. It carries the list of clusters, the runs that end, and the panel data of one cluster."""
 
 import asyncio
 from collections.abc import Coroutine
@@ -10,9 +10,9 @@ from jupyter_server.base.websocket import WebSocketMixin
 from pydantic import ValidationError
 from tornado.websocket import WebSocketClosedError, WebSocketHandler
 
+from hepdeck_server.lab.base_handler import AUTH_RESOURCE
 from hepdeck_server.lab.feed import Feed
 from hepdeck_server.lab.messages import Watch
-from hepdeck_server.lab.operation import AUTH_RESOURCE
 
 INVALID_PAYLOAD = 1007
 INTERNAL_ERROR = 1011
@@ -25,8 +25,8 @@ class LiveHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
 
     def initialize(self) -> None:
         self._feed = Feed(self.write_message)
-        self._listing: list[asyncio.Task[None]] = []
-        self._watching: asyncio.Task[None] | None = None
+        self._list_tasks: list[asyncio.Task[None]] = []
+        self._panel_task: asyncio.Task[None] | None = None
 
     @ws_authenticated
     @authorized
@@ -38,7 +38,7 @@ class LiveHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
 
     def open(self, *args: str, **kwargs: str) -> None:
         super().open(*args, **kwargs)
-        self._listing = [self._run(self._feed.follow_clusters()), self._run(self._feed.follow_ended_runs())]
+        self._list_tasks = [self._run(self._feed.follow_clusters()), self._run(self._feed.follow_ended_runs())]
 
     def on_message(self, message: str | bytes) -> None:
         try:
@@ -46,23 +46,23 @@ class LiveHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
         except ValidationError:
             self.close(INVALID_PAYLOAD, 'Send {"type": "watch", "cluster": NAME}.')
             return
-        if self._watching:
-            self._watching.cancel()
-        self._watching = self._run(self._feed.follow_picture(watch.cluster, watch.query)) if watch.cluster else None
+        if self._panel_task:
+            self._panel_task.cancel()
+        self._panel_task = self._run(self._feed.follow_picture(watch.cluster, watch.query)) if watch.cluster else None
 
     def on_close(self) -> None:
-        for task in (*self._listing, self._watching):
+        for task in (*self._list_tasks, self._panel_task):
             if task:
                 task.cancel()
 
     def _run(self, loop: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(loop)
-        task.add_done_callback(self._ended)
+        task.add_done_callback(self._on_task_done)
         return task
 
-    def _ended(self, task: asyncio.Task[None]) -> None:
+    def _on_task_done(self, task: asyncio.Task[None]) -> None:
         if task.cancelled() or isinstance(task.exception(), WebSocketClosedError):
             return
-        # Closing makes the page say so and reconnect. Left open, it would show stale figures as live.
+        # Closing makes the page report the failure and reconnect. Otherwise it would show stale figures as live.
         self.log.error("hepdeck's live feed failed", exc_info=task.exception())
         self.close(INTERNAL_ERROR)

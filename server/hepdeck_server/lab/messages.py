@@ -7,7 +7,7 @@ from pydantic import Field, RootModel
 from hepdeck_model.clusters import BackendInfo, ClusterStatus
 from hepdeck_model.panels import Page, PanelData, PanelQuery, RunSummary
 from hepdeck_model.shape import Shape, UserInput
-from hepdeck_server.api.refusals import Refusal
+from hepdeck_server.api.errors import ErrorResponse
 
 
 class BackendList(Shape):
@@ -29,7 +29,7 @@ class LogList(Shape):
 
 class StopQuery(UserInput):
     started: float | None = None
-    """As in the cluster's status. With it, a later cluster of the same name is left alone."""
+    """The start time from the cluster's status. If it is given, a later cluster of the same name is not stopped."""
 
 
 class LogQuery(UserInput):
@@ -43,12 +43,12 @@ class Log(Shape):
 
 class TaskQuery(UserInput):
     serial: int = Field(ge=0, lt=2**63)
-    """As a picture's bar gives it."""
+    """The task's serial number, from its bar on the timeline."""
 
 
 class RunQuery(UserInput):
     first: int = Field(0, ge=0)
-    """How many of the latest runs to pass over."""
+    """How many of the latest runs to skip."""
 
 
 class RunList(Page):
@@ -65,11 +65,11 @@ class Export(Shape):
 
 
 class Watch(UserInput):
-    """Asks the WebSocket for pictures of one cluster, in place of those asked for before."""
+    """Asks the WebSocket for the panel data of one cluster. It replaces the previous request."""
 
     type: Literal["watch"]
     cluster: str | None
-    """null asks for none."""
+    """null stops the panel data."""
     query: PanelQuery = PanelQuery()
 
 
@@ -82,7 +82,7 @@ class ClustersMessage(ClusterList):
 
 
 class PanelDataMessage(Shape):
-    """The watched cluster. Each replaces the one before, so a page that missed some has lost nothing."""
+    """The watched cluster's panel data. Each message replaces the previous one, so missing some loses nothing."""
 
     type: Literal["picture"] = "picture"
     cluster: str
@@ -96,8 +96,8 @@ class EndedMessage(Shape):
     runs: list[RunSummary]
 
 
-class FailureMessage(Refusal):
-    """The server goes on trying: the next message about the same subject ends the failure."""
+class FailureMessage(ErrorResponse):
+    """Polling has failed. The server keeps trying, and the next message about the same subject ends the failure."""
 
     type: Literal["failure"] = "failure"
     subject: Literal["clusters", "picture"]

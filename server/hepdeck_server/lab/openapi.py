@@ -1,10 +1,10 @@
-"""The OpenAPI description of the routes. Run as a module, it prints it; the page's types are made from that."""
+"""The extension's OpenAPI description. Running this module prints it, and the page's types are generated from that."""
 
 from http import HTTPStatus
 
-from hepdeck_server.api.openapi import Api, Description
+from hepdeck_server.api.openapi import Api, OpenApiDocument
+from hepdeck_server.lab.base_handler import Handler, operation
 from hepdeck_server.lab.messages import LiveMessage, Watch
-from hepdeck_server.lab.operation import Handler, operation
 from hepdeck_server.lab.routes import PREFIX, ROUTES
 
 _UPGRADE = {"101": {"description": HTTPStatus.SWITCHING_PROTOCOLS.phrase}}
@@ -13,8 +13,8 @@ _API = Api(
     title="hepdeck in Jupyter",
     routes=ROUTES,
     token="token <Jupyter's token>",
-    refusals="400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now",
-    further={
+    error_statuses="400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now",
+    extras={
         ("/live", "get"): {
             "summary": "Open the WebSocket. It takes Watch and sends LiveMessage, as JSON text.",
             "responses": _UPGRADE,
@@ -28,18 +28,18 @@ _API = Api(
             },
         },
     },
-    further_shapes=[(Watch, "validation"), (LiveMessage, "serialization")],
+    extra_shapes=[(Watch, "validation"), (LiveMessage, "serialization")],
 )
 
 
 class OpenApiHandler(Handler):
     @operation()
-    async def get(self) -> Description:
+    async def get(self) -> OpenApiDocument:
         return describe(self.base_url)
 
 
-def describe(base_url: str = "/") -> Description:
-    """The routes of a Jupyter server at `base_url`."""
+def describe(base_url: str = "/") -> OpenApiDocument:
+    """Describe the routes of a Jupyter server at `base_url`."""
     return _API.describe(base_url.rstrip("/") + PREFIX)
 
 

@@ -5,13 +5,13 @@ from jupyter_server.base.handlers import JupyterHandler
 from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.lab.dashboard import DashboardHandler
 from hepdeck_server.lab.data import handlers as data
-from hepdeck_server.lab.data import registered
+from hepdeck_server.lab.data import register_handlers
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
     CancelHandler,
-    CheckupHandler,
     ClusterHandler,
     ClustersHandler,
+    DoctorHandler,
     ExportHandler,
     LogHandler,
     LogsHandler,
@@ -25,7 +25,7 @@ PREFIX = "/hepdeck/api"
 
 ROUTES: dict[str, type[JupyterHandler]] = {
     "/backends": BackendsHandler,
-    "/checkup": CheckupHandler,
+    "/checkup": DoctorHandler,
     "/preview": PreviewHandler,
     "/clusters": ClustersHandler,
     "/clusters/{name}": ClusterHandler,
@@ -38,10 +38,10 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/runs/export": ExportHandler,
     "/live": LiveHandler,
     **data.ROUTES,
-    **registered.ROUTES,
+    **register_handlers.ROUTES,
 }
 
 
 def pattern(path: str) -> str:
-    """The regular expression by which tornado finds `path`. Only a page may hold slashes."""
+    """Return tornado's regular expression for `path`. Only the parameter `page` may contain slashes."""
     return PREFIX + PARAMETER.sub(r"(?P<\1>[^/]+)", path.replace("{page}", "(?P<page>.*)"))

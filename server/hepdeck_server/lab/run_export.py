@@ -1,4 +1,4 @@
-"""Run records as a file for other programs."""
+"""Exports run records as JSON or CSV."""
 
 import csv
 import io
@@ -10,8 +10,8 @@ from pydantic import TypeAdapter
 
 from hepdeck_model.records import RunRecord
 
-_FIRST = ("id", "cluster", "state", "started", "seconds", "entries")
-_COLUMNS = list(dict.fromkeys([*_FIRST, *RunRecord.model_fields, *RunRecord.model_computed_fields]))
+_FIRST_COLUMNS = ("id", "cluster", "state", "started", "seconds", "entries")
+_COLUMNS = list(dict.fromkeys([*_FIRST_COLUMNS, *RunRecord.model_fields, *RunRecord.model_computed_fields]))
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
 
 
@@ -30,13 +30,16 @@ def as_csv(runs: Iterable[RunRecord]) -> str:
             "reuse": run.reuse.summary(run.chunks),
             "advice": run.advice and run.advice.text,
         }
-        writer.writerow({column: _inert(cell) if isinstance(cell, str) else cell for column, cell in row.items()})
+        writer.writerow(
+            {column: _escape_formulas(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
+        )
     return text.getvalue()
 
 
-def _inert(text: str) -> str:
+def _escape_formulas(text: str) -> str:
     """Put an apostrophe before whatever a spreadsheet could take for a formula, quoted or not.
 
-    One that splits at semicolons or tabs does not see our quotes, so a cell may also begin after those or a line break.
+    A spreadsheet that splits at semicolons or tabs ignores our quotes, so a cell may also begin after one of those, or
+    after a line break.
     """
     return _FORMULA.sub("'", text)

@@ -10,7 +10,7 @@ from hepdeck_testbed.waiting import until
 
 
 class Site(FacilityApp):
-    """With the journal `shared`, which the app reaches, and `ssd`, which only agents do."""
+    """A facility app with two journals: `shared` for its own agent, and `ssd` for other agents."""
 
     def __init__(self, directory, origin, relay):
         self.directory, self.origin, self.relay = directory, origin, relay
@@ -31,7 +31,7 @@ class Site(FacilityApp):
         super().__init__(directory, settings)
 
     def fill(self, *sizes, cache="shared"):
-        """Reads new files through a cache, and waits until the app knows. Gives their URLs."""
+        """Read new files through a cache, wait until the app has indexed them, and return their URLs."""
         folder = self.origin.directory / uuid.uuid4().hex
         folder.mkdir()
         urls = []
@@ -81,7 +81,7 @@ class Site(FacilityApp):
 
 @pytest.fixture(scope="session")
 def facility(tmp_path_factory, origin, relay):
-    """All tests share it."""
+    """One app that all tests share."""
     with Site(tmp_path_factory.mktemp("facility"), origin, relay) as running:
         running.tier("shared")
         yield running

@@ -28,7 +28,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def next_release(monkeypatch, tmp_path):
-    """Gives the file of a further migration."""
+    """Add a version to the migrations, and return the path of its script."""
     shutil.copytree(database._MIGRATIONS, tmp_path / "migrations")
     monkeypatch.setattr(database, "_MIGRATIONS", tmp_path / "migrations")
     monkeypatch.setattr(database, "VERSION", database.VERSION + 1)

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from hepdeck_model.contents import CachedFile
-from hepdeck_server.facility.agents.messages import Changes
+from hepdeck_server.facility.agents.messages import FileChanges
 from hepdeck_server.facility.caches import index
 from hepdeck_server.facility.caches.messages import FileSearch
 from hepdeck_server.facility.database import Database
@@ -21,7 +21,7 @@ def test_every_way_to_search_finds_what_a_plain_scan_does(tmp_path, monkeypatch,
 
     def check(db):
         db.execute("INSERT INTO tiers (cache, kind, agent, location) VALUES ('c', 'journal', '', '/')")
-        index.change(db, 1, Changes(files=files))
+        index.change(db, 1, FileChanges(files=files))
         for _ in range(200):
             part = chance.choice(urls)[chance.randrange(6) :][: chance.randint(1, 7)]
             pattern = f"*{part[:3]}?{part[4:]}*"

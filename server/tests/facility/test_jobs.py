@@ -22,8 +22,8 @@ def agent(facility):
             process.kill()
 
 
-def held(facility, urls, cache="shared"):
-    """What the cache itself says: whether each is pinned, or None if it is gone."""
+def pin_states(facility, urls, cache="shared"):
+    """Ask the cache itself whether each file is pinned. A file that is not cached gives None."""
     return [(file := facility.caches[cache].tiers[0].file(url)) and file.pinned for url in urls]
 
 
@@ -33,12 +33,12 @@ def test_an_eviction_removes_what_its_preview_showed_and_spares_pins(facility):
     facility.do("pin", urls=urls[:1])
     draft = facility.draft("evict", search=folder.rpartition("/")[2])
     assert (draft["steps"], draft["bytes"], draft["remarks"]) == (3, 90_000, ["1 file is pinned, and left alone."])
-    assert held(facility, urls) == [True, False, False, False]
+    assert pin_states(facility, urls) == [True, False, False, False]
 
     facility.do("pin", urls=urls[1:2])
     job = facility.ended(facility.begin(draft))
     assert (job["state"], job["bytes_done"]) == ("done", 70_000)
-    assert held(facility, urls) == [True, True, None, None]
+    assert pin_states(facility, urls) == [True, True, None, None]
     assert [step["note"] for step in facility.steps(job)] == [None, None, "It has been pinned meanwhile."]
     assert [file["pinned_by"] for file in facility.files(search=folder.rpartition("/")[2])] == [["admin"]] * 2
     assert facility.audit()[:2] == [("admin", "evict done"), ("admin", "evict")]
@@ -57,7 +57,7 @@ def test_rows_are_evicted_from_their_own_cache_only(own_facility):
         assert elsewhere["steps"] == 0
         assert elsewhere["remarks"] == ["1 file is in no tier of this cache that can evict, and left out."]
         assert facility.do("evict", cache="ssd", files=[row["id"]])["summary"] == "1 ticked file"
-        assert (held(facility, urls), held(facility, urls, "ssd")) == ([False, False], [None, None])
+        assert (pin_states(facility, urls), pin_states(facility, urls, "ssd")) == ([False, False], [None, None])
 
         gone = facility.draft("evict", cache="ssd", files=[row["id"]])
         assert (gone["steps"], gone["remarks"]) == (0, elsewhere["remarks"])
@@ -98,7 +98,7 @@ def test_pins_are_paid_from_quotas(facility):
     assert facility.draft("unpin", "bob", urls=urls)["steps"] == 0
     facility.do("pin", urls=urls[:1])
     facility.do("unpin", "alice", urls=urls)
-    assert held(facility, urls) == [True, False]
+    assert pin_states(facility, urls) == [True, False]
     assert [each["bytes_pinned"] for each in facility.call("alice", "GET", "/api/quotas")["quotas"]] == [0, 0]
 
 
@@ -134,7 +134,7 @@ def test_an_agent_and_the_app_each_outlive_the_other(own_facility):
         urls = facility.fill(100_000, 100_000, 100_000, 100_000, cache="ssd")
         assert {file["node"] for file in facility.files()} == {"node1"}
         facility.do("evict", cache="ssd", urls=urls[:1])
-        assert held(facility, urls, "ssd") == [None, False, False, False]
+        assert pin_states(facility, urls, "ssd") == [None, False, False, False]
 
     cancelled, resumed = (facility.begin(facility.draft("evict", cache="ssd", urls=[url])) for url in urls[1:3])
     facility.call("admin", "POST", f"/api/jobs/{cancelled['id']}/cancel")
@@ -143,11 +143,11 @@ def test_an_agent_and_the_app_each_outlive_the_other(own_facility):
 
     with agent(facility):
         assert facility.ended(resumed)["state"] == "done"
-        assert held(facility, urls, "ssd") == [None, False, None, False]
+        assert pin_states(facility, urls, "ssd") == [None, False, None, False]
         facility.kill()
         facility.start()
         facility.do("watermarks", cache="ssd", limit="190kB")
-        assert sorted(held(facility, urls, "ssd"), key=str) == [False, None, None, None]
+        assert sorted(pin_states(facility, urls, "ssd"), key=str) == [False, None, None, None]
 
 
 def test_killed_in_the_middle_of_a_job_the_app_takes_it_up_again(own_facility):

@@ -58,7 +58,7 @@ def test_every_route_as_every_caller(facility, who, allowed):
 
 
 @pytest.mark.parametrize(
-    "wish",
+    "job_request",
     [
         {"kind": "evict", "search": "*"},
         {"kind": "evict", "urls": ["root://h//a"]},
@@ -70,8 +70,8 @@ def test_every_route_as_every_caller(facility, who, allowed):
         {"kind": "scan"},
     ],
 )
-def test_a_user_cannot_change_a_cache(facility, wish):
-    assert facility.request("bob", "POST", "/api/jobs", json={"cache": "shared", **wish}).status_code == 403
+def test_a_user_cannot_change_a_cache(facility, job_request):
+    assert facility.request("bob", "POST", "/api/jobs", json={"cache": "shared", **job_request}).status_code == 403
 
 
 def test_a_user_can_neither_start_nor_see_the_job_of_another(facility):
@@ -152,6 +152,6 @@ def test_no_request_reaches_a_path_outside_a_cache(facility):
 )
 def test_warming_reaches_only_the_allowed_origins(facility, relay, origin, url):
     url = url.format(origin=relay.url(""), http=relay.http_url(""), directory=origin.directory)
-    wish = {"kind": "warm", "cache": "shared", "columns": ["*"], "urls": [relay.url("allowed/a.root"), url]}
-    answer = facility.request("admin", "POST", "/api/jobs", json=wish)
+    job_request = {"kind": "warm", "cache": "shared", "columns": ["*"], "urls": [relay.url("allowed/a.root"), url]}
+    answer = facility.request("admin", "POST", "/api/jobs", json=job_request)
     assert (answer.status_code, "may not be warmed" in answer.text) == (403, True)

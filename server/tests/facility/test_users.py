@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import hepdeck
-from hepdeck_server.cli import app
+from hepdeck_server.cli.commands import app
 from hepdeck_testbed.waiting import until
 
 

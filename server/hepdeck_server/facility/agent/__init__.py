@@ -1,1 +1,1 @@
-"""The agent: looks after caches on its host, for an app that it connects out to."""
+"""The agent process. It connects to the app, and scans and changes the caches on its own host for it."""

@@ -1,1 +1,1 @@
-"""The app's side of its agents. The app itself touches no cache and no origin."""
+"""The protocol between the app and its agents."""

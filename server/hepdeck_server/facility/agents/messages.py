@@ -1,16 +1,19 @@
-"""What agents and the app say to each other."""
+"""The wire shapes and limits of the protocol between the app and its agents."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from hepdeck_model.contents import CachedFile, TierUsage
+from hepdeck_model.contents import CachedFile, ColumnMap, TierUsage
 from hepdeck_model.facility.clusters import Count, Reported
 from hepdeck_model.shape import Shape, UserInput
-from hepdeck_server.facility.caches.messages import JobKind, MappedFile
 
 MAX_CHANGES = 1000
 MAX_NOTE = 2000
+LONG_POLL_SECONDS = 15.0
+"""The longest that the app keeps a long poll waiting."""
+
+type JobKind = Literal["evict", "pin", "unpin", "warm", "verify", "watermarks", "scan"]
 
 
 class TierReport(Reported):
@@ -26,67 +29,67 @@ class TierReport(Reported):
 class TierReceipt(Shape):
     id: int
     indexed: int
-    """How many of its files the app knows."""
+    """How many of the tier's files are in the app's index."""
 
 
 class KeyQuery(UserInput):
     offset: Count = 0
 
 
-class Keys(Shape):
+class KeyPage(Shape):
     keys: list[str]
-    """Empty after the last."""
+    """Empty after the last page."""
 
 
-class Changes(Reported):
+class FileChanges(Reported):
     files: list[CachedFile] = Field(default_factory=list, max_length=MAX_CHANGES)
-    """New or changed."""
+    """The files that are new or have changed."""
     gone: list[str] = Field(default_factory=list, max_length=MAX_CHANGES)
-    """Their keys."""
+    """The keys of the files that are no longer cached."""
 
 
-class Order(Shape):
+class AssignedStep(Shape):
     step: int
     url: str
     key: str | None
     tree: str | None
 
 
-class Work(Shape):
+class StepBatch(Shape):
     """Some steps of one job on one tier."""
 
     job: int
     kind: JobKind
-    orders: list[Order]
+    orders: list[AssignedStep]
     pinned_too: bool
     columns: list[str]
     watermarks: tuple[int, int] | None
 
 
-class Offer(Shape):
-    work: Work | None
-    """null if none has come up in some seconds."""
+class WorkOffer(Shape):
+    work: StepBatch | None
+    """null if no work has come up in some seconds."""
 
 
-class Outcome(Reported):
+class StepOutcome(Reported):
     step: Count
     state: Literal["done", "skipped", "failed"]
     bytes: Count = 0
     note: str | None = Field(None, max_length=MAX_NOTE)
 
 
-class Outcomes(Reported):
+class StepOutcomes(Reported):
     job: Count
-    outcomes: list[Outcome] = Field(max_length=MAX_CHANGES)
+    outcomes: list[StepOutcome] = Field(max_length=MAX_CHANGES)
 
 
-class Standing(Shape):
+class OutcomeReceipt(Shape):
     is_running: bool
-    """Whether the job still is."""
+    """Whether the job is still running."""
 
 
-class Question(Shape):
-    """Which columns of a file a tier has."""
+class ColumnMapRequest(Shape):
+    """Asks an agent which columns of a file a tier holds."""
 
     id: str
     tier: int
@@ -94,11 +97,17 @@ class Question(Shape):
     tree: str | None
 
 
-class Questions(Shape):
-    questions: list[Question]
+class ColumnMapRequests(Shape):
+    questions: list[ColumnMapRequest]
 
 
-class Answer(Reported):
+class MappedFile(Shape):
+    trees: list[str]
+    map: ColumnMap
+    """The map of the requested tree; by default of Events, or else of the first tree."""
+
+
+class ColumnMapReply(Reported):
     id: str = Field(max_length=100)
     mapped: MappedFile | None = None
     error: str | None = Field(None, max_length=MAX_NOTE)

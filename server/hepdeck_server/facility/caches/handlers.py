@@ -1,11 +1,12 @@
-"""The HTTP verbs."""
+"""The routes for the caches' state, history, files and users."""
 
 import asyncio
 from http import HTTPStatus
 
 from hepdeck_model.facility.origins import AllowedOrigin, objection
-from hepdeck_server.api.refusals import ForbiddenError, NotFoundError
-from hepdeck_server.facility.agent import served
+from hepdeck_server.api.errors import ForbiddenError, NotFoundError
+from hepdeck_server.facility.agents.messages import MappedFile
+from hepdeck_server.facility.base_handler import Handler, operation, parse_id
 from hepdeck_server.facility.caches import history, index, tiers, uses
 from hepdeck_server.facility.caches.messages import (
     CacheState,
@@ -14,13 +15,12 @@ from hepdeck_server.facility.caches.messages import (
     History,
     HistoryQuery,
     IndexPage,
-    MappedFile,
     Overview,
     Popularity,
     PopularityQuery,
     UserUses,
 )
-from hepdeck_server.facility.handler import Handler, id_in, operation
+from hepdeck_server.facility.shared_caches import shared_names
 
 
 class CachesHandler(Handler):
@@ -28,7 +28,7 @@ class CachesHandler(Handler):
     async def get(self) -> Overview:
         """Tell how full each cache is, and whether it can be reached."""
         states = await self.database.read(tiers.states, self.facility)
-        names = sorted({*await asyncio.to_thread(served.shared_names), *(each.cache for each in states)})
+        names = sorted({*await asyncio.to_thread(shared_names), *(each.cache for each in states)})
         caches = [CacheState(name=name, tiers=[each for each in states if each.cache == name]) for name in names]
         return Overview(caches=caches, origins=list(self.facility.settings.origins))
 
@@ -37,14 +37,14 @@ class HistoryHandler(Handler):
     @operation("user")
     async def get(self, cache: str, query: HistoryQuery) -> History:
         """Give a cache's use and traffic over time."""
-        return await self.database.read(history.of, cache, query, self.facility.settings.scan_seconds)
+        return await self.database.read(history.for_cache, cache, query, self.facility.settings.scan_seconds)
 
 
 class TierHandler(Handler):
     @operation("admin", HTTPStatus.NO_CONTENT)
     async def delete(self, tier: str) -> None:
         """Forget a tier whose agent is gone for good. Its files are not touched."""
-        wanted = id_in(tier, "tier")
+        wanted = parse_id(tier, "tier")
         if not (found := [each for each in await self.database.read(tiers.states, self.facility) if each.id == wanted]):
             raise NotFoundError("There is no such tier.")
         await self.database.write(tiers.forget, self.caller.name, found[0])
@@ -61,10 +61,10 @@ class ColumnsHandler(Handler):
     @operation("admin")
     async def get(self, query: ColumnsQuery) -> MappedFile:
         """Tell which columns and entries of one file are cached."""
-        file = await self.database.read(index.one, query.file)
+        file = await self.database.read(index.file_row, query.file)
         if why := objection(map(AllowedOrigin.of, self.facility.settings.origins), file["url"]):
             raise ForbiddenError(f"The map needs the file's layout, which may not be read: {why}.")
-        return await self.facility.agents.ask(file["node"] or "", file["tier"], file["url"], query.tree)
+        return await self.facility.agents.request_column_map(file["node"] or "", file["tier"], file["url"], query.tree)
 
 
 class PopularityHandler(Handler):

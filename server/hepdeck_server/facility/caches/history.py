@@ -9,7 +9,7 @@ from hepdeck_server.facility.caches.messages import History, HistoryQuery, Sampl
 from hepdeck_server.facility.database import Connection
 
 FINE_HOURS = 12
-"""A longer period is drawn from the hourly sums."""
+"""The longest period that is drawn from single samples. Longer ones use the hourly sums."""
 
 _POINTS = 240
 
@@ -30,24 +30,24 @@ def add(db: Connection, tier: int, before: TierUsage | None, now: TierUsage) -> 
 
 
 def _growth(before: int | None, now: int | None) -> float | None:
-    """A count that has fallen has begun again."""
+    """Return a counter's increase. A counter that has fallen was reset, so its whole value is new."""
     if now is None:
         return None
     return 0.0 if before is None else float(now - before if now >= before else now)
 
 
-def of(db: Connection, cache: str, query: HistoryQuery, scan_seconds: float) -> History:
+def for_cache(db: Connection, cache: str, query: HistoryQuery, scan_seconds: float) -> History:
     hourly = query.hours > FINE_HOURS
-    # Wide enough that every tier has a sample in it, or the sum over nodes would dip.
+    # Each interval must be wide enough to hold a sample of every tier, or the sum over nodes would dip.
     width = max(query.hours * 3600 / (_POINTS - 1), 3600 * hourly, 2 * scan_seconds)
     rows = db.execute(
-        """SELECT kind, slot * :width AS time, sum(used) AS bytes_used, sum(room) AS capacity,
+        """SELECT kind, bin * :width AS time, sum(used) AS bytes_used, sum(room) AS capacity,
             sum(hit) AS bytes_hit, sum(missed) AS bytes_missed
-        FROM (SELECT kind, CAST(time / :width AS INTEGER) AS slot, avg(bytes_used) AS used, avg(capacity) AS room,
+        FROM (SELECT kind, CAST(time / :width AS INTEGER) AS bin, avg(bytes_used) AS used, avg(capacity) AS room,
                 sum(bytes_hit) AS hit, sum(bytes_missed) AS missed
             FROM tiers CROSS JOIN samples ON tier = id AND hourly = :hourly AND time >= :since
-            WHERE cache = :cache AND coalesce(:tier, id) = id GROUP BY id, slot)
-        GROUP BY kind, slot ORDER BY kind, slot""",
+            WHERE cache = :cache AND coalesce(:tier, id) = id GROUP BY id, bin)
+        GROUP BY kind, bin ORDER BY kind, bin""",
         {"cache": cache, "tier": query.tier, "hourly": hourly, "since": time.time() - query.hours * 3600}
         | {"width": float(width)},
     )

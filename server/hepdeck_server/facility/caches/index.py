@@ -1,23 +1,23 @@
-"""The files of all tiers, as their agents last saw them."""
+"""The searchable index of the files of all tiers, as their agents last reported them."""
 
 import json
 import re
 import sqlite3
 from typing import Any
 
-from hepdeck_server.api.refusals import NotFoundError
-from hepdeck_server.facility.agents.messages import Changes, Keys
+from hepdeck_server.api.errors import NotFoundError
+from hepdeck_server.facility.agents.messages import FileChanges, KeyPage
 from hepdeck_server.facility.caches import uses
 from hepdeck_server.facility.caches.messages import MAX_COUNTED, FileSearch, IndexedFile, IndexPage
 from hepdeck_server.facility.database import Connection
 
 _KEYS_PER_PAGE = 20_000
-# Up to this many matches are fetched and sorted. More are dense enough to be met soon on a walk in the wanted order.
+# Up to this many matches are fetched and sorted. With more, a scan in the requested order soon fills a page.
 _SORTED = 20_000
 _ROWS = "SELECT files.*, cache, kind, nullif(agent, '') AS node FROM files JOIN tiers ON tiers.id = tier"
 
 
-def change(db: Connection, tier: int, changes: Changes) -> None:
+def change(db: Connection, tier: int, changes: FileChanges) -> None:
     listed = json.dumps([*changes.gone, *(file.key for file in changes.files)])
 
     def known() -> int:
@@ -28,7 +28,7 @@ def change(db: Connection, tier: int, changes: Changes) -> None:
     rows = [dict(file) | {"tier": tier} for file in changes.files]
     db.executemany("DELETE FROM files WHERE tier = ? AND key = ?", [(tier, key) for key in changes.gone])
     db.executemany("DELETE FROM files WHERE tier = :tier AND key = :key AND url != :url", rows)
-    # In one statement, since the index of names writes a segment at the end of each.
+    # Insert all rows in one statement, since the full-text index writes a segment at the end of each statement.
     db.execute("CREATE TEMP TABLE IF NOT EXISTS news (key, url, size, bytes_cached, hits, last_use, pinned, orphan)")
     db.executemany(
         "INSERT INTO news VALUES (:key, :url, :size, :bytes_cached, :hits, :last_use, :pinned, :orphan)", rows
@@ -44,22 +44,22 @@ def change(db: Connection, tier: int, changes: Changes) -> None:
     db.execute("UPDATE tiers SET indexed = indexed + ? WHERE id = ?", (known() - before, tier))
 
 
-def keys(db: Connection, tier: int, offset: int) -> Keys:
+def keys(db: Connection, tier: int, offset: int) -> KeyPage:
     rows = db.execute(
         "SELECT key FROM files WHERE tier = ? ORDER BY key LIMIT ? OFFSET ?", (tier, _KEYS_PER_PAGE, offset)
     )
-    return Keys(keys=[row[0] for row in rows])
+    return KeyPage(keys=[row[0] for row in rows])
 
 
 def matching(search: str) -> tuple[str, dict[str, Any]]:
-    """A condition on `files.url`, and its parameters."""
+    """Return the SQL condition on `files.url` for a search, and its parameters."""
     if re.search(r"[*?]", search):
         return "files.url GLOB :glob", {"glob": search.replace("[", "[[]")}
     return "files.url LIKE :exact ESCAPE '!'", {"exact": "%{}%".format(re.sub(r"[%_!]", r"!\g<0>", search))}
 
 
 def _trigrams(search: str) -> str:
-    """A coarser search, for the index of names. Runs that overlap would add little, and each costs a pass."""
+    """Return a coarser query for the trigram index. Overlapping trigrams would add little, and each costs a pass."""
     parts = re.findall(r"[^*?\"\x00]{3,}", search)
     runs = {part[min(at, len(part) - 3) :][:3] for part in parts for at in range(0, len(part), 3)}
     return " AND ".join(f'"{run}"' for run in sorted(runs))
@@ -71,7 +71,7 @@ def page(db: Connection, query: FileSearch) -> IndexPage:
     ).fetchall()
     values: dict[str, Any] = dict(query) | {"tiers": json.dumps([row["id"] for row in chosen]), "most": _SORTED + 1}
     total = sum(row["indexed"] for row in chosen)
-    # A + keeps SQLite from using the index of that column. A few files are quicker to sort than to find by walking.
+    # A + keeps SQLite from using the index of that column. A few files are quicker to sort than to scan for.
     is_few = total <= _SORTED
     conditions = [f"{'' if is_few else '+'}tier IN (SELECT value FROM json_each(:tiers))", *filter(None, [query.only])]
     if query.search:
@@ -91,18 +91,18 @@ def page(db: Connection, query: FileSearch) -> IndexPage:
     direction = "DESC" if query.descending else "ASC"
     order = f"{'+' if is_few else ''}files.{query.sort} {direction}, tier {direction}, files.id {direction}"
     ids = db.execute(f"SELECT id FROM files WHERE {where} ORDER BY {order} LIMIT :limit OFFSET :offset", values)
-    files = [_described(db, one(db, row[0])) for row in ids.fetchall()]
+    files = [_indexed_file(db, file_row(db, row[0])) for row in ids.fetchall()]
     is_capped = bool(query.search or query.only) and total > MAX_COUNTED
     return IndexPage(files=files, total=MAX_COUNTED if is_capped else total, more=is_capped)
 
 
-def one(db: Connection, file: int) -> sqlite3.Row:
+def file_row(db: Connection, file: int) -> sqlite3.Row:
     row: sqlite3.Row | None = db.execute(f"{_ROWS} WHERE files.id = ?", (file,)).fetchone()
     if not row:
         raise NotFoundError("This file is no longer cached.")
     return row
 
 
-def _described(db: Connection, row: sqlite3.Row) -> IndexedFile:
+def _indexed_file(db: Connection, row: sqlite3.Row) -> IndexedFile:
     owners = db.execute("SELECT owner FROM pins WHERE tier = :tier AND url = :url", dict(row))
     return IndexedFile(**row, users=uses.users_of(db, row["url"]), pinned_by=[each[0] for each in owners])

@@ -1,16 +1,15 @@
-"""The wire shapes of the overview and the contents. Times are seconds since the Unix epoch."""
+"""The wire shapes of the caches' overview and list of files. Times are seconds since the Unix epoch."""
 
 from typing import Literal
 
 from pydantic import Field
 
-from hepdeck_model.contents import CachedFile, ColumnMap, TierUsage
+from hepdeck_model.contents import CachedFile, TierUsage
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_server.facility.agents.messages import JobKind
 from hepdeck_server.facility.messages import Paging
 
 MAX_COUNTED = 10_000
-
-type JobKind = Literal["evict", "pin", "unpin", "warm", "verify", "watermarks", "scan"]
 
 
 class TierState(Shape):
@@ -20,16 +19,16 @@ class TierState(Shape):
     cache: str
     kind: str
     agent: str | None
-    """null if the app reaches it itself."""
+    """null if the app's own agent manages the tier."""
     location: str
     problem: str | None
-    """Why it is unreachable; null if it is not."""
+    """Why the tier is unreachable; null if it is reachable."""
     remark: str | None
-    """What it cannot tell, and why."""
+    """Which figures the tier cannot give, and why."""
     last_seen: float | None
-    """When it was last reached; null if never."""
+    """When the tier was last reached; null if never."""
     usage: TierUsage | None
-    """As last seen. `limit` is its capacity, and `bytes_hit` the origin traffic that it has saved."""
+    """The last reported usage. `limit` is the tier's capacity, and `bytes_hit` the origin traffic that it has saved."""
     abilities: list[JobKind]
 
 
@@ -42,31 +41,31 @@ class CacheState(Shape):
 class Overview(Shape):
     caches: list[CacheState]
     origins: list[str]
-    """Those from which files may be warmed."""
+    """The origins from which files may be warmed."""
 
 
 class HistoryQuery(UserInput):
     hours: float = Field(24, gt=0, le=400 * 24)
     tier: int | None = Field(None, ge=0, lt=2**63)
-    """Only this one."""
+    """Restrict the history to this tier."""
 
 
 class Sample(Shape):
-    """A figure that the kind does not keep is null."""
+    """A cache's figures at one time. A figure that this kind of tier does not keep is null."""
 
     time: float
     bytes_used: int | None
     capacity: int | None
     bytes_hit: int | None
-    """Since the sample before: the origin traffic saved."""
+    """The origin traffic saved since the previous sample."""
     bytes_missed: int | None
-    """Since the sample before."""
+    """The bytes fetched from origins since the previous sample."""
 
 
 class Series(Shape):
     kind: str
     samples: list[Sample]
-    """Up to 240, summed over the nodes, the oldest first."""
+    """Up to 240 samples, summed over the nodes, the oldest first."""
 
 
 class History(Shape):
@@ -84,33 +83,27 @@ class FileSearch(Paging):
 
 
 class IndexedFile(CachedFile):
-    """`node` is the agent's name."""
+    """A cached file in the app's index. `node` is the name of its tier's agent."""
 
     id: int
     cache: str
     tier: int
     users: list[str]
-    """Whose runs have read it, the latest first; up to 20."""
+    """Up to 20 users whose runs have read the file, the latest first."""
     pinned_by: list[str]
-    """Empty for a pin that was made outside the app."""
+    """Who has pinned the file. Empty for a pin that was made outside the app."""
 
 
 class IndexPage(Shape):
     files: list[IndexedFile]
     total: int
     more: bool
-    """A search stops counting at 10,000. Then `total` is that, and this is true."""
+    """Whether the search stopped counting at 10,000 matches. `total` is then 10,000."""
 
 
 class ColumnsQuery(UserInput):
     file: int = Field(ge=0, lt=2**63)
     tree: str | None = Field(None, max_length=1000)
-
-
-class MappedFile(Shape):
-    trees: list[str]
-    map: ColumnMap
-    """Of the tree that was asked for; else of Events, or of the first."""
 
 
 class PopularityQuery(Paging):
@@ -124,12 +117,12 @@ class PopularFile(Shape):
     last_use: float
     users: list[str]
     bytes_cached: int
-    """In the tier that has most of it."""
+    """The cached bytes in the tier that holds most of the file."""
 
 
 class Popularity(Shape):
     files: list[PopularFile]
-    """Those that most runs have read, first."""
+    """The files that most runs have read come first."""
     total: int
 
 
@@ -137,7 +130,7 @@ class UserUse(Shape):
     user: str
     files: int
     reads: int
-    """One for each file of each run."""
+    """Counts each file once for each run that read it."""
     last_use: float
 
 

@@ -6,17 +6,17 @@ import time
 
 from hepdeck_model.contents import TierUsage
 from hepdeck_model.errors import CacheError
-from hepdeck_server.api.refusals import NotFoundError
+from hepdeck_server.api.errors import NotFoundError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.agents.messages import TierReceipt, TierReport
+from hepdeck_server.facility.base_handler import parse_id
 from hepdeck_server.facility.caches import history
 from hepdeck_server.facility.caches.messages import TierState
 from hepdeck_server.facility.database import Connection
-from hepdeck_server.facility.handler import id_in
-from hepdeck_server.facility.state import Facility
+from hepdeck_server.facility.state import FacilityState
 
 
-def note(db: Connection, agent: str, report: TierReport) -> TierReceipt:
+def record_report(db: Connection, agent: str, report: TierReport) -> TierReceipt:
     row = db.execute(
         """INSERT INTO tiers (cache, kind, agent, location, abilities, problem, remark)
         VALUES (:cache, :kind, :agent, :location, :abilities, :problem, :remark)
@@ -32,13 +32,13 @@ def note(db: Connection, agent: str, report: TierReport) -> TierReceipt:
     return TierReceipt(id=row["id"], indexed=row["indexed"])
 
 
-def of_agent(db: Connection, agent: str, tier: str) -> int:
-    if not db.execute("SELECT 1 FROM tiers WHERE id = ? AND agent = ?", (id_in(tier, "tier"), agent)).fetchone():
+def agent_tier_id(db: Connection, agent: str, tier: str) -> int:
+    if not db.execute("SELECT 1 FROM tiers WHERE id = ? AND agent = ?", (parse_id(tier, "tier"), agent)).fetchone():
         raise NotFoundError("This agent has reported no such tier.")
     return int(tier)
 
 
-def states(db: Connection, facility: Facility) -> list[TierState]:
+def states(db: Connection, facility: FacilityState) -> list[TierState]:
     silent = "Its agent is silent."
     return [
         TierState.model_validate(

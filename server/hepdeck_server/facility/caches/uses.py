@@ -1,4 +1,4 @@
-"""Who uses what, from the files in the reports of runs."""
+"""Counts which users read which files, from the reports of runs."""
 
 from collections.abc import Iterable
 

@@ -1,4 +1,4 @@
-"""The HTTP verbs."""
+"""The routes for the reports of clusters and runs."""
 
 from http import HTTPStatus
 
@@ -11,8 +11,8 @@ from hepdeck_model.facility.clusters import (
     ReportedRunQuery,
     StopRequest,
 )
+from hepdeck_server.facility.base_handler import Handler, operation, parse_id
 from hepdeck_server.facility.clusters import store
-from hepdeck_server.facility.handler import Handler, id_in, operation
 from hepdeck_server.facility.messages import Caller
 
 
@@ -24,7 +24,7 @@ class ReportsHandler(Handler):
     @operation("reporter", max_body=5_000_000)
     async def post(self, body: Report) -> Receipt:
         """Report a cluster of the caller's own, and perhaps a run that has ended on it."""
-        return await self.database.write(store.note, self.caller, body, self.facility.settings)
+        return await self.database.write(store.record_report, self.caller, body, self.facility.settings)
 
 
 class ClustersHandler(Handler):
@@ -37,8 +37,8 @@ class ClustersHandler(Handler):
 class StopHandler(Handler):
     @operation("admin", HTTPStatus.NO_CONTENT)
     async def post(self, cluster: str, body: StopRequest) -> None:
-        """Ask a cluster to stop. It hears of that at its next report, and tells its owner who asked and why."""
-        await self.database.write(store.ask_to_stop, self.caller.name, id_in(cluster, "cluster"), body.reason)
+        """Ask a cluster to stop. It learns of that at its next report, and tells its owner who asked and why."""
+        await self.database.write(store.ask_to_stop, self.caller.name, parse_id(cluster, "cluster"), body.reason)
 
 
 class RunsHandler(Handler):

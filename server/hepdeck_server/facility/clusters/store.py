@@ -1,4 +1,4 @@
-"""The latest report of each cluster, and its runs. An `owner` of None stands for all."""
+"""The latest report of each cluster, and its runs. An `owner` of None means all users."""
 
 import sqlite3
 import time
@@ -18,16 +18,16 @@ from hepdeck_model.facility.clusters import (
     StopOrder,
 )
 from hepdeck_model.facility.settings import FacilitySettings
-from hepdeck_server.api.refusals import ForbiddenError, NotFoundError
+from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility import audit, tokens
 from hepdeck_server.facility.caches import uses
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.messages import Caller
 
-_OWN = "coalesce(:owner, owner) = owner"
+_OWNER_MATCHES = "coalesce(:owner, owner) = owner"
 
 
-def note(db: Connection, caller: Caller, report: Report, settings: FacilitySettings) -> Receipt:
+def record_report(db: Connection, caller: Caller, report: Report, settings: FacilitySettings) -> Receipt:
     if caller.tag not in (None, report.tag):
         raise ForbiddenError("This token is another cluster's.")
     values = {"owner": caller.name, "tag": report.tag, "sequence": report.sequence, "seen": time.time() - report.age}
@@ -49,9 +49,11 @@ def note(db: Connection, caller: Caller, report: Report, settings: FacilitySetti
 
 def page(db: Connection, owner: str | None, query: ClusterQuery, settings: FacilitySettings) -> ReportedClusterPage:
     names = "lower(owner || ' ' || (state ->> 'name') || ' ' || (state ->> 'backend'))"
-    found = f"FROM clusters WHERE ended <= :ended AND {_OWN} AND (:search = '' OR instr({names}, lower(:search)))"
-    heard_since = time.time() - 3 * settings.report_seconds - 10
-    values = dict(query) | {"owner": owner, "since": heard_since}
+    found = (
+        f"FROM clusters WHERE ended <= :ended AND {_OWNER_MATCHES} AND (:search = '' OR instr({names}, lower(:search)))"
+    )
+    silent_before = time.time() - 3 * settings.report_seconds - 10
+    values = dict(query) | {"owner": owner, "since": silent_before}
     rows = db.execute(f"SELECT * {found} ORDER BY ended, id DESC LIMIT :limit OFFSET :offset", values).fetchall()
     sums = db.execute(
         f"""SELECT total(state ->> 'cores') AS cores, total(state ->> 'queued') AS queued,
@@ -60,7 +62,7 @@ def page(db: Connection, owner: str | None, query: ClusterQuery, settings: Facil
         values,
     ).fetchone()
     total = db.execute(f"SELECT count(*) {found}", values).fetchone()[0]
-    clusters = [_cluster(row, heard_since) for row in rows]
+    clusters = [_cluster(row, silent_before) for row in rows]
     return ReportedClusterPage(clusters=clusters, total=total, **{name: int(sums[name]) for name in dict(sums)})
 
 
@@ -76,7 +78,10 @@ def ask_to_stop(db: Connection, actor: str, cluster: int, reason: str) -> None:
 
 
 def runs(db: Connection, owner: str | None, query: ReportedRunQuery) -> ReportedRunPage:
-    found = f"FROM runs JOIN clusters ON clusters.id = cluster WHERE {_OWN} AND coalesce(:cluster, cluster) = cluster"
+    found = (
+        f"FROM runs JOIN clusters ON clusters.id = cluster WHERE {_OWNER_MATCHES}"
+        " AND coalesce(:cluster, cluster) = cluster"
+    )
     values = dict(query) | {"owner": owner}
     rows = db.execute(
         f"""SELECT owner, state ->> 'name' AS name, state ->> 'cache' AS cache, figures {found}
@@ -84,15 +89,21 @@ def runs(db: Connection, owner: str | None, query: ReportedRunQuery) -> Reported
         values,
     )
     listed = [
-        ReportedRun(owner=whose, cluster=name, cache=cache, run=RunFigures.model_validate_json(figures))
-        for whose, name, cache, figures in rows
+        ReportedRun(owner=run_owner, cluster=name, cache=cache, run=RunFigures.model_validate_json(figures))
+        for run_owner, name, cache, figures in rows
     ]
     return ReportedRunPage(runs=listed, total=db.execute(f"SELECT count(*) {found}", values).fetchone()[0])
 
 
-def _cluster(row: sqlite3.Row, heard_since: float) -> ReportedCluster:
+def _cluster(row: sqlite3.Row, silent_before: float) -> ReportedCluster:
     state = (
-        "ended" if row["ended"] else "silent" if row["seen"] < heard_since else "stopping" if row["stop"] else "running"
+        "ended"
+        if row["ended"]
+        else "silent"
+        if row["seen"] < silent_before
+        else "stopping"
+        if row["stop"]
+        else "running"
     )
     cluster = ClusterState.model_validate_json(row["state"])
     return ReportedCluster.model_validate(dict(row) | {"state": state, "cluster": cluster, "stop": _stop(row)})

@@ -14,7 +14,7 @@ from hepdeck_model.facility.datasets import (
     RegisteredDefinition,
 )
 from hepdeck_model.shape import suggestion
-from hepdeck_server.api.refusals import ForbiddenError, NotFoundError
+from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.caches.addresses import address
 from hepdeck_server.facility.database import Connection
@@ -34,15 +34,15 @@ def may_change(caller: Caller, row: sqlite3.Row) -> bool:
     return caller.is_admin or row["owner"] == caller.name
 
 
-def listed(db: Connection, name: str) -> list[tuple[str, str, str | None]]:
-    """The URL, address and tree of each file."""
+def files_of(db: Connection, name: str) -> list[tuple[str, str, str | None]]:
+    """Return the URL, address and tree of each file of a dataset."""
     files = "SELECT url, address, tree FROM dataset_files WHERE dataset = ? ORDER BY position"
     return list(map(tuple, db.execute(files, (_by_name(db, name)["id"],))))
 
 
 def definition(db: Connection, name: str) -> RegisteredDefinition:
     row = _by_name(db, name)
-    urls, _, trees = zip(*listed(db, name), strict=True)
+    urls, _, trees = zip(*files_of(db, name), strict=True)
     return RegisteredDefinition(
         id=row["id"],
         name=name,

@@ -1,1 +1,1 @@
-"""Work on caches. A job is drafted, looked at and started, and agents carry out its steps."""
+"""Jobs on caches, such as evictions. A job is drafted, previewed and started, and agents carry out its steps."""

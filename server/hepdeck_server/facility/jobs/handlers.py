@@ -1,11 +1,11 @@
-"""The HTTP verbs."""
+"""The routes for jobs and pin quotas."""
 
 import asyncio
 from http import HTTPStatus
 
 from hepdeck_model import configuration
-from hepdeck_server.facility.handler import Handler, id_in, operation
-from hepdeck_server.facility.jobs import drafting, pins, progress, store
+from hepdeck_server.facility.base_handler import Handler, operation, parse_id
+from hepdeck_server.facility.jobs import drafts, lifecycle, pins, store
 from hepdeck_server.facility.jobs.messages import Grant, Job, JobList, JobRequest, Quotas, StepPage, StepQuery
 from hepdeck_server.facility.messages import Paging
 
@@ -20,38 +20,38 @@ class JobsHandler(Handler):
     async def post(self, body: JobRequest) -> Job:
         """Draft a job, to see what it would do. A user may only pin and unpin, and needs a quota to pin."""
         site = await asyncio.to_thread(configuration.load)
-        return await self.database.write(drafting.draft, self.facility, site, self.caller, body)
+        return await self.database.write(drafts.draft, self.facility, site, self.caller, body)
 
 
 class JobHandler(Handler):
     @operation("user")
     async def get(self, job: str) -> Job:
-        """Tell how far a job is."""
-        return await self.database.read(store.described, self.facility, self.caller, id_in(job, "job"))
+        """Give a job's state and progress."""
+        return await self.database.read(store.describe, self.facility, self.caller, parse_id(job, "job"))
 
 
 class StepsHandler(Handler):
     @operation("user")
     async def get(self, job: str, query: StepQuery) -> StepPage:
         """Give a page of a job's steps."""
-        return await self.database.read(store.steps, self.caller, id_in(job, "job"), query)
+        return await self.database.read(store.steps, self.caller, parse_id(job, "job"), query)
 
 
 class StartHandler(Handler):
     @operation("user")
     async def post(self, job: str) -> Job:
         """Start a draft."""
-        for agent in await self.database.write(progress.start, self.caller, id_in(job, "job")):
+        for agent in await self.database.write(lifecycle.start, self.caller, parse_id(job, "job")):
             self.facility.agents.wake(agent)
-        return await self.database.read(store.described, self.facility, self.caller, int(job))
+        return await self.database.read(store.describe, self.facility, self.caller, int(job))
 
 
 class CancelHandler(Handler):
     @operation("user")
     async def post(self, job: str) -> Job:
         """Cancel a job. What it has done stays done."""
-        await self.database.write(progress.cancel, self.caller, id_in(job, "job"))
-        return await self.database.read(store.described, self.facility, self.caller, int(job))
+        await self.database.write(lifecycle.cancel, self.caller, parse_id(job, "job"))
+        return await self.database.read(store.describe, self.facility, self.caller, int(job))
 
 
 class QuotasHandler(Handler):

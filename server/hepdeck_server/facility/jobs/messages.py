@@ -8,7 +8,7 @@ from hepdeck_model.clusters import Size
 from hepdeck_model.shape import Shape, UserInput
 from hepdeck_model.text.file_lists import MAX_FILES
 from hepdeck_model.text.sizes import parse_size
-from hepdeck_server.facility.caches.messages import JobKind
+from hepdeck_server.facility.agents.messages import JobKind
 from hepdeck_server.facility.messages import Paging
 
 type JobState = Literal["draft", "running", "done", "failed", "cancelled"]
@@ -26,12 +26,12 @@ _FIELDS = {
 
 
 class JobRequest(UserInput):
-    """What to do, and to which files: those that meet every condition."""
+    """Asks for a job on the files that meet every given condition."""
 
     kind: JobKind
     cache: str = Field(max_length=63)
     tier: int | None = Field(None, ge=0, lt=2**63)
-    """By default, all of the cache's that can do it."""
+    """By default, every tier of the cache that supports this kind of job."""
     files: list[Annotated[int, Field(ge=0, lt=2**63)]] | None = Field(None, min_length=1, max_length=MAX_FILES)
     """Rows of the list of files, by their `id`. Each is one copy, in one tier."""
     urls: list[Annotated[str, Field(min_length=1, max_length=8192)]] | None = Field(
@@ -40,7 +40,7 @@ class JobRequest(UserInput):
     dataset: str | None = Field(None, min_length=1, max_length=255)
     """In place of `urls`: a name in the register."""
     search: str | None = Field(None, min_length=1, max_length=4096)
-    """As in the list of files. * means all."""
+    """A search, as in the list of files. * means all files."""
     unused_seconds: float | None = Field(None, ge=0, allow_inf_nan=False)
     orphans: bool = False
     pinned_too: bool = False
@@ -50,7 +50,7 @@ class JobRequest(UserInput):
     columns: list[Annotated[str, Field(min_length=1, max_length=1000)]] | None = Field(
         None, min_length=1, max_length=10_000
     )
-    """To warm: names, with or without wildcards."""
+    """The columns to warm: names, with or without wildcards."""
     tree: str | None = Field(None, min_length=1, max_length=1000)
     limit: Size | None = None
     """The high watermark, such as 2TB."""
@@ -74,20 +74,20 @@ class JobRequest(UserInput):
 
     @property
     def watermarks(self) -> tuple[int, int]:
-        """High and low, in bytes."""
+        """The high and the low watermark, in bytes."""
         limit = parse_size(self.limit or "")
         return limit, parse_size(self.low_watermark) if self.low_watermark else limit * 9 // 10
 
 
 class Job(Shape):
-    """Its steps are fixed when it is drafted: one for each file in each tier, or else one for each tier."""
+    """A job on a cache. Its steps are fixed when it is drafted: one for each file in each tier, or for each tier."""
 
     id: int
     kind: JobKind
     cache: str
     owner: str
     summary: str
-    """What it is about, in words."""
+    """The request, in words."""
     state: JobState
     """A draft changes nothing, and is dropped after an hour. A job has failed if any of its steps has."""
     created: float
@@ -96,12 +96,12 @@ class Job(Shape):
     steps_ended: int
     steps_failed: int
     bytes: int
-    """Foreseen: what would be freed or checked, or the whole size of what would be pinned. 0 for a warming."""
+    """The estimated bytes to free or check, or the whole size of the files to pin. 0 for a warming."""
     bytes_done: int
     remarks: list[str]
     """What the draft leaves out, and why."""
     waiting_for: str | None
-    """Why it does not move."""
+    """Why a running job makes no progress, if it waits for an unreachable tier."""
 
 
 class JobList(Shape):
@@ -112,23 +112,23 @@ class JobList(Shape):
 
 class StepQuery(Paging):
     failed: bool = False
-    """Only those that failed."""
+    """List only the steps that failed."""
 
 
 class Step(Shape):
     url: str
-    """Or the tier's location."""
+    """The file's URL, or the tier's location for a step on a whole tier."""
     kind: str
     agent: str | None
     state: Literal["waiting", "done", "skipped", "failed"]
     bytes: int
     note: str | None
-    """Why it failed or was skipped."""
+    """Why the step failed or was skipped."""
 
 
 class StepPage(Shape):
     steps: list[Step]
-    """In the order in which they are taken: the largest first, or as listed."""
+    """In the order of execution: the largest file first, or as the request listed them."""
     total: int
 
 
@@ -139,7 +139,7 @@ class Account(UserInput):
 
 class Grant(Account):
     size: Size | None
-    """Such as 500GB. null takes the quota away; the pins stay."""
+    """The quota, such as 500GB. null removes the quota, and leaves its pins."""
 
 
 class Quota(Shape):
@@ -147,7 +147,7 @@ class Quota(Shape):
     name: str
     bytes: int
     bytes_pinned: int
-    """Whole files, once for each tier, since a pinned file may fill up."""
+    """Counts each file's whole size, once for each tier, since the rest of a pinned file may be cached later."""
 
 
 class Quotas(Shape):

@@ -3,7 +3,7 @@
 import sqlite3
 
 from hepdeck_model.text.sizes import format_size, parse_size
-from hepdeck_server.api.refusals import ForbiddenError
+from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.jobs.messages import Grant, Quota, Quotas
@@ -28,7 +28,7 @@ def grant(db: Connection, actor: str, given: Grant) -> None:
 
 
 def account_for(db: Connection, caller: Caller, group: str | None) -> Quota | None:
-    """The quota that pays for the caller's pins. An admin needs none."""
+    """Return the quota that pays for the caller's pins. An admin needs none."""
     if caller.is_admin and not group:
         return None
     wanted = ("group", group) if group else ("user", caller.name)
@@ -40,7 +40,7 @@ def account_for(db: Connection, caller: Caller, group: str | None) -> Quota | No
 
 
 def charge(db: Connection, caller: Caller, job: int, group: str | None) -> None:
-    """As a job starts, so that two at once cannot pass a quota together."""
+    """Charge a job's pins to a quota. This is done as the job starts, so that two jobs cannot exceed it together."""
     before = account_for(db, caller, group)
     db.execute(
         "INSERT OR IGNORE INTO pins SELECT tier, url, ?, job, ?, ?, bytes FROM steps WHERE job = ?",
@@ -58,7 +58,7 @@ def charge(db: Connection, caller: Caller, job: int, group: str | None) -> None:
 
 
 def shared_steps(db: Connection, job: sqlite3.Row) -> list[int]:
-    """The steps of a user's unpinning whose files someone else has pinned too."""
+    """Return the steps of a user's unpin job whose files someone else has pinned too."""
     rows = db.execute(
         """SELECT id FROM steps WHERE job = :id AND NOT :by_admin AND EXISTS
         (SELECT 1 FROM pins WHERE pins.tier = steps.tier AND pins.url = steps.url AND owner != :owner)""",
@@ -67,8 +67,8 @@ def shared_steps(db: Connection, job: sqlite3.Row) -> list[int]:
     return [row[0] for row in rows]
 
 
-def settle(db: Connection, job: sqlite3.Row, step: sqlite3.Row, state: str) -> None:
-    """Follow what has become of a step."""
+def update_after_step(db: Connection, job: sqlite3.Row, step: sqlite3.Row, state: str) -> None:
+    """Remove the record of a pin when its pin step did not succeed, or when its file was unpinned or evicted."""
     values = dict(job) | {"tier": step["tier"], "url": step["url"]}
     pin = "DELETE FROM pins WHERE tier = :tier AND url = :url"
     if job["kind"] == "pin" and state != "done":

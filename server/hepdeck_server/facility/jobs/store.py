@@ -3,12 +3,12 @@
 import json
 import sqlite3
 
-from hepdeck_server.api.refusals import NotFoundError
+from hepdeck_server.api.errors import NotFoundError
 from hepdeck_server.facility.caches import tiers
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.jobs.messages import Job, JobList, Step, StepPage, StepQuery
 from hepdeck_server.facility.messages import Caller, Paging
-from hepdeck_server.facility.state import Facility
+from hepdeck_server.facility.state import FacilityState
 
 
 def row_for(db: Connection, caller: Caller, job: int) -> sqlite3.Row:
@@ -18,11 +18,11 @@ def row_for(db: Connection, caller: Caller, job: int) -> sqlite3.Row:
     return row
 
 
-def described(db: Connection, facility: Facility, caller: Caller, job: int) -> Job:
+def describe(db: Connection, facility: FacilityState, caller: Caller, job: int) -> Job:
     return _job(db, facility, row_for(db, caller, job))
 
 
-def page(db: Connection, facility: Facility, caller: Caller, query: Paging) -> JobList:
+def page(db: Connection, facility: FacilityState, caller: Caller, query: Paging) -> JobList:
     source = "FROM jobs WHERE started AND (:is_admin OR owner = :name)"
     values = dict(query) | {"is_admin": caller.is_admin, "name": caller.name}
     rows = db.execute(f"SELECT * {source} ORDER BY started DESC LIMIT :limit OFFSET :offset", values).fetchall()
@@ -40,7 +40,7 @@ def steps(db: Connection, caller: Caller, job: int, query: StepQuery) -> StepPag
     return StepPage(steps=[Step(**row) for row in rows], total=total)
 
 
-def _job(db: Connection, facility: Facility, row: sqlite3.Row) -> Job:
+def _job(db: Connection, facility: FacilityState, row: sqlite3.Row) -> Job:
     why = None
     for tier in tiers.states(db, facility) if row["state"] == "running" else ():
         waiting = "SELECT 1 FROM steps WHERE job = ? AND tier = ? AND state = 'waiting'"

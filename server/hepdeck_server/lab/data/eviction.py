@@ -15,14 +15,14 @@ from hepdeck_cache.tier import Tier
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import CacheError
-from hepdeck_server.lab.data import contents
+from hepdeck_server.lab.data import cache_access
 from hepdeck_server.lab.data.messages import CachedCopy, CacheSource, Evicted, EvictRequest
 
 _PREVIEWED = 100
 
 
 class _OneNodeExecutor(ClusterExecutor):
-    """Reaches only the cache of `node`."""
+    """An executor that reaches only the cache of `node`."""
 
     node: str | None = None
 
@@ -33,26 +33,26 @@ class _OneNodeExecutor(ClusterExecutor):
 
 
 def evict(request: EvictRequest) -> Evicted:
-    """Without `request.confirm`, only tell what would go."""
+    """Evict the requested files. Without `request.confirm`, only report what would be evicted."""
     remarks: list[str] = []
     matched = _matching(request, remarks)
     names = sorted((file.kind, file.node or "", file.key, file.url) for file in matched if not file.pinned)
     digest = hashlib.sha256(repr(names).encode()).hexdigest()
     if request.confirm not in (None, digest):
         raise CacheError("The cache has changed since the preview, so nothing was evicted. Try again.")
-    going = [file for file in matched if not file.pinned]
+    evicted = [file for file in matched if not file.pinned]
     if request.confirm and request.urls:
-        # By URL, which also reaches an XCache that cannot list its files.
-        with contents.opened(request) as cache:
-            going = cache.evict(request.urls)
+        # Evict by URL, which also reaches an XCache that cannot list its files.
+        with cache_access.open_cache(request) as cache:
+            evicted = cache.evict(request.urls)
     elif request.confirm:
-        going = [file for file in _on_copies(request, going, remove=True) if not file.pinned]
+        evicted = [file for file in _on_copies(request, evicted, remove=True) if not file.pinned]
     if pinned := sum(file.pinned for file in matched):
         remarks.append(f"{pinned:,} pinned {'file stays' if pinned == 1 else 'files stay'}.")
     return Evicted(
-        files=len(going),
-        bytes=sum(file.bytes_cached for file in going),
-        largest=heapq.nlargest(_PREVIEWED, going, key=lambda file: file.bytes_cached),
+        files=len(evicted),
+        bytes=sum(file.bytes_cached for file in evicted),
+        largest=heapq.nlargest(_PREVIEWED, evicted, key=lambda file: file.bytes_cached),
         digest=digest,
         remarks=list(dict.fromkeys(remarks)),
     )
@@ -61,7 +61,7 @@ def evict(request: EvictRequest) -> Evicted:
 def _matching(request: EvictRequest, remarks: list[str]) -> list[CachedFile]:
     if request.copies:
         return _on_copies(request, request.copies, remove=False)
-    with contents.opened(request, remarks) as cache:
+    with cache_access.open_cache(request, remarks) as cache:
         if request.urls:
             return cache.evict(request.urls, pinned_too=True, dry_run=True)
         return list(cache.files(request.search or ""))
@@ -83,7 +83,7 @@ def _on_copies(source: CacheSource, copies: Iterable[CachedCopy | CachedFile], *
 
 
 def _on_tier(tier: Tier, names: Sequence[tuple[str, str]], remove: bool) -> Iterator[CachedFile]:
-    """Runs where the tier is. `names` has the URL and the key of each copy."""
+    """Yield, and with `remove` evict, the copies whose URL and key are in `names`. Runs where the tier is."""
     keys = {key for _, key in names}
     by_key = {file.key: file for url, key in names if (file := tier.file(url)) and file.key == key}
     if len(by_key) < len(keys):

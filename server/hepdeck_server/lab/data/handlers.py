@@ -1,4 +1,7 @@
-"""The HTTP verbs. A URL may hold a token, and Jupyter logs queries, so URLs travel in the bodies of POSTs."""
+"""The routes for pasted lists, plots, warmings and caches.
+
+A URL may hold a token, and Jupyter logs queries, so URLs travel in the bodies of POSTs.
+"""
 
 import asyncio
 import uuid
@@ -8,11 +11,13 @@ from pathlib import Path
 from hepdeck_backends.client import clusters
 from hepdeck_model.contents import FilePage
 from hepdeck_model.histograms import Quantity
-from hepdeck_server.lab.data import contents, eviction, pasted
-from hepdeck_server.lab.data.errands import Errands
-from hepdeck_server.lab.data.listings import Listings
+from hepdeck_server.lab.base_handler import Handler, operation
+from hepdeck_server.lab.data import cache_access, eviction, pasted_list
+from hepdeck_server.lab.data.background_operations import BackgroundOperations
+from hepdeck_server.lab.data.listings import RecentListings
 from hepdeck_server.lab.data.messages import (
     BackgroundOperation,
+    BackgroundRequest,
     CacheChoices,
     CacheSource,
     ColumnsRequest,
@@ -22,7 +27,6 @@ from hepdeck_server.lab.data.messages import (
     EvictRequest,
     FileColumns,
     ListingQuery,
-    Order,
     PinRequest,
     PlotRequest,
     Remarks,
@@ -30,27 +34,28 @@ from hepdeck_server.lab.data.messages import (
     WarmPreview,
     WarmRequest,
 )
-from hepdeck_server.lab.operation import Handler, operation
 
 
 class _DataHandler(Handler):
     def initialize(self) -> None:
-        self.errands: Errands = self.settings.setdefault("hepdeck_errands", Errands())
-        self.listings: Listings = self.settings.setdefault("hepdeck_listings", Listings())
+        self.background: BackgroundOperations = self.settings.setdefault("hepdeck_background", BackgroundOperations())
+        self.listings: RecentListings = self.settings.setdefault("hepdeck_listings", RecentListings())
         self.root = Path(self.settings["server_root_dir"]).expanduser()
 
     async def begin(self, request: PlotRequest | WarmRequest, work: Quantity | list[str]) -> BackgroundOperation:
         await clusters.status(request.cluster)
-        patterns = (await asyncio.to_thread(pasted.read, request.text, self.root)).patterns
-        order = Order(id=uuid.uuid4().hex, cluster=request.cluster, patterns=patterns, tree=request.tree, work=work)
-        return self.errands.begin(order)
+        patterns = (await asyncio.to_thread(pasted_list.read, request.text, self.root)).patterns
+        background_request = BackgroundRequest(
+            id=uuid.uuid4().hex, cluster=request.cluster, patterns=patterns, tree=request.tree, work=work
+        )
+        return self.background.begin(background_request)
 
 
 class DatasetHandler(_DataHandler):
     @operation()
     async def post(self, body: DatasetRequest) -> Dataset:
         """Tell the files that a pasted list means, and the trees and columns of one of them. Changes nothing."""
-        return await asyncio.to_thread(contents.dataset, body, self.root)
+        return await asyncio.to_thread(cache_access.dataset, body, self.root)
 
 
 class PlotsHandler(_DataHandler):
@@ -71,33 +76,33 @@ class WarmPreviewHandler(_DataHandler):
     @operation()
     async def post(self, body: WarmRequest) -> WarmPreview:
         """Tell how much a warming would read. Changes nothing."""
-        return await asyncio.to_thread(contents.warm_preview, body, self.root)
+        return await asyncio.to_thread(cache_access.warm_preview, body, self.root)
 
 
-class ErrandHandler(_DataHandler):
+class BackgroundOperationHandler(_DataHandler):
     @operation()
     async def get(self, errand: str) -> BackgroundOperation:
-        """Tell how far a plot or a warming is."""
-        return self.errands.get(errand)
+        """Give the state and progress of a plot or a warming."""
+        return self.background.get(errand)
 
     @operation(HTTPStatus.NO_CONTENT)
     async def delete(self, errand: str) -> None:
         """Cancel a plot or a warming. One that has ended is left as it is."""
-        self.errands.cancel(errand)
+        self.background.cancel(errand)
 
 
 class CachesHandler(_DataHandler):
     @operation()
     async def get(self) -> CacheChoices:
         """List the user's private cache, and those that the site has named."""
-        return await asyncio.to_thread(contents.choices)
+        return await asyncio.to_thread(cache_access.choices)
 
 
 class UsageHandler(_DataHandler):
     @operation()
     async def get(self, query: CacheSource) -> Usage:
         """Tell how full each tier of a cache is, on each node."""
-        return await asyncio.to_thread(contents.usage, query)
+        return await asyncio.to_thread(cache_access.usage, query)
 
 
 class FilesHandler(_DataHandler):
@@ -111,14 +116,14 @@ class ColumnsHandler(_DataHandler):
     @operation()
     async def post(self, body: ColumnsRequest) -> FileColumns:
         """Tell which columns and entries of one file are cached. Changes nothing."""
-        return await asyncio.to_thread(contents.columns, body, body.url, body.tree)
+        return await asyncio.to_thread(cache_access.columns, body, body.url, body.tree)
 
 
 class PinHandler(_DataHandler):
     @operation()
     async def post(self, body: PinRequest) -> Remarks:
         """Spare files from automatic eviction, or stop sparing them."""
-        return await asyncio.to_thread(contents.pin, body)
+        return await asyncio.to_thread(cache_access.pin, body)
 
 
 class EvictHandler(_DataHandler):
@@ -133,7 +138,7 @@ ROUTES = {
     "/plots": PlotsHandler,
     "/warmings": WarmingsHandler,
     "/warmings/preview": WarmPreviewHandler,
-    "/errands/{errand}": ErrandHandler,
+    "/errands/{errand}": BackgroundOperationHandler,
     "/caches": CachesHandler,
     "/caches/usage": UsageHandler,
     "/caches/files": FilesHandler,

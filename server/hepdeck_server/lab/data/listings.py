@@ -1,4 +1,4 @@
-"""Keeps the last reading of a cache's files for a while, so that scrolling and searching do not read it again."""
+"""Keeps recent listings of a cache's files, so that scrolling and searching do not read the cache again."""
 
 import asyncio
 import sys
@@ -6,14 +6,14 @@ from collections.abc import Callable, Hashable
 
 from hepdeck_cache import maintenance
 from hepdeck_model.contents import CachedFile, FilePage, FileQuery
-from hepdeck_server.lab.data import contents
+from hepdeck_server.lab.data import cache_access
 from hepdeck_server.lab.data.messages import ListingQuery
 
 _KEEP_SECONDS = 300
 _KEPT = 2
 
 
-class _Recent:
+class _RecentResults:
     def __init__(self) -> None:
         self._made: dict[Hashable, asyncio.Task[list[CachedFile]]] = {}
 
@@ -32,16 +32,16 @@ class _Recent:
         self._made.pop(key, None)
 
 
-class Listings:
+class RecentListings:
     def __init__(self) -> None:
-        self._read = _Recent()
-        self._sorted = _Recent()
+        self._read = _RecentResults()
+        self._sorted = _RecentResults()
 
     async def page(self, query: ListingQuery) -> FilePage:
-        reading = (query.cluster, query.cache, query.reuse, query.listing or object())
-        files = await self._read.get(reading, lambda: contents.files(query))
+        listing_key = (query.cluster, query.cache, query.reuse, query.listing or object())
+        files = await self._read.get(listing_key, lambda: cache_access.files(query))
         everything = FileQuery.model_construct(
             search=query.search, sort=query.sort, descending=query.descending, limit=sys.maxsize
         )
-        found = await self._sorted.get((reading, everything), lambda: maintenance.page(files, everything).files)
+        found = await self._sorted.get((listing_key, everything), lambda: maintenance.page(files, everything).files)
         return FilePage(files=found[query.offset : query.offset + query.limit], total=len(found))

@@ -12,12 +12,12 @@ from hepdeck_model.text.file_lists import MAX_FILES
 
 
 class CacheSource(UserInput):
-    """Which cache is meant. With neither field, the user's private one."""
+    """Selects a cache. With neither `cluster` nor `cache`, it is the user's private one."""
 
     cluster: str | None = None
-    """That of this cluster, on all its nodes."""
+    """Use this cluster's cache, on all its nodes."""
     cache: str | None = None
-    """As `cache=` would name it."""
+    """A cache, named as in the option `cache=`."""
     reuse: bool = False
     """The user's stored results and skims, in place of the cache."""
 
@@ -32,7 +32,7 @@ class CacheChoice(Shape):
     name: str | None
     """null for the private cache."""
     location: str
-    """As a cluster that uses it shows it."""
+    """The cache's location, as it appears in the status of a cluster that uses it."""
 
 
 class CacheChoices(Shape):
@@ -50,7 +50,7 @@ class Usage(Remarks):
 
 class ListingQuery(CacheSource, FileQuery):
     listing: str = Field("", max_length=100)
-    """Requests with the same name here are answered from one reading of the cache. Without one, each reads anew."""
+    """Requests with the same name here are answered from one listing. Without a name, each lists the cache anew."""
 
 
 class ColumnsRequest(CacheSource):
@@ -61,7 +61,7 @@ class ColumnsRequest(CacheSource):
 class FileColumns(Shape):
     trees: list[str]
     map: ColumnMap
-    """Of the tree that was asked for; else of Events, or of the first."""
+    """The map of the requested tree; by default of Events, or else of the first tree."""
     unknown: str | None
     """Why the cache cannot tell what it has of the file. The map then shows nothing as cached."""
 
@@ -97,7 +97,7 @@ class EvictRequest(CacheSource):
 
 
 class Evicted(Remarks):
-    """What goes, or has gone."""
+    """The files that an eviction would remove, or has removed."""
 
     files: int
     bytes: int
@@ -115,16 +115,16 @@ class DatasetRequest(CacheSource):
 
 class Dataset(Shape):
     files: list[str]
-    """Without queries and passwords."""
+    """The files' URLs, without queries and passwords."""
     repeats: int
-    """Entries of the list that were left out, since they were there already."""
+    """How many entries of the list were left out as duplicates."""
     text: str
     """The list in a form that may be saved: without queries and passwords."""
     is_redacted: bool
     """Whether `text` leaves anything out."""
     files_cached: int | None
     bytes_cached: int | None
-    """With the one before, of all the files. null if the cache cannot tell."""
+    """This and `files_cached` count all files of the list. Both are null if the cache cannot tell."""
     columns: FileColumns
 
 
@@ -147,11 +147,11 @@ class WarmPreview(Shape):
     files: int
     bytes: int
     bytes_cached: int | None
-    """With the one before, of the columns in the first file. null if the cache cannot tell."""
+    """This and `bytes` count the chosen columns of the first file only. null if the cache cannot tell."""
 
 
 class BackgroundOperation(Shape):
-    """A plot or a warming, which a child process of the server carries out."""
+    """A plot or a warming, which a background process of the server carries out."""
 
     id: str
     state: Literal["running", "done", "failed", "cancelled"] = "running"
@@ -165,13 +165,13 @@ class BackgroundOperation(Shape):
     remarks: list[str] = Field(default_factory=list)
     error: str | None = None
     suggested_filter: str | None = None
-    """Of a plot that read past the end of a collection: its filter, with a condition that avoids that."""
+    """For a plot that read past the end of a collection: the plot's filter, with a condition that prevents that."""
     details: str | None = None
     """What the compiler or a dying process printed."""
 
 
-class Order(Shape):
-    """What the child process is told to do."""
+class BackgroundRequest(Shape):
+    """Asks the background process for one plot or warming."""
 
     id: str
     cluster: str

@@ -2,13 +2,13 @@
 
 from hepdeck_model.histograms import Derivation, Histogram
 from hepdeck_model.text.urls import redact
-from hepdeck_server.lab.data.pasted import QUERIES_LEFT_OUT
+from hepdeck_server.lab.data.pasted_list import QUERIES_LEFT_OUT
 
 
 def notebook_code(
     cluster: str, patterns: list[str], tree: str, title: str, derivation: Derivation, bins: Histogram
 ) -> str:
-    """Notebooks are shared, so the code holds nothing that may be a credential."""
+    """Return the code of one cell. Notebooks are shared, so it holds nothing that may be a credential."""
     shown = [redact(pattern) for pattern in patterns]
     calls, column = derivation.calls, derivation.column
     lines = [

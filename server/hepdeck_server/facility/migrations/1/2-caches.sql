@@ -3,11 +3,11 @@ CREATE TABLE tiers (
   id INTEGER PRIMARY KEY AUTOINCREMENT,
   cache TEXT NOT NULL,
   kind TEXT NOT NULL,
-  agent TEXT NOT NULL, -- empty for the app's own
+  agent TEXT NOT NULL, -- empty for the app's own agent
   location TEXT NOT NULL,
   abilities TEXT NOT NULL DEFAULT '[]', -- a JSON list of kinds of job
   usage TEXT, -- the last TierUsage, as JSON
-  indexed INTEGER NOT NULL DEFAULT 0, -- its rows in `files`
+  indexed INTEGER NOT NULL DEFAULT 0, -- how many rows the tier has in `files`
   problem TEXT,
   remark TEXT,
   last_seen REAL,
@@ -36,7 +36,7 @@ CREATE INDEX files_by_last_use ON files (last_use, tier);
 CREATE INDEX pinned_files ON files (tier) WHERE pinned;
 CREATE INDEX orphan_files ON files (tier) WHERE orphan;
 
--- Narrows a search down to the rows that hold all its runs of three letters.
+-- Narrows a search down to the rows that contain all its trigrams.
 CREATE VIRTUAL TABLE file_names USING fts5 (url, content = files, content_rowid = id, tokenize = trigram, detail = none);
 CREATE TRIGGER file_added AFTER INSERT ON files BEGIN
   INSERT INTO file_names (rowid, url) VALUES (new.id, new.url);
@@ -45,7 +45,7 @@ CREATE TRIGGER file_removed AFTER DELETE ON files BEGIN
   INSERT INTO file_names (file_names, rowid, url) VALUES ('delete', old.id, old.url);
 END;
 
--- Traffic is that since the sample before. Each is kept twice: by itself, and summed into its hour.
+-- A sample holds the traffic since the previous one. It is stored twice: by itself, and summed into its hour.
 CREATE TABLE samples (
   hourly INTEGER NOT NULL,
   tier INTEGER NOT NULL REFERENCES tiers ON DELETE CASCADE,

@@ -42,7 +42,7 @@ CREATE TABLE quotas (
   PRIMARY KEY (kind, name)
 ) STRICT, WITHOUT ROWID;
 
--- A cache knows only whether a file is pinned. This says by whom, and whose quota pays.
+-- A cache knows only whether a file is pinned. This table says by whom, and whose quota pays.
 CREATE TABLE pins (
   tier INTEGER NOT NULL REFERENCES tiers ON DELETE CASCADE,
   url TEXT NOT NULL,

@@ -7,7 +7,7 @@ CREATE TABLE clusters (
   state TEXT NOT NULL, -- a ClusterState as JSON
   ended INTEGER NOT NULL,
   stop TEXT, -- a StopOrder as JSON
-  key TEXT UNIQUE, -- the digest of its token
+  key TEXT UNIQUE, -- the digest of the cluster's token
   UNIQUE (owner, tag)
 ) STRICT;
 CREATE INDEX clusters_in_order ON clusters (ended, id DESC);

@@ -1,4 +1,4 @@
-"""Datasets, with what the caches hold of them."""
+"""Describes registered datasets and their files, with how much of them each cache holds."""
 
 import json
 import sqlite3
@@ -37,7 +37,7 @@ def files(db: Connection, dataset: int, query: DatasetFileQuery) -> DatasetFileP
         (dataset, query.offset, query.limit),
     ).fetchall()
     return DatasetFilePage(
-        files=[DatasetFile(**row, caches=_held(db, "?", row["address"])) for row in rows], total=total
+        files=[DatasetFile(**row, caches=_presence(db, "?", row["address"])) for row in rows], total=total
     )
 
 
@@ -49,11 +49,11 @@ def _summary(db: Connection, caller: Caller, row: sqlite3.Row) -> DatasetSummary
     return DatasetSummary.model_validate(
         dict(row)
         | {"trees": json.loads(row["trees"]), "metadata": json.loads(row["metadata"]), "files_cached": cached}
-        | {"editable": store.may_change(caller, row), "caches": _held(db, _OF_DATASET, row["id"]) if cached else []}
+        | {"editable": store.may_change(caller, row), "caches": _presence(db, _OF_DATASET, row["id"]) if cached else []}
     )
 
 
-def _held(db: Connection, addresses: str, value: object) -> list[Presence]:
+def _presence(db: Connection, addresses: str, value: object) -> list[Presence]:
     rows = db.execute(
         f"""SELECT cache, nullif(agent, '') AS node, count(*) AS files, total(bytes_cached) AS bytes_cached,
         iif(count(size) = count(*), total(size), NULL) AS size, sum(pinned) AS pinned, max(last_use) AS last_use

@@ -1,4 +1,4 @@
-"""What the views ask of files and caches. Everything here blocks, and is called in a thread."""
+"""Inspects and pins cached files for the views. Everything here blocks, and is called in a thread."""
 
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -11,7 +11,7 @@ from hepdeck_model import configuration
 from hepdeck_model.contents import CachedColumn, CachedFile, ColumnMap
 from hepdeck_model.errors import CacheError, ClusterError, InputError
 from hepdeck_model.text.urls import redact
-from hepdeck_server.lab.data import pasted
+from hepdeck_server.lab.data import pasted_list
 from hepdeck_server.lab.data.messages import (
     CacheChoice,
     CacheChoices,
@@ -28,7 +28,7 @@ from hepdeck_server.lab.data.messages import (
 
 
 @contextmanager
-def opened(source: CacheSource, remarks: list[str] | None = None) -> Iterator[Cache]:
+def open_cache(source: CacheSource, remarks: list[str] | None = None) -> Iterator[Cache]:
     say = (remarks if remarks is not None else []).append
     kind = "reuse" if source.reuse else None
     if source.cluster:
@@ -47,17 +47,17 @@ def choices() -> CacheChoices:
 
 def usage(source: CacheSource) -> Usage:
     remarks: list[str] = []
-    with opened(source, remarks) as cache:
+    with open_cache(source, remarks) as cache:
         return Usage(tiers=cache.usage(), remarks=remarks)
 
 
 def files(source: CacheSource) -> list[CachedFile]:
-    with opened(source) as cache:
+    with open_cache(source) as cache:
         return list(cache.files())
 
 
 def columns(source: CacheSource, url: str, tree: str | None) -> FileColumns:
-    # Only now, since uproot would slow the start of every Jupyter server.
+    # Imported late, since uproot would slow the start of every Jupyter server.
     from hepdeck_cache.columns import read_layout, tree_names
 
     trees = tree_names(url)
@@ -65,55 +65,55 @@ def columns(source: CacheSource, url: str, tree: str | None) -> FileColumns:
         raise InputError(f"{redact(url)} holds no TTree or RNTuple.")
     tree = tree or ("Events" if "Events" in trees else trees[0])
     try:
-        with opened(source) as cache:
+        with open_cache(source) as cache:
             return FileColumns(trees=trees, map=cache.columns(url, tree), unknown=None)
     except (CacheError, ClusterError) as error:
         layout = read_layout(url, tree)
-        bare = [
+        uncached = [
             CachedColumn(name=c.name, type=c.type, bytes=c.size, bytes_cached=0, entries=[]) for c in layout.columns
         ]
-        mapped = ColumnMap(url=redact(url), tree=tree, entries=layout.entries, columns=bare)
+        mapped = ColumnMap(url=redact(url), tree=tree, entries=layout.entries, columns=uncached)
         return FileColumns(trees=trees, map=mapped, unknown=str(error))
 
 
 def dataset(request: DatasetRequest, root: Path) -> Dataset:
-    listed = pasted.read(request.text, root)
+    listed = pasted_list.read(request.text, root)
     if request.file >= len(listed.files):
         raise InputError(f"The list has only {len(listed.files):,} files. Open it again.")
     found = columns(request, listed.files[request.file], request.tree)
-    held = None
-    with suppress(CacheError, ClusterError), opened(request) as cache:
-        held = [file for file in cache.evict(listed.files, pinned_too=True, dry_run=True) if file.bytes_cached]
-    # Of a file that several tiers or nodes have, the fullest copy.
-    fullest = {file.url: file.bytes_cached for file in sorted(held or (), key=lambda file: file.bytes_cached)}
+    cached_files = None
+    with suppress(CacheError, ClusterError), open_cache(request) as cache:
+        cached_files = [file for file in cache.evict(listed.files, pinned_too=True, dry_run=True) if file.bytes_cached]
+    # Where several tiers or nodes have a file, count the fullest copy.
+    fullest = {file.url: file.bytes_cached for file in sorted(cached_files or (), key=lambda file: file.bytes_cached)}
     return Dataset(
         files=[redact(url) for url in listed.files],
         repeats=listed.repeats,
         text=listed.safe_text(),
         is_redacted=listed.is_redacted,
-        files_cached=None if held is None else len(fullest),
-        bytes_cached=None if held is None else sum(fullest.values()),
+        files_cached=None if cached_files is None else len(fullest),
+        bytes_cached=None if cached_files is None else sum(fullest.values()),
         columns=found,
     )
 
 
 def pin(request: PinRequest) -> Remarks:
     remarks: list[str] = []
-    with opened(request, remarks) as cache:
+    with open_cache(request, remarks) as cache:
         if request.pinned:
-            cache.pin([pasted.literal(url) for url in request.urls])
+            cache.pin([pasted_list.escape_pattern(url) for url in request.urls])
         else:
             # Unpinning takes a URL with a * for a pattern.
-            cache.unpin([pasted.literal(url) if "*" in url else url for url in request.urls])
+            cache.unpin([pasted_list.escape_pattern(url) if "*" in url else url for url in request.urls])
     return Remarks(remarks=remarks)
 
 
 def warm_preview(request: WarmRequest, root: Path) -> WarmPreview:
     from hepdeck_cache.columns import read_layout
 
-    found = pasted.read(request.text, root).files
-    with suppress(CacheError, ClusterError), opened(CacheSource(cluster=request.cluster)) as cache:
-        first = cache.coverage(pasted.literal(found[0]), request.columns, request.tree)
+    found = pasted_list.read(request.text, root).files
+    with suppress(CacheError, ClusterError), open_cache(CacheSource(cluster=request.cluster)) as cache:
+        first = cache.coverage(pasted_list.escape_pattern(found[0]), request.columns, request.tree)
         return WarmPreview(files=len(found), bytes=first.bytes, bytes_cached=first.bytes_cached)
     chosen = read_layout(found[0], request.tree).choose(request.columns)
     return WarmPreview(files=len(found), bytes=sum(column.size for column in chosen), bytes_cached=None)

@@ -5,7 +5,7 @@ import asyncio
 from hepdeck_backends.facility_client import client, register
 from hepdeck_model.facility.datasets import DatasetPage, DatasetQuery, NameQuery, RegisteredDefinition
 from hepdeck_model.shape import Shape
-from hepdeck_server.lab.operation import Handler, operation
+from hepdeck_server.lab.base_handler import Handler, operation
 
 
 class Register(Shape):

@@ -1,4 +1,7 @@
-"""The agent that the app starts for the caches that it reaches itself. A crash or a hung mount then spares the app."""
+"""Starts the app's own agent, for the caches that the app's host reaches.
+
+The agent is a separate process, so that a crash or a hung mount cannot stop the app.
+"""
 
 import asyncio
 import logging
@@ -11,8 +14,8 @@ from hepdeck_backends.facility_client.client import TOKEN_VARIABLE
 _log = logging.getLogger(__name__)
 
 
-async def keep_running(url: str, token: str) -> None:
-    """Until it is cancelled. The agent ends when its standard input does, however the app ends."""
+async def run_own_agent(url: str, token: str) -> None:
+    """Keep the agent running until cancelled. It exits when its standard input closes, however the app ends."""
     environment = without_secrets(keeping=(*STORAGE_KEYS, "BEARER_TOKEN"))
     while True:
         agent = await asyncio.create_subprocess_exec(

@@ -1,4 +1,4 @@
-"""A job from its start to its end. All of its state is in the database, so it goes on after a restart."""
+"""Starts, advances and cancels jobs. All of a job's state is in the database, so it resumes after a restart."""
 
 import json
 import sqlite3
@@ -6,20 +6,20 @@ import time
 
 from hepdeck_model.errors import CacheError
 from hepdeck_model.text.sizes import format_size
-from hepdeck_server.api.refusals import ForbiddenError
+from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility import audit
-from hepdeck_server.facility.agents.messages import Order, Outcome, Outcomes, Work
+from hepdeck_server.facility.agents.messages import AssignedStep, StepBatch, StepOutcome, StepOutcomes
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.jobs import pins, store
 from hepdeck_server.facility.jobs.messages import JobRequest
 from hepdeck_server.facility.messages import Caller
 
-_AT_ONCE = {"warm": 1, "verify": 10}
+_BATCH_SIZES = {"warm": 1, "verify": 10}
 _WAITING = "FROM steps WHERE job = ? AND tier = ? AND state = 'waiting'"
 
 
 def start(db: Connection, caller: Caller, job: int) -> list[str]:
-    """Gives the agents that now have work."""
+    """Start a draft, and return the agents that now have work."""
     row = store.row_for(db, caller, job)
     if (row["owner"], row["by_admin"]) != (caller.name, caller.is_admin):
         raise ForbiddenError("Only whoever drafted a job may start it.")
@@ -27,12 +27,12 @@ def start(db: Connection, caller: Caller, job: int) -> list[str]:
         raise CacheError(f"This job is no draft: it is {row['state']}.")
     if row["kind"] == "pin":
         pins.charge(db, caller, job, json.loads(row["request"])["group"])
-    # A tier may have been forgotten since, and its steps with it.
+    # Count the steps again: a tier may have been forgotten since the draft, and its steps with it.
     counted = "steps = (SELECT count(*) FROM steps WHERE job = jobs.id)"
     db.execute(f"UPDATE jobs SET state = 'running', started = ?, {counted} WHERE id = ?", (time.time(), job))
     _audit(db, caller.name, row["kind"], row, f"{row['summary']}; {row['steps']:,} steps, {format_size(row['bytes'])}")
     shared = pins.shared_steps(db, row) if row["kind"] == "unpin" else []
-    _end_steps(db, row, [Outcome(step=step, state="done", note="Others still pin it.") for step in shared])
+    _end_steps(db, row, [StepOutcome(step=step, state="done", note="Others still pin it.") for step in shared])
     agents = db.execute("SELECT DISTINCT agent FROM tiers WHERE id IN (SELECT tier FROM steps WHERE job = ?)", (job,))
     return [each[0] for each in agents]
 
@@ -42,48 +42,49 @@ def cancel(db: Connection, caller: Caller, job: int) -> None:
     if row["state"] not in ("draft", "running"):
         raise CacheError(f"This job has ended: it is {row['state']}.")
     db.execute("UPDATE jobs SET state = 'cancelled', ended = ? WHERE id = ?", (time.time(), job))
-    # Those that an agent has may be under way. They end when it says how, and a pin is paid for until then.
-    unbegun = "job = :id AND state = 'waiting' AND NOT handed_out"
+    # Steps that were handed out may be under way. They end when their agent reports, and stay charged until then.
+    not_begun = "job = :id AND state = 'waiting' AND NOT handed_out"
     db.execute(
-        f"DELETE FROM pins WHERE job = :id AND (tier, url) IN (SELECT tier, url FROM steps WHERE {unbegun})", dict(row)
+        f"DELETE FROM pins WHERE job = :id AND (tier, url) IN (SELECT tier, url FROM steps WHERE {not_begun})",
+        dict(row),
     )
-    db.execute(f"UPDATE steps SET state = 'skipped', note = 'The job was cancelled.' WHERE {unbegun}", dict(row))
+    db.execute(f"UPDATE steps SET state = 'skipped', note = 'The job was cancelled.' WHERE {not_begun}", dict(row))
     if row["state"] == "running":
         _audit(db, caller.name, "cancel job", row, f"after {row['steps_ended']:,} of {row['steps']:,} steps")
 
 
 def job_waiting_for(db: Connection, tier: int) -> sqlite3.Row | None:
-    """The one that was started first."""
+    """Return the earliest started job that has steps waiting for `tier`."""
     running = db.execute("SELECT * FROM jobs WHERE state = 'running' ORDER BY started").fetchall()
     return next((job for job in running if db.execute(f"SELECT 1 {_WAITING}", (job["id"], tier)).fetchone()), None)
 
 
-def hand_out(db: Connection, tier: int) -> Work | None:
+def hand_out(db: Connection, tier: int) -> StepBatch | None:
     if not (job := job_waiting_for(db, tier)):
         return None
-    limit = _AT_ONCE.get(job["kind"], 100)
+    limit = _BATCH_SIZES.get(job["kind"], 100)
     steps = db.execute(f"SELECT *, id AS step {_WAITING} ORDER BY id LIMIT ?", (job["id"], tier, limit)).fetchall()
     db.executemany("UPDATE steps SET handed_out = 1 WHERE id = ?", [(step["id"],) for step in steps])
     request = JobRequest.model_construct(**json.loads(job["request"]))
-    return Work(
+    return StepBatch(
         job=job["id"],
         kind=job["kind"],
-        orders=[Order(**step) for step in steps],
+        orders=[AssignedStep(**step) for step in steps],
         pinned_too=request.pinned_too,
         columns=request.columns or [],
         watermarks=request.watermarks if request.limit else None,
     )
 
 
-def note(db: Connection, tier: int, reported: Outcomes) -> bool:
-    """Whether the job goes on."""
+def record_outcomes(db: Connection, tier: int, reported: StepOutcomes) -> bool:
+    """Store the outcomes of a tier's steps, and return whether their job is still running."""
     if not (job := db.execute("SELECT * FROM jobs WHERE id = ? AND started", (reported.job,)).fetchone()):
         return False
     own = "SELECT 1 FROM steps WHERE id = ? AND tier = ?"
     return _end_steps(db, job, [each for each in reported.outcomes if db.execute(own, (each.step, tier)).fetchone()])
 
 
-def _end_steps(db: Connection, job: sqlite3.Row, outcomes: list[Outcome]) -> bool:
+def _end_steps(db: Connection, job: sqlite3.Row, outcomes: list[StepOutcome]) -> bool:
     for outcome in outcomes:
         values = dict(outcome) | {"job": job["id"]}
         step = db.execute(
@@ -92,7 +93,7 @@ def _end_steps(db: Connection, job: sqlite3.Row, outcomes: list[Outcome]) -> boo
             values,
         ).fetchone()
         if step:
-            pins.settle(db, job, step, outcome.state)
+            pins.update_after_step(db, job, step, outcome.state)
             db.execute(
                 """UPDATE jobs SET steps_ended = steps_ended + 1, steps_failed = steps_failed + (:state = 'failed'),
                 bytes_done = min(bytes_done + :bytes, 1 << 62) WHERE id = :job""",

@@ -1,4 +1,4 @@
-"""Who is calling."""
+"""Identifies the caller of a request, by its token or its cookie."""
 
 import re
 import secrets
@@ -6,23 +6,23 @@ from typing import TYPE_CHECKING
 
 from tornado.web import HTTPError, RequestHandler
 
-from hepdeck_server.api.refusals import ForbiddenError
+from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility import tokens
 from hepdeck_server.facility.database import Database
 from hepdeck_server.facility.messages import Caller
 
 if TYPE_CHECKING:
-    from hepdeck_server.facility.hub import Hub
+    from hepdeck_server.facility.auth.hub import Hub
 
 COOKIE = "hepdeck-facility"
 OWN_AGENT = Caller(name="", role="agent")
 
 
-class Callers:
+class Authenticator:
     def __init__(self, database: Database, admin_groups: tuple[str, ...], hub: "Hub | None") -> None:
         self.hub = hub
-        self.own_token = tokens.fresh()
-        """That of the agent which the app starts itself."""
+        self.own_token = tokens.generate()
+        """The token of the app's own agent."""
         self._database = database
         self._admin_groups = set(admin_groups)
 
@@ -36,7 +36,7 @@ class Callers:
             caller = await self.holder(header[1])
         elif self.hub:
             if header:
-                # Or the Hub would let the cookie stand in for a bad token.
+                # Otherwise the Hub would let the cookie stand in for a bad token.
                 handler.request.cookies.clear()
             caller = await self.hub.identify(handler)
         else:
@@ -53,11 +53,11 @@ class Callers:
 
 
 def check_same_site(handler: RequestHandler) -> None:
-    """The token must be in a header, which no form can send, and no other site's script."""
-    refusal = ForbiddenError("The request does not show that it comes from the app's own page. Reload the page.")
+    """Require the XSRF token in a header, which neither a form nor another site's script can send."""
+    forbidden = ForbiddenError("The request does not show that it comes from the app's own page. Reload the page.")
     if "X-XSRFToken" not in handler.request.headers:
-        raise refusal
+        raise forbidden
     try:
         handler.check_xsrf_cookie()
     except HTTPError:
-        raise refusal from None
+        raise forbidden from None

@@ -1,4 +1,4 @@
-"""Removes what is too old to be of use. The audit log, pins, quotas and datasets stay for good."""
+"""Removes old records from the database. The audit log, pins, quotas and datasets stay for good."""
 
 import asyncio
 import logging
@@ -22,8 +22,8 @@ _LIFETIMES = {
 }
 
 
-async def tidy(database: Database) -> None:
-    """Until it is cancelled."""
+async def remove_old_records(database: Database) -> None:
+    """Remove the records that are past their lifetime every ten minutes, until cancelled."""
     while True:
         try:
             await database.write(_remove_old)

@@ -1,4 +1,7 @@
-"""All that an agent reads from origins. It checks each file against its own configuration, whatever the app says."""
+"""An agent's only reads from origins: warming, and column maps.
+
+The agent checks each file against the allowed origins in its own configuration, whatever the app has asked for.
+"""
 
 import tempfile
 from dataclasses import replace
@@ -12,11 +15,11 @@ from hepdeck_engine.worker.slot import TaskCancelledError
 from hepdeck_model.contents import ColumnMap
 from hepdeck_model.errors import CacheError, InputError
 from hepdeck_model.facility.origins import AllowedOrigin, objection
-from hepdeck_server.facility.caches.messages import MappedFile
+from hepdeck_server.facility.agents.messages import MappedFile
 
 
 class Warmer:
-    """Reads with ROOT, as a cluster's warming does, so that an analysis finds all that it needs."""
+    """Warms files with ROOT, as a cluster does, so that the cache gets every byte that an analysis will read."""
 
     def __init__(self, cache: spec.Cache, origins: list[AllowedOrigin]) -> None:
         mounts = tuple("/" + "/".join(origin.parts) for origin in origins if not origin.protocol)
@@ -25,11 +28,11 @@ class Warmer:
         self._running: tuple[LocalExecutor, tempfile.TemporaryDirectory[str]] | None = None
 
     def warm(self, url: str, columns: list[str], tree: str | None) -> int | None:
-        """Gives the bytes fetched, or None if it was interrupted."""
+        """Warm one file. Return the number of bytes fetched, or None if the warming was interrupted."""
         from hepdeck_cache.columns import read_layout
         from hepdeck_engine.kernel.warming import warming
 
-        _check(self._origins, url)
+        _check_allowed(self._origins, url)
         if read_layout(url, tree).has_friends:
             raise InputError("Its tree has friends, which ROOT would open wherever they are. Warm it from a cluster.")
         if not self._running:
@@ -46,12 +49,12 @@ class Warmer:
         return run.record.bytes_from_origin
 
     def interrupt(self) -> None:
-        """From another thread."""
+        """Cancel the running `warm`. Call this from another thread."""
         if self._running and (busy := (slot := self._running[0].slot).busy):
             slot.cancel(busy)
 
-    def rest(self) -> None:
-        """Let ROOT end until it is needed again."""
+    def release(self) -> None:
+        """End the ROOT process. The next `warm` starts a new one."""
         running, self._running = self._running, None
         if running:
             running[0].slot.close()
@@ -61,7 +64,7 @@ class Warmer:
 def column_map(tier: Tier, origins: list[AllowedOrigin], url: str, tree: str | None) -> MappedFile:
     from hepdeck_cache import columns, coverage
 
-    _check(origins, url)
+    _check_allowed(origins, url)
     if not (trees := columns.tree_names(url)):
         raise InputError("The file holds no TTree or RNTuple.")
     layout = columns.read_layout(url, tree or ("Events" if "Events" in trees else trees[0]))
@@ -71,6 +74,6 @@ def column_map(tier: Tier, origins: list[AllowedOrigin], url: str, tree: str | N
     return MappedFile(trees=trees, map=ColumnMap(url=url, tree=layout.name, entries=layout.entries, columns=mapped))
 
 
-def _check(origins: list[AllowedOrigin], url: str) -> None:
+def _check_allowed(origins: list[AllowedOrigin], url: str) -> None:
     if why := objection(origins, url):
         raise InputError(f"The agent may not read this file: {why}.")

@@ -1,4 +1,4 @@
-"""Turns a request into a draft: the very steps that it would take, and no others later."""
+"""Turns a request into a draft job. The draft fixes the job's steps, and none is added later."""
 
 import json
 import time
@@ -10,7 +10,7 @@ from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_model.shape import suggestion
 from hepdeck_model.text.sizes import format_size
 from hepdeck_model.text.urls import redact
-from hepdeck_server.api.refusals import ForbiddenError
+from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility.caches import index, tiers
 from hepdeck_server.facility.caches.addresses import address
 from hepdeck_server.facility.caches.messages import TierState
@@ -19,17 +19,17 @@ from hepdeck_server.facility.datasets import store as datasets
 from hepdeck_server.facility.jobs import pins, store
 from hepdeck_server.facility.jobs.messages import Job, JobRequest
 from hepdeck_server.facility.messages import Caller
-from hepdeck_server.facility.state import Facility
+from hepdeck_server.facility.state import FacilityState
 
 MAX_STEPS = 1_000_000
-_DRAFTS_EACH = 10
+_DRAFTS_PER_USER = 10
 _INSERT = "INSERT INTO steps (job, tier, url, key, tree, bytes)"
 _TIERS = "(SELECT value FROM json_each(:tiers))"
 _NAMED = "(SELECT value FROM json_each(:named))"
 _ROWS = "(SELECT value FROM json_each(:rows))"
 
 
-def draft(db: Connection, facility: Facility, site: Configuration, caller: Caller, request: JobRequest) -> Job:
+def draft(db: Connection, facility: FacilityState, site: Configuration, caller: Caller, request: JobRequest) -> Job:
     if not caller.is_admin:
         if request.kind not in ("pin", "unpin"):
             raise ForbiddenError(f"Only an admin may start a job of the kind {request.kind}.")
@@ -37,9 +37,9 @@ def draft(db: Connection, facility: Facility, site: Configuration, caller: Calle
             raise ForbiddenError("Only an admin may choose files other than by their URLs or a dataset.")
     if request.kind == "pin":
         pins.account_for(db, caller, request.group)
-    able = _able_tiers(db, facility, request)
+    capable = _capable_tiers(db, facility, request)
     older = "SELECT id FROM jobs WHERE state = 'draft' AND owner = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
-    db.execute(f"DELETE FROM jobs WHERE id IN ({older})", (caller.name, _DRAFTS_EACH - 1))
+    db.execute(f"DELETE FROM jobs WHERE id IN ({older})", (caller.name, _DRAFTS_PER_USER - 1))
     (job,) = db.execute(
         "INSERT INTO jobs (kind, cache, owner, by_admin, summary, request, created) VALUES (?, ?, ?, ?, ?, ?, ?)"
         " RETURNING id",
@@ -48,19 +48,19 @@ def draft(db: Connection, facility: Facility, site: Configuration, caller: Calle
             *(request.model_dump_json(exclude={"files", "urls"}), time.time()),
         ),
     ).fetchone()
-    remarks = [f"It will have to wait for {tiers.title(each)}. {each.problem}" for each in able if each.problem][:5]
+    remarks = [f"It will have to wait for {tiers.title(each)}. {each.problem}" for each in capable if each.problem][:5]
     if request.kind == "warm":
-        _add_warmings(db, job, facility, request, able)
+        _add_warm_steps(db, job, facility, request, capable)
     elif request.kind in ("scan", "watermarks"):
-        _add_tiers(db, job, site, request, able)
+        _add_tier_steps(db, job, site, request, capable)
     else:
-        remarks += _add_files(db, job, caller, request, able)
+        remarks += _add_file_steps(db, job, caller, request, capable)
     count, size = db.execute("SELECT count(*), total(bytes) FROM steps WHERE job = ?", (job,)).fetchone()
     _check_count(count)
     db.execute(
         "UPDATE jobs SET steps = ?, bytes = ?, remarks = ? WHERE id = ?", (count, int(size), json.dumps(remarks), job)
     )
-    return store.described(db, facility, caller, job)
+    return store.describe(db, facility, caller, job)
 
 
 def _is_plain_list(request: JobRequest) -> bool:
@@ -72,26 +72,32 @@ def _check_count(steps: int) -> None:
         raise InputError(f"A job has at most {MAX_STEPS:,} steps. Choose fewer files, or one tier.")
 
 
-def _able_tiers(db: Connection, facility: Facility, request: JobRequest) -> list[TierState]:
+def _capable_tiers(db: Connection, facility: FacilityState, request: JobRequest) -> list[TierState]:
     known = tiers.states(db, facility)
     if not (chosen := [each for each in known if each.cache == request.cache and request.tier in (None, each.id)]):
         near = suggestion(request.cache, {each.cache for each in known} - {request.cache})
         raise InputError(f"No agent has reported such a tier of the cache {request.cache!r}.{near}")
-    if not (able := [each for each in chosen if request.kind in each.abilities]):
+    if not (capable := [each for each in chosen if request.kind in each.abilities]):
         raise CacheError(f"A cache of the kind {chosen[0].kind} cannot do a job of the kind {request.kind}.")
-    return able
+    return capable
 
 
-def _named(db: Connection, request: JobRequest) -> list[tuple[str, str, str | None]]:
-    """The URL, address and tree of each file."""
+def _named_files(db: Connection, request: JobRequest) -> list[tuple[str, str, str | None]]:
+    """Return the URL, address and tree of each file that the request names."""
     if request.dataset:
-        return datasets.listed(db, request.dataset)
+        return datasets.files_of(db, request.dataset)
     return [(url, address(url), None) for url in dict.fromkeys(request.urls or ())]
 
 
-def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, able: list[TierState]) -> list[str]:
-    named = list(dict.fromkeys(each for _, each, _ in _named(db, request)))
-    values: dict[str, Any] = {"job": job, "tiers": json.dumps([each.id for each in able]), "named": json.dumps(named)}
+def _add_file_steps(
+    db: Connection, job: int, caller: Caller, request: JobRequest, capable: list[TierState]
+) -> list[str]:
+    named = list(dict.fromkeys(each for _, each, _ in _named_files(db, request)))
+    values: dict[str, Any] = {
+        "job": job,
+        "tiers": json.dumps([each.id for each in capable]),
+        "named": json.dumps(named),
+    }
     values |= {"owner": caller.name, "is_admin": caller.is_admin, "most": MAX_STEPS + 1}
     conditions = [f"+files.tier IN {_TIERS}", *([f"files.url IN {_NAMED}"] if request.urls or request.dataset else [])]
     if request.files:
@@ -111,7 +117,7 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
     wanted, others = {
         "evict": ("true" if request.pinned_too else "NOT pinned", "pinned, and left alone"),
         "verify": ("true", ""),
-        # One that was pinned outside the app would become the user's to unpin.
+        # A user may not pin a file that was pinned outside the app, since they could then unpin it.
         "pin": (
             f"NOT orphan AND (:is_admin OR size AND (NOT pinned OR {has_pin.format('true')}))",
             "left over, of unknown size, or pinned outside the app",
@@ -130,11 +136,11 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
             f"SELECT count(*) FROM files WHERE {where} AND NOT coalesce({wanted}, 0)", values
         ).fetchone()[0]
     ):
-        remarks.append(f"{_files(left)} {others}.")
+        remarks.append(f"{_files_are(left)} {others}.")
     if request.files:
         held = db.execute(f"SELECT count(*) FROM files WHERE id IN {_ROWS} AND +tier IN {_TIERS}", values).fetchone()[0]
         if absent := len(set(request.files)) - held:
-            remarks.append(f"{_files(absent)} in no tier of this cache that can {request.kind}, and left out.")
+            remarks.append(f"{_files_are(absent)} in no tier of this cache that can {request.kind}, and left out.")
     if not (named and _is_plain_list(request)):
         return remarks
 
@@ -144,7 +150,7 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
         rows = f"SELECT :job, tier, url, NULL, NULL, max(bytes) FROM pins WHERE {mine} AND {new} GROUP BY tier, url"
         db.execute(f"{_INSERT} {rows}", values)
     elif request.kind == "pin" and caller.is_admin and not request.group:
-        _check_count(len(named) * len(able))
+        _check_count(len(named) * len(capable))
         pairs = (
             "SELECT tiers.value AS tier, urls.value AS url FROM json_each(:tiers) AS tiers, json_each(:named) AS urls"
         )
@@ -152,25 +158,29 @@ def _add_files(db: Connection, job: int, caller: Caller, request: JobRequest, ab
     elif (
         absent := len(named) - db.execute(f"SELECT count(DISTINCT url) FROM files WHERE {where}", values).fetchone()[0]
     ):
-        remarks.append(f"{_files(absent)} not in this cache, and left out.")
+        remarks.append(f"{_files_are(absent)} not in this cache, and left out.")
     return remarks
 
 
-def _add_warmings(db: Connection, job: int, facility: Facility, request: JobRequest, able: list[TierState]) -> None:
+def _add_warm_steps(
+    db: Connection, job: int, facility: FacilityState, request: JobRequest, capable: list[TierState]
+) -> None:
     origins = list(map(AllowedOrigin.of, facility.settings.origins))
-    named = _named(db, request)
+    named = _named_files(db, request)
     for url, _, _ in named:
         if why := objection(origins, url):
             raise ForbiddenError(f"{redact(url)[:200]!r} may not be warmed: {why}.")
-    # Which node will want which file is for a cluster to say.
-    if len(able) > 1:
-        raise InputError(f"The cache {request.cache!r} has {len(able)} tiers. Choose the one to warm.")
-    rows = [(job, able[0].id, url, request.tree or tree) for url, _, tree in named]
+    # Only a cluster knows which node will read which file, so a job warms a single tier.
+    if len(capable) > 1:
+        raise InputError(f"The cache {request.cache!r} has {len(capable)} tiers. Choose the one to warm.")
+    rows = [(job, capable[0].id, url, request.tree or tree) for url, _, tree in named]
     db.executemany(f"{_INSERT} VALUES (?, ?, ?, NULL, ?, 0)", rows)
 
 
-def _add_tiers(db: Connection, job: int, site: Configuration, request: JobRequest, able: list[TierState]) -> None:
-    for tier in able:
+def _add_tier_steps(
+    db: Connection, job: int, site: Configuration, request: JobRequest, capable: list[TierState]
+) -> None:
+    for tier in capable:
         freed = 0
         if request.kind == "watermarks":
             declared = site.cache(request.cache) if request.cache in site.caches else None
@@ -184,7 +194,7 @@ def _add_tiers(db: Connection, job: int, site: Configuration, request: JobReques
         db.execute(f"{_INSERT} VALUES (?, ?, ?, NULL, NULL, ?)", (job, tier.id, tier.location, freed))
 
 
-def _files(count: int) -> str:
+def _files_are(count: int) -> str:
     return "1 file is" if count == 1 else f"{count:,} files are"
 
 

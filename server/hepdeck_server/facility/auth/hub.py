@@ -3,7 +3,7 @@
 from jupyterhub.services.auth import HubOAuth, HubOAuthCallbackHandler, HubOAuthenticated
 from tornado.web import RequestHandler, authenticated
 
-from hepdeck_server.api.refusals import ForbiddenError
+from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility.messages import Caller
 
 ADMIN_SCOPE = "custom:hepdeck:admin"
@@ -18,11 +18,11 @@ class _LoginHandler(HubOAuthenticated, RequestHandler):  # type: ignore[misc]
 class Hub:
     def __init__(self) -> None:
         self.routes = {"login": _LoginHandler, "oauth_callback": HubOAuthCallbackHandler}
-        # It also gives every handler the Hub's XSRF tokens, which are bound to the session.
+        # HubOAuth also gives every handler the Hub's XSRF tokens, which are bound to the session.
         self._auth = HubOAuth.instance(allow_token_in_url=False, cache_max_age=60)
 
     async def identify(self, handler: RequestHandler) -> Caller | None:
-        """By the token in the header, or else by the cookie."""
+        """Identify the caller by the token in the header, or else by the cookie."""
         if not (model := await self._auth.get_user(handler, sync=False)):
             return None
         if not self._auth.check_scopes(self._auth.access_scopes, model):

@@ -12,17 +12,17 @@ from tornado.web import HTTPError, RequestHandler, stream_request_body
 
 from hepdeck_model.errors import Error
 from hepdeck_model.text.sizes import format_size
-from hepdeck_server.api.operation import Method, Operation, Verb, refuse
-from hepdeck_server.api.refusals import ForbiddenError, NotFoundError, Refusal, TooLargeError, UnidentifiedError
+from hepdeck_server.api.errors import ErrorResponse, ForbiddenError, NotFoundError, TooLargeError, UnauthenticatedError
+from hepdeck_server.api.operation import HandlerMethod, Operation, TypedMethod, send_error_response
 from hepdeck_server.facility.database import Database
 from hepdeck_server.facility.messages import Caller
-from hepdeck_server.facility.state import Facility
+from hepdeck_server.facility.state import FacilityState
 
 type Right = Literal["anyone", "user", "admin", "agent", "reporter"]
 
 MAX_BODY = 1_000_000
 # A refused body of up to this size is read and dropped, since a client that is still sending may not see the answer.
-_DRAINED = 64_000_000
+_MAX_DRAINED_BODY = 64_000_000
 _WHO = {"user": "a user", "admin": "an admin", "agent": "an agent", "reporter": "a user or their cluster"}
 _ROLES = {"user": ("user", "admin"), "admin": ("admin",), "agent": ("agent",), "reporter": ("user", "admin", "cluster")}
 _HEADERS = {
@@ -38,7 +38,7 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Guard:
-    """A verb keeps it in its attribute `guard`."""
+    """Who may call a verb, and its largest body. It is stored in the attribute `guard` of the handler's method."""
 
     right: Right
     max_body: int
@@ -47,7 +47,7 @@ class Guard:
         if self.right == "anyone":
             return
         if caller is None:
-            raise UnidentifiedError("Sign in, or send a valid token in the header `Authorization: token …`.")
+            raise UnauthenticatedError("Sign in, or send a valid token in the header `Authorization: token …`.")
         if caller.role not in _ROLES[self.right]:
             raise ForbiddenError(f"Only {_WHO[self.right]} may do this.")
 
@@ -56,8 +56,8 @@ class Guard:
             raise TooLargeError(f"The body is larger than the {format_size(self.max_body)} that this route takes.")
 
 
-def id_in(text: str, what: str) -> int:
-    """From a part of a path."""
+def parse_id(text: str, what: str) -> int:
+    """Parse a segment of a path as the id of a `what`. Anything but a number counts as not found."""
     if not (text.isascii() and text.isdecimal() and len(text) < 19):
         raise NotFoundError(f"There is no such {what}.")
     return int(text)
@@ -72,21 +72,21 @@ def set_safe_headers(handler: RequestHandler) -> None:
 @stream_request_body
 class Handler(RequestHandler):
     def initialize(self) -> None:
-        self.facility: Facility = self.settings["facility"]
+        self.facility: FacilityState = self.settings["facility"]
         self.database: Database = self.facility.database
-        self.visitor: Caller | None = None
-        self.refusal: Error | None = None
+        self.optional_caller: Caller | None = None
+        self.rejection: Error | None = None
         self.received = bytearray()
         self._guard: Guard | None = getattr(getattr(self, str(self.request.method).lower(), None), "guard", None)
 
     @property
     def caller(self) -> Caller:
-        """In a verb that is open to anyone, use `visitor`."""
-        assert self.visitor
-        return self.visitor
+        """The authenticated caller. In a verb that is open to anyone, use `optional_caller`."""
+        assert self.optional_caller
+        return self.optional_caller
 
     async def identify(self) -> Caller | None:
-        return await self.facility.callers.identify(self)
+        return await self.facility.authenticator.identify(self)
 
     def set_default_headers(self) -> None:
         set_safe_headers(self)
@@ -99,25 +99,25 @@ class Handler(RequestHandler):
     async def prepare(self) -> None:
         if not self._guard:
             raise HTTPError(HTTPStatus.METHOD_NOT_ALLOWED)
-        cast("HTTP1Connection", self.request.connection).set_max_body_size(_DRAINED)
+        cast("HTTP1Connection", self.request.connection).set_max_body_size(_MAX_DRAINED_BODY)
         length = self.request.headers.get("Content-Length", "")
         size = int(length[:20]) if length.isdecimal() else 0
         try:
-            self.visitor = await self.identify()
-            self._guard.check(self.visitor)
+            self.optional_caller = await self.identify()
+            self._guard.check(self.optional_caller)
             self._guard.check_size(size)
         except Error as error:
-            self.refusal = error
-            if size > _DRAINED:
-                refuse(self, error)
+            self.rejection = error
+            if size > _MAX_DRAINED_BODY:
+                send_error_response(self, error)
 
     def data_received(self, chunk: bytes) -> None:
-        if self._guard and not self.refusal:
+        if self._guard and not self.rejection:
             self.received += chunk
             try:
                 self._guard.check_size(len(self.received))
             except TooLargeError as error:
-                self.refusal = error
+                self.rejection = error
 
     def write_error(self, status_code: int, **details: Any) -> None:
         _, error, _ = details.get("exc_info", (None, None, None))
@@ -126,17 +126,17 @@ class Handler(RequestHandler):
             message = f"The app's database fails: {error}."
         elif status_code >= HTTPStatus.INTERNAL_SERVER_ERROR:
             message = "The app has failed, or cannot reach JupyterHub. Its log tells why."
-        self.finish(Refusal(message=message).model_dump_json())
+        self.finish(ErrorResponse(message=message).model_dump_json())
 
 
-def guarded(right: Right, max_body: int = MAX_BODY) -> Callable[[Verb], Verb]:
-    """For a verb that writes its own answer."""
+def guarded(right: Right, max_body: int = MAX_BODY) -> Callable[[HandlerMethod], HandlerMethod]:
+    """Decorate a verb that writes its own response, so that only callers with `right` reach it."""
 
-    def decorate(method: Verb) -> Verb:
+    def decorate(method: HandlerMethod) -> HandlerMethod:
         @functools.wraps(method)
         async def verb(handler: Handler, **arguments: Any) -> None:
-            if handler.refusal:
-                refuse(handler, handler.refusal)
+            if handler.rejection:
+                send_error_response(handler, handler.rejection)
             else:
                 handler.request.body = bytes(handler.received)
                 await method(handler, **arguments)
@@ -147,17 +147,19 @@ def guarded(right: Right, max_body: int = MAX_BODY) -> Callable[[Verb], Verb]:
     return decorate
 
 
-def operation(right: Right, status: HTTPStatus = HTTPStatus.OK, max_body: int = MAX_BODY) -> Callable[[Method], Verb]:
-    """For a verb that takes and gives shapes."""
+def operation(
+    right: Right, status: HTTPStatus = HTTPStatus.OK, max_body: int = MAX_BODY
+) -> Callable[[TypedMethod], HandlerMethod]:
+    """Decorate a verb that takes and returns shapes, so that only callers with `right` reach it."""
 
-    def decorate(method: Method) -> Verb:
+    def decorate(method: TypedMethod) -> HandlerMethod:
         described = Operation.of(method, status)
 
         @guarded(right, max_body)
-        async def answer(handler: Handler, **arguments: Any) -> None:
-            await described.answer(handler, arguments)
+        async def respond(handler: Handler, **arguments: Any) -> None:
+            await described.respond(handler, arguments)
 
-        vars(answer)["operation"] = described
-        return answer
+        vars(respond)["operation"] = described
+        return respond
 
     return decorate

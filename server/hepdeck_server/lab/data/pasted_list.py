@@ -1,4 +1,4 @@
-"""From a pasted list to the files that it means."""
+"""Parses a pasted list of URLs, paths and patterns, and expands it to files."""
 
 import json
 import re
@@ -17,9 +17,9 @@ QUERIES_LEFT_OUT = "# Queries and passwords are left out of these URLs. Add them
 
 
 @dataclass(frozen=True)
-class Pasted:
+class PastedList:
     patterns: list[str]
-    """Absolute, and each once."""
+    """The list's entries, made absolute and without duplicates."""
     files: list[str]
     repeats: int
 
@@ -28,18 +28,18 @@ class Pasted:
         return any(redact(pattern) != pattern for pattern in self.patterns)
 
     def safe_text(self) -> str:
-        """Reads as the same list, but for what may be a credential."""
+        """Return text that parses as the same list, but without anything that may be a credential."""
         lines = [redact(pattern) for pattern in self.patterns]
         quoted = [line if re.fullmatch(r"[\w/:.*?@+-]+", line) else json.dumps(line) for line in lines]
         return "\n".join([QUERIES_LEFT_OUT, *quoted] if self.is_redacted else quoted)
 
 
-def read(text: str, root: Path) -> Pasted:
-    """Lists directories, so it blocks. A relative path starts at `root`."""
+def read(text: str, root: Path) -> PastedList:
+    """Parse and expand `text`. This lists directories, so it blocks. A relative path starts at `root`."""
     typed = file_lists.parse(text)
     if not typed:
         raise InputError("The list has no files. Give URLs, paths, or a pattern such as root://host//store/*.root.")
-    patterns = list(dict.fromkeys(_located(pattern, root) for pattern in typed))
+    patterns = list(dict.fromkeys(_absolute_pattern(pattern, root) for pattern in typed))
     files: list[str] = []
     for pattern in patterns:
         files += locations.expand([pattern])
@@ -48,20 +48,20 @@ def read(text: str, root: Path) -> Pasted:
     name, count = Counter(files).most_common(1)[0]
     if count > 1:
         raise InputError(f"{count} entries of the list match {redact(name)}, whose events would count {count} times.")
-    return Pasted(patterns, files, len(typed) - len(patterns))
+    return PastedList(patterns, files, len(typed) - len(patterns))
 
 
-def literal(location: str) -> str:
-    """The pattern that matches only `location`."""
+def escape_pattern(location: str) -> str:
+    """Return the pattern that matches only `location`."""
     path, query = split_query(location)
     host = re.match(r"\w+://[^/]*", path)
     start = host.end() if host else 0
     return path[:start] + re.sub(r"[*?\[]", r"[\g<0>]", path[start:]) + query
 
 
-def _located(pattern: str, root: Path) -> str:
+def _absolute_pattern(pattern: str, root: Path) -> str:
     if not re.match(r"[a-z][a-z0-9+]*:/|[/~]", pattern):
-        return str(Path(literal(str(root))) / pattern)
+        return str(Path(escape_pattern(str(root))) / pattern)
     try:
         return absolute(pattern)
     except RuntimeError:

@@ -1,4 +1,4 @@
-"""How an error becomes an HTTP answer."""
+"""The errors that requests can raise, and the HTTP status and body of each."""
 
 from http import HTTPStatus
 
@@ -6,14 +6,14 @@ from hepdeck_model.errors import Error, InputError, NoSuchClusterError
 from hepdeck_model.shape import Shape
 
 
-class Refusal(Shape):
+class ErrorResponse(Shape):
     """Why a request was not carried out."""
 
     message: str
-    """Fit to show as it is."""
+    """Can be shown to the user as it is."""
 
 
-class UnidentifiedError(Error):
+class UnauthenticatedError(Error):
     """The caller has not shown who they are."""
 
 
@@ -26,12 +26,12 @@ class NotFoundError(Error):
 
 
 class TooLargeError(Error):
-    """A body past its limit."""
+    """The request's body is larger than its route allows."""
 
 
 _STATUSES: dict[type[Error], HTTPStatus] = {
     InputError: HTTPStatus.BAD_REQUEST,
-    UnidentifiedError: HTTPStatus.UNAUTHORIZED,
+    UnauthenticatedError: HTTPStatus.UNAUTHORIZED,
     ForbiddenError: HTTPStatus.FORBIDDEN,
     NotFoundError: HTTPStatus.NOT_FOUND,
     NoSuchClusterError: HTTPStatus.NOT_FOUND,

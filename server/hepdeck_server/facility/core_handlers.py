@@ -1,12 +1,12 @@
-"""The verbs of the app's core. Their docstrings and annotations become the OpenAPI description."""
+"""The routes for health, sessions and the audit log. Docstrings and annotations become the OpenAPI description."""
 
 from http import HTTPStatus
 from importlib.metadata import version
 
-from hepdeck_server.api.refusals import ForbiddenError, UnidentifiedError
+from hepdeck_server.api.errors import ForbiddenError, UnauthenticatedError
 from hepdeck_server.facility import audit, tokens
-from hepdeck_server.facility.callers import COOKIE, check_same_site
-from hepdeck_server.facility.handler import Handler, operation
+from hepdeck_server.facility.auth.authenticator import COOKIE, check_same_site
+from hepdeck_server.facility.base_handler import Handler, operation
 from hepdeck_server.facility.messages import AuditPage, AuditQuery, Health, Me, SignIn
 
 _HEALTH = Health(version=version("hepdeck"))
@@ -24,7 +24,7 @@ class MeHandler(Handler):
     @operation("anyone")
     async def get(self) -> Me:
         """Tell who the caller is."""
-        return Me(caller=self.visitor, hub=bool(self.facility.callers.hub))
+        return Me(caller=self.optional_caller, hub=bool(self.facility.authenticator.hub))
 
 
 class SessionHandler(Handler):
@@ -32,11 +32,11 @@ class SessionHandler(Handler):
     async def post(self, body: SignIn) -> None:
         """Sign a browser in with a token, where there is no JupyterHub."""
         check_same_site(self)
-        if self.facility.callers.hub:
+        if self.facility.authenticator.hub:
             raise ForbiddenError("Sign in through JupyterHub.")
-        holder = await self.facility.callers.holder(body.token)
+        holder = await self.facility.authenticator.holder(body.token)
         if not holder or holder.role not in ("user", "admin"):
-            raise UnidentifiedError("That is not a person's token here. `hepdeck facility token add` makes one.")
+            raise UnauthenticatedError("That is not a person's token here. `hepdeck facility token add` makes one.")
         self.set_signed_cookie(COOKIE, body.token, **self.settings["xsrf_cookie_kwargs"])
 
     @operation("anyone", HTTPStatus.NO_CONTENT)

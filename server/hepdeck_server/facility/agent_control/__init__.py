@@ -1,0 +1,1 @@
+"""How the app directs its agents. The app itself touches no cache and no origin."""

@@ -1,0 +1,1 @@
+"""Identifies callers, by the app's own tokens or through JupyterHub."""
