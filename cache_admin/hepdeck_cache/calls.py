@@ -1,4 +1,4 @@
-"""Calling the C functions of native/src/upkeep/journal.cpp."""
+"""Calls the native library's C functions for the maintenance of a journal."""
 
 import ctypes
 import json
@@ -9,7 +9,10 @@ from hepdeck_model.errors import CacheError
 
 
 def call(function: str, *arguments: bytes | int | None) -> Any:
-    """None is a number that is not given. Strings in the answer hold a byte in each character: see `raw`."""
+    """Call `hepdeck_journal_<function>` and return its value, or raise its error as a CacheError.
+
+    None stands for a number that is not given. Strings in the value hold one byte in each character: see `as_bytes`.
+    """
     target = getattr(native.journal_library(), f"hepdeck_journal_{function}")
     target.restype = ctypes.c_char_p
     values = [
@@ -17,14 +20,15 @@ def call(function: str, *arguments: bytes | int | None) -> Any:
     ]
     answer = json.loads(target(*values).decode())
     if "error" in answer:
-        raise CacheError(readable(raw(answer["error"])))
+        raise CacheError(readable(as_bytes(answer["error"])))
     return answer["value"]
 
 
-def raw(answered: str) -> bytes:
-    return answered.encode("latin-1")
+def as_bytes(text: str) -> bytes:
+    """Return the bytes that a string from the native library stands for."""
+    return text.encode("latin-1")
 
 
 def readable(text: bytes) -> str:
-    r"""Text that any page or terminal can show. A byte that is not UTF-8 is written like \xb5."""
+    r"""Decode bytes for a page or a terminal. A byte that is not UTF-8 is written like \xb5."""
     return text.decode(errors="backslashreplace")

@@ -1,4 +1,4 @@
-"""Where a file's columns lie in it. Read with uproot, straight from the origin, so that looking changes no cache."""
+"""Finds the byte ranges of a file's columns. Reads with uproot, straight from the origin, so that no cache changes."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -19,8 +19,8 @@ _TIMEOUT = 20
 _CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
 
-class Piece(NamedTuple):
-    """A basket or a page: bytes of the file, and the entries that need them."""
+class Extent(NamedTuple):
+    """A basket or a page: its byte range in the file, and the range of entries that it holds."""
 
     start: int
     stop: int
@@ -32,32 +32,32 @@ class Piece(NamedTuple):
 class Column:
     name: str
     type: str
-    pieces: tuple[Piece, ...]
-    """Its members' too."""
-    needs: tuple[Piece, ...] = ()
-    """What else is read with it: the lengths of its collections."""
+    extents: tuple[Extent, ...]
+    """The column's baskets or pages, including those of its members."""
+    lengths: tuple[Extent, ...] = ()
+    """The baskets or pages that hold the lengths of the column's collections, which are read with it."""
 
     @property
     def size(self) -> int:
-        """Compressed."""
-        return sum(piece.stop - piece.start for piece in self.pieces)
+        """The compressed size in bytes."""
+        return sum(extent.stop - extent.start for extent in self.extents)
 
 
 @dataclass(frozen=True)
-class Layout:
-    """One TTree or RNTuple."""
+class TreeLayout:
+    """The columns of one TTree or RNTuple, and their places in the file."""
 
     name: str
     is_ntuple: bool
     entries: int
     file_size: int
     columns: tuple[Column, ...]
-    record: Piece
-    """Its own description, which every reader needs. A TTree's last baskets may lie within it."""
+    record: Extent
+    """The tree's own metadata, which every reader needs. A TTree's last baskets may lie within it."""
     has_friends: bool = False
 
     def choose(self, patterns: Sequence[str]) -> list[Column]:
-        """The columns that names or wildcards mean, in the file's order. Each pattern must mean at least one."""
+        """Return the columns that match names or wildcards, in the file's order. Each pattern must match one."""
         names = [column.name for column in self.columns]
         chosen: set[str] = set()
         for pattern in patterns:
@@ -69,13 +69,13 @@ class Layout:
 
 
 def tree_names(url: str) -> list[str]:
-    """Of its TTrees and RNTuples."""
+    """Return the names of the file's TTrees and RNTuples."""
     with _opened(url) as file:
         return _names(file)
 
 
-def read_layout(url: str, tree: str | None = None) -> Layout:
-    """Without `tree`, that of Events, or else of the only one."""
+def read_layout(url: str, tree: str | None = None) -> TreeLayout:
+    """Return the layout of `tree`. The default is the tree named Events, or else the file's only tree."""
     with _opened(url) as file:
         names = _names(file)
         if tree is None and ("Events" in names or len(names) == 1):
@@ -87,9 +87,9 @@ def read_layout(url: str, tree: str | None = None) -> Layout:
         is_ntuple = file.classname_of(tree) == "ROOT::RNTuple"
         columns = tuple(_fields(found) if is_ntuple else _branches(found))
         key, entries = file.key(tree), int(found.num_entries)
-        record = Piece(key.fSeekKey + key.fKeylen, key.fSeekKey + key.fNbytes, 0, entries)
+        record = Extent(key.fSeekKey + key.fKeylen, key.fSeekKey + key.fNbytes, 0, entries)
         has_friends = not is_ntuple and bool(found.member("fFriends", none_if_missing=True))
-        return Layout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record, has_friends)
+        return TreeLayout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record, has_friends)
 
 
 @contextmanager
@@ -110,7 +110,7 @@ def _opened(url: str) -> Iterator[Any]:
             yield file
     except Error:
         raise
-    except Exception as error:  # uproot meets a damaged file with whatever its parser raises
+    except Exception as error:  # a damaged file can make uproot's parser raise anything
         why = "there is no such file" if isinstance(error, FileNotFoundError) else str(error) or repr(error)
         raise InputError(f"Cannot read {redact(url)}: {redact(why.strip().partition('\n')[0])}") from None
 
@@ -121,23 +121,23 @@ def _names(file: Any) -> list[str]:
 
 def _branches(parent: Any, above: str = "") -> Iterator[Column]:
     for branch in parent.branches:
-        # RDataFrame's name for it. A member may already have its parent's name in front.
+        # Use RDataFrame's name for the branch. A member's name may already start with its parent's.
         name = branch.name if branch.name.startswith(above.rstrip(".")) else f"{above.rstrip('.')}.{branch.name}"
         name = name.partition("[")[0]
         count = branch.count_branch
-        pieces = _baskets([branch, *branch.itervalues(recursive=True)])
-        yield Column(name, branch.typename, pieces, _baskets([count]) if count is not None else ())
+        extents = _baskets([branch, *branch.itervalues(recursive=True)])
+        yield Column(name, branch.typename, extents, _baskets([count]) if count is not None else ())
         yield from _branches(branch, name)
 
 
-def _baskets(branches: Iterable[Any]) -> tuple[Piece, ...]:
-    pieces = []
+def _baskets(branches: Iterable[Any]) -> tuple[Extent, ...]:
+    extents = []
     for branch in branches:
         starts, sizes, entries = (branch.member(f"fBasket{what}").tolist() for what in ("Seek", "Bytes", "Entry"))
         written = branch.member("fWriteBasket")
         entries = [*entries[:written], entries[written] if written < len(entries) else branch.num_entries]
-        pieces += [Piece(starts[i], starts[i] + sizes[i], entries[i], entries[i + 1]) for i in range(written)]
-    return tuple(piece for piece in pieces if piece.start)
+        extents += [Extent(starts[i], starts[i] + sizes[i], entries[i], entries[i + 1]) for i in range(written)]
+    return tuple(extent for extent in extents if extent.start)
 
 
 def _fields(ntuple: Any) -> Iterator[Column]:
@@ -146,31 +146,31 @@ def _fields(ntuple: Any) -> Iterator[Column]:
     for index, field in enumerate(fields):
         children[None if field.parent_field_id == index else field.parent_field_id].append(index)
 
-    def pages(index: int) -> tuple[Piece, ...]:
+    def pages(index: int) -> tuple[Extent, ...]:
         return tuple(dict.fromkeys([*own[index], *(page for child in children[index] for page in pages(child))]))
 
-    def walk(parent: int | None, above: str, needs: tuple[Piece, ...]) -> Iterator[Column]:
+    def walk(parent: int | None, above: str, lengths: tuple[Extent, ...]) -> Iterator[Column]:
         for index in children[parent]:
             field = fields[index]
             # A collection's item is named _0, and is no column of its own.
             is_item = parent is not None and field.field_name.removeprefix("_").isdecimal()
             name = above if is_item else f"{above}.{field.field_name}".removeprefix(".")
             if not is_item:
-                yield Column(name, field.type_name or "record", pages(index), needs)
-            yield from walk(index, name, (*needs, *own[index]))
+                yield Column(name, field.type_name or "record", pages(index), lengths)
+            yield from walk(index, name, (*lengths, *own[index]))
 
     return walk(None, "", ())
 
 
-def _pages_by_field(ntuple: Any) -> dict[int, list[Piece]]:
+def _pages_by_field(ntuple: Any) -> dict[int, list[Extent]]:
     owners = [(record.idx, record.field_id) for record in ntuple.column_records]
     owners += [(alias.physical_id, alias.field_id) for alias in ntuple.alias_column_records]
-    own: dict[int, list[Piece]] = defaultdict(list)
+    own: dict[int, list[Extent]] = defaultdict(list)
     for summary, cluster in zip(ntuple.cluster_summaries, ntuple.page_link_list, strict=True):
         first, end = summary.num_first_entry, summary.num_first_entry + summary.num_entries
         for column, field in owners:
-            # A column that was added later has no place in earlier clusters.
+            # A column that was added later has no pages in earlier clusters.
             for page in cluster[column].pages if column < len(cluster) else ():
                 start = page.locator.offset
-                own[field].append(Piece(start, start + page.locator.num_bytes, first, end))
+                own[field].append(Extent(start, start + page.locator.num_bytes, first, end))
     return own

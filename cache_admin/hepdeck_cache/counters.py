@@ -1,4 +1,4 @@
-"""The counts that the plug-in keeps in a file while it reads."""
+"""Reads the counters file, which the plug-in updates while it reads."""
 
 import mmap
 from pathlib import Path
@@ -20,12 +20,12 @@ _SIZE = 8 * len(_NAMES)
 
 
 def read(path: Path) -> IoCounters:
-    """The totals of all processes that have used the file at `path`; zeros if none has yet."""
+    """Return the totals of all processes that have used the counters file, or zeros if none has yet."""
     try:
         with path.open("rb") as file:
             mapped = mmap.mmap(file.fileno(), _SIZE, access=mmap.ACCESS_READ)
-    except (FileNotFoundError, ValueError):  # ValueError: created, and not yet given its size
+    except (FileNotFoundError, ValueError):  # ValueError: the file is created, but still empty
         return IoCounters()
-    # Whole words from the mapping: read(2) may copy byte by byte, and so catch half of an addition.
+    # Read whole words from the mapping: read(2) may copy byte by byte, and so see a half-updated counter.
     with mapped, memoryview(mapped) as view, view.cast("Q") as words:
         return IoCounters(**dict(zip(_NAMES, words, strict=True)))

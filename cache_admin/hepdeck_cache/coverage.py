@@ -1,14 +1,15 @@
-"""Lays cached byte ranges over a file's columns. Does no I/O."""
+"""Computes which columns and entries of a file are covered by its cached byte ranges. Does no I/O."""
 
 from bisect import bisect_right
 from collections.abc import Iterable, Sequence
 
-from hepdeck_cache.columns import Column, Layout, Piece
+from hepdeck_cache.columns import Column, Extent, TreeLayout
 from hepdeck_cache.tier import Ranges
 from hepdeck_model.contents import CachedColumn
 
 
 def union(ranges: Iterable[tuple[int, int]]) -> Ranges:
+    """Return the ranges sorted, with those that touch or overlap merged, and without empty ones."""
     merged: Ranges = []
     for start, stop in sorted(ranges):
         if merged and start <= merged[-1][1]:
@@ -19,7 +20,7 @@ def union(ranges: Iterable[tuple[int, int]]) -> Ranges:
 
 
 def overlap(cached: Ranges, wanted: Iterable[tuple[int, int]]) -> int:
-    """The bytes that both hold."""
+    """Return the number of bytes that are in both `cached` and `wanted`."""
     total = 0
     for start, stop in wanted:
         index = bisect_right(cached, start, key=lambda each: each[1])
@@ -29,23 +30,23 @@ def overlap(cached: Ranges, wanted: Iterable[tuple[int, int]]) -> int:
     return total
 
 
-def needed(layout: Layout, columns: Sequence[Column]) -> Ranges:
-    """What a loop over `columns` reads, apart from the file's header."""
-    pieces = [layout.record, *(piece for column in columns for piece in (*column.pieces, *column.needs))]
-    return union(piece[:2] for piece in pieces)
+def needed(layout: TreeLayout, columns: Sequence[Column]) -> Ranges:
+    """Return the byte ranges that an event loop over `columns` reads, apart from the file's header."""
+    extents = [layout.record, *(extent for column in columns for extent in (*column.extents, *column.lengths))]
+    return union(extent[:2] for extent in extents)
 
 
-def cached_column(layout: Layout, column: Column, cached: Ranges) -> CachedColumn:
-    written = max((piece.end_entry for piece in column.pieces), default=0)
-    rest = Piece(layout.record.start, layout.record.stop, written, layout.entries)
+def cached_column(layout: TreeLayout, column: Column, cached: Ranges) -> CachedColumn:
+    written = max((extent.end_entry for extent in column.extents), default=0)
+    rest = Extent(layout.record.start, layout.record.stop, written, layout.entries)
     missing = union(
-        piece[2:] for piece in (*column.pieces, rest) if overlap(cached, [piece[:2]]) < piece.stop - piece.start
+        extent[2:] for extent in (*column.extents, rest) if overlap(cached, [extent[:2]]) < extent.stop - extent.start
     )
     edges = [0, *(edge for gap in missing for edge in gap), layout.entries]
     return CachedColumn(
         name=column.name,
         type=column.type,
         bytes=column.size,
-        bytes_cached=overlap(cached, (piece[:2] for piece in column.pieces)),
+        bytes_cached=overlap(cached, (extent[:2] for extent in column.extents)),
         entries=union(zip(edges[::2], edges[1::2], strict=True)),
     )

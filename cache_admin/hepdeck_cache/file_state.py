@@ -1,4 +1,4 @@
-"""What state a file is in, by its origin's word. For a process that reads through the plug-in."""
+"""Asks a file's origin for the file's current state. For processes that read through the plug-in."""
 
 import hashlib
 import os
@@ -11,23 +11,24 @@ from hepdeck_cache.journal.addresses import address_of
 @dataclass(frozen=True)
 class FileState:
     address: str
-    """Its name in a cache's listing, which holds no credentials."""
+    """The file's name in a cache's listing, which holds no credentials."""
     size: int
     modified: int
     server: int
+    """A hash of the server that holds this replica."""
     stamp: int
-    """Hashes of the server that holds this replica, and of the replica's inode, change time or ETag there."""
+    """A hash of the replica's inode, change time or ETag on that server."""
     head: bytes
-    """The first bytes, which hold ROOT's UUID."""
+    """The file's first bytes, which hold ROOT's UUID."""
 
     @property
     def content(self) -> str:
-        """Equal for all replicas."""
+        """A fingerprint of the file's content, which is equal for all replicas."""
         return f"{self.size} {self.modified} {hashlib.sha256(self.head).hexdigest()}"
 
 
 def state_of(location: str) -> FileState | str:
-    """Or why there is none. It waits for the origin, and may be called from many threads."""
+    """Return the file's state, or an error message. Waits for the origin, and may be called from many threads."""
     address = address_of(location)
     if address is None:
         return "Its origin cannot be asked whether it has changed."

@@ -1,4 +1,7 @@
-"""The kinds of cache besides the journal."""
+"""The registry of the kinds of tier besides the journal.
+
+A new kind is a `Tier` with a `parse` method, and an entry in `_BY_PREFIX`. Its settings are in `hepdeck_model.tiers`.
+"""
 
 from typing import Any, Protocol
 
@@ -10,6 +13,8 @@ from hepdeck_model.tiers import TierSettings
 
 
 class _Kind(Protocol):
+    """A subclass of Tier that parses a `cache=` value into settings, and is made from those."""
+
     @property
     def kind(self) -> str: ...
 
@@ -24,7 +29,7 @@ PREFIXES = tuple(_BY_PREFIX)
 
 
 def parse(spec: str) -> TierSettings:
-    """`spec` starts with one of PREFIXES."""
+    """Return the settings that a `cache=` value stands for. `spec` must start with one of PREFIXES."""
     return next(kind for prefix, kind in _BY_PREFIX.items() if spec.startswith(prefix)).parse(spec)
 
 

@@ -11,14 +11,14 @@ from hepdeck_model.text.urls import XROOTD_SCHEMES, redact
 
 
 def expand(patterns: Iterable[str]) -> list[str]:
-    """In the order given, with each file once."""
+    """Return the files that the patterns match, in the order given and without duplicates."""
     globber = Globber(_listing, _is_directory)
     return list(dict.fromkeys(url for pattern in patterns for url in globber.expand(pattern)))
 
 
 def _listing(folder: str, query: str) -> list[str]:
     if folder.startswith(XROOTD_SCHEMES):
-        return [entry.name for entry in _ask("dirlist", folder, query) if entry.name not in (".", "..")]
+        return [entry.name for entry in _request("dirlist", folder, query) if entry.name not in (".", "..")]
     if "://" in folder:
         raise InputError(f"Wildcards work in paths and root:// URLs. List the files of {redact(folder)}/ one by one.")
     try:
@@ -32,10 +32,10 @@ def _is_directory(path: str, query: str) -> bool:
         return Path(path).is_dir()
     from XRootD.client.flags import StatInfoFlags
 
-    return bool(_ask("stat", path, query).flags & StatInfoFlags.IS_DIR)
+    return bool(_request("stat", path, query).flags & StatInfoFlags.IS_DIR)
 
 
-def _ask(operation: str, url: str, query: str) -> Any:
+def _request(operation: str, url: str, query: str) -> Any:
     from XRootD.client import FileSystem
 
     scheme, _, host, *path = url.split("/")

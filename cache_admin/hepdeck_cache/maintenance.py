@@ -1,18 +1,18 @@
-"""Operations on many files of one tier. Each runs whole on a host that can reach the tier."""
+"""Maintenance operations on many files of one tier. Each runs entirely on a host that can reach the tier."""
 
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from fnmatch import translate
 
-from hepdeck_cache.journal.tier import address_of
+from hepdeck_cache.journal.addresses import address_of
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, Eviction, FilePage, FileQuery, TierUsage, Verdict
 from hepdeck_model.errors import UnsupportedError
 
 
 def searching(search: str) -> Callable[[str], bool]:
-    """A test of URLs, as FileQuery.search describes it."""
+    """Return a predicate that tells whether a URL matches `search`, as FileQuery.search describes it."""
     text, pattern = search.casefold(), re.compile(translate(search))
     return lambda url: text in url.casefold() or bool(pattern.match(url))
 
@@ -36,7 +36,7 @@ def files(tier: Tier, search: str) -> Iterator[CachedFile]:
 
 
 def ranges(tier: Tier, urls: Sequence[str]) -> Iterator[tuple[str, int | None, Ranges]]:
-    """For each of `urls` that it has: that URL, the size that the file had, and its cached bytes."""
+    """Yield the URL, the file size and the cached byte ranges for each of `urls` that the tier holds."""
     for url in urls:
         if (file := tier.file(url)) and not file.orphan:
             yield url, file.size, tier.ranges(file)
@@ -49,7 +49,7 @@ def pin(tier: Tier, urls: Sequence[str], pinned: bool) -> Iterator[str]:
 
 
 def evict(tier: Tier, eviction: Eviction) -> Iterator[CachedFile]:
-    """All that meet the conditions. Pinned ones are among them, though only `pinned_too` removes those."""
+    """Evict and yield the files that meet the conditions. A pinned file is yielded, but stays unless `pinned_too`."""
     pattern, now = re.compile(translate(eviction.pattern or "*")), time.time()
     for file in _candidates(tier, eviction):
         is_old = eviction.unused_seconds is None or (file.last_use or now) <= now - eviction.unused_seconds
@@ -69,7 +69,7 @@ def _candidates(tier: Tier, eviction: Eviction) -> Iterable[CachedFile]:
     except UnsupportedError:
         if eviction.urls is None or eviction.unused_seconds is not None or eviction.orphans:
             raise
-        # A cache that cannot be asked what it holds may still be told to drop a file.
+        # A tier that cannot list its contents may still be able to evict a file.
         addresses = filter(None, map(address_of, eviction.urls))
         return [CachedFile(url=url, size=None, bytes_cached=0, kind=tier.kind, key="") for url in addresses]
 

@@ -1,4 +1,4 @@
-"""The native libraries: where they are, and the signatures of their C functions."""
+"""Finds and loads the native libraries, and declares the signatures of their C functions."""
 
 import contextlib
 import ctypes
@@ -29,31 +29,31 @@ def _load(path: Path) -> ctypes.CDLL:
 
 
 def plugin_path() -> Path:
-    """The XrdCl plug-in."""
+    """Return the path of the XrdCl plug-in."""
     return _built("libhepdeck_xrdcl.so")
 
 
 def speed_up_unzipping() -> None:
-    """Before this process loads ROOT. Where libdeflate is missing, ROOT unzips by itself."""
+    """Make ROOT unzip with libdeflate. Call this before loading ROOT. Without libdeflate, ROOT unzips by itself."""
     with contextlib.suppress(OSError):
         ctypes.CDLL(str(_FOLDER / "libhepdeck_unzip.so"), mode=ctypes.RTLD_GLOBAL)
 
 
 @functools.cache
 def journal_library() -> ctypes.CDLL:
-    """Upkeep of a journal. It does not load XrdCl."""
+    """Return the library for the maintenance of journals and object caches. It does not load XrdCl."""
     return _load(_built("libhepdeck_journal.so"))
 
 
 def xrootd_version() -> int:
-    """The major version that the plug-in is built for."""
+    """Return the major version of XRootD that the plug-in is built for."""
     return int(_built("xrootd-version").read_text())
 
 
 def require_client(name: str) -> None:
-    """`name` is that of an XrdCl library, such as libXrdCl.so.3.0.0."""
+    """Raise an InstallationError unless the plug-in fits the XrdCl library `name`, such as libXrdCl.so.3.0.0."""
     number = int(name.removeprefix(_CLIENT).partition(".")[0])
-    # The library's number has been XRootD's own only since 6.
+    # The library's number equals XRootD's major version only since XRootD 6.
     theirs = {2: 4, 3: 5}.get(number, number)
     if theirs != xrootd_version():
         way = f"Build hepdeck from its source here, or install XRootD {xrootd_version()} and a ROOT that uses it."
@@ -64,7 +64,7 @@ def require_client(name: str) -> None:
 
 
 def _load_client() -> None:
-    """A wheel cannot know where XRootD is. By bare name this finds a copy that is loaded or on the search path."""
+    """Load XrdCl, whose place a wheel cannot know. The bare name finds a copy that is loaded or on the search path."""
     client = _CLIENT + str({5: 3}.get(xrootd_version(), xrootd_version()))
     prefixes = filter(None, [sys.prefix, os.environ.get("CONDA_PREFIX"), os.environ.get("ROOTSYS")])
     folders = [Path(prefix, "lib") for prefix in prefixes]
@@ -78,7 +78,7 @@ def _load_client() -> None:
 
 @functools.cache
 def plugin_library() -> ctypes.CDLL:
-    """The plug-in, and with it XrdCl, loaded into this process."""
+    """Load the plug-in into this process, and XrdCl with it."""
     path = plugin_path()
     _load_client()
     library = _load(path)

@@ -1,4 +1,4 @@
-"""Sending a process's root:// reads through a cache."""
+"""Sends a process's root:// reads through a cache, by way of the XrdCl plug-in."""
 
 import logging
 import os
@@ -12,8 +12,8 @@ from hepdeck_cache.spec import Cache
 
 _log = logging.getLogger(__name__)
 
-# In seconds, apart from the count of attempts. XrdCl's own values wait eight minutes for a dead origin, and then hold
-# its failure against it for half an hour. RequestTimeout stays long, because it also ends transfers that still move.
+# In seconds, except ConnectionRetry. XrdCl's defaults wait eight minutes for a dead origin, and then remember the
+# failure for half an hour. RequestTimeout stays long, because it also ends transfers that are still making progress.
 _TIMEOUTS = {
     "ConnectionWindow": 10,
     "ConnectionRetry": 1,
@@ -24,7 +24,7 @@ _TIMEOUTS = {
 
 
 def _settings(cache: Cache, counters: Path | None) -> dict[str, str]:
-    """The plug-in's. HEPDECK_TIERS says which kinds count, since a process may inherit the variables of others."""
+    """Return the plug-in's settings. HEPDECK_TIERS names the kinds in use, as others' variables may be inherited."""
     return {
         "HEPDECK_TIERS": ",".join(tier.kind for tier in cache.tiers),
         "HEPDECK_COUNTERS": str(counters.absolute()) if counters else "",
@@ -35,7 +35,7 @@ def _settings(cache: Cache, counters: Path | None) -> dict[str, str]:
 
 
 def environment(cache: Cache, counters: Path) -> dict[str, str]:
-    """The variables that make a process read through `cache`. They must be set before it loads XrdCl."""
+    """Return the variables that make a process read through `cache`. They must be set before it loads XrdCl."""
     timeouts = {f"XRD_{name.upper()}": str(value) for name, value in _TIMEOUTS.items()}
     return {
         **{name: os.environ.get(name) or value for name, value in timeouts.items()},
@@ -45,12 +45,12 @@ def environment(cache: Cache, counters: Path) -> dict[str, str]:
 
 
 class _Timeouts:
-    """Our timeouts, in force from the first entry to the last exit, in whatever order threads come and go."""
+    """Keeps hepdeck's timeouts in force in XrdCl while any thread is inside `applied`, then restores the old ones."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._users = 0
-        self._other = dict(_TIMEOUTS)
+        self._inactive = dict(_TIMEOUTS)
 
     @contextmanager
     def applied(self) -> Iterator[None]:
@@ -64,7 +64,7 @@ class _Timeouts:
         swap = native.plugin_library().hepdeck_swap_setting
         with self._lock:
             if 0 in (self._users, self._users + change):
-                self._other = {name: swap(name.encode(), value) for name, value in self._other.items()}
+                self._inactive = {name: swap(name.encode(), value) for name, value in self._inactive.items()}
             self._users += change
 
 

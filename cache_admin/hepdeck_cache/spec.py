@@ -1,4 +1,4 @@
-"""From what a user gives as `cache=` to a cache that is ready for use."""
+"""Turns a user's `cache=` value into a cache that is ready for use."""
 
 import re
 from dataclasses import dataclass, replace
@@ -20,12 +20,12 @@ _SETTINGS: TypeAdapter[TierSettings] = TypeAdapter(TierSettings)
 
 @dataclass(frozen=True)
 class Cache:
-    """A journal, a cache of another kind, a journal in front of one, or none. Bytes are counted all the same."""
+    """A journal, a tier of another kind, a journal in front of such a tier, or no tier. Reads are always counted."""
 
     directory: Path | None
-    """The journal's."""
+    """The journal's directory."""
     limit: int | None
-    """In bytes. Here and in the next two, None keeps what the journal has stored."""
+    """The journal's limit in bytes. For this, `low_watermark` and `group`, None keeps the journal's stored value."""
     low_watermark: int | None = None
     group: str | None = None
     other: TierSettings | None = None
@@ -45,7 +45,7 @@ class Cache:
 
     @property
     def tiers(self) -> list[Tier]:
-        """In the order in which a read tries them."""
+        """The tiers, in the order in which a read tries them."""
         journal = [Journal(self.directory, self.limit, self.low_watermark, self.group)] if self.directory else []
         return [*journal, *([kinds.tier(self.other)] if self.other else [])]
 
@@ -54,7 +54,7 @@ class Cache:
         return any(tier.is_on_node for tier in self.tiers)
 
     def filled(self, **fields: object) -> "Cache":
-        """With values in place of {user}, {node} or {worker}."""
+        """Return a copy with the given values in place of {user}, {node} or {worker}."""
 
         def fill(text: str) -> str:
             return re.sub(r"\{(\w+)\}", lambda field: str(fields.get(field[1], field[0])), text)
@@ -66,7 +66,7 @@ class Cache:
 
 
 def resolve(spec: str | None, limit: int | None = None) -> Cache:
-    """The cache that `spec` names, or the user's private one if it is empty. `limit` is the journal's."""
+    """Return the cache that `spec` names, or the user's private cache if it is empty. `limit` is for the journal."""
     if not spec:
         return Cache(home.cache_directory() / "journal", limit)
     if spec == "off":

@@ -53,14 +53,14 @@ class Reader:
         return functools.partial(self.call, function)
 
     def origin_bytes_for(self, file):
-        """Read all of `file`, check it, and say how much came from the origin."""
+        """Read all of `file`, check its content, and return how many bytes came from the origin."""
         before = self.counts
         same = self.fetch(file.url) == file.content
         assert same
         return self.counts.minus(before).bytes_from_origin
 
     def finish(self):
-        """Let it exit with whatever it has open, and give its exit status."""
+        """Let the process exit with whatever it has open, and return its exit status."""
         with self.process:
             self.process.stdin.close()
             try:
@@ -88,7 +88,7 @@ def cache(tmp_path):
 
 @pytest.fixture
 def start_reader(cache, tmp_path):
-    """Starts readers, each with counters of its own unless told otherwise. With `through=None` it is stock XrdCl."""
+    """Starts readers, each with its own counters by default. With `through=None` a reader uses plain XrdCl."""
     with ExitStack() as stack:
 
         def start(through=cache, counters_path=None, **options):

@@ -1,4 +1,4 @@
-"""An XRootD client that the tests drive over a pipe. XrdCl reads its plug-in setting once, so each needs a process."""
+"""An XRootD client that tests drive over a pipe. XrdCl reads its plug-in setting once, so each client is a process."""
 
 import os
 import pickle
@@ -12,7 +12,7 @@ from XRootD import client
 from XRootD.client.flags import OpenFlags
 
 files = {}
-# Python ignores this signal, and other programs do not.
+# Python ignores this signal. Restore the default, which other programs have.
 signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
 
 
@@ -67,7 +67,7 @@ def fetch(url):
 
 
 def fetch_while_closes_wait(url):
-    """The closes' handlers are held up meanwhile, as they are when ROOT holds Python's lock."""
+    """Fetch a file while the handlers of eight closes are blocked, as they are when ROOT holds Python's lock."""
     fetched, answered = threading.Event(), queue.Queue()
     for name in range(8):
         open_file(url, name=name)
@@ -79,7 +79,7 @@ def fetch_while_closes_wait(url):
 
 
 def read_in_child(url, start, size, output):
-    """Fork; the child reads a file that it inherited open, and one of its own."""
+    """Fork a child that reads a file that it inherited open, and one that it opens itself."""
     if (child := os.fork()) == 0:
         try:
             Path(output).write_bytes(read(start, size) + fetch(url))

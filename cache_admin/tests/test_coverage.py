@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hepdeck_cache import columns, coverage, locations
-from hepdeck_cache.columns import Column, Layout, Piece
+from hepdeck_cache.columns import Column, Extent, TreeLayout
 from hepdeck_model.errors import InputError
 
 spans = st.lists(st.tuples(st.integers(0, 60), st.integers(0, 60)), max_size=8)
@@ -35,9 +35,9 @@ def test_ranges_behave_as_sets_of_bytes(first, second):
     ],
 )
 def test_entries_count_as_cached_only_with_their_whole_basket(cached, entries, size):
-    column = Column("x", "int", (Piece(100, 200, 0, 10), Piece(200, 300, 10, 20), Piece(400, 500, 20, 30)))
+    column = Column("x", "int", (Extent(100, 200, 0, 10), Extent(200, 300, 10, 20), Extent(400, 500, 20, 30)))
     # The last five entries lie in the tree's own record.
-    layout = Layout("t", False, 35, 1000, (column,), Piece(900, 950, 0, 35))
+    layout = TreeLayout("t", False, 35, 1000, (column,), Extent(900, 950, 0, 35))
     found = coverage.cached_column(layout, column, cached)
     assert (found.entries, found.bytes_cached, found.bytes) == (entries, size, 300)
 
@@ -61,13 +61,13 @@ def test_what_cannot_be_mapped_is_named(origin, tmp_path):
         for name in ("a", "b"):
             file.mktree(name, {"pt": "f4"}).extend({"pt": np.ones(3)})
     (tmp_path / "text.root").write_text("No ROOT file.\n" * 100)
-    for url, tree, said in [
+    for url, tree, message in [
         (tmp_path / "two:trees.root", None, "several trees, so name one. It has: a, b"),
         (tmp_path / "two:trees.root", "c", "no tree 'c'"),
         (tmp_path / "text.root", None, "text.root: not a ROOT file"),
         (origin.url("absent.root?authz=hush"), None, "absent.root: there is no such file"),
     ]:
-        with pytest.raises(InputError, match=said):
+        with pytest.raises(InputError, match=message):
             columns.read_layout(str(url), tree)
     with pytest.raises(InputError, match=r"no column 'ptt'\. Did you mean 'pt'"):
         columns.read_layout(str(tmp_path / "two:trees.root"), "a").choose(["p*", "ptt"])

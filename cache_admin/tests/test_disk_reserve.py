@@ -1,4 +1,4 @@
-"""Every store on a real disk of 60 MB, whose last 6 MB are its user's."""
+"""Tests every store on a real disk of 60 MB, whose last 6 MB are reserved for its user."""
 
 import errno
 import os
@@ -195,10 +195,10 @@ def keep_result(store, url, size):
 
 
 def keep_block(tier, url, size):
-    """Do with a loan what ROOT does."""
-    with tier.lending(url, size, "state") as loan:
-        if loan and loan.admit([(0, size)]):
-            Path(loan.directory, blocks.root_name([(0, size)])).write_bytes(bytes(size))
+    """Write a block into a staging directory, as ROOT does."""
+    with tier.lending(url, size, "state") as staging:
+        if staging and staging.admit([(0, size)]):
+            Path(staging.directory, blocks.root_name([(0, size)])).write_bytes(bytes(size))
 
 
 @pytest.fixture(params=["reuse", "prefetch"])
@@ -275,7 +275,7 @@ def test_a_journal_that_fills_the_disk_gives_way_to_results(small_disk, reader, 
 
 @pytest.fixture
 def remote_quota(small_disk, monkeypatch):
-    """Sets the size of a quota that only the filesystem's command tells of, and that covers all on the disk."""
+    """Sets the size of a quota that only the filesystem's command reports, and that covers the whole disk."""
 
     def set_size(size):
         monkeypatch.setattr(reserve, "quota_at", lambda _: Quota(size, shutil.disk_usage(small_disk).used))

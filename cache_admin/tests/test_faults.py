@@ -23,13 +23,13 @@ def zero(path):
 
 
 @pytest.mark.parametrize("damage", [flip_bits, tear, zero])
-def test_damage_is_counted_refetched_and_healed(start_reader, serve, segments, disk_use, damage):
+def test_damage_is_counted_refetched_and_repaired(start_reader, serve, segments, disk_use, damage):
     file = serve(500_000)
     start_reader().origin_bytes_for(file)
     damage(*segments())
-    healer, later = start_reader(), start_reader()
-    assert healer.origin_bytes_for(file) > 0
-    assert healer.counts.cache_faults > 0
+    repairer, later = start_reader(), start_reader()
+    assert repairer.origin_bytes_for(file) > 0
+    assert repairer.counts.cache_faults > 0
     assert later.origin_bytes_for(file) == 0
     assert later.counts.cache_faults == 0
     assert disk_use() <= 1.02 * 500_000 + 16_000
@@ -47,7 +47,7 @@ def test_a_cache_removed_during_a_read_is_filled_again(cache, reader, serve):
 
 
 def mounting(command, directory):
-    """A prefix that runs a command after `command` has changed the mounts, for that process alone."""
+    """Return a command prefix that first runs `command` to change the mounts, for that process alone."""
     for flags in ("-m", "-rm"):
         prefix = ["unshare", flags, "sh", "-c", f'{command} "$0" && exec "$@"', str(directory)]
         if (

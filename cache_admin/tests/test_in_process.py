@@ -25,7 +25,7 @@ def opened(url):
 if state == "loaded":
     from XRootD import client
     opened(url).read()
-    # Leaves XrdCl with a connection that has its patient defaults.
+    # Leaves XrdCl with a connection that has its long default timeouts.
     client.File().open(dead_url, callback=lambda *_: None)
 with reading_through(spec.resolve(str(folder / "one")), folder / "first"):
     inside = opened(url)

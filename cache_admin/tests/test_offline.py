@@ -10,7 +10,7 @@ import uproot
 
 from hepdeck_testbed.network.relay import Relay
 
-IMPATIENT = {"XRD_STREAMTIMEOUT": "2", "XRD_CONNECTIONWINDOW": "2"}
+SHORT_TIMEOUTS = {"XRD_STREAMTIMEOUT": "2", "XRD_CONNECTIONWINDOW": "2"}
 
 
 @pytest.fixture
@@ -75,7 +75,7 @@ def test_an_origin_that_answers_with_a_refusal_is_obeyed(start_reader, offline, 
 
 
 def test_only_the_first_open_waits_for_a_silent_origin_and_its_return_is_noticed(start_reader, offline, serve, link):
-    file, reader = serve(10_000, via=link), start_reader(offline, variables=IMPATIENT)
+    file, reader = serve(10_000, via=link), start_reader(offline, variables=SHORT_TIMEOUTS)
     reader.origin_bytes_for(file)
     os.kill(link.pid, signal.SIGSTOP)
     # If each of these waited, the test would pass its time limit.
@@ -113,16 +113,16 @@ def test_root_reads_trees_and_rntuples_with_the_origin_silent(cache, events, lin
     names, expected = events
     command = ["hepdeck", "exec", "--offline", "--cache", cache.directory, "--", sys.executable, "-c", ANALYSIS]
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    with subprocess.Popen(command, env=os.environ | IMPATIENT, text=True, **pipes) as root:
-        for cut in (lambda: None, lambda: os.kill(link.pid, signal.SIGSTOP)):
-            cut()
+    with subprocess.Popen(command, env=os.environ | SHORT_TIMEOUTS, text=True, **pipes) as root:
+        for disrupt in (lambda: None, lambda: os.kill(link.pid, signal.SIGSTOP)):
+            disrupt()
             for name in names:
                 print(link.url(name), file=root.stdin, flush=True)
                 assert root.stdout.readline() == f"{expected}\n"
-        _, said = root.communicate()
+        _, stderr = root.communicate()
     assert root.returncode == 0
-    assert "Error" not in said
-    assert "freshness was not checked" in said
+    assert "Error" not in stderr
+    assert "freshness was not checked" in stderr
 
 
 @pytest.mark.slow

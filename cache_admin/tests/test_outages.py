@@ -8,7 +8,7 @@ import pytest
 from hepdeck_testbed.network import loopback
 from hepdeck_testbed.network.relay import Relay
 
-IMPATIENT = {"XRD_STREAMTIMEOUT": "2", "XRD_CONNECTIONWINDOW": "2"}
+SHORT_TIMEOUTS = {"XRD_STREAMTIMEOUT": "2", "XRD_CONNECTIONWINDOW": "2"}
 
 
 def test_a_refused_open_gives_no_cached_bytes_and_the_next_one_works(reader, serve, origin):
@@ -35,7 +35,7 @@ def test_an_origin_that_accepts_and_stays_silent_fails_the_open(reader, serve, o
 
 @pytest.mark.timeout(90)
 def test_a_transfer_that_stalls_for_good_fails_and_stores_nothing_wrong(start_reader, serve, origin):
-    reader = start_reader(variables=IMPATIENT)
+    reader = start_reader(variables=SHORT_TIMEOUTS)
     with Relay(origin) as link:
         file = serve(100_000, via=link)
         reader.open_file(file.url)
@@ -48,6 +48,6 @@ def test_a_transfer_that_stalls_for_good_fails_and_stores_nothing_wrong(start_re
 
 
 def test_a_slow_transfer_outlasts_the_timeouts(start_reader, serve, origin):
-    reader = start_reader(variables=IMPATIENT)
+    reader = start_reader(variables=SHORT_TIMEOUTS)
     with Relay(origin, rate=200_000) as link:
         assert reader.origin_bytes_for(serve(1_000_000, via=link)) == 1_000_000

@@ -46,14 +46,14 @@ def test_baskets_read_one_at_a_time_over_many_opens_take_little_room(reader, ser
 @pytest.mark.parametrize("death", [signal.SIGKILL, signal.SIGSEGV])
 def test_counts_and_bytes_outlive_a_process(start_reader, serve, death):
     file = serve(100_000)
-    doomed = start_reader(prefix=["sh", "-c", 'ulimit -c 0 && exec "$@"', "sh"])
-    doomed.open_file(file.url)
-    doomed.read(0, 60_000)
-    doomed.process.send_signal(death)
-    assert doomed.finish() == -death
-    heir = start_reader(counters_path=doomed.counters_path)
-    assert heir.origin_bytes_for(file) == 40_000
-    assert (heir.counts.bytes_from_origin, heir.counts.bytes_from_cache) == (100_000, 60_000)
+    killed = start_reader(prefix=["sh", "-c", 'ulimit -c 0 && exec "$@"', "sh"])
+    killed.open_file(file.url)
+    killed.read(0, 60_000)
+    killed.process.send_signal(death)
+    assert killed.finish() == -death
+    successor = start_reader(counters_path=killed.counters_path)
+    assert successor.origin_bytes_for(file) == 40_000
+    assert (successor.counts.bytes_from_origin, successor.counts.bytes_from_cache) == (100_000, 60_000)
 
 
 def test_a_process_exits_cleanly_with_files_open_or_just_closed(start_reader, serve):

@@ -22,7 +22,7 @@ COMMANDS = {
 
 @pytest.fixture
 def ask(tmp_path, monkeypatch):
-    """Asks about a directory on a filesystem whose command has the given answer to the right arguments."""
+    """Returns the quota on a mocked filesystem, whose command prints `answer` if it gets the right arguments."""
 
     def quota(kind, answer=None):
         mount = tmp_path / "home"

@@ -1,1 +1,1 @@
-"""What every layer agrees on: errors, records and wire shapes. Imports neither ROOT nor Dask."""
+"""The errors, records, settings and wire shapes that all layers share. Imports neither ROOT nor Dask."""

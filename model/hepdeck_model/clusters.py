@@ -1,4 +1,4 @@
-"""Asking for a cluster, and what it says about itself."""
+"""Requests to start and scale a cluster, and a cluster's status."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -12,7 +12,7 @@ MAX_WORKERS = 10_000
 
 
 def is_cluster_name(name: str) -> bool:
-    """Names become directories, URLs and Python strings, so they are kept plain."""
+    """Return whether `name` is plain enough for a cluster. Names become directories, URLs and Python strings."""
     return re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{0,62}", name) is not None
 
 
@@ -86,7 +86,7 @@ class BackendInfo(Shape):
     title: str
     description: str | None = None
     unavailable: str | None = None
-    """Why it cannot be used here."""
+    """Why the backend cannot be used here."""
     options_schema: dict[str, Any]
     """JSON Schema of StartRequest.options."""
 
@@ -95,14 +95,14 @@ class StartRequest(UserInput):
     backend: str
     """The name of a backend or of a site profile."""
     name: Annotated[str, AfterValidator(_name)] | None = None
-    """Without one, the cluster takes its backend's name, numbered if that is in use."""
+    """The cluster's name. The default is the backend's name, with a number if that is in use."""
     options: dict[str, Any] = Field(default_factory=dict)
 
 
 class ScaleRequest(UserInput):
     workers: int = Field(ge=0, le=MAX_WORKERS)
     min_workers: int | None = Field(None, ge=0)
-    """With this, the cluster grows towards `workers` when there is work, and shrinks to this when there is none."""
+    """If set, the cluster grows towards `workers` when there is work, and shrinks to this when there is none."""
 
     @model_validator(mode="after")
     def _minimum_fits(self) -> Self:
@@ -114,18 +114,18 @@ class JobStatus(Shape):
     """One job of a batch system, one login on a host, or one local process."""
 
     name: str
-    """Ours, such as job-3. Its log has this name."""
+    """hepdeck's name for the job, such as job-3. The job's log has this name."""
     id: str | None = None
-    """The batch system's."""
+    """The batch system's id of the job."""
     state: Literal["queued", "held", "running", "ended"]
-    """Held is any wait that will not end by itself, such as one for a closed partition."""
+    """A job is held if its wait will not end by itself, such as a wait for a closed partition."""
     workers: int
     reason: str | None = None
-    """Why it waits, or how it ended, in the batch system's words."""
+    """Why the job waits, or how it ended, in the batch system's words."""
     node: str | None = None
     exit_code: int | None = None
     log_tail: str | None = None
-    """Of a job that ended before its workers were ready."""
+    """The end of the log, for a job that ended before its workers were ready."""
 
 
 class CredentialStatus(Shape):
@@ -134,41 +134,41 @@ class CredentialStatus(Shape):
     kind: Literal["x509", "kerberos", "token", "s3"]
     expires: float | None = None
     problem: str | None = None
-    """Why it cannot be read or sent."""
+    """Why the credential cannot be read or sent."""
 
 
 class ClusterStatus(Shape):
     name: str
     backend: str
-    """The backend or profile that it was started with."""
+    """The backend or profile that the cluster was started with."""
     state: Literal["starting", "running", "unreachable", "ended"]
-    """Running means that the scheduler answers; `ready` tells whether workers do."""
+    """A cluster is running if its scheduler answers. `ready` tells whether workers do."""
     message: str | None = None
-    """Why it is in this state, or why workers are missing."""
+    """Why the cluster is in this state, or why workers are missing."""
     failed: bool = False
-    """Whether it has given up on the missing workers. Scaling makes it try again."""
+    """Whether the cluster has given up on the missing workers. Scaling makes it try again."""
     started: float
     cache: str
-    """As `cache=` would name it."""
+    """The `cache=` value that names the cluster's cache."""
     scale: ScaleRequest | None = None
-    """What the user has asked for. None where someone else decides."""
+    """The size that the user has asked for. None if hepdeck does not control the size."""
     requested: int = 0
-    """The workers that it wants now. This and the counts that follow are of workers, not jobs."""
+    """The number of workers that the cluster wants now. The counts that follow are also of workers, not jobs."""
     queued: int = 0
-    """In jobs that are queued or held."""
+    """Workers in jobs that are queued or held."""
     running: int = 0
     connected: int = 0
     ready: int = 0
     """Connected workers on which ROOT has started."""
     attainable: int = 0
-    """How many can be expected: those requested, less those whose jobs are held or have just failed."""
+    """The workers that can be expected: those requested, less those whose jobs are held or have just failed."""
     jobs: list[JobStatus] = Field(default_factory=list)
-    """All that live, and the latest that ended."""
+    """All live jobs, and the latest jobs that ended."""
     credentials: list[CredentialStatus] = Field(default_factory=list)
     has_dashboard: bool = False
-    """Whether its tasks run on a Dask scheduler of its own."""
+    """Whether the cluster's tasks run on a Dask scheduler of its own."""
     active_runs: int = 0
     stops_at: float | None = None
-    """When it will stop, unless it gets work."""
+    """When the cluster will stop, unless it gets work."""
     stopped_by: str | None = None
-    """The admin of the facility who had it stopped. `message` has their reason."""
+    """The facility admin who stopped the cluster. `message` has their reason."""

@@ -1,4 +1,4 @@
-"""The site configuration: its files merged into profiles and caches, each of which may be at fault by itself."""
+"""Merges the site configuration's files into profiles and caches. An invalid one does not affect the others."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -21,14 +21,14 @@ type Table = dict[str, Any]
 
 @dataclass(frozen=True)
 class Declaration:
-    """What the files say about one profile or cache, or about the facility, in their order."""
+    """The tables that the files have for one profile, one cache or the facility, in the files' order."""
 
     section: str
     name: str | None
     parts: Sequence[tuple[ConfigurationFile, Table]]
 
     def fault(self, key: Key, message: str) -> str:
-        """Blames the file that had the last word on `key`, or on the nearest table around it."""
+        """Return `message` with the key and the last file that set it, or that set the nearest table around it."""
         file, _ = max(reversed(self.parts), key=lambda part: _depth(part[1], key))
         parts = (str(part) for part in (self.section, self.name, *key) if part is not None)
         return f"{file.path}: {'.'.join(parts)}: {message}"
@@ -36,8 +36,8 @@ class Declaration:
     def merged(self) -> Table:
         return reduce(_merge, (table for _, table in self.parts), {})
 
-    def of_site(self) -> "Declaration":
-        """Without the user's own file."""
+    def without_user_file(self) -> "Declaration":
+        """Return the declaration without the tables from the user's own file."""
         return Declaration(self.section, self.name, [part for part in self.parts if part[0].layer != "user"])
 
     def checked[M: UserInput](self, model: type[M]) -> M:
@@ -51,7 +51,7 @@ class Declaration:
 
 
 def explain(error: ErrorDetails, model: type[UserInput]) -> str:
-    """What is wrong with a key of a table that should be a `model`."""
+    """Return a sentence about a validation error in a table that should be a `model`."""
     if error["type"] == "extra_forbidden":
         near = suggestion(str(error["loc"][-1]), model.model_fields)
         return f"There is no such key.{near or f' There are: {", ".join(model.model_fields)}.'}"
@@ -71,7 +71,7 @@ def _depth(table: Any, key: Key) -> int:
 
 
 def _merge(earlier: Table, later: Table) -> Table:
-    """Tables merge key by key, one level down: an option's bounds, like a list, are replaced whole."""
+    """Merge two tables key by key, one level down. An option's bounds, like a list, are replaced whole."""
     both = (key for key in later if isinstance(earlier.get(key), dict) and isinstance(later[key], dict))
     return earlier | later | {key: earlier[key] | later[key] for key in both}
 
@@ -81,32 +81,32 @@ class Configuration:
     profiles: Mapping[str, Declaration]
     caches: Mapping[str, Declaration]
     hidden: Mapping[str, ConfigurationFile]
-    """Plain backends, and who hides each."""
+    """The names of hidden plain backends, each with the file that hides it."""
     declared_facility: Declaration
 
     def facility(self) -> FacilitySettings:
-        """The defaults, if no file has the table."""
+        """Return the [facility] settings, or the defaults if no file has that table."""
         return self.declared_facility.checked(FacilitySettings)
 
     def profile(self, name: str) -> Profile:
         declared = self.profiles[name]
         profile = declared.checked(Profile)
-        site = declared.of_site()
+        site = declared.without_user_file()
         if "editable" in site.merged():
             own = Declaration(declared.section, name, declared.parts[len(site.parts) :]).merged()
             # Directives count, since they too can ask for resources.
-            lifting: list[Key] = [(key,) for key in ("backend", "editable", "directives") if key in own]
-            lifting += [("options", key) for key in own.get("options", ()) if profile.bounds(key) is None]
-            if lifting := [key for key in lifting if key != ("backend",) or own["backend"] != _backend(site)]:
+            forbidden: list[Key] = [(key,) for key in ("backend", "editable", "directives") if key in own]
+            forbidden += [("options", key) for key in own.get("options", ()) if profile.bounds(key) is None]
+            if forbidden := [key for key in forbidden if key != ("backend",) or own["backend"] != _backend(site)]:
                 advice = f"{site.parts[-1][0].path} sets bounds on this profile, so your own file cannot set this."
-                raise InputError("\n".join(declared.fault(key, advice) for key in lifting))
+                raise InputError("\n".join(declared.fault(key, advice) for key in forbidden))
         return profile
 
     def cache(self, name: str) -> NamedCache:
         declared = self.caches[name]
         if name == "off":
             raise InputError(declared.fault((), '"off" means no cache. Choose another name.'))
-        if 0 < len(site := declared.of_site().parts) < len(declared.parts):
+        if 0 < len(site := declared.without_user_file().parts) < len(declared.parts):
             raise InputError(declared.fault((), f"{site[-1][0].path} has a cache of this name. Choose another."))
         return declared.checked(NamedCache)
 
@@ -116,7 +116,7 @@ def _backend(declared: Declaration) -> object:
 
 
 def load() -> Configuration:
-    """Read afresh each time, so that an edit needs no restart. Raises an InputError for a file that cannot be read."""
+    """Read the files anew, so that an edit needs no restart. Raises an InputError for a file that cannot be read."""
     documents = [(file, document) for file in search_path() if (document := file.read())]
 
     def declarations(section: str) -> dict[str, Declaration]:

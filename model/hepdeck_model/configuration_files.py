@@ -1,4 +1,4 @@
-"""Where the site configuration is looked for, and its files as plain tables."""
+"""Finds the site configuration's files, and reads them as plain tables."""
 
 import os
 import sys
@@ -25,7 +25,7 @@ class ConfigurationFile:
     required: bool = False
 
     def read(self) -> dict[str, Any] | None:
-        """None if there is no such file. A fault that no one profile or cache has is an InputError."""
+        """Return the file's tables, or None if it does not exist. Raises an InputError if the whole file is invalid."""
         try:
             document = tomllib.loads(self.path.read_text(encoding="utf-8-sig"))
         except (FileNotFoundError, NotADirectoryError):
@@ -64,9 +64,9 @@ def _section_fault(key: str, value: object) -> str | None:
 
 
 def search_path() -> list[ConfigurationFile]:
-    """Later files win."""
+    """Return the configuration files in order. Later files override earlier ones."""
     named = os.environ.get(VARIABLE)
-    # HEPDECK_HOME gathers in one directory what the platform keeps apart.
+    # With HEPDECK_HOME set, the user's configuration lies in the state directory.
     own = home.state_directory() if os.environ.get("HEPDECK_HOME") else platformdirs.user_config_path("hepdeck")
     files = [
         ConfigurationFile("system", SYSTEM_FILE),

@@ -1,4 +1,4 @@
-"""What caches hold. A figure that a kind of cache does not keep is None."""
+"""The contents of caches. A figure that a kind of cache does not keep is None."""
 
 from typing import Literal, Self
 
@@ -12,7 +12,7 @@ class TierUsage(Shape):
     kind: str
     location: str
     node: str | None = None
-    """Where it was asked, for a cache that each node has."""
+    """The tier's node, for a cache that each node has."""
     bytes_used: int | None = None
     """The space taken, with all overhead."""
     files: int | None = None
@@ -22,27 +22,28 @@ class TierUsage(Shape):
     """Eviction stops here."""
     bytes_pinned: int | None = None
     bytes_hit: int | None = None
+    """The bytes that readers got from the tier."""
     bytes_missed: int | None = None
-    """With the one before, what readers have been given from the cache, and from origins by way of it."""
+    """The bytes that readers got from origins through the tier."""
 
 
 class CachedFile(Shape):
     url: str
-    """Without credentials. A query that chooses content shows as its digest."""
+    """The file's URL without credentials. A query that selects content shows as its digest."""
     size: int | None
-    """The whole file's, at its origin."""
+    """The size of the whole file at its origin."""
     bytes_cached: int
-    """Distinct bytes."""
+    """The number of distinct bytes of the file that are cached."""
     hits: int | None = None
     """How many opens were given at least one cached byte."""
     last_use: float | None = None
     pinned: bool = False
     orphan: bool = False
-    """Left-over data or bookkeeping, from which no read can be served."""
+    """Whether this is left-over data or bookkeeping, from which no read can be served."""
     kind: str
     node: str | None = None
     key: str
-    """The cache's own name for it."""
+    """The tier's own name for the file."""
 
 
 class Verdict(Shape):
@@ -57,7 +58,7 @@ class Verdict(Shape):
 
 class FileQuery(UserInput):
     search: str = Field("", max_length=4096)
-    """A part of the URL, in any case; or, with wildcards, the whole URL."""
+    """Text that the URL must contain, ignoring case; or a pattern with wildcards for the whole URL."""
     sort: Literal["last_use", "url", "size", "bytes_cached", "hits"] = "last_use"
     descending: bool = True
     offset: int = Field(0, ge=0)
@@ -67,7 +68,7 @@ class FileQuery(UserInput):
 class FilePage(Shape):
     files: list[CachedFile]
     total: int
-    """Of all that match."""
+    """The number of files that match the query."""
 
 
 class Eviction(UserInput):
@@ -90,13 +91,13 @@ class Eviction(UserInput):
 
 class CachedShare(Shape):
     bytes: int
-    """Compressed, as they lie in the files."""
+    """The compressed size of the data in the files."""
     bytes_cached: int
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def share(self) -> float:
-        """From 0 to 1; 1 if there is nothing to cache."""
+        """The cached share of the bytes, from 0 to 1. It is 1 if there is nothing to cache."""
         return self.bytes_cached / self.bytes if self.bytes else 1.0
 
 
@@ -119,7 +120,7 @@ class ColumnMap(Shape):
 class FileCoverage(CachedShare):
     url: str
     nodes: list[str]
-    """Those that hold a part of it."""
+    """The nodes that hold a part of the file."""
 
 
 class Coverage(CachedShare):

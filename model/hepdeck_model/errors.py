@@ -1,8 +1,8 @@
-"""Errors that a user can mend. Their text names the cause and is shown as it is."""
+"""Errors that a user can fix. Their text names the cause and is shown as it is."""
 
 
 class Error(Exception):
-    """The base of every error that a user can mend."""
+    """The base of every error that a user can fix."""
 
 
 class InputError(Error):

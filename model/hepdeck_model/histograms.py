@@ -1,4 +1,4 @@
-"""Asking for a histogram without writing code, and its contents without ROOT."""
+"""A request for a histogram without code, and a histogram's contents without ROOT."""
 
 from typing import Annotated, Self
 
@@ -56,7 +56,8 @@ class Histogram(Binning):
     underflow: float
     overflow: float
     nan: float
-    """The values that are not numbers. They are in no other count."""
+    """The number of values that are NaN. They are in no other count."""
     mean: float | None
+    """The mean of the values within the range. null if there is no such value."""
     std_dev: float | None
-    """With the one before, of the values within the range. null if there is none."""
+    """The standard deviation of the values within the range. null if there is no such value."""

@@ -1,4 +1,4 @@
-"""What the live panels ask of a cluster, and get. A picture's size does not grow with the workers or the tasks."""
+"""The live panels' queries, and the panel data that answers them. Its size does not grow with workers or tasks."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -9,10 +9,10 @@ from hepdeck_model.shape import Shape, UserInput
 
 type Span = Literal["recent", "latest", "minutes", "hour"]
 type Measure = Literal["cpu", "memory", "network", "disk", "bucket", "xcache", "origin"]
-"""Cores, bytes, and then bytes per second. The last four are where reads came from."""
+"""cpu is in cores, memory in bytes, and the others in bytes per second. The last four are the sources of reads."""
 type ChartName = Literal["cpu", "network", "cache"]
 type BarKind = Literal["cache", "origin", "reused", "other", "merge", "running", "failed"]
-"""The first two say where most of a task's bytes came from. Other read nothing remote."""
+"""The kinds "cache" and "origin" say where most of a task's bytes came from. An "other" task read nothing remote."""
 
 _Time = Annotated[float, Field(ge=0, le=1e11)]
 
@@ -30,26 +30,26 @@ class Period(UserInput):
 
 class ChartQuery(UserInput):
     worker: str | None = None
-    """Whose lines to draw. null sums over all."""
+    """The worker whose lines to draw. null sums over all workers."""
     order: Measure | None = None
-    """Workers with the most of this come first in the table. null goes by name."""
+    """The measure by which to sort the table of workers, the highest first. null sorts by name."""
     first: int = Field(0, ge=0)
-    """The table's first row."""
+    """The index of the first row to send of the table of workers."""
 
 
 class PanelQuery(UserInput):
     span: Span | Period = "recent"
     first_lane: int | None = Field(None, ge=0)
-    """null asks for no timeline."""
+    """The index of the first lane to send of the timeline. null asks for no timeline."""
     charts: dict[ChartName, ChartQuery] = Field(default_factory=dict)
 
 
 class Page(Shape):
-    """Which part of a list is given."""
+    """The position of one page in a longer list."""
 
     first: int
     size: int
-    """Of a full page."""
+    """The number of items on a full page."""
     total: int
 
 
@@ -62,18 +62,20 @@ class Bar(NamedTuple):
     opening: float
     compiling: float
     merging: float
-    """With the two before, parts of seconds. The rest is reading and computing."""
+    """`opening`, `compiling` and `merging` are parts of `seconds`. The rest is reading and computing."""
     look: BarKind
     tasks: int
     serial: int
-    """The number by which to ask for the first task's record. -1 while it runs."""
+    """The number by which to ask for the record of the bar's first task. -1 while that task runs."""
 
 
 class Lane(Shape):
+    """One worker's row in the timeline."""
+
     worker: str
     bars: list[Bar]
     doing: str | None
-    """What its running task is."""
+    """A description of the worker's running task."""
 
 
 class Timeline(Page):
@@ -81,9 +83,9 @@ class Timeline(Page):
     done: int
     running: int
     failed: int
-    """With the two before, tasks in the period, on all workers."""
+    """`done`, `running` and `failed` count the tasks in the period, on all workers."""
     last_failed: int | None
-    """The serial of the latest of those that failed."""
+    """The serial of the latest task that failed in the period."""
 
 
 class WorkerRow(Shape):
@@ -96,11 +98,11 @@ class Chart(Page):
     times: list[float]
     """Seconds after the period's start."""
     lines: dict[Measure, list[float | None]]
-    """null where no worker was heard."""
+    """Each measure's values at `times`. A value is null where no worker sent a sample."""
     sums: dict[Measure, float]
-    """Over the period. That of a rate is in bytes."""
+    """Each measure's sum over the period. The sum of a rate is in bytes."""
     now: dict[Measure, float]
-    """From the latest samples."""
+    """Each measure's value in the latest samples."""
     rows: list[WorkerRow]
 
 
@@ -118,6 +120,6 @@ class RunSummary(RunRecord):
 class PanelData(Shape):
     period: Period
     runs: list[RunSummary]
-    """Those in progress, or else the latest. Newest first."""
+    """The runs in progress, newest first, or else the latest run."""
     timeline: Timeline | None
     charts: dict[ChartName, Chart]

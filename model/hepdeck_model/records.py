@@ -15,22 +15,22 @@ _MAX_NOTES = 5
 
 
 class IoCounters(Shape):
-    """Reads through a cache. bytes_from_cache + bytes_from_origin is what the reader was given."""
+    """Counters of reads through a cache. bytes_from_cache + bytes_from_origin is what the reader was given."""
 
     bytes_from_cache: int = 0
     bytes_from_origin: int = 0
     bytes_checked: int = 0
-    """Read from the origin only to see whether a file has changed."""
+    """Bytes read from the origin only to see whether a file has changed."""
     cache_faults: int = 0
-    """Times that the cache was corrupt, full or unwritable, and the origin stood in."""
+    """How often the cache was corrupt, full or unwritable, and the origin was used instead."""
     bytes_from_bucket: int = 0
     """The part of bytes_from_cache that came from an object cache."""
     bytes_from_xcache: int = 0
-    """The part of bytes_from_cache that an XCache held already. What is left of it came from a journal."""
+    """The part of bytes_from_cache that an XCache held already. Bytes from neither it nor a bucket are a journal's."""
     bytes_unused: int = 0
-    """Fetched ahead, and never given to the reader."""
+    """Bytes that were fetched ahead, and never given to the reader."""
     opens_unchecked: int = 0
-    """Times that a file was read offline, with no word from its origin on whether it has changed."""
+    """How often a file was opened offline, without a check at its origin of whether it has changed."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -61,51 +61,51 @@ class TaskRecord(IoCounters):
     """One finished attempt at a task."""
 
     run: str
-    """Empty for a task that is not the engine's."""
+    """The id of the task's run. Empty for a task of another tool."""
     id: str
     kind: Literal["chunk", "merge", "count", "check", "other"]
-    """A count only opens a file, for graphs that need dataset-wide entry numbers. A check asks origins whether some
-    files have changed."""
+    """A "count" task only opens a file, for graphs that need dataset-wide entry numbers. A "check" task asks origins
+    whether some files have changed."""
     label: str | None = None
-    """What a task of kind other is."""
+    """A description of a task of the kind "other"."""
     worker: str
     started: float
     seconds: float
     cpu_seconds: float = 0.0
     memory: int = 0
-    """The resident bytes of the process that ran it, at its end."""
+    """The resident bytes of the process that ran the task, at the task's end."""
     compile_seconds: float = 0.0
     """The CPU time that went by before the first entry."""
     open_seconds: float = 0.0
     """The time that it took to open the file."""
     cache: str | None = None
-    """The cache that it read through, as in WorkerSample."""
+    """The cache that the task read through, as in WorkerSample."""
     url: str | None = None
     """The chunk's file, without its query."""
     start: int = 0
     stop: int = 0
     """The chunk holds the entries from start up to, but not including, stop."""
     entries: int = 0
-    """Those of them that were read: all, unless there is an entry list."""
+    """The number of the chunk's entries that were read: all, unless there is an entry list."""
     parts: int = 1
-    """How many chunks the file is cut into."""
+    """How many chunks the file is split into."""
     file_id: str | None = None
     """ROOT's UUID of the file."""
     reused: Literal["results", "skim"] | None = None
-    """What stood in for the file: stored results, with no event loop, or a skim."""
+    """What was used instead of the file: stored results, with no event loop, or a skim."""
     wrote_skim: bool = False
     reuse_note: str | None = None
     """What kept this chunk from being reused, or from being kept for later runs."""
     error: str | None = None
     fault: Literal["origin", "file"] | None = None
-    """Whether the error lies with the way to the file, or with the file itself."""
+    """Whether the error is in reaching the origin, or in the file itself."""
     invocations: int = 0
-    """Of a Lambda function, failed ones too."""
+    """The number of invocations of a Lambda function, including failed ones."""
     gb_seconds: float = 0.0
-    """Their time, multiplied by the function's memory."""
+    """The duration of those invocations, multiplied by the function's memory."""
 
     def as_sample(self) -> "WorkerSample":
-        """Its means."""
+        """Return a worker sample that holds the task's mean rates."""
         seconds = self.seconds or math.inf
         return WorkerSample(
             worker=self.worker,
@@ -128,7 +128,7 @@ class SkippedFile(Shape):
 
 
 class Advice(Shape):
-    """What held a run back."""
+    """What limited a run's speed."""
 
     bound_by: Literal["start-up", "origin", "cpu", "waiting"]
     more_workers_help: bool
@@ -139,7 +139,7 @@ class Reuse(Shape):
     """What a run took from earlier ones, and left for later ones. The counts are of chunks."""
 
     from_results: int = 0
-    """Those for which no event loop ran."""
+    """Chunks that were served from stored results, with no event loop."""
     from_skims: int = 0
     skims_written: int = 0
     notes: tuple[str, ...] = ()
@@ -158,7 +158,7 @@ class Reuse(Shape):
         return self.model_copy(update={"notes": tuple(dict.fromkeys(filter(None, (*self.notes, *notes))))[:_MAX_NOTES]})
 
     def summary(self, chunks: int) -> str:
-        """Empty if nothing was reused."""
+        """Return a phrase that counts the reused chunks, or "" if nothing was reused."""
         counts = {"stored results": self.from_results, "skims": self.from_skims}
         return ", ".join(f"{count:,} of {chunks:,} chunks from {what}" for what, count in counts.items() if count)
 
@@ -176,20 +176,20 @@ class RunRecord(IoCounters):
     files: int = 0
     files_done: int = 0
     chunks: int = 0
-    """Known so far: a large file is cut when a worker first opens it."""
+    """The number of chunks known so far. A large file is split when a worker first opens it."""
     chunks_done: int = 0
     retries: int = 0
-    """Tasks that were run again after a fault on the way to their files."""
+    """The number of tasks that were run again after a fault in reaching their origins."""
     skipped: tuple[SkippedFile, ...] = ()
     """Files that the result leaves out."""
     waiting_for: str | None = None
-    """Why nothing moves, such as a queue."""
+    """What the run waits for when it makes no progress, such as a queue."""
     reuse: Reuse = Reuse()
     advice: Advice | None = None
     error: str | None = None
     invocations: int = 0
     gb_seconds: float = 0.0
-    """With the one before, the sum over its tasks on AWS Lambda."""
+    """`invocations` and `gb_seconds` are sums over the run's tasks on AWS Lambda."""
 
     def with_task(self, task: TaskRecord) -> Self:
         bill = {"invocations": self.invocations + task.invocations, "gb_seconds": self.gb_seconds + task.gb_seconds}
@@ -209,9 +209,9 @@ class WorkerSample(Shape):
 
     worker: str
     address: str | None = None
-    """Dask's, or its name on another platform."""
+    """The worker's Dask address, or its name on another platform."""
     cache: str | None = None
-    """Node and directory. Workers with the same one share a cache."""
+    """The node and directory of the worker's cache. Workers with the same value form a cache group."""
     time: float
     ready: bool
     """Whether ROOT has started, so that a task would begin at once."""
@@ -222,15 +222,15 @@ class WorkerSample(Shape):
     cache_rate: float
     bucket_rate: float = 0.0
     xcache_rate: float = 0.0
-    """With the one before, parts of cache_rate."""
+    """`bucket_rate` and `xcache_rate` are parts of `cache_rate`."""
     origin_rate: float
     network_rate: float
-    """Bytes from origins, and partial results sent to other workers or the kernel."""
+    """The rate of bytes from origins, and of partial results sent to other workers or the kernel."""
     task: str | None = None
-    """What it is working on, if anything."""
+    """A description of the worker's running task, if there is one."""
     task_started: float | None = None
     estimated: bool = False
-    """Whether the figures are those of its last task, as on a platform that tells nothing until a task ends."""
+    """Whether the figures are those of the worker's last task, as on a platform that reports only when a task ends."""
 
 
 class Activity(Shape):

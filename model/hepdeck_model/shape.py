@@ -10,7 +10,7 @@ from hepdeck_model.errors import InputError
 
 
 class Shape(BaseModel):
-    """Frozen, and blind to unknown fields: a cluster may be older or newer than its client."""
+    """A frozen model that ignores unknown fields, since a cluster may be older or newer than its client."""
 
     model_config = ConfigDict(
         frozen=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
@@ -18,7 +18,7 @@ class Shape(BaseModel):
 
 
 class UserInput(Shape):
-    """What a user types. An unknown field is a mistake here."""
+    """A model of user input, in which an unknown field is an error."""
 
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
@@ -40,6 +40,6 @@ class UserInput(Shape):
 
 
 def suggestion(typed: str, known: Iterable[str]) -> str:
-    """A sentence to append to an error about the mistyped name `typed`; empty if nothing is near."""
+    """Return a sentence to append to an error about the mistyped name `typed`, or "" if no known name is close."""
     near = difflib.get_close_matches(typed, list(known), n=1)
     return f" Did you mean {near[0]!r}?" if near else ""

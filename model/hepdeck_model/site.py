@@ -3,18 +3,15 @@
 import re
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, create_model, field_validator, model_validator
 
 from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
-from hepdeck_model.tiers import TierSettings
-from hepdeck_model.tiers.bucket import BucketSettings
-from hepdeck_model.tiers.prefetch import PrefetchSettings
-from hepdeck_model.tiers.xcache import XCacheSettings
+from hepdeck_model.tiers import SETTINGS_BY_KIND, TierSettings
 
 
 def check_directory(directory: str) -> str:
-    """A directory in a configuration file has to mean the same wherever hepdeck is started."""
+    """Refuse a relative directory or an unknown placeholder: a site's path must mean the same everywhere."""
     if not directory.startswith(("/", "~")):
         raise ValueError("give a directory that starts with / or ~")
     if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
@@ -32,7 +29,7 @@ class SiteSettings(UserInput):
     python: str | None = None
     """The workers' Python. By default the supervisor's own, or `python` on PATH if there is a setup or a wrapper."""
     directives: list[str] = Field(default_factory=list)
-    """Further lines for the batch system, as they are."""
+    """Further lines for the batch system, passed on unchanged."""
     interface: str | None = None
     """The network interface that the scheduler listens on. By default, that of its host's name."""
     ports: tuple[int, int] | None = None
@@ -71,7 +68,7 @@ class Bounds(UserInput):
         return self
 
 
-def _switch(value: object) -> object:
+def _bounds_or_locked(value: object) -> object:
     if not isinstance(value, bool | dict):
         raise ValueError("give true, false, or a table with min, max or choices")
     return {True: {}, False: None}[value] if isinstance(value, bool) else value
@@ -83,38 +80,43 @@ class Profile(SiteSettings):
     description: str | None = None
     options: dict[str, Any] = Field(default_factory=dict)
     """Defaults for the backend's options."""
-    editable: dict[str, Annotated[Bounds | None, BeforeValidator(_switch)]] | None = None
-    """The options that users may change; None for one that a later file has locked again. Without the table, all."""
+    editable: dict[str, Annotated[Bounds | None, BeforeValidator(_bounds_or_locked)]] | None = None
+    """The options that users may change. None marks one that a later file has locked again. Without the table, users
+    may change all options."""
 
     @property
     def site(self) -> SiteSettings:
         return SiteSettings(**{key: getattr(self, key) for key in SiteSettings.model_fields})
 
     def bounds(self, option: str) -> Bounds | None:
-        """None if it is locked."""
+        """Return the values that users may give `option`, or None if it is locked."""
         return Bounds() if self.editable is None else self.editable.get(option)
 
 
-class NamedCache(UserInput):
-    """A journal, one of the other kinds, or a journal in front of one."""
+class _NamedCacheBase(UserInput):
+    """A journal, a tier of another kind, or a journal in front of such a tier."""
 
     directory: Annotated[str, AfterValidator(check_directory)] | None = None
     limit: Size | None = None
     low_watermark: Size | None = None
     group: str | None = None
     """The Unix group that shares the journal."""
-    bucket: BucketSettings | None = None
-    prefetch: PrefetchSettings | None = None
-    xcache: XCacheSettings | None = None
 
     @property
     def tables(self) -> list[TierSettings]:
-        return [table for table in (self.bucket, self.prefetch, self.xcache) if table]
+        """The settings of the tiers besides the journal."""
+        return [table for kind in SETTINGS_BY_KIND if (table := getattr(self, kind))]
 
     @model_validator(mode="after")
     def _is_one_cache(self) -> Self:
         if len(self.tables) > 1 or not (self.directory or self.tables):
-            raise ValueError("give a directory, or one table named bucket, prefetch or xcache, or one of each")
+            *kinds, last = SETTINGS_BY_KIND
+            raise ValueError(f"give a directory, or one table named {', '.join(kinds)} or {last}, or one of each")
         if not self.directory and (self.limit or self.low_watermark or self.group):
             raise ValueError("limit, low_watermark and group belong to a journal, so give its directory")
         return self
+
+
+_TIER_TABLES: dict[str, Any] = {kind: (settings | None, None) for kind, settings in SETTINGS_BY_KIND.items()}
+NamedCache = create_model("NamedCache", __base__=_NamedCacheBase, **_TIER_TABLES)
+"""A [caches.NAME] table: the journal's keys, and an optional table for each other kind, such as `xcache`."""

@@ -11,12 +11,12 @@ from hepdeck_model.facility.datasets import ImportRequest
 A, B = "root://host:1094//store/a.root", "/data/b c.root"
 
 
-def reading(document, **options):
+def parsed(document, **options):
     return read(ImportRequest(text=document if isinstance(document, str) else json.dumps(document), **options))
 
 
 def definitions(document, **options):
-    return {each.name: (each.files, each.trees, each.metadata) for each in reading(document, **options).datasets}
+    return {each.name: (each.files, each.trees, each.metadata) for each in parsed(document, **options).datasets}
 
 
 def sample(**keys):
@@ -49,9 +49,9 @@ def test_every_way_to_write_a_dataset_gives_the_same_one(document, options):
 def test_samples_keep_their_order_trees_and_the_types_of_their_metadata():
     metadata = {"year": 2018, "lumi": 1.0, "tune": "CP5"}
     samples = {"z": {"files": [A, A], "trees": ["t", "u"], "metadata": metadata}, "/a/b/NANOAOD": {"files": B}}
-    found = reading({"samples": samples}, tree="v")
+    found = parsed({"samples": samples}, tree="v")
     assert [(each.name, each.trees) for each in found.datasets] == [("z", ["t", "u"]), ("/a/b/NANOAOD", ["v"])]
-    again = reading(as_root_specification(found.datasets)).datasets
+    again = parsed(as_root_specification(found.datasets)).datasets
     assert repr(again[0].metadata) == repr(metadata)
     assert again == found.datasets
 
@@ -63,7 +63,7 @@ def test_a_fileset_may_have_a_dataset_named_samples():
 def test_a_preprocessed_fileset_is_read_and_what_is_not_kept_is_named():
     details = {"object_path": "Events", "steps": [[0, 60], [60, 100]], "num_entries": 100, "uuid": "7f", "lfn": None}
     metadata = {"isMC": True, "events": 3_000_000_000, "cuts": [1, 2]}
-    found = reading({"tt": {"files": {A: details}, "form": "H4s", "metadata": metadata}}, leave_out=["cuts"])
+    found = parsed({"tt": {"files": {A: details}, "form": "H4s", "metadata": metadata}}, leave_out=["cuts"])
     assert repr(found.datasets[0].metadata) == "{'isMC': 1, 'events': 3000000000.0}"
     named = {remark.split("'")[1] for remark in found.remarks}
     assert named == {"form", "steps", "num_entries", "uuid", "isMC", "events", "cuts"}
@@ -106,12 +106,12 @@ def test_a_preprocessed_fileset_is_read_and_what_is_not_kept_is_named():
 )
 def test_what_cannot_be_kept_is_refused_by_name(document, message):
     with pytest.raises(InputError, match=message):
-        reading(document)
+        parsed(document)
 
 
 def test_more_files_than_the_limit_are_refused():
     with pytest.raises(InputError, match="more than 100,000 files"):
-        reading({"tt": ["/a"] * 100_001}, tree="t")
+        parsed({"tt": ["/a"] * 100_001}, tree="t")
 
 
 @pytest.mark.parametrize(
@@ -133,7 +133,7 @@ def test_more_files_than_the_limit_are_refused():
 )
 def test_a_credential_is_refused_and_not_repeated(document):
     with pytest.raises(InputError) as refusal:
-        reading(document, tree="t")
+        parsed(document, tree="t")
     assert "SECRET" not in str(refusal.value)
 
 
@@ -154,7 +154,7 @@ _JSON = st.recursive(
 @given(_JSON)
 def test_any_json_is_read_or_refused(document):
     try:
-        found = reading({"tt": document}, tree="t")
+        found = parsed({"tt": document}, tree="t")
     except InputError:
         return
-    assert reading(as_root_specification(found.datasets)).datasets == found.datasets
+    assert parsed(as_root_specification(found.datasets)).datasets == found.datasets

@@ -1,4 +1,4 @@
-"""Where the store is, and the user's keys for it, from the AWS variables and shared files.
+"""Finds the S3 endpoint and the user's keys in the AWS variables and shared files.
 
 botocore would find them too, but it goes on to ask the instance's metadata service, and takes long to import.
 """
@@ -13,7 +13,7 @@ from hepdeck_model.errors import CacheError
 from hepdeck_model.tiers.bucket import BucketSettings, check_endpoint, check_region
 
 FILE_VARIABLE = "HEPDECK_BUCKET_ACCESS_FILE"
-"""Names a file with `Access.content`, which then applies in place of anything that this module would find."""
+"""Names a file that holds `Access.content`. That file then replaces whatever this module would find."""
 SECRET_VARIABLES = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
 
 _INDIRECT = ("credential_process", "role_arn", "sso_session", "sso_start_url", "login_session")
@@ -38,7 +38,7 @@ class Access:
 
     @property
     def variables(self) -> dict[str, str]:
-        """As the native library takes them."""
+        """The endpoint, region and keys, as the variables that the native library reads."""
         names = ("endpoint", "region", "access_key", "secret_key", "token")
         return {f"HEPDECK_BUCKET_{name.upper()}": getattr(self, name) for name in names}
 
@@ -48,7 +48,7 @@ class Access:
 
 
 def find(settings: BucketSettings, environment: Mapping[str, str]) -> Access:
-    """In the order of AWS's own tools: the settings, then variables, then the credentials file, then the other."""
+    """Find the endpoint and keys in the order of AWS's tools: settings, variables, credentials file, config file."""
     given = {name: value.strip() for name, value in environment.items() if name.startswith("AWS_") and value.strip()}
     aws = Path(environment.get("HOME") or "~", ".aws")
     keys_file = Path(given.get("AWS_SHARED_CREDENTIALS_FILE", aws / "credentials")).expanduser()
@@ -140,6 +140,6 @@ def _parsed(text: str, path: Path) -> _Sections:
     try:
         parser.read_string(text)
     except configparser.Error:
-        # Its own message quotes the line, which may hold a key.
+        # The parser's message quotes the line, which may hold a key.
         raise CacheError(f"{path} has a line that is neither a [profile] nor a name = value below one.") from None
     return {" ".join(name.split()): dict(parser[name]) for name in parser.sections()}

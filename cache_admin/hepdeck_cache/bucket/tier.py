@@ -1,4 +1,4 @@
-"""The object cache. The native library is the one implementation of its format, and does all the talking to S3."""
+"""The object cache. The native library is the only implementation of its format, and makes all requests to S3."""
 
 import ctypes
 import itertools
@@ -12,7 +12,7 @@ from typing import Any
 
 from hepdeck_cache import native
 from hepdeck_cache.bucket import access
-from hepdeck_cache.calls import raw, readable
+from hepdeck_cache.calls import as_bytes, readable
 from hepdeck_cache.journal.addresses import meanings
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
@@ -24,7 +24,7 @@ from hepdeck_model.tiers.bucket import BucketSettings
 _log = logging.getLogger(__name__)
 
 _FOLDER = re.compile(r"[0-9a-f]{32}")
-_REPORTS_AT_ONCE = 16
+_THREADS = 16
 
 
 class Bucket(Tier):
@@ -34,7 +34,7 @@ class Bucket(Tier):
 
     @staticmethod
     def parse(spec: str) -> BucketSettings:
-        """From what a user gives as `cache=`. An error leaves the text out, since it may hold credentials."""
+        """Parse a `cache=` value. An error leaves the value out, since it may hold credentials."""
         try:
             return BucketSettings.checked({"url": spec})
         except InputError as error:
@@ -48,14 +48,14 @@ class Bucket(Tier):
         return self._settings.url
 
     def variables(self) -> dict[str, str]:
-        """They hold the user's keys, except on a worker. Without keys, every read counts a fault."""
+        """Return the variables, with the user's keys except on a worker. Without keys, every read counts a fault."""
         try:
             return self._variables(self._access())
         except CacheError:
             return self._variables(access.Access())
 
     def prepare(self) -> None:
-        """Check the keys, store the watermarks and evict to fit. One that is read-only or full is left as it is."""
+        """Check the keys, store the watermarks and evict to fit. A read-only or full bucket is left as it is."""
         if why := self._call("prepare"):
             _log.warning("Reads go to the origin until the object cache %s is back: %s.", self.location, why)
 
@@ -66,15 +66,15 @@ class Bucket(Tier):
         return TierUsage(kind=self.kind, location=self.location, **self._call("usage"))
 
     def files(self) -> Iterator[CachedFile]:
-        """The order is fixed at the call, and each file is looked at shortly before its turn."""
+        """Return the cached files. Their order is fixed at the call, and their details are fetched in batches."""
         self._call("check")
-        return self._reports(self._call("folders"))
+        return self._cached_files(self._call("folders"))
 
     def file(self, url: str) -> CachedFile | None:
         self._call("check")
         # An orphan has no address, and is listed under its folder.
         folders = [url] if _FOLDER.fullmatch(url) else [self._call("folder", address) for address in meanings(url)]
-        return next(filter(None, map(self._report, folders)), None)
+        return next(filter(None, map(self._cached_file, folders)), None)
 
     def ranges(self, file: CachedFile) -> Ranges:
         return [(start, stop) for start, stop in self._call_on("ranges", file)]
@@ -102,17 +102,17 @@ class Bucket(Tier):
         problem = " ".join(filter(None, problems)) or None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=corrupt + broken, problem=problem)
 
-    def _reports(self, folders: list[str]) -> Iterator[CachedFile]:
-        with ThreadPoolExecutor(_REPORTS_AT_ONCE) as threads:
-            for batch in itertools.batched(folders, 2 * _REPORTS_AT_ONCE):
-                yield from filter(None, threads.map(self._report, batch))
+    def _cached_files(self, folders: list[str]) -> Iterator[CachedFile]:
+        with ThreadPoolExecutor(_THREADS) as threads:
+            for batch in itertools.batched(folders, 2 * _THREADS):
+                yield from filter(None, threads.map(self._cached_file, batch))
 
-    def _report(self, folder: str) -> CachedFile | None:
+    def _cached_file(self, folder: str) -> CachedFile | None:
         if not (report := self._call("report", folder.encode())):
             return None
         address, size, cached, hits, milliseconds, pinned = report
         return CachedFile(
-            url=readable(raw(address)) or folder,
+            url=readable(as_bytes(address)) or folder,
             size=size,
             bytes_cached=cached,
             hits=hits,
@@ -137,7 +137,7 @@ class Bucket(Tier):
         answer = json.loads(function(os.fsencode(settings), operation.encode(), argument))
         if "error" in answer:
             used = f" It was asked at {found.endpoint}, with the keys from {found.place}." if found.endpoint else ""
-            why = readable(raw(answer["error"]))
+            why = readable(as_bytes(answer["error"]))
             raise CacheError(f"The object cache {self.location} cannot be used: {why}.{used}")
         return answer["value"]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import psutil
 
-_PATIENCE = 3
+_TIMEOUT_SECONDS = 3
 _KIB = 1024
 # A row has the used size, then the soft and hard limits, where 0 is none. A star marks excess, brackets an estimate.
 _USED_AND_LIMITS = re.compile(r"\s\[?(?P<used>\d+)[]*]*\s+(?P<soft>\d+)\s+(?P<hard>\d+)\s")
@@ -17,14 +17,14 @@ _LIMIT_AND_USED = re.compile(r"\s(?P<soft>(?P<hard>\d+))\s+(?P<used>\d+)\s+\d+%"
 
 @dataclass(frozen=True)
 class Quota:
-    """In bytes."""
+    """A quota's limit and usage, in bytes."""
 
     size: int
     used: int
 
 
 def quota_at(directory: Path) -> Quota | None:
-    """Return the user's quota on the filesystem of a directory, or None if no command tells of one."""
+    """Return the user's quota on the filesystem of a directory, or None if no command reports one."""
     directory = Path(os.path.realpath(directory))
     mounts = [each for each in psutil.disk_partitions(all=True) if directory.is_relative_to(each.mountpoint)]
     # Of two mounts at one place, such as autofs and NFS, the later one counts.
@@ -33,24 +33,24 @@ def quota_at(directory: Path) -> Quota | None:
         return None
     match mount.fstype:
         case "nfs" | "nfs4":
-            return _ask(["quota", "--verbose", "--no-wrap", "--filesystem-list", mount.mountpoint], _USED_AND_LIMITS)
+            return _query(["quota", "--verbose", "--no-wrap", "--filesystem-list", mount.mountpoint], _USED_AND_LIMITS)
         case "lustre":
-            return _ask(["lfs", "quota", "-q", "-u", str(os.geteuid()), mount.mountpoint], _USED_AND_LIMITS)
+            return _query(["lfs", "quota", "-q", "-u", str(os.geteuid()), mount.mountpoint], _USED_AND_LIMITS)
         case "afs":
-            return _ask(["fs", "listquota", "-path", str(directory)], _LIMIT_AND_USED)
+            return _query(["fs", "listquota", "-path", str(directory)], _LIMIT_AND_USED)
     return None
 
 
-def _ask(command: list[str], row: re.Pattern[str]) -> Quota | None:
+def _query(command: list[str], row: re.Pattern[str]) -> Quota | None:
     try:
-        # The exit code of `quota` is 1 for a user who is over it.
+        # `quota` exits with 1 for a user who is over the quota.
         done = subprocess.run(
             command,
             env={**os.environ, "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             errors="replace",
-            timeout=_PATIENCE,
+            timeout=_TIMEOUT_SECONDS,
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired):

@@ -22,12 +22,12 @@ _next_quota_query: dict[Path, float] = {}
 
 @dataclass(frozen=True)
 class Allowance:
-    """How a kind of store shares a disk or quota with the other kind."""
+    """How a kind of store, for file bytes or for results, shares a disk or quota with the other kind."""
 
     margin: float
-    """The part of the reserve that it leaves on top of the reserve, for writes that are under way."""
+    """The space that the store leaves on top of the reserve for writes under way, as a fraction of the reserve."""
     share: float
-    """Its part of the room under a remote quota, which is not looked at before each write."""
+    """The store's fraction of the room under a remote quota, which is not checked before each write."""
 
     def remote_growth(self, directory: Path) -> int | None:
         """Return by how much a store may grow under a remote quota, if there is one. Below 0, it must shrink."""
@@ -61,7 +61,7 @@ class Space:
 
 
 class DiskReserve:
-    """The reserve as one store sees it. The store's directory is private to its user."""
+    """Keeps one store out of the disk's reserve. The store's directory is private to its user."""
 
     def __init__(self, directory: Path, allowance: Allowance) -> None:
         self._directory = directory
@@ -92,7 +92,7 @@ class DiskReserve:
         return limit
 
     def follow_remote_quota(self, limit: int, measure: Callable[[], int], shrink_to: Callable[[int], object]) -> None:
-        """Set the ceiling by what the filesystem's own command tells. A process asks at most once a minute."""
+        """Set the ceiling from the remote quota. A process asks for the quota at most once a minute."""
         if time.monotonic() < _next_quota_query.get(self._directory, 0) or self._is_ceiling_new():
             return
         _next_quota_query[self._directory] = time.monotonic() + _PAUSE_SECONDS
@@ -114,7 +114,7 @@ class DiskReserve:
             return error.errno in (errno.ENOSPC, errno.EDQUOT) and not self.shortfall(0)
         return False
 
-    def give_back(self, held: int, shrink_to: Callable[[int], object]) -> None:
+    def shrink_under_quota(self, held: int, shrink_to: Callable[[int], object]) -> None:
         """Shrink a store of `held` bytes that has exhausted its quota, and keep it at that size for a day."""
         if not self._is_ceiling_new():
             self._set_ceiling(call("ceiling", held), shrink_to)
@@ -124,7 +124,7 @@ class DiskReserve:
         self._ceiling_file.write_text(str(ceiling), encoding="ascii")
 
     def _is_ceiling_new(self) -> bool:
-        """Workers start, or meet a full quota, at about the same time. Only the first sets the ceiling."""
+        """Return whether the ceiling was just set. Of workers that start or hit a quota together, only one sets it."""
         with suppress(FileNotFoundError):
             return self._ceiling_age() < _PAUSE_SECONDS
         return False

@@ -1,22 +1,22 @@
-"""Between URLs and the addresses under which caches know their files."""
+"""Converts URLs to addresses: the names under which caches know their files."""
 
 import os
 import re
 
-from hepdeck_cache.calls import call, raw, readable
+from hepdeck_cache.calls import as_bytes, call, readable
 
 _DIGEST = re.compile(rb"(?s)([^?]*)(\?[0-9a-f]{32})")
 _ESCAPE = re.compile(rb"\\x([89a-f][0-9a-f])")
 
 
 def address_of(url: str) -> str | None:
-    """The name of the file in a listing. It holds no credentials. None if such a URL is never cached."""
+    """Return the file's name in a listing, which holds no credentials, or None if such a URL is never cached."""
     address = _address(os.fsencode(url))
     return None if address is None else readable(address)
 
 
 def meanings(url: str) -> list[bytes]:
-    """The addresses that `url` may stand for, as a listing shows it or as ROOT is given it; the likeliest first."""
+    """Return the addresses that `url` may stand for, the likeliest first. It may be listed or as given to ROOT."""
     typed = os.fsencode(url)
     found = []
     for text in (_ESCAPE.sub(lambda escape: bytes.fromhex(escape[1].decode()), typed), typed):
@@ -30,4 +30,4 @@ def meanings(url: str) -> list[bytes]:
 
 def _address(url: bytes) -> bytes | None:
     address = None if b"\0" in url else call("address", url)
-    return None if address is None else raw(address)
+    return None if address is None else as_bytes(address)

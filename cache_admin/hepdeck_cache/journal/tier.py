@@ -1,4 +1,4 @@
-"""The journal cache. The native library is the one implementation of its format."""
+"""The journal cache. The native library is the only implementation of its format."""
 
 import grp
 import os
@@ -8,15 +8,13 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from hepdeck_cache.calls import call, raw, readable
+from hepdeck_cache.calls import as_bytes, call, readable
 from hepdeck_cache.disk.reserve import FOR_BYTES
-from hepdeck_cache.journal.addresses import address_of, meanings
+from hepdeck_cache.journal.addresses import meanings
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
 from hepdeck_model.errors import CacheError
 from hepdeck_model.text.urls import redact
-
-__all__ = ["Journal", "address_of"]
 
 _KEY = re.compile(r"[0-9a-f]{32}\.hepdeck")
 
@@ -29,7 +27,7 @@ class Journal(Tier):
     def __init__(
         self, directory: Path, limit: int | None = None, low_watermark: int | None = None, group: str | None = None
     ) -> None:
-        """None keeps what the cache has stored. `group` is the name or number of a Unix group to share it with."""
+        """None keeps the journal's stored value. `group` is the name or number of a Unix group to share it with."""
         for name, size in [("limit", limit), ("low watermark", low_watermark)]:
             if size is not None and not 0 < size < 2**63:
                 raise CacheError(f"A cache cannot have a {name} of {size} bytes. Give a positive size, such as 20GB.")
@@ -46,7 +44,7 @@ class Journal(Tier):
         return {"HEPDECK_JOURNAL": str(self._directory.absolute()), "HEPDECK_JOURNAL_LIMIT": str(self._limit or "")}
 
     def prepare(self) -> None:
-        """Create it, store its watermarks and evict to fit. One that is read-only or full is left as it is."""
+        """Create the journal, store its watermarks and evict to fit. A read-only or full journal is left as it is."""
         self._call("prepare", self._limit, self._low_watermark, _group_id(self._group) if self._group else None)
         if (growth := FOR_BYTES.remote_growth(self._directory)) is not None:
             with suppress(CacheError):  # a journal that is out of reach stops no run
@@ -65,12 +63,12 @@ class Journal(Tier):
         return TierUsage(kind=self.kind, location=readable(os.fsencode(self._directory)), **figures)
 
     def files(self) -> Iterator[CachedFile]:
-        """The order is fixed at the call, and each file is looked at when its turn comes."""
-        return filter(None, map(self._report, self._call("keys")))
+        """Return the cached files. Their order is fixed at the call, and their details are read one by one."""
+        return filter(None, map(self._cached_file, self._call("keys")))
 
     def file(self, url: str) -> CachedFile | None:
         self._call("check")
-        return next(filter(None, map(self._report, _keys(url))), None)
+        return next(filter(None, map(self._cached_file, _keys(url))), None)
 
     def ranges(self, file: CachedFile) -> Ranges:
         return [(start, stop) for start, stop in self._call("ranges", file.key.encode())]
@@ -82,9 +80,9 @@ class Journal(Tier):
         addresses = meanings(url)
         if not addresses:
             raise CacheError(f"{redact(url)} cannot be pinned, since it is not the URL of a file that can be cached.")
-        if self._group or not os.path.isdir(self._directory):  # noqa: PTH112 - unlike Path's, it raises nothing
+        if self._group or not os.path.isdir(self._directory):  # noqa: PTH112 - Path.is_dir may raise
             self.prepare()
-        self._call("pin", next((known for known in addresses if self._report(call("key", known))), addresses[0]))
+        self._call("pin", next((known for known in addresses if self._cached_file(call("key", known))), addresses[0]))
 
     def unpin(self, url: str) -> None:
         if file := self.file(url):
@@ -100,12 +98,12 @@ class Journal(Tier):
         problem = " ".join(filter(None, problems)) or None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=corrupt + torn, problem=problem)
 
-    def _report(self, key: str) -> CachedFile | None:
+    def _cached_file(self, key: str) -> CachedFile | None:
         if not (report := self._call("report", key.encode())):
             return None
         address, size, cached, hits, last_use, pinned = report
         return CachedFile(
-            url=readable(raw(address)) or key,
+            url=readable(as_bytes(address)) or key,
             size=size,
             bytes_cached=cached,
             hits=hits,
@@ -121,7 +119,7 @@ class Journal(Tier):
 
 
 def _keys(url: str) -> list[str]:
-    """An orphan has no address, and is listed under its key."""
+    """Return the keys that `url` may stand for. An orphan has no address, and is listed under its key."""
     return [url] if _KEY.fullmatch(url) else [call("key", address) for address in meanings(url)]
 
 

@@ -17,17 +17,18 @@ def key_of(text: bytes) -> str:
     return hashlib.sha256(text).hexdigest()[:32]
 
 
-class Shelf:
-    """`label` names the URL and its latest state, `hits` has a byte for each hit, and each state has a folder.
+class BlockDirectory:
+    """Holds a folder of blocks for each state of the file, and the files `label` and `hits`.
 
-    Any process may remove any part at any time.
+    `label` names the URL and its latest state, and `hits` has a byte for each hit. Any process may remove any part at
+    any time.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
 
-    def enter(self, url: str, size: int, state: str) -> Path:
-        """The folder for the blocks of the file as it is now. Those of other states go."""
+    def folder_for(self, url: str, size: int, state: str) -> Path:
+        """Return the folder for the blocks of the file's current state, and remove the folders of other states."""
         folder = self.path / key_of(state.encode())
         folder.mkdir(parents=True, exist_ok=True)
         label = json.dumps([url, size, folder.name])
@@ -50,7 +51,7 @@ class Shelf:
         paths = (folder / name for folder, folders, files in self.path.walk() for name in (*folders, *files))
         return sum(status.st_blocks * 512 for status in map(_status, (self.path, *paths)) if status)
 
-    def report(self) -> CachedFile:
+    def cached_file(self) -> CachedFile:
         url, size, _ = self._label()
         hits = _status(self.path / "hits")
         return CachedFile(
@@ -65,12 +66,12 @@ class Shelf:
         )
 
     def ranges(self) -> Ranges:
-        pieces: blocks.Layout = []
+        spans: blocks.BlockLayout = []
         for block in self._blocks():
             with suppress(FileNotFoundError):
-                pieces += blocks.layout_of(block)
+                spans += blocks.layout_of(block)
         merged: Ranges = []
-        for start, size in sorted(pieces):
+        for start, size in sorted(spans):
             if merged and start <= merged[-1][1]:
                 merged[-1] = merged[-1][0], max(merged[-1][1], start + size)
             else:
@@ -83,7 +84,7 @@ class Shelf:
             with suppress(FileNotFoundError):
                 layout = blocks.layout_of(block)
                 size = blocks.size_of(layout) if layout else max(1, block.stat().st_size)
-                damaged += 0 if layout and blocks.is_sound(block, layout) else size
+                damaged += 0 if layout and blocks.is_intact(block, layout) else size
                 checked += size
         problem = f"{damaged:,} bytes are in blocks that fail their checksums." if damaged else None
         url = self._label()[0] or self.path.name

@@ -1,33 +1,33 @@
-"""One of ROOT's block files, and the seal that we append to it. ROOT reads only as many bytes as it wrote."""
+"""ROOT's block files, and the trailer with layout and checksum that hepdeck appends. ROOT never reads the trailer."""
 
 import hashlib
 import json
 import os
 from pathlib import Path
 
-type Layout = list[tuple[int, int]]
-"""The start and size of each piece in a block."""
+type BlockLayout = list[tuple[int, int]]
+"""The start and size of each byte range in a block."""
 
 _DIGEST = 32
 _LENGTH = 8
 
 
-def size_of(layout: Layout) -> int:
+def size_of(layout: BlockLayout) -> int:
     return sum(size for _, size in layout)
 
 
-def root_name(layout: Layout) -> str:
-    """Where ROOT looks for the block. It depends neither on the file nor on the sizes, so unlike blocks share it."""
+def root_name(layout: BlockLayout) -> str:
+    """Return the path at which ROOT looks for a block. It ignores the file and the sizes, so blocks can collide."""
     digest = hashlib.md5("".join(str(start) for start, _ in layout).encode(), usedforsecurity=False).hexdigest()
     return f"{sum(int(digit, 16) for digit in digest) % 16}/{digest}"
 
 
-def own_name(layout: Layout) -> str:
+def stored_name(layout: BlockLayout) -> str:
     return hashlib.sha256(json.dumps(layout).encode()).hexdigest()[:32]
 
 
-def seal(path: Path, layout: Layout) -> bool:
-    """False if ROOT has not written all of it."""
+def append_trailer(path: Path, layout: BlockLayout) -> bool:
+    """Append the trailer to a block. Return False if ROOT has not written the whole block."""
     with path.open("r+b") as file:
         content = file.read()
         if len(content) != size_of(layout):
@@ -38,8 +38,8 @@ def seal(path: Path, layout: Layout) -> bool:
     return True
 
 
-def layout_of(path: Path) -> Layout:
-    """Empty if the seal is broken. The content is not checked."""
+def layout_of(path: Path) -> BlockLayout:
+    """Return the layout in a block's trailer, or [] if the trailer is damaged. The content is not checked."""
     with path.open("rb") as file:
         end = file.seek(0, os.SEEK_END) - _DIGEST - _LENGTH
         length = int.from_bytes(os.pread(file.fileno(), _LENGTH, max(0, end)), "little")
@@ -49,7 +49,7 @@ def layout_of(path: Path) -> Layout:
     return [(start, size) for start, size in json.loads(text)]
 
 
-def is_sound(path: Path, layout: Layout) -> bool:
+def is_intact(path: Path, layout: BlockLayout) -> bool:
     content = memoryview(path.read_bytes())
     return (
         content[size_of(layout) : -_DIGEST - _LENGTH] == json.dumps(layout).encode()

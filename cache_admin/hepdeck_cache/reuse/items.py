@@ -1,6 +1,6 @@
 """One stored skim or bundle of results: a payload, then its label, a checksum and the format's name.
 
-The payload comes first so that ROOT can open a skim as it lies.
+The payload comes first so that ROOT can open a skim in place.
 """
 
 import hashlib
@@ -31,21 +31,21 @@ class InputFile(Shape):
 class Label(InputFile):
     server: int
     stamp: int
-    """With the ones before, from the FileState of the input."""
+    """`address`, `size`, `server` and `stamp` are from the FileState of the input file."""
     file_id: str | None
     parts: int
     start: int
     stop: int
     entries: int
-    """With the ones before, as in the record of the task that read the input."""
+    """The fields from `file_id` to `entries` are as in the record of the task that read the input file."""
     results: dict[str, tuple[int, int]] = Field(default_factory=dict)
-    """Where in the payload each starts and stops, by its key."""
+    """The start and stop of each result in the payload, by the result's key."""
     kept: int = 0
-    """The entries in a skim."""
+    """The number of entries in a skim."""
     columns: frozenset[str] = frozenset()
-    """Those in a skim."""
+    """The columns in a skim."""
     left_out: frozenset[str] = frozenset()
-    """The input's other columns."""
+    """The input file's columns that are not in the skim."""
 
 
 class DamagedError(Exception):
@@ -53,7 +53,7 @@ class DamagedError(Exception):
 
 
 class Item:
-    """It is open, so it stays whole even if it is evicted."""
+    """An open item, which stays readable even if it is evicted."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self.path = path
@@ -73,7 +73,7 @@ class Item:
 
     @property
     def open_path(self) -> str:
-        """A name for this very file, whatever becomes of `path`."""
+        """A path that names the open file, even if `path` is removed or replaced."""
         return f"/proc/self/fd/{self._file.fileno()}"
 
     def read(self, start: int, stop: int) -> bytes:
@@ -90,7 +90,7 @@ class Item:
 
 @contextmanager
 def opened(path: Path) -> Iterator[Item]:
-    """Raises an OSError or a DamagedError. Only `Item.verify` vouches for what is read."""
+    """Open an item, or raise an OSError or a DamagedError. Only `Item.verify` checks the checksum."""
     with path.open("rb") as file:
         yield Item(path, file)
 
@@ -113,8 +113,8 @@ def _read_trailer(file: BinaryIO) -> tuple[bytes, bytes, bytes]:
     return os.pread(file.fileno(), length, end - length), digest, magic
 
 
-def seal(draft: Path, label: Label) -> bytes:
-    """Make an item of a file that holds the payload. Gives its checksum."""
+def append_trailer(draft: Path, label: Label) -> bytes:
+    """Make an item of a file that holds a payload, and return the item's checksum."""
     text = label.model_dump_json(exclude_defaults=True).encode()
     with draft.open("a+b") as file:
         file.write(text)

@@ -1,4 +1,4 @@
-"""Where one user's partial results and skims are kept: a folder for each input file, under a size limit.
+"""The store of one user's partial results and skims: a folder for each input file, under a size limit.
 
 Items appear whole, by a rename, and nothing is locked. So any number of processes and hosts can share the directory.
 """
@@ -37,7 +37,7 @@ _SWEEPS_PER_FILL = 50
 
 
 @dataclass(frozen=True)
-class _Stored:
+class _ItemFile:
     last_use: float
     size: int
     path: Path
@@ -49,7 +49,7 @@ class ReuseStore(Tier):
     is_on_node = True
 
     def __init__(self, directory: str | None, limit: int) -> None:
-        """Without a directory, it is the user's default one."""
+        """Without a directory, the store is in the user's cache directory."""
         self._directory = Path(directory).expanduser() if directory else home.cache_directory() / "reuse"
         # The version is in the name, so that a newer format, and whatever else the directory holds, is left alone.
         self._top = self._directory / items.FORMAT
@@ -68,7 +68,7 @@ class ReuseStore(Tier):
 
     @cached_property
     def largest_item(self) -> int:
-        """A larger item would push too many others out."""
+        """The size limit of one item. A larger item would evict too many others."""
         return min(self._reserve.under_ceiling(self.limit) // 10, Space.at(self._top).size // 40)
 
     def has_room(self) -> bool:
@@ -82,10 +82,10 @@ class ReuseStore(Tier):
         return {_VARIABLE: f"{self.limit} {self._directory}"}
 
     def prepare(self) -> None:
-        # First, since the old items may be what fills the disk.
+        # Version 1's items go first, since they may be what fills the disk.
         with suppress(OSError):
             self._version_1.remove()
-        with self._explained():
+        with self._as_cache_errors():
             self._directory.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._top.mkdir(mode=0o700, exist_ok=True)
             status = self._top.lstat()
@@ -97,12 +97,13 @@ class ReuseStore(Tier):
             (self._top / _DRAFTS).mkdir(exist_ok=True)
 
     def named(self, address: str, prefix: str) -> list[Path]:
-        """The items of a file whose names start with `prefix`, the most recently used first."""
-        return [each.path for each in sorted(_stored(self._folder(address), prefix), key=lambda each: -each.last_use)]
+        """Return the paths of a file's items whose names start with `prefix`, the most recently used first."""
+        found = _item_files(self._folder(address), prefix)
+        return [each.path for each in sorted(found, key=lambda each: -each.last_use)]
 
     @contextmanager
     def draft(self, size: int | None = None) -> Iterator[Path]:
-        """Give a name under which to write a payload. The file is removed, unless it has gone to `put`.
+        """Yield a path at which to write a payload. The file is removed afterwards, unless it was passed to `put`.
 
         Given the payload's size, this raises an OSError if no room can be made for it.
         """
@@ -119,23 +120,23 @@ class ReuseStore(Tier):
                 is_exhausted = (has_failed or path.exists()) and self._reserve.is_quota_exhausted()
                 path.unlink(missing_ok=True)
                 if is_exhausted:
-                    self._reserve.give_back(self._bytes_held(), self._shrink_to)
+                    self._reserve.shrink_under_quota(self._bytes_held(), self._shrink_to)
 
     def put(self, draft: Path, name: str, label: Label) -> None:
-        """Raises an OSError, also if the item would lie in the disk's reserve."""
-        digest, size = items.seal(draft, label), _space(draft.stat())
+        """Store a draft as an item. Raises an OSError on failure, also if the item would lie in the disk's reserve."""
+        digest, size = items.append_trailer(draft, label), _disk_use(draft.stat())
         self._require_room(size, is_written=True)
         folder = self._folder(label.address)
         folder.mkdir(parents=True, exist_ok=True)
         draft.replace(folder / name)
-        # To measure the store takes long. By chance, it happens equally often however many processes fill it.
+        # Measuring the store is slow. Done at random, it happens equally often however many processes fill the store.
         limit = self._reserve.under_ceiling(self.limit)
         if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / limit:
             self._remove_abandoned_drafts()
             self._shrink_to(int(limit * _LOW_WATERMARK))
 
     def usage(self) -> TierUsage:
-        with self._explained():
+        with self._as_cache_errors():
             folders = list(filter(None, map(self._of_any_version, self._keys())))
         limit = self._reserve.under_ceiling(self.limit)
         return TierUsage(
@@ -148,24 +149,25 @@ class ReuseStore(Tier):
         )
 
     def files(self) -> Iterator[CachedFile]:
-        with self._explained():
-            yield from sorted(filter(None, map(self._report, self._keys())), key=lambda file: -(file.last_use or 0))
+        with self._as_cache_errors():
+            files = filter(None, map(self._cached_file, self._keys()))
+            yield from sorted(files, key=lambda file: -(file.last_use or 0))
 
     def file(self, url: str) -> CachedFile | None:
         keys = [url] if _KEY.fullmatch(url) else [self._folder(readable(each)).name for each in meanings(url)]
-        with self._explained():
-            return next(filter(None, map(self._report, keys)), None)
+        with self._as_cache_errors():
+            return next(filter(None, map(self._cached_file, keys)), None)
 
     def evict(self, file: CachedFile) -> None:
         folder = self._by_key(file.key)
-        with self._explained(), suppress(FileNotFoundError):
+        with self._as_cache_errors(), suppress(FileNotFoundError):
             self._version_1.evict(file.key)
             shutil.rmtree(folder)
 
     def verify(self, file: CachedFile) -> Verdict:
         checked = damaged = 0
-        with self._explained():
-            for each in _stored(self._by_key(file.key)):
+        with self._as_cache_errors():
+            for each in _item_files(self._by_key(file.key)):
                 checked += each.size
                 try:
                     with suppress(FileNotFoundError), items.opened(each.path) as item:
@@ -175,7 +177,7 @@ class ReuseStore(Tier):
         problem = "A stored result or skim does not match its checksum." if damaged else None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=damaged, problem=problem)
 
-    def _report(self, key: str) -> CachedFile | None:
+    def _cached_file(self, key: str) -> CachedFile | None:
         if not (stored := self._of_any_version(key)):
             return None
         source = next(filter(None, (items.input_file(each.path) for each in stored)), None)
@@ -192,8 +194,8 @@ class ReuseStore(Tier):
     def _keys(self) -> set[str]:
         return {*(folder.name for folder in self._folders()), *self._version_1.keys()}
 
-    def _of_any_version(self, key: str) -> list[_Stored]:
-        return _stored(self._by_key(key)) + _measured(self._version_1.items(key))
+    def _of_any_version(self, key: str) -> list[_ItemFile]:
+        return _item_files(self._by_key(key)) + _measured(self._version_1.items(key))
 
     def _require_room(self, size: int, *, is_written: bool = False) -> None:
         if not self._reserve.make_room(0 if is_written else size, partial(self._free, new_item=size)):
@@ -203,12 +205,12 @@ class ReuseStore(Tier):
         """Remove `shortfall` bytes, and more to put off the next scan. Return the bytes removed."""
         self._remove_abandoned_drafts()
         stored = self._items()
-        if shortfall > _total(stored):  # nothing goes for an item that would not fit anyway
+        if shortfall > _total(stored):  # evict nothing for an item that would not fit anyway
             shortfall -= new_item
         return _shrink(stored, int((_total(stored) - shortfall) * _LOW_WATERMARK)) if shortfall > 0 else 0
 
     def _remove_abandoned_drafts(self) -> None:
-        for draft in _stored(self._top / _DRAFTS):
+        for draft in _item_files(self._top / _DRAFTS):
             if draft.last_use < time.time() - _ABANDONED_SECONDS:
                 draft.path.unlink(missing_ok=True)
 
@@ -218,8 +220,8 @@ class ReuseStore(Tier):
     def _shrink_to(self, size: int) -> None:
         _shrink(self._items(), size)
 
-    def _items(self) -> list[_Stored]:
-        return [each for folder in self._folders() for each in _stored(folder)]
+    def _items(self) -> list[_ItemFile]:
+        return [each for folder in self._folders() for each in _item_files(folder)]
 
     def _folders(self) -> list[Path]:
         return [path for path in self._top.glob("??/*") if _KEY.fullmatch(path.name)]
@@ -233,33 +235,33 @@ class ReuseStore(Tier):
         return self._top / key[:2] / key
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _as_cache_errors(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
             raise CacheError(f"Cannot keep results and skims in {self.location}: {error.strerror}.") from None
 
 
-def _stored(folder: Path, prefix: str = "") -> list[_Stored]:
+def _item_files(folder: Path, prefix: str = "") -> list[_ItemFile]:
     with suppress(FileNotFoundError), os.scandir(folder) as entries:
         return _measured(Path(entry) for entry in entries if entry.name.startswith(prefix))
     return []
 
 
-def _measured(paths: Iterable[Path]) -> list[_Stored]:
+def _measured(paths: Iterable[Path]) -> list[_ItemFile]:
     found = []
     for path in paths:
         with suppress(FileNotFoundError):
             status = path.stat()
-            found.append(_Stored(status.st_mtime, _space(status), path))
+            found.append(_ItemFile(status.st_mtime, _disk_use(status), path))
     return found
 
 
-def _total(stored: Iterable[_Stored]) -> int:
+def _total(stored: Iterable[_ItemFile]) -> int:
     return sum(each.size for each in stored)
 
 
-def _shrink(stored: list[_Stored], size: int) -> int:
+def _shrink(stored: list[_ItemFile], size: int) -> int:
     """Remove the least recently used items until at most `size` bytes are left. Return the bytes removed."""
     excess, removed = _total(stored) - size, 0
     for each in sorted(stored, key=lambda one: one.last_use):
@@ -272,7 +274,7 @@ def _shrink(stored: list[_Stored], size: int) -> int:
     return removed
 
 
-def _space(status: os.stat_result) -> int:
+def _disk_use(status: os.stat_result) -> int:
     return max(status.st_size, 512 * status.st_blocks)
 
 

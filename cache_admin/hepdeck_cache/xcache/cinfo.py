@@ -1,7 +1,7 @@
-"""The record that an XCache keeps beside each file: version 4, which XRootD has written since 5.1.
+"""Parses the .cinfo record that an XCache keeps beside each file: version 4, which XRootD has written since 5.1.
 
-In the server's byte order, taken here as little-endian: the version; a header and its CRC32C; one bit for each block,
-lowest first; the access records; and one CRC32C of those two.
+The record is in the server's byte order, taken here as little-endian. It holds the version; a header and its CRC32C;
+one bit for each block, lowest first; the access records; and one CRC32C of the bits and the access records.
 """
 
 import re
@@ -23,16 +23,16 @@ _ACCESS = struct.Struct("<qqi12xqqq")
 
 
 class DamagedError(ValueError):
-    """The XCache cannot read it either, and will start the file afresh."""
+    """A damaged record. The XCache cannot read it either, and will fetch the file again."""
 
 
 class OtherVersionError(ValueError):
-    """It may be sound, and is not ours to judge."""
+    """A record of a version that hepdeck does not read. It may be intact."""
 
 
 @dataclass(frozen=True)
-class Access:
-    """A time during which the file was open. Opens that overlap share one, and old ones are merged."""
+class AccessRecord:
+    """A period during which the file was open. Opens that overlap share one record, and old records are merged."""
 
     attached: int
     detached: int
@@ -48,33 +48,33 @@ class Info:
     size: int
     created: int
     access_count: int
-    accesses: tuple[Access, ...]
-    held: int
-    """Bit n stands for block n."""
+    accesses: tuple[AccessRecord, ...]
+    bitmap: int
+    """Bit n is set if block n is cached."""
 
     @property
     def bytes_cached(self) -> int:
-        past_the_end = self.held.bit_length() * self.block_size - self.end
-        return self.held.bit_count() * self.block_size - past_the_end
+        past_the_end = self.bitmap.bit_length() * self.block_size - self.end
+        return self.bitmap.bit_count() * self.block_size - past_the_end
 
     @property
     def end(self) -> int:
-        """Of the last cached block."""
-        return min(self.size, self.held.bit_length() * self.block_size)
+        """The offset at which the last cached block ends."""
+        return min(self.size, self.bitmap.bit_length() * self.block_size)
 
     @property
     def hits(self) -> int:
-        """Opens that were served mostly from the cache. Even a cold one hits the blocks that it has just fetched."""
+        """The number of opens served mostly from the cache. Even a cold open hits the blocks that it just fetched."""
         warm = (each for each in self.accesses if each.bytes_hit > each.bytes_missed + each.bytes_bypassed)
         return sum(max(each.opens, 0) for each in warm)
 
     def ranges(self) -> Ranges:
-        runs = re.finditer("1+", f"{self.held:b}"[::-1])
+        runs = re.finditer("1+", f"{self.bitmap:b}"[::-1])
         return [(run.start() * self.block_size, min(run.end() * self.block_size, self.size)) for run in runs]
 
 
 def parse(data: bytes) -> Info:
-    """Raises a DamagedError or an OtherVersionError, and nothing else."""
+    """Parse a record. Raises a DamagedError or an OtherVersionError, and nothing else."""
     if len(data) < _WORD.size:
         raise DamagedError("it is cut short")
     (version,) = _WORD.unpack_from(data)
@@ -90,13 +90,13 @@ def parse(data: bytes) -> Info:
     # The server gives an empty file one block.
     bitmap_size = max(1, -(-blocks // 8))
     body = _checked(data, _HEADER.size + 2 * _WORD.size, bitmap_size + records * _ACCESS.size)
-    accesses = tuple(Access(*fields) for fields in _ACCESS.iter_unpack(body[bitmap_size:]))
-    held = int.from_bytes(body[:bitmap_size], "little") & ((1 << blocks) - 1)
-    return Info(block_size, size, created, access_count, accesses, held)
+    accesses = tuple(AccessRecord(*fields) for fields in _ACCESS.iter_unpack(body[bitmap_size:]))
+    bitmap = int.from_bytes(body[:bitmap_size], "little") & ((1 << blocks) - 1)
+    return Info(block_size, size, created, access_count, accesses, bitmap)
 
 
 def _checked(data: bytes, start: int, size: int) -> bytes:
-    """A part that its checksum follows."""
+    """Return `size` bytes from `start`, after checking the checksum that follows them."""
     if len(data) < start + size + _WORD.size:
         raise DamagedError("it is cut short")
     part = data[start : start + size]

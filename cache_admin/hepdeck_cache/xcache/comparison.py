@@ -1,4 +1,4 @@
-"""Checking an XCache's copy against the origin, since it keeps no checksums of its own."""
+"""Checks an XCache's copy of a file against the origin, since an XCache keeps no checksums of the data."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ _TIMEOUT_SECONDS = 60
 
 
 def compare(url: str, data: Path, info: Info) -> Verdict:
-    """Downloads all that is cached. Damage is counted in whole blocks."""
+    """Download every cached block from the origin and compare it. Damage is counted in whole blocks."""
     from XRootD import client
 
     def answer[T](reply: tuple[client.responses.XRootDStatus, T]) -> T:

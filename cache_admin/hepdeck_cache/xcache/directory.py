@@ -1,4 +1,4 @@
-"""An XCache's files on its disk: each a sparse copy, and its record."""
+"""Reads an XCache's directory, in which each file is a sparse copy with a .cinfo record beside it."""
 
 import os
 import stat
@@ -10,21 +10,21 @@ from pathlib import Path
 from hepdeck_cache.xcache import cinfo
 from hepdeck_model.errors import CacheError
 
-# The server's own figures.
+# The folder in which the server keeps its own statistics.
 _STATISTICS = "/pfc-stats"
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredFile:
     root: str
     path: str
-    """As at the origin."""
+    """The file's path at its origin."""
     data: os.stat_result | None
     record: os.stat_result | None
 
     @property
     def last_use(self) -> float:
-        """The server rewrites the record whenever the file's last reader leaves."""
+        """The time of the last use. The server rewrites the record whenever the file's last reader leaves."""
         return max(part.st_mtime for part in (self.data, self.record) if part)
 
     @property
@@ -32,7 +32,7 @@ class Stored:
         return sum(part.st_blocks * 512 for part in (self.data, self.record) if part)
 
     def info(self) -> cinfo.Info:
-        """Raises a cinfo.DamagedError for an orphan, or a cinfo.OtherVersionError."""
+        """Return the parsed record. Raises a cinfo.DamagedError for an orphan, or a cinfo.OtherVersionError."""
         if not self.data:
             raise cinfo.DamagedError("its data file is missing")
         if not self.record:
@@ -40,11 +40,11 @@ class Stored:
         try:
             return self._read()
         except cinfo.DamagedError:
-            # The server rewrites it in place, and may have been halfway.
+            # The server rewrites the record in place, and may have been halfway.
             return self._read()
 
     def _read(self) -> cinfo.Info:
-        with explained(self.root):
+        with as_cache_errors(self.root):
             try:
                 info = cinfo.parse(Path(self.root + self.path + cinfo.SUFFIX).read_bytes())
                 size = Path(self.root + self.path).stat().st_size
@@ -55,23 +55,23 @@ class Stored:
         return info
 
 
-def find(root: str, path: str) -> Stored | None:
-    with explained(root):
+def find(root: str, path: str) -> StoredFile | None:
+    with as_cache_errors(root):
         data, record = _status(root + path), _status(root + path + cinfo.SUFFIX)
         if data or record:
-            return Stored(root, path, data, record)
+            return StoredFile(root, path, data, record)
         Path(root).stat()
         return None
 
 
-def everything(root: str) -> Iterator[Stored]:
-    def complain(error: OSError) -> None:
+def stored_files(root: str) -> Iterator[StoredFile]:
+    def on_error(error: OSError) -> None:
         # The server removes directories that it has emptied.
         if not isinstance(error, FileNotFoundError) or error.filename == root:
             raise error
 
-    with explained(root):
-        for folder, _, names in os.walk(root, onerror=complain):
+    with as_cache_errors(root):
+        for folder, _, names in os.walk(root, onerror=on_error):
             if (inside := folder.removeprefix(root)) != _STATISTICS:
                 for name in {name.removesuffix(cinfo.SUFFIX) for name in names}:
                     if stored := find(root, f"{inside}/{name}"):
@@ -79,7 +79,7 @@ def everything(root: str) -> Iterator[Stored]:
 
 
 @contextmanager
-def explained(root: str) -> Iterator[None]:
+def as_cache_errors(root: str) -> Iterator[None]:
     try:
         yield
     except PermissionError as error:
@@ -91,7 +91,7 @@ def explained(root: str) -> Iterator[None]:
 
 
 def _status(path: str) -> os.stat_result | None:
-    """Through links, which are how a server with several disks names its files."""
+    """Return a regular file's status, or None. Follows links, by which a server with several disks names its files."""
     try:
         status = os.stat(path)  # noqa: PTH116 - a Path would double the time that a listing takes
     except (FileNotFoundError, NotADirectoryError):

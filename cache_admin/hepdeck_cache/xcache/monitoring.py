@@ -1,4 +1,4 @@
-"""Totals of the stream in which an XCache reports each file that its last reader has left."""
+"""Adds up an XCache's monitoring stream, in which it reports each file that its last reader has closed."""
 
 import re
 import socket
@@ -27,14 +27,14 @@ class Totals(Shape):
     closes: int = 0
     bytes_hit: int = 0
     bytes_missed: int = 0
-    """Given to readers by way of the origin, whether stored or not."""
+    """Bytes that readers got from the origin through the XCache, whether it stored them or not."""
     bytes_stored: int = 0
-    """Whole blocks, fetched from origins and written to disk."""
+    """Bytes of the whole blocks that were fetched from origins and written to disk."""
     datagrams_lost: int = 0
 
 
 def read(path: Path) -> Totals | None:
-    """None if no collector has written it yet."""
+    """Return the totals in `path`, or None if no collector has written them yet."""
     try:
         totals = Totals.model_validate_json(path.read_bytes())
     except FileNotFoundError:
@@ -51,7 +51,7 @@ def read(path: Path) -> Totals | None:
 
 
 class Collector:
-    """Listens from when it is made until it is closed, and adds to the totals in `path`."""
+    """Receives the monitoring stream and adds it to the totals in `path`. Listens from creation until it is closed."""
 
     def __init__(self, path: Path, host: str, port: int) -> None:
         self._path = path
@@ -61,7 +61,7 @@ class Collector:
             self._lock.acquire()
             self.totals = read(path) or Totals()
             self._save()
-            self._socket = _bound(host, port)
+            self._socket = _bind(host, port)
         except filelock.Timeout:
             raise CacheError(f"Another collector is writing {path}.") from None
         except OSError as error:
@@ -78,19 +78,19 @@ class Collector:
     def serve(self, stop: threading.Event) -> None:
         while not stop.is_set():
             try:
-                self.take(self._socket.recv(2**16))
+                self.add_datagram(self._socket.recv(2**16))
             except TimeoutError:
                 continue
 
-    def take(self, datagram: bytes) -> None:
-        """Anything but the cache's stream is ignored."""
+    def add_datagram(self, datagram: bytes) -> None:
+        """Add a datagram to the totals. One that is not of the cache's stream is ignored."""
         header, *lines = datagram.replace(b"\0", b"\n").split(b"\n")
         if not (found := _HEADER.match(header)):
             return
         sender, number = (found[2], found[3]), int(found[1])
         skipped = (number - self._last.get(sender, number - 1) - 1) % _SEQUENCE_LENGTH
         if skipped == _SEQUENCE_LENGTH - 1:
-            return  # the same one again
+            return  # a duplicate
         late = skipped > _SEQUENCE_LENGTH // 2
         if not late:
             self._last[sender] = number
@@ -120,7 +120,7 @@ class Collector:
         self._lock.release()
 
 
-def _bound(host: str, port: int) -> socket.socket:
+def _bind(host: str, port: int) -> socket.socket:
     listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET, socket.SOCK_DGRAM)
     try:
         listener.bind((host, port))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hepdeck_model.errors import CacheError
 
-_IMPATIENT = {
+_SHORT_TIMEOUTS = {
     "XRD_CONNECTIONWINDOW": "5",
     "XRD_CONNECTIONRETRY": "1",
     "XRD_REQUESTTIMEOUT": "5",
@@ -26,7 +26,7 @@ class DownError(CacheError):
 
 
 def origin(url: str) -> str | None:
-    """Its one origin as host:port, "=" if it forwards, or None if it does not say."""
+    """Return the XCache's one origin as host:port, "=" if it forwards, or None if it does not say."""
     # A server repeats a name that it has no value for.
     first, *_ = [*_request(url, "query", "config", "proxy").split(), "proxy"]
     return None if first == "proxy" else "=" if first.startswith("=") else first
@@ -36,7 +36,7 @@ def evict(url: str, path: str) -> None:
     deadline = time.monotonic() + _IN_USE_SECONDS
     while True:
         try:
-            # Not "fevict", which would fail the reads of those who have the file open.
+            # Not "fevict", which would fail the reads of clients that have the file open.
             _request(url, "cache", "evict", path)
             return
         except CacheError as error:
@@ -56,7 +56,7 @@ def _request(url: str, *words: str) -> str:
     try:
         done = subprocess.run(
             [program, url, *words],
-            env=_IMPATIENT | dict(os.environ),
+            env=_SHORT_TIMEOUTS | dict(os.environ),
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -68,7 +68,7 @@ def _request(url: str, *words: str) -> str:
         raise DownError(f"The XCache {url} does not answer.") from None
     if done.returncode == 0:
         return done.stdout
-    said = " ".join(done.stderr.split())
-    if any(answer in said for answer in ("Server responded", "Auth failed", "Login failed", "TLS error")):
-        raise CacheError(f"The XCache {url} refuses `{' '.join(words)}`: {said}")
-    raise DownError(f"The XCache {url} does not answer: {said}")
+    message = " ".join(done.stderr.split())
+    if any(answer in message for answer in ("Server responded", "Auth failed", "Login failed", "TLS error")):
+        raise CacheError(f"The XCache {url} refuses `{' '.join(words)}`: {message}")
+    raise DownError(f"The XCache {url} does not answer: {message}")

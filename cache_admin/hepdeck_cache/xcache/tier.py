@@ -1,4 +1,4 @@
-"""A site's XCache. The plug-in does the reading through it; this checks the set-up, and looks after its contents."""
+"""A site's XCache. The plug-in reads through it, and this module checks its set-up and maintains its contents."""
 
 import functools
 import logging
@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from urllib.parse import quote, unquote_to_bytes
 
-from hepdeck_cache.journal.tier import address_of
+from hepdeck_cache.journal.addresses import address_of
 from hepdeck_cache.tier import Ranges, Tier
 from hepdeck_cache.xcache import cinfo, comparison, directory, monitoring, server
 from hepdeck_model.contents import CachedFile, TierUsage, Verdict
@@ -24,7 +24,7 @@ class XCache(Tier):
 
     @staticmethod
     def parse(spec: str) -> XCacheSettings:
-        """From what a user gives as `cache=`. An error leaves the text out, since it may hold credentials."""
+        """Parse a `cache=` value. An error leaves the value out, since it may hold credentials."""
         try:
             return XCacheSettings.checked({"url": spec})
         except InputError as error:
@@ -69,10 +69,10 @@ class XCache(Tier):
 
     def usage(self) -> TierUsage:
         if not (self._settings.directory or self._settings.statistics):
-            raise self._cannot(
+            raise self._unsupported(
                 "tell how it is used unless its directory or statistics is set in the site configuration"
             )
-        sizes = [each.bytes_used for each in directory.everything(self._root())] if self._settings.directory else None
+        sizes = [each.bytes_used for each in directory.stored_files(self._root())] if self._settings.directory else None
         totals = monitoring.read(Path(self._settings.statistics)) if self._settings.statistics else None
         return TierUsage(
             kind=self.kind,
@@ -84,13 +84,13 @@ class XCache(Tier):
         )
 
     def files(self) -> Iterator[CachedFile]:
-        stored = sorted(directory.everything(self._root()), key=lambda each: (-each.last_use, each.path))
-        return map(self._described, stored)
+        stored = sorted(directory.stored_files(self._root()), key=lambda each: (-each.last_use, each.path))
+        return map(self._cached_file, stored)
 
     def file(self, url: str) -> CachedFile | None:
         root = self._root()
         stored = directory.find(root, path) if (path := self._path_of(url)) else None
-        return self._described(stored) if stored else None
+        return self._cached_file(stored) if stored else None
 
     def ranges(self, file: CachedFile) -> Ranges:
         stored = directory.find(self._root(), _path_in(file.key))
@@ -99,10 +99,10 @@ class XCache(Tier):
         except cinfo.DamagedError:
             return []
         except cinfo.OtherVersionError as error:
-            raise self._cannot(f"show the record of {file.url}: {error}") from None
+            raise self._unsupported(f"show the record of {file.url}: {error}") from None
 
     def evict(self, file: CachedFile) -> None:
-        """With an empty key, `file.url` says which, so that no directory is needed."""
+        """Evict the file through the server. With an empty key, `file.url` names it, so no directory is needed."""
         if path := _path_in(file.key) if file.key else self._path_of(file.url):
             server.evict(self.location, path)
 
@@ -115,17 +115,17 @@ class XCache(Tier):
         except (cinfo.DamagedError, cinfo.OtherVersionError) as error:
             return Verdict(url=file.url, bytes_checked=0, problem=f"Its .cinfo record is of no use: {error}.")
         if not (origin := self._origin_of(stored.path)):
-            raise self._cannot(f"verify {file.url} unless its origin is listed in the site configuration")
-        with directory.explained(stored.root):
+            raise self._unsupported(f"verify {file.url} unless its origin is listed in the site configuration")
+        with directory.as_cache_errors(stored.root):
             url = f"{origin.scheme}://{origin.server}/{stored.path}"
             return comparison.compare(url, Path(stored.root + stored.path), info)
 
     def _root(self) -> str:
         if not self._settings.directory:
-            raise self._cannot("show its contents unless its directory is set in the site configuration")
+            raise self._unsupported("show its contents unless its directory is set in the site configuration")
         return str(Path(self._settings.directory))
 
-    def _described(self, stored: directory.Stored) -> CachedFile:
+    def _cached_file(self, stored: directory.StoredFile) -> CachedFile:
         info, orphan = None, False
         try:
             info = stored.info()
@@ -147,7 +147,7 @@ class XCache(Tier):
 
     @functools.cached_property
     def _origins(self) -> list[ServerDirectory]:
-        """Empty if they are unknown: a forwarding cache keeps no note of where a file came from."""
+        """The XCache's origins, or [] if unknown: a forwarding cache does not record where a file came from."""
         if self._settings.origins:
             return [ServerDirectory.of(origin) for origin in self._settings.origins]
         try:
@@ -160,9 +160,9 @@ class XCache(Tier):
         return next((origin for origin in self._origins if path.startswith(origin.directory)), None)
 
     def _path_of(self, url: str) -> str | None:
-        """None if this cache would not hold that file."""
+        """Return the path under which this XCache would hold `url`, or None if it would not hold that file."""
         try:
-            # A query that chooses content stays in the address, and makes it no place.
+            # A query that selects content stays in the address, which ServerDirectory then refuses.
             place = ServerDirectory.of(address_of(url) or "")
         except ValueError:
             return None
@@ -170,7 +170,7 @@ class XCache(Tier):
         if place.server == ServerDirectory.of(self.location).server:
             return path
         if not self._origins:
-            raise self._cannot(
+            raise self._unsupported(
                 f"tell whose file it holds as {path} unless it names its origin, or its origins are set in the site "
                 f"configuration. To mean that path from any origin, write {self.location}/{path}"
             )

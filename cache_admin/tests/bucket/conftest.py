@@ -27,7 +27,7 @@ def _only_our_store(minio, monkeypatch):
         monkeypatch.setenv(name, value)
 
 
-class Contents:
+class BucketContents:
     """A new bucket, seen from outside the cache."""
 
     def __init__(self, minio):
@@ -36,7 +36,7 @@ class Contents:
         self.name = self.url.removeprefix("s3://")
 
     def cache(self, prefix="cache", journal=None, **settings):
-        """With a long timeout, unless told otherwise, so that a busy machine does not make a slow store."""
+        """Return a prepared cache in the bucket. The default timeout is long, since the machine may be busy."""
         settings = BucketSettings(url=f"{self.url}/{prefix}", **{"timeout_seconds": 120, **settings})
         prepared = spec.Cache(journal, None, other=settings)
         spec.prepare(prepared)
@@ -57,7 +57,7 @@ class Contents:
 
 @pytest.fixture
 def bucket(minio):
-    return Contents(minio)
+    return BucketContents(minio)
 
 
 @pytest.fixture
@@ -70,15 +70,15 @@ def tier(cache):
     return cache.tiers[0]
 
 
-class _Passing(BaseHTTPRequestHandler):
+class _ProxyHandler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
 
-    def pass_on(self):
+    def forward(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         self.server.requests.append((self.command, self.path))
-        if status := self.server.meddle(self.command, self.path):
-            content = b"<Error><Code>Meddled</Code></Error>"
+        if status := self.server.intercept(self.command, self.path):
+            content = b"<Error><Code>Intercepted</Code></Error>"
         else:
             with closing(http.client.HTTPConnection(HOST, self.server.store_port)) as store:
                 store.request(self.command, self.path, body, dict(self.headers))
@@ -90,20 +90,20 @@ class _Passing(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_PUT = do_DELETE = pass_on
+    do_GET = do_PUT = do_DELETE = forward
 
     def log_message(self, *_):
         pass
 
 
 @pytest.fixture
-def gate(minio):
-    """Passes requests on to MinIO and notes them. `meddle(method, path)` may wait, or give a status to answer with."""
-    with ThreadingHTTPServer((HOST, 0), _Passing, bind_and_activate=False) as server:
+def proxy(minio):
+    """A proxy to MinIO that records requests. `intercept(method, path)` may wait, or return a status to answer with."""
+    with ThreadingHTTPServer((HOST, 0), _ProxyHandler, bind_and_activate=False) as server:
         server.request_queue_size = 128
         server.server_bind()
         server.server_activate()
-        server.store_port, server.requests, server.meddle = minio.port, [], lambda *_: None
+        server.store_port, server.requests, server.intercept = minio.port, [], lambda *_: None
         server.endpoint = f"http://{HOST}:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         yield server

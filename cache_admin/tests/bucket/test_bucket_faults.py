@@ -32,7 +32,7 @@ def flipped(content, position):
     ],
     ids=["bit in the payload", "bit in the index", "one byte short", "cut short"],
 )
-def test_damage_is_found_read_from_the_origin_and_mended(reader, serve, bucket, tier, damage, lost):
+def test_damage_is_found_read_from_the_origin_and_repaired(reader, serve, bucket, tier, damage, lost):
     file = serve(SIZE)
     reader.origin_bytes_for(file)
     listed = tier.file(file.url)
@@ -88,49 +88,49 @@ def test_a_store_that_goes_down_and_comes_back(reader, serve, cache, tier, minio
 
 
 @pytest.mark.parametrize("trouble", ["silent", "slow", "failing", "refusing"])
-def test_a_store_in_trouble_is_not_asked_for_each_read(start_reader, serve, bucket, gate, trouble):
+def test_a_store_in_trouble_is_not_asked_for_each_read(start_reader, serve, bucket, proxy, trouble):
     file, ended = serve(SIZE), threading.Event()
     start_reader().origin_bytes_for(file)
-    reader = start_reader(bucket.cache(endpoint=gate.endpoint, timeout_seconds=0.5))
-    gate.meddle = {
+    reader = start_reader(bucket.cache(endpoint=proxy.endpoint, timeout_seconds=0.5))
+    proxy.intercept = {
         "silent": lambda *_: ended.wait(100) and 500,
         "slow": lambda *_: time.sleep(0.15),
         "failing": lambda *_: 503,
         "refusing": lambda *_: 403,
     }[trouble]
-    gate.requests.clear()
+    proxy.requests.clear()
     reader.open_file(file.url)
     for start in range(0, SIZE, 3000):
         assert reader.read(start, 3000) == file.content[start : start + 3000]
     reader.close()
     ended.set()
-    assert len(gate.requests) < 15
+    assert len(proxy.requests) < 15
     assert reader.counts.cache_faults > 90
 
 
-def test_reads_at_once_share_one_wait_for_a_silent_store(start_reader, serve, bucket, gate):
+def test_reads_at_once_share_one_wait_for_a_silent_store(start_reader, serve, bucket, proxy):
     file, ended = serve(SIZE), threading.Event()
-    reader = start_reader(bucket.cache(endpoint=gate.endpoint, timeout_seconds=0.5))
-    gate.meddle = lambda *_: ended.wait(100) and 500
-    gate.requests.clear()
+    reader = start_reader(bucket.cache(endpoint=proxy.endpoint, timeout_seconds=0.5))
+    proxy.intercept = lambda *_: ended.wait(100) and 500
+    proxy.requests.clear()
     reader.open_file(file.url)
     ranges = [(start, 1000) for start in range(0, 12_000, 1000)]
     assert b"".join(reader.read_at_once(ranges)) == file.content[:12_000]
     ended.set()
-    assert len(gate.requests) < 3
+    assert len(proxy.requests) < 3
 
 
-def test_a_request_that_fails_once_is_sent_again(start_reader, serve, bucket, gate):
-    file, reader, seen = serve(SIZE), start_reader(bucket.cache(endpoint=gate.endpoint)), set()
-    gate.meddle = lambda *request: request not in seen and (seen.add(request) or 503)
+def test_a_request_that_fails_once_is_sent_again(start_reader, serve, bucket, proxy):
+    file, reader, seen = serve(SIZE), start_reader(bucket.cache(endpoint=proxy.endpoint)), set()
+    proxy.intercept = lambda *request: request not in seen and (seen.add(request) or 503)
     assert [reader.origin_bytes_for(file) for _ in range(2)] == [SIZE, 0]
     assert reader.counts.cache_faults == 0
 
 
-def test_a_full_store_still_gives_what_it_has(start_reader, serve, bucket, gate):
-    warm, cold, reader = serve(SIZE), serve(SIZE + 1), start_reader(bucket.cache(endpoint=gate.endpoint))
+def test_a_full_store_still_gives_what_it_has(start_reader, serve, bucket, proxy):
+    warm, cold, reader = serve(SIZE), serve(SIZE + 1), start_reader(bucket.cache(endpoint=proxy.endpoint))
     reader.origin_bytes_for(warm)
-    gate.meddle = lambda method, _: method == "PUT" and 507
+    proxy.intercept = lambda method, _: method == "PUT" and 507
     assert [reader.origin_bytes_for(file) for file in (cold, warm, cold)] == [SIZE + 1, 0, SIZE + 1]
     assert reader.counts.cache_faults == 2
 
@@ -171,16 +171,16 @@ def test_keys_in_a_workers_file_are_renewed_under_a_running_reader(
     eventually(lambda: reader.origin_bytes_for(file) == 0)
 
 
-def test_without_keys_no_request_is_made(start_reader, serve, bucket, gate, monkeypatch):
-    cache = bucket.cache(endpoint=gate.endpoint)
+def test_without_keys_no_request_is_made(start_reader, serve, bucket, proxy, monkeypatch):
+    cache = bucket.cache(endpoint=proxy.endpoint)
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
-    gate.requests.clear()
+    proxy.requests.clear()
     with pytest.raises(CacheError, match="There are no keys"):
         spec.prepare(cache)
     reader = start_reader(cache)
     assert reader.origin_bytes_for(serve(SIZE)) == SIZE
-    assert (reader.counts.cache_faults > 0, gate.requests) == (True, [])
+    assert (reader.counts.cache_faults > 0, proxy.requests) == (True, [])
 
 
 @pytest.mark.parametrize(

@@ -16,7 +16,7 @@ def random_ranges(rng, size, count, longest):
 
 
 def read_ranges(reader, file, ranges):
-    """Opens, reads and closes. Returns what was counted."""
+    """Open the file, read `ranges` and close it. Return the change in the counters."""
     before = reader.counts
     reader.open_file(file.url)
     same = reader.vector_read(ranges) == [(start, file.content[start : start + size]) for start, size in ranges]
@@ -61,25 +61,25 @@ def test_other_kinds_of_origin_are_cached_too(start_reader, serve, origin, cache
     assert tier.file(named).bytes_cached == MB
 
 
-def test_a_warm_read_takes_few_requests_and_nothing_from_the_origin(start_reader, serve, bucket, gate, relay):
-    file, cache = serve(10 * MB), bucket.cache(endpoint=gate.endpoint)
+def test_a_warm_read_takes_few_requests_and_nothing_from_the_origin(start_reader, serve, bucket, proxy, relay):
+    file, cache = serve(10 * MB), bucket.cache(endpoint=proxy.endpoint)
     baskets = [(start, 4000) for start in range(0, 10 * MB, 10_000)]
     read_ranges(start_reader(cache), file, baskets)
     assert len(bucket.packs()) == 1
     assert sum(bucket.sizes().values()) < 4 * MB * 1.005
 
-    gate.requests.clear()
+    proxy.requests.clear()
     before = relay.bytes_from_origin
     assert read_ranges(start_reader(cache), file, baskets[::2]).bytes_from_bucket == 2 * MB
     assert relay.bytes_from_origin - before < 2000
     # The index, and one range.
-    assert sum(path.endswith(".pack") for _, path in gate.requests) == 2
+    assert sum(path.endswith(".pack") for _, path in proxy.requests) == 2
 
 
-def test_reads_wait_neither_for_an_upload_nor_for_each_other(start_reader, serve, bucket, gate):
-    file, reader = serve(18 * MB), start_reader(bucket.cache(endpoint=gate.endpoint))
+def test_reads_wait_neither_for_an_upload_nor_for_each_other(start_reader, serve, bucket, proxy):
+    file, reader = serve(18 * MB), start_reader(bucket.cache(endpoint=proxy.endpoint))
     allowed = threading.Event()
-    gate.meddle = lambda method, _: method == "PUT" and not allowed.wait(100) and 500
+    proxy.intercept = lambda method, _: method == "PUT" and not allowed.wait(100) and 500
     reader.open_file(file.url)
     for _ in range(2):
         same = reader.read(0, 18 * MB) == file.content
@@ -90,9 +90,9 @@ def test_reads_wait_neither_for_an_upload_nor_for_each_other(start_reader, serve
 
     reader.open_file(file.url)
     reader.read(0, 10)
-    # More than XrdCl has threads. None is answered until all have arrived.
+    # More reads than XrdCl has threads. None is answered until all have arrived.
     together = threading.Barrier(8)
-    gate.meddle = lambda _, path: path.endswith(".pack") and together.wait(100) < 0
+    proxy.intercept = lambda _, path: path.endswith(".pack") and together.wait(100) < 0
     ranges = [(number * MB, 1000) for number in range(8)]
     assert reader.read_at_once(ranges) == [file.content[start : start + size] for start, size in ranges]
     assert (reader.counts.bytes_from_origin, reader.counts.cache_faults) == (18 * MB, 0)
@@ -173,7 +173,7 @@ def test_runs_that_each_add_a_little_leave_few_objects_and_lose_nothing(start_re
     for start in range(2000, 40_000, 2000):
         read_ranges(writer, file, [(start, 1000)])
         assert len(bucket.packs()) <= 4
-    # The pack that it knows has been merged away.
+    # The pack that the watcher knows has been merged into another.
     assert watcher.read(0, 1000) == file.content[:1000]
     assert (watcher.counts.bytes_from_origin, watcher.counts.cache_faults) == (0, 0)
     assert read_ranges(writer, file, [(start, 1000) for start in range(0, 40_000, 2000)]).bytes_from_origin == 0
@@ -208,9 +208,9 @@ def test_a_forked_child_reads_rightly_and_leaves_its_parent_alone(reader, serve,
     assert [reader.origin_bytes_for(file) for file in (inherited, own)] == [100_000, 0]
 
 
-def test_a_journal_in_front_is_filled_by_the_bucket_and_by_the_origin(start_reader, serve, bucket, gate, tmp_path):
+def test_a_journal_in_front_is_filled_by_the_bucket_and_by_the_origin(start_reader, serve, bucket, proxy, tmp_path):
     file = serve(MB)
-    first, second = (start_reader(bucket.cache(journal=tmp_path / node, endpoint=gate.endpoint)) for node in "ab")
+    first, second = (start_reader(bucket.cache(journal=tmp_path / node, endpoint=proxy.endpoint)) for node in "ab")
 
     def sources(reader, size):
         counts = read_ranges(reader, file, [(0, size)])
@@ -219,9 +219,9 @@ def test_a_journal_in_front_is_filled_by_the_bucket_and_by_the_origin(start_read
     assert sources(first, 400_000) == (0, 0, 400_000)
     assert sources(second, 700_000) == (0, 400_000, 300_000)
     assert sources(first, MB) == (400_000, 300_000, 300_000)
-    gate.requests.clear()
+    proxy.requests.clear()
     assert (sources(first, MB), sources(second, 700_000)) == ((MB, 0, 0), (700_000, 0, 0))
-    assert gate.requests == []
+    assert proxy.requests == []
 
 
 def test_odd_prefixes_are_caches_apart_and_no_secret_is_stored(start_reader, serve, bucket, minio):

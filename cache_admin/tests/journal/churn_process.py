@@ -63,7 +63,7 @@ def start(seed):
 
 
 def disk_use(children):
-    """At one instant: with all the others stopped."""
+    """Return the cache's disk use at one instant, by stopping all children meanwhile."""
     for child in children:
         os.kill(child, signal.SIGSTOP)
     for child in children:

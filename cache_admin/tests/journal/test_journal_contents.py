@@ -3,7 +3,8 @@ import time
 
 import pytest
 
-from hepdeck_cache.journal.tier import Journal, address_of
+from hepdeck_cache.journal.addresses import address_of
+from hepdeck_cache.journal.tier import Journal
 from hepdeck_model.contents import Verdict
 from hepdeck_model.errors import CacheError
 

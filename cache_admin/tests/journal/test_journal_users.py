@@ -27,7 +27,7 @@ ALICE, BOB, EVE = "daemon", "bin", "nobody"
 
 @pytest.fixture
 def place():
-    """Unlike pytest's directories, one that every user can reach and write to."""
+    """A directory that every user can reach and write to, unlike pytest's."""
     with tempfile.TemporaryDirectory(prefix="hepdeck-users-", dir="/tmp") as directory:
         Path(directory).chmod(0o1777)
         yield Path(directory)
@@ -60,7 +60,7 @@ def test_members_share_everything_and_an_outsider_gets_nothing(log_in, directory
     bob.journal(directory, "prepare")
     first, second = serve(200_000), serve(200_001)
 
-    # Each fills a little, and the second to close merges the two.
+    # Each member caches a little, and the second to close merges the two segments.
     for member, start in [(alice, 0), (bob, 1000)]:
         member.open_file(first.url)
         member.read(start, 1000)

@@ -1,4 +1,4 @@
-"""http:// files through the plug-in, from real xrootd and from servers with other habits."""
+"""Reads http:// files through the plug-in, from real xrootd and from servers that answer ranges in other ways."""
 
 import os
 import random
@@ -44,7 +44,7 @@ def test_hundreds_of_pieces_take_a_few_requests_and_kept_connections(reader, web
     assert len(set(web.requests)) <= 3
 
 
-HABITS = {
+RANGE_ANSWERS = {
     "one range or the whole file": lambda spans: spans if len(spans) == 1 else [],
     "only the first range": lambda spans: spans[:1],
     "short ranges": lambda spans: [(start, min(stop, start + 400)) for start, stop in spans[:1]],
@@ -56,10 +56,10 @@ HABITS = {
 
 def test_any_way_of_answering_ranges_gives_the_right_bytes(reader, start_web):
     chunks = [(0, 10), *SCATTERED[::20], (2_999_000, 1000)]
-    for habit in HABITS.values():
+    for choose in RANGE_ANSWERS.values():
         for has_etag in (True, False):
             web = start_web()
-            web.choose, web.has_etag = habit, has_etag
+            web.choose, web.has_etag = choose, has_etag
             before = reader.counts
             read_scattered(reader, web.url, web.content, chunks)
             web.seen.clear()
@@ -70,7 +70,7 @@ def test_any_way_of_answering_ranges_gives_the_right_bytes(reader, start_web):
 
 
 def test_near_pieces_share_a_request_where_each_takes_one(reader, web):
-    web.choose = HABITS["one range or the whole file"]
+    web.choose = RANGE_ANSWERS["one range or the whole file"]
     read_scattered(reader, web.url, web.content, [(start, 1000) for start in range(1000, 301_000, 1500)])
     assert len(web.seen) <= 5
     assert reader.counts.bytes_from_origin == 200_000
@@ -78,7 +78,7 @@ def test_near_pieces_share_a_request_where_each_takes_one(reader, web):
 
 
 def test_a_server_without_ranges_sends_the_file_once(reader, web):
-    web.choose, web.tells_length = HABITS["no ranges"], False
+    web.choose, web.tells_length = RANGE_ANSWERS["no ranges"], False
     reader.open_file(web.url)
     ranges = [(start, 100) for start in range(0, 3_000_000, 100_000)]
     assert reader.read_at_once(ranges) == [web.content[start : start + 100] for start, _ in ranges]
@@ -87,9 +87,9 @@ def test_a_server_without_ranges_sends_the_file_once(reader, web):
 
 @pytest.mark.parametrize("has_etag", [True, False])
 def test_a_file_replaced_while_open_fails_the_read_and_is_worth_a_retry(reader, start_web, has_etag):
-    for habit in (lambda spans: spans, HABITS["only the first range"], HABITS["no ranges"]):
+    for choose in (lambda spans: spans, RANGE_ANSWERS["only the first range"], RANGE_ANSWERS["no ranges"]):
         web = start_web()
-        web.choose, web.has_etag = habit, has_etag
+        web.choose, web.has_etag = choose, has_etag
         reader.open_file(web.url, name=web.url)
         web.content = random.Random(1).randbytes(len(web.content))
         for _ in range(2):

@@ -1,4 +1,4 @@
-"""The guard around ROOT's block files. `visit` does with a loan what ROOT does."""
+"""Tests the checks on ROOT's block files. `visit` uses a staging directory as ROOT does."""
 
 import os
 import random
@@ -24,10 +24,10 @@ def tier(tmp_path):
     return made
 
 
-def visit(loan, layout, written=None):
-    """Whether the block was a hit."""
-    assert loan.admit(layout)
-    block = Path(loan.directory, blocks.root_name(layout))
+def visit(staging, layout, written=None):
+    """Read a block, or save it if it is missing. Return whether it was a hit."""
+    assert staging.admit(layout)
+    block = Path(staging.directory, blocks.root_name(layout))
     wanted = b"".join(CONTENT[start : start + size] for start, size in layout)
     if block.exists():
         assert block.read_bytes()[: len(wanted)] == wanted
@@ -37,8 +37,8 @@ def visit(loan, layout, written=None):
 
 
 def hit(tier, layout=LAYOUT, url=URL, state="first", written=None):
-    with tier.lending(url, len(CONTENT), state) as loan:
-        return visit(loan, layout, written)
+    with tier.lending(url, len(CONTENT), state) as staging:
+        return visit(staging, layout, written)
 
 
 def test_blocks_that_root_would_confuse_are_kept_apart(tier):
@@ -47,15 +47,15 @@ def test_blocks_that_root_would_confuse_are_kept_apart(tier):
     assert [hit(tier), hit(tier, longer), hit(tier, run_together), hit(tier, url="root://other//a.root")] == [False] * 4
     assert [hit(tier), hit(tier, longer, URL + "?authz=hush")] == [True, True]
     assert not hit(tier, state="replaced")
-    with tier.lending(URL, len(CONTENT), "replaced") as loan:
-        assert visit(loan, LAYOUT)
-        assert not loan.admit(longer)
+    with tier.lending(URL, len(CONTENT), "replaced") as staging:
+        assert visit(staging, LAYOUT)
+        assert not staging.admit(longer)
 
 
 def test_nothing_is_kept_of_a_failed_loop_or_a_torn_write(tier):
     def fail():
-        with tier.lending(URL, len(CONTENT), "first") as loan:
-            visit(loan, LAYOUT)
+        with tier.lending(URL, len(CONTENT), "first") as staging:
+            visit(staging, LAYOUT)
             raise OSError
 
     with pytest.raises(OSError):  # noqa: PT011
@@ -66,8 +66,8 @@ def test_nothing_is_kept_of_a_failed_loop_or_a_torn_write(tier):
 def test_two_loops_may_fill_one_block_while_it_is_evicted(tier):
     with tier.lending(URL, 1, "first") as one, tier.lending(URL, 1, "first") as other:
         assert [visit(one, LAYOUT), visit(other, LAYOUT)] == [False, False]
-    with tier.lending(URL, 1, "first") as loan:
-        assert [visit(loan, LAYOUT), visit(loan, [(0, 5)])] == [True, False]
+    with tier.lending(URL, 1, "first") as staging:
+        assert [visit(staging, LAYOUT), visit(staging, [(0, 5)])] == [True, False]
         tier.evict(tier.file(URL))
     assert list(tier.files()) == []
 
@@ -76,7 +76,7 @@ def test_two_loops_may_fill_one_block_while_it_is_evicted(tier):
 def test_a_damaged_block_is_reported_and_read_again(tier, tmp_path, position):
     hit(tier)
     assert tier.verify(tier.file(URL)).bytes_damaged == 0
-    (block,) = tmp_path.rglob(blocks.own_name(LAYOUT))
+    (block,) = tmp_path.rglob(blocks.stored_name(LAYOUT))
     content = bytearray(block.read_bytes())
     content[position] ^= 1
     block.write_bytes(content)
@@ -108,8 +108,8 @@ def test_it_is_private_and_one_that_is_not_is_refused_and_passed_by(tier, tmp_pa
     top.chmod(0o777)
     with pytest.raises(CacheError, match="mode 700"):
         tier.prepare()
-    with tier.lending(URL, 1, "first") as loan:
-        assert loan is None
+    with tier.lending(URL, 1, "first") as staging:
+        assert staging is None
 
 
 @pytest.mark.parametrize("text", ["prefetch:", "prefetch:s3://me:hush@bucket"])

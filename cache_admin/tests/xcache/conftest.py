@@ -12,13 +12,13 @@ from hepdeck_testbed.services.xcache import XCache
 
 @pytest.fixture(scope="session")
 def next_second():
-    """An XCache tells times apart by whole seconds."""
+    """Waits for the next second, since an XCache compares times in whole seconds."""
     return lambda: time.sleep(1.02 - time.time() % 1)
 
 
 @pytest.fixture(scope="session")
 def settled_files(origin, next_second):
-    """Made together, because the first read of a file waits for the second of its last change to end."""
+    """Files that are made together, because the first read of a file waits for the second of its last change to end."""
     folder = origin.directory / "for xcache"
     folder.mkdir()
     for number in range(80):
@@ -28,7 +28,7 @@ def settled_files(origin, next_second):
 
 
 @pytest.fixture
-def take(settled_files, origin, relay):
+def new_file(settled_files, origin, relay):
     """Gives a file of 200 kB that no test has read."""
 
     def next_file(via=relay):
@@ -52,7 +52,7 @@ def forwarding(tmp_path_factory, relay):
 
 
 @pytest.fixture(params=["fixed", "forwarding"])
-def either(request):
+def either_xcache(request):
     return request.getfixturevalue(request.param)
 
 
@@ -69,7 +69,7 @@ def through(start_reader):
 
 @pytest.fixture
 def eventually():
-    """An XCache writes and reports behind its readers."""
+    """Waits for a condition, since an XCache writes and reports after its readers have their data."""
 
     def wait(find):
         deadline = time.monotonic() + 60

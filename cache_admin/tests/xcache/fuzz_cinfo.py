@@ -16,7 +16,7 @@ def summed(part):
 
 
 def plausible(data):
-    """With sizes that fit the body and with right checksums, which chance would never find."""
+    """Return a record with sizes that fit its body and with right checksums, which chance would never find."""
     provider = atheris.FuzzedDataProvider(data)
     block_size = provider.ConsumeIntInRange(1, 2 ** provider.ConsumeIntInRange(0, 56))
     size = provider.ConsumeIntInRange(0, 100 * block_size)

@@ -33,10 +33,10 @@ def test_impossible_sizes_are_damage_though_the_checksums_match(fields):
         cinfo.parse(record(**fields))
 
 
-def test_every_cut_and_every_changed_byte_is_noticed():
-    sound = record(opens=[1])
-    for at in range(len(sound)):
-        for data in (sound[:at], sound[:at] + bytes([sound[at] ^ 0x10]) + sound[at + 1 :]):
+def test_every_truncation_and_every_changed_byte_is_noticed():
+    intact = record(opens=[1])
+    for at in range(len(intact)):
+        for data in (intact[:at], intact[:at] + bytes([intact[at] ^ 0x10]) + intact[at + 1 :]):
             with pytest.raises((cinfo.DamagedError, cinfo.OtherVersionError)):
                 cinfo.parse(data)
 

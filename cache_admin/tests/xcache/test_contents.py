@@ -21,12 +21,12 @@ CACHED = 8192 + 4096 + 3392
 
 
 @pytest.fixture
-def fill(start_reader, take, released):
+def fill(start_reader, new_file, released):
     """Reads CHUNKS of a new file through a running XCache, and waits for its record."""
     stock = start_reader(None)
 
     def read(server, file=None):
-        file = file or take()
+        file = file or new_file()
         stock.open_file(server.url(file.name))
         stock.vector_read(CHUNKS)
         stock.close()
@@ -36,14 +36,14 @@ def fill(start_reader, take, released):
     return read
 
 
-def test_a_file_is_listed_under_its_origins_url_with_the_blocks_that_were_read(either, fill):
-    tier = xcache.XCache(either.settings)
-    older, file = fill(either), fill(either)
+def test_a_file_is_listed_under_its_origins_url_with_the_blocks_that_were_read(either_xcache, fill):
+    tier = xcache.XCache(either_xcache.settings)
+    older, file = fill(either_xcache), fill(either_xcache)
     listed = tier.file(file.url)
     assert (listed.url, listed.size, listed.bytes_cached, listed.hits) == (file.url, 200_000, CACHED, 0)
     assert not listed.orphan
     assert tier.ranges(listed) == RANGES
-    fill(either, older)
+    fill(either_xcache, older)
     assert [(each.url, each.hits) for each in tier.files()][:2] == [(older.url, 1), (file.url, 0)]
     assert tier.file(f"{file.url}?authz=token") == listed
     assert tier.file(f"{file.url}?version=2") is None
@@ -57,7 +57,7 @@ def test_the_record_reads_as_xrdpfc_print_shows_it(fixed, fill):
     info = cinfo.parse(record.read_bytes())
     assert (info.size, info.block_size) == (printed["file_size"], printed["buffer_size"])
     assert (time.ctime(info.created), info.access_count) == (printed["created"], printed["n_acc_total"])
-    assert [block for block in range(49) if info.held >> block & 1] == [
+    assert [block for block in range(49) if info.bitmap >> block & 1] == [
         block for block, held in enumerate(printed["block_array"]) if held
     ]
     assert [(each.opens, each.bytes_hit, each.bytes_missed, each.bytes_bypassed) for each in info.accesses] == [
@@ -79,32 +79,32 @@ def test_without_a_list_of_origins_the_server_is_asked(fixed, forwarding, fill):
 def test_orphans_are_flagged_and_can_be_evicted(tmp_path, relay, fill):
     with XCache(tmp_path / "xcache", relay) as server:
         tier = xcache.XCache(server.settings)
-        sound, no_data, no_record, torn, short, newer = (server.directory / fill(server).name for _ in range(6))
+        intact, no_data, no_record, torn, short, newer = (server.directory / fill(server).name for _ in range(6))
         no_data.unlink()
         no_record.with_suffix(".root.cinfo").unlink()
-        torn.with_suffix(".root.cinfo").write_bytes(sound.with_suffix(".root.cinfo").read_bytes()[:-1])
+        torn.with_suffix(".root.cinfo").write_bytes(intact.with_suffix(".root.cinfo").read_bytes()[:-1])
         short.write_bytes(bytes(100))
         newer.with_suffix(".root.cinfo").write_bytes(b"\5\0\0\0")
         listed = {each.url.rpartition("/")[2]: (each.orphan, each.bytes_cached) for each in tier.files()}
         orphans = {path.name: (True, 0) for path in (no_data, no_record, torn, short)}
-        assert listed == {sound.name: (False, CACHED), newer.name: (False, 0)} | orphans
-        on_disk = sum(path.stat().st_blocks * 512 for path in sound.parent.iterdir())
+        assert listed == {intact.name: (False, CACHED), newer.name: (False, 0)} | orphans
+        on_disk = sum(path.stat().st_blocks * 512 for path in intact.parent.iterdir())
         assert (tier.usage().files, tier.usage().bytes_used) == (6, on_disk)
         for each in tier.files():
             if each.orphan:
                 assert "of no use" in tier.verify(each).problem
                 tier.evict(each)
-        assert {path.name.removesuffix(".cinfo") for path in sound.parent.iterdir()} == {sound.name, newer.name}
+        assert {path.name.removesuffix(".cinfo") for path in intact.parent.iterdir()} == {intact.name, newer.name}
 
 
-def test_eviction_goes_through_the_server_and_needs_no_directory(either, fill):
-    tier, file = xcache.XCache(either.settings), fill(either)
+def test_eviction_goes_through_the_server_and_needs_no_directory(either_xcache, fill):
+    tier, file = xcache.XCache(either_xcache.settings), fill(either_xcache)
     listed = tier.file(file.url)
     tier.evict(listed)
     assert tier.file(file.url) is None
     tier.evict(listed)
-    fill(either, file)
-    remote = xcache.XCache(either.settings.model_copy(update={"directory": None}))
+    fill(either_xcache, file)
+    remote = xcache.XCache(either_xcache.settings.model_copy(update={"directory": None}))
     remote.evict(CachedFile(url=file.url, size=None, bytes_cached=0, kind="xcache", key=""))
     assert tier.file(file.url) is None
     assert file.path.read_bytes() == file.content
@@ -139,8 +139,8 @@ def test_what_it_cannot_do_says_so(tmp_path):
         elsewhere.files()
 
 
-def test_the_monitoring_stream_agrees_with_what_the_origin_sent(tmp_path, relay, fill, take, eventually):
-    path, stop, file = tmp_path / "statistics", threading.Event(), take()
+def test_the_monitoring_stream_agrees_with_what_the_origin_sent(tmp_path, relay, fill, new_file, eventually):
+    path, stop, file = tmp_path / "statistics", threading.Event(), new_file()
     with (
         monitoring.Collector(path, loopback.HOST, 0) as collector,
         XCache(tmp_path / "xcache", relay, collector=collector.port) as server,
@@ -174,9 +174,9 @@ def test_the_collector_copes_with_odd_names_noise_loss_and_a_restart(tmp_path):
         with pytest.raises(CacheError, match="Another collector"):
             monitoring.Collector(path, loopback.HOST, 0)
         for each in (datagram(998, 'a"b', 'c","b_hit":900,"x":"'), b"\xff{", b"", datagram(2, "d"), datagram(2, "d")):
-            collector.take(each)
+            collector.add_datagram(each)
     with monitoring.Collector(path, loopback.HOST, 0) as collector:
-        collector.take(datagram(7, "e"))
+        collector.add_datagram(datagram(7, "e"))
     assert monitoring.read(path) == monitoring.Totals(closes=4, bytes_hit=20, bytes_missed=12, datagrams_lost=3)
 
 

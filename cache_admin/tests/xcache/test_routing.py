@@ -20,18 +20,20 @@ HEAD = 300
 
 
 def sent_for(file, reader, relay):
-    """Read and check all of it, and say what the origin really sent."""
+    """Read and check the whole file, and return how many bytes the origin really sent."""
     before = relay.bytes_from_origin
     reader.origin_bytes_for(file)
     return relay.bytes_from_origin - before
 
 
-def test_a_cold_read_counts_as_origin_bytes_and_a_warm_one_as_hits(either, through, take, relay, next_second, released):
-    file, reader = take(), through(either.address)
+def test_a_cold_read_counts_as_origin_bytes_and_a_warm_one_as_hits(
+    either_xcache, through, new_file, relay, next_second, released
+):
+    file, reader = new_file(), through(either_xcache.address)
     assert SIZE < sent_for(file, reader, relay) < SIZE + 10_000
     cold = reader.counts
     assert (cold.bytes_from_origin, cold.bytes_from_cache, cold.bytes_from_xcache) == (SIZE, 0, 0)
-    released(either, file)
+    released(either_xcache, file)
     next_second()
     assert sent_for(file, reader, relay) < 1000
     warm = reader.counts.minus(cold)
@@ -39,8 +41,8 @@ def test_a_cold_read_counts_as_origin_bytes_and_a_warm_one_as_hits(either, throu
     assert reader.counts.cache_faults == 0
 
 
-def test_reads_of_every_kind_and_at_once_give_the_right_bytes(fixed, through, take):
-    file, reader = take(), through(fixed.address)
+def test_reads_of_every_kind_and_at_once_give_the_right_bytes(fixed, through, new_file):
+    file, reader = new_file(), through(fixed.address)
     reader.open_file(file.url)
     ranges = [(start, 5000) for start in range(100, SIZE, 7000)]
     assert reader.read_at_once(ranges) == [file.content[start : start + size] for start, size in ranges]
@@ -50,8 +52,8 @@ def test_reads_of_every_kind_and_at_once_give_the_right_bytes(fixed, through, ta
     assert reader.counts.cache_faults == 0
 
 
-def test_a_journal_in_front_is_filled_from_it_and_then_does_not_need_it(tmp_path, through, take, relay):
-    file = take()
+def test_a_journal_in_front_is_filled_from_it_and_then_does_not_need_it(tmp_path, through, new_file, relay):
+    file = new_file()
     with XCache(tmp_path / "xcache", relay) as xcache:
         through(xcache.address).origin_bytes_for(file)
         reader = through(f"{tmp_path / 'cache'}+{xcache.address}")
@@ -67,19 +69,21 @@ def test_a_file_that_was_just_written_is_cached_too(fixed, through, serve, relay
 
 
 def change(file, position):
-    """With the same size and modification time."""
+    """Change the file's content, but keep its size and modification time."""
     before = file.path.stat()
     file.content = file.content[:position] + bytes(1000) + file.content[position + 1000 :]
     file.path.write_bytes(file.content)
     os.utime(file.path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def test_a_stale_copy_is_replaced_though_size_time_and_first_bytes_are_the_same(either, through, take, relay, released):
-    file, reader = take(), through(either.address)
+def test_a_stale_copy_is_replaced_though_size_time_and_first_bytes_are_the_same(
+    either_xcache, through, new_file, relay, released
+):
+    file, reader = new_file(), through(either_xcache.address)
     reader.open_file(file.url)
     reader.read(0, 100_000)
     reader.close()
-    released(either, file)
+    released(either_xcache, file)
     change(file, 50_000)
     assert reader.origin_bytes_for(file) == SIZE
     assert sent_for(file, reader, relay) < 1000
@@ -88,9 +92,9 @@ def test_a_stale_copy_is_replaced_though_size_time_and_first_bytes_are_the_same(
 
 @pytest.mark.parametrize(("position", "with_directory"), [(10, False), (50_000, True)])
 def test_a_stale_copy_that_another_client_has_added_to_is_not_served(
-    fixed, through, start_reader, take, next_second, position, with_directory
+    fixed, through, start_reader, new_file, next_second, position, with_directory
 ):
-    file, stock = take(), start_reader(None)
+    file, stock = new_file(), start_reader(None)
     stock.open_file(fixed.url(file.name))
     stock.read(0, 100_000)
     change(file, position)
@@ -98,13 +102,13 @@ def test_a_stale_copy_that_another_client_has_added_to_is_not_served(
     assert stock.read(0, SIZE) != file.content
     reader = through(fixed.settings if with_directory else fixed.address)
     assert reader.origin_bytes_for(file) == SIZE
-    # It could not be evicted, and its reader is not disturbed.
+    # The stale copy could not be evicted, and its reader is not disturbed.
     assert reader.counts.cache_faults == 1
     assert len(stock.read(0, SIZE)) == SIZE
 
 
-def test_a_file_that_is_replaced_while_open_is_not_mixed_with_its_successor(fixed, through, start_reader, take):
-    file, successor, reader, stock = take(), take(), through(fixed.address), start_reader(None)
+def test_a_file_that_is_replaced_while_open_is_not_mixed_with_its_successor(fixed, through, start_reader, new_file):
+    file, successor, reader, stock = new_file(), new_file(), through(fixed.address), start_reader(None)
     reader.open_file(file.url)
     reader.read(0, 10_000)
     successor.path.replace(file.path)
@@ -113,9 +117,9 @@ def test_a_file_that_is_replaced_while_open_is_not_mixed_with_its_successor(fixe
 
 
 def test_a_file_that_the_origin_refuses_is_not_served_and_the_error_says_who_failed(
-    fixed, through, take, origin, released
+    fixed, through, new_file, origin, released
 ):
-    file, reader = take(), through(fixed.address)
+    file, reader = new_file(), through(fixed.address)
     reader.origin_bytes_for(file)
     released(origin, file)
     file.path.unlink()
@@ -124,8 +128,10 @@ def test_a_file_that_the_origin_refuses_is_not_served_and_the_error_says_who_fai
     assert reader.counts.cache_faults == 0
 
 
-def test_the_same_path_at_another_origin_is_another_file(either, through, take, tmp_path, next_second, relay):
-    alike, unlike, plain = take(), take(), take()
+def test_the_same_path_at_another_origin_is_another_file(
+    either_xcache, through, new_file, tmp_path, next_second, relay
+):
+    alike, unlike, plain = new_file(), new_file(), new_file()
     plain.content = b"text" + plain.content[4:]
     plain.path.write_bytes(plain.content)
     theirs = {unlike.name: unlike.content[::-1], plain.name: plain.content[:HEAD] + bytes(SIZE - HEAD)}
@@ -135,7 +141,7 @@ def test_the_same_path_at_another_origin_is_another_file(either, through, take, 
         for name, content in theirs.items():
             (other.directory / name).write_bytes(content)
         next_second()
-        for reader in (through(either.address), through(either.settings)):
+        for reader in (through(either_xcache.address), through(either_xcache.settings)):
             for file in (alike, unlike, plain):
                 reader.origin_bytes_for(file)
                 same = reader.fetch(other.url(file.name)) == theirs[file.name]
@@ -143,8 +149,8 @@ def test_the_same_path_at_another_origin_is_another_file(either, through, take, 
     assert sent_for(alike, reader, relay) < 1000
 
 
-def test_its_origin_under_another_name_goes_direct_until_it_is_listed(fixed, through, take, origin, capfd):
-    file = take(via=origin)
+def test_its_origin_under_another_name_goes_direct_until_it_is_listed(fixed, through, new_file, origin, capfd):
+    file = new_file(via=origin)
     through(fixed.address).origin_bytes_for(file)
     assert f"does not cache {loopback.HOST}:{origin.port}" in capfd.readouterr().err
     through(XCacheSettings(url=fixed.address, origins=[origin.url("for")])).origin_bytes_for(file)
@@ -153,14 +159,14 @@ def test_its_origin_under_another_name_goes_direct_until_it_is_listed(fixed, thr
     assert (fixed.directory / file.name).exists()
 
 
-def test_the_settings_can_say_which_kind_it_is(either, through, take):
-    file = take()
-    through(either.settings.model_copy(update={"forwarding": either.forwarding})).origin_bytes_for(file)
-    assert (either.directory / file.name).exists()
+def test_the_settings_can_say_which_kind_it_is(either_xcache, through, new_file):
+    file = new_file()
+    through(either_xcache.settings.model_copy(update={"forwarding": either_xcache.forwarding})).origin_bytes_for(file)
+    assert (either_xcache.directory / file.name).exists()
 
 
-def test_a_query_that_may_choose_content_goes_direct_and_a_token_stays_away_from_it(fixed, through, take):
-    file, reader = take(), through(fixed.address)
+def test_a_query_that_may_choose_content_goes_direct_and_a_token_stays_away_from_it(fixed, through, new_file):
+    file, reader = new_file(), through(fixed.address)
     assert reader.fetch(f"{file.url}?version=2") == file.content
     assert not (fixed.directory / file.name).exists()
     assert reader.fetch(f"{file.url}?authz=SECRET") == file.content
@@ -177,8 +183,8 @@ def test_a_name_that_it_cannot_store_as_such_goes_direct(fixed, through, origin,
     assert reader.counts.cache_faults == 0
 
 
-def test_a_write_goes_direct_and_the_next_read_sees_it(fixed, through, take):
-    file, reader = take(), through(fixed.address)
+def test_a_write_goes_direct_and_the_next_read_sees_it(fixed, through, new_file):
+    file, reader = new_file(), through(fixed.address)
     reader.origin_bytes_for(file)
 
     def opened():
@@ -194,8 +200,8 @@ def test_a_write_goes_direct_and_the_next_read_sees_it(fixed, through, take):
     assert reader.origin_bytes_for(file) == SIZE
 
 
-def test_reads_go_direct_when_it_dies_and_through_it_again_once_it_is_back(tmp_path, through, take, relay, capfd):
-    file, later = take(), take()
+def test_reads_go_direct_when_it_dies_and_through_it_again_once_it_is_back(tmp_path, through, new_file, relay, capfd):
+    file, later = new_file(), new_file()
     with XCache(tmp_path / "xcache", relay) as xcache:
         reader = through(xcache.address)
         reader.open_file(file.url)
@@ -212,8 +218,8 @@ def test_reads_go_direct_when_it_dies_and_through_it_again_once_it_is_back(tmp_p
             reader.origin_bytes_for(later)
 
 
-def test_only_the_first_read_waits_for_one_that_falls_silent(fixed, through, take):
-    file = take()
+def test_only_the_first_read_waits_for_one_that_falls_silent(fixed, through, new_file):
+    file = new_file()
     with Relay(fixed) as link:
         address = f"root://{loopback.HOST}:{link.port}"
         reader = through(address, variables={"XRD_STREAMTIMEOUT": "1", "XRD_CONNECTIONWINDOW": "1"})
@@ -228,17 +234,17 @@ def test_only_the_first_read_waits_for_one_that_falls_silent(fixed, through, tak
         assert reader.finish() == 0
 
 
-def test_a_failed_read_says_that_it_was_the_origin(fixed, through, take, origin):
+def test_a_failed_read_says_that_it_was_the_origin(fixed, through, new_file, origin):
     with Relay(origin) as link:
-        file = take(via=link)
+        file = new_file(via=link)
         reader = through(fixed.address)
         reader.open_file(file.url)
     with pytest.raises(OSError, match="at the origin, not the XCache"):
         reader.read(0, SIZE)
 
 
-def test_prepare_refuses_a_server_that_is_no_cache_and_accepts_one_that_is_down(either, origin, caplog):
-    spec.prepare(spec.resolve(either.address))
+def test_prepare_refuses_a_server_that_is_no_cache_and_accepts_one_that_is_down(either_xcache, origin, caplog):
+    spec.prepare(spec.resolve(either_xcache.address))
     with pytest.raises(CacheError, match="does not say which origin"):
         spec.prepare(spec.resolve(origin.url("")))
     with Relay(origin) as gone:

@@ -18,7 +18,7 @@ Text = Annotated[str, Field(max_length=MAX_TEXT)]
 
 
 class Reported(UserInput):
-    """Checked as input is, but blind to unknown fields: a cluster may be newer than the facility."""
+    """A part of a report. It is validated like user input, but ignores unknown fields: a cluster may be newer."""
 
     model_config = ConfigDict(extra="ignore")
 
@@ -26,7 +26,7 @@ class Reported(UserInput):
 class QueueReason(Reported):
     state: Literal["queued", "held"]
     reason: Text
-    """In the batch system's words."""
+    """Why the jobs wait, in the batch system's words."""
     jobs: Count
 
 
@@ -40,15 +40,15 @@ class ClusterState(Reported):
     requested: Count = 0
     queued: Count = 0
     workers: Count = 0
-    """Those that are connected."""
+    """The number of connected workers."""
     cores: Count = 0
-    """Of those workers."""
+    """The number of cores of the connected workers."""
     active_runs: Count = 0
     idle_seconds: Seconds = 0
-    """Since it last had work."""
+    """The time since the cluster last had work."""
     reasons: list[QueueReason] = Field(default_factory=list, max_length=MAX_REASONS)
     ended: Text | None = None
-    """Why."""
+    """Why the cluster ended, if it has."""
 
 
 class RunFigures(Reported):
@@ -67,35 +67,35 @@ class FileUse(Reported):
     """What one run read of one file through one cache."""
 
     url: str = Field(max_length=MAX_URL_CHARACTERS)
-    """As a cache lists it."""
+    """The file's URL, as a cache lists it."""
     cache: Text
-    """As `cache=` would name it."""
+    """The `cache=` value that names the cache."""
     node: Name | None = None
-    """For a cache that is on a node."""
+    """The cache's node, for a cache that each node has."""
     bytes_from_cache: Count
     bytes_from_origin: Count
 
 
 class Report(Reported):
-    """Sending it twice changes nothing."""
+    """A cluster's report to the facility. Sending it twice changes nothing."""
 
     tag: Name
-    """Tells the cluster from all others of its owner's."""
+    """Identifies the cluster among all clusters of its owner."""
     sequence: Count
-    """Counts the cluster's reports, so that a late one does not undo a newer one."""
+    """Numbers the cluster's reports, so that a late report does not undo a newer one."""
     age: Seconds = 0
-    """How long it has waited to be sent."""
+    """How long the report has waited to be sent."""
     cluster: ClusterState
     run: RunFigures | None = None
-    """One that has ended."""
+    """A run that has ended."""
     uses: list[FileUse] = Field(default_factory=list, max_length=MAX_FILE_USES)
-    """Those of `run` that read the most."""
+    """The files of which `run` read the most."""
     wants_key: bool = False
 
 
 class StopRequest(UserInput):
     reason: str = Field(min_length=1, max_length=500)
-    """The owner is shown it."""
+    """The reason, which is shown to the cluster's owner."""
 
 
 class StopOrder(Shape):
@@ -109,7 +109,7 @@ class StopOrder(Shape):
 
 class Receipt(Shape):
     seconds: float
-    """Until the next report is due."""
+    """The time until the next report is due."""
     stop: StopOrder | None = None
     key: str | None = None
     """A token that is good only for reports, and for as long as the cluster lives."""
@@ -119,31 +119,32 @@ class ReportedCluster(Shape):
     id: int
     owner: str
     state: Literal["running", "stopping", "silent", "ended"]
-    """Stopping: it has been asked to. Silent: its reports have ceased, with no word that it ended."""
+    """A stopping cluster has been asked to stop. A silent one has ceased to report, without saying that it ended."""
     seen: float
-    """When it was as `cluster` says."""
+    """The time of the state in `cluster`."""
     cluster: ClusterState
     stop: StopOrder | None
 
 
 class ClusterQuery(UserInput):
     search: str = Field("", max_length=255)
-    """A part of the name, owner or backend, in any case."""
+    """Text that the name, owner or backend must contain, ignoring case."""
     ended: bool = False
-    """Whether to list those that have ended too."""
+    """Whether to also list clusters that have ended."""
     offset: Offset = 0
     limit: PageSize = 100
 
 
 class ReportedClusterPage(Shape):
     clusters: list[ReportedCluster]
-    """Those that have ended come last; otherwise, the newest first."""
+    """The clusters, the newest first, with those that have ended last."""
     total: int
     cores: int
-    """Of all that match and are running or stopping, like the next two."""
+    """The cores of all matching clusters that are running or stopping."""
     idle_cores: int
-    """Those of clusters without work."""
+    """The part of `cores` that belongs to clusters without work."""
     queued: int
+    """The queued workers of all matching clusters that are running or stopping."""
 
 
 class ReportedRun(Shape):
@@ -162,5 +163,5 @@ class ReportedRunQuery(UserInput):
 
 class ReportedRunPage(Shape):
     runs: list[ReportedRun]
-    """The newest first."""
+    """The runs, the newest first."""
     total: int

@@ -16,17 +16,17 @@ from hepdeck_model.text.urls import redact
 MAX_DATASETS = 1000
 
 type _File = tuple[object, object]
-"""A location and its tree, as the text gives them."""
+"""A file's location and its tree, as the text gives them."""
 type _Table = dict[str, Any]
 
 _DICTIONARY = re.compile(r"\s*+(?:\w++\s*+=\s*+)?\{")
 _TREE_AFTER_COLON = re.compile(r"(?is)(?!.*\?)(.+\.root(?:\.\d+)?):(.+)")
 _PARQUET = re.compile(r"\.(?:parq|parquet|pq)$")
 
-# What coffea notes to save itself work, or to say where a file came from.
+# Keys in which coffea saves itself work, or says where a file came from.
 _FILESET_NOTES = ("form", "compressed_form", "preload", "did")
 _FILE_NOTES = ("num_entries", "num_selected_entries", "uuid", "lfn", "pfn")
-_NO_PLACE = {
+_WHY_NOT_KEPT = {
     "friends": "The register keeps no friends",
     "range": "The register keeps no range of entries",
     "steps": "They are not known to cover the file, and the register keeps only whole files",
@@ -34,45 +34,48 @@ _NO_PLACE = {
 
 
 @dataclass(frozen=True)
-class Reading:
+class ParsedImport:
     format: Literal["list", "root", "coffea"]
     datasets: list[Definition]
     remarks: list[str]
 
 
-def read(request: ImportRequest, expand: Callable[[str], list[str]] = lambda location: [location]) -> Reading:
-    """All that is in the text is kept, or named in a remark or an error. `expand` gives a location's files."""
+def read(request: ImportRequest, expand: Callable[[str], list[str]] = lambda location: [location]) -> ParsedImport:
+    """Parse the request's text. Everything in it is kept, or named in a remark or an error.
+
+    `expand` returns the files that a location matches.
+    """
     dataset_rules.check_text(request.description, "The description")
-    return _Reader(request, expand).read()
+    return _Parser(request, expand).read()
 
 
 def as_root_specification(datasets: Iterable[Definition]) -> str:
     return json.dumps({"samples": {each.name: each.model_dump(exclude={"name"}) for each in datasets}})
 
 
-class _Reader:
+class _Parser:
     def __init__(self, request: ImportRequest, expand: Callable[[str], list[str]]) -> None:
         self._request = request
         self._expand = expand
         self._files = 0
         self._remarks: dict[str, None] = {}
 
-    def read(self) -> Reading:
+    def read(self) -> ParsedImport:
         text = self._request.text.lstrip("\ufeff")
         if not _DICTIONARY.match(text):
             dataset = self._dataset(self._given_name(), map(_split, file_lists.parse(text)), None)
-            return Reading("list", [dataset], list(self._remarks))
+            return ParsedImport("list", [dataset], list(self._remarks))
         document = json_text.table(text)
         samples = document.get("samples")
         # A fileset may have a dataset named "samples".
         if isinstance(samples, dict) and all(isinstance(each, dict) and "files" in each for each in samples.values()):
-            self._only(document, "The specification", kept=("samples",))
+            self._check_keys(document, "The specification", kept=("samples",))
             datasets = [self._sample(name, sample) for name, sample in self._named(samples)]
-            return Reading("root", datasets, list(self._remarks))
+            return ParsedImport("root", datasets, list(self._remarks))
         if "files" in document or (document and all(isinstance(tree, str) for tree in document.values())):
             document = {self._given_name(): document}
         datasets = [self._fileset_entry(name, entry) for name, entry in self._named(document)]
-        return Reading("coffea", datasets, list(self._remarks))
+        return ParsedImport("coffea", datasets, list(self._remarks))
 
     def _given_name(self) -> str:
         if not self._request.name:
@@ -90,8 +93,8 @@ class _Reader:
         return named
 
     def _sample(self, name: str, sample: _Table) -> Definition:
-        self._only(sample, f"The sample {name!r}", kept=("files", "trees", "metadata"))
-        files, trees = _listed(sample["files"]), _listed(sample.get("trees") or [None])
+        self._check_keys(sample, f"The sample {name!r}", kept=("files", "trees", "metadata"))
+        files, trees = _as_list(sample["files"]), _as_list(sample.get("trees") or [None])
         if len(trees) not in (1, len(files)):
             counts = f"{len(trees)} trees for {len(files)} files"
             raise InputError(f"The sample {name!r} has {counts}. Give one tree, or one for each file.")
@@ -100,7 +103,7 @@ class _Reader:
 
     def _fileset_entry(self, name: str, entry: object) -> Definition:
         table = entry if isinstance(entry, dict) and "files" in entry else {"files": entry}
-        self._only(table, f"The dataset {name!r}", ("files", "treename", "metadata", "format"), _FILESET_NOTES)
+        self._check_keys(table, f"The dataset {name!r}", ("files", "treename", "metadata", "format"), _FILESET_NOTES)
         _check_format(table, f"The dataset {name!r}")
         return self._dataset(name, self._fileset_files(name, table), table.get("metadata"))
 
@@ -111,7 +114,7 @@ class _Reader:
         for number, (file, tree) in enumerate(files.items() if isinstance(files, dict) else map(_split, files), 1):
             what = f"File {number} of {name!r}"
             own = self._object_path(tree, what) if isinstance(tree, dict) else tree
-            # coffea's Runner would read the one, and its preprocess the other.
+            # coffea's Runner would read one of the two trees, and its preprocess the other.
             if own and treename and own != treename:
                 raise InputError(f"{what} names another tree than the dataset's 'treename'. Keep one of the two.")
             yield file, own or treename
@@ -119,15 +122,15 @@ class _Reader:
     def _object_path(self, details: _Table, what: str) -> object:
         _check_format(details, what)
         whole = _covers(details.get("steps"), details.get("num_entries"))
-        self._only(details, what, ("object_path", "format"), (*_FILE_NOTES, "steps") if whole else _FILE_NOTES)
+        self._check_keys(details, what, ("object_path", "format"), (*_FILE_NOTES, "steps") if whole else _FILE_NOTES)
         return details.get("object_path")
 
-    def _only(self, table: _Table, what: str, kept: tuple[str, ...], notes: tuple[str, ...] = ()) -> None:
+    def _check_keys(self, table: _Table, what: str, kept: tuple[str, ...], notes: tuple[str, ...] = ()) -> None:
         for key, value in table.items():
             if key in kept or value in (None, [], {}) or self._left_out(key):
                 continue
             if key not in notes:
-                why = _NO_PLACE.get(key, "The register has no place for that")
+                why = _WHY_NOT_KEPT.get(key, "The register has no place for that")
                 advice = suggestion(key, kept) or " Leave the key out to go without."
                 raise InputError(f"{what} has {_quoted(key)}. {why}.{advice}")
             self._remarks[f"{key!r} is not kept: a run has no need of it."] = None
@@ -188,12 +191,12 @@ def _quoted(key: str) -> str:
     return repr(redact(key[:200]))
 
 
-def _listed(value: object) -> list[object]:
+def _as_list(value: object) -> list[object]:
     return value if isinstance(value, list) else [value]
 
 
 def _split(file: object) -> _File:
-    """uproot's way to name a tree: file.root:Events."""
+    """Split a location from its tree, if it is written as for uproot: file.root:Events."""
     both = _TREE_AFTER_COLON.fullmatch(file) if isinstance(file, str) else None
     return (both[1], both[2]) if both else (file, None)
 
@@ -205,7 +208,7 @@ def _check_format(table: _Table, what: str) -> None:
 
 def _covers(steps: object, entries: object) -> bool:
     reached = 0
-    for step in _listed(steps):
+    for step in _as_list(steps):
         if not (isinstance(step, list) and len(step) == 2 and step[0] == reached):
             return False
         reached = step[1]

@@ -1,4 +1,4 @@
-"""What the register accepts. Every user of a facility can read it, so above all no credential."""
+"""Validates datasets for the register. Every user of a facility can read it, so it must hold no credential."""
 
 import json
 import math
@@ -13,9 +13,9 @@ from hepdeck_model.text.globs import split_query
 
 MAX_METADATA_CHARACTERS = 10_000
 INTEGERS = range(-(2**31), 2**31)
-"""RMetaData's."""
+"""The integers that ROOT's RMetaData can hold."""
 
-# Tokens travel in queries under many names, so a file may have only the parameters that are known to be none.
+# Tokens travel in queries under many names, so a URL may have only parameters that are known to be harmless.
 _HARMLESS_QUERY = re.compile(r"(?:[?&](?:xrdcl\.unzip|svcClass|filetype)=[\w./-]*)*")
 _USER = re.compile(r"://[^/@\s:]*+(?::[^/@\s]*+)?@")
 _PASSWORD = re.compile(r"://[^/@\s:]*+:[^/@\s]*+@")
@@ -42,7 +42,7 @@ def check(dataset: Definition) -> None:
 
 
 def trees_of(dataset: Definition) -> list[str]:
-    """One for each file."""
+    """Return the name of the tree for each of the dataset's files."""
     return dataset.trees * len(dataset.files) if len(dataset.trees) == 1 else dataset.trees
 
 
@@ -74,7 +74,7 @@ def check_metadata(metadata: Mapping[str, int | float | str], dataset: str) -> N
 
 
 def _fault(url: str) -> str | None:
-    """The URL is quoted only once it is known to hold no credential."""
+    """Return what is wrong with a file's URL, if anything. A URL that may hold a credential is not quoted."""
     if len(url) > MAX_URL_CHARACTERS:
         return f"has a name of more than {MAX_URL_CHARACTERS:,} characters."
     path, query = split_query(url)

@@ -37,12 +37,12 @@ class Presence(Shape):
 
     cache: str
     node: str | None = None
-    """For a cache that each node has."""
+    """The cache's node, for a cache that each node has."""
     files: int
-    """How many of the dataset's files it holds a part of."""
+    """How many of the dataset's files the cache holds a part of."""
     bytes_cached: int
     size: int | None
-    """Of those files at their origins. None if the cache does not know them all."""
+    """The total size of those files at their origins. None if the cache does not know every size."""
     pinned: int
     """How many of those files are pinned."""
     last_use: float | None
@@ -54,34 +54,34 @@ class DatasetSummary(Shape):
     owner: str
     description: str
     trees: list[str]
-    """The first few distinct ones."""
+    """The first few distinct names of the dataset's trees."""
     metadata: Metadata
     files: int
     changed: float
     editable: bool
-    """Whether the asker may change and delete it."""
+    """Whether the requesting user may change and delete the dataset."""
     files_cached: int
-    """How many of its files any cache holds a part of."""
+    """How many of the dataset's files any cache holds a part of."""
     caches: list[Presence]
-    """The ten that hold most of it, the fullest first."""
+    """The ten caches that hold most of the dataset, the fullest first."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
     def share(self) -> float:
-        """The share of its files, from 0 to 1, that are cached in part or whole."""
+        """The share of the dataset's files, from 0 to 1, that are cached in part or whole."""
         return self.files_cached / self.files
 
 
 class DatasetQuery(UserInput):
     search: str = Field("", max_length=MAX_NAME)
-    """A part of the name, description or owner, in any case."""
+    """Text that the name, description or owner must contain, ignoring case."""
     offset: Offset = 0
     limit: PageSize = 50
 
 
 class DatasetPage(Shape):
     datasets: list[DatasetSummary]
-    """By name."""
+    """The datasets, sorted by name."""
     total: int
 
 
@@ -111,22 +111,22 @@ class ImportRequest(UserInput):
     text: str = Field(max_length=MAX_CHARACTERS)
     """A list of files, ROOT's JSON dataset specification, or a coffea fileset in JSON."""
     name: Name | None = None
-    """For a list of files. It also renames the only dataset of a specification or fileset."""
+    """The dataset's name, for a list of files. It also renames the only dataset of a specification or fileset."""
     tree: Name | None = None
-    """For the files that `text` gives no tree for."""
+    """The tree of the files for which `text` names none."""
     description: str = Field("", max_length=MAX_DESCRIPTION)
     metadata: Metadata = Field(default_factory=dict)
-    """Added to each dataset's own."""
+    """Metadata to add to each dataset's own."""
     leave_out: list[Name] = Field(default_factory=list, max_length=100)
-    """Keys of `text` to go without, such as `friends` or a key of the metadata, where they would be refused."""
+    """Keys of `text` to ignore where they would be refused, such as `friends` or a key of the metadata."""
     replace: bool = False
-    """Whether a dataset of the same name may be replaced, if the asker may change it."""
+    """Whether to replace a dataset of the same name, if the requesting user may change it."""
     dry_run: bool = False
 
 
 class Imported(Shape):
     id: int | None
-    """None in a dry run."""
+    """The dataset's id. None in a dry run."""
     name: str
     files: int
     replaced: bool
@@ -136,11 +136,11 @@ class ImportOutcome(Shape):
     format: Literal["list", "root", "coffea"]
     datasets: list[Imported]
     remarks: list[str]
-    """What was in the text and is not kept, since it cannot change a result or was to be left out."""
+    """Notes on what the text held and is not kept, since it cannot change a result or was to be left out."""
 
 
 class DatasetChange(UserInput):
-    """What is not given stays. To change the files, import them again."""
+    """Changes to a dataset. A field that is not given keeps its value. To change the files, import them again."""
 
     name: Name | None = None
     description: str | None = Field(None, max_length=MAX_DESCRIPTION)

@@ -1,4 +1,4 @@
-"""The places that the facility app and its agents may read from."""
+"""The origins that the facility app and its agents may read from."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from urllib.parse import unquote
 _URL = re.compile(
     r"(?P<scheme>x?roots?|https?)://(?P<host>[A-Za-z0-9_.*-]+|\[[0-9A-Fa-f:.]+\])(?::(?P<port>[0-9]{1,5}))?(?P<path>/.*)?"
 )
-# XRootD's client takes these for lists of other places, and goes there.
+# XRootD's client reads these files as lists of other URLs, and follows them.
 _METALINKS = (".meta4", ".metalink")
 
 
@@ -23,7 +23,7 @@ class AllowedOrigin(NamedTuple):
 
     @classmethod
     def of(cls, location: str) -> Self:
-        """Raises a ValueError for one whose meaning a server or a client could take otherwise than we do."""
+        """Parse a URL or path. Raises a ValueError if a server or client could interpret it differently."""
         if not location.isprintable():
             raise ValueError("it holds a control character")
         if location.startswith("/"):
@@ -37,7 +37,7 @@ class AllowedOrigin(NamedTuple):
         port = int(url["port"] or {"http": 80, "https": 443, "root": 1094}[protocol])
         return cls(protocol, url["host"].lower(), port, _parts(path))
 
-    def holds(self, other: "AllowedOrigin") -> bool:
+    def contains(self, other: "AllowedOrigin") -> bool:
         is_host = other.host == self.host or ("*" in self.host and fnmatchcase(other.host, self.host))
         is_server = is_host and (other.protocol, other.port) == (self.protocol, self.port)
         return is_server and other.parts[: len(self.parts)] == self.parts
@@ -48,11 +48,11 @@ def _parts(path: str) -> tuple[str, ...]:
 
 
 def objection(origins: Iterable[AllowedOrigin], location: str) -> str | None:
-    """Why `location` may not be read; None if it may."""
+    """Return the reason why `location` may not be read, or None if it may."""
     try:
         place = AllowedOrigin.of(location)
     except ValueError as error:
         return str(error)
-    if any(origin.holds(place) for origin in origins):
+    if any(origin.contains(place) for origin in origins):
         return None
     return "it is not under any of the origins in the [facility] table of the site configuration"

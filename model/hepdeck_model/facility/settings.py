@@ -36,11 +36,11 @@ def _check_origin(origin: str) -> str:
 
 class FacilitySettings(UserInput):
     url: Annotated[str, AfterValidator(check_url)] | None = None
-    """Where clusters, kernels and agents find the app. Without it, they use none."""
+    """Where clusters, kernels and agents find the app. Without it, they use no facility."""
     listen: Annotated[str, AfterValidator(_check_listen)] = "127.0.0.1:8765"
-    """Unless JupyterHub says where."""
+    """The host and port that the app listens on, unless JupyterHub gives them."""
     directory: Annotated[str, AfterValidator(_check_directory)] | None = None
-    """For the database, on a local disk. By default `facility` in the account's state directory."""
+    """The database's directory, on a local disk. By default `facility` in the account's state directory."""
     admin_groups: tuple[str, ...] = ()
     """Groups whose members are admins."""
     agent_caches: tuple[str, ...] = ()

@@ -7,7 +7,7 @@ _SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 
 
 def parse_duration(text: str) -> timedelta:
-    # Not with colons: Slurm reads 2:30 as minutes and seconds, and most people as hours and minutes.
+    # Colons are refused: Slurm reads 2:30 as minutes and seconds, and most people as hours and minutes.
     typed = re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?) ?([smhd])", text)
     if not typed or not float(typed[1]):
         raise ValueError(f"{text!r} is not a duration. Give a positive number and a unit, such as 90m, 8h or 2d.")
@@ -15,7 +15,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def format_duration(seconds: float) -> str:
-    """Roughly: "45 s", "3 min", "5 h", "12 d"."""
+    """Return a rounded duration, such as "45 s", "3 min", "5 h" or "12 d"."""
     for unit, length in (("d", 86400), ("h", 3600), ("min", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.0f} {unit}"

@@ -10,7 +10,7 @@ MAX_FILES = 100_000
 MAX_CHARACTERS = 30_000_000
 MAX_URL_CHARACTERS = 8192
 
-# Byte-order marks, in the middle too where files were joined, and the invisible breaks that web pages put in URLs.
+# Byte-order marks, which joined files also have in the middle, and the invisible breaks that web pages put in URLs.
 _INVISIBLE = re.compile("[\ufeff\u200b\u2060\u00ad]")
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 _LINE_START = re.compile(r"\s*(?:[-*\u2022]\s|\w+\s*=\s*(?=[\[(\"']))")
@@ -36,7 +36,7 @@ _BARE_END = re.compile(
 
 
 def parse(text: str) -> list[str]:
-    """The URLs, paths and patterns in `text`, in order. One that is there twice stays twice."""
+    """Return the URLs, paths and patterns in `text`, in order. Duplicates are kept."""
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"The list has more than {MAX_CHARACTERS:,} characters.")
     files: list[str] = []
@@ -85,5 +85,5 @@ def _unquoted(literal: str) -> str:
     literal = literal.replace("\\/", "/")
     if not re.fullmatch(r"""r.*|(?:[^\\]|\\[\\'"]|\\u[0-9a-fA-F]{4})*""", literal):
         raise ValueError("has a backslash that means nothing. Write paths with '/'")
-    # JSON writes a character beyond the first 65,536 as two.
+    # JSON writes a character beyond the first 65,536 as a surrogate pair.
     return str(ast.literal_eval(literal)).encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")

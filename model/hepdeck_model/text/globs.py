@@ -13,25 +13,28 @@ _WILDCARD = re.compile(r"[*?\[]")
 
 
 def absolute(location: str) -> str:
-    """A URL as it is; a path as workers, which have another working directory, need it."""
+    """Return a URL unchanged, and a path made absolute, since workers have another working directory."""
     return location if re.match(r"[a-z][a-z0-9+]*:/", location) else str(Path(location).expanduser().absolute())
 
 
 def split_query(location: str) -> tuple[str, str]:
-    """The query keeps its "?". One that no key follows is a wildcard."""
+    """Return a location's path and its query, with the "?". A "?" that no key follows is a wildcard."""
     query = re.search(r"\?[\w.%&-]+=.*", location)
     return (location[: query.start()], query.group()) if query else (location, "")
 
 
 @dataclass(frozen=True)
 class Globber:
-    """Both functions take a path and a query, and raise if they cannot tell, since a partial list would lose data."""
+    """Expands wildcards, given functions that list a directory and test for one.
+
+    Both functions take a path and a query. They must raise if they cannot tell, since a partial list would lose data.
+    """
 
     listing: Callable[[str, str], list[str]]
     is_directory: Callable[[str, str], bool]
 
     def expand(self, pattern: str) -> list[str]:
-        """The files that a URL or path means. Wildcards may stand in any part of its path."""
+        """Return the files that a URL or path matches. Wildcards may stand in any part of its path."""
         path, query = split_query(absolute(pattern))
         host = re.match(r"\w+://[^/]*", path)  # an IPv6 address has brackets
         matches = self._expand(path, query, host.end() if host else 0)

@@ -1,4 +1,4 @@
-"""JSON as users write it."""
+"""Parses JSON that users have written, with errors that they can act on."""
 
 import json
 from collections import Counter

@@ -6,7 +6,7 @@ _BYTE_SIZE = TypeAdapter(ByteSize)
 
 
 def parse_size(text: str) -> int:
-    """The bytes in "2GB", "2 GB", "2G" or "2GiB". A bare number is refused: "2" is never meant as two bytes."""
+    """Return the bytes in "2GB", "2 GB", "2G" or "2GiB". A bare number is refused: "2" never means two bytes."""
     advice = f"{text!r} is not a size. Give a positive number and a unit, such as 20GB or 512MiB."
     # pydantic stops reading at the first character it does not know, and would take "2,5GB" for 2 bytes.
     number = text.strip().rstrip("kKmMgGtTpPiIbB").rstrip()
@@ -22,5 +22,5 @@ def parse_size(text: str) -> int:
 
 
 def format_size(size: float) -> str:
-    """A size for people, in decimal units: "1.5 MB"."""
+    """Return a size in decimal units, such as "1.5 MB"."""
     return ByteSize(round(size)).human_readable(decimal=True, separator=" ").replace("KB", "kB")

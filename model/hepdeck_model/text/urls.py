@@ -1,4 +1,4 @@
-"""Keeping credentials out of records, logs and pages."""
+"""Keeps the credentials in URLs out of records, logs and pages."""
 
 import re
 
@@ -11,5 +11,5 @@ _PASSWORD = re.compile(r"(://[^/\s:@]*):[^/\s@]*@")
 
 
 def redact(text: str) -> str:
-    """`text`, a URL or a message, without the queries and passwords of the URLs in it."""
+    """Return `text`, a URL or a message, without the queries and passwords of the URLs in it."""
     return _PASSWORD.sub(r"\1@", _QUERY.sub("", text))

@@ -1,4 +1,4 @@
-"""An object cache."""
+"""The settings of an object cache."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -14,7 +14,7 @@ from hepdeck_model.text.sizes import parse_size
 _BUCKET = re.compile(r"[A-Za-z0-9{][A-Za-z0-9._{}-]{1,254}")
 _ENDPOINT = re.compile(r"(?i)https?://(\[[0-9a-f:.]+\]|[a-z0-9._{}-]+)(:[0-9]{1,5})?(/[a-z0-9._~/-]*)?")
 _LONGEST_PREFIX = 800
-"""A key has up to 1,024 bytes."""
+"""In bytes. A whole S3 key has at most 1,024."""
 
 
 def check_endpoint(endpoint: str) -> str:
@@ -51,14 +51,14 @@ class BucketSettings(UserInput):
     url: Annotated[str, AfterValidator(check_bucket_url)]
     """s3://bucket/prefix"""
     endpoint: Annotated[str, AfterValidator(check_endpoint)] | None = None
-    """By default, what the user's AWS variables or files say."""
+    """The S3 endpoint. By default, the one in the user's AWS variables or files."""
     region: Annotated[str, AfterValidator(check_region)] | None = None
     profile: str | None = None
-    """The profile in the user's AWS files that has the keys. It comes before keys in variables."""
+    """The profile in the user's AWS files that has the keys. It takes precedence over keys in variables."""
     limit: Size | None = None
     """The high watermark. It is stored in the bucket, and holds for all its users."""
     low_watermark: Size | None = None
-    """By default, nine tenths of the limit."""
+    """Eviction stops here. By default, nine tenths of the limit."""
     timeout_seconds: float = Field(5, ge=0.1, le=600)
     """How long a read waits for the store before it turns to the origin."""
 

@@ -1,4 +1,4 @@
-"""ROOT's TFilePrefetch cache."""
+"""The settings of ROOT's TFilePrefetch cache."""
 
 from typing import Annotated, Literal
 
@@ -17,6 +17,6 @@ def _check_directory(directory: str) -> str:
 class PrefetchSettings(UserInput):
     kind: Literal["prefetch"] = "prefetch"
     directory: Annotated[str, AfterValidator(_check_directory)]
-    """{user}, {node} and {worker} are filled in."""
+    """The directory for the blocks. {user}, {node} and {worker} are filled in."""
     limit: Size | None = None
-    """20 GB unless given."""
+    """The size limit. By default, 20 GB."""

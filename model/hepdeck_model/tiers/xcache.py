@@ -1,4 +1,4 @@
-"""A site's XCache."""
+"""The settings of a site's XCache."""
 
 import itertools
 import re
@@ -24,7 +24,7 @@ class ServerDirectory(NamedTuple):
 
     @classmethod
     def of(cls, url: str) -> Self:
-        # The message leaves the text out, since it may hold credentials.
+        # The message leaves the URL out, since it may hold credentials.
         found = _URL.fullmatch(url)
         if not found or not 0 < int(found["port"] or 1094) < 2**16:
             raise ValueError("Write it as root://host:port, with no user name, password or query.")
@@ -43,11 +43,11 @@ class XCacheSettings(UserInput):
     url: str
     """root://host:port"""
     origins: tuple[str, ...] = ()
-    """What to read through it, such as root://eospublic.cern.ch//eos/opendata. If empty, the cache is asked."""
+    """The origins to read through it, such as root://eospublic.cern.ch//eos/opendata. If empty, the server is asked."""
     forwarding: bool | None = None
-    """Only for a server that does not say which kind it is. It needs `origins`."""
+    """Whether the XCache forwards to many origins. Only for a server that does not say so. It needs `origins`."""
     directory: str | None = None
-    """Where its files can be read, for listing them: its oss.localroot."""
+    """The directory in which the XCache's files can be read, to list them: its oss.localroot."""
     statistics: str | None = None
     """The file that `hepdeck xcache collect` keeps."""
 
@@ -61,7 +61,7 @@ class XCacheSettings(UserInput):
 
     @field_validator("origins")
     @classmethod
-    def _in_one_spelling(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
+    def _normalized(cls, origins: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(dict.fromkeys(str(ServerDirectory.of(origin)) for origin in origins))
 
     @field_validator("directory", "statistics")

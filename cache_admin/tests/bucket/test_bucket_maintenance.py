@@ -37,13 +37,13 @@ def test_evicts_only_its_own_objects(reader, serve, bucket, tier):
     reader.origin_bytes_for(file)
     tier.pin(file.url)
     listed = tier.file(file.url)
-    strangers = {"cache/notes.txt", f"cache/hepdeck-files/{listed.key}/notes.txt", "cache/hepdeck-files/x/pin"}
-    for key in strangers:
+    other_keys = {"cache/notes.txt", f"cache/hepdeck-files/{listed.key}/notes.txt", "cache/hepdeck-files/x/pin"}
+    for key in other_keys:
         bucket[key] = b"mine"
     tier.evict(listed)
     tier.evict(listed)
     assert (tier.file(file.url), list(tier.files())) == (None, [])
-    assert set(bucket.sizes()) == {"cache/hepdeck-bucket", *strangers}
+    assert set(bucket.sizes()) == {"cache/hepdeck-bucket", *other_keys}
     with pytest.raises(CacheError, match="no file such as"):
         tier.evict(listed.model_copy(update={"key": "../x"}))
 
