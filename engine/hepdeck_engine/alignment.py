@@ -1,4 +1,4 @@
-"""Where each file lies in its dataset, and which files of the friends lie beside it."""
+"""Finds each file's entry offset in its dataset, and the files of the friends that hold the same entries."""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
@@ -14,9 +14,9 @@ class Alignment:
     """ROOT pairs entries by their number in each chain, so all chains must begin at the same entry of the dataset."""
 
     offset: int = 0
-    """The entries of the dataset before this file."""
+    """The number of entries in the dataset before this file."""
     before: tuple[File, ...] = ()
-    """The files since the last point where the friends' files began together with the dataset's."""
+    """The dataset's earlier files, back to the last entry at which every chain begins a file."""
     entries_before: int = 0
     friends: tuple[Friend, ...] = ()
 
@@ -27,7 +27,7 @@ class _Chain:
         self.edges = list(accumulate((entries[file] for file in self._files), initial=0))
 
     def between(self, start: int, stop: int) -> tuple[File, ...]:
-        """`start` is where one of them begins."""
+        """Return the files that hold the entries from `start` to `stop`. One of the files must begin at `start`."""
         return tuple(self._files[bisect_left(self.edges, start) : bisect_left(self.edges, stop)])
 
 

@@ -1,4 +1,4 @@
-"""What a graph runs over."""
+"""Describes the dataset that a graph runs over."""
 
 from dataclasses import dataclass, field
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 class Sample:
     name: str
     metadata: str
-    """JSON."""
+    """The sample's metadata, as JSON."""
     id: int = 0
 
 
@@ -15,12 +15,12 @@ class Sample:
 class File:
     url: str
     name: str
-    """Of the TTree or RNTuple in it."""
+    """The name of the TTree or RNTuple in the file."""
     sample: Sample | None = None
     entry_list: bytes | None = None
     """The entries to read, as ascending 64-bit integers. None means all."""
     given: str | None = field(default=None, compare=False)
-    """The relative path by which the user has named it."""
+    """The relative path by which the user has named the file."""
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,9 @@ class Friend:
 class Dataset:
     sources: tuple[Source, ...]
     first_parts: int | None = None
-    """The first file's number of chunks, as the kernel saw it. Others' are learned from their first chunks."""
+    """The first file's number of chunks, as the kernel saw it. Each other file's first chunk reports that file's."""
     min_parts: int = 1
     friends: tuple[Friend, ...] = ()
     entry_range: tuple[int, int] | None = None
-    """Start and stop, counted through all files."""
+    """The start and stop of the entries to read, counted through all files."""
     skips_bad_files: bool = False

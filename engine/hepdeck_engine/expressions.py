@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-# Where each call takes its expression. By keyword it is always `expression`.
+# The position of the expression among each call's arguments. Its keyword is always `expression`.
 _POSITIONS = {"Filter": 0, "Define": 1, "Redefine": 1, "DefinePerSample": 1, "Vary": 1}
 # RDataFrame finds columns in the text, before any compiler sees it: names with their dots, and #name for a size.
 _NAME = re.compile(
@@ -21,7 +21,7 @@ class Column:
     name: str
     type: str
     written: str
-    """As the expression has it: #v stands for the column R_rdf_sizeof_v."""
+    """The name as the expression spells it: #v stands for the column R_rdf_sizeof_v."""
 
 
 @dataclass(frozen=True)
@@ -29,13 +29,13 @@ class Expression:
     code: str
     columns: tuple[Column, ...] = ()
     other_names: frozenset[str] = frozenset()
-    """Those that are no columns in the dataset's first file."""
+    """The names in the code that are not columns of the dataset's first file."""
     checked_code: str | None = None
-    """With a check at each subscript, if it has any."""
+    """The code with a bounds check at each subscript, if it has any subscript."""
 
     @classmethod
     def of(cls, code: str, type_of: Callable[[str], str | None]) -> "Expression":
-        """`type_of` gives None for a name that is no column."""
+        """Find the columns in `code`. `type_of` returns None for a name that is not a column."""
         columns: dict[str, Column] = {}
         others = set()
         for dotted in dict.fromkeys(match[1] for match in _NAME.finditer(code) if match[1]):
@@ -49,7 +49,7 @@ class Expression:
 
     @property
     def has_return(self) -> bool:
-        """By RDataFrame's own test. It puts a `return` before any other."""
+        """Whether the code has a `return`, by RDataFrame's own test. RDataFrame puts one before code that has none."""
         return bool(re.search(r"\breturn\b", self.code))
 
     @property
@@ -59,14 +59,14 @@ class Expression:
 
 
 def code_in(call: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
-    """The argument that is the call's expression, or None."""
+    """Return the argument that is the call's expression, or None."""
     if call not in _POSITIONS:
         return None
     return args[_POSITIONS[call]] if len(args) > _POSITIONS[call] else kwargs.get("expression")
 
 
 def with_code(call: str, args: Sequence[Any], kwargs: Mapping[str, Any], code: str) -> tuple[list[Any], dict[str, Any]]:
-    """The call's arguments with another expression."""
+    """Return the call's arguments, with `code` as the expression."""
     position = _POSITIONS[call]
     if len(args) > position:
         return [*args[:position], code, *args[position + 1 :]], dict(kwargs)

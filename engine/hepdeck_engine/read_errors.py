@@ -1,4 +1,4 @@
-"""Tells a fault on the way to a file, which may pass, from one in the file, which will not."""
+"""Tells a fault on the way to a file, which may be temporary, from a fault in the file itself."""
 
 import re
 from typing import Literal
@@ -12,8 +12,8 @@ _ORIGIN = re.compile(
     r"Invalid session|\[30(07|12|14|24)\]|Could not connect|HTTP (5\d\d|408|429)|"
     r"The origin cannot be reached|changed while it was being read|The remote file is not open"
 )
-# Without rights, or with a server that we cannot trust or understand, every file would be bad, and the user must hear
-# of it.
+# Missing rights, or a server that we cannot trust or understand, would make every file look bad. Such a fault must
+# reach the user, so no file is skipped for it.
 _RIGHTS = re.compile(r"Auth failed|\[3010\]|\[3030\]|HTTP (?!404|410)(\d{3}|failed)")
 _FAILED_READ = re.compile(
     r"(?m)^(TBasket::(Read|Streamer)|TBranch\w*::Get(\w*Basket|Entry)|T\w*File::Read|TKey::Read|R__unzip)"
@@ -22,7 +22,10 @@ _FAILED_READ = re.compile(
 
 
 def tells_of_failed_read(said_by_root: str) -> bool:
-    """ROOT may only print such a thing, and carry on with the values of an earlier entry."""
+    """Whether ROOT's message reports a failed read.
+
+    ROOT may only print one, and go on with an earlier entry's values.
+    """
     return bool(_FAILED_READ.search(said_by_root))
 
 

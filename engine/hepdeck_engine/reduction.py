@@ -8,7 +8,7 @@ FAN_IN = 8
 
 
 class Reduction:
-    """A tree over `size` results. A slot is (level, index); the results to be merged are level 0."""
+    """A merge tree over `size` results. A node is (level, index); the results to be merged are level 0."""
 
     def __init__(self, size: int, fan_in: int) -> None:
         self._size = size
@@ -17,7 +17,7 @@ class Reduction:
         self.result: str | None = None
 
     def fill(self, slot: tuple[int, int], task_id: str) -> tuple[tuple[int, int], tuple[str, ...]] | None:
-        """Note a finished task. If it completes a group, give the slot of the group's merge, and its inputs."""
+        """Note a finished task. If it completes a group, return the node of the group's merge, and its inputs."""
         (level, index), fan_in = slot, self._fan_in
         width = -(-self._size // fan_in**level)
         if width == 1:

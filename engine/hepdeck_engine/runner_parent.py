@@ -1,8 +1,8 @@
-"""The runners' parent, one for each job: starts ROOT once, then forks a runner for every connection.
+"""The runner parent, one for each job: starts ROOT once, then forks a runner for every connection.
 
-On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets
-the runner's pid and versions. When the worker hangs up, the runner is killed and its exit code sent. The parent ends
-with its last connection, or HEPDECK_PARENT_LINGER seconds after it.
+On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets the
+runner's pid and versions. When the worker hangs up, the runner is killed and its exit code sent. The parent ends with
+its last connection, or HEPDECK_PARENT_LINGER seconds after it.
 """
 
 import fcntl
@@ -61,7 +61,10 @@ def main() -> None:
 
 
 def _exit_unless_wanted(listener: socket.socket, selector: selectors.BaseSelector, directory: int) -> None:
-    """Workers connect under this lock, so each is either seen here, or refused and starts another parent."""
+    """Exit unless a worker is connecting.
+
+    Workers connect under this lock, so each is either seen here, or is refused and starts another parent.
+    """
     fcntl.flock(directory, fcntl.LOCK_EX)
     if not selector.select(timeout=0):
         listener.close()

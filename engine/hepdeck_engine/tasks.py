@@ -1,4 +1,4 @@
-"""What travels from the kernel to a runner, and back. Nothing here needs ROOT to be unpickled."""
+"""The plans, tasks and outcomes that pass between the kernel and a runner. None needs ROOT to be unpickled."""
 
 import hashlib
 from collections.abc import Collection, Mapping
@@ -36,23 +36,27 @@ class UserCode:
     headers: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     files: tuple[tuple[str, bytes], ...] = ()
-    """The headers and libraries too."""
+    """The content of every distributed file, the headers and libraries included."""
     initialize: bytes | None = None
     kernel: str | None = None
-    """Set when there is any code. It may include or load files that we never see, and a user who edits one of those
-    restarts the kernel: runners must then start afresh as well."""
+    """An id of the kernel, set when there is any code.
+
+    The code may include or load files that we never see, and a user who edits one of those restarts the kernel: runners
+    must then start afresh as well.
+    """
     initializations: int = 0
-    """Counts the kernel's calls of initialize. The same function may read a file that has changed."""
+    """Counts the kernel's calls of initialize, since the same function may read a file that has changed."""
     checked: tuple[tuple[str, str], ...] = ()
     """Texts that the initialization declares, each with its form that checks subscripts."""
     declared: int = 0
     """The checksum of what the initialization declared on the worker that was asked."""
     state: str = ""
-    """Changes with what else a runner takes in only once: headers on its disk, and what fills a static."""
+    """Changes with the other things that a runner loads only once: headers on its disk, and what fills a static."""
 
     @cached_property
     def digest(self) -> str:
-        # Not of a pickle, which differs with the sharing of its strings.
+        # This hashes the repr, since a pickle differs with the sharing of its strings. The digest goes into reuse keys,
+        # so renaming this class or a field changes those.
         files = tuple((name, hashlib.sha256(content).digest()) for name, content in self.files)
         return hashlib.sha256(repr(replace(self, files=files)).encode()).hexdigest()
 
@@ -61,9 +65,9 @@ class UserCode:
 class GlobalValue:
     variable: Variable
     value: bytes
-    """For a generator, what has been drawn from the kernel's to seed it with."""
+    """The global's bytes. For a generator, numbers drawn from the kernel's generator, to seed the runner's with."""
     is_filled: bool = False
-    """Whether the user's code fills it at its first call."""
+    """Whether the user's code fills the global at its first call."""
 
 
 @dataclass(frozen=True)
@@ -76,11 +80,11 @@ class Step:
     arguments: bytes
     """Pickled (args, kwargs), which may hold ROOT objects."""
     wanted: bool = False
-    """Whether it is an action whose result goes back."""
+    """Whether the step is an action whose result goes back to the kernel."""
     expression: Expression | None = None
     is_named_filter: bool = False
     default_sumw2: bool = False
-    """TH1's global setting when it was booked."""
+    """TH1's global setting when the step was booked."""
 
 
 @dataclass(frozen=True)
@@ -89,23 +93,26 @@ class Key:
 
     digest: str
     per_sample: bool = False
-    """Whether it also depends on the chunk's URL and sample."""
+    """Whether the keyed value also depends on the chunk's URL and sample."""
 
 
 @dataclass(frozen=True)
 class Reusable:
-    """Numbers are the ids of steps. A cut is a filter at which a skim can be made, or the head."""
+    """What a graph may reuse.
+
+    Numbers are the ids of steps. A cut is a filter that a skim can be made at, or the head.
+    """
 
     results: Mapping[int, Key]
     inputs: frozenset[str]
-    """The names that were taken for columns of the dataset. In a file that lacks one, it could mean anything."""
+    """The names that were taken for columns of the dataset. In a file that lacks one, that name could mean anything."""
     cut_keys: Mapping[int, Key]
     cuts_above: Mapping[int, tuple[int, ...]]
     """For each wanted action, the cuts on whose skims it gives the same result."""
     cuts_to_write: tuple[int, ...]
-    """Outermost first."""
+    """The cuts at which a runner may write a skim, outermost first."""
     names: Mapping[int, frozenset[str]]
-    """All that a step mentions, among which are the columns that it reads."""
+    """All the names that each step mentions. The columns that it reads are among them."""
 
 
 @dataclass(frozen=True)
@@ -115,12 +122,12 @@ class Graph:
     is_ntuple: bool = False
     default_columns: tuple[str, ...] = ()
     numbers_entries: bool = False
-    """Whether it reads rdfentry_."""
+    """Whether the graph reads rdfentry_."""
     stat_overflows: bool = False
     """TH1's global setting when the run began."""
     globals: tuple[GlobalValue, ...] = ()
     seed: int = 0
-    """Drawn from the kernel's gRandom."""
+    """A seed for the runners' generators, drawn from the kernel's gRandom."""
     reusable: Reusable | None = None
 
     @property
@@ -128,7 +135,7 @@ class Graph:
         return [step.id for step in self.steps if step.wanted]
 
     def only(self, wanted: Collection[int]) -> "Graph":
-        """The part that these actions need."""
+        """Return the part of the graph that these actions need."""
         needed = set(wanted)
         if any(step.name == "Report" and step.id in needed for step in self.steps):
             needed.update(step.id for step in self.steps if step.is_named_filter)  # of all branches
@@ -147,12 +154,12 @@ class Plan:
     graphs: tuple[Graph, ...]
     code: UserCode
     versions: dict[str, str] = field(default_factory=dict)
-    """Of the kernel's software."""
+    """The versions of the kernel's software."""
     sources: tuple[int, ...] = ()
-    """How many each graph's dataset has."""
+    """The number of sources in each graph's dataset."""
 
     def without_code(self) -> "Plan":
-        """For a runner that has the code already: its files may be large."""
+        """Return the plan for a runner that has the code already, since the code's files may be large."""
         return replace(self, code=UserCode())
 
 
@@ -160,26 +167,26 @@ class Plan:
 class ChunkTask:
     graph: int
     position: int
-    """Of the source in its dataset."""
+    """The position of the source in its dataset."""
     source: Source
     min_parts: int = 1
     alignment: Alignment = field(default_factory=Alignment)
-    """Known only where the graph or the dataset needs it."""
+    """The file's place in the dataset. It is known only where the graph or the dataset needs it."""
     entry_range: tuple[int, int] | None = None
-    """The dataset's."""
+    """The dataset's entry range."""
     part: int = 0
     parts: int | None = None
-    """None leaves the number to the runner, which sees the file."""
+    """The file's number of chunks. None leaves that to the runner, which sees the file."""
     halves: str = ""
     """Narrows a chunk that takes too long: "01" is the second half of its first half."""
     reads_nothing: bool = False
-    """For the results of a dataset without entries."""
+    """Whether the loop rejects every entry, to make the results of a dataset without entries."""
     state: FileState | None = None
-    """Of its file, as a check has found it. Nothing is reused or kept without it."""
+    """The file's state, as a check has found it. Nothing is reused or stored without it."""
     attempt: int = 0
 
     def halved(self) -> tuple["ChunkTask", "ChunkTask"]:
-        """They keep its id. Nothing is stored of them, since a store knows whole chunks only."""
+        """Return the chunk's halves, which keep its id. Nothing is stored of them: a store knows whole chunks only."""
         return replace(self, halves=f"{self.halves}0", state=None), replace(self, halves=f"{self.halves}1", state=None)
 
     @property
@@ -201,7 +208,7 @@ class CountTask:
 
 @dataclass(frozen=True)
 class CheckTask:
-    """Asks about many files at once, since that is all waiting. Its result is their pickled states."""
+    """Checks many files at once, since a check only waits for the origin. Its result is their pickled states."""
 
     graph: int
     position: int
@@ -228,7 +235,7 @@ class MergeTask:
 
 @dataclass(frozen=True)
 class InitializeTask:
-    """Its result is the pickled list of the C++ texts that the user's initialization declares."""
+    """Runs the user's initialization. Its result is the pickled list of the C++ texts that this declares."""
 
     graph: int = 0
     attempt: int = 0
@@ -271,7 +278,7 @@ def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
 
 
 def url_of(task: Task) -> str | None:
-    """The task's file, fit to be shown."""
+    """Return the URL of the task's file, redacted for display."""
     if isinstance(task, MergeTask | CheckTask | InitializeTask) or not isinstance(task.source, File):
         return None
     return redact(task.source.url)

@@ -1,4 +1,4 @@
-"""Which versions will do. A kernel and its workers exchange pickles and ROOT objects, so theirs must match."""
+"""Checks versions. A kernel and its workers exchange pickles and ROOT objects, so their versions must match."""
 
 import re
 import sys
@@ -26,7 +26,7 @@ def _release(root_version: str) -> tuple[int, ...]:
 
 
 def without_root() -> dict[str, str]:
-    """ROOT and Python keep their formats between patch releases, so those may differ."""
+    """Return the versions of hepdeck and Python. Python, like ROOT, keeps its formats between patch releases."""
     return {"hepdeck": version("hepdeck"), "Python": f"{sys.version_info.major}.{sys.version_info.minor}"}
 
 

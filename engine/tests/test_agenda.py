@@ -1,4 +1,4 @@
-"""Plays a cluster whose tasks end in any order, and some of them twice."""
+"""Simulates a cluster whose tasks end in any order, and some of them twice."""
 
 import random
 
@@ -22,7 +22,7 @@ def dataset(files, first_parts=1):
 
 
 def play(parts, seed, *, numbers_entries=False):
-    """Every chunk holds one entry. Gives the agenda, and its result as nested tuples of dataset-wide entry numbers."""
+    """Return the planner, and its result as nested tuples of dataset-wide entry numbers. Each chunk holds one entry."""
     chance = random.Random(seed)
     agenda = TaskPlanner(0, dataset(len(parts), parts[0]), numbers_entries=numbers_entries)
     running, results, records = [], {}, []

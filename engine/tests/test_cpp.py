@@ -1,4 +1,4 @@
-"""What the compiler tells of an expression, with no cluster."""
+"""What the analysis of C++ finds in an expression, with no cluster."""
 
 import pickle
 import subprocess
@@ -26,7 +26,7 @@ COLUMNS = {
 
 @pytest.fixture(scope="module")
 def program_of():
-    # By another process, since a test that has loaded ROOT cannot unload it.
+    # Another process makes the settings, since a test that has loaded ROOT cannot unload it.
     code = "from hepdeck_engine.rdf.kernel.toolchain import *; import pickle; os.write(1, pickle.dumps(compiler_settings()))"
     reader = CppReader(pickle.loads(subprocess.check_output([sys.executable, "-c", code])))
 

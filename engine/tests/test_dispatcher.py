@@ -1,4 +1,4 @@
-"""Plays runs on a simulated clock, where a chunk takes 10 s from the origin and 1 s from a cache."""
+"""Simulates runs, in which a chunk takes 10 s from the origin and 1 s from a cache."""
 
 import heapq
 
@@ -24,7 +24,7 @@ def cache_groups(*names, cores=2):
 
 
 def play(lanes_at, cached, slowness=None):
-    """Gives the hit rate and the time. `cached` holds (cache, url), and lives on from run to run."""
+    """Return a run's hit rate and time. `cached` holds (cache, url), and lives on from run to run."""
     locality_hints = LocalityHints()
     dispatcher = Dispatcher(locality_hints)
     for index in range(CHUNKS):

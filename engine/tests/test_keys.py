@@ -34,7 +34,7 @@ def judged(*branches, known=None, sumw2=False, **settings):
 
 
 def key(*branches, **more):
-    """Of the last action."""
+    """Return the key of the last action."""
     reusable, _ = judged(*branches, **more)
     return reusable.results[max(reusable.results)]
 

@@ -53,7 +53,7 @@ def cache(spec: str | os.PathLike[str] | None = None) -> Cache:
 
 
 class Cluster:
-    """Made by `start` or `connect`. As a context manager, it stops the cluster at the end."""
+    """A handle on a cluster, made by `start` or `connect`. As a context manager, it stops the cluster at the end."""
 
     def __init__(self, name: str) -> None:
         tls_errors.keep_apart()
@@ -77,7 +77,7 @@ class Cluster:
 
     @property
     def cache(self) -> Cache:
-        """What its workers read through, on all their nodes."""
+        """The cache that the cluster's workers read through, on all their nodes."""
         return cache_of_cluster(self._executor, observing=_progress.showing)
 
     @property
@@ -114,7 +114,7 @@ class Cluster:
 
     def _root_side(self) -> "Frames":
         if self._frames is None:
-            # Only now, since ROOT takes seconds to load.
+            # Imported only now, since ROOT takes seconds to load.
             from hepdeck_engine.rdf.kernel.frames import Frames
 
             record = self._executor.record
@@ -158,7 +158,7 @@ class Cluster:
             time.sleep(0.1)
 
     def _get_root_ready(self) -> None:
-        """While the workers start theirs."""
+        """Warm up the kernel's ROOT while the workers start theirs."""
         from hepdeck_engine.rdf.kernel.warmup import rehearse
 
         self._root_side()

@@ -14,7 +14,7 @@ _POLL_SECONDS = 2
 
 
 class ClusterWidget:
-    """Follows the cluster until it is out of reach."""
+    """Shows a cluster's status and a control to scale it. It refreshes until the cluster is out of reach."""
 
     def __init__(self, name: str, status: Callable[[], ClusterStatus], scale: Callable[..., None]) -> None:
         self._name = name
@@ -48,7 +48,7 @@ class ClusterWidget:
         state = f"{status.ready} of {status.requested} workers ready{queued} · {status.backend} · cache {status.cache}"
         self._text.value = f"{name}: {html.escape(state)}<br>{html.escape(status.message or '')}".removesuffix("<br>")
         self._controls.layout.display = None if status.scale else "none"
-        # Only when it has changed, or this would undo what the user is typing.
+        # Set the field only when the cluster's size has changed, or this would undo what the user is typing.
         if status.scale and status.scale.workers != self._wanted:
             self._workers.value = self._wanted = status.scale.workers
         return True

@@ -15,7 +15,7 @@ from hepdeck_model.facility.datasets import Definition
 
 @dataclass(frozen=True, repr=False)
 class Dataset:
-    """Made by `dataset`, for `Cluster.RDataFrame`."""
+    """A registered dataset, made by `dataset` for `Cluster.RDataFrame`."""
 
     name: str
     files: Sequence[str]
@@ -34,7 +34,7 @@ def dataset(name: str) -> Dataset:
 
 
 def datasets_among(args: tuple[object, ...]) -> list[Dataset]:
-    """Those that the arguments of `Cluster.RDataFrame` consist of, singly or in lists; none for ROOT's arguments."""
+    """Return the datasets that `Cluster.RDataFrame` was given, singly or in lists; none for ROOT's own arguments."""
     given = [each for arg in args for each in (arg if isinstance(arg, list | tuple) else [arg])]
     datasets = [each for each in given if isinstance(each, Dataset)]
     if datasets and len(datasets) < len(given):
@@ -47,7 +47,7 @@ def datasets_among(args: tuple[object, ...]) -> list[Dataset]:
 
 @contextmanager
 def specification_of(datasets: list[Dataset]) -> Iterator[str]:
-    """The path of a specification in which each is a sample."""
+    """Yield the path of a temporary specification in which each dataset is a sample."""
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
         file.write(as_root_specification(Definition(**asdict(each)) for each in datasets))
         file.flush()

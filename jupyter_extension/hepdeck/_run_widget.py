@@ -15,7 +15,7 @@ from hepdeck_model.records import RunRecord
 
 @contextmanager
 def under_the_cell() -> Iterator[Observer]:
-    """In the end, plain text takes the widget's place, since a widget is gone once its kernel is."""
+    """Show a run in a widget. Plain text replaces the widget at the end, since a widget is gone once its kernel is."""
     cancelled = threading.Event()
     fixed = {"flex": "none"}
     bar = ipywidgets.FloatProgress(max=1, layout={"width": "10em", **fixed})
@@ -46,6 +46,6 @@ def under_the_cell() -> Iterator[Observer]:
 
 
 def _markup(run: RunRecord) -> str:
-    """Names the run for the lab extension, which cancels it where a busy kernel cannot hear the button."""
+    """Return the progress as HTML that names the run, so the lab extension can cancel it while the kernel is busy."""
     cluster, name, progress = map(html.escape, (run.cluster, run.id, _wording.progress(run)))
     return f'<span data-cluster="{cluster}" data-run="{name}">{progress}</span>'

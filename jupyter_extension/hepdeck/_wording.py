@@ -1,4 +1,4 @@
-"""A run in a line."""
+"""Describes a run's progress or its end in one line."""
 
 from hepdeck_model.records import RunRecord
 from hepdeck_model.text.durations import format_duration

@@ -1,5 +1,5 @@
-"""Reads the user's C++ with libclang: what each expression reaches, reads and changes.
+"""Parses the user's C++ with libclang, and summarizes what each declaration uses, reads and changes.
 
-Only `server` and what it imports load libclang. The analysis errs on one side only:
-what it does not understand counts as impure.
+Only `reader` loads libclang. The modules here pass between it and the kernel, where `hepdeck_engine.kernel.cpp` joins
+the summaries. The analysis errs on one side only: what it does not understand counts as impure.
 """

@@ -1,4 +1,4 @@
-"""Which objects each pointer may point to, wherever in the code and whichever way it branches (Andersen's analysis)."""
+"""Finds the objects that each pointer may point to, ignoring order and branches (Andersen's analysis)."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable
@@ -8,7 +8,7 @@ from hepdeck_engine.cpp.summary import Place
 
 class Aliases:
     def __init__(self, stores: Collection[tuple[Place, Place]], owners: Iterable[str]) -> None:
-        """All that can be reached from one of `owners` counts as part of it."""
+        """Every object that can be reached from one of `owners` counts as part of that owner."""
         self._targets: dict[str, set[str]] = defaultdict(set, {owner: {owner} for owner in owners})
         has_grown = True
         while has_grown:

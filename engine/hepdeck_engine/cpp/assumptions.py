@@ -1,4 +1,4 @@
-"""What the user has said of their C++, where a compiler cannot tell."""
+"""Holds what the user has declared with `pure` and `scratch`, where a compiler cannot tell."""
 
 import re
 from dataclasses import dataclass

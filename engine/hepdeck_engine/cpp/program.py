@@ -1,4 +1,4 @@
-"""The C++ that workers have, and what is known of the expressions that are compiled against it."""
+"""The C++ that workers get, and what the C++ reader has found in it and in the expressions that use it."""
 
 import re
 from collections.abc import Callable, Container
@@ -17,11 +17,11 @@ _INCLUDED = re.compile(rb'#\s*include\s*["<]([^">\n]+)')
 class Source:
     headers: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
-    """What is declared after the headers, in order."""
+    """The code that is declared after the headers, in order."""
     files: tuple[tuple[str, bytes], ...] = ()
-    """By their base names, or whole paths. The headers are among them."""
+    """The content of each file, by its base name or whole path. The headers are among the files."""
     flags: tuple[str, ...] = ()
-    """The user's -I and -D."""
+    """The user's -I and -D flags."""
 
     @classmethod
     def of(
@@ -32,7 +32,7 @@ class Source:
         read: Callable[[str], bytes],
         flags: tuple[str, ...],
     ) -> "Source":
-        """With those of the files of these `names` that are included."""
+        """Build the source code from `headers` and `texts`, with each file among `names` that they include."""
         found = {name: read(name) for name in headers}
         waiting = [*found.values(), *(text.encode() for text in texts)]
         while waiting:
@@ -45,7 +45,7 @@ class Source:
 
 @dataclass
 class Program:
-    """It holds nothing of libclang's."""
+    """The result of parsing. It holds no object of libclang's, so it can be sent to the kernel."""
 
     source: Source
     summaries: dict[str, Summary] = field(default_factory=dict)
@@ -57,7 +57,7 @@ class Program:
     checked_files: dict[str, bytes] = field(default_factory=dict)
     checked_texts: dict[str, str] = field(default_factory=dict)
     checked_expressions: dict[Expression, str] = field(default_factory=dict)
-    """These three hold what has subscripts, with checks put in."""
+    """The three `checked_` fields hold the code that has subscripts, with bounds checks inserted."""
     infos: dict[tuple[Expression, Assumptions], ExpressionInfo] = field(default_factory=dict)
 
     def is_of(self, source: Source) -> bool:

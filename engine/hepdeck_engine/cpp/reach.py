@@ -1,4 +1,4 @@
-"""What an expression depends on and what it changes, through all that it calls."""
+"""Joins the summaries of all that an expression calls, to find what it depends on and what it changes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -15,7 +15,7 @@ def info_of(root: str, columns: int, summaries: Mapping[str, Summary], assumed: 
 
 
 def declaration_digest(id_: str, summaries: Mapping[str, Summary], *, type_only: bool) -> str:
-    """Of a global's type, or also of all that gives it its first value."""
+    """Return the digest of a global's type or, unless `type_only`, also of all the code that initializes it."""
     summary = summaries[id_]
     return digest(
         summary.type, *sorted(each.digest for each in _closure(summary.types if type_only else [id_], summaries))
@@ -23,7 +23,7 @@ def declaration_digest(id_: str, summaries: Mapping[str, Summary], *, type_only:
 
 
 def is_computed(id_: str, summaries: Mapping[str, Summary]) -> bool:
-    """Whether a global's first value rests on more than code, such as on a file or on a global that can change."""
+    """Whether a global's initial value depends on more than code, such as on a file or on a mutable global."""
     return any(
         each.doubts or (each.id != id_ and each.variable and not each.variable.is_constant)
         for each in _closure([id_], summaries)
@@ -46,7 +46,8 @@ class _Reach:
         self._assumed = assumed
         self._sent: dict[str, Variable] = {}
         self._states: set[tuple[str, bool, bool]] = set()
-        """Each declaration that is reached, with whether at the first call only, and whether by vouched code."""
+        """The id of each reached declaration, whether it is used at the first call only, and whether by vouched code.
+        """
         self._walk()
         self._reached = {id_: summaries[id_] for id_, _, _ in sorted(self._states)}
         self._walked = [summary for id_, summary in self._reached.items() if id_ not in self._sent]
@@ -111,7 +112,7 @@ class _Reach:
         )
 
     def _doubts(self) -> tuple[list[Doubt], bool]:
-        """Those that stand, and whether the user's word has lifted any."""
+        """Return the impurities that remain, and whether `hepdeck.pure` has lifted any."""
         standing, lifted = [], False
         for id_, is_once, is_vouched in sorted(self._states):
             for doubt in () if id_ in self._sent else self._summaries[id_].doubts:
@@ -147,7 +148,7 @@ class _Reach:
         return changed, filled, sorted(refusals)
 
     def _scratch_that_is_only_read(self, aliases: Aliases) -> list[Variable]:
-        """Something out of reach has given it its value, such as the initialization."""
+        """Return the scratch globals that the expression never writes: other code, such as `initialize`, sets them."""
         writes = (write for each in self._walked for write in each.writes if not (write.unseen_callee or write.is_once))
         written = {target for write in writes for target in aliases.objects(write.place)}
         unwritten = (each for id_, each in self._lasting.items() if id_ not in written and not each.is_constant)
@@ -157,7 +158,10 @@ class _Reach:
         return any(callee in doubt.names and doubt.names & self._assumed.vouched for doubt in summary.doubts)
 
     def _handed_out(self, aliases: Aliases) -> tuple[list[Variable], list[str]]:
-        """A function that gives out its static lets the kernel change that, as if it were a global."""
+        """Return the statics to send, and refusals for those that cannot be sent.
+
+        A function that returns access to its static lets the kernel change that static, as if it were a global.
+        """
         sent, refusals = [], []
         for summary in (each for each in self._walked if each.result):
             result = Place(slot(summary.id, "result").variable, 1 if summary.result == "reference" else 2)
@@ -191,7 +195,7 @@ class _Reach:
 
     @staticmethod
     def _is_named(name: str, names: frozenset[str]) -> bool:
-        """With or without its namespaces."""
+        """Whether `name` is among `names`, with or without its namespaces."""
         return any(name == each or name.endswith(f"::{each}") for each in names)
 
 

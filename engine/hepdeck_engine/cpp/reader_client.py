@@ -1,4 +1,4 @@
-"""The kernel's end of the process that reads C++. A crash of libclang there spares the kernel."""
+"""The kernel's connection to the C++ reader. That is a separate process, so a crash of libclang spares the kernel."""
 
 import os
 import subprocess
@@ -20,10 +20,10 @@ from hepdeck_model.errors import Error, RunError
 
 class Settings(NamedTuple):
     flags: list[str]
-    """They give the libraries' folders with -isystem."""
+    """The compiler's flags, which give the libraries' folders with -isystem."""
     root_headers: Path
     cache: Path | None
-    """For the precompiled prelude. Without it, every parse reads the prelude."""
+    """The folder for the precompiled prelude. Without one, every parse reads the prelude."""
 
 
 @dataclass(frozen=True)
@@ -31,12 +31,12 @@ class Request:
     source: Source
     expressions: tuple[Expression, ...] = ()
     name: str | None = None
-    """Asks for the declaration of this global instead."""
+    """If set, the request is for the declaration of the global of this name, not for expressions."""
     is_awaited: bool = True
 
 
 class CppReader:
-    """Making one starts the process, which first precompiles the prelude: two seconds, once for each installation."""
+    """Starts the C++ reader, which first precompiles the prelude: two seconds, once for each installation."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -46,7 +46,7 @@ class CppReader:
         self._connection()
 
     def start_on(self, source: Source, expression: Expression) -> None:
-        """Have it parsed in the background."""
+        """Have the expression parsed in the background."""
         if not self._knows(source, [expression]):
             with suppress(RunError):
                 self._exchange(Request(source, (expression,), is_awaited=False))
@@ -58,7 +58,7 @@ class CppReader:
         return self._program
 
     def declaration(self, source: Source, name: str) -> tuple[str, dict[str, Summary]]:
-        """The id of a global's summary, among all that it uses."""
+        """Return the id of a global's summary, and the summaries of the global and all that it uses."""
         id_, program = self._exchange(Request(source, name=name))
         return id_, program.summaries
 
@@ -68,7 +68,7 @@ class CppReader:
 
     def _exchange(self, request: Request) -> Any:
         with self._turn:
-            server, self._server = self._connection(), None  # one that is interrupted in mid-message is of no use
+            server, self._server = self._connection(), None  # an interrupt in mid-message spoils the connection
             try:
                 server.send(request)
                 answer = server.recv() if request.is_awaited else None
@@ -83,7 +83,7 @@ class CppReader:
         return answer
 
     def _connection(self) -> Connection:
-        if self._server and not self._server.poll():  # an idle one sends nothing, so anything to read is its end
+        if self._server and not self._server.poll():  # an idle reader sends nothing, so input means that it ended
             return self._server
         self._server, theirs = Pipe()
         with theirs:

@@ -1,4 +1,4 @@
-"""What one declaration does by itself, and what an expression does in all. These outlive the parse."""
+"""The summary of what one C++ declaration does by itself. Summaries outlive the parse."""
 
 import hashlib
 import re
@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 EXPRESSION = "hepdeck_expression"
-"""How the name of the function that is made of an expression begins."""
-# Where a lambda stands, and the number of an expression's function, say nothing of what they do.
+"""The prefix of the name of each function that is made of an expression."""
+# A lambda's position, and the number of an expression's function, say nothing of what they do.
 _PLACE = re.compile(rf"(?<= at )[^()]*:\d+:\d+(?=\))|(?<={EXPRESSION})\w+")
 
 
@@ -26,7 +26,7 @@ type Classes = tuple[tuple[str, tuple[str, ...]], ...]
 
 @dataclass(frozen=True)
 class Variable:
-    """One that lasts from one entry to the next."""
+    """A C++ variable that lasts from one entry to the next."""
 
     id: str
     name: str
@@ -34,9 +34,9 @@ class Variable:
     is_constant: bool = False
     is_generator: bool = False
     is_member: bool = False
-    """Whether it is a class's, and so may be private."""
+    """Whether the variable is a member of a class, and so may be private."""
     is_plain: bool = False
-    """Whether it is a number or an array of numbers."""
+    """Whether the variable is a number or an array of numbers."""
     classes: Classes = ()
 
 
@@ -44,9 +44,9 @@ class Variable:
 class Write:
     place: Place
     is_once: bool
-    """Whether it is in an initializer, or in a block that runs at the first call only."""
+    """Whether the write is in an initializer, or in a block that runs at the first call only."""
     unseen_callee: str | None = None
-    """Set where the place is only given to a function that could change it."""
+    """The function's name, if the place is only passed to an unknown function that could change it."""
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Doubt:
 
     reason: str
     names: frozenset[str] = frozenset()
-    """Vouching for any of them lifts it."""
+    """Giving any of these names to `hepdeck.pure` lifts the impurity."""
     is_once: bool = False
     may_change_anything: bool = False
 
@@ -65,9 +65,9 @@ class Summary:
     id: str
     name: str
     digest: str = ""
-    """Of its text, and of what the names in it stand for."""
+    """The digest of the declaration's text, and of what the names in it resolve to."""
     variable: Variable | None = None
-    """Set for a global. Its initializer is in the rest, but for `types`."""
+    """Set for a global. The other fields, except `types`, then describe its initializer."""
     uses: set[tuple[str, bool]] = field(default_factory=set)
     """The ids of other declarations, each with whether it is used at the first call only."""
     types: set[str] = field(default_factory=set)
@@ -77,7 +77,7 @@ class Summary:
     """A global's declaration."""
     statics: dict[str, Variable] = field(default_factory=dict)
     stores: set[tuple[Place, Place]] = field(default_factory=set)
-    """The first of each pair is made to point to the second."""
+    """Pointer assignments: the first place of each pair is made to point to the second."""
     writes: set[Write] = field(default_factory=set)
     doubts: list[Doubt] = field(default_factory=list)
     result: Literal["reference", "pointer"] | None = None
@@ -85,28 +85,28 @@ class Summary:
     call: str | None = None
     """How a function is called from anywhere, if it needs no argument."""
     classes: Classes = ()
-    """Of that call's result."""
+    """The user's classes in the result of `call`."""
 
 
 @dataclass(frozen=True)
 class ExpressionInfo:
     code: Mapping[str, str] = field(default_factory=dict)
-    """The digest of all declarations that it reaches, by their names. Its own has the empty name."""
+    """The digest of each declaration that the expression reaches, by name. The expression's own has the empty name."""
     sent: tuple[Variable, ...] = ()
     """The globals whose values come from the kernel."""
     generators: tuple[Variable, ...] = ()
     filled: frozenset[str] = frozenset()
-    """The names of those among `sent` that it fills at its first call."""
+    """The names of the globals in `sent` that the expression fills at its first call."""
     latched: frozenset[str] = frozenset()
-    """The names of those among `sent` that are read only once in a process, to fill something."""
+    """The names of the globals in `sent` that are read only once in a process, to fill something."""
     latches_unseen: bool = False
     """Whether something is filled once in a process from what cannot be seen, such as a file."""
     impure_reason: str | None = None
     relies_on_vouching: bool = False
     changed_columns: frozenset[int] | None = frozenset()
-    """By their positions. None if it may change any."""
+    """The positions of the columns that the expression may change. None if it may change any."""
     refusal: str | None = None
-    """Why it cannot be run in chunks."""
+    """Why the expression cannot be run in chunks."""
 
 
 def digest(*texts: str) -> str:
@@ -114,7 +114,7 @@ def digest(*texts: str) -> str:
 
 
 def slot(function: str, role: object) -> Place:
-    """Points to an argument of a function, by its position, or to its "this" or its "result"."""
+    """Return the place that points to a function's argument at a position, or to its "this" or its "result"."""
     return Place(f"{function} #{role}")
 
 

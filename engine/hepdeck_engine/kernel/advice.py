@@ -1,4 +1,4 @@
-"""What held a run back, judged from the records of its tasks."""
+"""Finds a run's bottleneck from the records of its tasks."""
 
 from dataclasses import dataclass, field
 
@@ -8,7 +8,7 @@ from hepdeck_model.text.sizes import format_size
 
 @dataclass
 class Spent:
-    """Seconds, summed over tasks."""
+    """Totals over a run's tasks. Times are in seconds."""
 
     compiling: float = 0.0
     computing: float = 0.0
@@ -36,9 +36,9 @@ class Spent:
 
 
 def advise(spent: Spent, seconds: float) -> Advice:
-    """For a run that took `seconds`, and had at least one task."""
+    """Return the advice for a run that took `seconds`, and had at least one task."""
     workers = len(spent.workers)
-    # From the length of the tasks' span, since the workers' clocks need not agree with the kernel's.
+    # This uses only the length of the tasks' span, since the workers' clocks need not agree with the kernel's.
     before_tasks = max(0.0, seconds - (spent.last_end - spent.first_start))
     start_up = before_tasks + spent.compiling / workers
     longest = max(start_up * workers, spent.on_origin, spent.computing, spent.waiting)

@@ -15,11 +15,11 @@ class Spread:
     least: float
     greatest: float
     bulk: tuple[float, float]
-    """Holds all but the farthest few on each side."""
+    """The range that holds all but the farthest few values on each side."""
 
 
 def choose(asked: Quantity, spread: Spread | None, *, is_whole: bool) -> Binning:
-    """Keeps what `asked` gives. `spread` is None where there are no values; `is_whole` tells that they are integers."""
+    """Return a binning that keeps whatever bins and edges `asked` gives. `spread` is None if there are no values."""
     low, high = _worth_showing(spread, is_whole=is_whole) if spread else (0.0, 0.0)
     if asked.low is not None:
         low, high = asked.low, max(high, asked.low)
@@ -43,7 +43,7 @@ def choose(asked: Quantity, spread: Spread | None, *, is_whole: bool) -> Binning
 
 
 def _for_integers(asked: Quantity, low: float, high: float, width: float) -> Binning:
-    """Every bin gets equally many integers, where `asked` allows it. Otherwise a flat distribution shows spikes."""
+    """Give every bin equally many integers, where `asked` allows it. Otherwise a flat distribution shows spikes."""
     if asked.low is not None and asked.high is not None:
         span = asked.high - asked.low
         count = math.ceil(span)
@@ -66,7 +66,7 @@ def _for_integers(asked: Quantity, low: float, high: float, width: float) -> Bin
 
 
 def _worth_showing(spread: Spread, *, is_whole: bool) -> tuple[float, float]:
-    """A tail is cut off only where it would squeeze the bulk."""
+    """Return the range to show. A tail is left out only where it would squeeze the bulk."""
     if is_whole and spread.greatest - spread.least <= _BINS:
         return spread.least, spread.greatest
     low, high = max(spread.bulk[0], spread.least), min(spread.bulk[1], spread.greatest)
@@ -84,5 +84,5 @@ def _round_width(least: float, *, is_whole: bool) -> float:
 
 
 def _tidy(edge: float) -> float:
-    """0.3, where the arithmetic gives 0.30000000000000004."""
+    """Round off floating-point noise: 0.30000000000000004 becomes 0.3."""
     return float(f"{edge:.15g}")

@@ -1,4 +1,4 @@
-"""What the engine asks of a place to run."""
+"""The interface between a run and whatever runs its tasks."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -16,25 +16,28 @@ class Execution(Protocol):
     """How many results one merge takes."""
 
     def cache_groups(self) -> Sequence[CacheGroup]:
-        """The ready workers, by cache. Asked often, so it may be a moment old."""
+        """Return the ready workers, by cache. This is called often, so the answer may be a moment old."""
 
     def why_no_workers(self) -> str | None:
-        """In the words of the place, if it knows."""
+        """Return the backend's reason why no worker is ready, if it knows one."""
 
     def submit(self, task: Task, workers: Sequence[str]) -> None:
-        """Start a task, on one of `workers` if any are given and still there. A merge takes its inputs over."""
+        """Start a task, on one of `workers` if any are given and still there. A merge consumes its inputs."""
 
     def discard(self, task_id: str) -> None:
-        """Forget a task that has ended, and free its result. One that failed may be submitted again."""
+        """Forget a task that has ended, and free its result. A failed task may be submitted again."""
 
     def finished(self) -> list[TaskRecord]:
-        """Wait briefly for tasks to end. One that had to be run again is reported again."""
+        """Wait briefly for tasks to end, and return their records. A task that had to run again is reported again."""
 
     def fetch(self, task_id: str) -> bytes:
-        """The partial result of a finished task."""
+        """Return the partial result of a finished task."""
 
     def report(self, run: RunRecord) -> bool:
-        """Make the run's state known to whoever watches the cluster. False if they have cancelled it. Never raises."""
+        """Publish the run's state to the cluster's watchers.
+
+        Return False if one has cancelled the run. Never raises.
+        """
 
 
 class Executor(Protocol):

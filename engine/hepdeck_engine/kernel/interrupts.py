@@ -1,4 +1,4 @@
-"""Holds Ctrl-C back from calls into ROOT, whose look-up of a name would swallow it and take the name for missing."""
+"""Defers Ctrl-C during calls into ROOT, whose look-up of a name would swallow it and report the name as missing."""
 
 import signal
 import threading

@@ -1,4 +1,4 @@
-"""An executor whose partial results come to the kernel chunk by chunk, for graphs whose results are too large to merge.
+"""An executor that brings partial results to the kernel chunk by chunk, where they are too large to merge on workers.
 
 The tree of merges stays the TaskPlanner's, so order, skipped files and sums of floats are those of any other run.
 """

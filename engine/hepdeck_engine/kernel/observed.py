@@ -1,4 +1,4 @@
-"""An executor whose runs are shown to someone in this process."""
+"""An executor that also reports each state of its runs to an observer in this process."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -9,7 +9,7 @@ from hepdeck_engine.tasks import Plan
 from hepdeck_model.records import RunRecord
 
 type Observer = Callable[[RunRecord], bool]
-"""Gets each state of a run, the last included. False cancels the run."""
+"""Gets each state of a run, the last included. Returning False cancels the run."""
 
 
 class ObservedExecutor:

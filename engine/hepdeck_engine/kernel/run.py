@@ -1,4 +1,4 @@
-"""Carries a run out on an executor, and keeps its record."""
+"""Drives a run on an executor, and keeps its record."""
 
 import os
 import time
@@ -33,7 +33,10 @@ class Run:
         kind: Literal["analysis", "warming"] = "analysis",
         reuse_notes: Sequence[str] = (),
     ) -> None:
-        """`onlookers` get the partial result of each chunk of their graph, as it finishes."""
+        """`chunk_callbacks` are by graph.
+
+        Each gets the partial result of every chunk of its graph, as that finishes.
+        """
         self._executor = executor
         self._plan = replace(plan, sources=tuple(len(dataset.sources) for dataset in datasets))
         self._onlookers = onlookers
@@ -80,7 +83,7 @@ class Run:
                 self._locality_hints.save()
 
     def report(self, waiting_for: str | None) -> None:
-        """Show the run's state to whoever watches it, and raise if they have cancelled it. `deliver` may call this."""
+        """Publish the run's state, and raise if a watcher has cancelled the run. `deliver` may call this."""
         self._update(waiting_for=waiting_for)
         if self._execution and not self._execution.report(self.record):
             raise RunCancelledError("The run was cancelled.")

@@ -1,4 +1,4 @@
-"""Checks one of ROOT's JSON dataset specifications. ROOT itself passes over a mistyped key, and so over its meaning."""
+"""Checks one of ROOT's JSON dataset specifications. ROOT itself silently ignores a mistyped key."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,7 @@ _GROUPS = {"samples": ("trees", "files", "metadata"), "friends": ("trees", "file
 
 
 def cleaned(path: Path) -> str:
-    """The same specification, without the stray spaces that ROOT would take for part of a name."""
+    """Return the specification without the stray spaces that ROOT would take for part of a name."""
     try:
         document = _checked(json_text.table(path.read_text(encoding="utf-8-sig")), (*_GROUPS, "range"), "It")
     except FileNotFoundError:
@@ -39,7 +39,7 @@ def _member(member: object, keys: tuple[str, ...], what: str) -> dict[str, Any]:
 
 
 def _checked(table: dict[str, Any], known: tuple[str, ...], what: str) -> dict[str, Any]:
-    """A key that is like none of ROOT's may be the user's own note."""
+    """Raise for a key that resembles a known one. Any other unknown key may be the user's own note."""
     for key in table.keys() - known:
         if near := suggestion(key.strip().lower(), known):
             raise InputError(f"{what} has the key {key!r}, which ROOT would ignore.{near}")

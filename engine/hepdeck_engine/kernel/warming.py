@@ -1,4 +1,4 @@
-"""The run that fills caches: a loop that reads some columns, and so is cut and placed as any analysis of them is."""
+"""The run that fills caches. It is a loop over some columns, so it is split and placed as any analysis of them is."""
 
 import pickle
 import uuid
@@ -12,7 +12,7 @@ from hepdeck_engine.tasks import Graph, Plan, Step, UserCode
 
 
 def warming(executor: Executor, urls: Sequence[str], columns: Sequence[str], tree: str | None) -> Run:
-    """It needs no ROOT in this process."""
+    """Return a run that reads these columns of these files. It needs no ROOT in this process."""
     layout = read_layout(urls[0], tree)
     chosen = {column.name for column in layout.choose(columns)}
     # An untyped collection, which ROOT names _collection0, is read through the columns that stand for its members.
@@ -20,7 +20,7 @@ def warming(executor: Executor, urls: Sequence[str], columns: Sequence[str], tre
     names = [name for name in names if not name.startswith("_collection")]
     calls: list[tuple[str, tuple[str, ...]]] = []
     for index, name in enumerate(names):
-        # By an alias, since a column's name is no C++.
+        # The filter reads an alias, since a column's name need not be a C++ identifier.
         calls += [("Alias", (f"hepdeck_warm{index}", name)), ("Filter", (f"(void)hepdeck_warm{index}, true",))]
     calls.append(("Count", ()))
     steps = tuple(

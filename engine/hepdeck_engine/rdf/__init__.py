@@ -1,6 +1,6 @@
-"""Everything that touches ROOT. Its private package for distributed RDataFrame comes through `stock`.
+"""Everything that touches ROOT. Its private package for distributed RDataFrame comes through `distrdf`.
 
-A kernel comes in through `frames`, and a runner through `session`. Either first meets the check of ROOT here.
+A kernel's entry point is `kernel.frames`, and a runner's is `runner.session`. Importing either checks ROOT here first.
 """
 
 import sys

@@ -14,7 +14,7 @@ from hepdeck_engine.tasks import ChunkTask, Graph
 
 
 def head_for(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> tuple[Any, int]:
-    """It, and the number of entries that it must give. `tree` is the chunk's open TTree, if it has one."""
+    """Return the chunk's RDataFrame and its expected entry count. `tree` is the chunk's open TTree, if it has one."""
     source = task.source
     if isinstance(source, File) and tree is None:
         source = replace(source, url=ntuple_url(source.url))
@@ -47,7 +47,7 @@ def listed(file: File, start: int, stop: int) -> Any:
 
 
 def spec_of(file: File, alignment: Alignment) -> Any:
-    """The files before it are there only to be counted, so they can share its sample."""
+    """Return the RDatasetSpec of a file and its friends. Earlier files are only counted, so they share its sample."""
     metadata = ROOT.RDF.Experimental.RMetaData()
     if file.sample:
         ROOT.Internal.RDF.ImportJSON(metadata, file.sample.metadata)
@@ -64,7 +64,7 @@ def spec_of(file: File, alignment: Alignment) -> Any:
 
 
 def _without_entries(ntuple: Any) -> Any:
-    """ROOT crashes in a loop over an empty RNTuple, so this stands in for one, with the same columns."""
+    """Return an empty dataframe with the RNTuple's columns. ROOT crashes in a loop over an empty RNTuple."""
     head = ROOT.RDataFrame(0)
     for column in map(str, ntuple.GetColumnNames()):
         if column.isidentifier():

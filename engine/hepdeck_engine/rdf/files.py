@@ -1,4 +1,4 @@
-"""Opens an input file, and learns how it can be cut."""
+"""Opens an input file, and finds the cluster boundaries at which it can be split."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -19,13 +19,13 @@ from hepdeck_model.text.urls import redact
 @dataclass(frozen=True)
 class Contents:
     tree: Any
-    """None for an RNTuple, which RDataFrame opens by itself."""
+    """The open TTree. None for an RNTuple, which RDataFrame opens by itself."""
     boundaries: list[int]
     """0, the start of each further cluster, and the number of entries."""
     file_id: str
     size: int
     is_slow: bool
-    """Whether it is compressed with LZMA."""
+    """Whether the file is compressed with LZMA, which is slow to read."""
 
     @property
     def is_ntuple(self) -> bool:
@@ -38,10 +38,10 @@ class _UnfitError(OSError):
 
 @contextmanager
 def opened(file: File) -> Iterator[Contents]:
-    """Raises a ReadError that names the file and the cause.
+    """Open a file, or raise a ReadError that names the file and the cause.
 
-    No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old
-    one if it is replaced on the server's disk.
+    No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old one
+    if it is replaced on the server's disk.
     """
     origins.prepare_for(file.url)
     with ExitStack() as stack:

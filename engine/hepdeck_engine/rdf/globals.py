@@ -15,11 +15,11 @@ from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 
 _declared: dict[str, str | None] = {}
-"""The compiler's complaint about each text, if it has had one."""
+"""The compiler's error for each declared text, or None if it compiled."""
 
 
 class UnsendableError(Exception):
-    """Its text says why."""
+    """A global's value cannot be copied. The message says why."""
 
 
 class UndeclaredError(UnsendableError):
@@ -27,7 +27,7 @@ class UndeclaredError(UnsendableError):
 
 
 def value_of(variable: Variable) -> bytes:
-    """For a generator, numbers that are drawn from it."""
+    """Return a global's value as bytes. For a generator, return numbers that are drawn from it."""
     if _is_copied_as_bytes(variable):
         return ctypes.string_at(*_memory_of(variable.name))
     with _failures_named():
@@ -57,20 +57,20 @@ def declare_quietly(code: str) -> None:
             ROOT.gInterpreter.ReportDiagnosticsToErrorHandler(False)
         _declared[code] = None if is_sound else next(iter(errors), "it does not compile")
     if complaint := _declared[code]:
-        del _declared[code]  # it may be declared later
+        del _declared[code]  # a missing name may be declared later
         reason = complaint.rpartition("error: ")[2].partition("\n")[0]
         is_unknown = re.search("undeclared identifier|no member named .* in (the global )?namespace", reason)
         raise UndeclaredError(reason) if is_unknown else UnsendableError(reason)
 
 
 def _is_copied_as_bytes(variable: Variable) -> bool:
-    """Which spares the common case the compiling of globals.hxx."""
+    """Whether the global can be copied as raw memory. That spares the common case the compiling of globals.hxx."""
     return variable.is_plain and not variable.is_member
 
 
 @cache
 def _memory_of(name: str) -> tuple[int, int]:
-    """Its address and size."""
+    """Return a global's address and size."""
     declare_quietly(f"static_assert(sizeof(::{name}));")
     return ROOT.gInterpreter.Calc(f"(long)&::{name}"), ROOT.gInterpreter.Calc(f"sizeof(::{name})")
 

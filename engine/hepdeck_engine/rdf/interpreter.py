@@ -27,7 +27,7 @@ def is_from_cpp(error: Exception) -> bool:
 
 
 def cause(error: Exception) -> str:
-    """What went wrong in a call of C++, without PyROOT's list of the overloads that it tried."""
+    """Return what went wrong in a call of C++, without PyROOT's list of the overloads that it tried."""
     text = str(error)
     if "just-in-time compilation" in text:
         return "its C++ does not compile."
@@ -46,7 +46,7 @@ def support(header: str = "support.hxx") -> Any:
 
 @contextmanager
 def collected_errors() -> Iterator[list[str]]:
-    """The list fills, as the block is left, with the errors that ROOT reported in it. Does not nest."""
+    """Yield a list that fills, as the block is left, with the errors that ROOT reported in the block. Does not nest."""
     errors: list[str] = []
     support().ErrorLog.Begin()
     try:

@@ -43,7 +43,7 @@ def take(name: str, promise: Any) -> Any:
 
 
 def merge(graph: Graph, ours: list[Any], theirs: list[Any]) -> list[Any]:
-    """Both hold a result for each wanted step, and are used up. `ours` has the earlier entries."""
+    """Merge two lists that hold a result for each wanted step, and use both up. `ours` has the earlier entries."""
     names = {step.id: step.name for step in graph.steps}
     wanted = [step for step in graph.steps if step.wanted]
     return [
@@ -87,7 +87,7 @@ def final_value(name: str, merged: Any) -> Any:
 
 
 def held_in(owner: Any, value: Any) -> Any:
-    """`value` is a C++ reference into `owner`, which must live as long."""
+    """Return `value`, a C++ reference into `owner`, and keep `owner` alive for as long."""
     if not isinstance(value, (int, float)):
         value._hepdeck_owner = owner
     return value

@@ -10,7 +10,7 @@ from hepdeck_model.errors import InstallationError
 
 
 def main() -> None:
-    """Prints ROOT's version, and the file name of its XrdCl."""
+    """Print ROOT's version, and the file name of its XrdCl."""
     if not ROOT.gInterpreter.Declare("#include <ROOT/RVec.hxx>\n#include <cassert>\n#include <sys/resource.h>"):
         raise InstallationError("ROOT cannot compile C++. Activate its environment, so that its compiler is on PATH.")
     ROOT.gSystem.Load("libNetxNG")

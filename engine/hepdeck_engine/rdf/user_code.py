@@ -20,11 +20,11 @@ from hepdeck_model.errors import InputError, RunError
 _KERNEL = uuid.uuid4().hex
 _BOUNDS = "hepdeck-bounds.hxx"
 _initializations: list[object] = []
-"""Those that runs have had. Each call of initialize makes a new object."""
+"""The initializations that runs have had. Only the latest is kept. Each call of initialize makes a new object."""
 
 
 def gather() -> UserCode:
-    """Files are read now, so an edited header reaches the next run."""
+    """Return all that the user has distributed. Files are read now, so an edited header reaches the next run."""
     contents: dict[str, bytes] = {}
     for path in map(
         Path, sorted(BaseBackend.headers | BaseBackend.shared_libraries | BaseBackend.pcms | BaseBackend.files)
@@ -50,7 +50,10 @@ def gather() -> UserCode:
 
 
 def source_so_far(initialized: tuple[str, ...]) -> Source:
-    """What a run would have now, if its initialization declares those texts. It reads only what is included."""
+    """Return the source code that a run would have now, if its initialization declares `initialized`.
+
+    Only the files that the code includes are read.
+    """
     paths = {Path(path).name: Path(path) for path in BaseBackend.files | BaseBackend.headers}
     headers = tuple(sorted({Path(path).name for path in BaseBackend.headers}))
     texts = (*initialized, *BaseBackend.strings_to_declare.values())
@@ -63,10 +66,10 @@ def source_of(code: UserCode, initialized: tuple[str, ...]) -> Source:
 
 
 def with_checks(code: UserCode, program: Program) -> UserCode:
-    """With a check at each subscript."""
+    """Return the user's code with a bounds check at each subscript."""
     include = f'#include "{_BOUNDS}"\n#line 1\n'.encode()
     checked = {name: include + content.removeprefix(BOM_UTF8) for name, content in program.checked_files.items()}
-    if checked:  # ACLiC may compile them
+    if checked:  # ACLiC may compile these files, so they need their own copy of the header
         checked[_BOUNDS] = (HEADERS / "bounds.hxx").read_bytes()
     return replace(
         code,
@@ -77,14 +80,17 @@ def with_checks(code: UserCode, program: Program) -> UserCode:
 
 
 def digest_for_keys(code: UserCode, program: Program) -> str:
-    """Stands for vouched code. If more than `code` may lie behind that, it holds for this kernel only."""
+    """Return the digest that stands for vouched code in reuse keys.
+
+    If more than `code` may lie behind the vouched code, the digest holds for this kernel only.
+    """
     return (code if code.initialize or program.included else replace(code, kernel=None)).digest
 
 
 def _declarations() -> tuple[str, ...]:
     """DistributeCppCode registers code even when it does not compile. Such code is refused once, then forgotten."""
     registered: dict[str, str] = BaseBackend.strings_to_declare
-    # Each is wrapped in an include guard, which Cling takes back with the rest of a failed declaration.
+    # Each text is wrapped in an include guard, which Cling takes back with the rest of a failed declaration.
     failed = [guard for guard in registered if not _is_macro(guard)]
     if failed:
         texts = [text_of(registered.pop(guard)) for guard in failed]
@@ -102,7 +108,10 @@ def _is_macro(name: str) -> bool:
 
 
 def take_in(code: UserCode) -> list[str]:
-    """Once for each runner, in its own working directory. Gives the C++ that the initialization has declared."""
+    """Load the code, once for each runner, in its working directory.
+
+    Return the C++ that the initialization declares.
+    """
     support("bounds.hxx")
     for name, content in code.files:
         Path(name).write_bytes(content)

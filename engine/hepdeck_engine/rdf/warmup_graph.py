@@ -1,11 +1,11 @@
-"""A small analysis that uses what most analyses use."""
+"""A small analysis for warming ROOT up. It uses the templates that most analyses use."""
 
 from typing import Any
 
 import ROOT
 
 _MODEL = ("h", "", 10, 0.0, 1.0)
-# With NanoAOD's types. What takes Cling long is each template's first use.
+# The columns have NanoAOD's types, since it is each template's first use that takes Cling long.
 COLUMNS = {
     "n": "2u",
     "pt": "ROOT::RVecF{1, 2}",

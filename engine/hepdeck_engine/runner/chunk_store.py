@@ -1,4 +1,4 @@
-"""What the user's store holds for one chunk, in the state that its file is in now."""
+"""Looks up and stores one chunk's results and skims in the reuse store, for the present state of its file."""
 
 import hashlib
 import os
@@ -14,12 +14,12 @@ from hepdeck_engine import chunks
 from hepdeck_engine.dataset import File
 from hepdeck_engine.tasks import ChunkTask, Key, Outcome
 
-# Each edit adds a bundle, and a look-up may have to read the labels of all.
+# Each edit of an analysis adds a bundle of results, and a look-up may have to read the labels of all bundles.
 _MAX_BUNDLES = 50
 
 
 class Shelf:
-    """A fault of the store is never raised. It is left in `note`."""
+    """One chunk's view of the reuse store. A fault of the store is never raised, but left in `note`."""
 
     def __init__(self, store: ReuseStore, task: ChunkTask, state: FileState, software: Mapping[str, str]) -> None:
         file = task.source
@@ -33,7 +33,7 @@ class Shelf:
         self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, cut)
 
     def results(self, keys: Mapping[int, Key]) -> tuple[dict[int, bytes], Label | None]:
-        """Those that are there, by their steps."""
+        """Return the stored results by the ids of their steps, and the label of a bundle that held some."""
         missing = {step: self._key(key) for step, key in keys.items()}
         found: dict[int, bytes] = {}
         label = None
@@ -48,7 +48,7 @@ class Shelf:
         return found, label
 
     def why_missing(self) -> str:
-        """For a result that `results` has not found."""
+        """Return a note that says why `results` has not found a result."""
         if self._named("results"):
             return "Some results have not been stored before: their steps, code or values are new."
         with self._forgiving():
@@ -61,7 +61,7 @@ class Shelf:
 
     @contextmanager
     def skim(self, cuts: Iterable[Key], names: frozenset[str]) -> Iterator[Item | None]:
-        """The smallest that is cut at one of `cuts`, and lacks none of the columns among `names`."""
+        """Open the smallest skim that was made at one of `cuts`, and lacks none of the columns among `names`."""
         paths = [path for cut in cuts for path in self._named(f"skim-{self._key(cut)}")]
         fitting = []
         for path in paths:
@@ -126,7 +126,10 @@ class Shelf:
             yield item if item and self._is_current(item) else None
 
     def _is_current(self, item: Item) -> bool:
-        """A dataframe that is older than its first file may cut that into another number of parts."""
+        """Whether the item has the file's stamp and this task's split.
+
+        A dataframe that is older than its first file may split that file into another number of parts.
+        """
         return self._parts in (None, item.label.parts) and self._has_its_stamp(item)
 
     def _has_its_stamp(self, item: Item) -> bool:

@@ -1,4 +1,4 @@
-"""Asks origins what state some files are in."""
+"""Asks origins for the present state of some files."""
 
 import os
 import pickle
@@ -19,7 +19,7 @@ def check(task: CheckTask) -> Outcome:
         for url, state in zip(task.urls, threads.map(state_of, task.urls), strict=True):
             if isinstance(state, str):
                 error = ReadError(f"Cannot read {url}: {state}")
-                # Its chunk would wait as long again for the same silence.
+                # The file's chunk would wait just as long again for the same silent origin.
                 if error.fault == "origin" and not os.environ.get("HEPDECK_OFFLINE"):
                     threads.shutdown(wait=False, cancel_futures=True)
                     raise error

@@ -1,1 +1,1 @@
-"""What a Snapshot needs that is not ROOT's: its target, the storage there, layouts, and folders of parts."""
+"""The parts of Snapshot that need no ROOT: its target, the storage there, layouts, and folders of parts."""

@@ -8,12 +8,12 @@ from hepdeck_model.errors import RunError
 
 @dataclass(frozen=True)
 class Piece:
-    """A whole ROOT file. A Snapshot's partial result is a list of pieces, in dataset order."""
+    """One chunk's output, which is a whole ROOT file. A Snapshot's partial result lists pieces in dataset order."""
 
     position: int
-    """Of the chunk's source in the dataset."""
+    """The position of the chunk's source in the dataset."""
     source: str
-    """The chunk's file, fit to be shown."""
+    """The URL of the chunk's input, redacted for display."""
     entries: int
     layout: Mapping[str, str]
     """The type of each top-level branch or field."""
@@ -21,7 +21,7 @@ class Piece:
     size: int
     fingerprint: str
     content: bytes = b""
-    """The file, on its way to the kernel."""
+    """The piece's bytes, on their way to the kernel."""
     offset: int = 0
     """Where the kernel's spool has the file, once it has arrived."""
     staged_path: str = ""

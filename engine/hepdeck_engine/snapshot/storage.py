@@ -31,7 +31,7 @@ class Storage(Protocol):
         """Return the name under which ROOT opens `path`."""
 
     def status(self, path: str) -> Status | None:
-        """Return None if nothing has that name."""
+        """Return the path's status, or None if nothing has that name."""
 
     def names(self, folder: str) -> list[str]: ...
 

@@ -21,7 +21,7 @@ MODES: dict[str, Mode] = {"RECREATE": "RECREATE", "UPDATE": "UPDATE", "NEW": "NE
 @dataclass(frozen=True)
 class Target:
     name: str
-    """Of the TTree or RNTuple, after any folders inside the file."""
+    """The name of the TTree or RNTuple, after any folders inside the file."""
     location: str
     """An absolute path, or an XRootD URL."""
     mode: Mode

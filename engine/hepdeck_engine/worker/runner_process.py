@@ -1,4 +1,4 @@
-"""A worker's end of one runner."""
+"""A worker's connection to one runner."""
 
 import ctypes
 import fcntl
@@ -34,11 +34,11 @@ _MFD_CLOEXEC = 1
 
 
 class Runner:
-    """Making one waits for the job's parent, and starts it if there is none."""
+    """Starts a runner. That waits for the job's runner parent, and starts the parent if there is none."""
 
     def __init__(self, job_directory: Path, scratch: Path, environment: Mapping[str, str]) -> None:
         self._directory = tempfile.TemporaryDirectory(prefix="runner-", dir=scratch, ignore_cleanup_errors=True)
-        # In memory, since ROOT prints URLs with their tokens. conda's Python is built without os.memfd_create.
+        # The output stays in memory, since ROOT prints URLs with their tokens. conda's Python lacks os.memfd_create.
         memory = ctypes.CDLL(None).memfd_create(b"runner-output", _MFD_CLOEXEC)
         self._output = os.fdopen(memory, "a+b", buffering=0)
         fcntl.fcntl(self._output, fcntl.F_SETFL, os.O_APPEND)
@@ -57,10 +57,10 @@ class Runner:
             self.end()
             raise ClusterError("ROOT did not start on this worker.") from None
         self.code: str | None = None
-        """The digest of the user's code that it has taken in."""
+        """The digest of the user's code that the runner has loaded."""
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome | None:
-        """None if the runner has died."""
+        """Return the task's outcome, or None if the runner has died."""
         if self.code and not self._files:
             for name, content in plan.code.files:
                 Path(self._directory.name, name).write_bytes(content)
@@ -78,24 +78,27 @@ class Runner:
             Path(self._directory.name, self._files.pop()).unlink(missing_ok=True)
 
     def alive(self) -> bool:
-        """Between tasks only: an idle runner sends nothing, so anything to read is its end."""
+        """Whether the runner lives.
+
+        Call it between tasks: an idle runner sends nothing, so input means that it ended.
+        """
         return not (self._killed or self._channel.poll())
 
     def take_output(self) -> str:
-        """The end of what it has printed since the last call."""
+        """Return the end of what the runner has printed since the last call."""
         size = self._output.seek(0, os.SEEK_END)
         text = os.pread(self._output.fileno(), _MAX_OUTPUT, max(0, size - _MAX_OUTPUT)).decode(errors="replace")
         self._output.truncate(0)
         return text.partition("\n")[2] if size > _MAX_OUTPUT else text
 
     def kill(self) -> None:
-        """Safe from any thread."""
+        """Kill the runner. Any thread may call this."""
         self._killed = True
         with suppress(psutil.Error):
             self.process.kill()
 
     def end(self) -> int | None:
-        """Free it, and give its exit code: negative for a signal, None if its parent is gone too."""
+        """Free the runner, and return its exit code: negative for a signal, None if its parent is gone too."""
         with self._parent, self._channel, self._output, self._directory, suppress(OSError, ValueError):
             self._parent.shutdown(socket.SHUT_WR)
             return int(self._parent.recv(64))

@@ -33,7 +33,7 @@ class TaskCancelledError(Exception):
 
 @dataclass(frozen=True)
 class Busy:
-    """The task in hand."""
+    """The task that a slot is running."""
 
     run: str
     task: Task
@@ -50,7 +50,8 @@ class Slot:
         memory: int | None = None,
         cache: str | None = None,
     ) -> None:
-        """`environment` gives the variables that make a runner read through the cache, and count in the given file."""
+        """`environment` returns the variables that make a runner read through the cache, and count in the given file.
+        """
         scratch.mkdir()
         self.name = name
         self.cache = cache
@@ -79,7 +80,7 @@ class Slot:
                 self._renew()
 
     def close(self) -> None:
-        """From another thread: end the task in hand, and let go of the runner as soon as that is possible."""
+        """From another thread: end the running task, and then the runner as soon as that is possible."""
         self._closed = True
         if busy := self.busy:
             self.cancel(busy)
@@ -97,11 +98,11 @@ class Slot:
             self._runner.remove_files()
 
     def io(self) -> IoCounters:
-        """Of all its runners so far."""
+        """Return the I/O counters of all the slot's runners so far."""
         return counters.read(self._counters_file)
 
     def usage(self) -> tuple[float, int]:
-        """The CPU seconds of all its runners so far, and the resident bytes of the present one."""
+        """Return the CPU seconds of all the slot's runners so far, and the resident bytes of the present one."""
         with suppress(psutil.Error):
             if runner := self._runner:
                 self._cpu = max(self._cpu, self._past_cpu + sum(runner.process.cpu_times()[:4]))
@@ -109,7 +110,7 @@ class Slot:
         return self._cpu, 0
 
     def cancel(self, busy: Busy) -> None:
-        """From another thread: end the task, if it is still in hand."""
+        """From another thread: end the task, if it is still running."""
         with self._handover:
             if self.busy is busy:
                 self._cancelled = busy
@@ -117,7 +118,7 @@ class Slot:
                     runner.kill()
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> tuple[TaskRecord, bytes]:
-        """The task's record and partial result. A failure is in the record."""
+        """Run a task, and return its record and partial result. A failure is in the record."""
         self.busy = busy = Busy(plan.run, task, time.time())
         try:
             with self._turn:
@@ -172,7 +173,7 @@ class Slot:
                 self._renew()
             return outcome
 
-        # After a failure the interpreter's state is in doubt, and so are the connections to origins.
+        # After a failure, neither the interpreter's state nor the connections to origins can be trusted.
         _, exit_code = self._renew()
         if self._cancelled is busy:
             raise TaskCancelledError
@@ -186,7 +187,10 @@ class Slot:
         return replace(outcome, error="\n".join(lines))
 
     def _renew(self) -> tuple[Runner, int | None]:
-        """A new runner, and the exit code of the old. The new one comes first, or the parent would end."""
+        """Return a new runner, and the old one's exit code.
+
+        The new one starts first, or the runner parent would end.
+        """
         if self._closed:
             raise TaskCancelledError
         old, new = self._runner, self._new_runner(self._environment())

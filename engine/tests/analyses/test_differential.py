@@ -13,7 +13,7 @@ ACTIONS = ["Count", "Sum", "Mean", "StdDev", "Min", "Max", "Histo1D", "AsNumpy"]
 
 
 def book(root, frame, seed):
-    """Gives a function for each result, which turns it into a list of numbers."""
+    """Book a random graph. Return a function for each result, which turns that into a list of numbers."""
     chance = random.Random(seed)
     top = frame.Define("a", "double(x)").Define("v", "ROOT::RVecD{y, z}")
     nodes = [top]

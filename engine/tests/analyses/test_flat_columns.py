@@ -8,7 +8,7 @@ ENTRIES = 3000
 CODES = "OBbSsIiLlFD"
 FLAT = [f"{shape}_{code}" for shape in ("one", "many") for code in CODES]
 OTHERS = ["three", "half", "text"]
-# The last adds to a column and changes it, which must show for this entry and no other.
+# Spoiled extends or changes a column, which must show for this entry and no other.
 BYTES = f"BytesOf({', '.join(FLAT + OTHERS)}, Spoiled(many_F), many_F)"
 
 

@@ -17,7 +17,7 @@ def locate(request, relay, origin):
 
 @pytest.fixture
 def write_file(write_file, origin):
-    """Into the directory that the shared cluster takes for a slow mount."""
+    """Write into the directory that the shared cluster takes for a slow mount."""
     (origin.directory / "mounted").mkdir(exist_ok=True)
 
     def write(*arguments, name=None, **options):

@@ -1,4 +1,4 @@
-"""Each kind of action gives the answer of local RDataFrame, however the dataset is cut. x runs from 0 to 299."""
+"""Each kind of action gives the answer of local RDataFrame, however the dataset is split. x runs from 0 to 299."""
 
 import gc
 import threading
@@ -134,7 +134,7 @@ INTEGRALS = []
 
 
 def note_integral(histogram):
-    """At the top level, since ROOT parses a callback's source as it stands."""
+    """Record the integral. This is at the top level, since ROOT parses a callback's source as it stands."""
     INTEGRALS.append(histogram.Integral())
 
 

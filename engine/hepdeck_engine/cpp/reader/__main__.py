@@ -1,4 +1,4 @@
-"""The process that holds libclang for one kernel. It parses while the kernel books, and ends with the kernel."""
+"""Answers one kernel's requests to parse C++. It parses while the kernel books, and ends with the kernel."""
 
 import sys
 from collections.abc import Sequence
@@ -44,12 +44,12 @@ class _Server:
 
 def _serve(kernel: Connection) -> None:
     settings, server = kernel.recv(), None
-    with suppress(Error):  # said at the first question
+    with suppress(Error):  # the first awaited request meets the error again, and reports it
         server = _Server(settings)
     while True:
         request: Request = kernel.recv()
         booked = [*request.expressions]
-        while not request.is_awaited and kernel.poll():  # a parse of many takes little longer than that of one
+        while not request.is_awaited and kernel.poll():  # parsing many expressions takes little longer than one
             source, request = request.source, kernel.recv()
             booked = [*(booked if request.source == source else ()), *request.expressions]
         answer: object

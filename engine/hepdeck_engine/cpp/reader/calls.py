@@ -1,4 +1,4 @@
-"""What a call does to its object and its arguments, and what its result may point to."""
+"""Records what a call does to its object and its arguments, and what its result may point to."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Argument:
     places: Places
     type: Type
     variable: str = ""
-    """The name that its expression begins with."""
+    """The name that the argument's expression begins with."""
 
 
 class Calls:
@@ -58,7 +58,7 @@ class Calls:
     def unresolved(
         self, name: str, candidates: Sequence[Cursor], this: Argument | None, arguments: Sequence[Argument]
     ) -> Places:
-        """A call in a generic lambda, whose callee depends on types that are not known here."""
+        """Record a call in a generic lambda, whose callee depends on types that are not known here."""
         record = self._record
         own = [each for each in record.unit.named(name) if each.kind in FUNCTIONS]
         results = [self._own(each, this, arguments) for each in own]
@@ -174,7 +174,7 @@ class Calls:
                 given = frozenset().union(*(each.places for each in arguments if each is not function))
                 self._record.point(frozenset([slot(_callable_key(function.type), ANY)]), given | deeper(given))
                 self._record.point(frozenset([slot(_callable_key(function.type), "this")]), function.places)
-                if len(arguments) == 1:  # as where a std::function is made of it
+                if len(arguments) == 1:  # as when a std::function is made from it
                     self._as_callback(function)
 
     def _as_callback(self, function: Argument) -> Places:

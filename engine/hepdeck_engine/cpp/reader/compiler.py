@@ -13,7 +13,7 @@ from clang.cindex import Index, TranslationUnit, TranslationUnitLoadError, Trans
 from hepdeck_model.errors import InstallationError
 
 USER_DIRECTORY = "/hepdeck-user-code"
-"""Where the user's files lie for libclang, which is given their contents. It is not on any disk."""
+"""The virtual directory of the user's files. libclang is given their contents, so it is not on any disk."""
 
 # Cling needs no #include for any of these. A name from another of ROOT's headers is found by `includes_for`.
 _PRELUDE_HEADERS = """
@@ -24,7 +24,7 @@ _PRELUDE_HEADERS = """
     Math/Vector4D.h Math/Point3D.h Math/VectorUtil.h TFile.h TH1.h TH2.h TH3.h TLorentzVector.h TMath.h TROOT.h
     TRandom3.h TString.h TSystem.h
 """
-# What the prelude has instantiated, no parse has to. That takes two thirds off the time of one.
+# No parse has to instantiate what the prelude has instantiated. That takes two thirds off the time of a parse.
 _ELEMENTS = ("bool", "unsigned char", "short", "int", "unsigned", "std::size_t", "float", "double", "ROOT::RVecF")
 _COMMON_TYPES = (
     *(f"{collection}<{element}>" for collection in ("ROOT::RVec", "std::vector") for element in _ELEMENTS),
@@ -45,7 +45,7 @@ _FOR_SERIALIZATION = 0x10
 
 class Compiler:
     def __init__(self, flags: Sequence[str], root_headers: Path, cache: Path | None) -> None:
-        # The last lets statements stand between declarations, as they may in ProcessLine.
+        # The last flag lets statements stand between declarations, as they may in ProcessLine.
         self._flags = [*flags, "-nostdinc", "-w", "-ferror-limit=0", "-Xclang", "-fincremental-extensions"]
         self._root_headers = root_headers
         self._index = Index.create(excludeDecls=True)
@@ -54,7 +54,7 @@ class Compiler:
         self._precompile(again=False)
 
     def parse(self, name: str, text: str, files: Mapping[str, bytes], flags: Sequence[str]) -> TranslationUnit:
-        """`text` follows the prelude, in a file of that `name` beside the user's `files`."""
+        """Parse `text` after the prelude, as a file called `name` beside the user's `files`."""
         try:
             return self._parse(name, text, files, flags)
         except TranslationUnitLoadError:  # the precompiled file is another version's, or a header in it has changed
@@ -65,7 +65,7 @@ class Compiler:
             raise InstallationError(f"libclang cannot read C++ with the flags {[*self._flags, *flags]}.") from None
 
     def includes_for(self, text: str) -> str:
-        """The lines that declare ROOT's classes among the names in `text`."""
+        """Return the #include lines for those of ROOT's classes that `text` names."""
         headers = (
             pattern.format(scoped or plain)
             for scope, scoped, plain in sorted(set(_ROOT_NAME.findall(text)))
@@ -88,14 +88,14 @@ class Compiler:
         )
 
     def _precompile(self, *, again: bool) -> None:
-        """Without the bodies of the libraries' functions, which are known by their names."""
+        """Precompile the prelude. It skips the bodies of library functions, which `library` knows by their names."""
         if not self._precompiled or (self._precompiled.is_file() and not again):
             return
         folder, source = self._precompiled.parent, self._precompiled.with_suffix(".h")
         options = TranslationUnit.PARSE_INCOMPLETE | TranslationUnit.PARSE_SKIP_FUNCTION_BODIES | _FOR_SERIALIZATION
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            for old in sorted(folder.glob("*.pch"), key=os.path.getmtime)[:-2]:  # others may be of other environments
+            for old in sorted(folder.glob("*.pch"), key=os.path.getmtime)[:-2]:  # other environments may use the newest
                 old.unlink(missing_ok=True)
             with tempfile.TemporaryDirectory(dir=folder) as drafts:
                 if not source.is_file():

@@ -1,4 +1,4 @@
-"""Questions about libclang's cursors."""
+"""Queries on libclang's cursors."""
 
 from collections.abc import Iterator
 from ctypes import c_int
@@ -19,23 +19,23 @@ SCOPES = frozenset([K.NAMESPACE, K.LINKAGE_SPEC])
 _UNARY_OPERATORS = {1: "++", 2: "--", 3: "++", 4: "--", 5: "&", 6: "*", 10: "!"}
 
 _NULL = K.INVALID_FILE.value
-# The bindings ask this before each use of a cursor, by two calls into libclang that take a third of a walk's time.
+# The bindings call is_null before each use of a cursor. Theirs calls libclang twice, for a third of a walk's time.
 Cursor.is_null = lambda cursor: cursor._kind_id == _NULL
 
 
 def is_library(cursor: Cursor) -> bool:
-    """Whether it is declared by the compiler, or in the headers of the standard library, ROOT or the environment."""
+    """Whether the compiler declares the cursor, or a header of the standard library, ROOT or the environment."""
     location = cursor.location
     return bool(location.is_in_system_header) or location.file is None
 
 
 def id_of(declaration: Cursor) -> str:
-    """Alike for all declarations of one thing, and in each parse of a program."""
+    """Return an id that is the same for all declarations of one entity, and in each parse of a program."""
     return f"{declaration.get_usr()} {declaration.displayname}"
 
 
 def qualified_name(declaration: Cursor) -> str:
-    """A class on the way comes with its template arguments."""
+    """Return the name with its enclosing scopes. An enclosing class comes with its template arguments."""
     names = [declaration.spelling]
     scope = declaration.semantic_parent
     while scope is not None and scope.kind != K.TRANSLATION_UNIT:
@@ -63,7 +63,7 @@ def unary_operator(cursor: Cursor) -> str:
 
 
 def text_of(declaration: Cursor) -> str:
-    """As the compiler prints it: with macros expanded, and without comments."""
+    """Return the declaration as the compiler prints it: with macros expanded, and without comments."""
     return str(declaration.pretty_printed(PrintingPolicy.create(declaration)))
 
 
@@ -76,14 +76,14 @@ def operands(cursor: Cursor) -> list[Cursor]:
 
 
 def stripped(expression: Cursor) -> Cursor:
-    """Without the parentheses and implicit conversions around it."""
+    """Return the expression without the parentheses and implicit conversions around it."""
     while expression.kind in (K.UNEXPOSED_EXPR, K.PAREN_EXPR) and len(inner := operands(expression)) == 1:
         expression = inner[0]
     return expression
 
 
 def overloads(reference: Cursor) -> Iterator[Cursor]:
-    """Of an OVERLOADED_DECL_REF."""
+    """Yield the candidates of an OVERLOADED_DECL_REF."""
     for index in range(conf.lib.clang_getNumOverloadedDecls(reference)):
         if found := Cursor.from_cursor_result(conf.lib.clang_getOverloadedDecl(reference, index), reference):
             yield found

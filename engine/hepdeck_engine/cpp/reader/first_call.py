@@ -11,9 +11,9 @@ _LEAVING = (K.RETURN_STMT, K.GOTO_STMT)
 
 
 def is_first_call_block(statement: Cursor, earlier: list[Cursor], varies: Callable[[Cursor], bool]) -> bool:
-    """For a statement in a function's outermost block, such as `if (table.empty()) { ... }` or `if (!ready) { ... }`.
+    """Whether a statement runs at the first call only, as `if (table.empty()) { ... }` or `if (!ready) { ... }` do.
 
-    `varies` tells whether code reads what differs from call to call.
+    The statement is in a function's outermost block. `varies` tells whether code reads what differs from call to call.
     """
     parts = list(statement.get_children())
     if statement.kind != K.IF_STMT or len(parts) != 2 or varies(statement):
@@ -31,7 +31,10 @@ def is_first_call_block(statement: Cursor, earlier: list[Cursor], varies: Callab
 
 
 def _guard(condition: Cursor) -> tuple[Cursor | None, bool]:
-    """The lasting variable that it tests, and whether it holds where that is true, non-null or not empty."""
+    """Return the global or static that the condition tests, and whether the condition holds once that is set.
+
+    Set means true, non-null or not empty.
+    """
     condition = stripped(condition)
     inner = operands(condition)
     if condition.kind == K.DECL_REF_EXPR:

@@ -29,7 +29,7 @@ _IMPURE_NAMES = re.compile(
     r"random_device|random_shuffle|strtok|(Get|Fill)Random\w*|Draw\w*|Paint\w*|Print\w*|Save\w*|Write|Read\w*|Fit\w*"
     r"|Dump|[GS]etDirectory|GetFunction|Form"
 )
-# These read a file where they are given its name.
+# These classes' constructors read a file if they are given its name.
 _CONSTRUCTED_FROM_FILES = re.compile(r"TGraph\w*")
 
 _ACCESSORS = re.compile(
@@ -49,7 +49,7 @@ UNRESOLVED_PURE_FUNCTIONS = _words("""
     Filter Intersect InvariantMass InvariantMasses Map Max Mean Min Nonzero Product Reverse Sort StableSort StdDev Sum
     Take Var Where
 """)
-"""A generic lambda may call these of RVec's, which the compiler finds only once it knows the arguments' types."""
+"""RVec's functions that a generic lambda may call. The compiler finds them only once it knows the arguments' types."""
 UNRESOLVED_PURE_METHODS = _words("""
     size empty at front back begin end data find count contains
     Pt pt Pt2 Eta eta Phi phi Theta theta M mass M2 Mt Et E e energy P P2 Px Py Pz px py pz X Y Z T x y z t R Rho
@@ -59,7 +59,7 @@ UNRESOLVED_PURE_METHODS = _words("""
 
 
 def is_pure(function: Cursor) -> bool:
-    """Whether it depends on nothing but its arguments and its object."""
+    """Whether the function depends on nothing but its arguments and its object."""
     name, file = function.spelling, function.location.file
     scope = function.semantic_parent
     if _IMPURE_NAMES.fullmatch(name) or (scope is not None and scope.spelling == "random_device"):
@@ -76,13 +76,13 @@ def is_pure(function: Cursor) -> bool:
 
 
 def changes_its_object(name: str, class_name: str) -> bool:
-    """For a method that is not const."""
+    """Whether a method that is not const changes its object."""
     is_element = name == "operator()" and bool(re.match(r"[TS](Matrix|Vector|LorentzVector)", class_name))
     return not (is_element or _ACCESSORS.fullmatch(name))
 
 
 def changed_arguments(name: str) -> Literal["none", "last", "all"]:
-    """Among the references, pointers and iterators that would let a function change them."""
+    """Return which arguments a function changes, among its mutable references, pointers and iterators."""
     if name in ("operator>>", "operator<<") or re.fullmatch(r"operator([-+*/%&|^]|<<|>>)=|operator(\+\+|--)", name):
         return "all"
     if name != "operator()" and _READS_ITS_ARGUMENTS.fullmatch(name):

@@ -26,11 +26,11 @@ class Parser:
         self._is_indexed = False
 
     def learn(self, expressions: Iterable[Expression]) -> None:
-        """Parse those that are new, all at once."""
+        """Parse the expressions that are new, all at once."""
         new = [each for each in dict.fromkeys(expressions) if each not in self.program.roots]
         if not new and (self._is_indexed or not self._files):
             return
-        # Numbered, since the id of a lambda is its place in its file.
+        # Each parse has its own file names, since the id of a lambda is its position in its file.
         number = next(_parses)
         wrapped = {
             f"hepdeck-expression-{number}-{index}": _wrapped(each, f"{number}_{index}")
@@ -41,7 +41,7 @@ class Parser:
             self._index(unit)
         for index, (expression, (head, code, tail)) in enumerate(zip(new, wrapped.values(), strict=True)):
             functions = unit.named(f"{EXPRESSION}_{number}_{index}")
-            if not functions and len(new) > 1:  # a mistyped one before it, which Cling has refused meanwhile
+            if not functions and len(new) > 1:  # an earlier one is mistyped, and Cling has refused it meanwhile
                 self.learn([expression])
                 continue
             self.program.roots[expression] = (
@@ -53,7 +53,7 @@ class Parser:
                 self.program.checked_expressions[expression] = edited(expression.code.encode(), shifted).decode()
 
     def declaration_of(self, name: str) -> str:
-        """The id of the summary of one of its globals."""
+        """Summarize the global called `name`, and return the id of its summary."""
         unit = self._parse({})
         return summarize(
             unit, next(each for each in unit.globals() if qualified_name(each) == name), self.program.summaries
@@ -91,7 +91,10 @@ class Parser:
 
 
 def _wrapped(expression: Expression, suffix: str) -> tuple[str, str, str]:
-    """The function that RDataFrame makes of it, in three parts. The second is as long as the expression."""
+    """Return the function that RDataFrame makes of the expression, in three parts.
+
+    The middle part is exactly as long as the expression.
+    """
     code = expression.code
     for column in sorted(expression.columns, key=lambda each: -len(each.written)):
         code = re.sub(rf"(?<![\w.]){re.escape(column.written)}\b", _identifier(column.written), code)

@@ -20,7 +20,7 @@ class Recorder:
         self.summary = summary
         self.used: dict[str, Cursor] = {}
         self.meanings: list[str] = []
-        """What each name has stood for, in the order of the code."""
+        """What each name has resolved to, in the order of the code."""
         self.is_once = False
         self._temporaries = count()
         self._types: set[str] = set()
@@ -35,14 +35,14 @@ class Recorder:
             self.is_once = before
 
     def use(self, declaration: Cursor) -> str:
-        """Note one of the user's declarations as reached. Gives its id."""
+        """Record one of the user's declarations as used, and return its id."""
         id_ = id_of(declaration)
         self.used.setdefault(id_, declaration)
         self.summary.uses.add((id_, self.is_once))
         return id_
 
     def use_type(self, type_: Type) -> None:
-        """Reach the user's classes in it, and the user's operators for them."""
+        """Record the user's classes in the type as used, with the user's operators for them."""
         if (spelling := f"{type_.get_canonical().spelling} {self.is_once}") in self._types:
             return
         self._types.add(spelling)
@@ -63,7 +63,7 @@ class Recorder:
             self.point(into, deeper(source))
 
     def temporary(self, targets: Places) -> Places:
-        """A new object that points to `targets`."""
+        """Return the place of a new object that points to `targets`."""
         if not targets:
             return NOWHERE
         places = frozenset([Place(f"{self.summary.id} temporary {next(self._temporaries)}")])

@@ -1,4 +1,4 @@
-"""Puts the checks of rdf/bounds.hxx into the text of the user's code. No line moves."""
+"""Inserts the checks of rdf/include/bounds.hxx into the text of the user's code. No line moves."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,7 +18,7 @@ class Edit(NamedTuple):
 
 
 def edits_in(code: Cursor, source: bytes) -> set[Edit]:
-    """`source` is the file that `code` is in. What a macro has made is left as it is."""
+    """Return the edits that check the subscripts in `code`, whose file holds `source`. Macros are left alone."""
     edits = set()
     for cursor in _walk(code):
         if cursor.kind == K.ARRAY_SUBSCRIPT_EXPR or (cursor.kind == K.CALL_EXPR and cursor.spelling == "operator[]"):
@@ -46,7 +46,8 @@ def edits_in(code: Cursor, source: bytes) -> set[Edit]:
 
 
 def edited(source: bytes, edits: set[Edit]) -> bytes:
-    # From the end, and at one place the innermost first, so that what closes last comes to stand first.
+    # Edit from the end of the text. At one position the innermost check goes in first, so the outermost ends up in
+    # front.
     for edit in sorted(edits, key=lambda edit: (-edit.start, -edit.stop, edit.closed_at)):
         source = source[: edit.start] + edit.text + source[edit.stop :]
     return source
@@ -76,7 +77,7 @@ def _takes_by_indices(call: Cursor) -> bool:
 
 
 def _library_parameters(call: Cursor) -> list[str]:
-    """The classes that the callee takes, if it is a library's function."""
+    """Return the class of each of the callee's parameters, if the callee is a library's function."""
     callee = call.referenced
     if callee is None or callee.kind != K.FUNCTION_DECL or not is_library(callee):
         return []

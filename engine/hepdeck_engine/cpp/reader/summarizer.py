@@ -26,7 +26,7 @@ _CALLED_UNNAMED = (K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION)
 
 
 def summarize(unit: Unit, declaration: Cursor, summaries: dict[str, Summary]) -> str:
-    """Add those that `summaries` lacks. Gives the id of the declaration's own."""
+    """Add the missing summaries of the declaration and of all that it uses. Return the declaration's id."""
     waiting = {id_of(declaration): declaration}
     while waiting:
         id_, cursor = waiting.popitem()
@@ -91,7 +91,7 @@ def _function(recorder: Recorder, walker: Walker, function: Cursor) -> list[str]
 
 
 def _class(recorder: Recorder, walker: Walker, class_: Cursor) -> list[str]:
-    """Its data, and the methods that run without being named. The others count where they are called."""
+    """Walk a class's data, and the methods that run without being named. Other methods count where they are called."""
     texts = [class_.displayname]
     members = list(class_.get_children())
     if not any(member.kind.is_declaration() for member in members) and class_.specialized_template is not None:
@@ -125,7 +125,7 @@ def _class(recorder: Recorder, walker: Walker, class_: Cursor) -> list[str]:
 
 def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
     summary = recorder.summary
-    # libclang shows little of a variable template's instance. Cling refuses the bare name of one that could change.
+    # libclang shows little of a variable template's instance. Cling refuses the bare name of a mutable instance.
     if variable.kind == K.UNEXPOSED_DECL and types.is_constant(variable.type):
         for other in recorder.unit.named(variable.spelling):
             recorder.meanings.append(text_of(other))

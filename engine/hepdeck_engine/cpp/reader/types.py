@@ -1,4 +1,4 @@
-"""Questions about C++ types."""
+"""Queries on C++ types."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -49,13 +49,13 @@ def class_of(type_: Type) -> Cursor | None:
 
 
 def class_name(type_: Type) -> str:
-    """Without namespace or template arguments. Empty for what is no class."""
+    """Return the class's name without namespace or template arguments, or "" if the type is no class."""
     declaration = class_of(type_)
     return "" if declaration is None else str(declaration.spelling)
 
 
 def is_pointer_like(type_: Type) -> bool:
-    """A pointer, or a library's class that stands for one."""
+    """Whether the type is a pointer, or a library's class that acts as one."""
     declaration = class_of(type_)
     if declaration is None:
         return is_pointer(unreferenced(type_))
@@ -63,7 +63,7 @@ def is_pointer_like(type_: Type) -> bool:
 
 
 def holds_pointers(type_: Type) -> bool:
-    """Whether something else can be reached through a copy of it."""
+    """Whether another object can be reached through a copy of a value of this type."""
     return _any_part(
         unreferenced(type_), lambda part: is_pointer_like(part) or is_dependent(part) or is_reference(part)
     )
@@ -84,12 +84,12 @@ def is_constant(type_: Type) -> bool:
     """Whether nothing can be changed through a variable of this type."""
     type_ = unreferenced(type_)
     if is_closure(type_):
-        return not list(type_.get_fields())  # which are its captures
+        return not list(type_.get_fields())  # a closure's fields are its captures
     return type_.is_const_qualified() and not _any_part(type_, points_to_mutable)
 
 
 def is_generator(type_: Type) -> bool:
-    """A random engine or distribution, a pointer to one, or a list of those."""
+    """Whether the type is a random engine or distribution, a pointer to one, or a list of those."""
     type_ = unreferenced(type_)
     if is_pointer(type_) or is_array(type_):
         return is_generator(next(_parts(type_)))
@@ -107,7 +107,7 @@ def is_distribution(type_: Type) -> bool:
 
 
 def is_plain(type_: Type) -> bool:
-    """A number, or an array of numbers."""
+    """Whether the type is a number, or an array of numbers."""
     type_ = type_.get_canonical()
     if type_.kind == TypeKind.CONSTANTARRAY:
         return is_plain(type_.element_type)
@@ -115,12 +115,12 @@ def is_plain(type_: Type) -> bool:
 
 
 def is_stateless(type_: Type) -> bool:
-    """Locks are, since a runner has one thread."""
+    """Whether values of the type hold no state that matters. Locks hold none, since a runner has one thread."""
     return class_name(type_) in ("mutex", "recursive_mutex", "once_flag", "random_device")
 
 
 def classes_in(type_: Type) -> Iterator[Cursor]:
-    """The classes and enumerations that a type is made of, without those of their members."""
+    """Yield the classes and enumerations that a type is made of, without those of their members."""
     type_ = type_.get_canonical()
     if type_.kind in (TypeKind.RECORD, TypeKind.ENUM):
         yield type_.get_declaration()
@@ -131,7 +131,7 @@ def classes_in(type_: Type) -> Iterator[Cursor]:
 
 
 def fields_of(type_: Type) -> list[Cursor] | None:
-    """Of one of the user's classes, with the inherited ones. None unless they are all that it holds."""
+    """Return the fields of a user's class, with the inherited ones, or None unless they are all that it holds."""
     declaration = class_of(type_)
     if declaration is None or is_library(declaration) or declaration.kind == K.UNION_DECL or declaration.is_anonymous():
         return None

@@ -26,20 +26,23 @@ class Unit:
         ]
 
     def named(self, name: str) -> list[Cursor]:
-        """The user's declarations of that name, in any namespace or class."""
+        """Return the user's declarations of that name, in any namespace or class."""
         return self._named.get(name, [])
 
     def globals(self) -> Iterator[Cursor]:
         return (each for declarations in self._named.values() for each in declarations if each.kind == K.VAR_DECL)
 
     def error_in(self, declaration: Cursor) -> str | None:
-        """The compiler drops, without a word, what uses a declaration that has an error. That counts too."""
+        """Return the compile error in the declaration, if it has one.
+
+        An error in a declaration that it uses counts too, since the compiler silently drops such uses.
+        """
         if not self._errors:
             return None
         return self._own_error(declaration) or self._error_among(names_in(declaration), self._invalid)
 
     def operators_for(self, class_: Cursor) -> list[Cursor]:
-        """The user's code that a library may call on objects of a class, without the user naming it."""
+        """Return the user's code that a library may call on objects of a class, without the user naming it."""
         generic = [] if is_library(class_) else self._operators.get("", [])
         return [*self._operators.get(class_.get_usr(), []), *generic]
 
@@ -113,7 +116,7 @@ def _declarations_in(scope: Cursor) -> Iterator[Cursor]:
 
 
 def _places(diagnostic: Diagnostic) -> Iterator[Cursor]:
-    """An error in a library's template comes with notes on where the user's code has asked for it."""
+    """Yield an error's location. For an error in a library's template, also yield where the template was used."""
     yield diagnostic.location
     if diagnostic.location.is_in_system_header:
         yield from (note.location for note in diagnostic.children if "requested here" in note.spelling)

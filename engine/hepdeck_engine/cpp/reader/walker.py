@@ -1,4 +1,4 @@
-"""Walks the code of one declaration. Each expression gives the places of the objects that it may stand for."""
+"""Walks the code of one declaration. Visiting an expression returns the places of the objects that it may denote."""
 
 from collections.abc import Callable, Iterable
 
@@ -109,7 +109,7 @@ class Walker:
                 self.visit(statement)
 
     def _varies(self, code: Cursor) -> bool:
-        """Whether it reads an argument, or a local variable from outside itself."""
+        """Whether the code reads an argument, or a local variable that is declared outside it."""
         inner = set()
         for each in code.walk_preorder():
             if each.kind in _VARIABLES:
@@ -224,7 +224,7 @@ class Walker:
         return deeper(places) if target is not None and types.is_reference(target.type) else places
 
     def _object(self, member: Cursor) -> Argument:
-        """What stands before the dot or the arrow."""
+        """Return the object before a member's dot or arrow."""
         self._all(child for child in member.get_children() if child.kind.is_reference())
         bases = operands(member)
         if not bases:
@@ -296,7 +296,10 @@ class Walker:
         return places
 
     def _list(self, braces: Cursor) -> Places:
-        """libclang shows a list as it is written, so the constructors that it calls are reached by their class."""
+        """Visit a braced list.
+
+        libclang hides the constructors that it calls, so they are reached through their class.
+        """
         values = self._all(braces.get_children())
         self._record.use_type(braces.type)
         class_ = types.class_of(braces.type)
@@ -358,7 +361,7 @@ class Walker:
         return NOWHERE
 
     def _lambda(self, expression: Cursor) -> Places:
-        """Its body counts as part of the function around it, whether it is called or not."""
+        """Visit a lambda. Its body counts as part of the function around it, whether it is called or not."""
         key = types.closure_name(expression.type)
         self._bind_parameters(expression, key)
         children = list(expression.get_children())
@@ -376,7 +379,10 @@ class Walker:
 
 
 def _keeps_state(static: Cursor) -> bool:
-    """Not a generator that each process seeds by chance, nor a distribution, which keeps only a spare number."""
+    """Whether a static carries state between entries.
+
+    A generator that each process seeds at random does not, nor does a distribution, which keeps only a spare number.
+    """
     if types.is_stateless(static.type) or types.is_distribution(static.type):
         return False
     if not types.is_generator(static.type):

@@ -13,13 +13,13 @@ _NAMES_SHOWN = 3
 @dataclass(frozen=True)
 class Dependencies:
     digests: Mapping[str, str]
-    """By the words for each in a note."""
+    """The digest of each dependency, by the phrase that names it in a reuse note."""
     impure_reason: str | None = None
     changed_columns: frozenset[int] | None = frozenset()
 
     @classmethod
     def of(cls, info: ExpressionInfo, values: Mapping[Variable, bytes], all_code: str) -> "Dependencies":
-        """`all_code` is a digest that stands for what cannot be seen."""
+        """`all_code` is the digest of all distributed code. It stands for vouched code, which cannot be analysed."""
         digests = {f"the code of {name}" if name else "a macro or a type": each for name, each in info.code.items()}
         digests |= {f"the value of {each.name}": hashlib.sha256(value).hexdigest() for each, value in values.items()}
         if info.relies_on_vouching:
@@ -28,13 +28,13 @@ class Dependencies:
 
 
 class History:
-    """Of one kernel."""
+    """The dependencies that each expression had when this kernel last planned it."""
 
     def __init__(self) -> None:
         self._latest: dict[Expression, Mapping[str, str]] = {}
 
     def changes(self, current: Mapping[Expression, Dependencies]) -> dict[Expression, list[str]]:
-        """What has changed for each expression since it was last planned."""
+        """Return which dependencies of each expression have changed since it was last planned."""
         changes = {}
         for expression, dependencies in current.items():
             before = self._latest.get(expression, {})

@@ -13,7 +13,7 @@ from hepdeck_engine.kernel.reuse.dependencies import Dependencies
 from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Key, Reusable, Step
 
 type Arguments = tuple[Sequence[Any], Mapping[str, Any]]
-"""Of a step, with its texts as str and its lists of texts as list."""
+"""A step's args and kwargs, with each string as a str and each list of strings as a list."""
 
 _ASKING = ("DefaultValueFor", "FilterAvailable", "FilterMissing")
 _PROVIDED = ("rdfentry_", "tdfentry_", "rdfslot_", "tdfslot_", "rdfsampleinfo_")
@@ -24,14 +24,14 @@ _MAX_CUTS = 4
 
 @dataclass(frozen=True)
 class _Facts:
-    """About a column, or about passing some filters."""
+    """What a column depends on, or what passing some filters depends on."""
 
     key: str = ""
-    """Covers all that it depends on, and nothing else."""
+    """A digest of all the dependencies, and of nothing else."""
     per_sample: bool = False
     is_varied: bool = False
     columns: int = 0
-    """A bit for each column that it depends on."""
+    """A bit for each column among the dependencies."""
     doubt: str | None = None
 
     def with_(self, other: "_Facts") -> "_Facts":
@@ -47,11 +47,11 @@ class _Facts:
 @dataclass(frozen=True)
 class _Node:
     passing: _Facts
-    """For an action, with the columns that it reads and its arguments."""
+    """The lineage of passing the filters above. For an action, it includes the action's columns and arguments."""
     cuts: tuple[int, ...] = (0,)
-    """The head, and those of the filters down to it at which a skim could be cut."""
+    """The head, and the filters above this node at which a skim could be made."""
     is_past_cuts: bool = False
-    """Whether it is below a filter that is not among them."""
+    """Whether the node is below a filter that is not in `cuts`."""
     needs_the_file: str | None = None
 
 
@@ -61,7 +61,7 @@ def judge(
     has_column: Callable[[str], bool],
     dependencies: Mapping[Expression, Dependencies],
 ) -> tuple[Reusable | None, list[str]]:
-    """What may be reused, if anything, and why not more."""
+    """Return what the graph may reuse, if anything, and notes that say why not more."""
     return _Judge(graph, arguments, cache(has_column), dependencies).verdict()
 
 
@@ -83,7 +83,7 @@ class _Judge:
         self._optional: dict[str, _Facts] = {}
         self._bits = 0
         self._exposed: list[tuple[int, str]] = []
-        """The columns that a step may change for all who read them after it, and a note that says so."""
+        """The bits of the columns that a step may change for all later readers, each with a note that says so."""
         self._names: dict[int, frozenset[str]] = {}
         self._cut_keys = {0: Key("")}
         numbered = "rdfentry_ counts the entries that a skim leaves out." if graph.numbers_entries else None
@@ -102,7 +102,7 @@ class _Judge:
         nodes = {step.id: self._nodes[step.id] for step in wanted}
         notes += [f"No skim is used: {node.needs_the_file}" for node in nodes.values() if node.needs_the_file]
         cuts = {id_: () if node.needs_the_file else node.cuts for id_, node in nodes.items()}
-        # An action that hangs above a cut is no obstacle to it, if its own result is stored.
+        # An action that branches off above a cut does not prevent a skim at that cut, if its own result is stored.
         beneath = {chain[:length] for chain in cuts.values() for length in range(len(chain))}
         hanging = {id_ for id_ in results if cuts[id_] in beneath and not nodes[id_].is_past_cuts}
         to_write = common_cuts([chain for id_, chain in cuts.items() if id_ not in hanging])
@@ -111,7 +111,7 @@ class _Judge:
         return Reusable(results, frozenset(self._inputs), self._cut_keys, cuts, to_write, self._names), notes
 
     def _walk(self) -> None:
-        """Depth first, so that one scope serves all branches."""
+        """Visit the steps depth first, so that one scope serves all branches."""
         children = defaultdict(list)
         for child in self._graph.steps:
             children[child.parent].append(child)
@@ -129,10 +129,10 @@ class _Judge:
             self._scope.update(defined)
 
     def _visit(self, step: Step) -> Mapping[str, _Facts | str]:
-        """Gives the columns that it defines."""
+        """Record the step's node, and return the columns that the step defines."""
         node = self._nodes[step.parent]
         args, kwargs = self._arguments[step.id]
-        if step.name.startswith(("Histo", "Profile")):  # a model's name and title are no columns
+        if step.name.startswith(("Histo", "Profile")):  # a model's name and title are not columns
             args, kwargs = args["model" not in kwargs :], {key: kwargs[key] for key in kwargs.keys() - {"model"}}
         texts = [*_texts([*args, *kwargs.values()]), *self._graph.default_columns]
         dotted = [name for text in texts for name in _NAME.findall(text)]
@@ -178,7 +178,7 @@ class _Judge:
             self._cut_keys[step.id] = Key(passing.key, passing.per_sample)
             return replace(node, passing=passing, cuts=(*node.cuts, step.id)), {}
         if step.name == "Vary":
-            varied = facts.with_(_Facts(step.arguments.hex(), is_varied=True))  # which has the tags, and their order
+            varied = facts.with_(_Facts(step.arguments.hex(), is_varied=True))  # the arguments hold the ordered tags
             return node, {name: self._column(name).with_(varied) for name in map(self._resolved, subjects)}
         if step.name == "DefinePerSample" and _WHICH_FILE.search(step.expression.code):
             node = replace(node, needs_the_file="DefinePerSample asks which file it is in.")
@@ -216,7 +216,7 @@ class _Judge:
         return replace(facts, doubt=f"What depends on {subject} is not reused: {dependencies.impure_reason}.")
 
     def _report(self, step: Step) -> _Facts:
-        """It counts the named filters above it, or those of every branch if there is no filter above it."""
+        """Return a Report's lineage. It counts the named filters above it or, with no filter above it, all of them."""
         parents = {each.id: each.parent for each in self._graph.steps}
         above, id_ = set(), step.id
         while id_ := parents[id_]:
@@ -254,7 +254,7 @@ class _Judge:
 
 
 def common_cuts(chains: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
-    """Those that every chain has, outermost first."""
+    """Return the cuts that every chain has, outermost first."""
     return tuple(cut for cut in chains[0] if all(cut in chain for chain in chains)) if chains else ()
 
 

@@ -1,6 +1,6 @@
-"""Which chunk goes to which cache's workers, and when. Does no I/O of its own.
+"""Decides which cache group gets each task, and when. Does no I/O of its own.
 
-With several caches, each gets only as many tasks as it has cores, so that the executor has none to move about.
+With several cache groups, each gets only as many tasks as it has cores, so that the executor has none to move about.
 """
 
 from collections import Counter, deque
@@ -15,7 +15,8 @@ from hepdeck_model.records import TaskRecord
 type Read = ChunkTask | CountTask | CheckTask
 
 _ANYWHERE = ""
-# Seconds. A smaller gain is within the noise of a busy node, and a second copy costs traffic and space.
+# The seconds that stealing a cached chunk must save. Less is within the noise of a busy node, and a second copy costs
+# traffic and space.
 _WORTH_A_FETCH = 1.0
 
 
@@ -23,7 +24,7 @@ _WORTH_A_FETCH = 1.0
 class _Waiting:
     task: Read
     holders: tuple[str, ...] = ()
-    """The cache_groups that have read it before."""
+    """The caches that have read the task's chunk before."""
     cold_seconds: float = 0.0
 
 
@@ -45,12 +46,13 @@ class Dispatcher:
         self._new.append(task)
 
     def assign(self, cache_groups: Sequence[CacheGroup], now: float) -> Iterator[tuple[Read, tuple[str, ...]]]:
-        """The tasks to submit now, each with the workers that it prefers."""
+        """Yield the tasks to submit now, each with the workers that it prefers."""
         self._sort_into(
             {group.cache: group for group in cache_groups} if self._locality_hints and len(cache_groups) > 1 else {}
         )
         if not self._cache_groups:
-            # Three for each core keep them all busy. With none ready, one task is enough to show what is wrong.
+            # Three tasks for each core keep all cores busy. With no worker ready, one task is enough to show what is
+            # wrong.
             window = max(1, 3 * sum(len(group.workers) for group in cache_groups))
             while self._queues[_ANYWHERE] and len(self._out) < window:
                 yield self._hand_out(self._queues[_ANYWHERE].popleft(), _ANYWHERE, now), ()
@@ -63,7 +65,7 @@ class Dispatcher:
                 yield self._hand_out(stolen, cache, now), group.workers
 
     def finish(self, record: TaskRecord, now: float) -> Read | None:
-        """The task, unless the executor ran it again by itself."""
+        """Return the task that has ended, or None if the executor ran it again by itself."""
         if record.id not in self._out:
             return None
         task, cache = self._out.pop(record.id)
@@ -110,11 +112,11 @@ class Dispatcher:
         return len(self._queues[cache]) / len(self._cache_groups[cache].workers)
 
     def _steal(self, thief: str, now: float) -> _Waiting | None:
-        """The last task of another group, if fetching it again is quicker than its turn there."""
+        """Take the last task of another group, if fetching its chunk again is quicker than waiting for that group."""
         warm = sum(self._warm_seconds) / max(1, len(self._warm_seconds))
         for victim in sorted(filter(self._queues.get, self._cache_groups), key=self._backlog, reverse=True):
             last = self._queues[victim][-1]
-            # A group that has not moved for a while may well stay stuck as long again.
+            # A group that has made no progress for a while may well stay stuck as long again.
             its_turn = (self._backlog(victim) + 1) * warm + now - self._moved.get(victim, now)
             if not last.holders or thief in last.holders or last.cold_seconds + _WORTH_A_FETCH < its_turn:
                 return self._queues[victim].pop()
@@ -122,5 +124,5 @@ class Dispatcher:
 
 
 def _key(task: Read) -> str:
-    """Not the position, so that a chunk keeps its place when the list of files changes."""
+    """Return a task's placement key. It omits the position, so a chunk keeps its cache when the file list changes."""
     return f"{url_of(task) or task.id} {task.part if isinstance(task, ChunkTask) else 0}"

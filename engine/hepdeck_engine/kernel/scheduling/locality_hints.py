@@ -1,4 +1,4 @@
-"""Where chunks were read before. Only a hint, so a file that is missing or damaged counts as empty."""
+"""Remembers which caches have read each chunk. These are only hints, so a missing or damaged file counts as empty."""
 
 import hashlib
 import logging
@@ -21,7 +21,7 @@ _MAX_CACHES = 3
 class Past(NamedTuple):
     caches: tuple[str, ...] = ()
     cold_seconds: float = 0.0
-    """What it took when it last came from the origin."""
+    """How long the chunk took when it last came from the origin."""
 
 
 _FILE = TypeAdapter(dict[str, Past])
@@ -54,7 +54,8 @@ class LocalityHints:
     def save(self) -> None:
         if not self._news:
             return
-        # Read again, for what other kernels have learned meanwhile. The newest come first, and stay.
+        # Read the file again, for what other kernels have added meanwhile. The newest hints come first, and so are
+        # kept.
         merged = self._news | {digest: past for digest, past in self._read().items() if digest not in self._news}
         draft = self._path.with_suffix(f".{uuid.uuid4().hex}")
         try:

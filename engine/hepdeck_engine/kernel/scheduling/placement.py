@@ -1,4 +1,4 @@
-"""Which cache a chunk belongs to, before anything is known of where it has been."""
+"""Assigns chunks to caches by hashing, for when there are no locality hints."""
 
 import hashlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ class CacheGroup:
 
 
 def homes(keys: Sequence[str], weights: Mapping[str, int]) -> list[str]:
-    """A cache for each key, by weighted rendezvous hashing: adding or removing a cache moves only its own share."""
+    """Return a cache for each key, by weighted rendezvous hashing: a new or lost cache moves only its own share."""
     caches = sorted(weights)
     cache_hashes, key_hashes = _hashes(caches), _hashes(keys)
     scale = 1 / np.array([weights[cache] for cache in caches])

@@ -1,4 +1,4 @@
-"""Gives an origin a few more chances, but not so many that a dead one takes long to report."""
+"""Retries tasks that an origin has failed, but not so often that a dead origin takes long to report."""
 
 from dataclasses import replace
 
@@ -16,11 +16,11 @@ class Retries:
         self.count = 0
 
     def take_on(self, task: Read, record: TaskRecord, now: float) -> bool:
-        """Whether the failed task will be tried again."""
+        """Schedule another attempt at a failed task, if it gets one. Return whether it does."""
         if record.fault != "origin" or task.attempt >= len(_DELAYS):
             return False
         delay = _DELAYS[task.attempt]
-        # An attempt that got bytes met a live origin, however long it took.
+        # An attempt that got bytes reached a live origin, so its time does not count as wasted.
         fruitless = 0.0 if record.bytes_from_origin or record.bytes_checked else record.seconds
         self._wasted[task.id] = self._wasted.get(task.id, 0) + fruitless + delay
         if self._wasted[task.id] + fruitless > _PATIENCE:

@@ -1,4 +1,4 @@
-"""Which tasks one graph needs next, given those that have finished. Does no I/O of its own."""
+"""Decides which tasks one graph needs next, given those that have finished. Does no I/O of its own."""
 
 import pickle
 from collections import Counter, deque
@@ -22,7 +22,7 @@ _FILES_PER_CHECK = 64
 
 
 class TaskPlanner:
-    """Chunks merge file by file, and files into one result."""
+    """Plans one graph's tasks. The chunks of each file merge first, and then the files merge into one result."""
 
     def __init__(
         self,
@@ -33,7 +33,8 @@ class TaskPlanner:
         fetch: Callable[[str], bytes] | None = None,
         fan_in: int = FAN_IN,
     ) -> None:
-        """With `fetch`, which gives a task's result, the files are checked first so that their chunks can be reused."""
+        """With `fetch`, which returns a task's result, the files are checked first so that their chunks can be reused.
+        """
         self._fetch = fetch
         self._fan_in = fan_in
         self._graph = graph
@@ -91,7 +92,7 @@ class TaskPlanner:
 
     def _counted(self, file: File, record: TaskRecord) -> None:
         if record.error:
-            # Skipping it would shift the number of every entry after it.
+            # Skipping the file would shift the number of every entry after it.
             raise RunError(f"{record.error}\nNo file can be skipped where entries are paired or picked by number.")
         self._counts[file] = record.stop
         if len(self._counts) == len(self._to_count):

@@ -13,7 +13,7 @@
 
 namespace hepdeck {
 
-/// The step whose expression has thrown, by the checksum of its text. 0 if none has.
+/// The checksum of the text of the expression that has thrown. 0 if none has.
 inline unsigned gFailedExpression = 0;
 
 [[noreturn]] __attribute__((noinline, cold)) inline void ThrowPastEnd(long long index, std::size_t size) {
@@ -52,7 +52,7 @@ __attribute__((always_inline)) constexpr decltype(auto) Checked(T&& values) {
   }
 }
 
-/// ROOT's own takes whatever lies at an index past the end.
+/// Take with checked indices. ROOT's own Take reads whatever lies at an index past the end.
 template <typename T>
 ROOT::VecOps::RVec<T> CheckedTake(const ROOT::VecOps::RVec<T>& values, const ROOT::VecOps::RVec<std::size_t>& indices) {
   for (const std::size_t index : indices) {
@@ -61,7 +61,7 @@ ROOT::VecOps::RVec<T> CheckedTake(const ROOT::VecOps::RVec<T>& values, const ROO
   return ROOT::VecOps::Take(values, indices);
 }
 
-/// For Max and Min, which read the first element of an empty collection.
+/// Checks the argument of Max and Min, which would read the first element of an empty collection.
 template <typename T>
 const ROOT::VecOps::RVec<T>& CheckedNotEmpty(const ROOT::VecOps::RVec<T>& values) {
   if (values.empty()) ThrowPastEnd(0, 0);

@@ -1,5 +1,5 @@
 // Reads a TTree's plain numbers and arrays of them a basket at a time. ROOT goes through several layers for each entry
-// of each column, which takes a third of a NanoAOD event loop. Cling compiles this, in the runners' parent.
+// of each column, which takes a third of a NanoAOD event loop. Cling compiles this, in the runner parent.
 #pragma once
 
 #include <TBasket.h>
@@ -26,9 +26,8 @@ namespace hepdeck {
 /// How many baskets this process has read whole.
 inline std::size_t gFlatBaskets = 0;
 
-/// Stands in front of ROOT's own reader, which still fetches each basket, reports its faults, and reads the first entry
-/// that is wanted of it. The other entries come from here only if the basket is laid out as expected, and that entry
-/// agrees.
+/// Wraps ROOT's own reader, which still fetches each basket, reports its faults, and reads the first wanted entry in
+/// it. This class reads the other entries only if the basket is laid out as expected, and that first entry agrees.
 class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColumnReaderBase {
  public:
   FlatReader(std::unique_ptr<RColumnReaderBase> stock, TTree& tree, const TLeaf& leaf)
@@ -47,7 +46,7 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
   // As in ROOT's reader, the RVec of every type is one of bytes that views others' memory, with its size in elements.
   using View = ROOT::RVec<std::byte>;
 
-  // An entry keeps its value while it lasts, since the user's code may change it. Its address never changes.
+  // The value is set once for each entry, since the user's code may change it. Its address never changes.
   void* GetImpl(Long64_t loop_entry) override {
     const Long64_t entry = entry_;
     if (entry != shown_) {
@@ -114,7 +113,7 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
     const int shift = __builtin_ctz(width_);
     starts_.resize(entries + 1);
     std::uint32_t* starts = starts_.data();
-    // Without a jump, so that the compiler takes several at a time.
+    // The loop has no branch, so that the compiler can vectorize it.
     std::uint32_t bits = end - begin;
     std::uint32_t falls = offsets[entries - 1] > end;
     for (std::size_t index = 1; index < entries; ++index) {
@@ -153,12 +152,12 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
   Int_t width_;
   bool is_array_;
   bool is_trusted_ = true;
-  // The basket in hand.
+  // The current basket.
   Long64_t first_ = 0;
   Long64_t stop_ = 0;
   std::vector<std::byte> bytes_;
   std::vector<std::uint32_t> starts_;
-  // The entry in hand.
+  // The current entry.
   Long64_t shown_ = -1;
   std::uint64_t number_ = 0;
   View view_;
@@ -192,7 +191,8 @@ inline const std::type_info* FlatType(TBranch* branch) {
   return nullptr;
 }
 
-/// Call it as the loop starts, before any node has asked for its readers. Names that are no such columns are left out.
+/// Installs a FlatReader for each of `names` that is a flat column. Call it as the loop starts, before any node has
+/// asked for its readers.
 inline void ReadFlatColumns(ROOT::Detail::RDF::RLoopManager& loop, const std::vector<std::string>& names) {
   auto* source = dynamic_cast<ROOT::Internal::RDF::RTTreeDS*>(loop.GetDataSource());
   if (source == nullptr || loop.GetNSlots() != 1) return;

@@ -29,7 +29,8 @@ struct Tag {
   friend auto ExposedBy(Tag);
 };
 
-/// Gives `ExposedBy(Tag<T>{})` the pointers. An explicit instantiation of it may name private members.
+/// Makes `ExposedBy(Tag<T>{})` return the pointers. An explicit instantiation of this template may name private
+/// members.
 template <typename T, auto... pointers>
 struct Expose {
   friend auto ExposedBy(Tag<T>) { return std::make_tuple(pointers...); }
@@ -59,7 +60,7 @@ HEPDECK_TRAIT(kIsDistribution, typename T::param_type)
   throw std::runtime_error(std::string("it is or holds a ") + (name ? name.get() : type.name()));
 }
 
-/// The class of an object that ROOT can store whole.
+/// Returns the class of an object, or throws unless ROOT can store the object whole.
 inline TClass* StorableClass(const std::type_info& type, const TObject* object) {
   TClass* found = TClass::GetClass(type);
   const auto* function = dynamic_cast<const TF1*>(object);
@@ -73,7 +74,7 @@ inline TClass* StorableClass(const std::type_info& type, const TObject* object) 
   return found;
 }
 
-/// A histogram without a range would empty its buffer at the first look, and so seem to be changed by it.
+/// Empties a histogram's buffer. A histogram without a range would do so when first read, and so seem to be changed.
 inline void Settle(TObject* object) {
   if (auto* histogram = dynamic_cast<TH1*>(object)) histogram->BufferEmpty(1);
 }
@@ -215,7 +216,7 @@ void StreamVariable(TBuffer& buffer, T&& variable) {
   }
 }
 
-/// Writes numbers that it draws from a generator, or seeds the generator with those and with `chunk`.
+/// In the kernel, writes numbers drawn from a generator. In a runner, seeds the generator with those and with `chunk`.
 template <typename T>
 void StreamSeeds(TBuffer& buffer, T& generator, unsigned chunk) {
   if constexpr (std::is_pointer_v<T> || kIsSmartPointer<std::remove_const_t<T>>) {

@@ -1,4 +1,4 @@
-// What a runner does as its event loop starts. Cling compiles this, in the runners' parent.
+// What a runner does as its event loop starts. Cling compiles this, in the runner parent.
 #pragma once
 
 #include <TFile.h>
@@ -72,14 +72,15 @@ inline void AnnounceBaskets(TTree& tree, Long64_t start, Long64_t stop) {
   const auto announce =
       reinterpret_cast<bool (*)(std::uint64_t, const void*, std::size_t)>(dlsym(plugin, "hepdeck_announce"));
   if (announce != nullptr && announce(file->GetSize(), words.data(), words.size() / 4)) {
-    // ROOT makes room for a cluster of all branches. That holds a whole chunk of a few, which it would wait for.
+    // ROOT sizes its cache for a cluster of all branches. With few branches a whole chunk fits, and ROOT would wait for
+    // all of it.
     const Long64_t enough = std::max(kLeastRead, *std::max_element(step_bytes.begin(), step_bytes.end()) * 5 / 4);
     if (enough < cache->GetBufferSize()) cache->SetBufferSize(enough);
   }
   dlclose(plugin);
 }
 
-/// Counts entries. Of all nodes, the first action is the first to hear that a loop starts.
+/// Counts entries, and installs the flat readers: the first action is the first node to learn that a loop starts.
 class R__CLING_PTRCHECK(off) FirstAction : public ROOT::Detail::RDF::RActionImpl<FirstAction> {
  public:
   using Result_t = ULong64_t;
@@ -101,7 +102,8 @@ class R__CLING_PTRCHECK(off) FirstAction : public ROOT::Detail::RDF::RActionImpl
   std::shared_ptr<ULong64_t> count_ = std::make_shared<ULong64_t>(0);
 };
 
-/// `start` and `stop` are the entries of the chunk in its file. `names` are columns that the graph reads.
+/// Books the FirstAction. `start` and `stop` are the chunk's entries in its file. `names` are columns that the graph
+/// reads.
 inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head, Long64_t start, Long64_t stop,
                                                           const std::vector<std::string>& names) {
   gFirstEntryCpu = 0;
@@ -109,7 +111,7 @@ inline ROOT::RDF::RResultPtr<ULong64_t> CountAndNoteStart(ROOT::RDF::RNode head,
   auto count = head.Book<>(FirstAction(LoopOf(head), names));
   count.OnPartialResult(decltype(count)::kOnce, [tree = TreeOf(head), start, stop](ULong64_t&) {
     gFirstEntryCpu = static_cast<double>(std::clock()) / CLOCKS_PER_SEC;
-    // With a list, ROOT skips baskets.
+    // With an entry list, ROOT skips baskets.
     if (tree != nullptr && tree->GetTree() != nullptr && tree->GetEntryList() == nullptr) {
       AnnounceBaskets(*tree->GetTree(), start, stop);
     }

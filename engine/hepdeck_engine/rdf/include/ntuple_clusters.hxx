@@ -7,7 +7,7 @@
 
 namespace hepdeck {
 
-/// In no particular order.
+/// Returns the end of each cluster, in no particular order.
 inline std::vector<ULong64_t> ClusterEndsOf(const std::string& name, const std::string& url) {
   const auto source = ROOT::Internal::RPageSource::Create(name, url);
   source->Attach();

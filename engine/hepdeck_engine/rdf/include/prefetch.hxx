@@ -23,13 +23,13 @@ class AnnouncingCache : public TTreeCache {
     return tree != nullptr && tree->LoadTree(entry) >= 0 ? tree->GetTree() : nullptr;
   }
 
-  /// `announce` is the address of an `Announce`.
+  /// Gives the tree an AnnouncingCache. `announce` is the address of an `Announce` function.
   static void Begin(TTree& tree, const char* directory, std::uintptr_t announce) {
     tree.SetCacheSize(-1);
     const auto size = static_cast<Int_t>(tree.GetCacheSize());
     if (size == 0) return;
     tree.SetCacheSize(0);
-    // The file owns it.
+    // The file owns the cache.
     current_ = new AnnouncingCache(tree, size, directory, reinterpret_cast<Announce>(announce));
   }
 
@@ -41,7 +41,7 @@ class AnnouncingCache : public TTreeCache {
 
   ~AnnouncingCache() override { current_ = nullptr; }
 
-  /// A chain takes its cache along to the next file, whose blocks these are not.
+  /// A chain takes its cache along to the next file, whose blocks must not be saved as this file's.
   void SetFile(TFile* file, TFile::ECacheAction action) override {
     has_moved_ = has_moved_ || file != fFile;
     TTreeCache::SetFile(file, action);
@@ -69,7 +69,7 @@ class AnnouncingCache : public TTreeCache {
 
   AnnouncingCache(TTree& tree, Int_t size, const char* directory, Announce announce)
       : TTreeCache(&tree, size), announce_(announce) {
-    // ROOT takes the directory from here as it starts its thread. No other cache may find it.
+    // ROOT reads the directory from gEnv as it starts its thread. No other cache may find it there.
     const TString other = gEnv->GetValue("Cache.Directory", "");
     gEnv->SetValue("Cache.Directory", directory);
     SetEnablePrefetching(false);

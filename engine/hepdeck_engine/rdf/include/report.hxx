@@ -13,7 +13,7 @@ using ROOT::RDF::TCutInfo;
 
 void AddCut(RCutFlowReport& report, const std::string& name, ULong64_t passed, ULong64_t all);
 
-// Only ROOT's filters may fill one, but an explicit instantiation may name private members.
+// Only ROOT's filters may fill a report, but an explicit instantiation may name private members.
 template <auto cuts, auto its_name, auto its_passed, auto its_all>
 struct ReportAccess {
   friend void AddCut(RCutFlowReport& report, const std::string& name, ULong64_t passed, ULong64_t all) {

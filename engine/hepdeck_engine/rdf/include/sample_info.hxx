@@ -14,7 +14,7 @@ namespace hepdeck {
 
 class WholeSample {
  public:
-  /// The file is read by the name `read_as`, and the user has called it `given`. It has `entries` in all.
+  /// Describes the file: it is opened as `read_as`, the user has called it `given`, and it has `entries` in all.
   static void Set(const std::string& read_as, const std::string& given, ULong64_t start, ULong64_t stop,
                   ULong64_t entries) {
     read_as_ = read_as;
@@ -24,7 +24,7 @@ class WholeSample {
     sample_.reset();
   }
 
-  /// ROOT does not give out the sample that an RSampleInfo points to, so this makes its like.
+  /// ROOT does not give out the sample that an RSampleInfo points to, so this makes an equal one.
   static void SetSample(unsigned id, const std::string& name, const std::string& json) {
     ROOT::RDF::Experimental::RMetaData metadata;
     ROOT::Internal::RDF::ImportJSON(metadata, json);

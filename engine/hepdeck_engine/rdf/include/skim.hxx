@@ -1,5 +1,5 @@
-// Lets a Snapshot at the head of a graph write the entries that pass a filter further down. It has to be at the head,
-// where no column has been redefined. Cling compiles this, in the runners' parent.
+// Lets a Snapshot at the head of a graph write the entries that pass a filter further down. The Snapshot has to be at
+// the head, where no column has been redefined. Cling compiles this, in the runner parent.
 #pragma once
 
 #include <TBranchElement.h>
@@ -17,8 +17,8 @@ namespace hepdeck {
 
 class Skim {
  public:
-  /// It must be booked before any of the user's actions, which might change a column. It gives up as soon as more than
-  /// `most` of the entries pass, or its file has more than `most_bytes`.
+  /// A skim must be booked before any of the user's actions, which might change a column. It gives up as soon as a
+  /// share of more than `most` of the entries passes, or its file has more than `most_bytes`.
   Skim(ROOT::RDF::RNode head, ROOT::RDF::RNode cut, double most, double most_bytes, const std::string& path,
        const std::vector<std::string>& columns)
       : most_(most), most_bytes_(most_bytes), path_(path) {
@@ -36,7 +36,7 @@ class Skim {
 
   static constexpr const char* kName = "skim";
 
-  /// The entries written, or 0 if they are not all that passed.
+  /// The number of entries written, or 0 if those are not all that passed.
   ULong64_t Kept() const { return gave_up_ || pending_ ? 0 : kept_; }
 
   bool IsTooLarge() const { return is_too_large_; }
@@ -79,14 +79,15 @@ class Skim {
   ROOT::RDF::RResultPtr<ROOT::RDF::RInterface<ROOT::Detail::RDF::RLoopManager>> written_;
 };
 
-/// In one text, which Python takes in far sooner than a thousand strings.
+/// Returns the column names as the lines of one string, which Python converts far sooner than a thousand strings.
 inline std::string ColumnsOf(ROOT::RDF::RNode head) {
   std::string lines;
   for (const auto& name : head.GetColumnNames()) lines += name + '\n';
   return lines;
 }
 
-/// Snapshot cuts an array of two dimensions short, and takes a string for an array of characters.
+/// Whether Snapshot copies a column exactly. It truncates an array of two dimensions, and takes a string for an array
+/// of characters.
 inline bool IsCopiedExactly(TTree& tree, const std::string& column) {
   TBranch* branch = tree.GetBranch(column.c_str());
   if (branch == nullptr || branch->GetMother() != branch || branch->GetListOfLeaves()->GetEntries() != 1) return false;

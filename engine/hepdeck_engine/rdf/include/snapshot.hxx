@@ -21,7 +21,7 @@
 
 namespace hepdeck {
 
-/// What a chunk has written.
+/// Describes the file that a chunk has written.
 struct PieceInfo {
   PieceInfo(const std::string& path, const std::string& name, bool is_ntuple) {
     const TDirectory::TContext context;
@@ -208,7 +208,7 @@ class PieceMerger {
   std::string name_;
   std::unique_ptr<TFile> file_;
   TDirectory* directory_ = nullptr;
-  TTree* tree_ = nullptr;  // the file's
+  TTree* tree_ = nullptr;  // owned by the file
   std::vector<std::unique_ptr<ROOT::Internal::RPageSource>> sources_;
 };
 

@@ -1,4 +1,4 @@
-// What the engine needs from ROOT that Python cannot do. Cling compiles it, in the kernel and in the runners' parent.
+// What the engine needs from ROOT that Python cannot do. Cling compiles it, in the kernel and in the runner parent.
 #pragma once
 
 #include <TClass.h>
@@ -49,7 +49,7 @@ class ErrorLog {
   static inline std::vector<std::string> errors;
 };
 
-/// Cling's flags for the folders that it searches, a word on each line. It tells the system's in no other way.
+/// Returns Cling's flags for the folders that it searches, a word on each line. Only ".I" lists the system's folders.
 inline std::string IncludeFolders() {
   std::ostringstream listing;
   auto* const terminal = std::cout.rdbuf(listing.rdbuf());
@@ -66,7 +66,7 @@ struct HistogramDefaults : TH1 {
 /// Added to rdfentry_, which ROOT counts from the start of each event loop or file.
 inline ULong64_t gEntryOffset = 0;
 
-/// ROOT gives a specification's samples only by moving them out, and the user still needs theirs.
+/// Returns a copy of a specification's samples. ROOT only moves them out, so this puts them back for the user.
 inline std::vector<ROOT::RDF::Experimental::RSample> SamplesOf(ROOT::RDF::Experimental::RDatasetSpec& spec) {
   auto samples = ROOT::Internal::RDF::MoveOutSamples(spec);
   for (const auto& sample : samples) spec.AddSample(sample);

@@ -1,1 +1,1 @@
-"""Runs in the kernel: the dataframes and results that the user holds. `frames` is the way in."""
+"""Runs in the kernel: the dataframes and results that the user holds. `frames` is the entry point."""

@@ -1,4 +1,4 @@
-"""From the arguments of an RDataFrame constructor to a dataset. Lists directories, and opens no file."""
+"""Turns the arguments of an RDataFrame constructor into a dataset. Lists directories, and opens no file."""
 
 import os
 from collections.abc import Iterable
@@ -23,7 +23,7 @@ _USAGE = (
 
 
 def dataset_of(args: tuple[Any, ...]) -> tuple[Dataset, tuple[str, ...]]:
-    """It, and the default columns."""
+    """Return the dataset and its default columns."""
     if args and isinstance(args[0], ROOT.TTree):
         dataset, rest = _of_tree(args[0]), args[1:]
     elif len(args) == 1 and isinstance(args[0], ROOT.RDF.Experimental.RDatasetSpec):
@@ -52,7 +52,7 @@ def _files(name: str, where: Any) -> tuple[File, ...]:
 
 
 def _as_given(url: str, pattern: str) -> str | None:
-    """The name that local RDataFrame has for a match of a relative pattern."""
+    """Return the name that local RDataFrame has for a match of a relative pattern."""
     if url == absolute(pattern):
         return None if pattern.startswith("~") or url == pattern else pattern
     # ROOT puts the working directory before a wildcard that has no folder.

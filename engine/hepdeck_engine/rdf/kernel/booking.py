@@ -17,10 +17,10 @@ REFUSED = {
 
 
 def checked_arguments(frame: Any, dataset: Dataset, name: str, args: list[Any], kwargs: dict[str, Any]) -> list[Any]:
-    """The arguments that workers get. `frame` is the local twin of the node that the action is booked on."""
+    """Check an action, and return the arguments that workers get. `frame` is the schema frame of its parent node."""
     if name == "Snapshot":
         args = snapshot_arguments(dataset, args, kwargs)
-        # ROOT passes over "#v", the size of v.
+        # ROOT ignores "#v", the size of v.
         columns = [] if isinstance(args[1], str) else [column.removeprefix("#") for column in args[1]]
     elif name == "AsNumpy":
         columns = [*args[:1], kwargs.get("columns") or []]
@@ -46,7 +46,7 @@ def _names(arguments: list[Any]) -> list[str]:
 
 
 def _check_model(name: str, model: Any) -> None:
-    """Where an axis has no range, ROOT takes one from the data, and each chunk would take another."""
+    """Raise if an axis has no range. ROOT would take one from the data, and each chunk would take another."""
     if name.startswith("HistoN"):
         return
     if isinstance(model, tuple):

@@ -25,7 +25,7 @@ _EMPTY_SOURCE_PARTS = 16
 class Opened:
     dataset: Dataset
     frame: Any
-    """A local RDataFrame over the first file. It checks the graph as it is booked, and never runs."""
+    """A local RDataFrame over the first file, which checks the graph as it is booked. It never runs."""
     is_ntuple: bool = False
     default_columns: tuple[str, ...] = ()
     reuse: bool = True

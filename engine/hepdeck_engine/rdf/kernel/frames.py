@@ -33,8 +33,9 @@ from hepdeck_model.records import RunRecord
 
 class Frames:
     def __init__(self, executor: Executor, reading: Callable[[], AbstractContextManager[object]]) -> None:
-        """Files that the kernel itself opens are opened inside `reading()`."""
-        # Or another thread could collect any ROOT object, and so call Cling, in the middle of a declaration.
+        """Files that the kernel itself opens are opened inside `through_cache()`."""
+        # Keep the GIL, or another thread could collect a ROOT object, and so call Cling, in the middle of a
+        # declaration.
         ROOT.TInterpreter.Declare.__release_gil__ = False
         self._executor = executor
         self._reading = reading
@@ -56,7 +57,7 @@ class Frames:
         return self.make(spec, **options)
 
     def compute(self, asked: list[Any]) -> int:
-        """Give values to the nodes in `asked`, in one run. Returns how many graphs that took."""
+        """Give values to the nodes in `asked`, in one run. Return how many graphs that took."""
         by_head: dict[Head, list[Any]] = {}
         for node in asked:
             if node.value is None:

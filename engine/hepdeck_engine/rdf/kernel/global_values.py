@@ -1,4 +1,4 @@
-"""Takes the values of the user's globals in the kernel, whose Cling keeps each header as it was first included."""
+"""Reads the values of the user's globals in the kernel, whose Cling keeps each header as it was first included."""
 
 from dataclasses import replace
 
@@ -23,7 +23,7 @@ class KernelValues:
             self._first_seen[name] = (program.source, included)
 
     def value(self, variable: Variable, program: Program) -> bytes | None:
-        """None where workers are to keep the value that its declaration gives it."""
+        """Return the global's value, or None if workers are to keep the value that its declaration gives it."""
         try:
             value = value_of(variable)
         except UndeclaredError:  # new in an edited header
@@ -38,7 +38,7 @@ class KernelValues:
         return value if variable.is_generator else self._after_edits(variable, value, program)
 
     def _after_edits(self, variable: Variable, value: bytes, program: Program) -> bytes | None:
-        """As if the notebook had run again from its start: an assignment outweighs the edit of a declaration."""
+        """Return the value as if the notebook had run again from its start: an assignment outweighs an edit."""
         if not (first := self._first_declaration(variable, program)):
             return value
 
@@ -61,7 +61,7 @@ class KernelValues:
         )
 
     def _first_declaration(self, variable: Variable, program: Program) -> tuple[str, dict[str, Summary]] | None:
-        """The id of its summary, among all. None if no code has changed since."""
+        """Return the summary id and the summaries of the global as first declared, or None if no code has changed."""
         if (name := variable.name) not in self._first_seen:
             return None
         source, included = self._first_seen[name]
@@ -77,7 +77,7 @@ class KernelValues:
 
 
 def _initial_value(variable: Variable, first: Summary) -> bytes | None:
-    """What the kernel's copy held before anything was assigned to it."""
+    """Return what the kernel's copy of the global held before anything was assigned to it."""
     scope, _, name = variable.name.rpartition("::")
     scope = f"{scope}::hepdeck_initial".lstrip(":")
     try:

@@ -38,7 +38,7 @@ class Head(Node):
         """Set by LiveVisualize: callbacks, by the id of the action to draw."""
 
     def transform(self, parent: Any, operation: Any) -> Any:
-        """Book a transformation on the local twin of `parent`, which has Cling check it."""
+        """Book a transformation on the schema frame of `parent`, which has Cling check it."""
         if expression := _expression(parent, operation):
             start_on(expression)
         try:
@@ -49,7 +49,7 @@ class Head(Node):
 
     def add(self, parent: Any, operation: Any) -> Any:
         try:
-            # Now, so that a list which the user changes afterwards does not change the graph.
+            # Pickled now, so that a list which the user changes afterwards does not change the graph.
             arguments = cloudpickle.dumps((operation.args, operation.kwargs))
         except (TypeError, OSError, pickle.PicklingError) as error:
             raise InputError(
@@ -64,9 +64,9 @@ class Head(Node):
         return node
 
     def pending(self, asked: list[Any]) -> list[Any]:
-        """The actions to run for the sake of `asked`: every one that is booked, as in local RDataFrame.
+        """Return the actions to run along with `asked`: every one that is booked, as in local RDataFrame.
 
-        Those of a failed run wait until one of them is asked for again. A traceback keeps them alive, and they
+        The actions of a failed run wait until one of them is asked for again. A traceback keeps them alive, and they
         would fail every later run of this dataframe.
         """
         self._nodes = deque(node for node in self._nodes if node.has_user_references)
@@ -91,7 +91,7 @@ class Head(Node):
         return any(node.operation.name.startswith("Filter") for node in self._with_ancestors([action]))
 
     def _with_ancestors(self, ends: Iterable[Any]) -> list[Any]:
-        """In the order of booking."""
+        """Return the nodes and their ancestors, in the order of booking."""
         found = {}
         for end in ends:
             node = end
@@ -101,7 +101,7 @@ class Head(Node):
         return [node for _, node in sorted(found.items())]
 
     def execute_graph(self) -> None:
-        """What ROOT's own RunGraphs calls, where the user took a reference to it before hepdeck replaced it."""
+        """Run the graph. ROOT's own RunGraphs calls this, if the user took a reference before hepdeck replaced it."""
         self.frames.compute(self.pending([]))
 
 

@@ -32,7 +32,7 @@ type _Listener = Callable[[str, Histogram | None], None]
 
 
 def fill(frame: Frame, asked: Quantity, tell: _Listener) -> tuple[Histogram, Derivation]:
-    """`tell` hears of each step as it begins, and of the sum so far after each chunk."""
+    """Fill the histogram. `notify` is called as each step begins, and with the running sum after each chunk."""
     ROOT.gROOT.SetBatch(True)
     values = _Values(frame, asked)
     return _in_a_fitting_range(frame, values, asked, tell), values.derivation
@@ -59,7 +59,10 @@ def _beginning(frame: Frame) -> Frame:
 
 
 class _Values:
-    """Gives its column to actions only. In an expression, even under an alias, ROOT misreads a name such as 2*pt."""
+    """The values to plot.
+
+    Their column is given to actions only. In an expression, even under an alias, ROOT misreads a name such as 2*pt.
+    """
 
     def __init__(self, frame: Any, asked: Quantity) -> None:
         self.derivation = _derive(frame, asked)
@@ -77,7 +80,7 @@ class _Values:
             raise InputError(f"{asked.text} is a {kind}. A histogram takes numbers, or a collection of numbers.")
 
     def spread(self) -> Spread | None:
-        """Of the finite values; None if there is none."""
+        """Return the spread of the finite values, or None if there is none."""
         least, greatest = self._frame.Min(self._column), self._frame.Max(self._column)
         survey = self._frame.Histo1D(("survey", "", len(_SURVEY_EDGES) - 1, _SURVEY_EDGES), self._column)
         underflow, *counts, overflow = _cells(survey.GetValue())
@@ -97,7 +100,7 @@ class _Values:
         tell("Filling", None)
         results = [self._frame.Histo1D(("h", "", bins.bins, bins.low, bins.high), self._column)]
         if not self.is_whole:
-            # A profile with limits on y passes over NaNs, so its entries are all the other values.
+            # A profile with limits on y skips NaNs, so its entries are all the other values.
             results.append(self._frame.Profile1D(("p", "", 1, 0, 1, -math.inf, math.inf), self._column, self._column))
         so_far: list[Any] = []
 

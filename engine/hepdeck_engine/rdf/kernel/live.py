@@ -20,7 +20,10 @@ def _keeping_the_current_pad() -> Iterator[None]:
 
 
 class LiveCanvas:
-    """Its merges are for the eye only: the result itself comes from the cluster, in dataset order."""
+    """Draws running sums.
+
+    Its merges are for display only: the result itself comes from the cluster, in dataset order.
+    """
 
     def __init__(self, graph: Graph, callbacks: Mapping[int, Sequence[Callable[[Any], object] | None]]) -> None:
         """`callbacks` is by the id of each step to draw."""

@@ -1,4 +1,4 @@
-"""Paths and URLs, on local disk and at an origin alike."""
+"""Expands wildcards in paths and URLs, on a local disk and at an origin alike."""
 
 import ROOT
 
@@ -9,7 +9,7 @@ from hepdeck_model.text.urls import redact
 
 
 def listing(folder: str, query: str) -> list[str]:
-    """The sorted names in a directory. Raises if it cannot be listed, since a partial list would lose data."""
+    """Return the sorted names in a directory. Raise if it cannot be listed, since a partial list would lose data."""
     names: list[str] = []
     with collected_errors() as errors:
         if directory := ROOT.gSystem.OpenDirectory(f"{folder}/{query}"):

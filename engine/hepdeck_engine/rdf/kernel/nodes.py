@@ -19,6 +19,6 @@ class Node(distrdf.Node):  # type: ignore[misc]
 
 
 def free_discarded() -> None:
-    """For the thread that uses ROOT."""
+    """Free the nodes that other threads have collected. Only the thread that uses ROOT may call this."""
     while _discarded:
         _discarded.pop().__dict__.clear()

@@ -30,17 +30,17 @@ _SEEDS = 2**32 - 1
 
 
 def plan_run(booked: Sequence[tuple[Graph, Opened]], executor: Executor) -> tuple[Plan, list[str]]:
-    """The plan, and why it reuses no more than it does."""
+    """Return the run's plan, and notes that say why it reuses no more than it does."""
     return _planner().plan(booked, executor)
 
 
 def get_ready() -> None:
-    """Start on what the first plan will need."""
+    """Start the C++ reader, which the first plan will need."""
     _planner()
 
 
 def start_on(expression: Expression) -> None:
-    """Have a newly booked expression read while the kernel books on."""
+    """Have a newly booked expression parsed while the kernel goes on booking."""
     _planner().start_on(expression)
 
 
@@ -51,7 +51,7 @@ class _Understood:
 
 
 class _Planner:
-    """One for the kernel, as Cling is."""
+    """Plans all runs. A kernel has one planner, as it has one Cling."""
 
     def __init__(self) -> None:
         self._reader = CppReader(compiler_settings())
@@ -59,7 +59,7 @@ class _Planner:
         self._initialized: tuple[str, tuple[str, ...]] = ("", ())
         self._history = History()
         self._latched: dict[str, bytes] = {}
-        """What runners may have taken in for good, since `_state` last changed."""
+        """The values and headers that runners may have read once and kept, since `_state` last changed."""
         self._state = ""
 
     def start_on(self, expression: Expression) -> None:
@@ -115,7 +115,7 @@ class _Planner:
     def _understand(
         self, program: Program, expression: Expression, values: dict[Variable, bytes | None]
     ) -> _Understood:
-        """`values` holds those that have been taken for this run."""
+        """Return the expression's info and globals. `values` caches the globals that have been read for this run."""
         assumed = assumptions.stated()
         while True:
             info = program.info(expression, assumed)
@@ -129,7 +129,10 @@ class _Planner:
             assumed = replace(assumed, unsent=assumed.unsent | unsent)
 
     def _state_of(self, understood: Collection[_Understood], program: Program, run: str) -> str:
-        """It changes, and so replaces the runners, where a static or a header of theirs could be out of date."""
+        """Return `UserCode.state`.
+
+        It changes, and so replaces the runners, if a static or header there may be stale.
+        """
         latched: dict[str, bytes] = {str(path): text for path, text in program.included.items()}
         for each in understood:
             latched |= {
@@ -142,7 +145,10 @@ class _Planner:
         return self._state
 
     def _with_state(self, program: Program, graph: Graph, understood: dict[Expression, _Understood]) -> Graph:
-        """As in local RDataFrame, random numbers differ from run to run, and repeat with the kernel's generators."""
+        """Return the graph with the kernel's globals, seed and TH1 settings.
+
+        As in local RDataFrame, random numbers differ from run to run, and repeat with the kernel's generators.
+        """
         used = [understood[step.expression] for step in graph.steps if step.expression]
         filled = {name for each in used for name in each.info.filled}
         values = {variable: value for each in used for variable, value in each.values.items()}

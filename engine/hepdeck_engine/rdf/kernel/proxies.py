@@ -1,4 +1,4 @@
-"""What the user holds: ROOT's proxies for frames and results, mended."""
+"""The dataframes and results that the user holds: subclasses of ROOT's proxies."""
 
 from functools import partial
 from typing import Any
@@ -38,7 +38,7 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
         parent = self.proxied_node
         head = parent.get_head()
         try:
-            # Its constructor has a `name` of its own.
+            # The operation's constructor has a `name` of its own.
             operation = OPERATIONS[name](name, *args, **{key: kwargs[key] for key in kwargs if key != "name"})
             operation.kwargs = kwargs
         except (ValueError, IndexError):
@@ -102,7 +102,7 @@ class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
 
 
 def _run_graphs(stock: Any, handles: Any) -> Any:
-    """ROOT's own runs each graph in a thread, swallows their errors, and cannot be interrupted."""
+    """Replaces RunGraphs. ROOT's own runs each graph in a thread, swallows their errors, and cannot be interrupted."""
     handles = list(handles)
     ours = [handle.proxied_node for handle in handles if isinstance(handle, (Result, Variations))]
     others = [handle for handle in handles if not isinstance(handle, (Result, Variations))]

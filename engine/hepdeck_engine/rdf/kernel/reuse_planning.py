@@ -23,7 +23,10 @@ def judged(
     dependencies: Mapping[Expression, Dependencies],
     changes: Mapping[Expression, list[str]],
 ) -> tuple[Graph, list[str]]:
-    """The graph with its keys, and why it has no more of them. `changes` are those since each expression last ran."""
+    """Return the graph with its reuse plan, and notes that say why it reuses no more.
+
+    `changes` names the dependencies that have changed since each expression last ran.
+    """
     if not (opened.reuse and _is_switched_on()):
         return graph, ["Reuse is off."]
     if not isinstance(opened.dataset.sources[0], File):

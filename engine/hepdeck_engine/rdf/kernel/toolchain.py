@@ -28,7 +28,7 @@ def compiler_settings() -> Settings:
 
 
 def user_flags() -> tuple[str, ...]:
-    """The folders and macros that the user has given to Cling."""
+    """Return the -I, -D and -U flags that the user has given to Cling."""
     words = [
         *shlex.split(str(ROOT.gInterpreter.GetIncludePath())),
         *shlex.split(os.environ.get("EXTRA_CLING_ARGS", "")),

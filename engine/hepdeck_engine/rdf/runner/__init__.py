@@ -1,1 +1,1 @@
-"""Runs in a runner: event loops and merges. `session` is the way in."""
+"""Runs in a runner: event loops and merges. `session` is the entry point."""

@@ -118,7 +118,7 @@ class Reading:
             return outcome
 
     def _unfit(self, contents: files.Contents) -> str | None:
-        """Why the open file may not be all that the check has seen."""
+        """Return why nothing may be reused or stored: the open file differs from the checked one, or has friends."""
         state = self._task.state
         if not (state and state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head):
             return "Nothing is kept of a file that has changed since the run began."
@@ -163,7 +163,7 @@ class Reading:
         return Outcome(start=start, stop=stop, entries=looped.entries, compile_seconds=compiling)
 
     def _rest(self) -> Graph:
-        """The part of the graph whose results are still missing."""
+        """Return the part of the graph whose results are still missing."""
         return self._graph.only(set(self._graph.wanted) - self._results.keys()) if self._results else self._graph
 
     def _keep_results(self, computed: Graph, outcome: Outcome) -> None:

@@ -40,18 +40,21 @@ class Looped:
 
 
 type Booker = Callable[[Any, Mapping[int, Any]], None]
-"""Books something of its own, given the head and the transformations by their ids."""
+"""Books further actions, given the head and the transformations by their ids."""
 
 
 def run_loop(
     graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, entries: int, first: Booker | None = None
 ) -> Looped:
-    """`entries` are those of the whole source. What `first` books sees each entry before the graph's actions do."""
+    """Run the event loop.
+
+    `entries` counts the whole source. What `first` books sees each entry before the graph does.
+    """
     with Prefetching() as prefetching:
         with collected_errors() as errors:
             try:
                 head, expected = head_for(graph, task, tree, start, stop)
-                # Before the user's actions, so that it is the first to see an entry.
+                # Booked before the user's actions, so that the count is the first to see an entry.
                 count = support("loop.hxx").CountAndNoteStart(ROOT.RDF.AsRNode(head), start, stop, _columns_read(graph))
                 nodes = _book_all(graph, task, head, entries, first)
                 with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
@@ -82,7 +85,10 @@ def _raise_for(fault: str | None, errors: list[str]) -> None:
 
 
 def _columns_read(graph: Graph) -> list[str]:
-    """Among other names. None for a Snapshot, which is left wholly to ROOT."""
+    """Return the input columns that the graph reads, perhaps among other names.
+
+    The list is empty for a graph with a Snapshot, whose reading is left wholly to ROOT.
+    """
     if any(step.name == "Snapshot" for step in graph.steps):
         return []
     read, defined = set[str](), set[str]()
@@ -98,7 +104,7 @@ def _columns_read(graph: Graph) -> list[str]:
 
 
 def _last_entry(task: ChunkTask, start: int, stop: int) -> str:
-    """Where the loop has stopped, as users count: from 0 in each file."""
+    """Name the entry at which the loop has stopped, as users count: from 0 in each file."""
     source, index = task.source, max(0, support("loop.hxx").gEntriesBegun - 1)
     is_listed = isinstance(source, File) and source.entry_list is not None and not task.reads_nothing
     entries = listed(source, start, stop) if is_listed and isinstance(source, File) else range(start, stop + 1)
@@ -112,7 +118,7 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Boo
         top = top.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
     nodes = {0: top}
     has_variations = any(step.name == "Vary" for step in graph.steps)
-    # In the order of booking, which is that of a report's filters.
+    # Transformations go in the order of their booking, which is that of a report's filters.
     for step in graph.steps:
         if step.name in TRANSFORMATIONS:
             nodes[step.id] = _transform(step, nodes[step.parent], task, entries, is_ntuple=graph.is_ntuple)
@@ -153,7 +159,7 @@ def _book_action(step: Step, parent: Any, task: ChunkTask) -> Any:
 
 
 def _fit_for_variations(node: Any, per_sample: Step) -> Any:
-    """ROOT aborts where something varied reads a per-sample column, such as a weight. It can read a copy."""
+    """Redefine a per-sample column as a copy of itself. ROOT aborts if a varied column reads the original."""
     args, kwargs = pickle.loads(per_sample.arguments)
     column = str(args[0] if args else kwargs["name"])
     return node.Redefine(column, column)

@@ -13,7 +13,10 @@ _PAST_END = re.compile(r"reads element (-?\d+) of a collection of \d+")
 
 
 def check_columns(expression: Expression, node: Any) -> None:
-    """Where a file lacks a column, its name could stand for anything else, such as the C library's y1."""
+    """Raise unless the expression's names are columns in this file exactly where they were in the first.
+
+    Where a file lacks a column, its name could stand for anything else, such as the C library's y1.
+    """
     for column in expression.columns:
         if not node.HasColumn(column.name):
             raise RunError(f'it has no column {column.written!r}, which the expression "{expression.shown}" reads.')
@@ -35,7 +38,7 @@ def guarded_code(call: str, expression: Expression) -> str:
 
 
 def explained(fault: str, graph: Graph, where: str) -> str:
-    """`fault` is what the event loop has thrown, and `where` names the entry and its file."""
+    """Return a message for the `fault` that the event loop has thrown. `where` names the entry and its file."""
     checksum = support("bounds.hxx").gFailedExpression
     expressions = (step.expression for step in graph.steps if step.expression)
     failed = next((each for each in expressions if _checksum(each) == checksum), None)
@@ -54,5 +57,5 @@ def _advice(expression: Expression | None, index: str) -> str:
 
 
 def _checksum(expression: Expression) -> int:
-    """Not the step's id: ROOT compiles a text once, for all graphs that have it."""
+    """Identify an expression by its text, not by its step: ROOT compiles a text once, for all graphs that have it."""
     return zlib.crc32(expression.code.encode()) or 1

@@ -1,4 +1,4 @@
-"""Gives a runner's C++ globals the kernel's values, and sees that no event loop changes them."""
+"""Gives a runner's C++ globals the kernel's values, and checks that no event loop changes them."""
 
 import ctypes
 import zlib
@@ -18,11 +18,11 @@ _libc = ctypes.CDLL(None)
 class RunnerState:
     def __init__(self) -> None:
         self._values: dict[str, tuple[bytes, bytes]] = {}
-        """Each as it was sent, and as it reads here."""
+        """Each global's value as it was sent, and as it reads back here."""
 
     @contextmanager
     def of_the_kernel(self, graph: Graph, task: ChunkTask) -> Iterator[None]:
-        """For one event loop."""
+        """Set the globals and seeds for one event loop. Afterwards, raise if the loop has changed a global."""
         # Runners are copies of one process, and would all draw the same numbers.
         chunk = zlib.crc32(f"{task.id} {task.halves}".encode())
         ROOT.gRandom.SetSeed(graph.seed ^ chunk or 1)  # 0 would mean any seed
@@ -47,7 +47,7 @@ class RunnerState:
                     )
 
     def _holds(self, sent: GlobalValue) -> bool:
-        """Another global may be a reference to it, and have been set since."""
+        """Whether the global still has the sent value. Another global may be a reference to it, and have been set."""
         given, read = self._values.get(sent.variable.name, (None, None))
         return sent.value == given and (sent.is_filled or value_of(sent.variable) == read)
 

@@ -14,7 +14,10 @@ _TAKING_FILES = {"TInterpreter": ("LoadFile", "LoadMacro"), "TROOT": ("LoadMacro
 
 
 def run_initialization(pickled: bytes, checked: Mapping[str, str]) -> list[str]:
-    """Gives its C++ as text. Where `checked` has such a text, Cling gets what stands for it there."""
+    """Run the function, and return the C++ that it declares.
+
+    Cling gets each text's form in `checked`, if it has one.
+    """
     texts: list[str] = []
 
     def code(text: str) -> str:

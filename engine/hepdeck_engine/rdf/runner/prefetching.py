@@ -1,4 +1,4 @@
-"""Reads a chunk's tree through ROOT's TFilePrefetch, in a runner whose cache that is."""
+"""Reads a chunk's tree through ROOT's TFilePrefetch, in a runner that uses the prefetch cache."""
 
 import ctypes
 from collections.abc import Iterator
@@ -19,7 +19,8 @@ _Announce = ctypes.CFUNCTYPE(
 
 
 class Prefetching:
-    """ROOT also saves a block whose read has failed, so what it saved is kept only if this is left without an error."""
+    """Keeps the blocks that ROOT has saved only if it is left without an error: ROOT also saves a failed read's block.
+    """
 
     def __init__(self) -> None:
         self._stack = ExitStack()
@@ -32,7 +33,7 @@ class Prefetching:
 
     @contextmanager
     def reading(self, head: Any, task: ChunkTask, start: int, *, is_wanted: bool) -> Iterator[None]:
-        """The loop of `head` runs inside. `start` is its first entry in the chunk's file."""
+        """Prefetch for the loop of `head`, which runs inside. `start` is its first entry in the chunk's file."""
         cache = prefetch_of_this_process() if is_wanted else None
         # A chain that has other files before this one visits them first, and takes the tree's cache along.
         if cache is None or not isinstance(task.source, File) or task.alignment.before:
@@ -55,7 +56,7 @@ class Prefetching:
 
 
 def _state_of(file: Any, url: str) -> str | None:
-    """What tells this file from any other that has had its URL. None for one that must not be cached."""
+    """Return what tells this file from any other that has had its URL, or None if it must not be cached."""
     uuid = str(file.GetUUID().AsString())
     # Only this class reads safely from two threads. A file that was written to be reproducible has no UUID.
     if file.ClassName() != "TNetXNGFile" or file.GetArchive() or not uuid.strip("0-"):

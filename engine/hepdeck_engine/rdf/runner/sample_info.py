@@ -9,7 +9,7 @@ from hepdeck_engine.tasks import ChunkTask
 
 
 def seeing_whole_sample(code: str, task: ChunkTask, entries: int, *, is_ntuple: bool) -> str:
-    """The expression to book in place of `code`. `entries` are those of the chunk's whole source."""
+    """Return the expression to book in place of `code`. `entries` counts the chunk's whole source."""
     source = task.source
     whole = support("sample_info.hxx").WholeSample
     if isinstance(source, EmptySource):

@@ -1,4 +1,4 @@
-"""What a runner does with a task."""
+"""Runs each task that a runner gets, and turns its errors into outcomes."""
 
 import pickle
 import traceback

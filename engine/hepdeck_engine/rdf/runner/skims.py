@@ -1,4 +1,4 @@
-"""Writes a chunk's skim in the same event loop as its results, and chooses where to cut it."""
+"""Writes a chunk's skim in the same event loop as its results, and chooses the filter to make it at."""
 
 import re
 from collections.abc import Mapping
@@ -25,7 +25,7 @@ _NUMBER = r"(?:(?:unsigned|signed|bool|char|short|int|long|float|double| )+|(?:s
 _PLAIN = re.compile(rf"{_NUMBER}|ROOT::VecOps::RVec<{_NUMBER}>")
 
 type Choices = dict[tuple[str, ...], tuple[int, ...]]
-"""For a graph's cuts, the places among them that proved worth a skim. It spares later chunks the trial of all."""
+"""For a graph's cuts, the indices of those that proved worth a skim. Later chunks then need not try all."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class SkimWriter:
     def __init__(
         self, graph: Graph, shelf: Shelf, contents: files.Contents, choices: Choices, stack: ExitStack
     ) -> None:
-        """`graph` is whole, also where some of its results are at hand. Drafts last as long as `stack`."""
+        """`graph` is the whole graph, even if some of its results are stored. Drafts last as long as `stack`."""
         assert graph.reusable
         self._reusable = graph.reusable
         self._shelf = shelf
@@ -52,7 +52,7 @@ class SkimWriter:
         self._types: dict[str, str] = {}
         self._all_columns: frozenset[str] = frozenset()
         self.has_inputs = False
-        """Whether the file has all that the keys take for columns."""
+        """Whether the file has every name that the reuse keys take for a column."""
         self.note: str | None = None
 
     @property
@@ -126,7 +126,7 @@ class SkimWriter:
 
 
 def _plain(kind: Any) -> str:
-    """The name that the compiler has for a type, which may go by several."""
+    """Return the compiler's name for a type, which may have several spellings."""
     if listed := re.fullmatch(r"ROOT::VecOps::RVec<(.+)>", str(kind)):
         return f"RVec<{_plain(listed[1])}>"
     return str(ROOT.TClassEdit.ResolveTypedef(str(kind), True))

@@ -55,12 +55,15 @@ def _scratch_file(step: Step) -> Path:
 
 
 def _name_in_piece(target: Target) -> str:
-    """The kernel makes the folders of a single file."""
+    """Return the name of the TTree or RNTuple in a piece. For a single file, the kernel adds the folders."""
     return target.name if target.keeps_parts else target.name.rpartition("/")[2]
 
 
 def _stage(path: Path, target: Target) -> str:
-    """Each attempt has a name of its own, since a worker that was given up for lost may still be writing."""
+    """Upload a piece to the staging folder, and return its path there.
+
+    Each attempt has a name of its own, since a worker that was given up for lost may still be writing.
+    """
     storage, _ = locate(target.location)
     staged_path = f"{target.draft_path}/{uuid.uuid4().hex}.partial"
     with target.explained():

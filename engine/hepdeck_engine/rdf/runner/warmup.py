@@ -1,4 +1,4 @@
-"""Starts ROOT in the runners' parent, by running a small analysis through the code that real tasks use.
+"""Starts ROOT in the runner parent, by running a small analysis through the code that real tasks use.
 
 Nothing here may leave a thread running or touch XRootD: neither survives a fork.
 """
@@ -27,17 +27,17 @@ def start_root() -> None:
     ROOT.gROOT.SetBatch(True)
     # Spares a round trip at every open. The cache keeps vector reads within the server's limits by itself.
     ROOT.gEnv.SetValue("NetXNG.QueryReadVParams", 0)
-    # Inherited, these would have the sample's open load XrdCl. Runners are told their own.
+    # If inherited, these variables would make the sample's open load XrdCl. Each runner is sent its own.
     for name in ("HEPDECK_MOUNTS", "HEPDECK_TIERS"):
         os.environ.pop(name, None)
-    # Here for all runners, and so also for the friends that a tree names by itself.
+    # Installed here for all runners, and so also for the friends that a tree names by itself.
     root_handlers.install(ROOT, paths=False)
     if os.environ.get("HEPDECK_WARM_UP") == "off":
         support()
         return
     with tempfile.TemporaryDirectory(dir=".") as directory:
         sample = File(f"{directory}/sample.root", skims.NAME)
-        # The way in which skims are written, which has to be compiled anyway.
+        # The sample is written as a skim, since that code has to be compiled anyway.
         head = ROOT.RDF.AsRNode(sample_frame())
         skim = support("skim.hxx").Skim(head, head, 1, math.inf, sample.url, list(COLUMNS))
         head.Count().GetValue()

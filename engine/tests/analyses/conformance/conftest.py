@@ -50,9 +50,9 @@ class Setup:
     cache: hepdeck.Cache
     frames: object
     url: object
-    """From a file's name at the origin."""
+    """A function from a file's name at the origin to its URL."""
     origin_bytes: object
-    """By the relay's count; None where no relay is on the way."""
+    """A function that returns the bytes that the relay has had from the origin; None where no relay is on the way."""
 
     def total(self, urls, column):
         return self.frames.make("t", urls).Sum(column).GetValue(), self.frames.last_run

@@ -7,13 +7,13 @@ import uproot
 
 from hepdeck_model.errors import UnsupportedError
 
-# Not the session's fixture, which would set every cache up twice.
+# `ntuple` is a parameter here, since the session's fixture would set every cache up twice.
 pytestmark = [pytest.mark.slow, pytest.mark.parametrize("ntuple", [False, True], ids=["TTree", "RNTuple"])]
 
 ENTRIES = 60_000
-# Logging in, opening, and the file's first bytes, which the origin must show at every open.
+# The bytes for logging in, opening, and the file's head, which the origin must show at every open.
 PROTOCOL_BYTES = 4000
-# Of both files. Some comes with the blocks in which an RNTuple is described, which the kernel reads too.
+# Most of one column of both files. The rest comes with the blocks that describe an RNTuple, which the kernel reads too.
 MOST_OF_A_COLUMN = ENTRIES * 5
 
 

@@ -34,10 +34,10 @@ class Analysis:
     scale: int = 1
     offset: int = 0
     number: int = 0
-    """With the two before, what the header, the initialization and a text file hold."""
+    """`scale`, `offset` and `number` are what the header, the initialization and a text file hold."""
 
 
-# Each gives the analyses to run in turn. The first kind stay, and the others are taken back.
+# Each edit returns the analyses to run in turn. A LASTING edit stays, and a TEMPORARY one is taken back.
 LASTING = {
     "binning": lambda a, chance: [replace(a, bins=a.bins + 1)],
     "later cut": lambda a, chance: [

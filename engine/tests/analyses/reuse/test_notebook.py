@@ -122,8 +122,8 @@ class Local:
         root.gInterpreter.Declare(WRITER)
 
     def book(self, nodes, header, settings):
-        """`nodes` are in the order of booking, with all their ancestors. Gives the last."""
-        if (state := (header, settings["lumi"])) not in self.spaces:  # which fills a static
+        """Book `nodes`, which are in the order of booking with all their ancestors. Return the last."""
+        if (state := (header, settings["lumi"])) not in self.spaces:  # lumi fills a static
             self.spaces[state] = f"ana{len(self.spaces)}"
             self.root.gInterpreter.Declare(header.removeprefix("#pragma once").replace("ana", self.spaces[state]))
 
@@ -335,7 +335,7 @@ class Notebook:
         assert all((written[name] == expected[name]).all() for name in "xy")
 
     def may_fail(self, head, refusal):
-        """Only for a cause that is there, and that the error names."""
+        """Whether the error is justified: its cause must be present, and the error must name it."""
         codes = " ".join(str(node.call) for node in self.nodes if node.head is head)
         if any(path not in self.files and path.name in refusal for path in head.files):
             return True

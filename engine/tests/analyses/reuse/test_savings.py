@@ -1,4 +1,4 @@
-"""What a rerun is spared, and what it says about that."""
+"""The work that reuse saves a rerun, and how the run reports that."""
 
 import numpy as np
 import psutil

@@ -1,4 +1,4 @@
-"""Reads the arguments of a call of Snapshot, which are those of ROOT's own, and `parts`."""
+"""Parses the arguments of Snapshot: those of ROOT's own Snapshot, and `parts`."""
 
 import inspect
 import os

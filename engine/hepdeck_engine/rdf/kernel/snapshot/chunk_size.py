@@ -14,13 +14,16 @@ _FILES_TRIED = 3
 
 
 def split_for_snapshots(opened: Opened, selections: Sequence[str | list[str]]) -> Dataset:
-    """`selections` has the columns of each Snapshot. The first readable file stands for all."""
+    """Return the dataset, split for Snapshots of the columns in `selections`.
+
+    The first readable file stands for all.
+    """
     dataset = opened.dataset
     for source in dataset.sources[:_FILES_TRIED]:
         if isinstance(source, File):
             try:
                 sizes = _column_sizes(source, opened)
-            except ReadError:  # which the run reports, or skips
+            except ReadError:  # the run reports or skips the file
                 continue
             copied = sum(size for name, size in sizes.items() for each in selections if _selects(each, name))
             parts = -(-copied // BYTES_PER_CHUNK)

@@ -21,7 +21,7 @@ def check_target(target: Target) -> None:
 
 class SnapshotOutputs:
     def __init__(self, targets: Sequence[Mapping[int, Target]], skips_bad_files: Sequence[bool]) -> None:
-        """For each graph, `targets` has its Snapshots by their places among its results."""
+        """For each graph, `targets` has the target of each Snapshot, by its index among the graph's results."""
         self._targets = targets
         self._skips_bad_files = skips_bad_files
         self._outputs: dict[Target, Output] = {}
@@ -57,12 +57,15 @@ class SnapshotOutputs:
                 with target.explained():
                     pieces = list(map(output.spool, pieces))
             results[place] = pickle.dumps(pieces)
-            if not self._skips_bad_files[graph]:  # or these pieces may yet be left out
+            if not self._skips_bad_files[graph]:  # otherwise these pieces may yet be left out
                 self._check_early(target, pieces)
         return pickle.dumps(results)
 
     def publish(self, pieces_of: Mapping[Target, Sequence[Piece]], report: Callable[[str], None]) -> None:
-        """No output takes its name before all are whole. `report` raises if the run is cancelled."""
+        """Write the outputs, and give none its name before all are complete.
+
+        `report` raises if the run is cancelled.
+        """
         for target, pieces in pieces_of.items():
             check_layouts(pieces, drops_extra_columns=not target.keeps_parts)
         for target, output in self._outputs.items():
@@ -87,7 +90,7 @@ class SnapshotOutputs:
         return output.files() if isinstance(output, PartsFolder) else [target.location]
 
     def _check_early(self, target: Target, pieces: list[Piece]) -> None:
-        """Spare the rest of a run whose output cannot have one layout."""
+        """Raise as soon as the pieces cannot share one layout, which spares the rest of the run."""
         if pieces[0].position == 0 and (pieces[0].entries or target not in self._first_pieces):
             self._first_pieces[target] = pieces[0]
         if first := self._first_pieces.get(target):

@@ -52,7 +52,7 @@ class SnapshotFile:
             _check_name_is_free(target, target.location)
 
     def begin(self) -> None:
-        """Also proves, before any chunk runs, that the file can be written."""
+        """Open the spool. This also proves, before any chunk runs, that the file can be written."""
         directory = Path(self._path).parent
         if not self._target.is_on_disk:
             directory = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hepdeck-snapshot-")))
