@@ -1,1 +1,1 @@
-"""Places to run, and the supervisor: the process that is a cluster. `clusters` is the way in."""
+"""The backends, the supervisor that runs a cluster on them, and its clients. Start at `client.clusters`."""

@@ -1,4 +1,4 @@
-"""What a job runs: `python -m hepdeck_backends.job KEY NODE LAUNCH NUMBER...`. Keeps a worker for each number."""
+"""The job process: `python -m hepdeck_backends.job KEY NODE LAUNCH NUMBER...`. Runs a worker for each number."""
 
 import itertools
 import os
@@ -21,7 +21,7 @@ class _Workers:
         self._stopping = False
 
     def keep(self, command: list[str]) -> int:
-        """Its last exit code. One that a signal killed is started again, which is far quicker than a new job."""
+        """Run a worker, and return its last exit code. Restart it after a signal, which is quicker than a new job."""
         code = 0
         for _ in range(1 + _RESTARTS):
             if self._stopping:

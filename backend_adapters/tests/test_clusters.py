@@ -98,7 +98,7 @@ def test_scaling_shares_one_start_of_root_and_stopping_leaves_nothing():
     blocking(clusters.scale("local", 3))
     status_when(lambda status: status.ready == 3)
     started = processes()
-    assert len(started) == 1 + 3 + 1 + 3  # the supervisor, the workers, the runners' parent, the runners
+    assert len(started) == 1 + 3 + 1 + 3  # the supervisor, the workers, the runner parent, the runners
 
     assert blocking(clusters.scale("local", 1)).requested == 1
     status_when(lambda status: (status.connected, status.ready) == (1, 1))
@@ -136,7 +136,7 @@ def test_workers_that_cannot_start_root_are_explained_and_given_up(tmp_path, mon
     assert "this ROOT is broken" in status_when(lambda status: status.failed).message
 
 
-def test_a_record_from_another_host_is_judged_by_its_heartbeat_and_not_its_pid():
+def test_a_record_from_another_host_is_checked_by_its_heartbeat_and_not_its_pid():
     blocking(start())
     here = ClusterDirectory("local").read()
     files = ClusterDirectory("far")

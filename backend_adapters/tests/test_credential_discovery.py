@@ -13,7 +13,7 @@ UID = os.geteuid()
 
 @pytest.fixture
 def look(tmp_path, monkeypatch, kdc):
-    """With `tmp_path` in the place of /tmp, and only the given variables."""
+    """A function that finds credentials with only the given variables, and with `tmp_path` in place of /tmp."""
     monkeypatch.setattr(finder, "DEFAULT_DIRECTORY", tmp_path)
     base = {"PATH": os.environ["PATH"], "KRB5_CONFIG": kdc.configuration}
     return lambda **variables: CredentialFinder({name: str(value) for name, value in (base | variables).items()}).look()

@@ -275,7 +275,7 @@ def test_a_named_cache_gives_its_limit_and_leaves_placeholders_to_the_workers(fi
 
 
 @pytest.mark.parametrize("directory", ["relative", "/scratch/$USER", "/scratch/{host}"])
-def test_a_named_cache_with_a_doubtful_directory_is_refused(files, directory):
+def test_a_named_cache_with_an_ambiguous_directory_is_refused(files, directory):
     files["user"].write_text(f'[caches.c]\ndirectory="{directory}"')
     with pytest.raises(InputError, match=r"caches\.c\.directory"):
         resolve("local", cache="c")

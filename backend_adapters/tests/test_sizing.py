@@ -1,16 +1,16 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_backends.supervisor.sizing import Change, Demand, Holding, resize
+from hepdeck_backends.supervisor.sizing import Change, Demand, LiveJob, resize
 from hepdeck_model.clusters import ScaleRequest
 
 
 def test_new_workers_take_the_lowest_free_numbers():
-    assert resize([Holding("a", (3, 4), running=True)], 7, per_job=2) == Change(submit=((1, 2), (5, 6), (7,)))
+    assert resize([LiveJob("a", (3, 4), running=True)], 7, per_job=2) == Change(submit=((1, 2), (5, 6), (7,)))
 
 
 def test_queued_jobs_go_before_running_ones_and_come_back_smaller():
-    jobs = [Holding("queued", (1, 2, 3), running=False), Holding("running", (4, 5, 6), running=True)]
+    jobs = [LiveJob("queued", (1, 2, 3), running=False), LiveJob("running", (4, 5, 6), running=True)]
     assert resize(jobs, 4, per_job=3) == Change(cancel=("queued",), retire=(1, 2, 3), submit=((1,),))
     assert resize(jobs, 1, per_job=3) == Change(cancel=("queued",), retire=(1, 2, 3, 5, 6))
 
@@ -19,13 +19,13 @@ def test_queued_jobs_go_before_running_ones_and_come_back_smaller():
 @given(st.lists(st.tuples(st.integers(0, 40), st.booleans()), max_size=10), st.integers(1, 8))
 def test_any_series_of_sizes_is_met_exactly_and_then_left_alone(sizes, per_job):
     jobs = []
-    for turn, (wanted, running) in enumerate(sizes):
+    for step, (wanted, running) in enumerate(sizes):
         change = resize(jobs, wanted, per_job)
         jobs = [
-            Holding(job.name, tuple(number for number in job.workers if number not in change.retire), job.running)
+            LiveJob(job.name, tuple(number for number in job.workers if number not in change.retire), job.running)
             for job in jobs
             if job.name not in change.cancel
-        ] + [Holding(f"{turn}-{workers}", workers, running) for workers in change.submit]
+        ] + [LiveJob(f"{step}-{workers}", workers, running) for workers in change.submit]
 
         numbers = [number for job in jobs for number in job.workers]
         assert len(numbers) == len(set(numbers)) == wanted

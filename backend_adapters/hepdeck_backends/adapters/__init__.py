@@ -1,1 +1,1 @@
-"""One adapter for each backend. The supervisor calls them; nothing else knows which backend it has."""
+"""One adapter for each backend. Other code uses them only through the interfaces in `backend`."""

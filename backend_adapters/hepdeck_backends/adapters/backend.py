@@ -1,13 +1,13 @@
-"""What the supervisor asks of a place to run. A new one is a module, and a line in `registry`.
+"""The interfaces that backends implement. A new backend is one module, and one line in `startup.registry`.
 
-A job backend only builds commands and reads their answers. What to submit, replace or cancel is decided in `fleet`.
+A job backend only builds commands and parses their output. `supervisor.job_pool` decides what to submit or cancel.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Protocol
 
 from distributed import Security
 
@@ -19,28 +19,45 @@ from hepdeck_model.clusters import ClusterOptions, ScalableOptions
 from hepdeck_model.errors import InputError
 from hepdeck_model.site import SiteSettings
 
+type SchedulerAccess = tuple[str, Security | None]
+"""A Dask scheduler's address, and the TLS settings for connecting to it."""
+
 
 @dataclass(frozen=True)
 class JobReport:
     state: Literal["queued", "held", "running", "ended"]
-    """Held is any wait that will not end by itself."""
+    """A job is "held" in any wait that will not end by itself."""
     reason: str | None = None
     node: str | None = None
     exit_code: int | None = None
 
 
+class PoolFactory[P](Protocol):
+    """Makes the supervisor's worker pool for a backend. Each of the three interfaces below calls its own method."""
+
+    def for_jobs(self, backend: "JobBackend[Any]") -> P: ...
+
+    def for_attached(self, backend: "AttachedBackend[Any]") -> P: ...
+
+    def for_platform(self, backend: "PlatformBackend[Any]") -> P: ...
+
+
 class Backend[O: ClusterOptions](ABC):
-    """Making one does no I/O: previews and the clean-up after a dead supervisor make one too."""
+    """A system that provides workers. The constructor must do no I/O, since previews and clean-ups also call it."""
 
     title: ClassVar[str]
     Options: ClassVar[type[ClusterOptions]]
     is_local: ClassVar[bool] = False
-    """Whether nothing but this host needs to reach the supervisor."""
+    """Whether only processes on this host need to reach the supervisor."""
+    has_dask_workers: ClassVar[bool] = True
+    """Whether the workers are Dask workers. If not, kernels send their tasks to the supervisor's task broker."""
+    starts_workers: ClassVar[bool] = True
+    """Whether hepdeck decides the number of workers, so that a profile's bounds apply to it."""
     probe: ClassVar[tuple[str, ...]] = ()
-    """A command that changes nothing, and fails unless the system behind it answers."""
+    """A command for `hepdeck doctor`. It changes nothing, and fails unless the batch system answers."""
 
     def __init__(self, options: O, site: SiteSettings, files: ClusterDirectory, tag: str) -> None:
-        """`tag` is letters, digits and "-", and no other cluster has it. Jobs carry it, so that they can be found."""
+        """`tag` is unique to the cluster, and has only letters, digits and "-". Jobs carry it, to be found by it."""
         self.options = options
         self.site = site
         self.files = files
@@ -48,28 +65,47 @@ class Backend[O: ClusterOptions](ABC):
 
     @classmethod
     def unavailable(cls) -> str | None:
-        """Why it cannot be used on this host. Quick, since the launcher asks."""
+        """Return why the backend cannot be used on this host, or None. Must be quick: the launcher calls it."""
         return None
 
     @classmethod
-    def fitted(cls, cache: Cache, options: O) -> Cache:  # noqa: ARG003
-        """The cache that its workers use, given what the options came to on this host."""
+    def adapt_cache(cls, cache: Cache, options: O) -> Cache:  # noqa: ARG003
+        """Return the cache that the workers use, given the cache that the options resolve to on this host."""
         return cache
 
     @property
     def shares_disks(self) -> bool:
-        """Whether its workers are on this host."""
+        """Whether the workers run on the supervisor's host."""
         return False
 
-    def require_dask(self) -> None:  # noqa: B027
-        """Raises an InputError unless its workers take any Dask task."""
+    def require_dask(self) -> None:
+        """Raise an InputError unless the workers can run any Dask task."""
+        if not self.has_dask_workers:
+            raise InputError(
+                f"{self.files.name!r} runs on {self.title}, so it has no Dask client. Use cluster.RDataFrame."
+            )
+
+    def external_scheduler(self) -> SchedulerAccess | None:
+        """Return how to reach the workers' scheduler, or None if that is the supervisor's own. May block."""
+        return None
+
+    def preview(self, launch: WorkerLaunch) -> str | None:  # noqa: ARG002
+        """Return the script of the first job that the cluster would submit, or None if it submits no jobs."""
+        return None
+
+    async def cancel_all(self) -> None:  # noqa: B027
+        """Cancel every job with the cluster's tag. Another process calls this too, after the supervisor has died."""
+
+    @abstractmethod
+    def make_pool[P](self, factory: PoolFactory[P]) -> P:
+        """Return the worker pool through which the supervisor drives this backend."""
 
 
 class JobBackend[O: ScalableOptions](Backend[O]):
-    """Starts workers in jobs. Its methods raise ClusterError, with the system's own words."""
+    """A backend that starts workers in jobs. Its methods raise a ClusterError that quotes the batch system."""
 
-    has_fixed_places: ClassVar[bool] = False
-    """Whether a worker's number says where it runs: the first `workers_per_job` in one place, and so on."""
+    has_fixed_hosts: ClassVar[bool] = False
+    """Whether a worker's number decides its host: the first `workers_per_job` are on the first host, and so on."""
 
     @property
     def shares_disks(self) -> bool:
@@ -81,69 +117,80 @@ class JobBackend[O: ScalableOptions](Backend[O]):
 
     @property
     def worker_memory(self) -> int | None:
-        """The bytes that a job is sure to have for each of its workers."""
+        """The memory, in bytes, that a job is sure to have for each of its workers."""
         return None
 
     @property
     def needs_storage_keys(self) -> bool:
-        """Whether jobs get the session's environment through a system that stores it, and so without storage keys."""
+        """Whether the batch system stores a job's environment, so that storage keys must be sent separately."""
         return False
 
     @property
     def poll_seconds(self) -> float:
         return self.site.poll_seconds
 
+    def make_pool[P](self, factory: PoolFactory[P]) -> P:
+        return factory.for_jobs(self)
+
+    def preview(self, launch: WorkerLaunch) -> str:
+        workers = range(1, 1 + min(self.workers_per_job, self.options.workers or self.workers_per_job))
+        return self.script(Job("job-1", tuple(workers), launch.model_copy(update={"memory": self.worker_memory})))
+
     @abstractmethod
     def script(self, job: Job) -> str:
-        """What `submit` would hand over, for the user to read."""
+        """Return the script that `submit` would hand over, for the user to read."""
 
     @abstractmethod
     async def submit(self, job: Job) -> str:
-        """The system's id for it. Its output goes to `files.log(job.name)`."""
+        """Submit the job, and return the batch system's id for it. Its output goes to `files.log(job.name)`."""
 
     @abstractmethod
     async def query(self, ids: Sequence[str]) -> Mapping[str, JobReport]:
-        """One call for all. A job that is left out has vanished."""
+        """Return the jobs' states, from one query for all. A job that is left out counts as vanished."""
 
     @abstractmethod
     async def cancel(self, ids: Sequence[str]) -> None:
-        """Jobs that have ended already are no error."""
+        """Cancel the jobs. It is not an error if one has already ended."""
 
     @abstractmethod
-    async def cancel_all(self) -> None:
-        """Every job with the tag. Also called in another process, after the supervisor has died."""
+    async def cancel_all(self) -> None: ...
 
 
 class AttachedBackend[O: ClusterOptions](Backend[O]):
-    """Uses the workers of a Dask scheduler that someone else runs."""
+    """A backend that uses the workers of a Dask scheduler that someone else runs."""
 
     is_local = True
+    starts_workers = False
+
+    def make_pool[P](self, factory: PoolFactory[P]) -> P:
+        return factory.for_attached(self)
 
     @abstractmethod
-    def scheduler(self) -> tuple[str, Security | None]:
-        """Its address, and what is needed to connect. May block. Called by the supervisor, and by each kernel."""
+    def external_scheduler(self) -> SchedulerAccess:
+        """Return how to reach the scheduler. The supervisor and each kernel call this, and it may block."""
 
 
 class PlatformBackend[O: ClusterOptions](Backend[O]):
-    """Hands each task to a system that is not Dask."""
+    """A backend that hands each task to a system other than Dask."""
 
     is_local = True
-    needs: ClassVar[tuple[str, str]]
-    """A module, and the extra that installs it."""
+    has_dask_workers = False
+    requires: ClassVar[tuple[str, str]]
+    """The module that the backend needs, and the extra of hepdeck that installs it."""
 
     @classmethod
     def unavailable(cls) -> str | None:
-        module, extra = cls.needs
+        module, extra = cls.requires
         return None if find_spec(module) else f"It needs {module}. Install that, or hepdeck with its extra [{extra}]."
 
     @property
     @abstractmethod
     def workers(self) -> int:
-        """How many it starts with."""
+        """The number of workers that the cluster starts with."""
 
-    def require_dask(self) -> None:
-        raise InputError(f"{self.files.name!r} runs on {self.title}, so it has no Dask client. Use cluster.RDataFrame.")
+    def make_pool[P](self, factory: PoolFactory[P]) -> P:
+        return factory.for_platform(self)
 
     @abstractmethod
     def connect(self, launch: WorkerLaunch) -> Platform[Any]:
-        """Called by the supervisor. Blocks, and raises a ClusterError."""
+        """Connect the supervisor to the platform. Blocks, and raises a ClusterError on failure."""

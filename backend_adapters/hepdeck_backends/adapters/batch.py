@@ -1,4 +1,4 @@
-"""What every batch system is asked for. Text in these options is checked to be one plain word, and needs no quoting."""
+"""The options that all batch systems share. Their text is checked to be one plain word, so it needs no quoting."""
 
 import math
 import re
@@ -27,7 +27,7 @@ Name = Annotated[str | None, AfterValidator(_name)]
 
 
 def mebibytes(size: str) -> int:
-    """Rounded up, so that an allocation is never below the size."""
+    """Return the size in MiB, rounded up so that an allocation is never smaller than the size."""
     return math.ceil(parse_size(size) / 2**20)
 
 

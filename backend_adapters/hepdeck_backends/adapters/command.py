@@ -17,7 +17,7 @@ def missing(system: str, commands: Sequence[str]) -> str | None:
 async def run(
     *command: str, text: str = "", cwd: Path | None = None, env: Mapping[str, str] | None = None, patience: int = 30
 ) -> str:
-    """Its output, given `text` as input. Any failure is a ClusterError, in the command's own words."""
+    """Run a command with `text` as its input, and return its output. A failure raises a ClusterError that quotes it."""
     try:
         done = await asyncio.to_thread(
             subprocess.run,

@@ -8,13 +8,14 @@ from distributed import Security
 from pydantic import Field, field_validator, model_validator
 
 from hepdeck_backends.adapters import gateway
-from hepdeck_backends.adapters.backend import AttachedBackend
+from hepdeck_backends.adapters.backend import AttachedBackend, SchedulerAccess
 from hepdeck_backends.adapters.file_option import FileOption
 from hepdeck_model.clusters import ClusterOptions
 from hepdeck_model.errors import ClusterError
 
 _HOST = r"(?:\w[\w.-]*|\[[0-9A-Fa-f:.]+\])"
-# Neither has room for a password or a token, since options are stored and shown. Nor do the messages repeat them.
+# Neither pattern allows a password or a token, since options are stored and shown. Errors do not quote the value
+# either.
 _SCHEDULER = re.compile(rf"(?:(?:tcp|tls)://)?{_HOST}:(?P<port>\d{{1,5}})", re.ASCII)
 _GATEWAY = re.compile(rf"https?://{_HOST}(?::\d{{1,5}})?(?:/[\w./~%-]*)?", re.ASCII)
 
@@ -63,7 +64,7 @@ class ExistingBackend(AttachedBackend[ExistingOptions]):
     title = "Existing scheduler"
     Options = ExistingOptions
 
-    def scheduler(self) -> tuple[str, Security | None]:
+    def external_scheduler(self) -> SchedulerAccess:
         options = self.options
         if options.gateway_cluster:
             return gateway.locate(options.gateway, options.gateway_cluster)
@@ -75,7 +76,7 @@ class ExistingBackend(AttachedBackend[ExistingOptions]):
 
 
 def _security(options: ExistingOptions) -> Security:
-    """Without files in the options, those in Dask's configuration count."""
+    """Return the TLS settings from the options' files or, if there are none, from Dask's configuration."""
     given = {"tls_ca_file": options.tls_ca_file, "tls_client_cert": options.tls_cert, "tls_client_key": options.tls_key}
     for path in given.values():
         if path and not Path(path).is_file():

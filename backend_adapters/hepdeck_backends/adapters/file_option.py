@@ -7,7 +7,7 @@ from pydantic import AfterValidator
 
 
 def _absolute(text: str | None) -> str | None:
-    """Options are first checked in the caller's process, whose working directory the supervisor does not have.
+    """Make the path absolute in the caller's process, since the supervisor has another working directory.
 
     The file need not exist: options are checked again to stop a cluster, which must work after the file is gone.
     """

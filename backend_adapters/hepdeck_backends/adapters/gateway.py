@@ -11,14 +11,14 @@ _ANSWER_SECONDS = 20
 
 
 def locate(address: str | None, cluster: str) -> tuple[str, Security]:
-    """Its scheduler's address and keys. Without `address`, Dask's setting gateway.address counts."""
+    """Return the address and keys of the cluster's scheduler. `address` defaults to Dask's gateway.address."""
     with ThreadPoolExecutor(1) as thread:  # a kernel's own thread has a running event loop
         return thread.submit(asyncio.run, _locate(address, cluster)).result()
 
 
 async def _locate(address: str | None, cluster: str) -> tuple[str, Security]:
     try:
-        # This also teaches Dask the gateway:// addresses.
+        # The import also registers gateway:// addresses with Dask.
         from dask_gateway import Gateway  # type: ignore[import-untyped]
     except ImportError:
         raise ClusterError("Dask Gateway needs its client. Install it with: pip install dask-gateway") from None

@@ -42,7 +42,7 @@ class HTCondorBackend(BatchBackend[HTCondorOptions]):
         return f"# For condor_submit:\n{self._description(job)}\n# {job.name}.sh:\n{self._executable(job)}"
 
     def _description(self, job: Job) -> str:
-        """It holds no path and no free text, since condor_submit expands $(...) even inside quotes."""
+        """Return the submit description. It has no path or free text, since $(...) expands even inside quotes."""
         options, cores = self.options, len(job.workers)
         lines = [
             *self.site.directives,  # first, since the last of two wins
@@ -66,7 +66,7 @@ class HTCondorBackend(BatchBackend[HTCondorOptions]):
 
     def _executable(self, job: Job) -> str:
         body = job.bash(self.site, f'"$_CONDOR_SCRATCH_DIR"/{self.files.tls_file.name}', '"$1"')
-        # Without the argument, which a set-up script that is sourced would take for its own.
+        # Shift the argument away, or a sourced set-up script would take it for its own.
         first, _, rest = body.partition("\n")
         return f"#!/bin/bash\nexec 2>&1\n{first}\nshift\n{rest}"
 
@@ -101,13 +101,13 @@ class HTCondorBackend(BatchBackend[HTCondorOptions]):
         return f'JobBatchName == "{self.tag}"'
 
     async def _queue(self) -> dict[str, JobReport]:
-        """condor_q lists only the jobs of whoever the schedd takes us for, which need not be our login name."""
+        """List the cluster's jobs. condor_q picks the owner as the schedd knows us, which may not be our login name."""
         return await _list("condor_q", "-constraint", self._tagged)
 
     async def cancel(self, ids: Sequence[str]) -> None:
         try:
             await command.run("condor_rm", *ids)
-        except ClusterError:  # it also fails for jobs that have ended
+        except ClusterError:  # condor_rm also fails for jobs that have ended
             queue = await self._queue()
             if any(queue[job_id].state != "ended" for job_id in ids if job_id in queue):
                 raise

@@ -1,4 +1,4 @@
-"""What HTCondor's job ads say about a job."""
+"""Parses HTCondor's job ads into job reports."""
 
 import json
 import signal
@@ -16,7 +16,7 @@ _DURATION_EXCEEDED = (46, 47)
 
 
 def parse(listing: str) -> dict[str, JobReport]:
-    """By job id, from condor_q or condor_history with -json. For no jobs they print nothing, and not []."""
+    """Parse the -json output of condor_q or condor_history, by job id. With no jobs they print nothing, not []."""
     return {f"{ad['ClusterId']}.{ad['ProcId']}": _report(ad) for ad in json.loads(listing.strip() or "[]")}
 
 
@@ -27,7 +27,7 @@ def _report(ad: dict[str, Any]) -> JobReport:
     if status == _IDLE:
         return JobReport("queued", _why_idle(ad))
     if status == _HELD:
-        # HTCondor holds a job at its walltime. To us it has ended, and is to be removed and replaced.
+        # HTCondor holds a job that reaches its walltime. Report it as ended, so that it is removed and replaced.
         is_over = ad.get("HoldReasonCode") in _DURATION_EXCEEDED
         return JobReport("ended" if is_over else "held", ad.get("HoldReason"), node)
     if status == _REMOVED:

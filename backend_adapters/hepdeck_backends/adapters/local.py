@@ -11,7 +11,7 @@ from hepdeck_backends.adapters.processes import ProcessBackend
 from hepdeck_backends.state.launch import Job
 from hepdeck_model.clusters import ScalableOptions
 
-# More than one for each core pays while workers wait for the network; far more would only exhaust a shared machine.
+# Several workers per core help while they wait for the network. Far more would only exhaust a shared machine.
 MAX_LOCAL_WORKERS = max(8, 4 * len(os.sched_getaffinity(0)))
 
 
@@ -27,7 +27,7 @@ class LocalBackend(ProcessBackend[LocalOptions]):
     def script(self, job: Job) -> str:
         if self.site.setup or self.site.wrapper or self.site.python:
             return job.bash(self.site, shlex.quote(str(self.files.tls_file)), shlex.quote(socket.gethostname()))
-        # Straight in the supervisor's working directory, so that all workers share one start of ROOT.
+        # Run the worker directly in the supervisor's working directory, so that all workers share one runner parent.
         (number,) = job.workers
         command = job.launch.worker_command(number, self.files.tls_file, Path(), socket.gethostname())
         return f"exec {shlex.join(command)}\n"

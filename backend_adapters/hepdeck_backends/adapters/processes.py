@@ -30,9 +30,9 @@ class ProcessBackend[O: ScalableOptions](JobBackend[O]):
     def _children(self) -> dict[str, _Child]:
         return {}
 
-    async def spawn(self, job: Job, command: list[str], feed: bytes | None = None) -> str:
-        """The job's id. With `feed`, the process's input stays open after it, and closing that asks it to end."""
-        stdin = subprocess.DEVNULL if feed is None else subprocess.PIPE
+    async def spawn(self, job: Job, command: list[str], stdin_bytes: bytes | None = None) -> str:
+        """Start the job, and return its id. With `stdin_bytes`, its input stays open, and closing that ends it."""
+        stdin = subprocess.DEVNULL if stdin_bytes is None else subprocess.PIPE
         environment = without_secrets(keeping=STORAGE_KEYS)
         try:
             with self.files.log(job.name).open("ab") as log:
@@ -40,9 +40,9 @@ class ProcessBackend[O: ScalableOptions](JobBackend[O]):
         except OSError as error:
             raise ClusterError(f"Cannot run {command[0]}: {error}") from None
         self._children[str(process.pid)] = _Child(job, process)
-        if feed and process.stdin:
+        if stdin_bytes and process.stdin:
             with suppress(BrokenPipeError):  # it has ended already, and `query` will say how
-                await asyncio.to_thread(process.stdin.write, feed)
+                await asyncio.to_thread(process.stdin.write, stdin_bytes)
                 await asyncio.to_thread(process.stdin.flush)
         return str(process.pid)
 
@@ -60,7 +60,7 @@ class ProcessBackend[O: ScalableOptions](JobBackend[O]):
         await asyncio.gather(*(_end(self._children.pop(pid).process) for pid in ids if pid in self._children))
 
     async def cancel_all(self) -> None:
-        """After a dead supervisor there is nothing to do: jobs end when they lose their input or the scheduler."""
+        """End the child processes. A dead supervisor leaves none: jobs end when their input or scheduler is lost."""
         await self.cancel(list(self._children))
 
 
@@ -70,7 +70,7 @@ async def _end(process: subprocess.Popen[bytes]) -> None:
             process.stdin.close()
     else:
         process.terminate()
-    # Not in a thread: with more jobs than the pool has threads, the waits would add up.
+    # Poll here, not in a thread: with more jobs than the pool has threads, the waits would add up.
     with suppress(TimeoutError):
         async with asyncio.timeout(_GRACE):
             while process.poll() is None:  # noqa: ASYNC110

@@ -61,14 +61,14 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
             *self.site.directives,  # first, since the last of two wins
             f"--job-name={self.tag}",
             f"--chdir={_quote(str(self.files.path))}",
-            # In full: Slurm would put the directory before a bare name, and then expand any % in it.
+            # Give the full path: Slurm would put the directory before a bare name, and then expand any % in it.
             f"--output={_quote(str(self.files.log(job.name)).replace('%', '%%'))}",
             "--nodes=1",
             "--ntasks=1",
             f"--cpus-per-task={cores}",
             f"--mem-per-cpu={memory}M" if options.memory_per_cpu else f"--mem={cores * memory}M",
             f"--time={math.ceil(options.walltime_seconds / 60)}",
-            "--no-requeue",  # a requeued job sits out two minutes, and its replacement does not
+            "--no-requeue",  # a requeued job waits two minutes, and a new one does not
             *(f"--{choice}={value}" for choice in _CHOICES if (value := getattr(options, choice))),
         ]
         header = (flag if flag.startswith("#") else f"#SBATCH {flag}" for flag in flags)
@@ -76,7 +76,7 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
         return "\n".join(["#!/bin/bash", *header, body])
 
     def _environment(self) -> dict[str, str]:
-        """Leave out the user's SQUEUE_PARTITION and the like, which hide jobs, and SBATCH_*, which beat the script."""
+        """Return the environment without SQUEUE_* and the like, which hide jobs, or SBATCH_*, which beat the script."""
         defaults = {f"SBATCH_{choice.upper()}" for choice in _CHOICES if not getattr(self.options, choice)}
         return {
             name: value
@@ -116,21 +116,21 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
         raise ClusterError(f"sbatch gave no job id: {answer.strip()}")
 
     async def query(self, ids: Sequence[str]) -> Mapping[str, JobReport]:
-        # Not by id: squeue fails for a job that it has forgotten. --all is for hidden partitions.
+        # Query by name, since squeue fails for an id that it has forgotten. --all includes hidden partitions.
         reports = await self._list(
             "squeue", *self._ours, "--all", "--states=all", f"--Format={slurm_states.SQUEUE_FORMAT}"
         )
         # The queue forgets a job after some minutes, and never knows who cancelled it.
         unclear = [each for each in ids if each not in reports or (reports[each].reason or "").startswith("CANCELLED")]
         if unclear:
-            with suppress(ClusterError):  # not every site keeps accounts
+            with suppress(ClusterError):  # not every site runs Slurm's accounting
                 fields = f"--format={slurm_states.SACCT_FORMAT}"
                 past = await self._list("sacct", f"--jobs={','.join(unclear)}", "--allocations", "--parsable2", fields)
                 reports |= {job_id: report for job_id, report in past.items() if report.state == "ended"}
         return {job_id: self._with_advice(job_id, reports[job_id]) for job_id in ids if job_id in reports}
 
     def _with_advice(self, job_id: str, report: JobReport) -> JobReport:
-        """All that shows of a directory that is not shared is a job that fails and leaves nothing."""
+        """Add advice if a job failed without a log, which is the only sign that its node cannot see the directory."""
         log = self._logs.get(job_id)
         if log and (report.reason or "").startswith("FAILED") and not log.exists():
             advice = f"It left no log. If its node cannot see {log.parent}, set HEPDECK_HOME to a shared directory."
@@ -152,7 +152,7 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
 
 
 def _quote(text: str) -> str:
-    """For an #SBATCH line, which sbatch splits by rules of its own, and no shell reads."""
+    """Quote text for an #SBATCH line. No shell reads that line: sbatch splits it by its own rules."""
     if not text.isprintable() or "\\" in text:  # Slurm drops backslashes from a log's path
         raise ClusterError(f"Slurm cannot be given the directory {text!r}. Set HEPDECK_HOME to another.")
     return '"' + text.replace('"', r"\"") + '"'

@@ -1,4 +1,4 @@
-"""What Slurm's listings say about a job."""
+"""Parses the output of squeue and sacct into job reports."""
 
 import pwd
 import re
@@ -7,7 +7,7 @@ from contextlib import suppress
 from hepdeck_backends.adapters.backend import JobReport
 
 SQUEUE_FORMAT = "JobID:|,State:|,NodeList:|,exit_code:|,Reason:"
-"""With no width a field is printed whole, and followed by what comes after its colon."""
+"""The fields for squeue. One without a width is printed whole, followed by the text after its colon."""
 SACCT_FORMAT = "JobIDRaw,State,NodeList,ExitCode"
 
 _WAITING = {"PENDING", "CONFIGURING", "REQUEUED", "REQUEUE_FED"}
@@ -24,7 +24,8 @@ _ENDED = {
     "REVOKED",
     "TIMEOUT",
 }
-# A limit for each job or node is one that this job breaks alone. Those for a user or a group pass as other jobs end.
+# Reasons for a wait that never ends. A job breaks a per-job or per-node limit by itself, while a user's or a group's
+# limit clears as other jobs end.
 _ENDLESS = re.compile(
     r"Partition(Down|Inactive|TimeLimit|NodeLimit|Config)|JobHeld|JobHoldMaxRequeue|.*\bheld\b"
     r"|Invalid(Account|QOS)|(Account|QOS)NotAllowed|BadConstraints|DependencyNeverSatisfied|ReservationDeleted"
@@ -41,7 +42,7 @@ _MEANINGS = {
 
 
 def parse(listing: str) -> dict[str, JobReport]:
-    """By job id, from squeue or sacct. Raises ValueError for a line that is in neither format."""
+    """Parse the output of squeue or sacct, by job id. Raises ValueError for a line that is in neither format."""
     reports = {}
     for line in listing.splitlines():
         job_id, state, node, exit_status, *reason = (field.strip() for field in line.split("|", 4))
@@ -52,21 +53,21 @@ def parse(listing: str) -> dict[str, JobReport]:
 def _report(state: str, node: str, exit_status: str, reason: str) -> JobReport:
     state, _, remover = state.partition(" by ")
     reason = "" if reason == "None" else reason
-    place = None if node in ("", "None assigned") else node
+    assigned = None if node in ("", "None assigned") else node
     if state in _HELD or (state in _WAITING and _ENDLESS.match(reason)):
         return JobReport("held", _explained(reason or state))
     if state in _WAITING:
         return JobReport("queued", _explained(reason) or None)
     if state not in _ENDED:  # also COMPLETING, which does not tell yet how the job ended
-        return JobReport("running", None if state == "RUNNING" else state, place)
+        return JobReport("running", None if state == "RUNNING" else state, assigned)
     if state not in ("COMPLETED", "FAILED"):
-        return JobReport("ended", f"{state} by {_user(remover)}" if remover else _explained(state), place)
+        return JobReport("ended", f"{state} by {_user(remover)}" if remover else _explained(state), assigned)
     code, signal = _exit(exit_status)
-    return JobReport("ended", f"{state} ({reason})" if reason else state, place, None if signal else code)
+    return JobReport("ended", f"{state} ({reason})" if reason else state, assigned, None if signal else code)
 
 
 def _exit(status: str) -> tuple[int, int]:
-    """The exit code and the signal. Older versions of squeue print the two as one number, as wait(2) gives them."""
+    """Return the exit code and the signal. An older squeue prints them as one number, as wait(2) gives them."""
     code, colon, signal = status.partition(":")
     return (int(code), int(signal)) if colon else (int(code) >> 8, int(code) & 0x7F)
 

@@ -15,7 +15,7 @@ from hepdeck_backends.adapters.ssh_hosts import Host, parse_hosts
 from hepdeck_backends.state.launch import KEY_ON_STDIN, Job
 from hepdeck_model.clusters import ScalableOptions
 
-# These go before the user's configuration. Host keys and authentication are left to that.
+# These settings override the user's configuration, which still decides on host keys and authentication.
 _SETTINGS = (
     "BatchMode=yes",
     "ConnectTimeout=15",
@@ -26,16 +26,16 @@ _SETTINGS = (
     "ClearAllForwardings=yes",
     "ForwardX11=no",
     "ForwardAgent=no",
-    # A connection that the user has open is shared. Ours must not be: it ends with its job.
+    # Share a connection that the user has open, but do not offer ours for sharing: it ends with its job.
     "ControlMaster=no",
 )
 _SSH_FAILED = 255
 
 REMOTE_COMMAND = """exec bash --norc -c 'IFS= read -r -d "" script && eval "$script"'"""
-"""All that the login shell sees, and sh, csh and fish read it alike. The script follows on the input, up to a NUL."""
+"""The only text that the login shell sees; sh, csh and fish read it alike. The script follows on stdin, up to a NUL."""
 
-# Without a terminal nothing hangs up on a job, and a set-up script or a start of ROOT does not watch its input.
-# sshd makes each command the leader of a process group.
+# Kill the job's process group when its input ends. Without a terminal it gets no SIGHUP, and neither a set-up script
+# nor a starting ROOT watches its input. sshd makes each command the leader of a process group.
 _END_WITH_INPUT = "exec < <(exec 2>/dev/null; cat; kill -- -$$)\n"
 
 
@@ -68,7 +68,7 @@ class SshOptions(ScalableOptions):
 class SshBackend(ProcessBackend[SshOptions]):
     title = "SSH"
     Options = SshOptions
-    has_fixed_places = True
+    has_fixed_hosts = True
 
     @classmethod
     def unavailable(cls) -> str | None:
@@ -103,6 +103,6 @@ class SshBackend(ProcessBackend[SshOptions]):
 
     def report(self, job: Job, exit_code: int | None) -> JobReport:
         report = replace(super().report(job, exit_code), node=self._host_of(job).name)
-        if exit_code == _SSH_FAILED:  # ssh's own words are at the end of the job's log
+        if exit_code == _SSH_FAILED:  # ssh's own message is at the end of the job's log
             return replace(report, reason=f"ssh could not log in to {report.node}, or lost the connection.")
         return report

@@ -19,18 +19,18 @@ class Host:
     name: str
     user: str | None = None
     port: int | None = None
-    """Without these two, ssh's configuration decides."""
+    """Where `user` or `port` is None, ssh's configuration decides."""
 
     @property
     def arguments(self) -> list[str]:
-        """The last of ssh's, before the command."""
+        """The arguments that name the host to ssh. They come last, before the remote command."""
         user = ["-l", self.user] if self.user else []
         port = ["-p", str(self.port)] if self.port else []
         return [*user, *port, "--", self.name]
 
 
 def parse_hosts(text: str) -> list[Host]:
-    """In the order given. Raises ValueError."""
+    """Return the hosts in the order given. Raises ValueError for a bad or repeated host, or an empty list."""
     hosts: list[Host] = []
     for word in text.replace(",", " ").split():
         match = _HOST.fullmatch(word)

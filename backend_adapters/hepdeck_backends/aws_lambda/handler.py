@@ -15,10 +15,10 @@ from typing import Any
 import boto3
 
 from hepdeck_backends.adapters.aws_lambda import calls
-from hepdeck_backends.adapters.aws_lambda.calls import Blob, Call, Done, Errand, OutOfTime
-from hepdeck_backends.adapters.platforms.platform_worker import Post
-from hepdeck_backends.adapters.platforms.run_folder import Folder
-from hepdeck_backends.adapters.platforms.sealed_bucket import Vault, s3_client
+from hepdeck_backends.adapters.aws_lambda.calls import Blob, Call, Done, InvocationPayload, TimedOut
+from hepdeck_backends.adapters.platforms.platform_worker import PlatformWorker
+from hepdeck_backends.adapters.platforms.run_folder import RunFolder
+from hepdeck_backends.adapters.platforms.sealed_bucket import SealedBucket, s3_client
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_engine import versions
 from hepdeck_engine.tasks import Plan
@@ -31,26 +31,26 @@ _LEASE_SECONDS = 2
 _JOURNAL_SHARE, _REUSE_SHARE = 0.5, 0.2
 
 _plans: dict[str, Plan] = {}
-"""The latest."""
+"""The plan of the latest run, by the run's id."""
 
 
 def handle(event: dict[str, Any], context: Any) -> dict[str, str]:
-    """The keys of the event and the reply never change, so that any function can say that its version differs."""
+    """Answer one invocation. The event's and the reply's keys never change, so any version can report a mismatch."""
     deadline = time.monotonic() + context.get_remaining_time_in_millis() / 1000 - _MARGIN_SECONDS
     try:
         versions.check("The function", versions.without_root(), event["versions"])
         call: Call = calls.decoded(event["call"])
-        _post().settle(_in_this_container(call.launch), "lambda", 0)
-        if call.errand is None:
-            _post().start()
-        return {"answer": calls.encoded(_perform(call.errand, deadline) if call.errand else None)}
+        _worker().configure(_in_this_container(call.launch), "lambda", 0)
+        if call.payload is None:
+            _worker().start()
+        return {"answer": calls.encoded(_run_task(call.payload, deadline) if call.payload else None)}
     except Error as error:
         return {"refusal": str(error)}
 
 
 @functools.cache
-def _post() -> Post:
-    return Post(Path(tempfile.gettempdir()))
+def _worker() -> PlatformWorker:
+    return PlatformWorker(Path(tempfile.gettempdir()))
 
 
 @functools.cache
@@ -59,7 +59,7 @@ def _s3() -> Any:
 
 
 def _in_this_container(launch: WorkerLaunch) -> WorkerLaunch:
-    """The caches in /tmp must leave room there."""
+    """Place the default caches in this container's /tmp, with limits that leave room there."""
     temporary = Path(tempfile.gettempdir())
     room, changes = shutil.disk_usage(temporary).total, dict[str, object]()
     if (cache := launch.cache).directory == calls.JOURNAL:
@@ -71,38 +71,38 @@ def _in_this_container(launch: WorkerLaunch) -> WorkerLaunch:
     return launch.model_copy(update=changes)
 
 
-def _perform(errand: Errand, deadline: float) -> Done | OutOfTime | None:
-    """None if the run has ended."""
-    folder = Folder(Vault(_s3(), errand.bucket, errand.key), errand.run)
+def _run_task(payload: InvocationPayload, deadline: float) -> Done | TimedOut | None:
+    """Run the payload's task. Return None if its run has ended."""
+    folder = RunFolder(SealedBucket(_s3(), payload.bucket_url, payload.key), payload.run)
 
     def read(blob: Blob) -> bytes:
         return folder.get(blob) if isinstance(blob, str) else blob
 
-    if errand.run not in _plans:
+    if payload.run not in _plans:
         _plans.clear()
-        _plans[errand.run] = pickle.loads(read(errand.plan))
-    plan, (declarations, headers) = _plans[errand.run], calls.unpacked(errand.source)
+        _plans[payload.run] = pickle.loads(read(payload.plan))
+    plan, (declarations, headers) = _plans[payload.run], calls.unpacked(payload.source)
     plan = replace(plan, code=replace(plan.code, declarations=declarations, files=(*plan.code.files, *headers)))
-    task, inputs = pickle.loads(read(errand.task)), list(map(read, errand.inputs))
+    task, inputs = pickle.loads(read(payload.task)), list(map(read, payload.inputs))
     try:
-        record, result = _post().run(plan, task, inputs, errand.credentials, _stopper(folder, deadline))
-        if len(result) + len(record.error or "") < calls.ROOM:
+        record, result = _worker().run(plan, task, inputs, payload.credentials, _stop_condition(folder, deadline))
+        if len(result) + len(record.error or "") < calls.MAX_PAYLOAD_BYTES:
             return Done(record, result)
         name = f"results/{secrets.token_hex(16)}"
         folder.put(name, result)
     except TaskCancelledError:
-        return OutOfTime() if time.monotonic() > deadline else None
+        return TimedOut() if time.monotonic() > deadline else None
     return Done(record, name)
 
 
-def _stopper(folder: Folder, deadline: float) -> Callable[[], bool]:
-    """Lambda cannot interrupt an invocation, so the invocation looks whether its run goes on."""
-    next_look = time.monotonic() + _LEASE_SECONDS
+def _stop_condition(folder: RunFolder, deadline: float) -> Callable[[], bool]:
+    """Return a test for the deadline and the run's end. It polls the lease, since Lambda cannot cancel a call."""
+    next_check = time.monotonic() + _LEASE_SECONDS
 
     def must_stop() -> bool:
-        nonlocal next_look
-        if next_look < time.monotonic() < deadline:
-            next_look = time.monotonic() + _LEASE_SECONDS
+        nonlocal next_check
+        if next_check < time.monotonic() < deadline:
+            next_check = time.monotonic() + _LEASE_SECONDS
             with suppress(Error):
                 return folder.lease() is None
         return time.monotonic() > deadline

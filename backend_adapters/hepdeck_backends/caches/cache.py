@@ -42,8 +42,8 @@ if TYPE_CHECKING:
 type Texts = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 
-def _to_stderr(remark: str) -> None:
-    print(f"hepdeck: {remark}", file=sys.stderr)
+def _to_stderr(message: str) -> None:
+    print(f"hepdeck: {message}", file=sys.stderr)
 
 
 class Cache:
@@ -58,14 +58,14 @@ class Cache:
         say: Callable[[str], None] = _to_stderr,
         observing: "Callable[[], AbstractContextManager[Observer]] | None" = None,
     ) -> None:
-        """Only the tier of `kind` counts, if one is given. `say` is told what was left undone, and why.
+        """Use only the tier of `kind`, if one is given. `say` receives a message about anything left undone.
 
-        `observing` follows each warming, as in `ObservedExecutor`.
+        `observing` gives an observer for each warming run, as in `ObservedExecutor`.
         """
         self._observing = observing
         self._spec = spec
         self._executor = executor
-        self._say = say
+        self._notify = say
         self._tiers = [tier for tier in spec.tiers if kind in (None, tier.kind)]
         self._is_here = executor is None or executor.shares_cache
         if kind == ReuseStore.kind:
@@ -80,19 +80,19 @@ class Cache:
     @property
     def reuse(self) -> "Cache":
         """Your partial results and skims, by the files that they were made from."""
-        return Cache(self._spec, self._executor, kind=ReuseStore.kind, say=self._say)
+        return Cache(self._spec, self._executor, kind=ReuseStore.kind, say=self._notify)
 
     def usage(self) -> list[TierUsage]:
-        """How full each tier is, on each node."""
+        """Return how full each tier is, on each node."""
         return list(self._labelled(maintenance.usage))
 
     def files(self, search: str = "") -> Iterator[CachedFile]:
-        """The most recently used first. `search` is a part of the URL, or the whole with wildcards."""
+        """List the cached files, most recently used first. `search` is part of a URL, or a whole one with wildcards."""
         found = [_at(node, files) for _, node, files in self._each(maintenance.files, search)]
         return heapq.merge(*found, key=lambda file: -(file.last_use or 0))
 
     def columns(self, url: str | os.PathLike[str], tree: str | None = None) -> ColumnMap:
-        """Which columns and entries of one file are cached. Asks the origin for the file's layout."""
+        """Return which columns and entries of one file are cached. Asks the origin for the file's layout."""
         from hepdeck_cache import columns, coverage
 
         url = absolute(os.fspath(url))
@@ -110,7 +110,7 @@ class Cache:
         *,
         progress: Callable[[list[str]], Iterable[str]] = iter,
     ) -> Coverage:
-        """How much of `columns` of these files is cached, and where. Asks the origin for each file's layout."""
+        """Return how much of these files' `columns` is cached, and where. Asks the origin for each file's layout."""
         from hepdeck_cache import coverage
         from hepdeck_cache.columns import read_layout
 
@@ -139,7 +139,7 @@ class Cache:
         run = warming(executor, _files(urls), _texts(columns, "column"), tree)
         run.carry_out(lambda _: None)
         if run.record.entries and not (run.record.bytes_from_cache or run.record.bytes_from_origin):
-            self._say("Nothing was read through the cache. A path is cached only below one of slow_mounts.")
+            self._notify("Nothing was read through the cache. A path is cached only below one of slow_mounts.")
         return run.record
 
     def pin(self, urls: Texts) -> list[str]:
@@ -147,7 +147,7 @@ class Cache:
         return self._pin(_files(urls), pinned=True)
 
     def unpin(self, urls: Texts) -> list[str]:
-        """Returns the URLs. A * is matched against the cache's own list, since files may be gone from their origin."""
+        """Unpin files, and return their URLs. A * matches the cache's list, since files may be gone from the origin."""
         return self._pin(self._listed(urls), pinned=False)
 
     def evict(
@@ -174,7 +174,7 @@ class Cache:
         matched = list(self._labelled(maintenance.evict, eviction))
         gone = [file for file in matched if pinned_too or not file.pinned]
         if spared := len(matched) - len(gone):
-            self._say(f"{spared} pinned {'file stays' if spared == 1 else 'files stay'}.")
+            self._notify(f"{spared} pinned {'file stays' if spared == 1 else 'files stay'}.")
         return gone
 
     def verify(self, urls: Texts | None = None) -> Iterator[Verdict]:
@@ -182,7 +182,7 @@ class Cache:
         return self._labelled(maintenance.verify, None if urls is None else self._listed(urls))
 
     def _ranges(self, urls: list[str]) -> dict[str, dict[str, tuple[int | None, Ranges]]]:
-        """By URL and place: the size that the file had, and its cached bytes."""
+        """Return, by URL and then by node or tier, the file's size when it was cached, and its cached ranges."""
         held: dict[str, dict[str, tuple[int | None, Ranges]]] = defaultdict(dict)
         for tier, node, found in self._each(maintenance.ranges, urls):
             for url, size, cached in found:
@@ -194,7 +194,7 @@ class Cache:
         return [redact(url) for url in dict.fromkeys(done)]
 
     def _listed(self, urls: Texts) -> list[str]:
-        """With the cached files that it matches in place of each URL that has a *."""
+        """Return the URLs, with each one that has a * replaced by the cached files that match it."""
         given = [absolute(text) for text in _texts(urls, "URL")]
         patterns = [path for path, _ in map(split_query, given) if "*" in path]
         matched = [file.url for pattern in patterns for file in self.files(pattern)]
@@ -208,10 +208,10 @@ class Cache:
     def _each[T](
         self, operation: Callable[..., Iterable[T]], *arguments: Any
     ) -> list[tuple[Tier, str | None, Iterable[T]]]:
-        """The results of each tier and node. Those from this host are still to be made, all but the first."""
+        """Run `operation` on each tier and node. On this host, all results but the first are made lazily."""
         self._require_tiers()
         answers: list[tuple[Tier, str | None, Iterable[T]]] = []
-        refusals = []
+        reasons = []
         for tier in self._tiers:
             try:
                 if self._executor and tier.is_on_node and not self._is_here:
@@ -223,11 +223,11 @@ class Cache:
                     rest = iter(operation(tier, *arguments))
                     answers.append((tier, None, itertools.chain(list(itertools.islice(rest, 1)), rest)))
             except UnsupportedError as error:
-                refusals.append(str(error))
+                reasons.append(str(error))
         if not answers:
-            raise UnsupportedError(" ".join(refusals))
-        for refusal in refusals:
-            self._say(refusal)
+            raise UnsupportedError(" ".join(reasons))
+        for reason in reasons:
+            self._notify(reason)
         return answers
 
     def _require_tiers(self) -> None:
@@ -236,7 +236,7 @@ class Cache:
 
 
 def named_cache(spec: str | None, **options: Any) -> Cache:
-    """As this host sees it."""
+    """Return the cache that `spec` names, as this host sees it."""
     chosen = named_caches.choose(spec, None).filled(node=socket.gethostname())
     if "{worker}" in str(chosen):
         raise InputError(f"Each worker has its own {chosen}. Ask their cluster, or give one worker's directory.")
@@ -252,7 +252,7 @@ def _at[T: (TierUsage, CachedFile, Verdict)](node: str | None, results: Iterable
 
 
 def _of_size(places: dict[str, tuple[int | None, Ranges]], size: int) -> dict[str, Ranges]:
-    """Bytes of an earlier file of that name will not be served."""
+    """Drop the ranges cached from a file of another size, which will not be served."""
     return {place: cached for place, (had, cached) in places.items() if had in (None, size)}
 
 

@@ -8,45 +8,38 @@ from typing import Any, Literal
 
 from distributed.core import rpc
 
-from hepdeck_backends.adapters.backend import JobBackend
 from hepdeck_backends.startup import lifecycle, profiles
 from hepdeck_backends.state import cluster_directory
 from hepdeck_backends.state.cluster_directory import ClusterDirectory, ClusterRecord
-from hepdeck_backends.state.launch import Job
 from hepdeck_backends.transport import tls
 from hepdeck_model.clusters import BackendInfo, ClusterStatus, ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_model.panels import PanelData, PanelQuery
-from hepdeck_model.records import Activity, TaskRecord
+from hepdeck_model.records import TaskRecord
 
 _ANSWER_TIMEOUT = 5
 _START_TIMEOUT = 120
 
 
 def blocking[T](call: Coroutine[Any, Any, T]) -> T:
-    """For callers that are not async. In a thread, since a notebook kernel's own has a running event loop."""
+    """Run a coroutine to its end. It gets a thread, since a notebook kernel's own has a running event loop."""
     with ThreadPoolExecutor(1) as thread:
         return thread.submit(asyncio.run, call).result()
 
 
 def backends() -> list[BackendInfo]:
-    """The backends and the site's profiles."""
+    """Return the backends and the site's profiles."""
     return profiles.offers()
 
 
 def preview(request: StartRequest) -> str | None:
-    """The script of the first job that the request would submit; None for a backend without jobs."""
-    record = lifecycle.draft(request)
-    backend = lifecycle.backend_of(record)
-    if not isinstance(backend, JobBackend):
-        return None
-    launch = lifecycle.launch_of(record, "tls://SCHEDULER").model_copy(update={"memory": backend.worker_memory})
-    workers = range(1, 1 + min(backend.workers_per_job, backend.options.workers or backend.workers_per_job))
-    return backend.script(Job("job-1", tuple(workers), launch))
+    """Return the script of the first job that the request would submit, or None for a backend without jobs."""
+    record = lifecycle.draft_record(request)
+    return lifecycle.backend_of(record).preview(lifecycle.launch_of(record, "tls://SCHEDULER"))
 
 
 async def start(request: StartRequest) -> ClusterStatus:
-    """Returns when the scheduler answers. Workers follow."""
+    """Start a cluster, and return when its scheduler answers. Its workers join later."""
     files = await asyncio.to_thread(lifecycle.begin, request)
     for _ in range(_START_TIMEOUT * 10):
         found = await status(files.name)
@@ -64,12 +57,12 @@ async def status(name: str) -> ClusterStatus:
     files = ClusterDirectory(name)
     record = files.read()
     if not record.address and not files.why_ended(record):
-        return _silent(record, "starting", None)
+        return _status_from_record(record, "starting", None)
     try:
         return ClusterStatus.model_validate_json(await ask(name, "hepdeck_status"))
     except ClusterError as error:
-        why = await asyncio.to_thread(lifecycle.after_the_end, files)
-        return _silent(record, "ended" if why else "unreachable", why or str(error))
+        why = await asyncio.to_thread(lifecycle.clean_up_if_ended, files)
+        return _status_from_record(record, "ended" if why else "unreachable", why or str(error))
 
 
 async def list_clusters() -> list[ClusterStatus]:
@@ -90,10 +83,10 @@ async def scale(name: str, workers: int, min_workers: int | None = None) -> Clus
 
 
 async def stop(name: str) -> None:
-    """Also removes an ended cluster from the list."""
+    """Stop a cluster, or remove one that has ended from the list."""
     files = ClusterDirectory(name)
     if not files.read().is_here:
-        with suppress(ClusterError):  # lifecycle.end says what is left to say
+        with suppress(ClusterError):  # lifecycle.end reports a cluster that is still running
             await ask(name, "hepdeck_stop")
             for _ in range(_START_TIMEOUT):
                 if files.why_ended(files.read()):
@@ -106,23 +99,19 @@ async def cancel(name: str, run: str) -> None:
     await ask(name, "hepdeck_cancel", run=run)
 
 
-async def activity(name: str, cursor: int) -> Activity:
-    return Activity.model_validate_json(await ask(name, "hepdeck_activity", cursor=cursor))
-
-
 async def panel_data(name: str, query: PanelQuery) -> PanelData:
     return PanelData.model_validate_json(await ask(name, "hepdeck_panel_data", query=query.model_dump_json()))
 
 
 async def task(name: str, serial: int) -> TaskRecord:
-    """The record behind a bar of a picture."""
+    """Return the record of a task, by the serial number in its timeline bar."""
     if not (record := await ask(name, "hepdeck_task", serial=serial)):
         raise ClusterError(f"The cluster {name!r} does not remember that task.")
     return TaskRecord.model_validate_json(record)
 
 
 def logs(name: str, lines: int, only: str | None = None) -> dict[str, str]:
-    """The last lines of the supervisor's log and of each job's, or of the one named `only`."""
+    """Return the last lines of the supervisor's log and of each job's, or only of the log named `only`."""
     files = ClusterDirectory(name)
     files.read()
     names = sorted((log.stem for log in files.path.glob("*.log")), key=lambda log: (log != "supervisor", len(log), log))
@@ -132,30 +121,30 @@ def logs(name: str, lines: int, only: str | None = None) -> dict[str, str]:
 
 
 def reachable(files: ClusterDirectory) -> tuple[ClusterRecord, str]:
-    """Its record and its scheduler's address, or a ClusterError that says why there is no use in connecting."""
+    """Return the cluster's record and its scheduler's address. Raises a ClusterError if connecting cannot work."""
     record = files.read()
     if why := record.stop or files.why_ended(record):
         raise ClusterError(f"The cluster {files.name!r} has ended. {why}")
-    if not record.is_in_reach:
+    if not record.is_reachable:
         raise ClusterError(f"The cluster {files.name!r} runs on {record.host}, and listens only there.")
     if not record.address:
         raise ClusterError(f"The cluster {files.name!r} is still starting.")
     return record, record.address
 
 
-async def ask(name: str, operation: str, *, patience: float = _ANSWER_TIMEOUT, **arguments: int | str) -> str:
+async def ask(name: str, operation: str, *, timeout_seconds: float = _ANSWER_TIMEOUT, **arguments: int | str) -> str:
     """Call one of the supervisor's handlers."""
     files = ClusterDirectory(name)
     _, address = reachable(files)
     with suppress(OSError):  # time-outs too
         connection = tls.security(files.tls_file).get_connection_args("client")
-        async with asyncio.timeout(patience), rpc(address, connection_args=connection) as supervisor:
+        async with asyncio.timeout(timeout_seconds), rpc(address, connection_args=connection) as supervisor:
             answer: str = await getattr(supervisor, operation)(**arguments)
             return answer
     raise ClusterError(f"The cluster {files.name!r} does not answer. See `hepdeck cluster logs {files.name}`.")
 
 
-def _silent(
+def _status_from_record(
     record: ClusterRecord, state: Literal["starting", "unreachable", "ended"], message: str | None
 ) -> ClusterStatus:
     return ClusterStatus(

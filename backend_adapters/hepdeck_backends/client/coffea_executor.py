@@ -16,7 +16,7 @@ from hepdeck_engine.kernel.scheduling.placement import CacheGroup, homes
 
 
 class PlacingClient:
-    """Stands in for the Dask client, of which coffea calls `map` for everything that it runs."""
+    """Wraps the Dask client to place work items. coffea submits all its work through `map`."""
 
     def __init__(self, client: Client, cache_groups: Callable[[], Sequence[CacheGroup]]) -> None:
         self.dask_client = client
@@ -32,18 +32,18 @@ class PlacingClient:
         if len(cache_groups) < 2:
             return list(self.dask_client.map(function, items, **options))
 
-        # One worker each, in turn. Given all of a cache's, Dask would choose the one that holds the processor.
+        # Name one worker for each item: in a whole cache group, Dask would pick the one that holds the processor.
         turns = {group.cache: cycle(group.workers) for group in cache_groups}
         name, run = funcname(function), uuid.uuid4().hex
         caches = homes(keys, {group.cache: len(group.workers) for group in cache_groups})
         workers = {f"{name}-{run}-{index}": [next(turns[cache])] for index, cache in enumerate(caches)}
-        # In one call, or a worker whose share had not yet arrived would look idle, and take those of others.
+        # Submit all in one call. Otherwise a worker whose items had not yet arrived would look idle, and steal others.
         with annotate(workers=workers.get, allow_other_workers=True):
             return list(self.dask_client.map(function, items, key=list(workers), **options))
 
 
 def _key_of(item: Any) -> str | None:
-    """None for what is not a work item: a file to look at, or results to add up."""
+    """Return a work item's placement key, or None for coffea's other items: metadata reads and merges."""
     match item:
         case (WorkItem() as work, _) | (WorkItem() as work):
             return f"{bytes(work.fileuuid).hex() or work.filename} {work.entrystart} {work.entrystop}"

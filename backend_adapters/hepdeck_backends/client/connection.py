@@ -31,10 +31,10 @@ class Connection:
         """Call a handler of the supervisor."""
         return self.call(self.control, operation, **arguments)
 
-    def call(self, via: Client, operation: str, /, patience: float | None = 60, **arguments: Any) -> Any:
+    def call(self, via: Client, operation: str, /, timeout_seconds: float | None = 60, **arguments: Any) -> Any:
         if via.status == "running":
             with suppress(OSError):
-                return via.sync(getattr(via.scheduler, operation), callback_timeout=patience, **arguments)
+                return via.sync(getattr(via.scheduler, operation), callback_timeout=timeout_seconds, **arguments)
         with suppress(ClusterError):
             self.record = now if (now := ClusterDirectory(self.name).read()).tag == self.record.tag else self.record
         if why := self.record.stop or self.record.ended:
@@ -42,7 +42,7 @@ class Connection:
         raise ClusterError(f"The cluster {self.name!r} has ended, or the connection to it is lost. Connect again.")
 
     def status(self, awaited: int = 0) -> ClusterStatus:
-        """An adaptive cluster grows to `awaited` workers, the number that the caller waits for."""
+        """Return the cluster's status. An adaptive cluster grows to the `awaited` number of workers."""
         return ClusterStatus.model_validate_json(self.ask("hepdeck_status", awaited=awaited))
 
     def cache_groups(self) -> list[CacheGroup]:

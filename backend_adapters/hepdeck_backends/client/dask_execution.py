@@ -15,15 +15,15 @@ from hepdeck_backends.worker.slot_plugin import task_key
 from hepdeck_engine.tasks import MergeTask, Plan, Task
 from hepdeck_model.errors import ClusterError, Error, RunError
 
-_PATIENCE_SECONDS = 1
+_WAIT_SECONDS = 1
 
 
 class DaskExecution(ClusterExecution):
-    def __init__(self, connection: Connection, plan: Plan, client: Client, head: tuple[Any, ...]) -> None:
-        """`head` is the function that Dask runs for a task, with any first arguments."""
+    def __init__(self, connection: Connection, plan: Plan, client: Client, task_function: tuple[Any, ...]) -> None:
+        """`task_function` holds the function that Dask runs for a task, followed by any leading arguments."""
         super().__init__(connection, plan)
         self._client = client
-        self._head = head
+        self._task_function = task_function
         self._store_plan = partial(connection.call, client, "set_metadata", keys=[dask_settings.PLANS, plan.run])
         self._futures: dict[str, Future[bytes]] = {}
         self._broken: set[str] = set()
@@ -36,7 +36,7 @@ class DaskExecution(ClusterExecution):
         arguments = (self._plan.run, self._plan.versions, pickle.dumps(task), *inputs)
         with self._explained():
             self._futures[task.id] = self._client.submit(
-                *self._head,
+                *self._task_function,
                 *arguments,
                 key=task_key(self._plan.run, task),
                 priority=len(inputs),
@@ -51,7 +51,7 @@ class DaskExecution(ClusterExecution):
     def _check(self) -> None:
         """Also look for the failures that leave no task record."""
         broken = {name for name, future in self._futures.items() if future.status in ("error", "cancelled")}
-        # At the second sight only: a failed task's record may be on its way, and lead to a retry.
+        # Raise only when a failure is seen twice, since the task's record may be on its way and lead to a retry.
         if self.inbox.empty():
             for name in broken & self._broken:
                 self.fetch(name)
@@ -59,19 +59,19 @@ class DaskExecution(ClusterExecution):
         super()._check()
 
     def fetch(self, task_id: str) -> bytes:
-        """If the result's worker is lost, this waits until Dask has run the task again."""
+        """Return the task's result. If its worker is lost, wait until Dask has run the task again."""
         future = self._futures[task_id]
         while future.status in ("pending", "lost"):
             with self._explained():
                 try:
-                    future.exception(timeout=_PATIENCE_SECONDS)  # waits like `result`, but starts no transfer
+                    future.exception(timeout=_WAIT_SECONDS)  # waits like `result`, but starts no transfer
                 except TimeoutError:
-                    self._keep_watch()
+                    self._check_while_waiting()
         with self._explained():
             return future.result()
 
     def release(self) -> None:
-        """Tasks that nobody holds are cancelled, and workers then end their runners."""
+        """Release all futures. Dask then cancels their tasks, and the workers end the runners of those tasks."""
         for future in self._futures.values():
             future.release()
         self._futures.clear()

@@ -1,4 +1,4 @@
-"""The part of a run on a cluster that is the same for all backends: its cache_groups, its records and its reports."""
+"""The part of a run on a cluster that all backends share: cache groups, task records and progress reports."""
 
 import sys
 import time
@@ -18,7 +18,7 @@ _CHECK_INTERVAL = 1.0
 
 
 class ClusterExecution(ABC):
-    """An Execution of the engine."""
+    """The engine's `Execution`, on a cluster."""
 
     fan_in = FAN_IN
 
@@ -27,7 +27,7 @@ class ClusterExecution(ABC):
         self._plan = plan
         self._next_check = time.monotonic() + _CHECK_INTERVAL
         self._reported: RunRecord | None = None
-        self._said: str | None = None
+        self._last_printed: str | None = None
         self._why_no_workers: str | None = None
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
         self._cache_groups: list[CacheGroup] = []
@@ -35,7 +35,7 @@ class ClusterExecution(ABC):
 
     @abstractmethod
     def begin(self) -> None:
-        """Hand the plan over."""
+        """Send the run's plan to the cluster."""
 
     @abstractmethod
     def submit(self, task: Task, workers: Sequence[str]) -> None: ...
@@ -48,7 +48,7 @@ class ClusterExecution(ABC):
 
     @abstractmethod
     def release(self) -> None:
-        """Cancel what is left. Never raises."""
+        """Cancel the run's remaining tasks. Never raises."""
 
     def cache_groups(self) -> list[CacheGroup]:
         if not self._cache_groups or time.monotonic() >= self._cache_groups_expire:
@@ -73,19 +73,19 @@ class ClusterExecution(ABC):
         return records
 
     def _check(self) -> None:
-        """Say so when there is no worker to wait for."""
+        """Tell the user why the run has no worker yet, or raise a RunError if none will come."""
         status = self._connection.status()
         if status.failed and not status.connected:
             raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
         why = "It is scaled to 0 workers." if status.scale and not status.scale.workers else status.message
         why = why or (f"{status.queued} are queued." if status.queued else None)
         self._why_no_workers = f"Waiting for a worker. {why}" if why and not status.connected else None
-        if not status.connected and why and why != self._said:
+        if not status.connected and why and why != self._last_printed:
             print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
-            self._said = why
+            self._last_printed = why
 
-    def _keep_watch(self) -> None:
-        """During a wait for one result: notice a cancellation or a cluster that has failed."""
+    def _check_while_waiting(self) -> None:
+        """Raise if the run was cancelled or the cluster has failed. Called during a long wait for one result."""
         ClusterExecution._check(self)
         if self._reported and not self.report(self._reported.model_copy(update={"waiting_for": self._why_no_workers})):
             raise RunCancelledError("The run was cancelled.")

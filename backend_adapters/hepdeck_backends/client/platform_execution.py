@@ -1,4 +1,4 @@
-"""A run whose tasks go to a platform, through the supervisor's desk."""
+"""A run whose tasks go to a platform, through the supervisor's task broker."""
 
 import pickle
 from collections.abc import Sequence
@@ -12,9 +12,9 @@ from hepdeck_model.errors import ClusterError
 
 class PlatformExecution(ClusterExecution):
     def _ask(self, operation: str, **arguments: Any) -> Any:
-        """Without a time limit, since large objects may have to move."""
+        """Call a handler of the task broker, with no time limit, since large objects may have to move."""
         connection = self._connection
-        return connection.call(connection.control, operation, patience=None, run=self._plan.run, **arguments)
+        return connection.call(connection.control, operation, timeout_seconds=None, run=self._plan.run, **arguments)
 
     def begin(self) -> None:
         self.fan_in = self._ask("hepdeck_open", plan=pickle.dumps(self._plan), kernel_versions=self._plan.versions)

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import dask
 
-from hepdeck_backends.adapters.backend import AttachedBackend
 from hepdeck_backends.client import clusters
 from hepdeck_backends.startup import lifecycle
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
@@ -22,17 +21,17 @@ _TLS_FILES = {
 _PRELOAD = """\
 def dask_setup(client):
     try:
-        from hepdeck_backends import tls_errors
-        from hepdeck_backends.foreign import stock_root
+        from hepdeck_backends.other_tools import distrdf_patches
+        from hepdeck_backends.transport import tls_errors
     except ImportError:
         return
     tls_errors.keep_apart()
-    stock_root.patch_client()
+    distrdf_patches.patch_client()
 """
 
 
 def patching_root(scratch: Path) -> dict[str, str]:
-    """Makes every Dask client mend ROOT's backend as it starts. `scratch` must last as long as the program."""
+    """Return variables that make each Dask client patch ROOT's backend. `scratch` must outlast the program."""
     preload = scratch / "hepdeck_preload.py"
     preload.write_text(_PRELOAD, encoding="ascii")
     others = dask.config.get("distributed.client.preload", [])
@@ -41,15 +40,12 @@ def patching_root(scratch: Path) -> dict[str, str]:
 
 
 def reaching(name: str) -> dict[str, str]:
-    """Makes `Client()` connect to the scheduler of the cluster's workers. Names the key's file, and holds no key."""
+    """Return variables that point `Client()` at the workers' scheduler. They name the key's file, and hold no key."""
     files = ClusterDirectory(name)
     record, address = clusters.reachable(files)
     backend = lifecycle.backend_of(record)
     backend.require_dask()
-    if isinstance(backend, AttachedBackend):
-        address, security = backend.scheduler()
-    else:
-        security = tls.security(files.tls_file)
+    address, security = backend.external_scheduler() or (address, tls.security(files.tls_file))
     if not address.startswith(("tcp://", "tls://")):
         raise InputError(
             f"The workers of {name!r} are behind a Dask Gateway, where a plain Client cannot connect. "

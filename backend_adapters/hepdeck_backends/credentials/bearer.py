@@ -1,4 +1,4 @@
-"""The bearer token, by WLCG Bearer Token Discovery."""
+"""Finds the user's bearer token, by WLCG Bearer Token Discovery."""
 
 import base64
 import json
@@ -28,7 +28,7 @@ def find(environment: Mapping[str, str], tmp: Path) -> Credential | None:
 def _in_files(environment: Mapping[str, str], tmp: Path) -> Credential | None:
     if named := environment.get("BEARER_TOKEN_FILE"):
         found = from_file(Path(named), _expiry, is_default=False)
-        # When the chosen token is deleted, one for some other purpose must not go out in its place.
+        # If the named file is deleted, do not fall back on a token that is meant for some other purpose.
         if found or not Path(named).exists():
             return found
     runtime = environment.get("XDG_RUNTIME_DIR")
@@ -37,7 +37,7 @@ def _in_files(environment: Mapping[str, str], tmp: Path) -> Credential | None:
 
 
 def _expiry(content: bytes) -> float | None:
-    """None unless it is a JWT that says. Checking its signature is the origin's business."""
+    """Return the token's expiry, or None unless it is a JWT that has one. Only the origin checks signatures."""
     if not _TOKEN.fullmatch(token := content.strip()):
         raise UnusableError("does not hold a bearer token")
     try:

@@ -1,4 +1,4 @@
-"""When the tickets in a Kerberos FILE cache expire. klist says so only in the locale's words and time zone."""
+"""Reads the expiry from a Kerberos FILE cache. klist prints it only in the locale's format and time zone."""
 
 from io import BytesIO
 
@@ -20,13 +20,13 @@ class _Fields(BytesIO):
         return self.take(self.number())
 
     def principal(self) -> list[bytes]:
-        """Its realm, then its components."""
+        """Read a principal: its realm, followed by its components."""
         self.take(4)  # the type of name
         return [self.counted() for _ in range(1 + self.number())]
 
 
 def expiry(content: bytes) -> float:
-    """That of the user's ticket-granting ticket or, without one, of the ticket that lasts longest."""
+    """Return the expiry of the ticket-granting ticket or, without one, of the ticket that lasts longest."""
     fields = _Fields(content)
     version = fields.take(2)
     if version not in (b"\5\3", b"\5\4"):

@@ -1,4 +1,4 @@
-"""A credential as it was found, and reading one from a file."""
+"""A credential's content, source and expiry, and how to read one from a file."""
 
 import os
 import stat
@@ -18,11 +18,11 @@ class Credential:
     content: bytes = field(default=b"", repr=False)
     expires: float | None = None
     problem: str | None = None
-    """Why there is no content."""
+    """Why the credential is unusable. It then has no content."""
 
 
 class UnusableError(Exception):
-    """Its text follows the name of the place in a sentence, and holds nothing that was read from there."""
+    """A credential is unusable. The message continues a sentence that starts with its place, and quotes no content."""
 
 
 def parsed(place: str, content: bytes, expiry: Callable[[bytes], float | None]) -> Credential:
@@ -33,7 +33,7 @@ def parsed(place: str, content: bytes, expiry: Callable[[bytes], float | None]) 
 
 
 def from_file(path: Path, expiry: Callable[[bytes], float | None], *, is_default: bool) -> Credential | None:
-    """None if the file is missing or blank."""
+    """Read a credential from a file. Return None if the file is missing or blank."""
     try:
         content = _read(path, is_default=is_default)
     except (FileNotFoundError, NotADirectoryError):

@@ -1,7 +1,7 @@
-"""The Dask plug-ins that carry credentials. Dask sets them up on a worker that joins before it gives that one a task.
+"""The Dask plug-ins that deliver credentials. Dask sets them up on a new worker before it gives that worker a task.
 
-Dask replaces a plug-in by tearing the old one down first. So the files belong to a Locker, which stays, and each
-renewal is a Parcel, which has nothing to tear down: a running task never finds its file missing.
+Dask replaces a plug-in by tearing the old one down first. So the files belong to a CredentialStore, which stays, and
+each renewal is a CredentialUpdate, which has nothing to tear down: a running task never finds its file missing.
 """
 
 import asyncio
@@ -20,16 +20,16 @@ from hepdeck_backends.credentials import files
 from hepdeck_backends.credentials.files import Contents
 
 _ENCRYPTED = ("tls://", "wss://", "gateway://")
-_PATIENCE = 5
+_WITHDRAW_TIMEOUT = 5
 
 
-class DaskCarrier:
+class DaskSender:
     def __init__(self, client: Client) -> None:
         self._client = client
         self._has_begun = False
-        self._has_locker = False
+        self._has_store = False
 
-    async def carry(self, contents: Contents) -> str | None:
+    async def send(self, contents: Contents) -> str | None:
         assert self._client.scheduler
         for address in (self._client.scheduler.address, *await self._client.nthreads(), *await self._listeners()):
             if contents and not str(address).startswith(_ENCRYPTED):
@@ -37,11 +37,11 @@ class DaskCarrier:
         if not self._has_begun:
             self._has_begun = True
             with suppress(Exception):  # only the workers are sure to have hepdeck installed
-                await self._client.register_plugin(Recall(self._client.id))
-        if not self._has_locker:
-            await self._client.register_plugin(Wrapping(Locker()))
-            self._has_locker = True
-        await self._client.register_plugin(Wrapping(Parcel(contents)))
+                await self._client.register_plugin(WithdrawOnDisconnect(self._client.id))
+        if not self._has_store:
+            await self._client.register_plugin(PluginWrapper(CredentialStore()))
+            self._has_store = True
+        await self._client.register_plugin(PluginWrapper(CredentialUpdate(contents)))
         return None
 
     async def _listeners(self) -> list[str]:
@@ -51,11 +51,11 @@ class DaskCarrier:
             return [address for address in addresses if not address.startswith("inproc://")]
         return []
 
-    async def take_back(self) -> None:
+    async def withdraw(self) -> None:
         if self._has_begun and self._client.status == "running":
-            for name in (Parcel.name, Locker.name):
+            for name in (CredentialUpdate.name, CredentialStore.name):
                 with suppress(Exception):
-                    await asyncio.wait_for(self._client.unregister_worker_plugin(name), _PATIENCE)
+                    await asyncio.wait_for(self._client.unregister_worker_plugin(name), _WITHDRAW_TIMEOUT)
 
 
 class _ListenerQuery:
@@ -65,7 +65,7 @@ class _ListenerQuery:
         return eval, ("lambda dask_scheduler: [each.contact_address for each in dask_scheduler.listeners]", {})
 
 
-class Locker(WorkerPlugin):
+class CredentialStore(WorkerPlugin):
     name = "hepdeck-credentials"
 
     def setup(self, worker: Worker) -> None:
@@ -78,30 +78,30 @@ class Locker(WorkerPlugin):
         _export(self._inherited)
         shutil.rmtree(self._directory, ignore_errors=True)
 
-    def hold(self, contents: Contents) -> None:
+    def update(self, contents: Contents) -> None:
         if contents == self._held:
             return
-        # The directory is not made in `setup`, where one worker's full disk would hold up the parcels of all.
+        # The directory is not made in `setup`, where one worker's full disk would delay the updates of all workers.
         pointers = files.write(self._directory, contents, self._held)
         variables = self._inherited | pointers | {files.EDITION: str(self._edition + 1)}
         if "token" in contents and variables["BEARER_TOKEN"]:
-            # Unset, it would still reach runners from their parent. Token discovery passes over an empty one.
+            # Runners would inherit an unset one from the runner parent. Token discovery skips an empty one.
             variables["BEARER_TOKEN"] = ""
         _export(variables)
         self._held = contents
         self._edition += 1
 
 
-class Parcel(WorkerPlugin):
+class CredentialUpdate(WorkerPlugin):
     name = "hepdeck-credentials-parcel"
 
     def __init__(self, contents: Contents) -> None:
         self._contents = dict(contents)
 
     def setup(self, worker: Worker) -> None:
-        locker = worker.plugins[Locker.name]
-        assert isinstance(locker, Locker)
-        locker.hold(self._contents)
+        store = worker.plugins[CredentialStore.name]
+        assert isinstance(store, CredentialStore)
+        store.update(self._contents)
 
 
 class StorageKeys(WorkerPlugin):
@@ -116,7 +116,7 @@ class StorageKeys(WorkerPlugin):
         _export(self._variables)
 
 
-class Wrapping(WorkerPlugin):
+class PluginWrapper(WorkerPlugin):
     """Unpickles as the plug-in inside or, on a worker without this hepdeck, as one that does nothing.
 
     A worker that joins and cannot unpickle a plug-in ends, and logs the pickle, secrets and all. The code that
@@ -131,7 +131,7 @@ except Exception:
     plugin = distributed.WorkerPlugin()
 """
 
-    def __init__(self, plugin: Locker | Parcel | StorageKeys) -> None:
+    def __init__(self, plugin: CredentialStore | CredentialUpdate | StorageKeys) -> None:
         self.name = plugin.name
         self._pickled = pickle.dumps(plugin)
 
@@ -139,8 +139,8 @@ except Exception:
         return eval, ("exec(unwrap) or plugin", {"unwrap": self._UNWRAP, "pickled": self._pickled})
 
 
-class Recall(SchedulerPlugin):
-    """Takes the credentials back when their sender has gone without doing so, from a scheduler that outlives it."""
+class WithdrawOnDisconnect(SchedulerPlugin):
+    """Withdraws the credentials from a scheduler's workers when their sender disconnects without doing so."""
 
     name = "hepdeck-credentials-recall"
 
@@ -149,12 +149,12 @@ class Recall(SchedulerPlugin):
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:
         if client == self._sender:
-            scheduler.loop.add_callback(self._take_back, scheduler)
+            scheduler.loop.add_callback(self._withdraw, scheduler)
 
-    async def _take_back(self, scheduler: Scheduler) -> None:
+    async def _withdraw(self, scheduler: Scheduler) -> None:
         if scheduler.plugins.get(self.name) is self:
             scheduler.remove_plugin(self.name)
-            for name in (Parcel.name, Locker.name):
+            for name in (CredentialUpdate.name, CredentialStore.name):
                 with suppress(ValueError, OSError):
                     await scheduler.unregister_worker_plugin(None, name)
 

@@ -18,11 +18,14 @@ _POINTERS: dict[Kind, tuple[str, str]] = {
 EDITION = "HEPDECK_CREDENTIALS_EDITION"
 
 VARIABLES = (*(variable for variable, _ in _POINTERS.values()), "BEARER_TOKEN", EDITION)
-"""Runners get these from their worker, and are renewed when one changes."""
+"""The variables that a runner gets from its worker. The runner is replaced when one of them changes."""
 
 
 def write(directory: Path, contents: Contents, held: Contents) -> dict[str, str]:
-    """Bring `directory` from `held` to `contents`. A reader never finds a renewed file missing or half written."""
+    """Update `directory` from `held` to `contents`, and return the variables that point to its files.
+
+    A reader never finds a renewed file missing or half written.
+    """
     directory.mkdir(mode=0o700, exist_ok=True)
     variables = {}
     for kind, (variable, prefix) in _POINTERS.items():

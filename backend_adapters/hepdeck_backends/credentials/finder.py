@@ -1,4 +1,4 @@
-"""All of the user's credentials, as they are now."""
+"""Finds all of the user's current credentials."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +8,9 @@ from hepdeck_backends.credentials.credential import Credential, Kind
 from hepdeck_model.tiers.bucket import BucketSettings
 
 TITLES: dict[Kind, str] = {"x509": "X.509 proxy", "kerberos": "Kerberos ticket", "token": "Bearer token"}
-"""Those that every cluster is given."""
+"""The kinds of credential that every cluster gets, and their names for the user."""
 DEFAULT_DIRECTORY = Path("/tmp")
-"""Grid and Kerberos tools pay no heed to TMPDIR."""
+"""Where grid and Kerberos tools keep their files. They ignore TMPDIR."""
 
 
 class CredentialFinder:
@@ -21,7 +21,7 @@ class CredentialFinder:
         self._tickets = kerberos.Tickets(self._environment, DEFAULT_DIRECTORY)
 
     def look(self) -> dict[Kind, Credential]:
-        """Blocks. Kinds that the user does not have are left out."""
+        """Return the credentials that the user has, by kind. Blocks."""
         found: dict[Kind, Credential | None] = {
             "x509": proxy.find(self._environment, DEFAULT_DIRECTORY),
             "kerberos": self._tickets.find(),

@@ -1,4 +1,4 @@
-"""The Kerberos ticket. A cache that is no file (KCM, KEYRING, DIR) is copied into one with MIT's tools."""
+"""Finds the Kerberos ticket. MIT's tools copy a cache that is not a file (KCM, KEYRING, DIR) into one."""
 
 import os
 import re
@@ -20,21 +20,21 @@ class Tickets:
         self._environment = environment
         self._named = environment.get("KRB5CCNAME")
         self._default_file = tmp / f"krb5cc_{os.geteuid()}"
-        self._next_asking = 0.0
+        self._next_query = 0.0
         self._answer: Path | Credential | None = None
 
     def find(self) -> Credential | None:
         if self._named and (path := _file_of(self._named)):
             return from_file(path, ccache.expiry, is_default=False)
-        if time.monotonic() >= self._next_asking:
+        if time.monotonic() >= self._next_query:
             self._answer = self._ask_tools()
-            self._next_asking = time.monotonic() + _TOOL_INTERVAL
+            self._next_query = time.monotonic() + _TOOL_INTERVAL
         if isinstance(self._answer, Path):
             return from_file(self._answer, ccache.expiry, is_default=True)
         return self._answer
 
     def _ask_tools(self) -> Path | Credential | None:
-        """The file to read, or a copy of the cache. Only the library knows the default, which krb5.conf may set."""
+        """Return the cache's file, or a copy of the cache. Only klist knows the default, which krb5.conf may set."""
         try:
             listing = self._run("klist")
         except (OSError, subprocess.TimeoutExpired):
@@ -43,7 +43,7 @@ class Tickets:
         if not found:
             if self._named and not re.search("not found|No credentials cache|No such file", listing.stderr):
                 return _not_copied(self._named, "klist cannot read it")
-            # Heimdal's klist has other words, and its default is this file.
+            # Heimdal's klist prints another format, and its default is this file.
             return None if self._named else self._default_file
         name, realm = found.groups()
         return _file_of(name) or self._copy(name, realm)

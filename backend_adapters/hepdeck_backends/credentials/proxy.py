@@ -1,4 +1,4 @@
-"""The X.509 proxy, where grid tools look for it."""
+"""Finds the X.509 proxy, where grid tools look for it."""
 
 import os
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ def find(environment: Mapping[str, str], tmp: Path) -> Credential | None:
 
 
 def _expiry(content: bytes) -> float:
-    """A chain is valid only while all of its certificates are."""
+    """Return the chain's earliest expiry, since it is valid only while all of its certificates are."""
     try:
         chain = x509.load_pem_x509_certificates(content)
     except (ValueError, x509.InvalidVersion):

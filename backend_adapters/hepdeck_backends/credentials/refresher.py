@@ -1,4 +1,4 @@
-"""The supervisor's side: watches the user's credentials, and sends each change to the workers."""
+"""Runs in the supervisor: watches the user's credentials, and sends each change to the workers."""
 
 import asyncio
 import logging
@@ -17,82 +17,82 @@ from hepdeck_model.tiers.bucket import BucketSettings
 
 logger = logging.getLogger(__name__)
 
-_PATIENCE = 5
+_FIRST_SEND_TIMEOUT = 5
 _SEND_TIMEOUT = 60
 _RETRY_SECONDS = 10
 
 
-class Carrier(Protocol):
-    async def carry(self, contents: Contents) -> str | None:
-        """Give them to all workers, also to those that join later. Returns why it refuses to, if it does."""
+class CredentialSender(Protocol):
+    async def send(self, contents: Contents) -> str | None:
+        """Send the credentials to all workers, also to those that join later. Return the reason if it refuses."""
 
-    async def take_back(self) -> None: ...
+    async def withdraw(self) -> None: ...
 
 
-class Courier:
-    def __init__(self, carrier: Carrier, tier: TierSettings | None = None) -> None:
+class CredentialRefresher:
+    def __init__(self, sender: CredentialSender, tier: TierSettings | None = None) -> None:
         """`tier` is the cluster's cache other than its journal."""
-        self._carrier = carrier
+        self._sender = sender
         bucket = tier if isinstance(tier, BucketSettings) else None
         self._finder = CredentialFinder(os.environ, bucket)
         # Workers get these as files, which can be renewed.
         for variable in ("BEARER_TOKEN", *(access.SECRET_VARIABLES if bucket else ())):
             os.environ.pop(variable, None)
-        self._round: asyncio.Task[None] | None = None
+        self._refreshing: asyncio.Task[None] | None = None
         self._found: Mapping[Kind, Credential] = {}
-        self._good: dict[Kind, Credential] = {}
+        self._usable: dict[Kind, Credential] = {}
         self._sent: Contents | None = {}
-        """None while that is in doubt."""
-        self._obstacle: str | None = None
+        """The credentials that the workers have, or None while that is unknown."""
+        self._send_problem: str | None = None
         self._next_try = 0.0
 
     @property
     def statuses(self) -> list[CredentialStatus]:
         return [
             CredentialStatus(
-                kind=kind, expires=self._good.get(kind, found).expires, problem=found.problem or self._obstacle
+                kind=kind, expires=self._usable.get(kind, found).expires, problem=found.problem or self._send_problem
             )
             for kind, found in self._found.items()
         ]
 
-    async def turn(self) -> None:
-        """Called before any job is submitted, and then every second. Only the first call waits for the sending."""
-        is_first = self._round is None
-        if self._round is None or self._round.done():
-            self._round = asyncio.create_task(self._go_round())
+    async def tick(self) -> None:
+        """Start a refresh. Called before any job is submitted, and then every second. Only the first call waits."""
+        is_first = self._refreshing is None
+        if self._refreshing is None or self._refreshing.done():
+            self._refreshing = asyncio.create_task(self._refresh())
         if is_first:
-            await asyncio.wait([self._round], timeout=_PATIENCE)
+            await asyncio.wait([self._refreshing], timeout=_FIRST_SEND_TIMEOUT)
 
     async def close(self) -> None:
-        """Called before the workers go, or are detached from."""
-        if self._round:
-            self._round.cancel()
-            await asyncio.wait([self._round])
-        await self._carrier.take_back()
+        """Withdraw the credentials. Called before the supervisor ends its workers, or detaches from them."""
+        if self._refreshing:
+            self._refreshing.cancel()
+            await asyncio.wait([self._refreshing])
+        await self._sender.withdraw()
 
-    async def _go_round(self) -> None:
+    async def _refresh(self) -> None:
         try:
             self._note(await asyncio.to_thread(self._finder.look))
-            contents = {kind: credential.content for kind, credential in self._good.items()}
+            contents = {kind: credential.content for kind, credential in self._usable.items()}
             if contents != self._sent and time.monotonic() >= self._next_try:
-                self._obstacle = await asyncio.wait_for(self._send(contents), _SEND_TIMEOUT)
-                self._next_try = time.monotonic() + _RETRY_SECONDS if self._obstacle else 0
+                self._send_problem = await asyncio.wait_for(self._send(contents), _SEND_TIMEOUT)
+                self._next_try = time.monotonic() + _RETRY_SECONDS if self._send_problem else 0
         except Exception as error:
-            # Not the error's own text, which may quote the message that was being sent.
+            # Avoid the error's own text, which may quote the credentials that were being sent.
             why = (error.strerror if isinstance(error, OSError) else None) or type(error).__name__
-            obstacle = f"It has not reached every worker: {why}."
-            if obstacle != self._obstacle:
+            problem = f"It has not reached every worker: {why}."
+            if problem != self._send_problem:
                 logger.warning("Credentials have not reached every worker: %s", why)
-            self._obstacle, self._next_try = obstacle, time.monotonic() + _RETRY_SECONDS
+            self._send_problem, self._next_try = problem, time.monotonic() + _RETRY_SECONDS
 
     def _note(self, found: Mapping[Kind, Credential]) -> None:
-        """Tools renew in place. So one that is unreadable, or missing for a single look, is not yet withdrawn."""
-        kept = {kind: good for kind, good in self._good.items() if kind in found or kind in self._found}
-        self._good = kept | {kind: credential for kind, credential in found.items() if not credential.problem}
+        """Keep a credential's last usable copy while it is unreadable or briefly missing: tools renew it in place."""
+        kept = {kind: usable for kind, usable in self._usable.items() if kind in found or kind in self._found}
+        self._usable = kept | {kind: credential for kind, credential in found.items() if not credential.problem}
         self._found = found
 
     async def _send(self, contents: Contents) -> str | None:
         before, self._sent = self._sent, None
-        refusal = await self._carrier.carry(contents)
+        refusal = await self._sender.send(contents)
         self._sent = before if refusal else contents
         return refusal

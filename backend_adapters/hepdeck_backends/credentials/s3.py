@@ -1,4 +1,4 @@
-"""The keys for an object cache, together with the store that they are for."""
+"""Finds the keys for an object cache, together with the endpoint that they are for."""
 
 from collections.abc import Mapping
 

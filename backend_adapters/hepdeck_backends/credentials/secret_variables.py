@@ -23,7 +23,7 @@ _SECRET_NAME = re.compile(
     r"|^DASK_INTERNAL_INHERIT_CONFIG$|^DASK_GATEWAY__AUTH__KWARGS$"
 )
 # SAMPLE_KEY=ttbar and RECO_PASS=pass2 are settings of an analysis, so with these names the value decides.
-_DOUBTFUL_NAME = re.compile(r"_(KEY|PASS|PAT|AUTH)$")
+_AMBIGUOUS_NAME = re.compile(r"_(KEY|PASS|PAT|AUTH)$")
 _RANDOM_WORD = re.compile(r"(?=[A-Za-z+/]*\d)(?=[\d+/]*[A-Za-z])[A-Za-z\d+/]{16}")
 _PLACE_NAME = re.compile(r"_(FILE|DIR|DIRECTORY|PATH|LOCATION|URL|URI|SOCK|HOST|ENDPOINT|OPTIONS|EXPIRATION)$")
 _SWITCH = re.compile(r"|\d{1,5}|true|false|yes|no|on|off", re.IGNORECASE)
@@ -48,7 +48,7 @@ def _is_secret(name: str, value: str) -> bool:
         return True
     if _PLACE_NAME.search(name) or _SWITCH.fullmatch(value) or (value.startswith("/") and os.path.lexists(value)):
         return False
-    return bool(_SECRET_NAME.search(name) or (_DOUBTFUL_NAME.search(name) and _RANDOM_WORD.search(value)))
+    return bool(_SECRET_NAME.search(name) or (_AMBIGUOUS_NAME.search(name) and _RANDOM_WORD.search(value)))
 
 
 def without_secrets(*, keeping: tuple[str, ...] = ()) -> dict[str, str]:

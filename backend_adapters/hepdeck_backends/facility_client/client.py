@@ -20,10 +20,10 @@ from hepdeck_model.shape import Shape
 
 TOKEN_VARIABLE = "HEPDECK_FACILITY_TOKEN"
 HUB_TOKEN_VARIABLE = "JUPYTERHUB_API_TOKEN"
-PATIENCE = 10.0
+_TIMEOUT = 10.0
 
 
-class OutOfReachError(Error):
+class UnreachableError(Error):
     """The app is down, hangs, or is not what answers at its URL."""
 
 
@@ -38,7 +38,7 @@ class _Refusal(Shape):
 
 
 class Nothing(Shape):
-    """The reply to a request that has none."""
+    """An empty reply."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Facility:
 
     @property
     def folder(self) -> str:
-        """A name for its files in a home that several facilities share."""
+        """The name of the facility's directory, in a home that several facilities share."""
         return hashlib.sha256(self.url.encode()).hexdigest()[:16]
 
     async def ask[R: Shape](
@@ -59,7 +59,7 @@ class Facility:
         query: Mapping[str, object] | None = None,
         body: Shape | None = None,
         token: str | None = None,
-        patience: float = PATIENCE,
+        patience: float = _TIMEOUT,
     ) -> R:
         headers = {"Authorization": f"Bearer {token or _own_token()}", "Content-Type": "application/json"}
         try:
@@ -75,18 +75,18 @@ class Facility:
                     raise_error=False,
                 )
         except (OSError, HTTPClientError) as error:
-            raise OutOfReachError(f"The facility at {self.url} does not answer: {error}.") from None
+            raise UnreachableError(f"The facility at {self.url} does not answer: {error}.") from None
         try:
             if answer.code < 300:
                 return reply.model_validate_json(answer.body or "{}")
             message = _Refusal.model_validate_json(answer.body).message
         except ValidationError:
-            raise OutOfReachError(f"{self.url} does not answer as a facility does (HTTP {answer.code}).") from None
+            raise UnreachableError(f"{self.url} does not answer as a facility does (HTTP {answer.code}).") from None
         if answer.code == HTTPStatus.UNAUTHORIZED:
             raise RefusedError(f"The facility at {self.url} does not accept your token. {_how()}")
         if answer.code < 500:
             raise RefusedError(message, answer.code)
-        raise OutOfReachError(f"The facility at {self.url} cannot answer now (HTTP {answer.code}). {message}")
+        raise UnreachableError(f"The facility at {self.url} cannot answer now (HTTP {answer.code}). {message}")
 
 
 def configured() -> Facility | None:
@@ -109,7 +109,7 @@ def _how() -> str:
 
 
 def _own_token() -> str:
-    """Read each time, so that a cluster that runs already gets a token that is put in the file."""
+    """Return the user's token. It is read for each request, so that a running cluster sees a new token file."""
     token = os.environ.get(TOKEN_VARIABLE)
     try:
         token = token or _token_file().read_text(encoding="utf-8-sig", errors="replace")

@@ -25,10 +25,10 @@ logger = logging.getLogger(__name__)
 
 KEPT = 1000
 
-_FOR_EVER = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
+_PERMANENT_REFUSALS = (HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE)
 
 
-class _Letter(Shape):
+class _StoredReport(Shape):
     version: Literal[1] = 1
     written: float
     report: Report
@@ -39,30 +39,30 @@ class Outbox:
         self._directory = home.state_directory() / "reports" / facility.folder
 
     def add(self, report: Report) -> None:
-        """Also removes the oldest, beyond KEPT."""
+        """Store a report, and remove the oldest ones beyond KEPT."""
         self._directory.parent.mkdir(mode=0o700, exist_ok=True)
         self._directory.mkdir(mode=0o700, exist_ok=True)
         draft = self._directory / f"{time.time_ns()}-{report.tag}.draft"
-        draft.write_text(_Letter(written=time.time(), report=report).model_dump_json(), encoding="utf-8")
+        draft.write_text(_StoredReport(written=time.time(), report=report).model_dump_json(), encoding="utf-8")
         draft.replace(draft.with_suffix(".1.json"))
         for old in self.waiting()[:-KEPT]:
             old.unlink(missing_ok=True)
 
     def waiting(self) -> list[Path]:
-        """The oldest first. The version is in the name too, so that a newer one is not even seen."""
+        """Return the stored reports, oldest first. Their names hold the format's version, so newer ones are skipped."""
         return sorted(self._directory.glob("*.1.json"))
 
     async def deliver(self, send: Callable[[Report], Awaitable[object]], seconds: float) -> bool:
-        """Sends for about `seconds`, or up to the first failure, which it raises. Returns whether all are sent."""
+        """Send reports for about `seconds`, and return whether all were sent. Raises at the first failure."""
         deadline = time.monotonic() + seconds
         for path in await asyncio.to_thread(self.waiting):
             try:
-                letter = _Letter.model_validate_json(await asyncio.to_thread(path.read_bytes))
-                await send(letter.report.model_copy(update={"age": max(0, time.time() - letter.written)}))
+                stored = _StoredReport.model_validate_json(await asyncio.to_thread(path.read_bytes))
+                await send(stored.report.model_copy(update={"age": max(0, time.time() - stored.written)}))
             except FileNotFoundError:  # another process has sent it
                 continue
             except (ValidationError, RefusedError) as error:
-                if isinstance(error, RefusedError) and error.status not in _FOR_EVER:
+                if isinstance(error, RefusedError) and error.status not in _PERMANENT_REFUSALS:
                     raise
                 logger.warning("The report %s is damaged, and would block the rest: %s", path.name, error)
             path.unlink(missing_ok=True)

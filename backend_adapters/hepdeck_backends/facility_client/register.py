@@ -1,4 +1,4 @@
-"""The facility's register of datasets, as a notebook, the command line and JupyterLab ask it."""
+"""Requests to the facility's register of datasets, for notebooks, the command line and JupyterLab."""
 
 import hashlib
 import sys
@@ -9,7 +9,7 @@ from http import HTTPStatus
 from pydantic import ValidationError
 
 from hepdeck_backends.facility_client import client
-from hepdeck_backends.facility_client.client import Nothing, OutOfReachError, RefusedError
+from hepdeck_backends.facility_client.client import Nothing, RefusedError, UnreachableError
 from hepdeck_model import home
 from hepdeck_model.facility.datasets import (
     DatasetPage,
@@ -21,7 +21,7 @@ from hepdeck_model.facility.datasets import (
     RegisteredDefinition,
 )
 
-_IMPORT_PATIENCE = 120
+_IMPORT_TIMEOUT = 120
 
 
 async def page(query: DatasetQuery) -> DatasetPage:
@@ -29,7 +29,7 @@ async def page(query: DatasetQuery) -> DatasetPage:
 
 
 async def add(request: ImportRequest) -> ImportOutcome:
-    return await client.required().ask("POST", "/datasets", ImportOutcome, body=request, patience=_IMPORT_PATIENCE)
+    return await client.required().ask("POST", "/datasets", ImportOutcome, body=request, patience=_IMPORT_TIMEOUT)
 
 
 async def summary(name: str) -> DatasetSummary:
@@ -46,7 +46,7 @@ async def definition(name: str) -> RegisteredDefinition:
 
 
 async def definition_or_copy(name: str) -> RegisteredDefinition:
-    """So that a notebook that ran before also runs while the facility is down."""
+    """Return a dataset's definition or, while the facility is down, the copy saved by the last request."""
     name = NameQuery.checked({"name": name}).name
     folder = home.cache_directory() / "datasets-1" / client.required().folder
     copy = folder / f"{hashlib.sha256(name.encode()).hexdigest()}.json"
@@ -57,7 +57,7 @@ async def definition_or_copy(name: str) -> RegisteredDefinition:
             with suppress(OSError):
                 copy.unlink()
         raise
-    except OutOfReachError as error:
+    except UnreachableError as error:
         try:
             found = RegisteredDefinition.model_validate_json(copy.read_bytes())
         except (OSError, ValidationError):

@@ -18,7 +18,7 @@ from hepdeck_model.records import RunRecord, TaskRecord
 logger = logging.getLogger(__name__)
 
 _FIRST_SECONDS = 5.0
-_FAREWELL_SECONDS = 2.0
+_CLOSE_SECONDS = 2.0
 
 
 class Reporter:
@@ -26,7 +26,7 @@ class Reporter:
         self._facility = facility
         self._record = record
         self._outbox = Outbox(facility)
-        self._latest = Report(tag=record.tag, sequence=0, cluster=reports.at_rest(record))
+        self._latest = Report(tag=record.tag, sequence=0, cluster=reports.state_without_workers(record))
         # A Hub's token ends with the user's server, and the cluster may live on. The key is only ever in memory.
         self._key: str | None = None
         self._seconds = _FIRST_SECONDS
@@ -44,11 +44,11 @@ class Reporter:
             return None
         return cls(facility, record) if facility else None
 
-    def start(self, state: Callable[[], ClusterState], obey: Callable[[StopOrder], None]) -> None:
-        self._task = asyncio.create_task(self._keep_reporting(state, obey))
+    def start(self, state: Callable[[], ClusterState], on_stop_order: Callable[[StopOrder], None]) -> None:
+        self._task = asyncio.create_task(self._keep_reporting(state, on_stop_order))
 
     def note_run(self, run: RunRecord, tasks: Sequence[str]) -> None:
-        """Each task is a record in JSON."""
+        """Queue a report on a run that has ended. `tasks` holds its task records, in JSON."""
         latest = self._latest
 
         def report() -> Report:
@@ -58,14 +58,14 @@ class Reporter:
         self._store(report).add_done_callback(lambda _: self._due.set())
 
     async def close(self, why: str) -> None:
-        """What the facility does not take at once is left to the user's other processes."""
+        """Report the cluster's end. The user's other processes send what the facility does not take at once."""
         if self._task:
             self._task.cancel()
             await asyncio.wait([self._task])
-        await self._store(lambda: self._next(reports.at_rest(self._record, why)))
+        await self._store(lambda: self._next(reports.state_without_workers(self._record, why)))
         self._writer.shutdown()
         with suppress(Error, OSError):  # time-outs too
-            await asyncio.wait_for(self._outbox.deliver(self._send, _FAREWELL_SECONDS), _FAREWELL_SECONDS)
+            await asyncio.wait_for(self._outbox.deliver(self._send, _CLOSE_SECONDS), _CLOSE_SECONDS)
 
     def _store(self, report: Callable[[], Report]) -> asyncio.Future[None]:
         def store() -> None:
@@ -80,14 +80,16 @@ class Reporter:
         self._latest = Report(tag=self._record.tag, sequence=self._latest.sequence + 1, cluster=state)
         return self._latest
 
-    async def _keep_reporting(self, state: Callable[[], ClusterState], obey: Callable[[StopOrder], None]) -> None:
+    async def _keep_reporting(
+        self, state: Callable[[], ClusterState], on_stop_order: Callable[[StopOrder], None]
+    ) -> None:
         while True:
             self._due.clear()
             try:
                 receipt = await self._send(self._next(state()).model_copy(update={"wants_key": not self._key}))
                 self._key, self._seconds = receipt.key or self._key, receipt.seconds
                 if receipt.stop:
-                    obey(receipt.stop)
+                    on_stop_order(receipt.stop)
                     return
                 if not await self._outbox.deliver(self._send, self._seconds):
                     self._due.set()

@@ -1,4 +1,4 @@
-"""What the facility is told of a cluster and of its runs: figures and the names of files, and no code or error."""
+"""Builds the reports on a cluster and its runs. They hold figures and file names, but no code or error text."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -24,8 +24,8 @@ from hepdeck_model.text.urls import redact
 _MAX_USE_BYTES = 4_000_000
 
 
-def at_rest(record: ClusterRecord, ended: str | None = None) -> ClusterState:
-    """Before it has workers, or after. A log may follow the first line of `ended`, and stays private."""
+def state_without_workers(record: ClusterRecord, ended: str | None = None) -> ClusterState:
+    """Return the state of a starting or ended cluster. Only the first line of `ended` is sent: a log may follow."""
     return ClusterState(
         name=record.name,
         backend=record.request.backend,
@@ -36,7 +36,7 @@ def at_rest(record: ClusterRecord, ended: str | None = None) -> ClusterState:
     )
 
 
-def at_work(record: ClusterRecord, status: ClusterStatus, idle_seconds: float) -> ClusterState:
+def running_state(record: ClusterRecord, status: ClusterStatus, idle_seconds: float) -> ClusterState:
     waits = Counter((job.state, job.reason or "") for job in status.jobs if job.state in ("queued", "held"))
     figures = {
         "requested": status.requested,
@@ -51,7 +51,7 @@ def at_work(record: ClusterRecord, status: ClusterStatus, idle_seconds: float) -
             for (state, reason), jobs in waits.most_common(MAX_REASONS)
         ],
     }
-    return at_rest(record).model_copy(update=figures)
+    return state_without_workers(record).model_copy(update=figures)
 
 
 def figures_of(run: RunRecord) -> RunFigures:
@@ -59,7 +59,7 @@ def figures_of(run: RunRecord) -> RunFigures:
 
 
 def uses_of(tasks: Iterable[TaskRecord], cache: str) -> Iterator[FileUse]:
-    """Those that read the most come first. `cache` is the cluster's, for tasks that name none of their node's."""
+    """Yield the bytes read of each file, the largest first. `cache` applies to tasks that name no cache."""
     read: defaultdict[tuple[str, str | None], list[int]] = defaultdict(lambda: [0, 0])
     for task in tasks:
         if task.url and (task.bytes_from_cache or task.bytes_from_origin or task.reused):
@@ -67,10 +67,10 @@ def uses_of(tasks: Iterable[TaskRecord], cache: str) -> Iterator[FileUse]:
             counts[0] += task.bytes_from_cache
             counts[1] += task.bytes_from_origin
     room = _MAX_USE_BYTES
-    for (url, place), (cached, fetched) in heapq.nlargest(MAX_FILE_USES, read.items(), key=lambda use: sum(use[1])):
+    for (url, where), (cached, fetched) in heapq.nlargest(MAX_FILE_USES, read.items(), key=lambda use: sum(use[1])):
         # A URL that is a token has no address.
         if (address := address_of(url)) and len(address) <= MAX_URL_CHARACTERS:
-            node, _, location = (place or f":{cache}").partition(":")
+            node, _, location = (where or f":{cache}").partition(":")
             use = FileUse(
                 url=address,
                 cache=_shown(location),

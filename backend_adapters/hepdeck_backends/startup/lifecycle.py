@@ -18,7 +18,7 @@ from typing import Any
 
 import psutil
 
-from hepdeck_backends.adapters.backend import Backend, JobBackend
+from hepdeck_backends.adapters.backend import Backend
 from hepdeck_backends.startup import profiles
 from hepdeck_backends.startup.registry import BACKENDS
 from hepdeck_backends.state import cluster_directory, named_caches
@@ -56,17 +56,17 @@ def launch_of(record: ClusterRecord, scheduler: str) -> WorkerLaunch:
 
 
 def shares_cache(record: ClusterRecord) -> bool:
-    """Whether the workers' cache is one, and this host reads through it as they do."""
+    """Return whether all workers share one cache, and this host can read through it too."""
     return not record.cache.is_on_node or shares_place(record, str(record.cache))
 
 
 def shares_place(record: ClusterRecord, location: str) -> bool:
-    """Whether a place on the workers' disks is one, and on this host."""
+    """Return whether a location on the workers' disks is the same for all of them, and on this host."""
     return backend_of(record).shares_disks and not re.search("{(node|worker)}", location)
 
 
-def draft(request: StartRequest) -> ClusterRecord:
-    """The record that a cluster would get, apart from its process. Changes nothing."""
+def draft_record(request: StartRequest) -> ClusterRecord:
+    """Return the record that the cluster would get, without its process. Changes nothing."""
     resolved = profiles.resolve(request)
     return ClusterRecord(
         name=request.name or request.backend,
@@ -86,7 +86,7 @@ def draft(request: StartRequest) -> ClusterRecord:
 
 def begin(request: StartRequest) -> ClusterDirectory:
     """Claim a name and start its supervisor, without waiting for the scheduler."""
-    record = draft(request)
+    record = draft_record(request)
     if why := BACKENDS[record.backend].unavailable():
         raise ClusterError(f"{request.backend!r} cannot be used here. {why}")
     with cluster_directory.lock():
@@ -105,17 +105,17 @@ def begin(request: StartRequest) -> ClusterDirectory:
 def _claim(request: StartRequest) -> ClusterDirectory:
     if request.name is None:
         numbered = (f"{request.backend}-{number}" for number in itertools.count(2))
-        return next(filter(_vacate, map(ClusterDirectory, itertools.chain([request.backend], numbered))))
+        return next(filter(_free_name, map(ClusterDirectory, itertools.chain([request.backend], numbered))))
     files = ClusterDirectory(request.name)
-    if not _vacate(files):
+    if not _free_name(files):
         raise ClusterError(
             f"A cluster named {files.name!r} is running already. Connect to it, stop it, or choose another name."
         )
     return files
 
 
-def _vacate(files: ClusterDirectory) -> bool:
-    """Whether the name is free, after clearing away a cluster that has ended."""
+def _free_name(files: ClusterDirectory) -> bool:
+    """Return whether the name is free, after removing any ended cluster that has it."""
     try:
         record = files.read()
     except NoSuchClusterError:
@@ -131,7 +131,7 @@ def _vacate(files: ClusterDirectory) -> bool:
 
 def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
     moved = {"HEPDECK_HOME": str(home.state_directory())} if os.environ.get("HEPDECK_HOME") else {}
-    # It runs in another directory. KRB5CCNAME is a path only if it has no "TYPE:" in front.
+    # The supervisor has another working directory. KRB5CCNAME is a path only if it has no "TYPE:" in front.
     for variable in _PATH_VARIABLES:
         path = os.environ.get(variable, "").removeprefix("FILE:")
         if path and not path.startswith(("/", "~")) and ":" not in path:
@@ -150,8 +150,8 @@ def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
     return process
 
 
-def after_the_end(files: ClusterDirectory) -> str | None:
-    """Why the cluster has ended, if it has. Whoever is the first to find it dead removes its jobs."""
+def clean_up_if_ended(files: ClusterDirectory) -> str | None:
+    """Return why the cluster has ended, or None. The first caller that finds it dead removes its jobs."""
     record = files.read()
     why = files.why_ended(record)
     if why and not record.jobs_removed:
@@ -163,13 +163,12 @@ def after_the_end(files: ClusterDirectory) -> str | None:
 
 
 def _remove_jobs(files: ClusterDirectory, record: ClusterRecord) -> str | None:
-    """What went wrong, if anything. The next contact then tries again."""
+    """Cancel the cluster's jobs. Return an error message on failure; the next caller then tries again."""
     if record.jobs_removed:
         return None
     backend = backend_of(record)
     try:
-        if isinstance(backend, JobBackend):
-            asyncio.run(backend.cancel_all())
+        asyncio.run(backend.cancel_all())
     except ClusterError as error:
         return f"Its jobs, named {record.tag}, may still be in the queue. {error}"
     files.tls_file.unlink(missing_ok=True)

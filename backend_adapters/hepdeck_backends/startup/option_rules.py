@@ -1,4 +1,4 @@
-"""A profile's defaults and bounds, held against the options of its backend."""
+"""Applies a profile's defaults and bounds to the options of its backend."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping
@@ -24,23 +24,23 @@ class OptionRules:
         self._fields: dict[str, dict[str, Any]] = options.model_json_schema()["properties"]
 
     def faults(self) -> Iterator[tuple[Key, str]]:
-        """What is wrong with the profile itself. The other methods expect that nothing is."""
+        """Yield each fault of the profile itself, with its key. The other methods assume that there is none."""
         profile = self._profile
         refused = set()
         for error in self._errors(profile.options):
-            if self._is_for_users_to_mend(error):
+            if self._is_left_to_users(error):
                 continue
             refused.add(error["loc"][:1])
             yield ("options", *error["loc"]), explain(error, self._model)
         for key, bounds in (profile.editable or {}).items():
             if fault := self._bounds_fault(key, bounds or Bounds()):
                 yield ("editable", key), fault
-            elif bounds and (key,) not in refused and (fault := self._breach(key, self._default(key), bounds)):
+            elif bounds and (key,) not in refused and (fault := self._violation(key, self._default(key), bounds)):
                 where = "options" if key in profile.options else "editable"
                 yield (where, key), f"The default, {self._default(key)!r}, is out of bounds: it must be {fault}."
 
     def apply(self, given: Mapping[str, Any]) -> ClusterOptions:
-        """The options that `given` comes to, or an InputError that names each one that the profile refuses."""
+        """Return `given` with the profile's defaults. Raises an InputError that names each option that is refused."""
         options = self._model.checked({**self._profile.options, **given})
         faults = []
         for key in given:
@@ -48,14 +48,14 @@ class OptionRules:
             if bounds is None and not self._is_fixed_value(key, options, given):
                 fixed = "leaves it unset" if self._default(key) is None else f"fixes it at {self._default(key)!r}"
                 faults.append(f"{key}: the profile {self._name!r} {fixed}.")
-            elif bounds and (fault := self._breach(key, value, bounds)):
+            elif bounds and (fault := self._violation(key, value, bounds)):
                 faults.append(f"{key}: in the profile {self._name!r} it must be {fault}, not {value!r}.")
         if faults:
             raise InputError("\n".join(faults))
         return options
 
     def schema(self) -> dict[str, Any]:
-        """Of the editable options only."""
+        """Return the JSON Schema of the options that users may edit."""
         schema = self._model.model_json_schema()
         editable = {key: bounds for key in self._fields if (bounds := self._profile.bounds(key))}
         schema["properties"] = {
@@ -90,8 +90,8 @@ class OptionRules:
             return error.errors()
         return []
 
-    def _is_for_users_to_mend(self, error: ErrorDetails) -> bool:
-        """A profile may leave out what has no default, such as a scheduler's address, if users may give it."""
+    def _is_left_to_users(self, error: ErrorDetails) -> bool:
+        """Return whether users can fix the error: a profile may omit a required option that they may give."""
         if error["loc"]:
             return error["type"] == "missing" and self._profile.bounds(str(error["loc"][0])) is not None
         return any(map(self._profile.bounds, self._fields)) and error["msg"] in (e["msg"] for e in self._errors({}))
@@ -107,7 +107,7 @@ class OptionRules:
         )
 
     def _measure(self, key: str) -> Callable[[Any], float] | None:
-        """How the option's values compare. The option decides, since "30m" is a size as well as a duration."""
+        """Return the function by which the option's values compare. "30m" may be a size or a duration."""
         if _is_number(self._fields[key]):
             return float
         if _typed(self._fields[key]).get("type") != "string" or not self._refusal(key, "word"):
@@ -132,11 +132,11 @@ class OptionRules:
             return "min is above max."
         return None
 
-    def _breach(self, key: str, value: Any, bounds: Bounds) -> str | None:
-        """What `value` should have been, if it is out of bounds."""
+    def _violation(self, key: str, value: Any, bounds: Bounds) -> str | None:
+        """Return a description of the bounds if `value` is outside them, or else None."""
         if not (allowed := _allowed(bounds)):
             return None
-        if value is None:  # often "no limit", so it is only for a profile that has no value to offer
+        if value is None:  # often means "no limit", so allow it only if the profile has no default
             return None if self._default(key) is None else allowed
         measure = self._measure(key)
         if bounds.choices:
@@ -149,7 +149,7 @@ class OptionRules:
         return allowed if is_low or is_high else None
 
     def _is_fixed_value(self, key: str, options: ClusterOptions, given: Mapping[str, Any]) -> bool:
-        """Compares what the backend makes of the two, so that "4" is 4 and "2 GB" is "2GB"."""
+        """Return whether the given value equals the profile's, after parsing: "4" is 4, and "2 GB" is "2GB"."""
         with suppress(ValidationError):
             others = {other: value for other, value in given.items() if other != key}
             value, fixed = (
@@ -162,7 +162,7 @@ class OptionRules:
 
 
 def _typed(field: dict[str, Any]) -> dict[str, Any]:
-    """The part of a field's schema that is not about None."""
+    """Return the alternative in a field's schema that is not null."""
     choices: list[dict[str, Any]] = field.get("anyOf", [field])
     return next(choice for choice in choices if choice.get("type") != "null")
 

@@ -1,4 +1,4 @@
-"""From what a user asks for to what a cluster is started with."""
+"""Resolves a request for a cluster into a backend, options, site settings and a cache."""
 
 from dataclasses import dataclass
 
@@ -25,17 +25,17 @@ class Resolved:
 
 
 def offers() -> list[BackendInfo]:
-    """The profiles, then the plain backends. Raises an InputError for a file that cannot be read at all."""
+    """Return the profiles, then the plain backends. Raises an InputError for a file that cannot be read at all."""
     known = configuration.load()
     return [offer(known, name) for name in names(known)]
 
 
 def resolve(request: StartRequest) -> Resolved:
-    """Raises an Error for what the backend or the site does not allow. Scaling is checked here too."""
+    """Resolve a request. Raises an Error if the backend or the site forbids it. Scaling is checked here too."""
     profile, rules = checked(configuration.load(), request.backend)
     options = rules.apply(request.options)
     cache = named_caches.choose(options.cache, _size(options.cache_limit), options.slow_mounts, options.offline)
-    return Resolved(profile.backend, options, profile.site, BACKENDS[profile.backend].fitted(cache, options))
+    return Resolved(profile.backend, options, profile.site, BACKENDS[profile.backend].adapt_cache(cache, options))
 
 
 def names(known: Configuration) -> list[str]:
@@ -59,7 +59,7 @@ def offer(known: Configuration, name: str) -> BackendInfo:
 
 
 def checked(known: Configuration, name: str) -> tuple[Profile, OptionRules]:
-    """A plain backend counts as a profile that says nothing else. Raises an InputError for a bad or unknown one."""
+    """Return a profile and its rules, or raise an InputError. A plain backend counts as an empty profile."""
     if name not in (offered := names(known)):
         if name in BACKENDS:
             raise InputError(f"{known.hidden[name].path} hides the backend {name!r}. There are: {', '.join(offered)}.")
@@ -95,7 +95,7 @@ def _check_cache(known: Configuration, declared: Declaration, table: str, cache:
 
 
 def _refuse_stray_options(declared: Declaration) -> None:
-    """The nearest key of a profile would be a false lead for these."""
+    """Refuse options outside the profile's options table. Suggesting the nearest profile key would mislead."""
     options = {key for backend in BACKENDS.values() for key in backend.Options.model_fields}
     advice = f"This is an option, so it belongs in [profiles.{declared.name}.options]."
     if stray := [key for key in declared.merged() if key in options and key not in Profile.model_fields]:

@@ -1,1 +1,1 @@
-"""What a cluster's processes all read: the cluster's directory, the workers' settings and the run records."""
+"""State that a cluster's processes share: its directory, the workers' settings and the run records."""

@@ -33,7 +33,7 @@ class ClusterRecord(Shape):
     backend: str
     options: dict[str, Any]
     site: SiteSettings
-    """With the two before, what the request came to when the cluster started."""
+    """`backend`, `options` and `site` are what the request resolved to when the cluster started."""
     tag: str
     cache: Cache
     started: float
@@ -43,11 +43,11 @@ class ClusterRecord(Shape):
     """When the supervisor began, in seconds since boot, which tells it from a later process with its pid."""
     scratch: Path
     address: str | None = None
-    """The scheduler's, once it listens."""
+    """The scheduler's address, once it listens."""
     ended: str | None = None
-    """Why, if the supervisor had the time to say."""
+    """Why the cluster ended, if the supervisor had time to write that."""
     stop: StopOrder | None = None
-    """Written before the supervisor acts on it, for clients that lose their connection."""
+    """An admin's order to stop. It is written before the supervisor acts, for clients that lose the connection."""
     jobs_removed: bool = False
 
     @property
@@ -55,11 +55,11 @@ class ClusterRecord(Shape):
         return self.host == socket.gethostname()
 
     @property
-    def is_in_reach(self) -> bool:
+    def is_reachable(self) -> bool:
         return self.is_here or not (self.address or "").startswith("tls://127.")
 
     def supervisor(self) -> psutil.Process | None:
-        """Its process, if that is alive and on this host."""
+        """Return the supervisor's process, if it is alive and on this host."""
         try:
             process = psutil.Process(self.pid)
             is_same = self.is_here and abs(birth(process) - self.pid_birth) < 1
@@ -84,7 +84,7 @@ def names() -> list[str]:
 
 
 def lock() -> FileLock:
-    """Held to claim a name."""
+    """Return the lock that a process holds to claim a cluster's name, or to clean up after a cluster."""
     return FileLock(_root() / ".lock", mode=0o600)
 
 
@@ -111,12 +111,12 @@ class ClusterDirectory:
         draft.write_text(record.model_dump_json(indent=2), encoding="utf-8")
         draft.replace(self._record)
 
-    def beat(self) -> None:
-        """Show other hosts that the supervisor lives."""
+    def heartbeat(self) -> None:
+        """Touch the record, to show other hosts that the supervisor is alive."""
         os.utime(self._record)
 
     def why_ended(self, record: ClusterRecord) -> str | None:
-        """None while the supervisor may be alive."""
+        """Return why the cluster has ended, or None while its supervisor may be alive."""
         if record.ended:
             return record.ended
         if record.is_here:

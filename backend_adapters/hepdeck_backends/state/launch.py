@@ -1,4 +1,4 @@
-"""What a job and its workers are told when they start. Every user can read it, so it holds no key."""
+"""The settings that a job and its workers start with. Every user can read them, so they hold no key."""
 
 import logging
 import shlex
@@ -20,15 +20,15 @@ KEY_ON_STDIN = "-"
 class WorkerLaunch(Shape):
     scheduler: str
     cache: Cache
-    """Perhaps with {node} and {worker} in it."""
+    """The workers' cache, which may contain {node} and {worker}."""
     reuse_directory: str | None = None
-    """The same. None keeps no results or skims."""
+    """The reuse store, which may contain {node} and {worker} too. With None, no results or skims are kept."""
     reuse_limit: int = 0
     memory: int | None = None
     interface: str | None = None
 
     def cache_at(self, node: str, worker: int) -> Cache:
-        """On that worker. Prepares the tiers on its node; whoever started the cluster has prepared the others."""
+        """Return a worker's cache, and prepare its tiers on the node. The cluster's starter has prepared the others."""
         cache = self.cache.filled(node=node, worker=worker)
         try:
             for tier in cache.tiers:
@@ -43,7 +43,10 @@ class WorkerLaunch(Shape):
         return ReuseStore(directory.replace("{worker}", str(worker)), self.reuse_limit) if directory else None
 
     def worker_command(self, number: int, tls_file: Path, job_directory: Path, node: str) -> list[str]:
-        """`job_directory` is private, and on the node's own disk. Workers with the same one share a runners' parent."""
+        """Return a worker's command line.
+
+        `job_directory` is private, and on the node's own disk. Workers with the same one share a runner parent.
+        """
         arguments = [number, tls_file, job_directory, node, self.model_dump_json()]
         return [sys.executable, "-P", "-m", "hepdeck_backends.worker", *map(str, arguments)]
 
@@ -52,11 +55,11 @@ class WorkerLaunch(Shape):
 class Job:
     name: str
     workers: tuple[int, ...]
-    """Their numbers. A worker that replaces another takes its number."""
+    """The workers' numbers. A worker that replaces another takes its number."""
     launch: WorkerLaunch
 
     def bash(self, site: SiteSettings, tls_file: str, node: str) -> str:
-        """The body of a job script.
+        """Return the body of a job script.
 
         `tls_file` and `node` are Bash words, which the caller has quoted: '"$SLURMD_NODENAME"'. With KEY_ON_STDIN,
         the job reads the key from its input, up to an empty line, and ends when that input does.
@@ -67,7 +70,7 @@ class Job:
             # Cling looks for the compiler on PATH, and not every system passes the submitter's on.
             lines.append(f'export PATH={shlex.quote(str(Path(python).parent))}:"${{PATH:-/usr/bin:/bin}}"')
         if site.setup:
-            # In braces, so that it cannot take the key from the job's input.
+            # The braces redirect the set-up's input, so that it cannot consume the key on the job's input.
             lines += ["{", site.setup, "} </dev/null || exit"]
         command = shlex.join([*site.wrapper, python, "-P", "-m", "hepdeck_backends.job"])
         rest = shlex.join([self.launch.model_dump_json(), *map(str, self.workers)])

@@ -1,4 +1,4 @@
-"""`cache=` with the names that the site configuration gives to caches. Free of Dask, for `hepdeck exec`."""
+"""Resolves `cache=`, including the site's named caches. Imports no Dask, so that `hepdeck exec` starts quickly."""
 
 import getpass
 from dataclasses import replace
@@ -15,7 +15,7 @@ from hepdeck_model.text.sizes import parse_size
 
 
 def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None, offline: bool = False) -> spec.Cache:
-    """{node} and {worker} stay, for each worker to fill in."""
+    """Return the cache that the options describe. {node} and {worker} stay, for each worker to fill in."""
     chosen = _named(cache, limit) or spec.resolve(cache, limit)
     if "{user}" in str(chosen):
         chosen = chosen.filled(user=getpass.getuser())
@@ -23,7 +23,7 @@ def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None,
 
 
 def reuse_store(site: SiteSettings) -> ReuseStore:
-    """{node} and {worker} stay here too."""
+    """Return the site's reuse store. {node} and {worker} stay, for each worker to fill in."""
     directory = site.reuse_directory and site.reuse_directory.replace("{user}", getpass.getuser())
     return ReuseStore(directory, parse_size(site.reuse_limit))
 

@@ -1,4 +1,4 @@
-"""The records of past runs, under the user's state directory. A run's tasks lie beside it, so that listing is quick."""
+"""The records of past runs, in the user's state directory. Tasks have their own files, so listing is quick."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -28,9 +28,9 @@ def directory() -> Path:
 
 
 def save(run: RunRecord, tasks: Iterable[str]) -> None:
-    """Each task is a record in JSON. Also removes the oldest runs, beyond KEPT.
+    """Store a run and its task records, given in JSON, and remove the oldest runs beyond KEPT.
 
-    The tasks can take tens of megabytes, and are left out where they would lie in the disk's reserve.
+    The tasks can take tens of megabytes, and are left out if they would use the disk's reserve.
     """
     directory().mkdir(mode=0o700, exist_ok=True)
     ended = datetime.fromtimestamp(run.started + run.seconds, UTC)
@@ -50,12 +50,12 @@ def save(run: RunRecord, tasks: Iterable[str]) -> None:
 
 
 def paths() -> list[Path]:
-    """The run that ended last comes first."""
+    """Return the paths of the stored runs, the most recently ended first."""
     return sorted(directory().glob("*.json"), key=lambda path: path.name, reverse=True)
 
 
 def read(chosen: Iterable[Path]) -> Iterator[RunRecord]:
-    """Passes over a record that is damaged, of a newer version, or just removed."""
+    """Yield the runs at these paths. Skips a record that is damaged, of a newer version, or just removed."""
     for path in chosen:
         with suppress(FileNotFoundError, ValidationError):
             yield StoredRun.model_validate_json(path.read_bytes()).run

@@ -1,4 +1,4 @@
-"""The crew of a cluster whose workers belong to a scheduler that someone else runs."""
+"""The worker pool of a cluster whose workers belong to a scheduler that someone else runs."""
 
 import asyncio
 import getpass
@@ -15,9 +15,9 @@ from distributed.comm.addressing import parse_address
 from distributed.comm.registry import get_backend
 
 from hepdeck_backends.adapters.backend import AttachedBackend
-from hepdeck_backends.credentials.delivery import DaskCarrier
+from hepdeck_backends.credentials.delivery import DaskSender
 from hepdeck_backends.state.launch import WorkerLaunch
-from hepdeck_backends.supervisor.scheduler_plugin import Watcher
+from hepdeck_backends.supervisor.scheduler_plugin import ClusterMonitor
 from hepdeck_backends.transport import dask_settings
 from hepdeck_backends.worker import attached_plugin
 from hepdeck_model.clusters import ScaleRequest
@@ -26,31 +26,31 @@ from hepdeck_model.errors import ClusterError, Error, InputError
 logger = logging.getLogger(__name__)
 
 _HOLDER = "hepdeck-holder"
-"""In the scheduler's metadata: the supervisor that attached last."""
+"""The key in the scheduler's metadata that names the supervisor that attached last."""
 _CONNECT_SECONDS = 10
 _ANSWER_SECONDS = 5
-# A scheduler that takes in a large graph answers nobody for a while.
+# A scheduler answers no request while it receives a large graph.
 _SILENCE_SECONDS = 120
 
 
-class AttachedCrew:
-    """Our own scheduler then runs no task. It relays the workers' records to the watcher and the kernels."""
+class AttachedPool:
+    """The supervisor's own scheduler runs no task. It relays the workers' records to the monitor and the kernels."""
 
     def __init__(
-        self, backend: AttachedBackend[Any], launch: WorkerLaunch, scheduler: Scheduler, watcher: Watcher
+        self, backend: AttachedBackend[Any], launch: WorkerLaunch, scheduler: Scheduler, monitor: ClusterMonitor
     ) -> None:
         self._backend = backend
         self._launch = launch
         self._scheduler = scheduler
-        self._watcher = watcher
+        self._monitor = monitor
         self._client: Client | None = None
         self._threads: dict[str, int] = {}
         self._attachments: dict[str, asyncio.Task[str | None]] = {}
-        """By the worker's address. The result is why hepdeck cannot run there."""
+        """The attach calls, by worker address. A call's result is why hepdeck cannot run on that worker, or None."""
         self._silent_since: float | None = None
 
-    async def start(self) -> DaskCarrier:
-        self._address, security = await asyncio.to_thread(self._backend.scheduler)
+    async def start(self) -> DaskSender:
+        self._address, security = await asyncio.to_thread(self._backend.external_scheduler)
         try:
             self._client = client = Client(
                 self._address, security=security, asynchronous=True, set_as_default=False, timeout=_CONNECT_SECONDS
@@ -60,7 +60,9 @@ class AttachedCrew:
             await asyncio.wait_for(self._claim(client), _CONNECT_SECONDS)
         except (OSError, ValueError, TypeError, RuntimeError, ImportError) as error:
             cause = (
-                _words(error.__cause__ or error) or await _why_silent(self._address, security) or "it does not answer"
+                _message_of(error.__cause__ or error)
+                or await _why_silent(self._address, security)
+                or "it does not answer"
             )
             raise ClusterError(
                 f"Cannot connect to the scheduler at {self._address}: {cause}\n"
@@ -69,12 +71,12 @@ class AttachedCrew:
         for topic in (dask_settings.TASKS, dask_settings.SAMPLES):
             client.subscribe_topic(topic, partial(self._relay, topic))
         for topic in ("all", "scheduler"):
-            client.subscribe_topic(topic, self._notice)
-        await self.turn()
-        return DaskCarrier(client)
+            client.subscribe_topic(topic, self._on_event)
+        await self.tick()
+        return DaskSender(client)
 
     async def _claim(self, client: Client) -> None:
-        """Two clusters would share the workers' runners, and with them each other's caches and credentials."""
+        """Refuse a scheduler that another cluster uses: the two would share runners, caches and credentials."""
         holder = await client.get_metadata(_HOLDER, None)
         if holder and await attached_plugin.is_connected(client.scheduler, holder["client"]):
             raise ClusterError(
@@ -87,11 +89,11 @@ class AttachedCrew:
     def _relay(self, topic: str, event: tuple[float, str]) -> None:
         self._scheduler.log_event(topic, event[1])
 
-    def _notice(self, event: tuple[float, Any]) -> None:
+    def _on_event(self, event: tuple[float, Any]) -> None:
         match event[1]:
-            case {"action": "update-graph"}:  # anybody's: the event does not say whose
-                self._watcher.last_work = time.time()
-            case {"action": "remove-worker", "worker": str(worker)}:  # the next may have the same address
+            case {"action": "update-graph"}:  # any client's: the event does not say whose
+                self._monitor.last_work = time.time()
+            case {"action": "remove-worker", "worker": str(worker)}:  # a new worker may reuse it
                 self._forget(worker)
 
     def _forget(self, worker: str) -> None:
@@ -99,17 +101,17 @@ class AttachedCrew:
         if attachment := self._attachments.pop(worker, None):
             attachment.cancel()
 
-    async def turn(self) -> None:
+    async def tick(self) -> None:
         client = self._client
         assert client
-        # Dask would connect again, but the workers have let go of us by then, and our subscriptions may be lost.
+        # Dask would reconnect, but by then the workers have detached, and our subscriptions may be lost.
         if client.status != "running" or client.scheduler_comm is not self._stream:
             raise ClusterError(f"The scheduler at {self._address} is gone, or the connection to it was lost.")
         try:
             async with asyncio.timeout(_ANSWER_SECONDS):
                 holder = await client.get_metadata(_HOLDER, None)
                 if any((await client.processing()).values()):
-                    self._watcher.last_work = time.time()
+                    self._monitor.last_work = time.time()
                 self._threads = await client.nthreads()
         except OSError:
             self._silent_since = self._silent_since or time.monotonic()
@@ -117,7 +119,7 @@ class AttachedCrew:
                 raise ClusterError(f"The scheduler at {self._address} has stopped answering.") from None
             return
         self._silent_since = None
-        if holder and holder["client"] != client.id:  # the two started in the same instant
+        if holder and holder["client"] != client.id:  # two clusters started in the same instant
             raise ClusterError(f"The hepdeck cluster {holder['cluster']} has taken the scheduler over.")
         for worker in self._attachments.keys() - self._threads.keys():
             self._forget(worker)
@@ -137,7 +139,7 @@ class AttachedCrew:
         raise InputError("These workers belong to an existing scheduler. Scale it where it was started.")
 
     def status(self, awaited: int) -> dict[str, Any]:
-        """Counts threads, since each has a runner of its own."""
+        """Return the pool's status fields. Each thread counts as a worker, since it has a runner of its own."""
         faults = {worker: task.result() for worker, task in self._attachments.items() if task.done() and task.result()}
         threads = sum(self._threads.values())
         usable = sum(count for worker, count in self._threads.items() if worker not in faults)
@@ -153,7 +155,7 @@ class AttachedCrew:
             "requested": threads,
             "running": threads,
             "connected": usable,
-            # More may yet join, but not to any use if those that are there are unfit.
+            # More workers may join, but they are unlikely to help if the present ones cannot run hepdeck.
             "attainable": usable if faults else max(usable, awaited),
             "failed": bool(faults),
             "message": message,
@@ -165,37 +167,37 @@ class AttachedCrew:
         workers = list(self._attachments)
         for worker in workers:
             self._forget(worker)
-        # Workers that this does not reach let go by themselves, once our client has gone.
+        # Workers that this call does not reach detach by themselves, once our client has gone.
         if workers and client.status == "running":
             with suppress(OSError):
                 detached = client.run(attached_plugin.detach, client.id, workers=workers, on_error="ignore")
                 await asyncio.wait_for(detached, _ANSWER_SECONDS)
         if client.status == "running":
             with suppress(ValueError):  # a client that was refused has not subscribed
-                client.unsubscribe_topic("all")  # or the scheduler fails, loudly, to tell us of our own leaving
+                client.unsubscribe_topic("all")  # or the scheduler logs an error when it reports our leaving
         with suppress(OSError):
             await asyncio.wait_for(client.close(), _ANSWER_SECONDS)
 
 
 async def _why_silent(address: str, security: Security | None) -> str:
-    """Dask tells only of its last attempt, which may have had no time left."""
+    """Connect once more to learn the cause. Dask reports only its last attempt, which may have had no time left."""
     scheme, location = parse_address(address)
     try:
         options = (security or Security()).get_connection_args("client")
         comm = await asyncio.wait_for(get_backend(scheme).get_connector().connect(location, **options), _ANSWER_SECONDS)
         comm.abort()
     except OSError as error:
-        return _words(error)
+        return _message_of(error)
     return ""
 
 
-def _words(error: BaseException) -> str:
-    """Without the connector's repr, which Dask puts first."""
+def _message_of(error: BaseException) -> str:
+    """Return the error's message without the connector's repr, which Dask puts first."""
     return str(error).rpartition(">: ")[2]
 
 
 def _explain(error: Exception) -> str:
-    # Of a function that a worker cannot unpickle, Dask passes on only the error's repr.
+    # When a worker cannot unpickle a function, Dask passes on only the error's repr.
     if re.match(r"(ModuleNotFound|Import)Error\(", str(error)):
         return f"It needs the same hepdeck installed as here: {error}"
     if isinstance(error, Error):

@@ -1,4 +1,4 @@
-"""Keeps as many workers in jobs as are wanted, and knows why any are missing."""
+"""Submits, replaces and cancels jobs to keep the wanted number of workers, and explains why any are missing."""
 
 import asyncio
 import itertools
@@ -22,31 +22,31 @@ logger = logging.getLogger(__name__)
 
 _MAX_FAILED_STARTS = 3
 _BACK_OFF = 3
-_CALM_POLL = 30
+_STEADY_POLL = 30
 _RETIRE_TIMEOUT = 20
-_MIN_PATIENCE = 10
-# So that one turn stays short, and a large cluster's first jobs are watched while the rest are submitted.
-_SUBMITS_PER_TURN = 20
+_MIN_GRACE_SECONDS = 10
+# This keeps a tick short, so that a large cluster's first jobs are watched while the rest are submitted.
+_SUBMITS_PER_TICK = 20
 _VANISHED = JobReport("ended", "it vanished from the queue")
 
 
 @dataclass
-class _Live:
+class _TrackedJob:
     id: str
     workers: tuple[int, ...]
     report: JobReport
     was_ready: bool = False
-    last_whole: float = 0.0
-    """When it last had all its workers connected, or was not yet expected to."""
+    last_complete: float = 0.0
+    """When the job last had all its workers connected, or was not yet expected to."""
 
 
-class Fleet:
+class JobPool:
     def __init__(self, backend: JobBackend[Any], launch: WorkerLaunch, scheduler: Scheduler) -> None:
         self._backend = backend
         self._launch = launch
         self._scheduler = scheduler
         self._names = (f"job-{number}" for number in itertools.count(1))
-        self._live: dict[str, _Live] = {}
+        self._live: dict[str, _TrackedJob] = {}
         self._ended: deque[JobStatus] = deque(maxlen=20)
         self._last_query = 0.0
         self._query_fault: str | None = None
@@ -62,44 +62,44 @@ class Fleet:
         self._failed_starts, self._last_failure, self._not_before = 0, None, 0.0
 
     def note_ready(self, ready: set[str]) -> None:
-        """From then on, the end of such a worker's job is no failed start."""
+        """Mark the jobs that have a ready worker. The end of such a job does not count as a failed start."""
         for job in self._live.values():
             if not job.was_ready and ready.intersection(map(worker_name, job.workers)):
                 job.was_ready = True
                 self._last_query = 0.0
                 self.try_again()
 
-    async def turn(self, wanted: int, ready: set[str]) -> None:
-        """Called every second, with the names of the ready workers."""
+    async def tick(self, wanted: int, ready: set[str]) -> None:
+        """Bring the jobs in line with `wanted`. Called every second, with the names of the ready workers."""
         self.note_ready(ready)
-        calm = all(ready.issuperset(map(worker_name, job.workers)) for job in self._live.values())
-        if self._live and time.monotonic() - self._last_query >= (_CALM_POLL if calm else self._backend.poll_seconds):
+        all_ready = all(ready.issuperset(map(worker_name, job.workers)) for job in self._live.values())
+        if self._live and time.monotonic() - self._last_query >= (
+            _STEADY_POLL if all_ready else self._backend.poll_seconds
+        ):
             await self._query()
-        await self._let_go_of_lost_workers()
+        await self._retire_lost_workers()
 
-        holdings = [
-            sizing.Holding(name, job.workers, job.report.state == "running") for name, job in self._live.items()
-        ]
+        live = [sizing.LiveJob(name, job.workers, job.report.state == "running") for name, job in self._live.items()]
         backend = self._backend
-        change = sizing.resize(holdings, wanted, backend.workers_per_job, fixed_places=backend.has_fixed_places)
+        change = sizing.resize(live, wanted, backend.workers_per_job, fixed_hosts=backend.has_fixed_hosts)
         if change.retire:
             await self._shrink(change)
         if not change.submit and len(ready) >= wanted:
             self.try_again()
-        for workers in change.submit[:_SUBMITS_PER_TURN]:
+        for workers in change.submit[:_SUBMITS_PER_TICK]:
             if not self._is_backing_off():
                 await self._submit(Job(next(self._names), workers, self._launch))
 
-    async def _let_go_of_lost_workers(self) -> None:
-        """A job can outlive a worker: one of several, or on a node that is cut off. New jobs then take its number."""
-        patience = max(_MIN_PATIENCE, 10 * self._backend.poll_seconds)
+    async def _retire_lost_workers(self) -> None:
+        """Free the numbers of workers that their job has outlived, as on a node that is cut off, for new jobs."""
+        grace = max(_MIN_GRACE_SECONDS, 10 * self._backend.poll_seconds)
         for name, job in list(self._live.items()):
             if job.report.state in ("queued", "held") and not self._addresses(job.workers):
-                job.was_ready = False  # evicted, and to start afresh
+                job.was_ready = False  # the job was evicted, and will start afresh
             lost = tuple(number for number in job.workers if not self._addresses([number]))
             if not (lost and job.was_ready):
-                job.last_whole = time.monotonic()
-            elif time.monotonic() - job.last_whole > patience:
+                job.last_complete = time.monotonic()
+            elif time.monotonic() - job.last_complete > grace:
                 logger.info("%s has lost %s.", name, ", ".join(map(worker_name, lost)))
                 await self._shrink(sizing.Change(cancel=(name,) if lost == job.workers else (), retire=lost))
 
@@ -113,13 +113,13 @@ class Fleet:
             self._fail([JobStatus(name=job.name, state="ended", workers=len(job.workers), reason=str(error))])
         else:
             logger.info("Submitted %s as %s.", job.name, job_id)
-            self._live[job.name] = _Live(job_id, job.workers, JobReport("queued"))
+            self._live[job.name] = _TrackedJob(job_id, job.workers, JobReport("queued"))
 
     async def _query(self) -> None:
         self._last_query = time.monotonic()
         try:
             reports = await self._backend.query([job.id for job in self._live.values()])
-        except ClusterError as error:  # says nothing about the jobs, so they stay as they were
+        except ClusterError as error:  # the jobs keep their last known state
             self._query_fault = f"The jobs' state is unknown. {error}"
             return
         self._query_fault = None
@@ -134,7 +134,8 @@ class Fleet:
                 failures.append(_status(name, job, self._backend.files.log_tail(name, 8) or None))
         if failures:
             self._fail(failures)
-        # Their numbers go to the replacements, and Dask refuses a name that it still knows.
+        # Remove the ended jobs' workers now: replacements take their names, and Dask refuses a name that it still
+        # knows.
         for address in self._addresses(number for job in ended.values() for number in job.workers):
             await self._scheduler.remove_worker(address, stimulus_id="job-ended", close=False)
         await self._cancel([job.id for job in ended.values()])  # lets the backend forget them
@@ -144,7 +145,7 @@ class Fleet:
         self._ended.append(status)
 
     def _fail(self, failures: list[JobStatus]) -> None:
-        """Jobs that fail together count once."""
+        """Record failed starts, and back off. Jobs that fail together count as one failure."""
         for failure in failures:
             self._note_end(failure)
         self._last_failure = failures[-1]
@@ -154,7 +155,7 @@ class Fleet:
 
     async def _shrink(self, change: sizing.Change) -> None:
         if addresses := self._addresses(change.retire):
-            # Hands their results to the workers that stay. What cannot be moved is computed again.
+            # Retiring moves the workers' results to those that stay. What cannot be moved is computed again.
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._scheduler.retire_workers(addresses, close_workers=True), _RETIRE_TIMEOUT)
         for address in self._addresses(change.retire):
@@ -180,7 +181,7 @@ class Fleet:
         return [aliases[name] for name in map(worker_name, numbers) if name in aliases]
 
     def status(self, wanted: int) -> dict[str, Any]:
-        """Its fields of a ClusterStatus."""
+        """Return the jobs' fields of a ClusterStatus."""
         jobs = [_status(name, job) for name, job in self._live.items()]
         workers: Counter[str] = Counter()
         for job in jobs:
@@ -209,7 +210,7 @@ class Fleet:
             yield f"Gave up after {_MAX_FAILED_STARTS} failed starts. Scale the cluster to try again."
 
 
-def _status(name: str, job: _Live, log_tail: str | None = None) -> JobStatus:
+def _status(name: str, job: _TrackedJob, log_tail: str | None = None) -> JobStatus:
     report = job.report
     return JobStatus(
         name=name,

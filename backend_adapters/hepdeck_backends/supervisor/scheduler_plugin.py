@@ -1,4 +1,4 @@
-"""Follows the runs and workers of a Dask scheduler."""
+"""The scheduler plug-in that tracks a cluster's runs and ready workers, and feeds the metrics store."""
 
 import logging
 import time
@@ -10,8 +10,7 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin
 
 from hepdeck_backends.state import run_store
-from hepdeck_backends.supervisor.history import History
-from hepdeck_backends.supervisor.metrics.store import KEPT_TASKS, Panorama
+from hepdeck_backends.supervisor.metrics.store import KEPT_TASKS, MetricsStore
 from hepdeck_backends.transport import dask_settings
 from hepdeck_model.panels import PanelQuery
 from hepdeck_model.records import RunRecord, TaskRecord, WorkerSample
@@ -29,16 +28,15 @@ class _ActiveRun:
     tasks: deque[str] = field(default_factory=lambda: deque(maxlen=KEPT_TASKS))
 
 
-class Watcher(SchedulerPlugin):
+class ClusterMonitor(SchedulerPlugin):
     name = "hepdeck"
 
     def __init__(self) -> None:
-        self.history = History()
-        self._panorama = Panorama()
+        self.metrics = MetricsStore()
         self.runs: dict[str, _ActiveRun] = {}
         self.last_work = 0.0
         self.on_end: Callable[[RunRecord, Sequence[str]], None] | None = None
-        """Is given each run that ends, and its tasks' records in JSON."""
+        """A callback for each run that ends. It gets the run's record, and its task records in JSON."""
         self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
         self._names: dict[str, str] = {}
 
@@ -49,14 +47,13 @@ class Watcher(SchedulerPlugin):
             hepdeck_report=self._report,
             hepdeck_cancel=self._cancel,
             hepdeck_cache_groups=self._cache_groups,
-            hepdeck_activity=self._activity,
-            hepdeck_panel_data=self._picture,
+            hepdeck_panel_data=self._panel_data,
             hepdeck_task=self._task,
         )
 
     @property
     def ready(self) -> set[str]:
-        """The workers of an existing scheduler leave without our knowing, so those count while they send samples."""
+        """The ready workers' names. Attached workers leave unannounced, so they count while they send samples."""
         own, recently = set(self._names.values()), time.time() - _SILENCE
         self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if name in own or seen[0] > recently}
         return set(self._seen_ready)
@@ -76,39 +73,33 @@ class Watcher(SchedulerPlugin):
         return not (run.id in self.runs and self.runs[run.id].cancelled)
 
     def _cancel(self, run: str) -> str:
-        """Its kernel finds out with its next report. A run that has ended is no error."""
+        """Mark a run as cancelled, which its kernel learns with its next report. An ended run is no error."""
         if run in self.runs:
             self.runs[run].cancelled = True
         return ""
 
     def _cache_groups(self) -> dict[str, list[str | None]]:
-        """The addresses of the ready cores, by cache."""
+        """Return the addresses of the ready slots, by cache."""
         cache_groups = defaultdict(list)
         for _, sample in map(self._seen_ready.__getitem__, sorted(self.ready)):
             cache_groups[sample.cache or "off"].append(sample.address)
         return dict(cache_groups)
 
-    def _activity(self, cursor: int) -> str:
-        return self.history.since(cursor).model_dump_json()
-
-    def _picture(self, query: str) -> str:
-        picture = self._panorama.panel_data(PanelQuery.model_validate_json(query), self.history.runs(), time.time())
-        return picture.model_dump_json()
+    def _panel_data(self, query: str) -> str:
+        return self.metrics.panel_data(PanelQuery.model_validate_json(query), time.time()).model_dump_json()
 
     def _task(self, serial: int) -> str:
-        return self._panorama.task(serial) or ""
+        return self.metrics.task(serial) or ""
 
     def log_event(self, topic: str, msg: Any) -> None:
         if topic == dask_settings.SAMPLES:
             sample = WorkerSample.model_validate_json(msg)
-            self.history.add(sample)
-            self._panorama.add_sample(sample, time.time())
+            self.metrics.add_sample(sample, time.time())
             if sample.ready:
                 self._seen_ready[sample.worker] = (time.time(), sample)
         elif topic == dask_settings.TASKS:
             task = TaskRecord.model_validate_json(msg)
-            self.history.add(task)
-            text = self._panorama.add_task(task, time.time())
+            text = self.metrics.add_task(task, time.time())
             if task.run in self.runs:
                 self.runs[task.run].tasks.append(text)
 
@@ -125,7 +116,7 @@ class Watcher(SchedulerPlugin):
         self.abandon("Its kernel ended or disconnected.", client)
 
     def abandon(self, why: str, client: str | None = None) -> None:
-        """End the records of runs that will not end their own: those of `client`, or all."""
+        """Record as cancelled the runs whose kernel cannot end them: those of `client`, or all."""
         for run_id, run in list(self.runs.items()):
             if client in (None, run.client):
                 if run.record:
@@ -136,7 +127,7 @@ class Watcher(SchedulerPlugin):
     def _update(self, record: RunRecord) -> None:
         if record.id not in self.runs:
             return
-        self.history.add(record)
+        self.metrics.add_run(record)
         self.runs[record.id].record = record
         self.last_work = time.time()
         if record.state != "running":

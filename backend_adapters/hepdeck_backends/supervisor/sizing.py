@@ -9,8 +9,8 @@ from hepdeck_model.clusters import ScaleRequest
 
 
 @dataclass(frozen=True)
-class Holding:
-    """A live job."""
+class LiveJob:
+    """A job that is queued or running."""
 
     name: str
     workers: tuple[int, ...]
@@ -21,14 +21,15 @@ class Holding:
 class Change:
     cancel: tuple[str, ...] = ()
     retire: tuple[int, ...] = ()
-    """Workers to let go, in cancelled jobs and in ones that stay."""
+    """The workers to retire, both in cancelled jobs and in jobs that stay."""
     submit: tuple[tuple[int, ...], ...] = ()
 
 
-def resize(jobs: Sequence[Holding], wanted: int, per_job: int, *, fixed_places: bool = False) -> Change:
-    """Queued jobs go first, and the highest numbers; new workers take the lowest free numbers.
+def resize(jobs: Sequence[LiveJob], wanted: int, per_job: int, *, fixed_hosts: bool = False) -> Change:
+    """Return the change that gives `wanted` workers.
 
-    With `fixed_places`, 1 to `per_job` are one place, the next `per_job` another, and no job spans two.
+    Queued jobs are removed first, and the highest numbers first; new workers take the lowest free numbers. With
+    `fixed_hosts`, workers 1 to `per_job` are on one host, the next `per_job` on another, and no job spans two.
     """
     surplus = sum(len(job.workers) for job in jobs) - wanted
     cancel: list[str] = []
@@ -36,7 +37,7 @@ def resize(jobs: Sequence[Holding], wanted: int, per_job: int, *, fixed_places: 
     for job in sorted(jobs, key=lambda job: (job.running, -max(job.workers))):
         if surplus <= 0:
             break
-        # A running job can let some of its workers go. A queued one is asked for again, smaller.
+        # A running job can retire some of its workers. A queued one is cancelled, and submitted again with fewer.
         leaving = job.workers[-surplus:] if job.running else job.workers
         retire += leaving
         surplus -= len(leaving)
@@ -44,9 +45,9 @@ def resize(jobs: Sequence[Holding], wanted: int, per_job: int, *, fixed_places: 
             cancel.append(job.name)
     taken = {number for job in jobs for number in job.workers}.difference(retire)
     numbers = _lowest_free(taken, max(0, -surplus))
-    if fixed_places:
-        places = itertools.groupby(numbers, lambda number: (number - 1) // per_job)
-        return Change(tuple(cancel), tuple(retire), tuple(tuple(workers) for _, workers in places))
+    if fixed_hosts:
+        hosts = itertools.groupby(numbers, lambda number: (number - 1) // per_job)
+        return Change(tuple(cancel), tuple(retire), tuple(tuple(workers) for _, workers in hosts))
     return Change(tuple(cancel), tuple(retire), tuple(itertools.batched(numbers, per_job)))
 
 
@@ -55,7 +56,7 @@ def _lowest_free(taken: Collection[int], count: int) -> list[int]:
 
 
 class Demand:
-    """The most workers that were of use lately. A pause between two cells must not cost a place in the queue."""
+    """The recent peak demand for workers, so that a pause between two cells does not cost a place in the queue."""
 
     def __init__(self, memory_seconds: float) -> None:
         self._memory_seconds = memory_seconds

@@ -1,4 +1,4 @@
-"""How the scheduler and the workers are set up, and the topics that they talk on."""
+"""Dask's settings for the scheduler and the workers, and the names of their event topics."""
 
 import logging
 
@@ -10,13 +10,13 @@ from hepdeck_backends.transport import tls_errors
 TASKS = "hepdeck-tasks"
 SAMPLES = "hepdeck-samples"
 PLANS = "hepdeck-plans"
-"""In the scheduler's metadata, by run."""
+"""The key in the scheduler's metadata under which plans are stored, by run."""
 
 LOOPBACK = "127.0.0.1"
 
 
 def configure_process() -> None:
-    """For the supervisor and the workers, never a user's own process."""
+    """Set up TLS, logging and Dask in a supervisor or a worker. Never call this in a user's own process."""
     tls_errors.keep_apart()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", force=True)
     logging.getLogger("distributed").setLevel(logging.WARNING)
@@ -35,5 +35,5 @@ def configure_process() -> None:
 
 
 def close_http(node: Scheduler | Worker) -> None:
-    """Dask always opens an HTTP port, with no authentication, and loopback is not private on a shared node."""
+    """Close the HTTP port that Dask always opens. It has no authentication, and loopback is shared on a node."""
     node.services.pop("dashboard").stop()

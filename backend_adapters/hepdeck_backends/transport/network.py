@@ -22,7 +22,7 @@ def listen_host(site: SiteSettings, *, is_local: bool) -> str:
 
 
 def free_port(host: str, site: SiteSettings) -> int:
-    """0 leaves the choice to the system."""
+    """Return a free port in the site's range or, without a range, 0, which leaves the choice to the system."""
     if site.ports is None:
         return 0
     first, last = site.ports

@@ -12,7 +12,7 @@ def write_new_key(path: Path) -> None:
 
 
 def security(path: Path) -> Security:
-    """The certificate signs itself, so the file is its own authority."""
+    """Return Dask's TLS settings for a key file. Its certificate is self-signed, so it is its own authority."""
     roles = {f"tls_{role}_cert": str(path) for role in ("client", "scheduler", "worker")}
     keys = {f"tls_{role}_key": str(path) for role in ("client", "scheduler", "worker")}
     return Security(require_encryption=True, tls_ca_file=str(path), **roles, **keys)

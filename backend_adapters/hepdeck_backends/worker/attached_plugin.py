@@ -1,4 +1,4 @@
-"""hepdeck inside a worker that someone else runs, and that must come to no harm.
+"""Runs hepdeck in an attached worker: one that someone else runs, and that must come to no harm.
 
 Dask unpickles tasks on the scheduler, and both tasks and registered plug-ins on workers, which end if they cannot.
 So the supervisor attaches to each worker itself, and a task names its function and imports it only when it runs.
@@ -21,36 +21,36 @@ from hepdeck_backends.worker.slot_plugin import SlotPlugin
 from hepdeck_model.errors import ClusterError
 
 RUN_TASK = (operator.call, Task(None, pkgutil.resolve_name, f"{__name__}:run_task"))
-"""A function and its first argument, for `Client.submit`."""
+"""The function and first argument that `Client.submit` needs to call `run_task` by name."""
 
 _ATTACH_SECONDS = 30
 _CHECK_MILLISECONDS = 5000
 
 
 def run_task(*arguments: Any) -> bytes:
-    """A worker that has just joined can get a task before the supervisor has seen it."""
+    """Run a task once the supervisor has attached. A new worker can get a task before the supervisor has seen it."""
     worker, deadline = get_worker(), time.monotonic() + _ATTACH_SECONDS
     task = worker.state.tasks[worker.get_current_task()]
     while not hasattr(worker.plugins.get(SlotPlugin.name), "free") and time.monotonic() < deadline:
-        if task.state == "cancelled":  # the cluster has stopped, and this thread is not ours to hold
+        if task.state == "cancelled":  # the cluster has stopped, so free the owner's thread
             raise Reschedule
         time.sleep(0.1)
     return slot_plugin.run_task(*arguments)
 
 
 async def is_connected(scheduler: Any, client: str) -> bool:
-    """A scheduler has no call that lists its clients, but logs their coming and going under their ids."""
+    """Return whether a client is connected. A scheduler lists no clients, but logs their events by their ids."""
     actions = {event.get("action") for _, event in await scheduler.events(topic=client)}
     return "add-client" in actions and "remove-client" not in actions
 
 
-class GuestPlugin(SlotPlugin):
-    """Leaves by itself when its supervisor is gone, since a killed one cannot detach."""
+class AttachedPlugin(SlotPlugin):
+    """The slot plug-in of an attached worker. It detaches by itself, since a killed supervisor cannot do that."""
 
     def __init__(self, launch: WorkerLaunch, supervisor: str) -> None:
         super().__init__(launch)
         self.supervisor = supervisor
-        """The id of its Dask client."""
+        """The id of the supervisor's Dask client."""
         self._watch = PeriodicCallback(self._leave_if_orphaned, _CHECK_MILLISECONDS)
 
     def setup(self, worker: Worker) -> None:
@@ -68,11 +68,11 @@ class GuestPlugin(SlotPlugin):
 
 
 async def attach(launch: str, supervisor: str, dask_worker: Worker) -> None:
-    """For `Client.run`. Returns when ROOT has started."""
+    """Add the plug-in to a worker, and return when ROOT has started. For `Client.run`."""
     present = dask_worker.plugins.get(SlotPlugin.name)
-    if present and not isinstance(present, GuestPlugin):
+    if present and not isinstance(present, AttachedPlugin):
         raise ClusterError("It belongs to a hepdeck cluster. Use hepdeck.connect for that.")
-    plugin = GuestPlugin(WorkerLaunch.model_validate_json(launch), supervisor)
+    plugin = AttachedPlugin(WorkerLaunch.model_validate_json(launch), supervisor)
     try:
         await dask_worker.plugin_add(plugin=plugin, name=plugin.name, catch_errors=False)
     except Exception:
@@ -82,7 +82,7 @@ async def attach(launch: str, supervisor: str, dask_worker: Worker) -> None:
 
 
 async def detach(supervisor: str, dask_worker: Worker) -> None:
-    """For `Client.run`. Another supervisor may have attached since, and is left alone."""
+    """Remove this supervisor's plug-in, but not that of one that has attached since. For `Client.run`."""
     plugin = dask_worker.plugins.get(SlotPlugin.name)
-    if isinstance(plugin, GuestPlugin) and plugin.supervisor == supervisor:
+    if isinstance(plugin, AttachedPlugin) and plugin.supervisor == supervisor:
         await dask_worker.plugin_remove(name=plugin.name)

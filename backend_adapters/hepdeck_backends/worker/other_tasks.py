@@ -1,4 +1,4 @@
-"""Gives a worker's foreign tasks its cache, and records them."""
+"""Makes other tools' tasks read through the worker's cache, and records them."""
 
 import logging
 import time
@@ -14,7 +14,7 @@ from distributed.worker_state_machine import TaskState
 
 from hepdeck_backends.other_tools import distrdf_patches
 from hepdeck_backends.transport import dask_settings
-from hepdeck_backends.worker.usage_ledger import Account, Ledger
+from hepdeck_backends.worker.usage_ledger import TaskUsage, UsageLedger
 from hepdeck_cache import counters, plugin, spec
 from hepdeck_engine.worker.slot import Slot
 from hepdeck_model.errors import CacheError
@@ -27,8 +27,8 @@ _OUR_TASKS = ("hepdeck_backends.worker.slot_plugin", "hepdeck_backends.worker.at
 _MAX_ERROR = 2000
 
 
-class ForeignTasks:
-    """Lives on the worker's event loop."""
+class OtherToolTasks:
+    """Tracks the tasks that run in the worker process itself. Use it only from the worker's event loop."""
 
     def __init__(self, worker: Worker, slots: Sequence[Slot], cache: spec.Cache, scratch: Path) -> None:
         self._worker = worker
@@ -36,34 +36,34 @@ class ForeignTasks:
         self._cache = cache
         self._counters_file = scratch / "counters"
         self._reading: ExitStack | None = None
-        self.ledger = Ledger(len(slots))
-        # Now, since Dask unpickles a task, and so may import ROOT, before it tells its plug-ins.
+        self.ledger = UsageLedger(len(slots))
+        # Patch now: Dask unpickles a task, and so may import ROOT, before it tells its plug-ins.
         distrdf_patches.patch_worker(has_mounts=bool(cache.mounts))
 
     def close(self) -> None:
         if self._reading:
             self._reading.close()
 
-    def settle(self) -> None:
-        self.ledger.settle(time.process_time(), counters.read(self._counters_file))
+    def update(self) -> None:
+        self.ledger.update(time.process_time(), counters.read(self._counters_file))
 
     def follow(self, key: Any) -> None:
-        """After each of a task's transitions. One that is cancelled runs on, so its state's name does not tell."""
+        """Open or close a task's record after a transition. Its state's name is no guide: a cancelled task runs on."""
         state = self._worker.state
         task = state.tasks.get(key)
         running = task in state.executing or task in state.long_running
-        if key in self.ledger.accounts:
+        if key in self.ledger.usages:
             if not running:
-                self.settle()
-                self._record(key, self.ledger.accounts.pop(key), _error_of(task))
+                self.update()
+                self._record(key, self.ledger.usages.pop(key), _error_of(task))
         elif task and running and not _is_ours(task.run_spec):
             self._read_through_cache()
-            self.settle()
+            self.update()
             taken = [index for index, slot in enumerate(self._slots) if slot.busy]
             self.ledger.open(key, redact(key_split(key)), time.time(), taken)
 
     def _read_through_cache(self) -> None:
-        """From the first foreign task on. Not by the environment, which the runners' parent would inherit."""
+        """Turn the cache on at the first task. This sets no variables, which the runner parent would inherit."""
         if self._reading is None:
             self._reading = ExitStack()
             try:
@@ -71,20 +71,20 @@ class ForeignTasks:
             except CacheError as error:
                 logger.warning("Tasks in the worker process read without the cache. %s", error)
 
-    def _record(self, key: Any, account: Account, error: str | None) -> None:
+    def _record(self, key: Any, usage: TaskUsage, error: str | None) -> None:
         record = TaskRecord(
             run="",
             id=redact(str(key)),
             kind="other",
-            label=account.label,
-            worker=self._slots[account.slot].name,
-            started=account.started,
-            seconds=time.time() - account.started,
-            cpu_seconds=account.cpu_seconds,
-            cache=self._slots[account.slot].cache,
+            label=usage.label,
+            worker=self._slots[usage.slot].name,
+            started=usage.started,
+            seconds=time.time() - usage.started,
+            cpu_seconds=usage.cpu_seconds,
+            cache=self._slots[usage.slot].cache,
             error=error,
         )
-        self._worker.log_event(dask_settings.TASKS, record.plus(account.io).model_dump_json())
+        self._worker.log_event(dask_settings.TASKS, record.plus(usage.io).model_dump_json())
 
 
 def _error_of(task: TaskState | None) -> str | None:

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass
 
-from hepdeck_backends.worker.usage_ledger import Account
+from hepdeck_backends.worker.usage_ledger import TaskUsage
 from hepdeck_engine.tasks import describe
 from hepdeck_engine.worker.slot import Slot
 from hepdeck_model.records import IoCounters, WorkerSample
@@ -27,11 +27,11 @@ class Sampler:
         self._io = IoCounters()
         self._sent = overhead.bytes_sent
 
-    def sample(self, overhead: Overhead, foreign_io: IoCounters, foreign: Account | None) -> WorkerSample:
-        """`foreign` is the task that the worker process itself runs in this slot's place."""
+    def sample(self, overhead: Overhead, other_io: IoCounters, other: TaskUsage | None) -> WorkerSample:
+        """Return the sample since the last call. `other` is another tool's task that counts against this slot."""
         runner_cpu, runner_memory = self._slot.usage()
         now, cpu, totals, busy = time.monotonic(), runner_cpu + overhead.cpu_seconds, self._slot.io(), self._slot.busy
-        totals = totals.plus(foreign_io)
+        totals = totals.plus(other_io)
         seconds, io = now - self._time, totals.minus(self._io)
         sample = WorkerSample(
             worker=self._slot.name,
@@ -46,8 +46,8 @@ class Sampler:
             xcache_rate=io.bytes_from_xcache / seconds,
             origin_rate=io.bytes_from_origin / seconds,
             network_rate=(io.bytes_from_origin + io.bytes_checked + overhead.bytes_sent - self._sent) / seconds,
-            task=describe(busy.task) if busy else foreign.label if foreign else None,
-            task_started=busy.started if busy else foreign.started if foreign else None,
+            task=describe(busy.task) if busy else other.label if other else None,
+            task_started=busy.started if busy else other.started if other else None,
         )
         self._time, self._cpu, self._io, self._sent = now, cpu, totals, overhead.bytes_sent
         return sample

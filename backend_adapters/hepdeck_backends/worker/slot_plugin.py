@@ -7,6 +7,7 @@ import shutil
 import socket
 import tempfile
 import zlib
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -22,7 +23,7 @@ from hepdeck_backends.credentials.files import VARIABLES
 from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_backends.transport import dask_settings
-from hepdeck_backends.worker.other_tasks import ForeignTasks
+from hepdeck_backends.worker.other_tasks import OtherToolTasks
 from hepdeck_backends.worker.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
@@ -30,17 +31,20 @@ from hepdeck_engine.tasks import Plan, Task
 from hepdeck_engine.worker.slot import Slot, TaskCancelledError
 from hepdeck_model.errors import RunError
 
+type TierOperation[T] = Callable[..., Iterable[T]]
+"""A function of `hepdeck_cache.maintenance`, whose first argument is a tier."""
+
 
 def task_key(run: str, task: Task) -> tuple[str, str]:
-    """Dask groups tasks by the first part, and holds back a group that is larger than the cluster."""
+    """Return a task's Dask key. Dask groups by its first part, and queues a group that is larger than the cluster."""
     kind, _, which = task.id.partition("-")
     return f"{kind}-{run}", f"{which}/{task.attempt}"
 
 
 def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: bytes) -> bytes:
-    """What Dask runs. To the scheduler, tasks and results are only bytes.
+    """Run one of the engine's tasks for Dask. To the scheduler, tasks and results are only bytes.
 
-    Its name and first two arguments must never change, so that any worker can say that it is of another version.
+    The function's name and first two arguments must never change, so that any worker can report a version mismatch.
     """
     worker = get_worker()
     slots = worker.plugins.get(SlotPlugin.name)
@@ -61,9 +65,19 @@ def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: by
     return result
 
 
+async def run_cache_operation[T](
+    kind: str, operation: TierOperation[T], *arguments: Any, dask_worker: Worker
+) -> list[T]:
+    """Run `operation` on this worker's tier of the given kind. For `Client.run`."""
+    slots = dask_worker.plugins[SlotPlugin.name]
+    assert isinstance(slots, SlotPlugin)
+    tier = next(tier for tier in slots.tiers if tier.kind == kind)
+    return await asyncio.to_thread(lambda: list(operation(tier, *arguments)))
+
+
 @lru_cache(maxsize=4)
 def _plan(worker: Worker, run: str) -> Plan:
-    """Not a dependency of the tasks, since Dask would then place them all on the worker that holds it."""
+    """Fetch a run's plan. As a dependency of the tasks, it would make Dask place them all on its worker."""
     stored = sync(worker.loop, worker.scheduler.get_metadata, keys=[dask_settings.PLANS, run], default=None)
     if stored is None:
         raise RunError("The run has ended.")
@@ -72,7 +86,7 @@ def _plan(worker: Worker, run: str) -> Plan:
 
 
 @dataclass(frozen=True)
-class Place:
+class WorkerLocation:
     number: int
     node: str
     job_directory: Path
@@ -81,32 +95,34 @@ class Place:
 class SlotPlugin(WorkerPlugin):
     name = "hepdeck"
 
-    def __init__(self, launch: WorkerLaunch, place: Place | None = None) -> None:
-        """Workers that someone else started have no place, and each counts as a job of its own."""
+    def __init__(self, launch: WorkerLaunch, location: WorkerLocation | None = None) -> None:
+        """An attached worker has no `location`, and counts as a job of its own."""
         self._launch = launch
-        self._place = place
+        self._location = location
 
     def setup(self, worker: Worker) -> None:
         self._worker = worker
         self._process = psutil.Process()
         self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
-        place = self._place or Place(zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch)
-        cache = self._launch.cache_at(place.node, place.number)
-        reuse = self._launch.reuse_at(place.node, place.number)
+        location = self._location or WorkerLocation(
+            zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch
+        )
+        cache = self._launch.cache_at(location.node, location.number)
+        reuse = self._launch.reuse_at(location.node, location.number)
         self.tiers = [*cache.tiers, *([reuse] if reuse else [])]
         threads = worker.state.nthreads
         self._slots = [
             Slot(
                 str(worker.name) if threads == 1 else f"{worker.name}/{thread}",
-                place.job_directory,
+                location.job_directory,
                 self._scratch / str(thread),
                 partial(_environment, cache, reuse.variables() if reuse else {}),
                 self._launch.memory,
-                f"{place.node}:{cache}" if cache.is_on_node else None,
+                f"{location.node}:{cache}" if cache.is_on_node else None,
             )
             for thread in range(threads)
         ]
-        self._foreign = ForeignTasks(worker, self._slots, cache, self._scratch)
+        self._other_tasks = OtherToolTasks(worker, self._slots, cache, self._scratch)
         self.free: SimpleQueue[Slot] = SimpleQueue()
         for slot in self._slots:
             self.free.put(slot)
@@ -114,25 +130,25 @@ class SlotPlugin(WorkerPlugin):
         self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
         self._ticker = PeriodicCallback(self._tick, 1000)
         self._ticker.start()
-        self.root_started.add_done_callback(lambda _: self.say_if_ready())
+        self.root_started.add_done_callback(lambda _: self.sample_if_ready())
 
-    def say_if_ready(self) -> None:
+    def sample_if_ready(self) -> None:
         if self.root_started.done() and self._ticker.is_running():
             self._tick()
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002
         self._ticker.stop()
-        self._foreign.close()
+        self._other_tasks.close()
         for slot in self._slots:
             slot.close()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
     def transition(self, key: Any, start: str, finish: str, **kwargs: Any) -> None:  # noqa: ARG002
         self._cancel_unwanted()
-        self._foreign.follow(key)
+        self._other_tasks.follow(key)
 
     def _cancel_unwanted(self) -> None:
-        """Dask cannot interrupt a task. It only marks it as cancelled, and waits."""
+        """Stop the runners of cancelled tasks. Dask cannot interrupt a task: it only marks it, and waits."""
         for slot in self._slots:
             if busy := slot.busy:
                 state = self._worker.state.tasks.get(task_key(busy.run, busy.task))
@@ -150,8 +166,8 @@ class SlotPlugin(WorkerPlugin):
     def _tick(self) -> None:
         self._cancel_unwanted()  # for a task that was cancelled before it reached its slot
         overhead = self._overhead()
-        self._foreign.settle()
-        ledger = self._foreign.ledger
+        self._other_tasks.update()
+        ledger = self._other_tasks.ledger
         for slot, sampler in enumerate(self._samplers):
             sample = sampler.sample(overhead, ledger.io_by_slot[slot], ledger.in_slot(slot))
             self._worker.log_event(dask_settings.SAMPLES, sample.model_dump_json())

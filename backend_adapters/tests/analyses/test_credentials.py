@@ -23,7 +23,7 @@ return sum;
 
 def test_credentials_reach_workers_and_their_cpp_are_renewed_and_are_removed(root, kdc, tmp_path, monkeypatch):
     def held():
-        """By variable: the file, its mode, its directory's mode, and its content."""
+        """Return, by variable, the file, its mode, its directory's mode, and its content."""
         names = ("X509_USER_PROXY", "KRB5CCNAME", "BEARER_TOKEN_FILE")
         files = {name: Path(os.environ[name].removeprefix("FILE:")) for name in names}
         return {

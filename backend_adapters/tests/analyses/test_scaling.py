@@ -58,17 +58,17 @@ def test_a_run_that_has_no_worker_waits_and_says_why(root, tree_urls, capsys):
 
         def scale_up_once_told():
             deadline = time.monotonic() + 60
-            while time.monotonic() < deadline and not (said and "scaled to 0 workers" in said[-1]):
-                said.append(capsys.readouterr().err)
+            while time.monotonic() < deadline and not (printed and "scaled to 0 workers" in printed[-1]):
+                printed.append(capsys.readouterr().err)
                 time.sleep(0.1)
             cluster.scale(1)
 
-        said = []
+        printed = []
         user = threading.Thread(target=scale_up_once_told)
         user.start()
         assert count.GetValue() == 300
         user.join()
-    assert "hepdeck: waiting for a worker of 'empty'. It is scaled to 0 workers." in said[-1]
+    assert "hepdeck: waiting for a worker of 'empty'. It is scaled to 0 workers." in printed[-1]
 
 
 def test_a_worker_with_other_software_than_the_kernel_says_so(cluster, monkeypatch):

@@ -16,7 +16,7 @@ from hepdeck_testbed.waiting import until
 
 @dataclass
 class SlurmUser:
-    """What a user would type beside hepdeck."""
+    """The Slurm commands that a user would type beside hepdeck."""
 
     pool: Pool
     name = "slurm"
@@ -35,7 +35,7 @@ class SlurmUser:
         self.pool.run("scontrol", "hold", job_id)
 
     def allocation(self, job_id):
-        """Cores and mebibytes, as the system has understood the request."""
+        """Return the job's cores and mebibytes, as Slurm has understood the request."""
         fields = self.pool.run("squeue", "--noheader", f"--jobs={job_id}", "--Format=tres-alloc:").strip()
         asked = dict(field.split("=") for field in fields.split(","))
         return int(asked["cpu"]), float(asked["mem"][:-1]) * {"M": 1, "G": 1024}[asked["mem"][-1]]
@@ -92,7 +92,7 @@ def htcondor_pool():
 
 @pytest.fixture(params=["htcondor", "slurm"])
 def system(request, monkeypatch, tmp_path):
-    """A test that is for one of the two says so: `@pytest.mark.parametrize("system", ["slurm"], indirect=True)`."""
+    """Each batch system in turn. To choose one: `@pytest.mark.parametrize("system", ["slurm"], indirect=True)`."""
     pool = request.getfixturevalue(f"{request.param}_pool")
     # Each of these characters means something to a shell, to sbatch or to condor_submit.
     home = tmp_path / """my "home's" %j, #$(Cluster)"""

@@ -19,7 +19,7 @@ only_slurm = pytest.mark.parametrize("system", ["slurm"], indirect=True)
 
 @pytest.fixture
 def explained(status_when):
-    """The job that gives the reason, after checking that the user is told it in both ways."""
+    """A function that checks that `wait` and the status both give a reason, and returns the job that has it."""
 
     def check(cluster, reason):
         with pytest.raises(ClusterError, match=reason):

@@ -1,4 +1,4 @@
-"""What a real HTCondor and a real Slurm make of the options."""
+"""How a real HTCondor and a real Slurm interpret the options."""
 
 import json
 

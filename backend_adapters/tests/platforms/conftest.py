@@ -1,6 +1,6 @@
 import pytest
 
-from hepdeck_backends.adapters.platforms.sealed_bucket import Vault
+from hepdeck_backends.adapters.platforms.sealed_bucket import SealedBucket
 from hepdeck_testbed.services.minio import Minio
 
 
@@ -11,5 +11,5 @@ def minio(tmp_path_factory):
 
 
 @pytest.fixture
-def vault(minio):
-    return Vault(minio.client, minio.make_bucket(), b"the key")
+def bucket(minio):
+    return SealedBucket(minio.client, minio.make_bucket(), b"the key")

@@ -1,4 +1,4 @@
-"""The services against a real MinIO, with a post that joins numbers in place of ROOT."""
+"""The services against a real MinIO, with a platform worker that joins numbers in place of running ROOT."""
 
 import pickle
 import threading
@@ -13,7 +13,7 @@ from hepdeck_backends.adapters.oscar import objects
 from hepdeck_backends.adapters.oscar.objects import Functions, Job
 from hepdeck_backends.adapters.oscar.tree import Span
 from hepdeck_backends.adapters.platforms.platform import record_of
-from hepdeck_backends.adapters.platforms.run_folder import Folder
+from hepdeck_backends.adapters.platforms.run_folder import RunFolder
 from hepdeck_backends.oscar.service import Service
 from hepdeck_engine import versions
 from hepdeck_engine.dataset import File
@@ -21,11 +21,11 @@ from hepdeck_engine.reduction import Reduction
 from hepdeck_engine.tasks import ChunkTask, Graph, Plan, UserCode
 
 
-class Joiner:
-    def settle(self, *_):
+class JoiningWorker:
+    def configure(self, *_):
         pass
 
-    close = settle
+    close = configure
 
     def run(self, plan, task, inputs, *_):
         return record_of("run", task), b"".join(inputs) if inputs else bytes([task.position])
@@ -40,50 +40,54 @@ class Trap:
 
 
 @pytest.fixture
-def folder(vault):
-    folder = Folder(vault, "run")
+def folder(bucket):
+    folder = RunFolder(bucket, "run")
     folder.renew_lease()
-    functions = Functions(Plan("run", (Graph(()),), UserCode(), sources=(2,)), None, mappers_merge=True, beat_seconds=5)
+    functions = Functions(
+        Plan("run", (Graph(()),), UserCode(), sources=(2,)), None, mappers_merge=True, heartbeat_seconds=5
+    )
     folder.put(objects.FUNCTIONS, pickle.dumps((versions.without_root(), pickle.dumps(functions))))
     return folder
 
 
 def serve(folder, position, sealed=None):
-    job = Job(ChunkTask(0, position, File("t", "file.root"), 1), f"basis-{position}")
+    job = Job(ChunkTask(0, position, File("t", "file.root"), 1), f"fingerprint-{position}")
     trigger = f"map/run.job-{position}"
-    Service(folder.vault, trigger, Joiner).serve(sealed or folder.vault.seal(trigger, pickle.dumps(job)))
+    Service(folder.bucket, trigger, JoiningWorker).serve(sealed or folder.bucket.seal(trigger, pickle.dumps(job)))
 
 
-def news(folder):
-    return [pickle.loads(folder.get(name)) for name in folder.names(objects.NEWS) if not name.endswith(objects.ALIVE)]
+def messages(folder):
+    return [
+        pickle.loads(folder.get(name)) for name in folder.names(objects.MESSAGES) if not name.endswith(objects.ALIVE)
+    ]
 
 
 def test_two_siblings_that_end_together_merge_once(folder, monkeypatch):
-    both_have_written, listing = threading.Barrier(2, timeout=60), folder.vault.listing
+    both_have_written, listing = threading.Barrier(2, timeout=60), folder.bucket.listing
     with monkeypatch.context() as patch, ThreadPoolExecutor() as pool:
-        patch.setattr(folder.vault, "listing", lambda prefix: (both_have_written.wait(), listing(prefix))[1])
+        patch.setattr(folder.bucket, "listing", lambda prefix: (both_have_written.wait(), listing(prefix))[1])
         list(pool.map(serve, [folder] * 4, [0, 1, 1, 0]))
 
-    assert sorted(each.record.kind for each in news(folder) if each.record) == ["chunk", "chunk", "merge"]
+    assert sorted(each.record.kind for each in messages(folder) if each.record) == ["chunk", "chunk", "merge"]
     (root,) = folder.names(objects.results_in(Span(0, 2, 0, 2)))
     assert pickle.loads(folder.get(root)).partial == bytes([0, 1])
 
 
-@pytest.mark.parametrize("forged", ["job", "functions", "results/0.files.1-2/basis-1"])
+@pytest.mark.parametrize("forged", ["job", "functions", "results/0.files.1-2/fingerprint-1"])
 def test_what_has_a_wrong_signature_is_never_unpickled(folder, minio, tmp_path, forged):
     trap = pickle.dumps(Trap(tmp_path / "unpickled"))
-    minio.client.put_object(Bucket=folder.vault.url.removeprefix("s3://"), Key=folder.prefix + forged, Body=trap)
+    minio.client.put_object(Bucket=folder.bucket.url.removeprefix("s3://"), Key=folder.prefix + forged, Body=trap)
 
     serve(folder, 0, trap if forged == "job" else None)
 
     assert not (tmp_path / "unpickled").exists()
-    assert ["wrong signature" in each.refusal for each in news(folder) if each.refusal] == [True]
+    assert ["wrong signature" in each.refusal for each in messages(folder) if each.refusal] == [True]
 
 
 def test_an_event_after_the_end_of_its_run_leaves_nothing(folder):
-    folder.vault.clear("")
+    folder.bucket.clear("")
     serve(folder, 0)
-    assert folder.vault.listing("") == []
+    assert folder.bucket.listing("") == []
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)

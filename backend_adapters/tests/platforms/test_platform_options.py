@@ -1,7 +1,7 @@
 import pytest
 
 import hepdeck
-from hepdeck_backends.adapters.spark.backend import SparkOptions
+from hepdeck_backends.adapters.spark.options import SparkOptions
 from hepdeck_testbed.network import loopback
 
 

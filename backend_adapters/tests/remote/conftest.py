@@ -19,7 +19,7 @@ FILES = 4
 
 @pytest.fixture(scope="module", autouse=True)
 def _own_home(tmp_path_factory):
-    """And stops the clusters that a failed start or test has left."""
+    """Give the module its own home, and stop the clusters that a failed start or test has left."""
     home = tmp_path_factory.mktemp("home")
     (home / "site.toml").write_text('[profiles.ssh]\nbackend = "ssh"\ninterface = "lo"\n')
     with pytest.MonkeyPatch.context() as patch:

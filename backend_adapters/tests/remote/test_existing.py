@@ -41,12 +41,14 @@ def start_pool(run_program, tmp_path_factory):
     def start(key=None):
         directory = tmp_path_factory.mktemp("pool")
         options = [*ON_LOOPBACK, *(["--tls-ca-file", key, "--tls-cert", key, "--tls-key", key] if key else [])]
-        card = directory / "scheduler.json"
+        scheduler_file = directory / "scheduler.json"
         # Only workers need hepdeck.
         hidden = without("hepdeck_backends", directory)
-        scheduler = run_program("dask", "scheduler", "--port", 0, "--scheduler-file", card, *options, **hidden)
-        until(lambda: card.exists() and card.read_text().endswith("}"))
-        address = json.loads(card.read_text())["address"]
+        scheduler = run_program(
+            "dask", "scheduler", "--port", 0, "--scheduler-file", scheduler_file, *options, **hidden
+        )
+        until(lambda: scheduler_file.exists() and scheduler_file.read_text().endswith("}"))
+        address = json.loads(scheduler_file.read_text())["address"]
 
         def add_worker(threads=1, lacking=None):
             sizes = ["--nthreads", threads, "--no-nanny", "--local-directory", directory]
@@ -93,7 +95,7 @@ def test_a_late_worker_with_threads_runs_an_analysis_and_outlives_the_stop(
             under_way = neighbour.submit(lambda: any(gate.exists() or time.sleep(0.1) for _ in range(2000)))
             until(lambda: any(under_way.key in keys for keys in neighbour.processing().values()))
             ours = worker.children(recursive=True)
-            assert len(ours) == 1 + 2  # the runners' parent, and a runner for each thread
+            assert len(ours) == 1 + 2  # the runner parent, and a runner for each thread
             assert pool.our_files()
         await_end(ours)
         assert not pool.our_files()

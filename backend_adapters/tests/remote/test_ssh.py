@@ -30,7 +30,7 @@ def sshd(tmp_path, unavailable):
     server.stop()
 
 
-def places(status):
+def hosts(status):
     return sorted((job.node, job.workers) for job in status.jobs if job.state == "running")
 
 
@@ -79,7 +79,7 @@ def test_workers_keep_their_hosts_and_end_with_a_killed_supervisor(sshd, tmp_pat
             cluster.scale(5)
         cluster.scale(3)
         status = status_when(cluster.name, lambda status: status.connected == status.running == 3)
-        assert places(status) == [("alpha", 1), ("alpha", 1), ("beta", 1)]
+        assert hosts(status) == [("alpha", 1), ("alpha", 1), ("beta", 1)]
         assert sorted(path.name for path in tmp_path.glob("*-?")) == ["alpha-1", "alpha-2", "beta-3"]
 
         supervisor = ClusterDirectory(cluster.name).read().supervisor()

@@ -6,7 +6,7 @@ import pytest
 from hepdeck_backends.adapters.ssh import REMOTE_COMMAND, SshOptions
 from hepdeck_backends.adapters.ssh_hosts import Host, parse_hosts
 from hepdeck_backends.client import clusters
-from hepdeck_backends.supervisor.sizing import Holding, resize
+from hepdeck_backends.supervisor.sizing import LiveJob, resize
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import InputError
 
@@ -44,7 +44,7 @@ def test_bad_options_are_explained(options, message):
 
 
 def test_growing_never_gives_a_job_workers_of_two_hosts():
-    change = resize([Holding("first", (1,), running=True)], 7, per_job=3, fixed_places=True)
+    change = resize([LiveJob("first", (1,), running=True)], 7, per_job=3, fixed_hosts=True)
     assert change.submit == ((2, 3), (4, 5, 6), (7,))
 
 

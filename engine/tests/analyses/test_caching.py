@@ -1,4 +1,4 @@
-"""Whole runs through the journal cache, judged by the relay's own count."""
+"""Whole runs through the journal cache, checked against the relay's own count of bytes."""
 
 import json
 from pathlib import Path
@@ -9,6 +9,8 @@ import uproot
 import hepdeck
 from hepdeck_backends.client import clusters
 from hepdeck_model.records import TaskRecord
+from hepdeck_testbed.telemetry import Telemetry
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -103,12 +105,16 @@ def test_a_cache_with_flipped_bits_and_torn_tails_gives_the_right_answer(cluster
 
 def test_a_token_reaches_no_record_log_or_cache(cluster, relay, urls, hepdeck_home, tmp_path_factory):
     token = "?authz=Bearer%20s3cr3t"
+    telemetry = Telemetry(cluster.name)
     assert cluster.RDataFrame("t", [url + token for url in urls]).Sum("x").GetValue() == 44850
+    first_run = telemetry.runs()
     with pytest.raises(hepdeck.Error, match=r"absent\.root") as raised:
         cluster.RDataFrame("t", [urls[0] + token, relay.url("absent.root") + token]).Count().GetValue()
 
     assert "s3cr3t" not in str(raised.value)
-    assert "s3cr3t" not in clusters.blocking(clusters.activity(cluster.name, 0)).model_dump_json()
+    for records in (first_run, telemetry.runs(), telemetry.tasks(), until(telemetry.samples)):
+        assert records
+        assert [record for record in records if "s3cr3t" in record.model_dump_json()] == []
     places = [hepdeck_home, *tmp_path_factory.getbasetemp().glob("cache*")]
     stored = [path for place in places for path in place.rglob("*") if path.is_file()]
     assert [path for path in stored if b"s3cr3t" in path.read_bytes()] == []

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 import hepdeck
-from hepdeck_backends.client import clusters
 from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.telemetry import Telemetry
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
@@ -23,11 +23,10 @@ def _stays_usable(cluster, tree_urls):
 
 def once_a_task_runs(cluster, act):
     def watch():
-        cursor = clusters.blocking(clusters.activity(cluster.name, 0)).cursor
+        telemetry = Telemetry(cluster.name)
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline:
-            samples = clusters.blocking(clusters.activity(cluster.name, cursor)).samples
-            if busy := [sample.worker for sample in samples if sample.task]:
+            if busy := [sample.worker for sample in telemetry.samples() if sample.task]:
                 act(busy[0])
                 return
             time.sleep(0.1)
@@ -58,9 +57,9 @@ def test_an_unreachable_origin_is_named_and_works_once_it_is_back(cluster, origi
 
 def test_files_that_do_not_hold_the_dataset(cluster, origin, write_file, urls, ntuple):
     whole = (origin.directory / write_file(entries=1000, ntuple=ntuple)).read_bytes()
-    (origin.directory / f"cut{ntuple}.root").write_bytes(whole[: len(whole) // 2])
+    (origin.directory / f"truncated{ntuple}.root").write_bytes(whole[: len(whole) // 2])
     (origin.directory / "text.root").write_text("This is not a ROOT file.\n" * 100)
-    for name in (f"cut{ntuple}.root", "text.root", write_file(ntuple=not ntuple), "a#b.root"):
+    for name in (f"truncated{ntuple}.root", "text.root", write_file(ntuple=not ntuple), "a#b.root"):
         with pytest.raises(hepdeck.Error, match=name):
             cluster.RDataFrame("t", [urls[0], origin.url(name)]).Count().GetValue()
     with pytest.raises(hepdeck.Error, match=r"no TTree or RNTuple named 'tt'\. Did you mean 't'"):
@@ -109,10 +108,10 @@ def test_cpp_that_only_the_kernel_knows_is_named(root, cluster):
 def test_an_interrupt_frees_the_workers_from_an_endless_loop(cluster):
     endless = cluster.RDataFrame(16).Define("never", "while (gSystem) gSystem->Sleep(50); return 1;").Sum("never")
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell makes its background jobs ignore it
-    watcher = once_a_task_runs(cluster, lambda _: os.kill(os.getpid(), signal.SIGINT))
+    thread = once_a_task_runs(cluster, lambda _: os.kill(os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         endless.GetValue()
-    watcher.join()
+    thread.join()
     assert cluster.last_run.state == "cancelled"
 
 
@@ -120,11 +119,11 @@ def test_a_killed_worker_is_replaced_and_no_entry_is_lost_or_counted_twice(clust
     cluster.wait()
     pids = dict(cluster.client.run(lambda dask_worker: (dask_worker.name, os.getpid())).values())
     slow = cluster.RDataFrame(160).Define("entry", "gSystem->Sleep(50); return rdfentry_;").Sum("entry")
-    watcher = once_a_task_runs(cluster, lambda worker: psutil.Process(pids[worker]).kill())
+    thread = once_a_task_runs(cluster, lambda worker: psutil.Process(pids[worker]).kill())
 
     assert slow.GetValue() == sum(range(160))
 
-    watcher.join()
+    thread.join()
     assert cluster.last_run.entries == 160
     cluster.wait(2)
     assert len(set(cluster.client.run(os.getpid).values()) - set(pids.values())) == 1

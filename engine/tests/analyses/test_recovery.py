@@ -13,18 +13,19 @@ from hepdeck_cache import plugin, spec
 from hepdeck_engine.dataset import File
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.telemetry import Telemetry
 
 pytestmark = pytest.mark.slow
 
 
 def in_the_background(cluster, condition, act):
-    """Calls `act` with the first thing that `condition` finds in the cluster's activity from now on."""
-    cursor = clusters.blocking(clusters.activity(cluster.name, 0)).cursor
+    """Start a thread that calls `act` with the first thing that `condition` finds in the telemetry from now on."""
+    telemetry = Telemetry(cluster.name)
 
     def watch():
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline:
-            if found := condition(clusters.blocking(clusters.activity(cluster.name, cursor))):
+            if found := condition(telemetry):
                 act(found[0])
                 return
             time.sleep(0.05)
@@ -34,28 +35,28 @@ def in_the_background(cluster, condition, act):
     return thread
 
 
-def test_an_origin_that_is_cut_mid_read_and_comes_back(cluster, origin, write_file, ntuple):
+def test_an_origin_that_is_lost_mid_read_and_comes_back(cluster, origin, write_file, ntuple):
     names = [write_file(first, 100_000, ntuple=ntuple, cluster=10_000) for first in range(0, 400_000, 100_000)]
     with Relay(origin, rate=2e6) as link:
         frame = cluster.RDataFrame("t", list(map(link.url, names))).Filter("y + z >= 0")
 
-        def cut(_):
+        def disconnect(_):
             restorer = in_the_background(
-                cluster, lambda news: [t for t in news.tasks if t.error], lambda _: link.start()
+                cluster, lambda telemetry: [task for task in telemetry.tasks() if task.error], lambda _: link.start()
             )
             link.stop()
             restorer.join()
 
-        cutter = in_the_background(cluster, lambda _: [link] * (link.bytes_from_origin > 1e6), cut)
+        disconnector = in_the_background(cluster, lambda _: [link] * (link.bytes_from_origin > 1e6), disconnect)
         assert frame.Sum("x").GetValue() == sum(range(400_000))
-        cutter.join()
+        disconnector.join()
     assert cluster.last_run.retries > 0
     assert (cluster.last_run.entries, cluster.last_run.advice.more_workers_help) == (400_000, False)
 
 
 @pytest.mark.filterwarnings("ignore:.*failed to read the StreamerInfo")
 @pytest.mark.parametrize("address", [Relay.url, Relay.http_url])
-def test_wherever_an_open_is_cut_the_origin_is_blamed_and_no_entry_is_lost(
+def test_wherever_an_open_is_interrupted_the_origin_is_blamed_and_no_entry_is_lost(
     origin, write_file, ntuple, address, tmp_path
 ):
     from hepdeck_engine.rdf import files
@@ -108,14 +109,18 @@ def test_skipping_hides_neither_an_outage_nor_a_fault_in_the_graph(cluster, orig
 
 
 def test_a_run_can_be_cancelled_from_outside_its_kernel(cluster):
+    def running_once_a_worker_is_busy(telemetry):
+        is_busy = any(sample.task for sample in telemetry.samples())
+        return is_busy and [run for run in telemetry.runs() if run.state == "running"]
+
     endless = cluster.RDataFrame(16).Define("never", "while (gSystem) gSystem->Sleep(50); return 1;").Sum("never")
-    monitor = in_the_background(
+    thread = in_the_background(
         cluster,
-        lambda news: news.runs if any(sample.task for sample in news.samples) else None,
+        running_once_a_worker_is_busy,
         lambda run: clusters.blocking(clusters.cancel(cluster.name, run.id)),
     )
     with pytest.raises(hepdeck.Error, match="cancelled"):
         endless.GetValue()
-    monitor.join()
+    thread.join()
     assert cluster.last_run.state == "cancelled"
     assert cluster.RDataFrame(16).Count().GetValue() == 16

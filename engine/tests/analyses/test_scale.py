@@ -3,8 +3,8 @@
 import pytest
 
 import hepdeck
-from hepdeck_backends.client import clusters
 from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.telemetry import Telemetry
 
 pytestmark = pytest.mark.slow
 
@@ -48,6 +48,7 @@ def test_chunks_return_to_the_cache_that_has_them(root, origin, write_file, tmp_
         hepdeck.start(workers=4, cache=tmp_path / "{worker}") as cluster,
     ):
         cluster.wait()
+        telemetry = Telemetry(cluster.name)
 
         def hit_rate(files):
             assert (
@@ -59,7 +60,7 @@ def test_chunks_return_to_the_cache_that_has_them(root, origin, write_file, tmp_
         assert cluster.last_run.advice.bound_by in ("origin", "start-up")
         assert hit_rate(names[::-1]) >= 0.9
         assert hit_rate(names) >= 0.97
-        caches = {task.cache for task in clusters.blocking(clusters.activity(cluster.name, 0)).tasks}
+        caches = {task.cache for task in telemetry.tasks()}
         assert len(caches) == 4
 
         urls = list(map(link.url, names[:16]))

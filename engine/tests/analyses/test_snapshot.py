@@ -17,6 +17,7 @@ from hepdeck_backends.client import clusters
 from hepdeck_backends.client.dask_execution import DaskExecution
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.services.origin import Origin
+from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
 pytestmark = [
@@ -239,6 +240,7 @@ def test_update_keeps_the_rest_of_the_file(frame, place, options, output_format)
 KERNEL = """
 import os, signal, sys
 import hepdeck
+from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_engine.rdf.kernel.snapshot.single_file import SnapshotFile
 
 out, cut, *urls = sys.argv[1:]
@@ -272,7 +274,7 @@ def test_a_failed_or_cancelled_run_changes_nothing(cluster, frame, place, tmp_pa
 
     def cancel():
         until(marker.exists)
-        run = clusters.blocking(clusters.activity(cluster.name, 0)).runs[-1]
+        run = Telemetry(cluster.name).runs()[0]
         clusters.blocking(clusters.cancel(cluster.name, run.id))
 
     with pytest.raises(hepdeck.Error, match="no muon"):
@@ -290,7 +292,7 @@ def test_a_run_can_be_cancelled_while_the_kernel_writes(cluster, frame, tmp_path
     from hepdeck_engine.rdf.kernel.snapshot.single_file import SnapshotFile
 
     def cancel(_):
-        run = clusters.blocking(clusters.activity(cluster.name, 0)).runs[-1]
+        run = Telemetry(cluster.name).runs()[0]
         assert run.waiting_for == f"Writing {tmp_path}/out.root."
         clusters.blocking(clusters.cancel(cluster.name, run.id))
 
@@ -378,13 +380,13 @@ def test_a_skipped_file_leaves_no_entry(cluster, origin, write_file, tree_urls, 
 
 def test_chunks_that_are_tried_again_are_written_once(cluster, origin, write_file, tmp_path):
     files = [write_file(first, 50_000, cluster=10_000) for first in range(0, 200_000, 50_000)]
-    cursor = clusters.blocking(clusters.activity(cluster.name, 0)).cursor
+    telemetry = Telemetry(cluster.name)
     with Relay(origin) as link, ThreadPoolExecutor() as pool:
         frame = cluster.RDataFrame("t", [origin.url(files[0]), *map(link.url, files[1:])])
         link.stop_after(1_000_000)
 
         def restore():
-            until(lambda: any(task.error for task in clusters.blocking(clusters.activity(cluster.name, cursor)).tasks))
+            until(lambda: any(task.error for task in telemetry.tasks()))
             link.start()
 
         pool.submit(restore)
@@ -426,9 +428,9 @@ def test_neither_the_cluster_nor_the_kernel_holds_the_whole_output(root, cluster
 
     with ThreadPoolExecutor() as pool:
         written = pool.submit(until, lambda: (tmp_path / "out.root").stat().st_size > 5e8, 200)
-        watcher = pool.submit(watch)
+        sampling = pool.submit(watch)
         wide.Snapshot("t", tmp_path / "out.root", ["v"], plain)
-    watcher.result()
+    sampling.result()
 
     assert 0 < max(held) <= 12
     assert max(resident) - before < 2.5e8

@@ -1,37 +1,24 @@
-"""AWS Lambda as the launcher offers it."""
+"""The backend for AWS Lambda. It imports boto3 only when it connects."""
 
 from dataclasses import replace
-from typing import Annotated, Any
-
-from pydantic import AfterValidator, Field
+from typing import Any
 
 from hepdeck_backends.adapters.aws_lambda.calls import JOURNAL
+from hepdeck_backends.adapters.aws_lambda.options import LambdaOptions
 from hepdeck_backends.adapters.backend import PlatformBackend
-from hepdeck_backends.adapters.platforms.options import Endpoint, ServerlessOptions
 from hepdeck_backends.adapters.platforms.platform import Platform
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_cache.spec import Cache
-from hepdeck_model.tiers.bucket import check_region
-
-
-class LambdaOptions(ServerlessOptions):
-    function: str = Field(
-        "hepdeck", pattern=r"^[A-Za-z0-9:$._-]{1,170}$", title="Function", description="Its name or ARN."
-    )
-    region: Annotated[str, AfterValidator(check_region)] | None = Field(
-        None, title="Region", description="Leave empty for the one in your AWS settings."
-    )
-    endpoint: Endpoint | None = Field(None, title="Lambda endpoint", description="Leave empty for the region's own.")
 
 
 class LambdaBackend(PlatformBackend[LambdaOptions]):
     title = "AWS Lambda"
     Options = LambdaOptions
-    needs = ("boto3", "lambda")
+    requires = ("boto3", "lambda")
 
     @classmethod
-    def fitted(cls, cache: Cache, options: LambdaOptions) -> Cache:
-        """Each container has a journal in /tmp, also in front of a shared cache."""
+    def adapt_cache(cls, cache: Cache, options: LambdaOptions) -> Cache:
+        """Give each container a journal in /tmp, by default and also in front of a shared cache."""
         return (
             replace(cache, directory=JOURNAL) if not options.cache or (cache.other and not cache.is_on_node) else cache
         )

@@ -1,4 +1,4 @@
-"""What an invocation carries, and its reply."""
+"""The request and the reply of a Lambda invocation, and their encoding."""
 
 import base64
 import pickle
@@ -13,24 +13,24 @@ from hepdeck_model.records import TaskRecord
 
 JOURNAL = Path("/tmp/hepdeck/journal")
 
-ROOM = 4_400_000
+MAX_PAYLOAD_BYTES = 4_400_000
 """The bytes that fit into a request or a reply. Lambda allows 6 MiB, and base64 adds a third."""
 
 type Blob = bytes | str
-"""Bytes, or their name in the run's folder."""
+"""Bytes, or the name under which the run's folder stores them."""
 
 
 @dataclass(frozen=True)
-class Errand:
-    bucket: str
+class InvocationPayload:
+    bucket_url: str
     run: str
     key: bytes = field(repr=False)
-    """Of this run's objects. It is stored nowhere."""
+    """The key that seals this run's objects. It is stored nowhere."""
     source: bytes
-    """The user's headers and declarations, packed."""
+    """The user's headers and declarations, from `packed`."""
     credentials: Contents = field(repr=False)
     plan: Blob
-    """Pickled, without those."""
+    """The pickled plan, without the headers and declarations."""
     task: Blob
     inputs: list[Blob]
 
@@ -38,8 +38,8 @@ class Errand:
 @dataclass(frozen=True)
 class Call:
     launch: WorkerLaunch
-    errand: Errand | None = None
-    """Without one, the container only starts ROOT."""
+    payload: InvocationPayload | None = None
+    """The task to run. Without a payload, the container only starts ROOT."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Done:
 
 
 @dataclass(frozen=True)
-class OutOfTime:
+class TimedOut:
     pass
 
 
@@ -67,7 +67,7 @@ def unpacked(content: bytes) -> Any:
     return pickle.loads(zlib.decompress(content))
 
 
-def encoded(value: Call | Done | OutOfTime | None) -> str:
+def encoded(value: Call | Done | TimedOut | None) -> str:
     return base64.b64encode(pickle.dumps(value)).decode()
 
 

@@ -1,4 +1,4 @@
-"""Invokes the function, and sees one call through throttling and lost containers."""
+"""Invokes the Lambda function, and retries a call after throttling or a lost container."""
 
 import base64
 import json
@@ -12,13 +12,13 @@ from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError
 
 from hepdeck_backends.adapters.aws_lambda import calls
-from hepdeck_backends.adapters.aws_lambda.calls import Bill, Call, Done, OutOfTime
+from hepdeck_backends.adapters.aws_lambda.calls import Bill, Call, Done, TimedOut
 from hepdeck_engine import versions
 from hepdeck_model.errors import ClusterError, RunCancelledError
 
 _ATTEMPTS = 4
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.2, 10
-# Within Lambda's longest time limit, one of those who hold the account's capacity must have let go.
+# This exceeds Lambda's longest time limit, so some other invocation must have freed its capacity by then.
 _THROTTLED_SECONDS = 960
 _TIMED_OUT = re.compile(r"Sandbox\.Timedout|Task timed out after")
 _BILLED = re.compile(rb"(?m)^REPORT .*Billed Duration: (\d+) ms")
@@ -47,8 +47,8 @@ class Function:
     def is_throttled(self) -> bool:
         return time.monotonic() - self._last_throttled < _LONGEST_PAUSE
 
-    def call(self, call: Call, bill: Bill, is_over: threading.Event) -> Done | OutOfTime | None:
-        """Adds each attempt to `bill`. Makes no further one once `is_over` is set."""
+    def call(self, call: Call, bill: Bill, is_over: threading.Event) -> Done | TimedOut | None:
+        """Invoke the function until it answers or `is_over` is set. Each attempt is added to `bill`."""
         payload = json.dumps({"versions": versions.without_root(), "call": calls.encoded(call)})
         began, failures, pause = time.monotonic(), 0, _FIRST_PAUSE
         while not is_over.is_set():
@@ -65,7 +65,7 @@ class Function:
             pause = min(2 * pause, _LONGEST_PAUSE)
         raise RunCancelledError("The run has ended.")
 
-    def _invoke(self, payload: str, bill: Bill) -> Done | OutOfTime | None:
+    def _invoke(self, payload: str, bill: Bill) -> Done | TimedOut | None:
         began = time.monotonic()
         try:
             response = self._client.invoke(FunctionName=self._name, Payload=payload, LogType="Tail")
@@ -83,14 +83,14 @@ class Function:
         bill.gb_seconds += self._gigabytes * (int(billed[1]) / 1000 if billed else time.monotonic() - began)
         reply = json.loads(body)
         if "FunctionError" in response:
-            words = f"{reply.get('errorType', 'Error')}: {reply.get('errorMessage')}"
-            if _TIMED_OUT.search(words):
-                return OutOfTime()
-            raise _LostError(words)
+            message = f"{reply.get('errorType', 'Error')}: {reply.get('errorMessage')}"
+            if _TIMED_OUT.search(message):
+                return TimedOut()
+            raise _LostError(message)
         if not isinstance(reply, dict) or "answer" not in reply:
             refusal = isinstance(reply, dict) and reply.get("refusal")
             raise ClusterError(refusal or f"The function {self._name} does not run hepdeck's handler.")
-        answer: Done | OutOfTime | None = calls.decoded(reply["answer"])
+        answer: Done | TimedOut | None = calls.decoded(reply["answer"])
         return answer
 
 
@@ -99,4 +99,4 @@ class _ThrottledError(Exception):
 
 
 class _LostError(Exception):
-    """Another attempt may succeed."""
+    """An invocation failed in a way that another attempt may not."""

@@ -3,10 +3,10 @@
 map/RUN.JOB, reduce/RUN.JOB    a Job; its appearance starts the mapper or the reducer
 runs/RUN/lease                 renewed while the run goes on
 runs/RUN/functions             its Functions
-runs/RUN/claims/NAME           who makes one does that job or merge, and any other leaves it
-runs/RUN/orders/BASIS          a Job for the reducer that is running
-runs/RUN/results/SPAN/BASIS    a Result
-runs/RUN/news/JOB/NUMBER       News, or with a name that ends in ALIVE only a sign of life; removed once seen
+runs/RUN/claims/NAME           the job that creates one does that task or merge, and any other skips it
+runs/RUN/orders/RESULT         a Job for the reducer that is running
+runs/RUN/results/SPAN/RESULT   a Result, named by its fingerprint
+runs/RUN/news/JOB/NUMBER       a JobMessage, or a heartbeat if the name ends in ALIVE; removed once read
 """
 
 from dataclasses import dataclass, field
@@ -19,11 +19,11 @@ from hepdeck_model.errors import ClusterError
 from hepdeck_model.records import TaskRecord
 
 MAP, REDUCE = "map/", "reduce/"
-FUNCTIONS, CLAIMS, ORDERS, RESULTS, NEWS = "functions", "claims/", "orders/", "results/", "news/"
+FUNCTIONS, CLAIMS, ORDERS, RESULTS, MESSAGES = "functions", "claims/", "orders/", "results/", "news/"
 ALIVE = "alive"
 
 LEASE_SECONDS = 5
-"""How often it is renewed."""
+"""How often the supervisor renews a run's lease."""
 STALE_SECONDS = 60
 """A lease that has not been renewed for this long belongs to a supervisor that has died."""
 
@@ -35,13 +35,13 @@ class Functions:
     plan: Plan
     launch: WorkerLaunch
     mappers_merge: bool
-    beat_seconds: float
+    heartbeat_seconds: float
 
 
 @dataclass(frozen=True)
 class Job:
     task: Task
-    basis: str
+    fingerprint: str
     inputs: tuple[Node, ...] = ()
     credentials: Contents = field(default_factory=dict, repr=False)
 
@@ -54,14 +54,14 @@ class Result:
 
 
 @dataclass(frozen=True)
-class News:
-    """OSCAR pays no heed to how a script ends, so a job says it here."""
+class JobMessage:
+    """A job's message to the supervisor. OSCAR ignores a script's exit code, so a job reports its end this way."""
 
     node: Node | None = None
     record: TaskRecord | None = None
-    """With the one before, a result or a failure. Without both, the job has ended."""
+    """`node` and `record` report a task's result or failure. A message without them says that the job has ended."""
     refusal: str | None = None
-    """Why it cannot work for this run."""
+    """Why the service cannot work for this run."""
 
 
 def results_in(span: Span | None) -> str:
@@ -69,7 +69,7 @@ def results_in(span: Span | None) -> str:
 
 
 def result_name(node: Node) -> str:
-    return results_in(node.span) + node.basis
+    return results_in(node.span) + node.fingerprint
 
 
 def signing_key(text: str) -> bytes:

@@ -1,4 +1,4 @@
-"""Runs each task by writing a job into the bucket, and waiting for word of its result."""
+"""Runs each task by writing a job into the bucket, and waiting for a message about its result."""
 
 import pickle
 import threading
@@ -6,15 +6,15 @@ from contextlib import suppress
 from dataclasses import replace
 
 from hepdeck_backends.adapters.oscar import objects
-from hepdeck_backends.adapters.oscar.backend import OscarOptions
-from hepdeck_backends.adapters.oscar.exchange import Exchange, Posting
-from hepdeck_backends.adapters.oscar.leftovers import Leftovers
+from hepdeck_backends.adapters.oscar.interrupted_runs import InterruptedRuns
+from hepdeck_backends.adapters.oscar.job_tracker import JobTracker, Submission
 from hepdeck_backends.adapters.oscar.objects import Functions, Job, Result
+from hepdeck_backends.adapters.oscar.options import OscarOptions
 from hepdeck_backends.adapters.oscar.tree import Node, digest
 from hepdeck_backends.adapters.platforms import aws
-from hepdeck_backends.adapters.platforms.platform import Platform, Seat, Work, record_of
-from hepdeck_backends.adapters.platforms.run_folder import RUNS, Folder
-from hepdeck_backends.adapters.platforms.sealed_bucket import Vault, s3_client
+from hepdeck_backends.adapters.platforms.platform import ConcurrencySlot, Platform, PlatformRun, record_of
+from hepdeck_backends.adapters.platforms.run_folder import RUNS, RunFolder
+from hepdeck_backends.adapters.platforms.sealed_bucket import SealedBucket, s3_client
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_engine import versions
 from hepdeck_engine.kernel.merging import merges_in_kernel
@@ -23,75 +23,75 @@ from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Task
 from hepdeck_model.errors import Error
 from hepdeck_model.records import TaskRecord
 
-_LONGEST_BEAT = 5
+_LONGEST_HEARTBEAT = 5
 
 
 class Oscar(Platform[Node]):
     def __init__(self, options: OscarOptions, launch: WorkerLaunch, key: bytes) -> None:
         self.options = options
         self.launch = launch
-        self.vault = Vault(s3_client(aws.session(options.aws_profile), options.endpoint), options.bucket, key)
-        self.vault.listing(f"{RUNS}none")
-        self.exchanges: list[Exchange] = []
+        self.bucket = SealedBucket(s3_client(aws.session(options.aws_profile), options.endpoint), options.bucket, key)
+        self.bucket.listing(f"{RUNS}none")
+        self.trackers: list[JobTracker] = []
 
-    def begin(self, plan: Plan) -> "_OscarWork":
-        return _OscarWork(self, plan)
+    def begin(self, plan: Plan) -> "_OscarRun":
+        return _OscarRun(self, plan)
 
-    def remark(self) -> str | None:
-        return next(filter(None, (exchange.remark for exchange in self.exchanges)), None)
+    def status_message(self) -> str | None:
+        return next(filter(None, (tracker.status_message for tracker in self.trackers)), None)
 
 
-class _OscarWork(Work[Node]):
+class _OscarRun(PlatformRun[Node]):
     def __init__(self, platform: Oscar, plan: Plan) -> None:
         options = platform.options
         self._platform = platform
         self._plan = plan
         self._mappers_merge = options.reduction == "uncoordinated"
         self.fan_in = 2 if self._mappers_merge else FAN_IN
-        self._folder = folder = Folder(platform.vault, plan.run)
+        self._folder = folder = RunFolder(platform.bucket, plan.run)
         functions = Functions(
-            plan, platform.launch, self._mappers_merge, min(_LONGEST_BEAT, options.resend_seconds / 6)
+            plan, platform.launch, self._mappers_merge, min(_LONGEST_HEARTBEAT, options.resend_seconds / 6)
         )
         folder.renew_lease()
         folder.put(objects.FUNCTIONS, pickle.dumps((versions.without_root(), pickle.dumps(functions))))
-        self._leftovers = Leftovers(folder)
-        self._exchange = Exchange(folder, options.resend_seconds)
-        self._reducer = Posting(objects.REDUCE, b"")
-        self._reducer_called = threading.Lock()
+        self._interrupted_runs = InterruptedRuns(folder)
+        self._tracker = JobTracker(folder, options.resend_seconds)
+        self._reducer = Submission(objects.REDUCE, b"")
+        self._reducer_started = threading.Lock()
         self._can_resume = False
-        platform.exchanges.append(self._exchange)
+        platform.trackers.append(self._tracker)
 
-    def perform(self, task: Task, inputs: list[Node], seat: Seat) -> tuple[TaskRecord, Node]:  # noqa: ARG002
-        basis = Node.merged(inputs, is_binary=False).basis if inputs else self._basis(task)
-        if left := self._leftovers.adopt(basis):
-            kept = {name: getattr(left.record, name) for name in ("start", "stop", "entries", "parts", "file_id")}
-            return record_of(self._plan.run, task, **kept, reused=None if inputs else "results"), left.node
-        job = pickle.dumps(Job(task, basis, tuple(inputs), {} if inputs else self._platform.credentials))
-        exchange = self._exchange
+    def run_task(self, task: Task, inputs: list[Node], slot: ConcurrencySlot) -> tuple[TaskRecord, Node]:  # noqa: ARG002
+        fingerprint = Node.merged(inputs, is_binary=False).fingerprint if inputs else self._fingerprint(task)
+        if adopted := self._interrupted_runs.adopt(fingerprint):
+            kept = {name: getattr(adopted.record, name) for name in ("start", "stop", "entries", "parts", "file_id")}
+            return record_of(self._plan.run, task, **kept, reused=None if inputs else "results"), adopted.node
+        job = pickle.dumps(Job(task, fingerprint, tuple(inputs), {} if inputs else self._platform.credentials))
+        tracker = self._tracker
         if not isinstance(task, MergeTask):
-            posting = Posting(objects.MAP, job)
-            exchange.send(posting)
+            submission = Submission(objects.MAP, job)
+            tracker.send(submission)
             if (
                 isinstance(task, ChunkTask)
                 and self._needs_reducer(task)
-                and self._reducer_called.acquire(blocking=False)
+                and self._reducer_started.acquire(blocking=False)
             ):
-                exchange.send(self._reducer)  # now, so that its ROOT has started when the first batch is complete
+                tracker.send(self._reducer)  # early, so that its ROOT is ready for the first merge
         elif self._mappers_merge:
-            posting = Posting(objects.MAP, job)
-            exchange.await_makers(basis, [node.basis for node in inputs])
+            submission = Submission(objects.MAP, job)
+            tracker.wait_for_producers(fingerprint, [node.fingerprint for node in inputs])
         else:
-            posting = self._reducer
-            self._folder.put(objects.ORDERS + basis, job)
-        return exchange.outcome(basis, posting)
+            submission = self._reducer
+            self._folder.put(objects.ORDERS + fingerprint, job)
+        return tracker.outcome(fingerprint, submission)
 
     def _needs_reducer(self, task: ChunkTask) -> bool:
         if self._mappers_merge or merges_in_kernel(self._plan.graphs[task.graph]):
             return False
         return max(task.parts or 1, self._plan.sources[task.graph]) > 1
 
-    def _basis(self, task: Task) -> str:
-        """Another run comes to the same one only where reuse would be safe: for pure code on an unchanged file."""
+    def _fingerprint(self, task: Task) -> str:
+        """Return the task's fingerprint. Two runs share one only for pure code on an unchanged file, as in reuse."""
         keys = _result_keys(self._plan.graphs[task.graph])
         if keys and isinstance(task, ChunkTask) and task.state:
             self._can_resume = True
@@ -108,12 +108,12 @@ class _OscarWork(Work[Node]):
             self._folder.delete([objects.result_name(result)])
 
     def close(self, *, was_interrupted: bool) -> None:
-        self._platform.exchanges.remove(self._exchange)
-        self._exchange.close()
+        self._platform.trackers.remove(self._tracker)
+        self._tracker.close()
         if not was_interrupted:
-            self._leftovers.clear_predecessors()
+            self._interrupted_runs.clear_predecessors()
         self._folder.end_lease()
-        self._leftovers.clear(self._plan.run, keep_results=was_interrupted and self._can_resume)
+        self._interrupted_runs.clear(self._plan.run, keep_results=was_interrupted and self._can_resume)
 
 
 def _result_keys(graph: Graph) -> list[str] | None:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 @dataclass(frozen=True)
 class Span:
-    """The chunks from start up to stop of one file, or such a range of a dataset's files."""
+    """A node of the merge tree: a half-open range of one file's chunks, or of a dataset's files."""
 
     graph: int
     files: int
@@ -18,7 +18,7 @@ class Span:
     stop: int
     position: int | None = None
     parts: int = 0
-    """With the one before, of the file whose chunks these are."""
+    """`position` and `parts` give the file's place in the dataset and its number of chunks, for a range of chunks."""
 
     @classmethod
     def of_chunk(cls, graph: int, files: int, position: int, part: int, parts: int) -> "Span":
@@ -26,7 +26,7 @@ class Span:
 
     @classmethod
     def of_merge(cls, spans: Sequence["Span"]) -> "Span":
-        """The lowest node above all of them, which are in order."""
+        """Return the lowest node that covers all of `spans`, which must be in order."""
         return spans[0]._covering(spans[0].start, spans[-1].stop)
 
     @property
@@ -35,7 +35,7 @@ class Span:
 
     @property
     def sibling(self) -> "Span | None":
-        """None at the root."""
+        """The span that this one is merged with, or None at the root."""
         width = 1 << (self.stop - self.start - 1).bit_length()
         while width < self._size:
             start = (self.start - self.start % width) ^ width
@@ -61,15 +61,15 @@ class Span:
 class Node:
     """A partial result."""
 
-    basis: str
-    """A digest of all that went into it. Only by this is a result ever taken, so a stale one cannot count."""
+    fingerprint: str
+    """A digest of everything that went into the result. Results are looked up only by it, so none is ever stale."""
     span: Span | None = None
-    """None outside the tree."""
+    """The result's position in the merge tree, or None if it is not part of the tree."""
 
     @classmethod
     def merged(cls, nodes: Sequence["Node"], *, is_binary: bool) -> "Node":
         span = Span.of_merge([node.span for node in nodes if node.span]) if is_binary else None
-        return cls(digest([node.basis for node in nodes]), span)
+        return cls(digest([node.fingerprint for node in nodes]), span)
 
 
 def digest(*parts: object) -> str:

@@ -1,4 +1,4 @@
-"""The user's keys for AWS or MinIO, as boto3 finds them."""
+"""Opens a boto3 session with the user's keys for AWS or MinIO."""
 
 from typing import Any
 

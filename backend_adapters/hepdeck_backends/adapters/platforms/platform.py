@@ -1,4 +1,4 @@
-"""What the supervisor asks of Spark, Lambda and the like. All of it blocks, and is called from many threads."""
+"""The interface between the supervisor and Spark, Lambda or OSCAR. Its methods block, and run in many threads."""
 
 import time
 from abc import ABC, abstractmethod
@@ -15,22 +15,22 @@ from hepdeck_model.records import TaskRecord
 
 
 @dataclass(frozen=True)
-class Seat:
-    """The right to have one task under way. Users know it as a worker."""
+class ConcurrencySlot:
+    """Capacity for one task at a time on the platform. Users see it as a worker."""
 
     name: str
     cache: str | None = None
-    """As in WorkerSample. None where a task cannot choose its node."""
+    """The slot's cache, as in WorkerSample, or None where a task cannot choose its node."""
 
 
-class Work[R](ABC):
-    """One run. R is a partial result, or its address."""
+class PlatformRun[R](ABC):
+    """One run on a platform. R is a partial result, or a reference to one."""
 
     fan_in = FAN_IN
 
     @abstractmethod
-    def perform(self, task: Task, inputs: list[R], seat: Seat) -> tuple[TaskRecord, R]:
-        """A failure on the platform raises an Error. One in the task is in the record."""
+    def run_task(self, task: Task, inputs: list[R], slot: ConcurrencySlot) -> tuple[TaskRecord, R]:
+        """Run the task. A failure of the platform raises an Error, and a failure of the task is in its record."""
 
     @abstractmethod
     def read(self, result: R) -> bytes: ...
@@ -44,28 +44,28 @@ class Work[R](ABC):
 
 
 class Platform[R](ABC):
-    greeting_seconds: ClassVar[float | None] = None
-    """An idle seat is greeted again this often."""
+    keep_alive_seconds: ClassVar[float | None] = None
+    """How often an idle slot is warmed up again, so that the platform does not end its process."""
     can_scale: ClassVar[bool] = True
     credentials: Contents = {}  # noqa: RUF012 (replaced, never changed)
-    """The user's, as they are now."""
+    """The user's current credentials."""
 
-    def seats(self, workers: int) -> Sequence[Seat]:
-        """Asked every second. A ClusterError ends the cluster."""
-        return [Seat(worker_name(number)) for number in range(1, workers + 1)]
+    def slots(self, workers: int) -> Sequence[ConcurrencySlot]:
+        """Return the slots that the platform offers now. Called every second; a ClusterError ends the cluster."""
+        return [ConcurrencySlot(worker_name(number)) for number in range(1, workers + 1)]
 
-    def greet(self, seat: Seat) -> None:  # noqa: B027
-        """Get ROOT started for a new seat, where that lasts. An Error says why the seat is of no use."""
+    def warm_up(self, slot: ConcurrencySlot) -> None:  # noqa: B027
+        """Start ROOT for a slot, on platforms that keep it running. An Error says why the slot is unusable."""
 
     @abstractmethod
-    def begin(self, plan: Plan) -> Work[R]: ...
+    def begin(self, plan: Plan) -> PlatformRun[R]: ...
 
-    def on_cache(self, seat: Seat, errand: bytes) -> bytes:  # noqa: ARG002
-        """`Post.on_cache`, at the seat."""
+    def run_cache_operation(self, slot: ConcurrencySlot, request: bytes) -> bytes:  # noqa: ARG002
+        """Call `PlatformWorker.run_cache_operation` where the slot runs."""
         raise UnsupportedError("The disks of this cluster's containers cannot be asked what they hold.")
 
-    def remark(self) -> str | None:
-        """What holds tasks up, if anything."""
+    def status_message(self) -> str | None:
+        """Return what is delaying tasks, if anything."""
         return None
 
     def why_no_credentials(self) -> str | None:
@@ -76,6 +76,6 @@ class Platform[R](ABC):
 
 
 def record_of(run: str, task: Task, **figures: object) -> TaskRecord:
-    """For a task that no slot has recorded. The crew says whose it is, and when it began."""
+    """Make a record for a task that no runner has recorded. The task broker fills in its worker and start time."""
     known = {"run": run, "id": task.id, "kind": kind_of(task), "url": url_of(task)}
     return TaskRecord.model_validate({"worker": "", "started": time.time(), "seconds": 0, **known, **figures})

@@ -1,4 +1,4 @@
-"""A slot in a process that the platform has started: a Spark Python worker, a Lambda container or an OSCAR job."""
+"""Runs tasks inside a process of the platform: a Spark Python worker, a Lambda container or an OSCAR job."""
 
 import hashlib
 import os
@@ -26,33 +26,35 @@ from hepdeck_model.errors import ClusterError, Error
 from hepdeck_model.records import TaskRecord
 
 _WATCH_SECONDS = 0.2
+# Every version must use this prefix, so that it removes the credentials that a killed process of another has left.
+_DIRECTORY_PREFIX = "post-"
 
 
-class Post:
-    """Between two tasks, none of the user's credentials, headers or files is on its disk."""
+class PlatformWorker:
+    """Does a worker's job. Between tasks, none of the user's credentials, headers or files stays on its disk."""
 
     def __init__(self, temporary: Path) -> None:
-        """Posts with the same directory share one start of ROOT."""
+        """Platform workers with the same `temporary` directory share one runner parent."""
         # Cling looks for the compiler on PATH.
         os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
         shared = temporary / f"hepdeck-{os.geteuid()}"
         shared.mkdir(mode=0o700, exist_ok=True)
         if (status := shared.lstat()).st_uid != os.geteuid() or status.st_mode & 0o077:
             raise ClusterError(f"{shared} must be a directory of the worker's own, with mode 700.")
-        for other in shared.glob("post-*"):  # of a process that was killed in the middle of a task
+        for other in shared.glob(f"{_DIRECTORY_PREFIX}*"):  # left by a process that was killed during a task
             if not _is_alive(*other.name.split("-")[1:3]):
                 shutil.rmtree(other, ignore_errors=True)
-        own = f"post-{os.getpid()}-{birth(psutil.Process()):.2f}-"
+        own = f"{_DIRECTORY_PREFIX}{os.getpid()}-{birth(psutil.Process()):.2f}-"
         self._directory = Path(tempfile.mkdtemp(prefix=own, dir=shared))
         self._slot = Slot("A worker", shared, self._directory / "slot", self._environment)
-        self._orders: tuple[WorkerLaunch, str, int] | None = None
-        self._pointers: dict[str, str] = {}
+        self._configured_for: tuple[WorkerLaunch, str, int] | None = None
+        self._credential_variables: dict[str, str] = {}
 
-    def settle(self, launch: WorkerLaunch, node: str, number: int) -> None:
-        """Comes first. `node` and `number` stand for {node} and {worker}."""
-        if self._orders != (launch, node, number):
+    def configure(self, launch: WorkerLaunch, node: str, number: int) -> None:
+        """Choose the caches, before any task. `node` and `number` fill in {node} and {worker}."""
+        if self._configured_for != (launch, node, number):
             self._cache, self._reuse = launch.cache_at(node, number), launch.reuse_at(node, number)
-            self._orders = (launch, node, number)
+            self._configured_for = (launch, node, number)
 
     def start(self) -> None:
         self._slot.start()
@@ -60,8 +62,8 @@ class Post:
     def run(
         self, plan: Plan, task: Task, inputs: list[bytes], credentials: Contents, must_stop: Callable[[], bool] = bool
     ) -> tuple[TaskRecord, bytes]:
-        """Raises a TaskCancelledError soon after `must_stop` is true."""
-        with self._holding(credentials), self._watched(must_stop):
+        """Run the task. Raises a TaskCancelledError soon after `must_stop` returns true."""
+        with self._with_credentials(credentials), self._cancelling_when(must_stop):
             self.start()
             versions.check(self._slot.name, self._slot.versions, plan.versions)
             try:
@@ -70,15 +72,15 @@ class Post:
                 self._slot.remove_files()
 
     @contextmanager
-    def reading_here(self, credentials: Contents) -> Iterator[None]:
-        """Give this process a runner's environment, for good. That spares a task that needs no ROOT its start."""
-        with self._holding(credentials):
+    def reading_in_process(self, credentials: Contents) -> Iterator[None]:
+        """Give this process a runner's environment, permanently, so that a task without ROOT needs no runner."""
+        with self._with_credentials(credentials):
             os.environ.update(self._environment(self._directory / "counters"))
             yield
 
-    def on_cache(self, errand: bytes) -> bytes:
-        """From a pickled tier's kind, operation and arguments, the pickled list of what that yields, or its Error."""
-        kind, operation, arguments = pickle.loads(errand)
+    def run_cache_operation(self, request: bytes) -> bytes:
+        """Run a pickled (tier kind, operation, arguments). Return the pickled list of its results, or its Error."""
+        kind, operation, arguments = pickle.loads(request)
         tiers: list[Tier] = [*self._cache.tiers, *([self._reuse] if self._reuse else [])]
         try:
             return pickle.dumps(list(operation(next(tier for tier in tiers if tier.kind == kind), *arguments)))
@@ -93,24 +95,26 @@ class Post:
         return (
             plugin.environment(self._cache, counters)
             | (self._reuse.variables() if self._reuse else {})
-            | self._pointers
+            | self._credential_variables
         )
 
     @contextmanager
-    def _holding(self, credentials: Contents) -> Iterator[None]:
+    def _with_credentials(self, credentials: Contents) -> Iterator[None]:
         directory = self._directory / "credentials"
         try:
-            self._pointers = files.write(directory, credentials, {})
+            self._credential_variables = files.write(directory, credentials, {})
             if credentials:
-                self._pointers[files.EDITION] = hashlib.sha256(repr(sorted(credentials.items())).encode()).hexdigest()
+                self._credential_variables[files.EDITION] = hashlib.sha256(
+                    repr(sorted(credentials.items())).encode()
+                ).hexdigest()
             if "token" in credentials:
-                self._pointers["BEARER_TOKEN"] = ""
+                self._credential_variables["BEARER_TOKEN"] = ""
             yield
         finally:
             shutil.rmtree(directory, ignore_errors=True)
 
     @contextmanager
-    def _watched(self, must_stop: Callable[[], bool]) -> Iterator[None]:
+    def _cancelling_when(self, must_stop: Callable[[], bool]) -> Iterator[None]:
         is_over = threading.Event()
 
         def watch() -> None:
@@ -126,7 +130,7 @@ class Post:
 
 
 def _is_alive(pid: str, born: str) -> bool:
-    """A container that starts again hands out the same process ids."""
+    """Check the process's start time too, since a restarted container reuses the same process ids."""
     try:
         return abs(birth(psutil.Process(int(pid))) - float(born)) < 1
     except (psutil.NoSuchProcess, ValueError):

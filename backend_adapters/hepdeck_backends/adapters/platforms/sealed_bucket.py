@@ -36,26 +36,26 @@ class MissingError(ClusterError):
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedObject:
     name: str
     modified: float
-    """By the store's clock."""
+    """When the object was written, by the store's clock."""
 
 
 def s3_client(session: Any, endpoint: str | None = None) -> Any:
-    """From a boto3 session."""
+    """Return an S3 client of the boto3 session, with time limits and retries."""
     retries = {"mode": "standard", "total_max_attempts": 4}
     config = Config(connect_timeout=5, read_timeout=60, retries=retries, max_pool_connections=64)
     return session.client("s3", endpoint_url=endpoint, config=config)
 
 
-class Vault:
-    """Names count from the prefix of its URL. Every failure is a ClusterError."""
+class SealedBucket:
+    """Sealed objects, named relative to the prefix in the bucket's URL. Every failure raises a ClusterError."""
 
     def __init__(self, client: Any, url: str, key: bytes) -> None:
         self._client = client
         self.url = url
-        self._bucket, _, self._prefix = f"{url}/".removeprefix("s3://").partition("/")
+        self._bucket_name, _, self._prefix = f"{url}/".removeprefix("s3://").partition("/")
         self._cipher = AESGCM(hashlib.sha256(key).digest())
 
     def seal(self, name: str, content: bytes) -> bytes:
@@ -77,7 +77,7 @@ class Vault:
             self._client.put_object(**self._address(name), Body=self.seal(name, content))
 
     def claim(self, name: str) -> bool:
-        """Make an object unless it is there. True for only one of all who try."""
+        """Create the object unless it exists. Returns True for exactly one of all callers."""
         token = secrets.token_bytes(16)
         with self._explained(name):
             for retries_left in reversed(range(_CLAIM_ATTEMPTS)):
@@ -86,7 +86,7 @@ class Vault:
                     break
                 except ClientError as error:
                     if _status(error) == HTTPStatus.PRECONDITION_FAILED:
-                        return self.get(name) == token  # our own first attempt, whose answer was lost
+                        return self.get(name) == token  # true if an earlier attempt of ours lost its answer
                     # A conflict says that another request for the key was under way, and not that it has won.
                     if _status(error) != HTTPStatus.CONFLICT or not retries_left:
                         raise
@@ -97,27 +97,29 @@ class Vault:
         with self._explained(name):
             return self.unseal(name, self._client.get_object(**self._address(name))["Body"].read())
 
-    def stamp(self, name: str) -> str | None:
-        """Changes whenever the object is put. None if there is none."""
+    def etag(self, name: str) -> str | None:
+        """Return the object's ETag, which changes with every put, or None if the object is missing."""
         try:
             with self._explained(name):
                 return str(self._client.head_object(**self._address(name))["ETag"])
         except MissingError:
             return None
 
-    def listing(self, prefix: str) -> list[Listed]:
+    def listing(self, prefix: str) -> list[ListedObject]:
         with self._explained(prefix):
             pages = self._client.get_paginator("list_objects_v2").paginate(
-                Bucket=self._bucket, Prefix=self._prefix + prefix
+                Bucket=self._bucket_name, Prefix=self._prefix + prefix
             )
             found = [each for page in pages for each in page.get("Contents", ())]
-        return [Listed(each["Key"].removeprefix(self._prefix), each["LastModified"].timestamp()) for each in found]
+        return [
+            ListedObject(each["Key"].removeprefix(self._prefix), each["LastModified"].timestamp()) for each in found
+        ]
 
     def delete(self, names: Iterable[str]) -> None:
         for batch in batched(names, _KEYS_PER_DELETE):
             keys = [{"Key": self._prefix + name} for name in batch]
             with self._explained(batch[0]):
-                answer = self._client.delete_objects(Bucket=self._bucket, Delete={"Objects": keys, "Quiet": True})
+                answer = self._client.delete_objects(Bucket=self._bucket_name, Delete={"Objects": keys, "Quiet": True})
             if refused := answer.get("Errors"):
                 raise ClusterError(f"Cannot delete from {self.url}: {refused[0].get('Message')}")
 
@@ -125,7 +127,7 @@ class Vault:
         self.delete(each.name for each in self.listing(prefix))
 
     def _address(self, name: str) -> dict[str, str]:
-        return {"Bucket": self._bucket, "Key": self._prefix + name}
+        return {"Bucket": self._bucket_name, "Key": self._prefix + name}
 
     @contextmanager
     def _explained(self, name: str) -> Iterator[None]:

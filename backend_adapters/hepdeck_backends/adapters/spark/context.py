@@ -9,7 +9,7 @@ from typing import Any
 
 from pyspark import SparkConf, SparkContext
 
-from hepdeck_backends.adapters.spark.backend import FIXED, SparkOptions
+from hepdeck_backends.adapters.spark.options import FIXED, SparkOptions
 from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, secrets_hidden
 from hepdeck_backends.transport import network
 from hepdeck_backends.transport.dask_settings import LOOPBACK
@@ -59,7 +59,7 @@ def start_context(options: SparkOptions, site: SiteSettings, name: str) -> Any:
 
 
 def _require_answer(master: str) -> None:
-    """Spark would try for a minute, and then not say why it has stopped."""
+    """Fail early if no master answers. Spark would retry for a minute, and then stop without saying why."""
     if master.startswith("spark://"):
         for address in master.removeprefix("spark://").split(","):
             host, _, port = address.rpartition(":")
@@ -69,7 +69,7 @@ def _require_answer(master: str) -> None:
 
 
 def cause(error: Exception) -> str:
-    """Without Java's and Python's stack traces."""
+    """Return the error's message without Java's and Python's stack traces."""
     java = getattr(error, "java_exception", None)
     lines = [line for line in str((java and java.getMessage()) or error).splitlines() if line and not line[0].isspace()]
     return "\n".join(lines[: lines.index("Driver stacktrace:")] if "Driver stacktrace:" in lines else lines)[:2000]

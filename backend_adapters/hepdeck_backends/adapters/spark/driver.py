@@ -1,4 +1,4 @@
-"""Runs each task as a Spark job of one partition, which prefers the executor of its seat."""
+"""Runs each task as a Spark job of one partition, which prefers the executor of the task's slot."""
 
 import socket
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +11,10 @@ from py4j.protocol import Py4JError
 from pyspark import RDD
 from pyspark.serializers import UTF8Deserializer
 
-from hepdeck_backends.adapters.platforms.platform import Platform, Seat, Work
+from hepdeck_backends.adapters.platforms.platform import ConcurrencySlot, Platform, PlatformRun
 from hepdeck_backends.adapters.spark import on_executor
-from hepdeck_backends.adapters.spark.backend import SparkOptions
 from hepdeck_backends.adapters.spark.context import cause
+from hepdeck_backends.adapters.spark.options import SparkOptions
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_engine.tasks import Plan, Task, describe
 from hepdeck_model.errors import ClusterError, Error, RunCancelledError
@@ -23,14 +23,14 @@ from hepdeck_model.records import TaskRecord
 
 @dataclass(frozen=True)
 class _Executor:
-    seats: list[Seat]
+    slots: list[ConcurrencySlot]
     source: Any
-    """An RDD of one element that belongs there."""
+    """An RDD of one element, whose preferred location is this executor."""
 
 
 class Driver(Platform[bytes]):
     # An executor ends its Python workers after a minute without a task, and their compiled graphs with them.
-    greeting_seconds = 40
+    keep_alive_seconds = 40
     can_scale = False
 
     def __init__(self, context: Any, options: SparkOptions, launch: WorkerLaunch) -> None:
@@ -49,53 +49,58 @@ class Driver(Platform[bytes]):
             and bool(switched_on & {"spark.network.crypto.enabled", "spark.authenticate.enableSaslEncryption"})
         )
 
-    def seats(self, workers: int) -> Sequence[Seat]:  # noqa: ARG002
+    def slots(self, workers: int) -> Sequence[ConcurrencySlot]:  # noqa: ARG002
         with _explained():
             if self._scala.isStopped():
                 raise ClusterError("Its Spark application was stopped. The supervisor's log has Spark's words.")
             summaries = self._scala.statusStore().executorList(True)
             present = {each.id(): each for each in map(summaries.apply, range(summaries.size()))}
             self._executors = {
-                name: self._executors.get(name) or self._meet(name, each) for name, each in present.items()
+                name: self._executors.get(name) or self._new_executor(name, each) for name, each in present.items()
             }
-        return [seat for executor in self._executors.values() for seat in executor.seats]
+        return [slot for executor in self._executors.values() for slot in executor.slots]
 
-    def _meet(self, name: str, summary: Any) -> _Executor:
+    def _new_executor(self, name: str, summary: Any) -> _Executor:
         host = summary.hostPort().rpartition(":")[0]
         jvm = self.context._jvm
-        places = jvm.PythonUtils.toSeq([] if self._options.is_local else [f"executor_{host}_{name}"])
-        elements = jvm.PythonUtils.toSeq([jvm.scala.Tuple2("", places)])
+        locations = jvm.PythonUtils.toSeq([] if self._options.is_local else [f"executor_{host}_{name}"])
+        elements = jvm.PythonUtils.toSeq([jvm.scala.Tuple2("", locations)])
         tag = getattr(jvm.scala.reflect, "ClassTag$").__getattr__("MODULE$").AnyRef()
         source = RDD(self._scala.makeRDD(elements, tag).toJavaRDD(), self.context, UTF8Deserializer())
         node = socket.gethostname() if self._options.is_local else host
         cache = on_executor.cache_name(self._launch, node, on_executor.number_of(name))
         label = "worker" if self._options.is_local else f"executor-{name}/core"
-        seats = [Seat(f"{label}-{core + 1}", cache) for core in range(summary.totalCores() // self._cores_per_task)]
-        self._sources |= {seat.name: source for seat in seats}
-        return _Executor(seats, source)
+        slots = [
+            ConcurrencySlot(f"{label}-{core + 1}", cache)
+            for core in range(summary.totalCores() // self._cores_per_task)
+        ]
+        self._sources |= {slot.name: source for slot in slots}
+        return _Executor(slots, source)
 
-    def run[T](self, seat: Seat, group: str, title: str, function: Callable[..., T], *arguments: object) -> T:
-        """`function` gets the executor's post, and `arguments`."""
+    def run[T](
+        self, slot: ConcurrencySlot, group: str, title: str, function: Callable[..., T], *arguments: object
+    ) -> T:
+        """Call `function` on the slot's executor, with the Python worker's `WorkerState` and `arguments`."""
         with _explained():
             self.context.setJobGroup(group, title, interruptOnCancel=True)
             call = partial(on_executor.call, self._launch, function, arguments)
-            (answer,) = self._sources[seat.name].mapPartitions(call).collect()
+            (answer,) = self._sources[slot.name].mapPartitions(call).collect()
         if isinstance(answer, Error):
             raise answer
         result: T = answer
         return result
 
-    def greet(self, seat: Seat) -> None:
-        self.run(seat, "hepdeck", "starting ROOT", on_executor.greet)
+    def warm_up(self, slot: ConcurrencySlot) -> None:
+        self.run(slot, "hepdeck", "starting ROOT", on_executor.warm_up)
 
-    def on_cache(self, seat: Seat, errand: bytes) -> bytes:
-        return self.run(seat, "hepdeck", "asking a cache", on_executor.on_cache, errand)
+    def run_cache_operation(self, slot: ConcurrencySlot, request: bytes) -> bytes:
+        return self.run(slot, "hepdeck", "asking a cache", on_executor.run_cache_operation, request)
 
-    def begin(self, plan: Plan) -> "_SparkWork":
-        return _SparkWork(self, plan)
+    def begin(self, plan: Plan) -> "_SparkRun":
+        return _SparkRun(self, plan)
 
-    def remark(self) -> str | None:
-        cores = sum(len(executor.seats) for executor in self._executors.values())
+    def status_message(self) -> str | None:
+        cores = sum(len(executor.slots) for executor in self._executors.values())
         if self._options.is_local or cores >= self._wanted:
             return None
         return f"{self._options.master} has given {cores} of {self._wanted} cores so far."
@@ -112,7 +117,7 @@ class Driver(Platform[bytes]):
             self.context.stop()
 
 
-class _SparkWork(Work[bytes]):
+class _SparkRun(PlatformRun[bytes]):
     def __init__(self, driver: Driver, plan: Plan) -> None:
         self._driver = driver
         self._run = plan.run
@@ -120,11 +125,11 @@ class _SparkWork(Work[bytes]):
         with _explained():
             self._plan = driver.context.broadcast(plan)
 
-    def perform(self, task: Task, inputs: list[bytes], seat: Seat) -> tuple[TaskRecord, bytes]:
+    def run_task(self, task: Task, inputs: list[bytes], slot: ConcurrencySlot) -> tuple[TaskRecord, bytes]:
         if self._is_closed:
             raise RunCancelledError("The run has ended.")
         arguments = (self._plan, task, inputs, self._driver.credentials)
-        return self._driver.run(seat, self._run, describe(task), on_executor.perform, *arguments)
+        return self._driver.run(slot, self._run, describe(task), on_executor.run_task, *arguments)
 
     def read(self, result: bytes) -> bytes:
         return result

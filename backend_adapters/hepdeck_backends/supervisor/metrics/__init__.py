@@ -1,1 +1,1 @@
-"""The supervisor's store of the last hour's samples and tasks, from which it answers the live panels."""
+"""The supervisor's one store of telemetry: recent samples, tasks and runs, from which it answers the live panels."""

@@ -1,4 +1,4 @@
-"""The stretch of time that a span stands for."""
+"""Turns a panel's span, such as "recent", into a period of time."""
 
 from collections.abc import Sequence
 
@@ -8,14 +8,14 @@ from hepdeck_model.records import RunRecord
 KEPT_SECONDS = 3600
 
 _RECENT_RUNS = 4
-# A run that ended longer than this before the latest began would squeeze it into a corner.
+# Runs that ended this long before the latest began are left out, or the latest would be too narrow to see.
 _RECENT_SECONDS = 300
 _MARGIN = 3
 _SHORTEST = 10
 
 
 def period_of(span: Span, runs: Sequence[RunRecord], now: float) -> Period:
-    """`runs` are oldest first. Spans of runs stand still after the last, so that it is there when the user looks."""
+    """Return the span's period. `runs` are oldest first. A span of runs stops moving when the last run ends."""
     if span in ("minutes", "hour"):
         return Period(start=now - (KEPT_SECONDS if span == "hour" else 300), stop=now)
     oldest = max(runs[-1].started - _RECENT_SECONDS if runs else 0, now - KEPT_SECONDS)

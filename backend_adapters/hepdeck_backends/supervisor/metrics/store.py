@@ -1,12 +1,12 @@
-"""Takes samples and tasks in, and composes pictures. It runs in the scheduler's loop, so a picture must be quick."""
+"""Stores samples, tasks and runs, and builds panel data. It runs in the scheduler's loop, so it must be quick."""
 
 import math
 from collections import deque
 from collections.abc import Sequence
 
 from hepdeck_backends.supervisor.metrics.periods import KEPT_SECONDS, period_of
-from hepdeck_backends.supervisor.metrics.time_series import Track
-from hepdeck_backends.supervisor.metrics.worker_metrics import Worker
+from hepdeck_backends.supervisor.metrics.time_series import TimeSeries
+from hepdeck_backends.supervisor.metrics.worker_metrics import WorkerMetrics
 from hepdeck_model.panels import (
     Bar,
     Chart,
@@ -25,12 +25,13 @@ from hepdeck_model.panels import (
 from hepdeck_model.records import RunRecord, TaskRecord, WorkerSample
 
 KEPT_TASKS = 100_000
+KEPT_RUNS = 100
 LANES = 16
 BARS = 1200
 ROWS = 10
 
 _SHOWN_RUNS = 3
-# Shared among the workers' own tracks: an hour each for up to 138 of them.
+# The seconds that all workers' time series may hold together: an hour each for up to 138 workers.
 _WORKER_SECONDS = 500_000
 _CHARTS: dict[ChartName, tuple[Measure, ...]] = {
     "cpu": ("cpu", "memory"),
@@ -39,39 +40,48 @@ _CHARTS: dict[ChartName, tuple[Measure, ...]] = {
 }
 
 
-class Panorama:
+class MetricsStore:
     """Every `now` is by the supervisor's clock."""
 
-    def __init__(self, kept_tasks: int = KEPT_TASKS) -> None:
-        self._workers: dict[str, Worker] = {}
-        self._total = Track(0)
-        self._tasks: deque[tuple[Worker, str]] = deque()
-        self._kept_tasks = kept_tasks
+    def __init__(self) -> None:
+        self._workers: dict[str, WorkerMetrics] = {}
+        self._total = TimeSeries(0)
+        self._tasks: deque[tuple[WorkerMetrics, str]] = deque()
+        self._runs: dict[str, RunRecord] = {}
         self._first_serial = 0
-        self._tidied = 0
+        self._last_pruned = 0
 
     def add_sample(self, sample: WorkerSample, now: float) -> None:
         worker = self._worker(sample.worker, now)
-        self._total.add(*worker.note(sample, now))
+        self._total.add(*worker.add_sample(sample, now))
 
     def add_task(self, task: TaskRecord, now: float) -> str:
-        """Returns the JSON that is kept of it, a fifth of the record's size in memory."""
+        """Store a task, and return the JSON that is kept of it, which takes a fifth of the record's memory."""
         worker, text = self._worker(task.worker, now), task.model_dump_json(exclude_defaults=True)
-        worker.lane.add(task, worker.our_time(task.started), self._first_serial + len(self._tasks))
+        worker.tasks.add(task, worker.supervisor_time(task.started), self._first_serial + len(self._tasks))
         self._tasks.append((worker, text))
         if worker.is_estimated:
-            self._total.add(*worker.spread(task))
-        if len(self._tasks) > self._kept_tasks:
-            self._tasks.popleft()[0].lane.remove(self._first_serial)
+            self._total.add(*worker.add_estimate(task))
+        if len(self._tasks) > KEPT_TASKS:
+            self._tasks.popleft()[0].tasks.remove(self._first_serial)
             self._first_serial += 1
         return text
+
+    def add_run(self, run: RunRecord) -> None:
+        """Store a run's latest state. Runs keep the order in which they were first added."""
+        self._runs[run.id] = run
+        if len(self._runs) > KEPT_RUNS:
+            del self._runs[next(iter(self._runs))]
+
+    def run(self, run_id: str) -> RunRecord | None:
+        return self._runs.get(run_id)
 
     def task(self, serial: int) -> str | None:
         at = serial - self._first_serial
         return self._tasks[at][1] if 0 <= at < len(self._tasks) else None
 
-    def panel_data(self, query: PanelQuery, runs: Sequence[RunRecord], now: float) -> PanelData:
-        """`runs` are oldest first."""
+    def panel_data(self, query: PanelQuery, now: float) -> PanelData:
+        runs = list(self._runs.values())
         period = query.span if isinstance(query.span, Period) else period_of(query.span, runs, now)
         workers = sorted(self._workers.values(), key=lambda worker: worker.rank)
         present = [worker for worker in workers if worker.is_present(now)]
@@ -85,27 +95,27 @@ class Panorama:
             },
         )
 
-    def _worker(self, name: str, now: float) -> Worker:
-        if (second := math.floor(now)) > self._tidied:
-            self._tidied = second
+    def _worker(self, name: str, now: float) -> WorkerMetrics:
+        if (second := math.floor(now)) > self._last_pruned:
+            self._last_pruned = second
             self._total.forget(second - KEPT_SECONDS)
             kept = min(KEPT_SECONDS, _WORKER_SECONDS // max(1, len(self._workers)))
             for worker in list(self._workers.values()):
-                worker.track.forget(second - kept)
-                if not worker.lane and worker.heard < second - kept:
+                worker.series.forget(second - kept)
+                if not worker.tasks and worker.last_seen < second - kept:
                     del self._workers[worker.name]
         if name not in self._workers:
-            self._workers[name] = Worker(name, now)
+            self._workers[name] = WorkerMetrics(name, now)
         return self._workers[name]
 
     def _chart(
-        self, measures: Sequence[Measure], query: ChartQuery, present: list[Worker], period: Period, now: float
+        self, measures: Sequence[Measure], query: ChartQuery, present: list[WorkerMetrics], period: Period, now: float
     ) -> Chart:
         chosen = self._workers.get(query.worker or "")
-        track = chosen.track if chosen else self._total
+        series = chosen.series if chosen else self._total
         summed = [worker for worker in present if chosen in (None, worker)]
         latest = {measure: sum(worker.values[measure] for worker in summed) for measure in measures}
-        times, lines = track.lines(measures, period, min((worker.sampled for worker in summed), default=now))
+        times, lines = series.lines(measures, period, min((worker.sampled for worker in summed), default=now))
         # The last second is not complete until every worker has reported it. Their latest samples stand in for it.
         if summed and now <= period.stop:
             times.append(now)
@@ -122,7 +132,7 @@ class Panorama:
                 measure: [None if value is None else _rounded(value) for value in line]
                 for measure, line in lines.items()
             },
-            sums={measure: round(track.sum(measure, period)) for measure in measures},
+            sums={measure: round(series.sum(measure, period)) for measure in measures},
             now={measure: _rounded(value) for measure, value in latest.items()},
             rows=[
                 WorkerRow(worker=worker.name, now={measure: _rounded(worker.values[measure]) for measure in measures})
@@ -131,17 +141,17 @@ class Panorama:
         )
 
 
-def _timeline(workers: list[Worker], first: int, period: Period, now: float) -> Timeline:
-    tasks = {worker: worker.lane.within(period) for worker in workers}
-    listed = [worker for worker in workers if tasks[worker] or worker.is_present(now)]
+def _timeline(workers: list[WorkerMetrics], first: int, period: Period, now: float) -> Timeline:
+    in_period = {worker: worker.tasks.within(period) for worker in workers}
+    listed = [worker for worker in workers if in_period[worker] or worker.is_present(now)]
     running = {worker: task for worker in listed if (task := worker.running(now)) and task[1] <= period.stop}
-    failures = [worker.lane.failures(tasks[worker]) for worker in listed]
+    failures = [worker.tasks.failures(in_period[worker]) for worker in listed]
     failed = sum(count for count, _ in failures)
     page = _page(first, LANES, len(listed))
     shown = listed[page.first : page.first + LANES]
     lanes = []
     for worker in shown:
-        bars = worker.lane.bars(period, BARS // len(shown))
+        bars = worker.tasks.bars(period, BARS // len(shown))
         doing, started = running.get(worker, (None, now))
         if doing is not None:
             bars.append(Bar(round(started - period.start, 3), round(now - started, 3), 0, 0, 0, "running", 1, -1))
@@ -149,7 +159,7 @@ def _timeline(workers: list[Worker], first: int, period: Period, now: float) -> 
     return Timeline(
         **dict(page),
         lanes=lanes,
-        done=sum(map(len, tasks.values())) - failed,
+        done=sum(map(len, in_period.values())) - failed,
         running=len(running),
         failed=failed,
         last_failed=max(serial for _, serial in failures) if failed else None,
@@ -157,7 +167,7 @@ def _timeline(workers: list[Worker], first: int, period: Period, now: float) -> 
 
 
 def _page(first: int, size: int, total: int) -> Page:
-    """A list that has shrunk gives its last page."""
+    """Return the page that starts at `first`, or the last page if the list has shrunk below that."""
     return Page(first=min(first, max(0, total - 1) // size * size), size=size, total=total)
 
 

@@ -8,16 +8,16 @@ from typing import get_args
 from hepdeck_model.panels import Bar, BarKind, Period
 from hepdeck_model.records import TaskRecord
 
-_LOOKS: tuple[BarKind, ...] = get_args(BarKind.__value__)
-_FAILED = _LOOKS.index("failed")
+_KINDS: tuple[BarKind, ...] = get_args(BarKind.__value__)
+_FAILED = _KINDS.index("failed")
 
 
-class TaskLane:
+class TaskSeries:
     def __init__(self) -> None:
         self._starts, self._stops = array("d"), array("d")
         self._phases = array("f"), array("f"), array("f")
         self._serials = array("q")
-        self._looks = bytearray()
+        self._kinds = bytearray()
 
     def __len__(self) -> int:
         return len(self._starts)
@@ -29,24 +29,24 @@ class TaskLane:
         for column, seconds in zip(self._phases, _phases(task), strict=True):
             column.insert(at, seconds)
         self._serials.insert(at, serial)
-        self._looks.insert(at, _LOOKS.index(_look(task)))
+        self._kinds.insert(at, _KINDS.index(_kind(task)))
 
     def remove(self, serial: int) -> None:
         at = self._serials.index(serial)
-        for column in (self._starts, self._stops, *self._phases, self._serials, self._looks):
+        for column in (self._starts, self._stops, *self._phases, self._serials, self._kinds):
             del column[at]
 
     def has_finished(self, started: float) -> bool:
-        """Whether the task that a sample saw start then has ended since."""
+        """Return whether the task that a sample shows as started at `started` has ended since."""
         return bool(self._starts) and (self._starts[-1] + self._stops[-1]) / 2 >= started
 
     def within(self, period: Period) -> range:
         return range(bisect_left(self._stops, period.start), bisect_right(self._starts, period.stop))
 
     def failures(self, tasks: range) -> tuple[int, int]:
-        """How many of `tasks` failed, and the serial of the last that did, or -1."""
-        last = self._looks.rfind(_FAILED, tasks.start, tasks.stop)
-        return self._looks.count(_FAILED, tasks.start, tasks.stop), self._serials[last] if last >= 0 else -1
+        """Return how many of `tasks` failed, and the serial of the last one that did, or -1."""
+        last = self._kinds.rfind(_FAILED, tasks.start, tasks.stop)
+        return self._kinds.count(_FAILED, tasks.start, tasks.stop), self._serials[last] if last >= 0 else -1
 
     def bars(self, period: Period, most: int) -> list[Bar]:
         return [self._bar(group, period.start) for group in self._groups(period, most)]
@@ -62,12 +62,12 @@ class TaskLane:
             at = stop
 
     def _bar(self, group: slice, origin: float) -> Bar:
-        start, looks = self._starts[group.start], self._looks[group]
+        start, kinds = self._starts[group.start], self._kinds[group]
         opening, compiling, merging = (round(sum(column[group]), 3) for column in self._phases)
-        look = _LOOKS[_FAILED if _FAILED in looks else max(set(looks), key=looks.count)]
+        kind = _KINDS[_FAILED if _FAILED in kinds else max(set(kinds), key=kinds.count)]
         seconds = round(self._stops[group.stop - 1] - start, 3)
         return Bar(
-            round(start - origin, 3), seconds, opening, compiling, merging, look, len(looks), self._serials[group.start]
+            round(start - origin, 3), seconds, opening, compiling, merging, kind, len(kinds), self._serials[group.start]
         )
 
 
@@ -80,7 +80,7 @@ def _phases(task: TaskRecord) -> tuple[float, float, float]:
     return opening, min(task.compile_seconds, task.seconds - opening), 0
 
 
-def _look(task: TaskRecord) -> BarKind:
+def _kind(task: TaskRecord) -> BarKind:
     if task.error is not None:
         return "failed"
     if task.kind == "merge":

@@ -11,10 +11,10 @@ MEASURES: tuple[Measure, ...] = get_args(Measure.__value__)
 POINTS = 240
 
 
-class Track:
+class TimeSeries:
     def __init__(self, first: int) -> None:
         self._first = first
-        self._heard = bytearray()
+        self._sampled = bytearray()
         self._values = {measure: array("f") for measure in MEASURES}
 
     def add(self, since: float, until: float, values: Mapping[Measure, float]) -> None:
@@ -22,19 +22,19 @@ class Track:
 
         Workers sample neither in step nor on the dot, so rounding would put two in one second and none in the next.
         """
-        if (missing := math.ceil(until) - self._first - len(self._heard)) > 0:
-            self._heard.extend(bytes(missing))
+        if (missing := math.ceil(until) - self._first - len(self._sampled)) > 0:
+            self._sampled.extend(bytes(missing))
             for column in self._values.values():
                 column.extend([0] * missing)
         for second in range(max(math.floor(since), self._first), math.ceil(until)):
             share = min(second + 1, until) - max(second, since)
-            self._heard[second - self._first] = True
+            self._sampled[second - self._first] = True
             for measure, value in values.items():
                 self._values[measure][second - self._first] += share * value
 
     def forget(self, before: int) -> None:
         if (count := before - self._first) > 0:
-            del self._heard[:count]
+            del self._sampled[:count]
             for column in self._values.values():
                 del column[:count]
             self._first = before
@@ -45,18 +45,18 @@ class Track:
     def lines(
         self, measures: Sequence[Measure], period: Period, complete: float
     ) -> tuple[list[float], dict[Measure, list[float | None]]]:
-        """At most POINTS or so means, and the middle of each. Seconds that end after `complete` are left out."""
+        """Return up to about POINTS times, and each measure's means. Omits seconds that end after `complete`."""
         step = math.ceil((period.stop - period.start) / POINTS)
-        # On multiples of the step, so that the lines keep their shape as the period moves.
+        # Align the edges to multiples of the step, so that the lines keep their shape as the period moves.
         start = (math.floor(period.start) // step - 1) * step
         stop = min(math.ceil(period.stop) + step, math.floor(complete))
         edges = [(second, min(second + step, stop)) for second in range(start, stop, step)]
         parts = [self._slice(*edge) for edge in edges]
-        heard = [sum(self._heard[part]) for part in parts]
+        sampled = [sum(self._sampled[part]) for part in parts]
         return [(low + high) / 2 for low, high in edges], {
             measure: [
                 sum(self._values[measure][part]) / seconds if seconds else None
-                for part, seconds in zip(parts, heard, strict=True)
+                for part, seconds in zip(parts, sampled, strict=True)
             ]
             for measure in measures
         }

@@ -1,64 +1,66 @@
-"""What is remembered of one worker."""
+"""One worker's samples and tasks, corrected for the error of its clock."""
 
 import math
 import re
 
-from hepdeck_backends.supervisor.metrics.task_series import TaskLane
-from hepdeck_backends.supervisor.metrics.time_series import Track
+from hepdeck_backends.supervisor.metrics.task_series import TaskSeries
+from hepdeck_backends.supervisor.metrics.time_series import TimeSeries
 from hepdeck_model.panels import Measure
 from hepdeck_model.records import TaskRecord, WorkerSample
 
 _SILENT_SECONDS = 5
-# A sample is the mean since the one before, however late. But after this long, the worker is a new one of that name.
+# A sample is the mean since the previous one, however late. After this long, it is from a new worker of that name.
 _LONGEST_SAMPLE = 60
-# Less than this may be only the time that a sample takes to arrive.
-_LEAST_SKEW = 3
+# A smaller clock difference may be only the time that a sample takes to arrive.
+_MIN_SKEW = 3
 
-type Stretch = tuple[float, float, dict[Measure, float]]
-"""Since, until, and the means in between."""
+type Interval = tuple[float, float, dict[Measure, float]]
+"""An interval's start and end, and the mean of each measure in between."""
 
 
-class Worker:
+class WorkerMetrics:
     def __init__(self, name: str, now: float) -> None:
         self.name = name
         self.rank = re.sub(r"\d+", lambda number: number[0].zfill(12), name)
-        """Sorts worker-9 before worker-10."""
-        self.lane = TaskLane()
-        self.track = Track(math.floor(now) - _SILENT_SECONDS)
+        """A sort key that puts worker-9 before worker-10."""
+        self.tasks = TaskSeries()
+        self.series = TimeSeries(math.floor(now) - _SILENT_SECONDS)
         self.values: dict[Measure, float] = {}
         self.doing: tuple[str, float] | None = None
-        self.heard = self.sampled = -math.inf
+        self.last_seen = self.sampled = -math.inf
         self.is_estimated = False
         self._lag = math.inf
 
     def is_present(self, now: float) -> bool:
-        return now - self.heard < _SILENT_SECONDS
+        return now - self.last_seen < _SILENT_SECONDS
 
-    def our_time(self, its_time: float) -> float:
-        """A node's clock may be wrong. The quickest that any of its samples came says by how much."""
-        return its_time + self._lag if _LEAST_SKEW < abs(self._lag) < math.inf else its_time
+    def supervisor_time(self, worker_time: float) -> float:
+        """Convert a worker's time. Its clock may be wrong, by the smallest delay that any of its samples has shown."""
+        return worker_time + self._lag if _MIN_SKEW < abs(self._lag) < math.inf else worker_time
 
-    def note(self, sample: WorkerSample, now: float) -> Stretch:
-        """Returns what the sample adds to the charts."""
+    def add_sample(self, sample: WorkerSample, now: float) -> Interval:
+        """Store a sample, and return the interval that it adds to the charts."""
         self._lag = min(self._lag, now - sample.time)
-        until = self.our_time(sample.time)
+        until = self.supervisor_time(sample.time)
         since = min(self.sampled, until) if until - self.sampled <= _LONGEST_SAMPLE else until - 1
-        self.heard, self.sampled = now, until
-        self.doing = (sample.task or "", self.our_time(sample.task_started)) if sample.task_started else None
+        self.last_seen, self.sampled = now, until
+        self.doing = (sample.task or "", self.supervisor_time(sample.task_started)) if sample.task_started else None
         self.values, self.is_estimated = _measures(sample), sample.estimated
-        stretch: Stretch = (since, until, {"memory": sample.memory} if sample.estimated else self.values)
-        self.track.add(*stretch)
-        return stretch
+        interval: Interval = (since, until, {"memory": sample.memory} if sample.estimated else self.values)
+        self.series.add(*interval)
+        return interval
 
-    def spread(self, task: TaskRecord) -> Stretch:
-        """The same for a task of which the samples could tell nothing."""
+    def add_estimate(self, task: TaskRecord) -> Interval:
+        """Store a task's means, where samples cannot measure it. Return the interval that it adds to the charts."""
         means = _measures(task.as_sample().model_copy(update={"memory": 0}))
-        self.track.add(task.started, task.started + task.seconds, means)
+        self.series.add(task.started, task.started + task.seconds, means)
         return task.started, task.started + task.seconds, means
 
     def running(self, now: float) -> tuple[str, float] | None:
-        """Its task and when that started. The sample that named it can be a second old."""
-        return self.doing if self.doing and self.is_present(now) and not self.lane.has_finished(self.doing[1]) else None
+        """Return the running task and its start, or None. The sample that named it can be a second old."""
+        return (
+            self.doing if self.doing and self.is_present(now) and not self.tasks.has_finished(self.doing[1]) else None
+        )
 
 
 def _measures(sample: WorkerSample) -> dict[Measure, float]:

@@ -10,7 +10,7 @@ from hepdeck_model.clusters import MAX_WORKERS
 
 
 class Threads:
-    """As many as there are calls. asyncio's own pool would bound the number of tasks by this host's cores."""
+    """Gives each call a thread. asyncio's own pool would limit the number of tasks by this host's cores."""
 
     def __init__(self) -> None:
         self._pool = ThreadPoolExecutor(2 * MAX_WORKERS, "platform")

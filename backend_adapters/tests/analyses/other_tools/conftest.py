@@ -1,63 +1,48 @@
-import time
-
 import pytest
 
 import hepdeck
-from hepdeck_backends.client import clusters
 from hepdeck_model.records import IoCounters
+from hepdeck_testbed.telemetry import Telemetry
+from hepdeck_testbed.waiting import until
 
 
 @pytest.fixture(scope="package")
 def cluster(tmp_path_factory):
-    """Not the shared one, since these tests load ROOT into the workers. Each has a cache of its own."""
+    """A separate cluster, since these tests load ROOT into the workers. Each worker has a cache of its own."""
     cache = tmp_path_factory.mktemp("caches") / "{worker}"
-    with hepdeck.start("local", name="foreign", workers=2, cache=cache) as running:
+    with hepdeck.start("local", name="other-tools", workers=2, cache=cache) as running:
         running.wait(2)
         yield running
 
 
-class Panel:
-    """What the monitor would have been told since it was last cleared."""
+class LabelledTelemetry(Telemetry):
+    """Finds other tools' tasks by their label."""
 
-    def __init__(self, name):
-        self._name = name
-        self._cursor = 0
-        self.clear()
+    def wait_for_tasks(self, label, count):
+        """Wait for at least `count` records, since they may arrive after the tasks' results."""
 
-    def clear(self):
-        self._cursor = self.activity().cursor
-
-    def activity(self):
-        return clusters.blocking(clusters.activity(self._name, self._cursor))
-
-    def wait_for(self, find):
-        deadline = time.monotonic() + 60
-        while not (found := find(self.activity())):
-            assert time.monotonic() < deadline, self.activity().tasks
-            time.sleep(0.1)
-        return found
-
-    def tasks(self, label, count):
-        """Waits for that many records, since they may come after the results."""
-
-        def find(activity):
-            tasks = [task for task in activity.tasks if task.label == label]
+        def find():
+            tasks = [task for task in self.tasks() if task.label == label]
             return tasks if len(tasks) >= count else None
 
-        return self.wait_for(find)
+        return until(find, 60)
+
+    def wait_for_samples(self, find):
+        """Return the first true value that `find` gives for the samples so far."""
+        return until(lambda: find(self.samples()), 60)
 
     def io(self, label, count):
         total = IoCounters()
-        for task in self.tasks(label, count):
+        for task in self.wait_for_tasks(label, count):
             total = total.plus(task)
         return total
 
 
 @pytest.fixture
-def panel(cluster):
-    return Panel(cluster.name)
+def telemetry(cluster):
+    return LabelledTelemetry(cluster.name)
 
 
 @pytest.fixture(scope="package")
-def panel_of():
-    return Panel
+def telemetry_of():
+    return LabelledTelemetry

@@ -18,27 +18,27 @@ def muon_urls(origin, relay):
 
 
 @pytest.fixture
-def run(cluster, panel):
-    """Counts the events of some files, and gives the records of the tasks."""
+def run(cluster, telemetry):
+    """A function that counts the events of some files, and returns the records of its tasks."""
     from coffea import nanoevents, processor
 
     def count(events):
         return {"events": len(events.Muon_pt)}
 
     def run(urls):
-        panel.clear()
+        telemetry.clear()
         # Reading the files' metadata on the workers would leave a part of each in either cache.
         metadata = processor.IterativeExecutor(status=False)
         runner = processor.Runner(cluster.coffea_executor(status=False), metadata, schema=nanoevents.BaseSchema)
         assert runner({"muons": urls}, count, treename="Events") == {"events": len(urls) * EVENTS}
-        return panel.tasks("function", len(urls))
+        return telemetry.wait_for_tasks("function", len(urls))
 
     return run
 
 
 @pytest.fixture
 def no_stealing(cluster):
-    """Which items a worker takes from another depends on how busy the machine is."""
+    """Turn work stealing off, since which items are stolen depends on how busy the machine is."""
 
     async def switch(what, dask_scheduler):
         await getattr(dask_scheduler.extensions["stealing"], what)()
@@ -57,14 +57,14 @@ def test_the_second_run_comes_from_the_caches_though_each_worker_has_its_own(run
     assert [task.hit_rate for task in warm] == [1] * FILES
 
 
-def test_a_free_worker_takes_the_items_of_one_that_is_busy(cluster, panel, run, muon_urls, tmp_path):
+def test_a_free_worker_takes_the_items_of_one_that_is_busy(cluster, telemetry, run, muon_urls, tmp_path):
     def linger():
         while not (tmp_path / "go").exists():
             time.sleep(0.02)
 
     busy = cluster.client.submit(linger)
     try:
-        panel.wait_for(lambda seen: any(sample.task == "linger" for sample in seen.samples))
+        telemetry.wait_for_samples(lambda samples: any(sample.task == "linger" for sample in samples))
         assert len({task.worker for task in run(muon_urls)}) == 1
     finally:
         (tmp_path / "go").touch()

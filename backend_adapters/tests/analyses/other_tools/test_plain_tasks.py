@@ -32,18 +32,18 @@ def count():
     return count
 
 
-def read_twice(cluster, panel, count, url):
+def read_twice(cluster, telemetry, count, url):
     worker = min(cluster.client.nthreads())
     answers = [cluster.client.submit(count, url, workers=[worker], pure=False).result() for _ in range(2)]
-    return answers, panel.tasks("count", 2)
+    return answers, telemetry.wait_for_tasks("count", 2)
 
 
-def test_uproot_reads_through_the_cache_and_its_bytes_are_shown(cluster, panel, count, muons):
+def test_uproot_reads_through_the_cache_and_its_bytes_are_shown(cluster, telemetry, count, muons):
     url, expected = muons
     # The next samples still hold the bytes of the test before.
-    panel.wait_for(lambda seen: len({sample.worker for sample in seen.samples}) == 2)
-    panel.clear()
-    answers, (cold, warm) = read_twice(cluster, panel, count, url)
+    telemetry.wait_for_samples(lambda samples: len({sample.worker for sample in samples}) == 2)
+    telemetry.clear()
+    answers, (cold, warm) = read_twice(cluster, telemetry, count, url)
 
     assert answers == [expected] * 2
     assert (cold.kind, cold.run, cold.error) == ("other", "", None)
@@ -52,48 +52,50 @@ def test_uproot_reads_through_the_cache_and_its_bytes_are_shown(cluster, panel, 
     assert warm.bytes_from_origin == 0
     assert warm.bytes_from_cache == cold.bytes_from_origin + cold.bytes_from_cache
     for rate in ("origin_rate", "cache_rate"):
-        (name,) = panel.wait_for(lambda seen, rate=rate: {each.worker for each in seen.samples if getattr(each, rate)})
+        (name,) = telemetry.wait_for_samples(
+            lambda samples, rate=rate: {each.worker for each in samples if getattr(each, rate)}
+        )
         assert name == cold.worker
 
 
-def test_a_failure_is_recorded_without_its_token(cluster, panel):
+def test_a_failure_is_recorded_without_its_token(cluster, telemetry):
     def fail():
         raise OSError("cannot read root://127.0.0.1//a.root?authz=secret")
 
     with pytest.raises(OSError, match="secret"):
         cluster.client.submit(fail).result()
-    (task,) = panel.tasks("fail", 1)
+    (task,) = telemetry.wait_for_tasks("fail", 1)
     assert "cannot read root://127.0.0.1//a.root" in task.error
     assert "secret" not in task.error
 
 
-def test_the_task_in_hand_is_shown_until_it_ends_even_if_cancelled(cluster, panel, tmp_path):
+def test_the_task_in_hand_is_shown_until_it_ends_even_if_cancelled(cluster, telemetry, tmp_path):
     def linger():
         while not (tmp_path / "go").exists():
             time.sleep(0.02)
 
-    def showing(seen):
-        return [sample for sample in seen.samples if sample.task == "linger"]
+    def showing(samples):
+        return [sample for sample in samples if sample.task == "linger"]
 
     future = cluster.client.submit(linger)
     try:
-        first = panel.wait_for(showing)[0]
+        first = telemetry.wait_for_samples(showing)[0]
         future.cancel()
-        panel.clear()
-        panel.wait_for(lambda seen: len(showing(seen)) > 1)
-        assert panel.activity().tasks == []
+        telemetry.clear()
+        telemetry.wait_for_samples(lambda samples: len(showing(samples)) > 1)
+        assert telemetry.tasks() == []
     finally:
         (tmp_path / "go").touch()
-    (task,) = panel.tasks("linger", 1)
+    (task,) = telemetry.wait_for_tasks("linger", 1)
     assert (task.worker, task.started) == (first.worker, first.task_started)
     assert "no longer wanted" in task.error
 
 
-def test_the_engines_tasks_are_not_recorded_twice(cluster, panel, root):
+def test_the_engines_tasks_are_not_recorded_twice(cluster, telemetry, root):
     assert cluster.RDataFrame(10, npartitions=2).Count().GetValue() == 10
     cluster.client.gather([cluster.client.submit(abs, 1, workers=[w], pure=False) for w in cluster.client.nthreads()])
-    panel.tasks("abs", 2)
-    assert [task.label for task in panel.activity().tasks if task.kind == "other"] == ["abs"] * 2
+    telemetry.wait_for_tasks("abs", 2)
+    assert [task.label for task in telemetry.tasks() if task.kind == "other"] == ["abs"] * 2
 
 
 def test_a_worker_over_its_memory_limit_goes_on_taking_tasks(cluster):
@@ -107,16 +109,16 @@ def test_a_worker_over_its_memory_limit_goes_on_taking_tasks(cluster):
     assert set(cluster.client.run(status_when_over).values()) == {Status.running}
 
 
-def test_the_workers_of_an_existing_scheduler_read_through_the_cache_too(panel_of, count, muons, tmp_path, root):
+def test_the_workers_of_an_existing_scheduler_read_through_the_cache_too(telemetry_of, count, muons, tmp_path, root):
     url, expected = muons
     with (
         LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0") as theirs,
         hepdeck.start("existing", name="host", address=theirs.scheduler_address, cache=tmp_path) as cluster,
     ):
-        panel = panel_of(cluster.name)
+        telemetry = telemetry_of(cluster.name)
         assert cluster.RDataFrame(10, npartitions=1).Count().GetValue() == 10
-        answers, (cold, warm) = read_twice(cluster, panel, count, url)
-        assert [task.label for task in panel.activity().tasks if task.kind == "other"] == ["count"] * 2
+        answers, (cold, warm) = read_twice(cluster, telemetry, count, url)
+        assert [task.label for task in telemetry.tasks() if task.kind == "other"] == ["count"] * 2
         told = subprocess.check_output(["hepdeck", "exec", "--cluster", "host", "--", "echo", "{scheduler}"], text=True)
         assert told.strip() == theirs.scheduler_address
     assert answers == [expected] * 2

@@ -13,7 +13,7 @@ def execute(*arguments, cwd=None):
     return subprocess.run(["hepdeck", "exec", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
 
 
-def test_a_script_like_the_analysis_grand_challenges_runs_unchanged(cluster, panel, write_file, relay, tmp_path):
+def test_a_script_like_the_analysis_grand_challenges_runs_unchanged(cluster, telemetry, write_file, relay, tmp_path):
     urls = [relay.url(write_file(first)) for first in (0, 100, 200)]
     folder = shutil.copytree(Path(__file__).with_name("challenge"), tmp_path / "challenge")
     done = execute("--cluster", cluster.name, "--", sys.executable, "analysis.py", "{scheduler}", *urls, cwd=folder)
@@ -23,7 +23,7 @@ def test_a_script_like_the_analysis_grand_challenges_runs_unchanged(cluster, pan
         "sums": [{"nominal": 100 * weight, "x:down": 90 * weight, "x:up": 120 * weight} for weight in range(1, 10)],
         "ctrl_c": "KeyboardInterrupt",
     }
-    read = panel.io("dask_mapper", 18)
+    read = telemetry.io("dask_mapper", 18)
     assert read.bytes_from_origin > 0
     assert read.hit_rate > 0.5
 

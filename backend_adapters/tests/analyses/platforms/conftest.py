@@ -35,7 +35,7 @@ def on_dask(cluster):
 
 @pytest.fixture(scope="session")
 def on_spark(tmp_path_factory):
-    """Under a standalone master, with a cache for each of its two executors."""
+    """A Spark cluster under a standalone master, with a cache for each of its two executors."""
     directory = tmp_path_factory.mktemp("spark")
     with (
         spark.standalone(directory) as options,

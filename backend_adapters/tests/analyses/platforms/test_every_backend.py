@@ -7,6 +7,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -65,6 +66,7 @@ def test_variations_a_header_an_empty_file_and_rntuple_in_one_rungraphs(backend,
     expected_varied = root.RDF.Experimental.VariationsFor(expected[0])
     found = book(backend.RDataFrame("t", trees), backend.RDataFrame("t", ntuples))
     found_varied = root.RDF.Distributed.VariationsFor(found[0])
+    telemetry = Telemetry(backend.name)
 
     root.RDF.Distributed.RunGraphs(found)
 
@@ -73,7 +75,7 @@ def test_variations_a_header_an_empty_file_and_rntuple_in_one_rungraphs(backend,
         assert contents(found_varied[key]) == contents(expected_varied[key])
     run = backend.last_run
     assert (run.state, run.entries) == ("done", 350)
-    tasks = [task for task in clusters.blocking(clusters.activity(backend.name, 0)).tasks if task.run == run.id]
+    tasks = [task for task in telemetry.tasks() if task.run == run.id]
     assert sum(task.cpu_seconds for task in tasks) > 0
     assert sum(task.bytes_from_origin for task in tasks) == run.bytes_from_origin > 0
 
@@ -113,7 +115,7 @@ def test_a_cancelled_run_ends_its_task(backend, tree_urls, tmp_path):
 
     def cancel():
         (pid,) = until(lambda: [int(folder.name) for folder in tmp_path.iterdir()])[:1]
-        run = clusters.blocking(clusters.activity(backend.name, 0)).runs[-1]
+        run = Telemetry(backend.name).runs()[0]
         clusters.blocking(clusters.cancel(backend.name, run.id))
         return pid
 

@@ -4,14 +4,10 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
-
-
-def tasks_of(cluster):
-    tasks = clusters.blocking(clusters.activity(cluster.name, 0)).tasks
-    return [task for task in tasks if task.run == cluster.last_run.id]
 
 
 def files_with(directory, text):
@@ -30,6 +26,7 @@ def test_large_results_pass_through_the_bucket_and_credentials_and_headers_rest_
     # 16 MB, which no compression shrinks.
     noise = "(rdfentry_ * rdfentry_ + unpublished_cut()) * 0x9E3779B97F4A7C15ull"
     columns, mean = frame.Define("noise", noise).AsNumpy(["noise"], lazy=True), frame.Mean("length")
+    telemetry = Telemetry(on_lambda.name)
 
     with ThreadPoolExecutor() as pool:
         spilled = pool.submit(until, lambda: [key for key in minio.objects(lambda_site.bucket) if "results" in key])
@@ -40,8 +37,9 @@ def test_large_results_pass_through_the_bucket_and_credentials_and_headers_rest_
     assert files_with(lambda_site.containers, secret) == of_killed_containers
     assert files_with(lambda_site.containers, b"unpublished_cut") == []
     run = on_lambda.last_run
-    assert run.invocations == len(tasks_of(on_lambda)) == run.chunks + 1
-    assert run.gb_seconds >= 2 * sum(task.seconds for task in tasks_of(on_lambda)) * 0.9
+    tasks = [task for task in telemetry.tasks() if task.run == run.id]
+    assert run.invocations == len(tasks) == run.chunks + 1
+    assert run.gb_seconds >= 2 * sum(task.seconds for task in tasks) * 0.9
     assert f"{run.invocations} invocations" in repr(run)
 
 
@@ -57,7 +55,7 @@ def test_throttled_calls_wait_and_a_warm_container_keeps_its_cache(on_lambda, la
     assert on_lambda.last_run.bytes_from_origin == 0
 
 
-def test_a_task_that_meets_the_time_limit_is_cut_in_two(lambda_site, relay, write_file, tmp_path):
+def test_a_task_that_meets_the_time_limit_is_split_in_two(lambda_site, relay, write_file, tmp_path):
     url = relay.url(write_file())
     with hepdeck.start("lambda", **lambda_site.deploy("hasty", seconds=25) | {"workers": 1}) as cluster:
         frame = cluster.RDataFrame("t", url, npartitions=1)

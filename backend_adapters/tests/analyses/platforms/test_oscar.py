@@ -6,6 +6,7 @@ import pytest
 import hepdeck
 from hepdeck_backends.client import clusters
 from hepdeck_testbed.platforms.oscar import at_once
+from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
@@ -47,8 +48,9 @@ def test_events_that_come_twice_late_or_never_change_nothing(site, tree_urls, re
 @pytest.mark.parametrize("reduction", ["uncoordinated", "coordinated"])
 def test_no_job_merges_the_output_of_a_snapshot(site, tree_urls, tmp_path, reduction):
     with hepdeck.start("oscar", reduction=reduction, **site.options) as cluster:
+        telemetry = Telemetry(cluster.name)
         back = cluster.RDataFrame("t", tree_urls[:2]).Snapshot("t", tmp_path / "out.root", ["x"])
-        tasks = clusters.blocking(clusters.activity(cluster.name, 0)).tasks
+        tasks = telemetry.tasks()
         assert back.AsNumpy()["x"].tolist() == list(range(200))
         assert [task.kind for task in tasks] == ["chunk", "chunk"]
         assert left_behind(site) == []
@@ -64,16 +66,13 @@ def test_an_interrupted_run_resumes_from_the_bucket(on_oscar, site, tree_urls, r
             start()
 
     def interrupt():
-        until(lambda: [task for task in activity().tasks if task.kind == "chunk"])
-        clusters.blocking(clusters.cancel(on_oscar.name, activity().runs[-1].id))
-
-    def activity():
-        return clusters.blocking(clusters.activity(on_oscar.name, cursor))
+        until(lambda: [task for task in telemetry.tasks() if task.kind == "chunk"])
+        clusters.blocking(clusters.cancel(on_oscar.name, telemetry.runs()[0].id))
 
     def total():
         return on_oscar.RDataFrame("t", tree_urls[:2], npartitions=1).Sum("x").GetValue()
 
-    cursor = clusters.blocking(clusters.activity(on_oscar.name, 0)).cursor
+    telemetry = Telemetry(on_oscar.name)
     site.deliver = first_chunk_only
     with ThreadPoolExecutor() as pool:
         pool.submit(interrupt)

@@ -1,21 +1,20 @@
 import pytest
 
 import hepdeck
-from hepdeck_backends.client import clusters
 from hepdeck_testbed.network.relay import Relay
+from hepdeck_testbed.telemetry import Telemetry
 
 pytestmark = pytest.mark.slow
 
 
 def test_chunks_return_to_the_executor_that_cached_them_and_merge_there(on_spark, origin, write_file):
-    runs = []
+    runs, telemetry = [], Telemetry(on_spark.name)
     # Over a fast link, an idle executor is right to fetch another's file again.
     with Relay(origin, round_trip=0.3) as link:
         urls = [link.url(write_file(first)) for first in range(0, 800, 100)]
         for _ in range(2):
             assert on_spark.RDataFrame("t", urls).Sum("x").GetValue() == sum(range(800))
-            tasks = clusters.blocking(clusters.activity(on_spark.name, 0)).tasks
-            runs.append([task for task in tasks if task.run == on_spark.last_run.id])
+            runs.append([task for task in telemetry.tasks() if task.run == on_spark.last_run.id])
 
     cold, warm = ({task.url: task.cache for task in run if task.kind == "chunk"} for run in runs)
     assert cold == warm
@@ -25,7 +24,7 @@ def test_chunks_return_to_the_executor_that_cached_them_and_merge_there(on_spark
     assert set(urls) <= {file.url for file in on_spark.cache.files()}
 
 
-def test_what_spark_cannot_do_is_said(on_spark):
+def test_what_spark_cannot_do_is_explained(on_spark):
     with pytest.raises(hepdeck.Error, match="has no Dask client"):
         on_spark.client.submit(sum, [1, 2])
     with pytest.raises(hepdeck.Error, match="keeps its size"):

@@ -1,5 +1,4 @@
 from hepdeck_backends.state import run_store
-from hepdeck_backends.supervisor.history import History
 from hepdeck_model.records import RunRecord, TaskRecord
 
 
@@ -9,28 +8,6 @@ def run(name, state="running", started=0):
 
 def task(name):
     return TaskRecord(run="a", id=name, kind="chunk", worker="worker-1", started=0, seconds=1)
-
-
-def test_a_watcher_gets_only_what_is_new_and_the_latest_state_of_a_run():
-    history = History()
-    for item in (run("a"), task("1"), run("b")):
-        history.add(item)
-    cursor = history.since(0).cursor
-    for item in (task("2"), task("3"), run("a"), run("a", "done")):
-        history.add(item)
-
-    news = history.since(cursor)
-
-    assert (news.tasks, news.runs) == ([task("2"), task("3")], [run("a", "done")])
-    assert history.since(news.cursor).tasks == []
-
-
-def test_the_oldest_are_forgotten():
-    history = History(tasks=2, runs=2)
-    for name in "abc":
-        history.add(task(name))
-        history.add(run(name))
-    assert [item.id for item in history.since(0).tasks + history.since(0).runs] == ["b", "c", "b", "c"]
 
 
 def test_only_the_newest_runs_stay_on_disk(monkeypatch, tmp_path):
