@@ -1,7 +1,7 @@
-// Handlers for ROOT's plug-in manager that open http and mounted files with ROOT's XRootD classes, and so through the
-// cache. Cling compiles them, which leaves the native libraries independent of ROOT's version.
+// Handlers for ROOT's plug-in manager. They open http and mounted files by plug-in URL with ROOT's XRootD classes, and
+// so through the cache. Cling compiles them, which leaves the native libraries independent of ROOT's version.
 //
-// They name no XRootD class: that would load XrdCl, which the runners' parent must not do.
+// The handlers name no XRootD class: that would load XrdCl, which the runners' parent must not do.
 #pragma once
 
 #include <TClass.h>
@@ -20,45 +20,46 @@
 
 namespace hepdeck {
 
-class Steering {
+class RootHandlers {
  public:
   static TFile* OpenHttp(const char* url, const char* option) {
-    if (const char* steered = OnlyReads(option) && !NeedsDavix() ? Steered(url) : nullptr) {
-      return OpenAs(steered, url, option, "", ROOT::RCompressionSetting::EDefaults::kUseCompiledDefault);
+    if (const char* plugin_url = OnlyReads(option) && !NeedsDavix() ? PluginUrl(url) : nullptr) {
+      return OpenAs(plugin_url, url, option, "", ROOT::RCompressionSetting::EDefaults::kUseCompiledDefault);
     }
-    TPluginHandler* stock = Handler("TFile", Scheme(url).c_str());
-    return stock != nullptr ? reinterpret_cast<TFile*>(stock->ExecPlugin(2, url, option)) : nullptr;
+    TPluginHandler* original = Handler("TFile", Scheme(url).c_str());
+    return original != nullptr ? reinterpret_cast<TFile*>(original->ExecPlugin(2, url, option)) : nullptr;
   }
 
-  /// ROOT has taken "file:" off the name.
+  /// Opens a local path. ROOT has taken "file:" off `name`.
   static TFile* OpenPath(const char* name, const char* option, const char* title, int compress) {
-    if (TPluginHandler* other = Handler("TFile", name)) {  // XML files have one
+    if (TPluginHandler* other = Handler("TFile", name)) {  // such as the handler for XML files
       return reinterpret_cast<TFile*>(other->ExecPlugin(4, name, option, title, compress));
     }
     const std::string location = "file:" + std::string(name);
     TUrl url(location.c_str());
     const TString path = url.GetFile();
     const bool plain = OnlyReads(option) && *url.GetAnchor() == '\0' && !path.EndsWith(".zip");
-    const char* steered = plain && MayHaveMounts() ? Steered(path) : nullptr;
-    if (steered == nullptr) return new TFile(location.c_str(), option, title, compress);
+    const char* plugin_url = plain && MayHaveMounts() ? PluginUrl(path) : nullptr;
+    if (plugin_url == nullptr) return new TFile(location.c_str(), option, title, compress);
     // An RNTuple opens its file again by this URL, and understands only an absolute one.
     url.SetFile(std::filesystem::absolute(path.Data()).c_str());
-    TFile* file = OpenAs(steered, url.GetUrl(), option, title, compress);
+    TFile* file = OpenAs(plugin_url, url.GetUrl(), option, title, compress);
     if (file != nullptr) file->SetName(path);
     return file;
   }
 
-  /// For RNTuple. ROOT asks no handler about a path.
+  /// Opens an http URL for RNTuple. ROOT consults no handler for an RNTuple's path.
   static ROOT::Internal::RRawFile* OpenRaw(std::string_view url, ROOT::Internal::RRawFile::ROptions options) {
-    const bool steered = !NeedsDavix() && Steered(std::string(url).c_str()) != nullptr;
-    TPluginHandler* handler = Handler("ROOT::Internal::RRawFile", steered ? "root:" : Scheme(url).c_str());
+    const bool through_plugin = !NeedsDavix() && PluginUrl(std::string(url).c_str()) != nullptr;
+    TPluginHandler* handler = Handler("ROOT::Internal::RRawFile", through_plugin ? "root:" : Scheme(url).c_str());
     if (handler == nullptr) return nullptr;
     return reinterpret_cast<ROOT::Internal::RRawFile*>(handler->ExecPlugin(2, &url, &options));
   }
 
-  /// The first handler that matches is used, and ROOT's own may be there already. Only the dictionary reaches the list.
+  /// Registers `method` ahead of ROOT's own handlers, since the first that matches is used. The list of handlers is
+  /// private, so it is reached through the dictionary.
   static void AddFirst(const char* base, const char* pattern, const char* method) {
-    gPluginMgr->AddHandler(base, pattern, "hepdeck::Steering", __FILE__, method);
+    gPluginMgr->AddHandler(base, pattern, "hepdeck::RootHandlers", __FILE__, method);
     const auto offset = TPluginManager::Class()->GetDataMemberOffset("fHandlers");
     if (offset == 0) return;
     TList* handlers = *reinterpret_cast<TList**>(reinterpret_cast<char*>(gPluginMgr) + offset);
@@ -66,7 +67,7 @@ class Steering {
   }
 
  private:
-  /// Our patterns want "://", so this finds the handler that ROOT would use without us.
+  /// Returns the scheme and its colon. hepdeck's patterns need "://", so this name finds ROOT's own handler.
   static std::string Scheme(std::string_view url) { return std::string(url.substr(0, url.find(':') + 1)); }
 
   static TPluginHandler* Handler(const char* base, const char* url) {
@@ -79,7 +80,7 @@ class Steering {
     return option.IsNull() || option == "READ" || option == "READ_WITHOUT_GLOBALREGISTRATION";
   }
 
-  /// Whether the user has given ROOT's own client credentials or trust that ours knows nothing of.
+  /// Whether the user has given Davix, ROOT's HTTP client, credentials or trust settings that the plug-in cannot use.
   static bool NeedsDavix() {
     for (const char* name : {"GSI.UserProxy", "GSI.UserCert", "GSI.CAdir", "S3.AccessKey"}) {
       if (gEnv->Defined((std::string("Davix.") + name).c_str())) return true;
@@ -93,28 +94,29 @@ class Steering {
     return std::string(source.substr(0, source.rfind('/'))) + "/_lib/libhepdeck_xrdcl.so";
   }
 
-  /// Mounts are named in the environment, or by a process that has loaded the library itself.
+  /// Slow mounts are set either in the environment, or by a process that has loaded the plug-in library itself.
   static bool MayHaveMounts() {
     const char* mounts = std::getenv("HEPDECK_MOUNTS");
     return (mounts != nullptr && *mounts != '\0') || dlopen(Library().c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
   }
 
-  static const char* Steered(const char* location) {
-    // XrdCl first: it loads the library as it starts, and must not find it half loaded.
+  /// Returns the plug-in URL of `location`, or null if it should be read as it is.
+  static const char* PluginUrl(const char* location) {
+    // Load XrdCl first: it loads the plug-in library as it starts, and must not find it half loaded.
     if (Handler("TFile", "root:") == nullptr) return nullptr;
     void* library = dlopen(Library().c_str(), RTLD_NOW);
-    void* steer = library != nullptr ? dlsym(library, "hepdeck_steer") : nullptr;
-    return steer != nullptr ? reinterpret_cast<const char* (*)(const char*)>(steer)(location) : nullptr;
+    void* function = library != nullptr ? dlsym(library, "hepdeck_plugin_url") : nullptr;
+    return function != nullptr ? reinterpret_cast<const char* (*)(const char*)>(function)(location) : nullptr;
   }
 
-  /// TNetXNGFile can go by another name than the URL that it reads.
-  static TFile* OpenAs(const char* steered, const char* name, const char* option, const char* title, int compress) {
+  /// Opens `plugin_url` as a TNetXNGFile that has the user's `name` for the file.
+  static TFile* OpenAs(const char* plugin_url, const char* name, const char* option, const char* title, int compress) {
     static TPluginHandler* const named = [] {
       gPluginMgr->AddHandler("hepdeck::Named", "*", "TNetXNGFile", "NetxNG",
                              "TNetXNGFile(const char*,const char*,Option_t*,const char*,Int_t,Int_t,Bool_t)");
       return Handler("hepdeck::Named", nullptr);
     }();
-    return reinterpret_cast<TFile*>(named->ExecPlugin(7, steered, name, option, title, compress, 0, false));
+    return reinterpret_cast<TFile*>(named->ExecPlugin(7, plugin_url, name, option, title, compress, 0, false));
   }
 };
 

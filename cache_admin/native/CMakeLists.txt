@@ -37,30 +37,33 @@ endif()
 file(WRITE ${CMAKE_BINARY_DIR}/xrootd-version "${xrootd_version}\n")
 install(FILES ${CMAKE_BINARY_DIR}/xrootd-version DESTINATION .)
 
-# Most of the time would go on parsing the same system headers again, so each folder is compiled as one unit.
+# Most of the time would go on parsing the same system headers again, so each folder of src/ is compiled as one
+# unit, together with its subfolders.
 function(compile_by_folder target)
   get_target_property(sources ${target} SOURCES)
   foreach(source IN LISTS sources)
-    cmake_path(GET source PARENT_PATH folder)
-    cmake_path(GET folder FILENAME name)
+    cmake_path(RELATIVE_PATH source OUTPUT_VARIABLE relative)
+    string(REGEX REPLACE "^(src/)?([^/]+)/.*$" "\\2" name ${relative})
     set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
   endforeach()
   set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 endfunction()
 
 # Everything that does not need XRootD.
-file(GLOB core_sources CONFIGURE_DEPENDS src/base/*.cpp src/read/*.cpp src/journal/*.cpp src/http/*.cpp src/bucket/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
+  src/base/*.cpp src/read/*.cpp src/journal/*.cpp src/http/*.cpp src/bucket/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC Threads::Threads CURL::libcurl)
 target_include_directories(core SYSTEM PRIVATE ${XXHASH_INCLUDE})
 
-# What Python calls to look after a cache. It is a library of its own so that this does not load XrdCl.
-file(GLOB upkeep_sources CONFIGURE_DEPENDS src/upkeep/*.cpp)
-add_library(hepdeck_journal MODULE ${upkeep_sources})
+# The functions that Python calls to maintain a cache. They are a separate library, so that maintenance does not load XrdCl.
+file(GLOB maintenance_sources CONFIGURE_DEPENDS src/maintenance/*.cpp)
+add_library(hepdeck_journal MODULE ${maintenance_sources})
 target_link_libraries(hepdeck_journal PRIVATE core)
 
-file(GLOB plugin_sources CONFIGURE_DEPENDS src/xrdcl/*.cpp src/xcache/*.cpp src/origins/*.cpp)
+# The XrdCl plug-in. plugin/ uses origins/ and xcache/, and all three use the wrappers of XrdCl in xrdcl/.
+file(GLOB plugin_sources CONFIGURE_DEPENDS src/plugin/*.cpp src/origins/*.cpp src/xcache/*.cpp src/xrdcl/*.cpp)
 add_library(hepdeck_xrdcl MODULE ${plugin_sources})
 target_include_directories(hepdeck_xrdcl SYSTEM PRIVATE ${XROOTD_INCLUDE} ${XROOTD_INCLUDE}/private)
 target_compile_definitions(hepdeck_xrdcl PRIVATE HEPDECK_XROOTD=${xrootd_version})

@@ -16,13 +16,15 @@ for directory in include include/xrootd include/xrootd/private; do
   flags+=(-idirafter "$CONDA_PREFIX/$directory")
 done
 
-# Most of the time would go on parsing the same system headers again, so each folder is checked as one unit.
+# Most of the time would go on parsing the same system headers again, so each folder is checked as one unit,
+# together with its subfolders.
 # The static analyzer looks into included sources only if the unit's name starts with UnifiedSource.
 units=$(mktemp -d)
 trap 'rm -r "$units"' EXIT
 find "$native" -name '*.cpp' | sort | while read -r source; do
-  echo "#include \"$source\"  // NOLINT(bugprone-suspicious-include)" \
-    >>"$units/UnifiedSource-$(basename "$(dirname "$source")").cpp"
+  relative=${source#"$native"/}
+  relative=${relative#src/}
+  echo "#include \"$source\"  // NOLINT(bugprone-suspicious-include)" >>"$units/UnifiedSource-${relative%%/*}.cpp"
 done
 # doctest would name its test cases after line numbers, which repeat within a unit.
 flags+=(-DDOCTEST_COUNTER=__COUNTER__)

@@ -1,4 +1,4 @@
-// `fill_journal DIRECTORY COUNT` makes a journal of many files for benchmarks/listing.py, as readers would.
+// `fill_journal DIRECTORY COUNT` makes a journal of many files for benchmarks/parts/listing.py, as readers would.
 #include <iostream>
 
 #include "journal/journal.hpp"
@@ -6,7 +6,7 @@
 
 namespace {
 
-// A few scattered ranges, and a second open that hits.
+// Caches a few scattered ranges of one file, and then opens it again for a hit.
 void fill(hepdeck::Journal& journal, std::uint64_t number) {
   const hepdeck::Identity identity{
       .address = "root://origin.example:1094//store/mc/TTToSemiLeptonic/NANOAODSIM/" + std::to_string(number) + ".root",

@@ -21,7 +21,7 @@ void require(bool holds, const char* promise) {
   std::abort();
 }
 
-/// Returns how many bytes of `extent` the entry had. With `filling`, it is given the rest.
+/// Reads `extent`, and returns how many of its bytes the entry had. With `filling`, the rest is added to the entry.
 std::uint64_t read_and_check(Entry& entry, const Identity& identity, Extent extent, bool filling) {
   Bytes bytes(extent.size());
   Pieces missing = entry.read({{.start = extent.start, .data = bytes}});
@@ -50,7 +50,7 @@ void inspect(const std::string& path) {
   require(damage.corrupt + damage.torn <= damage.checked, "no more is damaged than was checked");
 }
 
-/// Opens, reads `extents` and closes. Returns how many bytes were there.
+/// Opens the entry, reads `extents` and closes it. Returns how many bytes were cached.
 std::uint64_t visit(Journal& journal, const Identity& identity, const std::vector<Extent>& extents, bool filling) {
   const auto entry = journal.open(identity);
   if (!entry) return 0;
@@ -87,9 +87,9 @@ void run(const std::string& directory, Script script) {
   visit(journal, identity, extents, false);
   inspect(path);
 
-  Quota(directory, kDefaultLimit).settle({});
+  Quota(directory, kDefaultLimit).set_watermarks({});
   evict(directory, name);
-  require(take_census(directory).entries.empty(), "an entry can always be evicted");
+  require(measure_cache(directory).entries.empty(), "an entry can always be evicted");
 }
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace hepdeck::fuzz {
 namespace {
 
-// Enough for several blocks, and still quick.
+// This is enough for several blocks, and still quick.
 constexpr std::uint64_t kLargestPayload = 3 * kBlockSize;
 
 void save(const std::string& path, Bytes bytes, Script& script) {
@@ -47,7 +47,7 @@ Bytes extent_list(Script& script) {
   return list;
 }
 
-// What the list asks for, without the checks that the reader must make.
+// Returns the bytes that the extent list asks for, without the checks that the reader must make.
 Bytes payload_for(ByteView list, const Identity& identity) {
   Bytes payload;
   std::uint64_t at = 0;
@@ -111,7 +111,7 @@ Bytes Script::bytes() {
   return {taken.begin(), taken.end()};
 }
 
-// Traced byte by byte, this would take most of the time.
+// The sanitizers are off here: traced byte by byte, this function would take most of the time.
 [[clang::no_sanitize("coverage", "address", "undefined")]] Bytes true_bytes(const Identity& identity,
                                                                             std::uint64_t start, std::uint64_t size) {
   const std::uint64_t state = identity.modified + (2 * identity.size) + identity.address.size();

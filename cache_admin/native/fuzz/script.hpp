@@ -1,7 +1,7 @@
 // Reading a fuzzer's input as a script that writes a cache.
 //
-// Random bytes would never get past a checksum. So the script chooses every field, sound or not, the checksums are
-// made to fit, and only then may bytes be damaged.
+// Random bytes would never get past a checksum. So the script chooses every field, valid or not, the checksums are made
+// to fit, and only then may bytes be damaged.
 #pragma once
 
 #include <string>
@@ -14,10 +14,10 @@ class Script {
  public:
   explicit Script(ByteView input) : rest_(input) {}
 
-  /// Past the end of the input, these give zeros or nothing.
+  /// Past the end of the input, the methods return zeros or no bytes.
   std::uint64_t below(std::uint64_t bound);
   bool rarely() { return below(8) == 7; }
-  /// Small, close to a power of two, or anything.
+  /// Returns a number that is small, close to a power of two, or arbitrary.
   std::uint64_t number();
   Bytes bytes();
 
@@ -27,10 +27,10 @@ class Script {
   ByteView rest_;
 };
 
-/// Part of the file in that state. Every payload with a sound checksum holds these bytes.
+/// Returns part of the file in the state `identity`. Every payload with a valid checksum holds these bytes.
 Bytes true_bytes(const Identity& identity, std::uint64_t start, std::uint64_t size);
 
-/// Fills the empty `directory`. Returns the file whose entry it wrote.
+/// Writes a cache into the empty `directory`. Returns the identity of the file whose entry it wrote.
 Identity write_cache(const std::string& directory, Script& script);
 
 }  // namespace hepdeck::fuzz

@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "fixture.hpp"
 #include "journal/eviction.hpp"
 #include "journal/layout.hpp"
 #include "journal/pins.hpp"
-#include "rig.hpp"
 
 namespace hepdeck::test {
 
-TEST_CASE("the oldest entries that are not spared go first, and no more than needed") {
+TEST_CASE("the oldest entries that are not pinned go first, and no more than needed") {
   const auto victims = choose_victims(
       {{"new", 10, 4, false}, {"pinned", 10, 1, true}, {"older", 10, 2, false}, {"old", 10, 3, false}}, 15);
   REQUIRE(victims.size() == 2);
@@ -18,66 +18,67 @@ TEST_CASE("the oldest entries that are not spared go first, and no more than nee
 }
 
 TEST_CASE("the limit holds after every file") {
-  Rig rig(1'000'000);
+  JournalFixture fixture(1'000'000);
   Random random(1);
   for (std::uint64_t i = 0; i < 150; ++i) {
-    rig.read_all(make_origin(1 + (random() % 120'000), i), std::to_string(i));
-    REQUIRE(rig.disk_use() <= 1'000'000);
+    fixture.read_all(make_origin(1 + (random() % 120'000), i), std::to_string(i));
+    REQUIRE(fixture.disk_use() <= 1'000'000);
   }
-  CHECK(rig.disk_use() > 600'000);
-  CHECK(rig.counters->value(Count::kFaults) == 0);
+  CHECK(fixture.disk_use() > 600'000);
+  CHECK(fixture.count(Count::kFaults) == 0);
 }
 
 TEST_CASE("of a file larger than the limit, the part that fits stays") {
-  Rig rig(500'000);
+  JournalFixture fixture(500'000);
   const auto origin = make_origin(2'000'000);
-  rig.read_all(origin);
-  CHECK(rig.disk_use() <= 500'000);
-  CHECK(rig.counters->value(Count::kFaults) > 0);
-  CHECK(rig.read_all(origin) < 1'600'000);
+  fixture.read_all(origin);
+  CHECK(fixture.disk_use() <= 500'000);
+  CHECK(fixture.count(Count::kFaults) > 0);
+  CHECK(fixture.read_all(origin) < 1'600'000);
 }
 
-TEST_CASE("a lower limit evicts at once, and spares pins and strangers") {
-  Rig rig;
-  for (const char* address : {"pinned", "shared", "plain"}) rig.read_all(make_origin(100'000), address);
-  const std::string stranger = child_path(rig.entry("shared"), "thesis.segment");
-  REQUIRE(Descriptor(child_path(rig.entry("pinned"), kPinName), O_WRONLY | O_CREAT));
-  REQUIRE(Descriptor(stranger, O_WRONLY | O_CREAT));
-  prepare_journal(rig.directory, {.limit = 1000});
-  CHECK(rig.segments("pinned").size() == 2);
-  CHECK(rig.segments("shared") == std::vector{stranger});
-  CHECK_FALSE(status_of(rig.entry("plain")).has_value());
+TEST_CASE("a lower limit evicts at once, and spares pins and unrelated files") {
+  JournalFixture fixture;
+  for (const char* address : {"pinned", "shared", "plain"}) fixture.read_all(make_origin(100'000), address);
+  const std::string unrelated = child_path(fixture.entry("shared"), "thesis.segment");
+  REQUIRE(Descriptor(child_path(fixture.entry("pinned"), kPinName), O_WRONLY | O_CREAT));
+  REQUIRE(Descriptor(unrelated, O_WRONLY | O_CREAT));
+  prepare_journal(fixture.directory, {.limit = 1000});
+  CHECK(fixture.segments("pinned").size() == 2);
+  CHECK(fixture.segments("shared") == std::vector{unrelated});
+  CHECK_FALSE(status_of(fixture.entry("plain")).has_value());
 }
 
 TEST_CASE("a cache under its limit is not scanned") {
-  Rig rig;
-  REQUIRE(ControlUpdate(rig.directory).write({.usage = 1'000'000'000}));
-  rig.read_all(make_origin(5000));
+  JournalFixture fixture;
+  REQUIRE(ControlUpdate(fixture.directory).write({.usage = 1'000'000'000}));
+  fixture.read_all(make_origin(5000));
   // A scan would have replaced the estimate with the true size.
-  CHECK(read_control(rig.directory).value_or(Control{}).usage > 1'000'000'000);
+  CHECK(read_control(fixture.directory).value_or(Control{}).usage > 1'000'000'000);
 }
 
 TEST_CASE("an estimate that is too high is corrected, and evicts nothing") {
-  Rig rig(1'000'000);
-  prepare_journal(rig.directory, {.low = 200'000});
+  JournalFixture fixture(1'000'000);
+  prepare_journal(fixture.directory, {.low = 200'000});
   const auto origin = make_origin(500'000);
-  rig.read_all(origin);
-  REQUIRE(ControlUpdate(rig.directory).write({.limit = 1'000'000, .usage = 999'999, .chosen_low_watermark = 200'000}));
-  rig.read_all(make_origin(5000), "b");
-  CHECK(rig.read_all(origin) == 0);
-  CHECK(read_control(rig.directory).value_or(Control{}).usage < 600'000);
+  fixture.read_all(origin);
+  REQUIRE(
+      ControlUpdate(fixture.directory).write({.limit = 1'000'000, .usage = 999'999, .chosen_low_watermark = 200'000}));
+  fixture.read_all(make_origin(5000), "b");
+  CHECK(fixture.read_all(origin) == 0);
+  CHECK(read_control(fixture.directory).value_or(Control{}).usage < 600'000);
 }
 
 TEST_CASE("a cache that is full of pins is not scanned at every open") {
-  Rig rig(300'000);
-  pin(rig.directory, "a");
-  rig.read_all(make_origin(400'000));
-  Control control = read_control(rig.directory).value_or(Control{});
+  JournalFixture fixture(300'000);
+  pin(fixture.directory, "a");
+  fixture.read_all(make_origin(400'000));
+  Control control = read_control(fixture.directory).value_or(Control{});
   // A scan would replace this with the true size.
   control.usage = 300'001;
-  REQUIRE(ControlUpdate(rig.directory).write(control));
-  CHECK(rig.read_all(make_origin(50'000), "b") == 50'000);
-  CHECK(read_control(rig.directory).value_or(Control{}).usage == 300'001);
+  REQUIRE(ControlUpdate(fixture.directory).write(control));
+  CHECK(fixture.read_all(make_origin(50'000), "b") == 50'000);
+  CHECK(read_control(fixture.directory).value_or(Control{}).usage == 300'001);
 }
 
 }  // namespace hepdeck::test

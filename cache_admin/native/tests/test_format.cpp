@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "rig.hpp"
+#include "fixture.hpp"
 
 namespace hepdeck::test {
 

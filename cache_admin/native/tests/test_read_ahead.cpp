@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
+#include "fixture.hpp"
 #include "read/read_ahead.hpp"
-#include "rig.hpp"
 
 namespace hepdeck::test {
 namespace {
@@ -20,47 +20,47 @@ void announce_two_columns() {
 }  // namespace
 
 TEST_CASE("only a column that missed is read ahead, and its bytes count once") {
-  const Rig rig;
+  const JournalFixture fixture;
   const auto origin = make_origin(kAheadSize);
-  CHECK(reads_right(*rig.open(origin), *origin, {{1000, 1100}}));
+  CHECK(reads_correctly(*fixture.open(origin), *origin, {{1000, 1100}}));
   {
-    const auto file = rig.open(origin);
+    const auto file = fixture.open(origin);
     announce_two_columns();
-    CHECK(reads_right(*file, *origin, {{1000, 1100}, {1500, 1600}}));
+    CHECK(reads_correctly(*file, *origin, {{1000, 1100}, {1500, 1600}}));
     CHECK(origin->asked == Extents{{9500, 9600}});
     origin->failing = true;
-    CHECK(reads_right(*file, *origin, {{2500, 2600}}));
+    CHECK(reads_correctly(*file, *origin, {{2500, 2600}}));
   }
-  CHECK(rig.counters->value(Count::kFromOrigin) == 300);
-  CHECK(rig.counters->value(Count::kFromCache) == 100);
-  CHECK(rig.counters->value(Count::kUnused) == 700);
+  CHECK(fixture.count(Count::kFromOrigin) == 300);
+  CHECK(fixture.count(Count::kFromCache) == 100);
+  CHECK(fixture.count(Count::kUnused) == 700);
 }
 
 TEST_CASE("a failed read ahead fails its reader once, and stores nothing") {
-  const Rig rig;
+  const JournalFixture fixture;
   const auto origin = make_origin(kAheadSize);
-  const auto file = rig.open(origin);
+  const auto file = fixture.open(origin);
   announce_two_columns();
   origin->failing = true;
-  CHECK_FALSE(reads_right(*file, *origin, {{1000, 1100}}));
+  CHECK_FALSE(reads_correctly(*file, *origin, {{1000, 1100}}));
   origin->failing = false;
-  CHECK_FALSE(reads_right(*file, *origin, {{2000, 2100}}));
-  CHECK(reads_right(*file, *origin, {{2000, 2100}}));
+  CHECK_FALSE(reads_correctly(*file, *origin, {{2000, 2100}}));
+  CHECK(reads_correctly(*file, *origin, {{2000, 2100}}));
 }
 
 TEST_CASE("no announcement changes a byte") {
   Random random(7);
   for (int round = 0; round < 30; ++round) {
-    const Rig rig;
+    const JournalFixture fixture;
     const auto origin = make_origin(kAheadSize);
-    const auto file = rig.open(origin);
+    const auto file = fixture.open(origin);
     std::vector<Basket> baskets(300);
     for (Basket& basket : baskets) {
       basket = {.start = random() % 21000, .size = random() % 150, .column = random() % 3, .step = random() % 20};
     }
     ReadAhead::announce(kAheadSize, baskets);
     for (int read = 0; read < 20; ++read) {
-      REQUIRE(reads_right(*file, *origin, random_extents(random, kAheadSize, 4, 600)));
+      REQUIRE(reads_correctly(*file, *origin, random_extents(random, kAheadSize, 4, 600)));
     }
   }
 }

@@ -20,11 +20,11 @@ void put_fixed(Bytes& out, std::uint64_t value, std::size_t width = 8);
 /// Appends `value` as unsigned LEB128.
 void put_varint(Bytes& out, std::uint64_t value);
 void put_bytes(Bytes& out, ByteView bytes);
-/// Sixteen lower-case digits.
+/// Returns `value` as sixteen lower-case hexadecimal digits.
 std::string hex(std::uint64_t value);
 bool is_hex(std::string_view text);
 
-/// Reads what the functions above wrote. Past the end it gives zeros, and `ok()` turns false.
+/// Decodes the integers that `put_fixed` and `put_varint` wrote. Past the end it returns zeros, and `ok()` turns false.
 class Cursor {
  public:
   explicit Cursor(ByteView bytes) : rest_(bytes) {}

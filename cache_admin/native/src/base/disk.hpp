@@ -27,16 +27,16 @@ class Descriptor {
   explicit operator bool() const { return fd_ >= 0; }
   [[nodiscard]] int number() const { return fd_; }
   [[nodiscard]] std::optional<struct stat> status() const;
-  /// Whether all of `out` was filled.
+  /// Returns whether all of `out` was filled.
   [[nodiscard]] bool read(std::uint64_t position, std::span<std::byte> out) const;
-  /// Whether all of `bytes` was written.
+  /// Returns whether all of `bytes` was written.
   [[nodiscard]] bool write(std::uint64_t position, ByteView bytes) const;
   [[nodiscard]] bool truncate(std::uint64_t size) const;
-  /// Whether the filesystem has taken all that was written. NFS and AFS may refuse bytes only when a file is closed.
+  /// Returns whether the filesystem accepted all writes. NFS and AFS may refuse bytes only when a file is closed.
   [[nodiscard]] bool flush() const;
-  /// flock(2) with LOCK_SH or LOCK_EX. It never waits.
+  /// Calls flock(2) with LOCK_SH or LOCK_EX, without waiting.
   [[nodiscard]] Lock try_lock(int kind) const;
-  /// Closing is not enough once a forked child holds a copy of the descriptor.
+  /// Releases the lock. Closing does not release it while a forked child holds a copy of the descriptor.
   void unlock() const;
 
  private:
@@ -44,7 +44,7 @@ class Descriptor {
 };
 
 std::optional<struct stat> status_of(const std::string& path);
-/// The names in a directory; none if it cannot be read.
+/// Returns the names in a directory, or none if it cannot be read.
 std::vector<std::string> names_in(const std::string& directory);
 /// Creates `path` and its missing parents with mode 0700. Directories that exist are left as they are.
 bool make_directories(const std::string& path);

@@ -11,32 +11,33 @@ namespace hepdeck {
 
 constexpr std::uint64_t kLargestReserve = 2'000'000'000;
 
-/// A disk or a quota, in bytes. The default has no bound.
+/// The size and free space of a disk or a quota, in bytes. The default is unbounded.
 struct Space {
   std::uint64_t size = std::numeric_limits<std::int64_t>::max();
   std::uint64_t free = std::numeric_limits<std::int64_t>::max();
 
-  /// The last bytes, which no cache may take.
+  /// Returns how many bytes every cache must leave free.
   [[nodiscard]] std::uint64_t reserve() const { return std::min(size / 10, kLargestReserve); }
-  /// What a cache must evict before it writes `bytes`. The quarter above the reserve is for writes that are under way.
+  /// Returns how much a cache must evict before it writes `bytes`. It allows a quarter of the reserve more, for writes
+  /// that are under way.
   [[nodiscard]] std::uint64_t shortfall(std::uint64_t bytes) const {
     const std::uint64_t needed = reserve() + (reserve() / 4) + bytes;
     return needed - std::min(needed, free);
   }
 };
 
-/// Each is the disk or quota that has the least room above its reserve.
+/// Each member describes the disk or quota that has the least room above its reserve.
 struct FreeSpace {
-  /// Of the disk and the group's quota.
+  /// The tighter of the disk and the group's quota.
   Space for_group;
-  /// Of those and the user's quota.
+  /// The tighter of `for_group` and the user's quota.
   Space for_user;
 };
 
-/// `directory` need not exist yet. A quota counts if statvfs(3) or quotactl(2) shows it.
+/// Measures the space for `directory`, which need not exist yet. A quota counts if statvfs(3) or quotactl(2) shows it.
 FreeSpace free_space(const std::string& directory);
 
-/// The size to which a cache shrinks when a quota that `free_space` does not show has refused a write.
+/// Returns the size to which a cache shrinks when a quota that `free_space` does not show has refused a write.
 inline std::uint64_t ceiling_after_refusal(std::uint64_t held) {
   return std::max(held / 4, held - std::min(held, kLargestReserve));
 }

@@ -1,6 +1,6 @@
 #include "base/hash.hpp"
 
-// Compiled in, so that the libraries need no libxxhash where they run and cannot clash with ROOT's copy.
+// xxHash is compiled in, so that the libraries need no libxxhash where they run and cannot clash with ROOT's copy.
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 

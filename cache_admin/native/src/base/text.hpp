@@ -1,4 +1,4 @@
-// Text from the environment, and from files and headers.
+// Trimming text, and reading environment variables.
 #pragma once
 
 #include <cstdlib>
@@ -15,8 +15,8 @@ inline std::string trimmed(std::string_view text) {
   return std::string(text.substr(first, text.find_last_not_of(kWhiteSpace) + 1 - first));
 }
 
-/// An environment variable's value, or `otherwise` if it is unset or empty.
-inline std::string variable(const char* name, const char* otherwise = "") {
+/// Returns an environment variable's value, or `otherwise` if it is unset or empty.
+inline std::string environment_variable(const char* name, const char* otherwise = "") {
   const char* value = std::getenv(name);
   return value != nullptr && *value != '\0' ? value : otherwise;
 }

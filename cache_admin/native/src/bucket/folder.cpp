@@ -4,17 +4,18 @@
 #include <iterator>
 #include <map>
 
-#include "bucket/layout.hpp"
+#include "bucket/format/layout.hpp"
 
 namespace hepdeck::bucket {
 namespace {
 
-// Null for a pack without a sound index. One that is gone has no place in it.
+// Pack indexes by key. A pack without a valid index maps to null, and a pack that was removed is absent.
 using Indexes = std::map<std::string, SharedPack>;
 
-void read_indexes(Objects& objects, const std::string& name, const std::vector<Listed>& packs, Indexes& indexes) {
+void read_indexes(ObjectStore& objects, const std::string& name, const std::vector<ObjectInfo>& packs,
+                  Indexes& indexes) {
   std::vector<Slice> slices;
-  for (const Listed& pack : packs) {
+  for (const ObjectInfo& pack : packs) {
     if (indexes.contains(pack.key)) continue;
     const std::uint64_t size = parse_key(pack.key).value_or(KeyParts{}).index_size;
     if (size == 0 || size > std::min(pack.size, kMaxIndex)) {
@@ -35,13 +36,13 @@ void read_indexes(Objects& objects, const std::string& name, const std::vector<L
 
 }  // namespace
 
-Folder Folder::look(Objects& objects, const std::string& name, const Packs& known) {
+Folder Folder::load(ObjectStore& objects, const std::string& name, const Packs& known) {
   Indexes indexes;
   for (const SharedPack& pack : known) indexes[pack->key] = pack;
   for (int attempt = 1;; ++attempt) {
     Folder folder;
-    std::vector<Listed> listed;
-    objects.list(folder_prefix(name), [&](Listed object) {
+    std::vector<ObjectInfo> listed;
+    objects.list(folder_prefix(name), [&](ObjectInfo object) {
       const auto parts = parse_key(object.key);
       if (!parts) return;
       if (parts->kind == KeyParts::Kind::kPin) {
@@ -52,13 +53,13 @@ Folder Folder::look(Objects& objects, const std::string& name, const Packs& know
       if (parts->kind == KeyParts::Kind::kPack) listed.push_back(std::move(object));
     });
     read_indexes(objects, name, listed, indexes);
-    std::ranges::stable_sort(listed, std::greater(), &Listed::modified);
-    for (const Listed& object : listed) {
+    std::ranges::stable_sort(listed, std::greater(), &ObjectInfo::modified);
+    for (const ObjectInfo& object : listed) {
       const auto found = indexes.find(object.key);
       if (found == indexes.end()) continue;
       found->second ? folder.packs.push_back(found->second) : folder.broken.push_back(object);
     }
-    // A pack that went after the listing may have been merged into one that came after it.
+    // A pack that was removed after the listing may have been merged into a newer one, so list again.
     if (folder.packs.size() + folder.broken.size() == listed.size() || attempt == 3) return folder;
   }
 }
@@ -70,9 +71,9 @@ Packs Folder::matching(const Identity& identity) const {
   return found;
 }
 
-void empty_folder(Objects& objects, const std::string& name, Pin pin) {
+void empty_folder(ObjectStore& objects, const std::string& name, Pin pin) {
   std::vector<std::string> keys;
-  objects.list(folder_prefix(name), [&](Listed object) {
+  objects.list(folder_prefix(name), [&](ObjectInfo object) {
     const auto parts = parse_key(object.key);
     if (parts && (parts->kind != KeyParts::Kind::kPin || pin == Pin::kRemove)) keys.push_back(std::move(object.key));
   });

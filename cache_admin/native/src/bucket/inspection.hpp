@@ -1,20 +1,20 @@
-// Setting up an object cache, and looking into it. Everything here waits, and throws StoreError.
+// Setting up and inspecting an object cache. Every function here blocks, and throws StoreError.
 #pragma once
 
 #include "bucket/folder.hpp"
-#include "bucket/notes.hpp"
+#include "bucket/format/metadata.hpp"
 
 namespace hepdeck::bucket {
 
-/// Nothing if none are stored. Throws for a newer format.
-std::optional<Terms> stored_terms(Objects& objects);
+/// Returns the limits in the control object, or nothing if none are stored. Throws for a newer format.
+std::optional<Limits> stored_limits(ObjectStore& objects);
 
 /// Checks the keys and the format, stores the watermarks of `wanted` if it has any, and evicts to fit.
 /// A cache that may only be read is left as it is.
-void prepare(Objects& objects, const Terms& wanted);
+void prepare(ObjectStore& objects, const Limits& wanted);
 
 struct FileReport {
-  /// Empty if no object says.
+  /// The file's address, or empty if no object names it.
   std::string address;
   std::optional<std::uint64_t> size;
   std::uint64_t bytes_cached = 0;
@@ -23,17 +23,17 @@ struct FileReport {
   bool pinned = false;
 };
 
-/// Nothing if the folder is empty.
-std::optional<FileReport> report_on(Objects& objects, const std::string& name);
+/// Describes the file in a folder. Returns nothing if the folder is empty.
+std::optional<FileReport> report_on(ObjectStore& objects, const std::string& name);
 
-struct Findings {
+struct VerifyResult {
   std::uint64_t checked = 0;
-  /// In blocks that fail their checksums.
+  /// Bytes in blocks that fail their checksums.
   std::uint64_t corrupt = 0;
-  /// In packs without a sound index.
+  /// Bytes in packs that have no valid index.
   std::uint64_t broken = 0;
 };
 
-Findings verify(Objects& objects, const std::string& name);
+VerifyResult verify(ObjectStore& objects, const std::string& name);
 
 }  // namespace hepdeck::bucket

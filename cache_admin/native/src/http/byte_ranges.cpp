@@ -14,7 +14,7 @@ struct ContentRange {
   std::optional<std::uint64_t> file_size;
 };
 
-// Takes a number, and the sign that follows it, from the front of `text`.
+// Takes a number, and the separator that follows it, from the front of `text`.
 std::optional<std::uint64_t> take_number(std::string_view& text) {
   std::uint64_t number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
@@ -23,7 +23,7 @@ std::optional<std::uint64_t> take_number(std::string_view& text) {
   return number;
 }
 
-// "bytes FIRST-LAST/SIZE", where SIZE may be a star.
+// Parses "bytes FIRST-LAST/SIZE", where SIZE may be a star.
 std::optional<ContentRange> content_range(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_of("0123456789*"), text.size()));
   const auto first = take_number(text);
@@ -68,7 +68,7 @@ std::string range_header(const Spans& spans) {
   return header;
 }
 
-Spans bridged(const Spans& spans) {
+Spans coalesced(const Spans& spans) {
   if (spans.size() < 2) return spans;
   constexpr std::uint64_t kPage = 4096;
   const auto gap_before = [&](std::size_t index) { return spans[index].start - spans[index - 1].stop; };

@@ -1,4 +1,4 @@
-// Asking for parts of a file by HTTP, and finding them in the answer.
+// HTTP range requests: building the Range header, and parsing the parts of the response.
 #pragma once
 
 #include "http/client.hpp"
@@ -15,22 +15,22 @@ using Spans = std::vector<Span>;
 
 std::string range_header(const Spans& spans);
 
-/// `spans`, which are ascending and disjoint, with the narrowest gaps between them closed, to save requests.
-/// That adds up to a quarter of their size, and one page for each gap.
-Spans bridged(const Spans& spans);
+/// Merges `spans`, which are ascending and disjoint, across their narrowest gaps, to save requests. That adds up to a
+/// quarter of their size, and one page for each gap.
+Spans coalesced(const Spans& spans);
 
 struct BodyPart {
   std::uint64_t start = 0;
-  /// Within the response's body.
+  /// A view into the response's body.
   ByteView bytes;
-  /// Of the whole file, if the server tells.
+  /// The size of the whole file, if the server reports it.
   std::optional<std::uint64_t> file_size;
 };
 
-/// Those of a 206 answer, with one range or several, as far as it is well-formed.
+/// Returns the parts of a 206 response with one range or several, as far as the response is well-formed.
 std::vector<BodyPart> parts_of(const HttpResponse& response);
 
-/// Empty if it was not sent.
+/// Returns a header's value, or an empty string if the server did not send it.
 std::string header_of(const HttpResponse& response, const std::string& name);
 
 }  // namespace hepdeck

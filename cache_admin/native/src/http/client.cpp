@@ -17,9 +17,10 @@ using Transfers = std::vector<std::unique_ptr<Transfer>>;
 
 constexpr const char* kExiting = "The process is ending";
 
-// Held while the loop works in libcurl and OpenSSL, and across a fork, so that a child finds none of their locks taken.
+// This mutex is held while the loop works in libcurl and OpenSSL, and across a fork, so that a child finds none of
+// their locks taken.
 std::mutex curl_mutex;
-// For what senders touch. A fork must not hold it: XrdCl's own fork handler waits for threads that may be sending.
+// Guards the queue. A fork must not hold it: XrdCl's own fork handler waits for threads that may be sending.
 std::mutex queue_mutex;
 
 // The thread that drives all transfers. It is never destroyed, because files may be closed at any point of an exit.
@@ -57,7 +58,7 @@ class Loop {
       Transfers added = std::exchange(waiting_, {});
       queue.unlock();
       const Transfers ended = last ? abandon(std::move(added)) : advance(std::move(added));
-      for (const auto& transfer : ended) transfer->answer();
+      for (const auto& transfer : ended) transfer->run_callback();
       if (ended.empty() && !last) curl_multi_poll(multi_, nullptr, 0, running_.empty() ? 3'600'000 : 1000, nullptr);
     }
   }
@@ -105,7 +106,7 @@ class Loop {
   std::thread thread_;
 };
 
-// Both under `queue_mutex`.
+// `queue_mutex` guards both variables.
 Loop* loop = nullptr;
 bool exiting = false;
 
@@ -118,7 +119,7 @@ void stop_at_exit() {
 }
 
 // The parent's loop is left as it is: to close its connections here would end their TLS sessions there.
-void start_afresh_in_child() {
+void reset_in_child() {
   loop = nullptr;
   curl_mutex.unlock();
   std::construct_at(&queue_mutex);
@@ -126,9 +127,9 @@ void start_afresh_in_child() {
 
 void set_up() {
   curl_global_init(CURL_GLOBAL_DEFAULT);
-  // After OpenSSL's handler, and so run before it.
+  // This exit handler is registered after OpenSSL's, and so runs before it.
   std::ignore = std::atexit(stop_at_exit);
-  pthread_atfork([] { curl_mutex.lock(); }, [] { curl_mutex.unlock(); }, start_afresh_in_child);
+  pthread_atfork([] { curl_mutex.lock(); }, [] { curl_mutex.unlock(); }, reset_in_child);
 }
 
 }  // namespace
@@ -141,7 +142,7 @@ void http_send(HttpRequest request, std::function<void(HttpResponse)> done) {
   if (exiting) {
     lock.unlock();
     transfer->fail(kExiting);
-    transfer->answer();
+    transfer->run_callback();
     return;
   }
   if (loop == nullptr) loop = std::make_unique<Loop>().release();

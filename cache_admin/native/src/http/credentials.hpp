@@ -1,13 +1,14 @@
-// The user's grid credentials, by the rules of docs/user/credentials.md. hepdeck_backends.credentials follows the same.
+// Finding the user's grid credentials, by the rules of docs/user/credentials.md. `hepdeck_backends.credentials` follows
+// the same rules.
 #pragma once
 
 #include "http/client.hpp"
 
 namespace hepdeck {
 
-/// By WLCG's rules of discovery. Empty if there is none.
+/// Returns the bearer token that WLCG's discovery rules find, or an empty string.
 std::string find_bearer_token();
-/// An X.509 proxy, or else the user's certificate.
+/// Returns the user's X.509 proxy, or else their certificate.
 std::optional<ClientCertificate> find_certificate();
 
 }  // namespace hepdeck

@@ -10,9 +10,9 @@
 namespace hepdeck {
 namespace {
 
-// XrdCl's variables, so that one setting holds for every protocol.
+// Timeouts come from XrdCl's variables, so that one setting holds for every protocol.
 long seconds(const char* name, long otherwise) {
-  const long value = std::strtol(variable(name).c_str(), nullptr, 10);
+  const long value = std::strtol(environment_variable(name).c_str(), nullptr, 10);
   return value > 0 ? value : otherwise;
 }
 
@@ -53,7 +53,7 @@ Transfer::Transfer(HttpRequest request, std::function<void(HttpResponse)> done)
 
 void Transfer::set_message() {
   set(CURLOPT_URL, request_.url.c_str());
-  // libcurl refuses to sign such a path.
+  // libcurl refuses to sign a request that has CURLOPT_PATH_AS_IS.
   set(CURLOPT_PATH_AS_IS, request_.signer ? 0L : 1L);
   set(CURLOPT_USERAGENT, "hepdeck");
   std::vector<std::string> headers = request_.headers;
@@ -63,7 +63,7 @@ void Transfer::set_message() {
     set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
   }
   if (!request_.body.empty() || request_.method == "PUT" || request_.method == "POST") {
-    // As a form's fields, which is the one way in which libcurl signs a body. A header without a value removes its own.
+    // libcurl signs a body only if it is given as POSTFIELDS. A header without a value removes libcurl's own.
     set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
     set(CURLOPT_POSTFIELDS, request_.body.empty() ? static_cast<const void*>("") : request_.body.data());
     headers.emplace_back("Expect:");
@@ -90,20 +90,21 @@ void Transfer::set_security() {
     set(CURLOPT_USERNAME, signer->access_key.c_str());
     set(CURLOPT_PASSWORD, signer->secret_key.c_str());
   } else {
-    // libcurl would keep a signature from another host, but not the header with the session token.
+    // Signed requests follow no redirect: libcurl would withhold the signature from another host, but not the header
+    // with the session token.
     set(CURLOPT_FOLLOWLOCATION, 1L);
   }
   if (const auto& client = request_.certificate) {
     set(CURLOPT_SSLCERT, client->certificate.c_str());
     set(CURLOPT_SSLKEY, client->key.c_str());
-    // Else OpenSSL asks at the terminal.
+    // Without a password, OpenSSL would prompt at the terminal.
     set(CURLOPT_KEYPASSWD, "");
   }
-  // As Davix does: the grid's authorities besides OpenSSL's own. OpenSSL takes a list of directories.
-  const std::string bundle = variable("SSL_CERT_FILE");
+  // Trust the grid's certificate authorities besides OpenSSL's own, as Davix does. OpenSSL takes a list of directories.
+  const std::string bundle = environment_variable("SSL_CERT_FILE");
   if (!bundle.empty()) set(CURLOPT_CAINFO, bundle.c_str());
-  const std::string directories =
-      variable("X509_CERT_DIR", "/etc/grid-security/certificates") + ':' + variable("SSL_CERT_DIR", "/etc/ssl/certs");
+  const std::string directories = environment_variable("X509_CERT_DIR", "/etc/grid-security/certificates") + ':' +
+                                  environment_variable("SSL_CERT_DIR", "/etc/ssl/certs");
   set(CURLOPT_CAPATH, directories.c_str());
 }
 
@@ -167,7 +168,7 @@ void Transfer::end(CURLcode result) {
   handle_.reset();
 }
 
-void Transfer::answer() noexcept {
+void Transfer::run_callback() noexcept {
   if (!response_.error.empty()) response_.status = 0;
   try {
     done_(std::move(response_));

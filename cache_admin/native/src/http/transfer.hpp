@@ -1,4 +1,4 @@
-// One request, in libcurl's terms.
+// One HTTP request as a libcurl handle.
 #pragma once
 
 #include <curl/curl.h>
@@ -11,18 +11,18 @@ namespace hepdeck {
 
 class Transfer {
  public:
-  /// Reads its settings from the environment, which only the caller's thread can do safely.
+  /// Reads timeouts and certificate paths from the environment, which only the caller's thread can do safely.
   Transfer(HttpRequest request, std::function<void(HttpResponse)> done);
   Transfer(const Transfer&) = delete;
   Transfer& operator=(const Transfer&) = delete;
   ~Transfer() = default;
 
-  /// Null if the request cannot be sent, in which case `answer` says why.
+  /// Returns null if the request cannot be sent. `run_callback` then reports why.
   [[nodiscard]] CURL* handle() const { return response_.error.empty() ? handle_.get() : nullptr; }
-  /// Takes the result from libcurl, and lets go of the handle.
+  /// Records libcurl's result, and releases the handle.
   void end(CURLcode result);
   void fail(std::string reason) { response_.error = std::move(reason); }
-  void answer() noexcept;
+  void run_callback() noexcept;
 
  private:
   template <typename Value>

@@ -9,8 +9,8 @@
 namespace hepdeck {
 
 std::optional<Access> Access::of(const std::string& directory) {
-  // The control file decides, so that a change to the directory alone cannot open a private cache. An empty one is
-  // still being created.
+  // The control file's mode decides, so that a change to the directory alone cannot open a private cache. An empty
+  // control file is still being created.
   if (const auto control = status_of(child_path(directory, kControlName)); control && control->st_size > 0) {
     return S_ISREG(control->st_mode) && (control->st_mode & S_IWGRP) != 0 ? Access{control->st_gid} : Access{};
   }
@@ -52,7 +52,7 @@ Descriptor Access::create_in(const std::string& entry_path, std::string_view nam
     if (!make_directory(entry_path) && errno != ENOENT) break;
     if (Descriptor file = create(child_path(entry_path, name))) return file;
     if (errno == EACCES && group) {
-      // Another member has created it, and may have died before giving it to the group. If so, it is empty.
+      // Another member has created the directory, and may have died before giving it to the group. If so, it is empty.
       ::rmdir(entry_path.c_str());
       errno = EACCES;
     } else if (errno != ENOENT) {
@@ -66,7 +66,7 @@ bool Access::grant(const Descriptor& item, mode_t mode) const {
   if (!group) return true;
   const auto status = item ? item.status() : std::nullopt;
   if (!status) return false;
-  // The group first: until then the mode would let in the wrong one.
+  // Set the group first: until then the mode would let in the wrong group.
   if (status->st_gid != *group && ::fchown(item.number(), static_cast<uid_t>(-1), *group) != 0) return false;
   return ::fchmod(item.number(), mode) == 0;
 }

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "journal/quota.hpp"
-#include "journal/view.hpp"
+#include "journal/segments/entry_view.hpp"
 
 namespace hepdeck {
 
-/// Merges what is worth merging, unless another process is at it.
-void compact(View& view, Quota& quota);
+/// Merges the segments that are worth merging, unless another process is already doing so.
+void compact(EntryView& view, Quota& quota);
 
 }  // namespace hepdeck

@@ -17,7 +17,7 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::string_view kMagic = "HEPDECKJ";
-// Each part ends with a hash of all the bytes before. Every version keeps the first.
+// Each part of the file ends with a hash of all the bytes before. Every format version keeps the first part.
 constexpr std::size_t kHeaderEnd = 40;
 constexpr std::size_t kTotalsEnd = 80;
 constexpr std::size_t kCeilingEnd = 104;
@@ -65,7 +65,7 @@ Descriptor open_or_create(const std::string& directory, const Access& access) {
   for (int attempt = 0; attempt < 4; ++attempt) {
     if (Descriptor file(path, O_RDWR); file) return file;
     if (errno == EACCES && access.group) {
-      // Another member has created it, and may have died before giving it to the group.
+      // Another member has created the file, and may have died before giving it to the group.
       const auto status = status_of(path);
       if (status && status->st_size == 0) ::unlink(path.c_str());
     } else if (errno != ENOENT) {
@@ -97,14 +97,15 @@ std::optional<Control> read_control(const std::string& directory) {
 }
 
 ControlUpdate::ControlUpdate(const std::string& directory, const std::optional<Access>& creating,
-                             std::chrono::milliseconds patience)
+                             std::chrono::milliseconds lock_timeout)
     : file_(creating ? open_or_create(directory, *creating) : Descriptor(child_path(directory, kControlName), O_RDWR)) {
-  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const auto deadline = std::chrono::steady_clock::now() + lock_timeout;
   while (file_ && !busy_ && file_.try_lock(LOCK_EX) == Lock::kBusy) {
     std::this_thread::sleep_for(500us);
     busy_ = std::chrono::steady_clock::now() > deadline;
   }
-  // Content would make the cache private, if its creator was the same user and died before this step.
+  // Give an empty file to the group now. If its creator was this user and died before doing so, writing to it would
+  // make the cache private.
   const auto status = file_.status();
   if (creating && status && status->st_size == 0) std::ignore = creating->grant(file_, Access::kSharedFile);
 }

@@ -11,52 +11,53 @@ namespace hepdeck {
 
 struct EntryUse {
   std::string name;
-  /// Allocated on disk.
+  /// The bytes allocated on disk.
   std::uint64_t bytes = 0;
-  /// Nanoseconds since the epoch.
+  /// The last use, in nanoseconds since the epoch.
   std::int64_t last_use = 0;
   bool pinned = false;
-  /// Whether it has any of the journal's files.
+  /// Whether the entry has any of the journal's files.
   bool in_use = false;
 };
 
-struct Census {
+struct CacheUsage {
   std::vector<EntryUse> entries;
-  /// Of the entries, the directory and the control file.
+  /// The bytes of the entries, the directory and the control file.
   std::uint64_t bytes = 0;
-  /// Of the pinned entries.
+  /// The bytes of the pinned entries.
   std::uint64_t pinned = 0;
 };
 
-struct Sweep {
-  /// A cache that takes no more than this is left as it is.
+struct EvictionRequest {
+  /// Nothing is evicted from a cache that is no larger than this.
   std::uint64_t above = 0;
   std::uint64_t down_to = 0;
-  /// If above 0, it stands in for both: this much goes, and a tenth of the rest, to put off the next sweep.
+  /// If this is above 0, it overrides `above` and `down_to`: so many bytes are evicted, and a tenth of the rest, to put
+  /// off the next eviction.
   std::uint64_t shortfall = 0;
-  /// The name of an entry that stays, as pinned ones do.
-  std::string_view spared{};
+  /// The name of an entry that must not be evicted, besides the pinned ones.
+  std::string_view exempt{};
 };
 
-struct Swept {
+struct EvictionResult {
   std::uint64_t freed = 0;
   std::uint64_t bytes = 0;
-  /// What no sweep can free: the pinned entries, the directory and the control file.
+  /// The bytes that no eviction can free: the pinned entries, the directory and the control file.
   std::uint64_t pinned = 0;
 };
 
-Census take_census(const std::string& directory);
+CacheUsage measure_cache(const std::string& directory);
 
-/// The entries to remove, oldest first, to free `excess` bytes as far as those that must stay allow.
-std::vector<EntryUse> choose_victims(std::vector<EntryUse> entries, std::uint64_t excess, std::string_view spared = {});
+/// Returns the entries to remove, oldest first, to free `excess` bytes as far as pinned and exempt entries allow.
+std::vector<EntryUse> choose_victims(std::vector<EntryUse> entries, std::uint64_t excess, std::string_view exempt = {});
 
-Swept sweep(const std::string& directory, const Sweep& order);
+EvictionResult evict_oldest(const std::string& directory, const EvictionRequest& request);
 
-/// Removes an entry's segments and notes, and its directory if nothing else is in it. False, with errno set, if a file
-/// stays.
+/// Removes an entry's segments and notes, and its directory if nothing else is in it. Returns false, with errno set, if
+/// a file could not be removed.
 bool remove_entry(const std::string& path);
 
-/// Makes now the entry's last use.
+/// Sets the entry's last use to the present time.
 void mark_used(const std::string& path);
 
 inline std::int64_t last_use_of(const struct stat& entry) {

@@ -36,24 +36,24 @@ struct Frame {
 
 /// What a data record's payload holds.
 struct DataTable {
-  /// Ascending and disjoint. The payload is their bytes, end to end.
+  /// The extents are ascending and disjoint. The payload is their bytes, end to end.
   std::vector<Extent> extents;
   std::vector<std::uint64_t> block_checksums;
 };
 
-/// A record's frame and table. `seed` is the checksum of the record before it, or 0 for the first. That chain binds
-/// every byte to the identity at the start of its segment.
+/// Returns a record's frame and table. `seed` is the checksum of the record before it, or 0 for the first. That chain
+/// binds every byte to the identity at the start of its segment.
 Bytes encode_record(RecordKind kind, ByteView table, std::uint64_t payload_size, std::uint64_t seed);
-/// Nothing if the sizes are out of bounds.
+/// Returns nothing if the frame's sizes are out of bounds.
 std::optional<Frame> decode_frame(ByteView bytes);
-/// The checksum that a frame and its table should carry.
+/// Returns the checksum that a frame and its table should carry.
 std::uint64_t record_checksum(ByteView frame_and_table, std::uint64_t seed);
 
 Bytes encode_identity(const Identity& identity);
 std::optional<Identity> decode_identity(ByteView table);
 
 Bytes encode_data_table(const std::vector<Extent>& extents, ByteView payload);
-/// Nothing unless the extents lie within the file and add up to the payload.
+/// Returns nothing unless the extents lie within the file and add up to the payload.
 std::optional<DataTable> decode_data_table(ByteView table, std::uint64_t payload_size, std::uint64_t file_size);
 
 }  // namespace hepdeck

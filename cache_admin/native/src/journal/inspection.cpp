@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "journal/eviction.hpp"
+#include "journal/hit_notes.hpp"
 #include "journal/layout.hpp"
-#include "journal/notes.hpp"
 #include "journal/pins.hpp"
-#include "journal/view.hpp"
+#include "journal/segments/entry_view.hpp"
 
 namespace hepdeck {
 namespace {
@@ -43,7 +43,7 @@ std::vector<std::string> entries_by_use(const std::string& directory) {
 std::optional<EntryReport> report_on(const std::string& entry_path) {
   const auto status = status_of(entry_path);
   if (!status || !S_ISDIR(status->st_mode)) return std::nullopt;
-  const View view = View::newest(entry_path);
+  const EntryView view = EntryView::newest(entry_path);
   const auto& names = view.names();
   EntryReport report{.address = view.identity().address,
                      .size = {},
@@ -62,25 +62,25 @@ std::optional<EntryReport> report_on(const std::string& entry_path) {
 }
 
 std::vector<Extent> cached_extents(const std::string& entry_path) {
-  const View view = View::newest(entry_path);
+  const EntryView view = EntryView::newest(entry_path);
   std::vector<Extent> extents;
-  for (const Stretch& stretch : view.index().locate({.start = 0, .stop = view.identity().size})) {
-    if (stretch.record == nullptr) continue;
-    if (extents.empty() || extents.back().stop != stretch.extent.start) extents.push_back(stretch.extent);
-    extents.back().stop = stretch.extent.stop;
+  for (const Mapping& mapping : view.index().locate({.start = 0, .stop = view.identity().size})) {
+    if (mapping.record == nullptr) continue;
+    if (extents.empty() || extents.back().stop != mapping.extent.start) extents.push_back(mapping.extent);
+    extents.back().stop = mapping.extent.stop;
   }
   return extents;
 }
 
 Damage find_damage(const std::string& entry_path) {
-  View view = View::newest(entry_path);
+  EntryView view = EntryView::newest(entry_path);
   Damage damage{.checked = view.index().bytes(), .unreadable_segments = view.unreadable()};
   PayloadReader reader;
   for (const auto& [name, segment] : view.segments()) {
     damage.torn += segment->torn_bytes();
     for (Record& record : segment->records()) damage.corrupt += corrupt_bytes(record, reader);
   }
-  // Segments may overlap.
+  // Segments may overlap, so a byte may have been counted as corrupt twice.
   damage.corrupt = std::min(damage.corrupt, damage.checked);
   damage.checked += damage.torn;
   return damage;

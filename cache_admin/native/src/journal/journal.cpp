@@ -23,7 +23,7 @@ std::unique_ptr<Entry> Journal::open(const Identity& identity) {
 
 std::optional<Identity> Journal::last_known(const std::string& address) {
   if (has_other_format()) return std::nullopt;
-  const View view = View::newest(child_path(directory_, entry_name(address)));
+  const EntryView view = EntryView::newest(child_path(directory_, entry_name(address)));
   if (view.identity().address != address || view.index().bytes() == 0) return std::nullopt;
   Identity identity = view.identity();
   identity.unchecked = true;

@@ -4,8 +4,8 @@
 
 #include "journal/compaction.hpp"
 #include "journal/eviction.hpp"
+#include "journal/hit_notes.hpp"
 #include "journal/layout.hpp"
-#include "journal/notes.hpp"
 
 namespace hepdeck {
 namespace {
@@ -20,14 +20,15 @@ JournalEntry::JournalEntry(const std::string& path, const Identity& identity, st
       quota_(std::move(quota)),
       counters_(std::move(counters)) {
   view_.refresh();
-  // Only now, when the origin has just been asked. Later on, this reader may be the one that is out of date.
+  // Stale segments are removed only now, when the origin has just been asked. Later on, this reader may be the one that
+  // is out of date.
   if (!identity.unchecked) view_.remove_stale();
-  note_use();
+  record_use();
 }
 
 Pieces JournalEntry::read(const Pieces& wanted) {
   const std::scoped_lock lock(mutex_);
-  note_use();
+  record_use();
   Pieces missing = view_.read(wanted);
   if (!missing.empty()) {
     view_.refresh();
@@ -35,19 +36,19 @@ Pieces JournalEntry::read(const Pieces& wanted) {
   }
   const std::uint64_t missed = total_size(missing);
   const std::uint64_t hit = total_size(wanted) - missed;
-  // Now, since many files are never closed.
-  if (hit > 0 && !std::exchange(hit_noted_, true)) note_hit(view_.path(), quota_->access());
+  // Record the hit now and not at close, since many files are never closed.
+  if (hit > 0 && !std::exchange(hit_recorded_, true)) record_hit(view_.path(), quota_->access());
   traffic_ += {.hit = hit, .missed = missed};
   return missing;
 }
 
 void JournalEntry::add(const Pieces& fetched) {
   const std::scoped_lock lock(mutex_);
-  // They may be of a newer file than the one that this entry knows.
+  // Offline, fetched bytes may belong to a newer file than the one that this entry knows.
   if (view_.identity().unchecked) return;
   if (Clock::now() >= next_attempt_) {
     if (store(fetched)) return;
-    // Looking for room scans the cache, which is too dear to repeat for every read.
+    // Looking for room scans the cache, which is too costly to repeat for every read.
     next_attempt_ = Clock::now() + kPause;
   }
   counters_->add(Count::kFaults);
@@ -56,11 +57,11 @@ void JournalEntry::add(const Pieces& fetched) {
 void JournalEntry::close() {
   const std::scoped_lock lock(mutex_);
   const bool tried_to_write = writer_.has_value();
-  if (writer_ && !writer_->flush()) give_back_if_refused();
+  if (writer_ && !writer_->flush()) shrink_if_refused();
   writer_.reset();
   if (!view_.identity().unchecked) compact(view_, *quota_);
   quota_->record(std::exchange(traffic_, {}));
-  // This succeeds only if nothing could be stored.
+  // Removing the directory succeeds only if nothing could be stored.
   if (tried_to_write) ::rmdir(view_.path().c_str());
   mark_used(view_.path());
 }
@@ -68,40 +69,40 @@ void JournalEntry::close() {
 bool JournalEntry::store(const Pieces& fetched) {
   // Another process may have stored the same bytes while these were on their way.
   view_.refresh();
-  Batch batch(quota_->step());
+  RecordBuilder builder(quota_->step());
   for (const Piece& piece : fetched) {
-    for (const Stretch& gap : view_.index().locate({.start = piece.start, .stop = piece.stop()})) {
+    for (const Mapping& gap : view_.index().locate({.start = piece.start, .stop = piece.stop()})) {
       for (std::uint64_t at = gap.extent.start; gap.record == nullptr && at < gap.extent.stop;) {
-        at += batch.take(at, piece.part(at, gap.extent.stop).data);
-        if (!batch.full()) continue;
-        if (!append(batch)) return false;
-        batch.clear();
+        at += builder.take(at, piece.part(at, gap.extent.stop).data);
+        if (!builder.full()) continue;
+        if (!append(builder)) return false;
+        builder.clear();
       }
     }
   }
-  return batch.payload().empty() || append(batch);
+  return builder.payload().empty() || append(builder);
 }
 
-bool JournalEntry::append(const Batch& batch) {
+bool JournalEntry::append(const RecordBuilder& builder) {
   const bool fresh = !writer_ || !writer_->usable();
   const std::uint64_t start_up = fresh ? (2 * kDiskBlock) + view_.identity().address.size() : 0;
-  if (!quota_->reserve(start_up + batch.room(), name_)) return false;
+  if (!quota_->reserve(start_up + builder.room(), name_)) return false;
   if (fresh) writer_.emplace(view_, quota_->access());
-  if (writer_ && writer_->append(batch)) return true;
-  give_back_if_refused();
+  if (writer_ && writer_->append(builder)) return true;
+  shrink_if_refused();
   return false;
 }
 
-void JournalEntry::give_back_if_refused() {
+void JournalEntry::shrink_if_refused() {
   if (!writer_ || !writer_->out_of_space()) return;
-  // This entry may go too, and the space of an open segment would not come back.
+  // Close the segment first: this entry may be evicted too, and an open file's space is not freed.
   writer_.reset();
-  quota_->give_back();
+  quota_->shrink_after_refusal();
   view_.refresh();
   ::rmdir(view_.path().c_str());
 }
 
-void JournalEntry::note_use() {
+void JournalEntry::record_use() {
   if (Clock::now() < next_mark_) return;
   next_mark_ = Clock::now() + kPause;
   mark_used(view_.path());

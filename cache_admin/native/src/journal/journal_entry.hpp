@@ -1,11 +1,11 @@
-// One open file's share of the journal: a view of all its segments, and a segment of its own to add to.
+// The journal's entry for one open file: a view of all its segments, and a segment of its own to append to.
 #pragma once
 
 #include <mutex>
 
 #include "journal/quota.hpp"
-#include "journal/segment_writer.hpp"
-#include "journal/view.hpp"
+#include "journal/segments/entry_view.hpp"
+#include "journal/segments/segment_writer.hpp"
 #include "read/store.hpp"
 
 namespace hepdeck {
@@ -21,18 +21,18 @@ class JournalEntry final : public Entry {
 
  private:
   bool store(const Pieces& fetched);
-  bool append(const Batch& batch);
-  void give_back_if_refused();
-  void note_use();
+  bool append(const RecordBuilder& builder);
+  void shrink_if_refused();
+  void record_use();
 
   std::mutex mutex_;
-  View view_;
+  EntryView view_;
   std::string name_;
   std::shared_ptr<Quota> quota_;
   std::shared_ptr<Counters> counters_;
   std::optional<SegmentWriter> writer_;
   Traffic traffic_;
-  bool hit_noted_ = false;
+  bool hit_recorded_ = false;
   std::chrono::steady_clock::time_point next_mark_;
   std::chrono::steady_clock::time_point next_attempt_;
 };

@@ -17,7 +17,7 @@ bool is_named(std::string_view name, std::string_view suffix) {
 }
 
 std::string new_name(std::uint64_t number, std::string_view suffix) {
-  // Not a seeded generator, whose state a fork would copy.
+  // A seeded generator would not do, since a fork copies its state.
   std::random_device device("/dev/urandom");
   return (hex(number) + hex(std::uniform_int_distribution<std::uint64_t>()(device))).append(suffix);
 }

@@ -8,13 +8,14 @@
 namespace hepdeck {
 
 constexpr std::string_view kControlName = "hepdeck-journal";
-/// In an entry: eviction spares it.
+/// A file of this name in an entry protects the entry from eviction.
 constexpr std::string_view kPinName = "pin";
 
 std::string entry_name(std::string_view address);
-/// A name that no other process or host will choose. Names sort by `checked`: when the origin vouched for the file.
+/// Returns a segment name that no other process or host will choose. Names sort by `checked`, the time at which the
+/// origin confirmed the file's identity.
 std::string new_segment_name(std::int64_t checked);
-/// The same for a note. It is empty, and its name holds the count.
+/// Returns a unique name for a note: an empty file whose name holds a count of hits.
 std::string new_note_name(std::uint64_t hits);
 std::uint64_t hits_in(std::string_view note_name);
 

@@ -14,14 +14,14 @@
 namespace hepdeck {
 namespace {
 
-// A change to a directory would count as a use. Only its owner can put the time back.
+// Changing a directory moves its time, which would count as a use. Only the directory's owner can put the time back.
 void restore_last_use(const std::string& path, const std::optional<struct stat>& before) {
   if (!before) return;
   const std::array times{before->st_atim, before->st_mtim};
   ::utimensat(AT_FDCWD, path.c_str(), times.data(), AT_SYMLINK_NOFOLLOW);
 }
 
-void look_for_room_again(const std::string& directory) {
+void clear_pinned_full_time(const std::string& directory) {
   const ControlUpdate update(directory);
   auto control = update ? update.read() : std::nullopt;
   if (control && std::exchange(control->pinned_full_at, 0) != 0) std::ignore = update.write(*control);
@@ -63,7 +63,7 @@ void unpin(const std::string& directory, const std::string& entry) {
     throw cache_failure(directory, "cannot remove a pin");
   }
   if (::rmdir(path.c_str()) != 0) restore_last_use(path, before);
-  look_for_room_again(directory);
+  clear_pinned_full_time(directory);
 }
 
 void evict(const std::string& directory, const std::string& entry) {
@@ -76,9 +76,9 @@ std::string pinned_address(const std::string& entry_path) {
   const auto status = file.status();
   if (!status || std::cmp_greater(status->st_size, kMaxTable)) return {};
   std::string address(static_cast<std::size_t>(status->st_size), '\0');
-  const bool sound =
+  const bool valid =
       file.read(0, std::as_writable_bytes(std::span(address))) && entry_path.ends_with(entry_name(address));
-  return sound ? address : "";
+  return valid ? address : "";
 }
 
 }  // namespace hepdeck

@@ -14,12 +14,12 @@ namespace hepdeck {
 namespace {
 
 constexpr std::uint64_t kUnmeasured = std::numeric_limits<std::uint64_t>::max();
-// Unpinning ends this wait early. Removing a pin by hand does not.
+// How long eviction pauses after it made no room. Unpinning ends the pause early, but removing a pin by hand does not.
 constexpr std::uint64_t kPinnedFullSeconds = 60;
 // Workers start, or meet a full quota, at about the same time. Only the first sets the ceiling.
 constexpr std::uint64_t kSameCeilingSeconds = 60;
 
-std::uint64_t less(std::uint64_t from, std::uint64_t amount) { return from - std::min(from, amount); }
+std::uint64_t saturating_sub(std::uint64_t from, std::uint64_t amount) { return from - std::min(from, amount); }
 
 }  // namespace
 
@@ -33,7 +33,7 @@ Quota::Quota(std::string directory, std::uint64_t limit)
 }
 
 void Quota::follow(const Control& control) {
-  // Room in hand under another limit may be far more than a step of this one.
+  // Credit that was reserved under another limit may be far more than a step of this one.
   const std::uint64_t in_force = control.under_ceiling().limit;
   if (limit_in_force_.exchange(in_force) != in_force) credit_ = 0;
   limit_ = control.limit;
@@ -60,10 +60,10 @@ bool Quota::allows_copy(std::uint64_t bytes) const {
   if (free_space(directory_).for_user.shortfall(bytes) > 0) return false;
   if (bytes <= limit_in_force_ / 10) return true;
   const auto control = read_control(directory_);
-  return control && bytes <= less(control->under_ceiling().limit, control->usage);
+  return control && bytes <= saturating_sub(control->under_ceiling().limit, control->usage);
 }
 
-bool Quota::settle(const Watermarks& watermarks) {
+bool Quota::set_watermarks(const Watermarks& watermarks) {
   const ControlUpdate update(directory_, access());
   if (!update) return false;
   Control control = current(update);
@@ -75,18 +75,18 @@ bool Quota::settle(const Watermarks& watermarks) {
   return update.write(control);
 }
 
-void Quota::give_back() {
+void Quota::shrink_after_refusal() {
   credit_ = 0;
   const ControlUpdate update(directory_, access());
   if (!update) return;
   Control control = current(update);
   if (control.version != kFormatVersion) return;
-  // In a shared cache the quota may be one member's, who must not empty the cache step by step.
+  // In a shared cache the quota may be one member's own, and that member must not empty the cache step by step.
   const std::uint64_t pause = access().group ? kCeilingSeconds : kSameCeilingSeconds;
   if (free_space(directory_).for_user.shortfall(0) == 0 && !is_within(pause, control.ceiling_at)) {
-    control.ceiling = ceiling_after_refusal(take_census(directory_).bytes);
+    control.ceiling = ceiling_after_refusal(measure_cache(directory_).bytes);
     control.ceiling_at = seconds_now();
-    control.usage = sweep(directory_, {.down_to = control.ceiling}).bytes;
+    control.usage = evict_oldest(directory_, {.down_to = control.ceiling}).bytes;
   }
   admit(control, {});
   std::ignore = update.write(control);
@@ -101,7 +101,7 @@ void Quota::allow_growth(std::int64_t bytes) {
   if (std::cmp_greater_equal(bytes, control.limit)) {
     control.ceiling_at = 0;
   } else {
-    control.usage = take_census(directory_).bytes;
+    control.usage = measure_cache(directory_).bytes;
     control.ceiling =
         static_cast<std::uint64_t>(std::max<std::int64_t>(0, static_cast<std::int64_t>(control.usage) + bytes));
     control.ceiling_at = seconds_now();
@@ -134,7 +134,7 @@ bool Quota::charge(const Charge& request) {
     // A copy-on-write filesystem needs space even to overwrite the control file.
     if (!is_out_of_space(errno)) return false;
   }
-  give_back();
+  shrink_after_refusal();
   return false;
 }
 
@@ -158,11 +158,12 @@ bool Quota::make_room_under_limit(Control& control, const Charge& request) const
   if (control.usage == kUnmeasured || (!fits() && may_evict)) {
     // The estimate may be far too high. Some way below the limit, correcting it is enough to put off the next scan.
     const std::uint64_t near_limit = limit - ((limit - low_watermark) / 4);
-    const Swept swept = sweep(directory_, {.above = may_evict ? less(near_limit, request.bytes) : kUnmeasured,
-                                           .down_to = less(low_watermark, request.bytes),
-                                           .spared = request.entry});
-    control.usage = swept.bytes;
-    control.pinned_full_at = !fits() && swept.pinned > less(limit, request.bytes) ? seconds_now() : 0;
+    const EvictionResult eviction =
+        evict_oldest(directory_, {.above = may_evict ? saturating_sub(near_limit, request.bytes) : kUnmeasured,
+                                  .down_to = saturating_sub(low_watermark, request.bytes),
+                                  .exempt = request.entry});
+    control.usage = eviction.bytes;
+    control.pinned_full_at = !fits() && eviction.pinned > saturating_sub(limit, request.bytes) ? seconds_now() : 0;
   }
   return fits();
 }
@@ -173,13 +174,13 @@ bool Quota::make_room_on_disk(Control& control, const Charge& request) {
   // Evicting other members' files would not help a member who is near their own quota.
   const std::uint64_t shortfall = (access().group ? space.for_group : space.for_user).shortfall(request.bytes);
   if (shortfall > 0 && !is_within(kPinnedFullSeconds, control.pinned_full_at)) {
-    const Swept swept = sweep(directory_, {.shortfall = shortfall, .spared = request.entry});
-    control.usage = swept.bytes;
+    const EvictionResult eviction = evict_oldest(directory_, {.shortfall = shortfall, .exempt = request.entry});
+    control.usage = eviction.bytes;
     space = free_space(directory_);
     // Snapshots and open files keep evicted bytes, and some filesystems free them late. More eviction would not help.
-    const bool in_vain = swept.freed >= shortfall && space.for_user.shortfall(request.bytes) > 0;
-    const bool only_pins = swept.bytes == swept.pinned && swept.freed == 0;
-    if (in_vain || only_pins) control.pinned_full_at = seconds_now();
+    const bool ineffective = eviction.freed >= shortfall && space.for_user.shortfall(request.bytes) > 0;
+    const bool only_pins = eviction.bytes == eviction.pinned && eviction.freed == 0;
+    if (ineffective || only_pins) control.pinned_full_at = seconds_now();
   }
   return space.for_user.shortfall(request.bytes) == 0;
 }

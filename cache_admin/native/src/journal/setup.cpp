@@ -27,9 +27,9 @@ void check_may_share(const std::string& directory, const struct stat& status, gi
                       ", and holds files that were not cached for this group. To share it, evict them "
                       "first; or give another directory.");
   }
-  const auto is_foreign = [](const std::string& name) { return name != kControlName && name != "lost+found"; };
+  const auto is_unrelated = [](const std::string& name) { return name != kControlName && name != "lost+found"; };
   const bool open_already = status.st_gid == group && (status.st_mode & ALLPERMS) == Access::kSharedDirectory;
-  if (!open_already && std::ranges::any_of(names, is_foreign)) {
+  if (!open_already && std::ranges::any_of(names, is_unrelated)) {
     throw refusal(directory,
                   "holds other files, which sharing it would open to the group. Give a directory of its own.");
   }
@@ -50,8 +50,9 @@ void share(const std::string& directory, gid_t group) {
   check_may_share(directory, *status, group);
 
   // An inherited ACL would let outsiders into new files, or keep members from writing to them.
-  for (const char* list : {"system.posix_acl_default", "system.posix_acl_access"})
+  for (const char* list : {"system.posix_acl_default", "system.posix_acl_access"}) {
     ::fremovexattr(opened.number(), list);
+  }
   const auto is_granted = [&] {
     const auto now = opened.status();
     return now && now->st_gid == group && (now->st_mode & ALLPERMS) == Access::kSharedDirectory;
@@ -73,10 +74,11 @@ void check_closed_to_outsiders(const std::string& directory) {
   }
 }
 
-// A mount that has failed, or a home that a job has no ticket for. Neither should stop a run.
-bool is_out_of_reach(const std::string& directory) {
-  if (Descriptor(child_path(directory, "."), O_RDONLY | O_DIRECTORY) || errno == ENOENT || errno == ENOTDIR)
+// Detects a mount that has failed, or a home that a job has no ticket for. Neither should stop a run.
+bool is_inaccessible(const std::string& directory) {
+  if (Descriptor(child_path(directory, "."), O_RDONLY | O_DIRECTORY) || errno == ENOENT || errno == ENOTDIR) {
     return false;
+  }
   if (errno != EACCES) return true;
   if (status_of(directory)) return false;
   std::filesystem::path above = directory;
@@ -88,7 +90,7 @@ bool is_out_of_reach(const std::string& directory) {
 }  // namespace
 
 void prepare_journal(const std::string& directory, const Watermarks& watermarks, std::optional<gid_t> group) {
-  if (is_out_of_reach(directory)) return;
+  if (is_inaccessible(directory)) return;
   check_readable(directory);
   const std::uint64_t limit = watermarks.limit.value_or(read_control(directory).value_or(Control{}).limit);
   if (watermarks.low && (*watermarks.low == 0 || *watermarks.low >= limit)) {
@@ -98,7 +100,7 @@ void prepare_journal(const std::string& directory, const Watermarks& watermarks,
   }
   if (group) share(directory, *group);
   check_closed_to_outsiders(directory);
-  Quota(directory, limit).settle(watermarks);
+  Quota(directory, limit).set_watermarks(watermarks);
 }
 
 void check_readable(const std::string& directory) {

@@ -13,7 +13,7 @@ void prepare_journal(const std::string& directory, const Watermarks& watermarks,
 /// Throws if `directory` is there, and is not a cache that this user and this hepdeck can read. Changes nothing.
 void check_readable(const std::string& directory);
 
-/// "The cache", `directory` and `what`, with the text for errno.
+/// Returns an error that reads "The cache DIRECTORY WHAT (the text for errno)."
 std::runtime_error cache_failure(const std::string& directory, const std::string& what);
 
 }  // namespace hepdeck

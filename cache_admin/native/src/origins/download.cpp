@@ -9,7 +9,7 @@
 namespace hepdeck {
 namespace {
 
-// It has no name, so nothing is left if the process is killed.
+// The file is unlinked at once, so nothing is left if the process is killed.
 Descriptor temporary_file() {
   const char* directory = std::getenv("TMPDIR");
   std::string path = child_path(directory != nullptr && *directory != '\0' ? directory : "/tmp", "hepdeck-XXXXXX");
@@ -31,7 +31,7 @@ Status without_room(int error) {
 
 Download::~Download() { counters_->add(Count::kUnused, size_ - std::min<std::uint64_t>(size_, used_)); }
 
-void Download::await(HttpLink& link, std::function<void(const Status&)> then) {
+void Download::await(HttpSession& session, std::function<void(const Status&)> then) {
   std::unique_lock lock(mutex_);
   if (const auto result = result_) {
     lock.unlock();
@@ -47,12 +47,12 @@ void Download::await(HttpLink& link, std::function<void(const Status&)> then) {
   request.receive = [self = shared_from_this()](const HttpResponse& so_far, ByteView part) {
     return self->append(so_far, part);
   };
-  link.send(std::move(request), [self = shared_from_this()](HttpResponse& response) { self->end(response); });
+  session.send(std::move(request), [self = shared_from_this()](HttpResponse& response) { self->end(response); });
 }
 
 bool Download::append(const HttpResponse& so_far, ByteView part) {
   if (so_far.status != 200 || disk_error_ != 0) return false;
-  // The link may try again, and so the position is the answer's own.
+  // The session may send the request again, so the position comes from the response.
   if (!file_.write(so_far.received, part)) disk_error_ = errno;
   size_ = so_far.received + part.size();
   return disk_error_ == 0;

@@ -16,8 +16,8 @@ class Download : public std::enable_shared_from_this<Download> {
   Download& operator=(const Download&) = delete;
   ~Download();
 
-  /// The first call starts it. `then` runs once it has ended, and only then may the calls below be made.
-  void await(HttpLink& link, std::function<void(const Status&)> then);
+  /// The first call starts the download. `then` runs once it has ended, and only then may the methods below be called.
+  void await(HttpSession& session, std::function<void(const Status&)> then);
 
   [[nodiscard]] const HttpResponse& response() const { return response_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }

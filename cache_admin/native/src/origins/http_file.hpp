@@ -4,25 +4,25 @@
 #include <algorithm>
 
 #include "http/byte_ranges.hpp"
-#include "origins/http_link.hpp"
+#include "origins/http_session.hpp"
 #include "read/counters.hpp"
 
 namespace hepdeck {
 
-/// It does not change once the open has been answered.
+/// The state does not change once the open has completed.
 struct HttpFile {
-  std::shared_ptr<HttpLink> link;
+  std::shared_ptr<HttpSession> session;
   std::shared_ptr<Counters> counters;
   std::uint64_t size = 0;
   Bytes head = {};
-  /// Either may be empty.
+  /// The ETag and Last-Modified headers. Either may be empty.
   std::string etag = {};
   std::string last_modified = {};
 
   [[nodiscard]] bool matches(const HttpResponse& response) const {
     const auto agrees = [&](const std::string& known, const char* name) {
-      const std::string told = header_of(response, name);
-      return known.empty() || told.empty() || told == known;
+      const std::string sent = header_of(response, name);
+      return known.empty() || sent.empty() || sent == known;
     };
     return agrees(etag, "etag") && agrees(last_modified, "last-modified");
   }

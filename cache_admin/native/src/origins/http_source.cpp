@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::uint64_t kHead = CachedFile::kHeadSize;
 
-// The text of <getlastmodified> in a WebDAV answer, whatever its namespace.
+// Returns the text of <getlastmodified> in a WebDAV response, whatever its namespace.
 std::string modified_in(const HttpResponse& response) {
   std::string xml;
   std::ranges::transform(response.body, std::back_inserter(xml), std::to_integer<char>);
@@ -24,13 +24,14 @@ std::string modified_in(const HttpResponse& response) {
 }  // namespace
 
 HttpSource::HttpSource(std::string_view url, const std::shared_ptr<Counters>& counters)
-    : file_(std::make_shared<HttpFile>(HttpFile{.link = std::make_shared<HttpLink>(url), .counters = counters})),
+    : file_(std::make_shared<HttpFile>(HttpFile{.session = std::make_shared<HttpSession>(url), .counters = counters})),
       download_(std::make_shared<Download>(counters)) {}
 
 void HttpSource::open(Opened opened) {
-  ask_for(*file_->link, {{0, kHead}}, [self = shared_from_this(), opened = std::move(opened)](const auto& response) {
-    self->take_first_answer(response, opened);
-  });
+  request_ranges(*file_->session, {{0, kHead}},
+                 [self = shared_from_this(), opened = std::move(opened)](const auto& response) {
+                   self->take_first_answer(response, opened);
+                 });
 }
 
 void HttpSource::take_first_answer(const HttpResponse& response, const Opened& opened) {
@@ -55,10 +56,10 @@ void HttpSource::take_first_answer(const HttpResponse& response, const Opened& o
   open_by_download(opened);
 }
 
-// For a file that is empty, or whose size the server does not tell.
+// Opens a file that is empty, or whose size the server does not report, by downloading it.
 void HttpSource::open_by_download(const Opened& opened) {
   whole_only_ = true;
-  download_->await(*file_->link, [self = shared_from_this(), opened](const Status& status) {
+  download_->await(*file_->session, [self = shared_from_this(), opened](const Status& status) {
     const Download& download = *self->download_;
     if (status.IsOK()) {
       self->complete(download.response(), download.size(), download.head(kHead), opened);
@@ -77,12 +78,13 @@ void HttpSource::complete(const HttpResponse& response, std::uint64_t size, Byte
     opened(opening(file_->last_modified));
     return;
   }
-  // XRootD sends neither, and tells the time only by WebDAV. If that fails, size and first bytes must do.
+  // XRootD sends neither header, and reports the time only by WebDAV. If that fails too, the size and first bytes
+  // identify the file.
   HttpRequest request;
   request.method = "PROPFIND";
   request.headers = {"Depth: 0"};
   request.max_body = std::uint64_t{1} << 16U;
-  file_->link->send(std::move(request), [self = shared_from_this(), opened](const HttpResponse& properties) {
+  file_->session->send(std::move(request), [self = shared_from_this(), opened](const HttpResponse& properties) {
     opened(self->opening(modified_in(properties)));
   });
 }
@@ -91,7 +93,7 @@ Source::Opening HttpSource::opening(const std::string& modified) const {
   Identity identity;
   identity.size = file_->size;
   identity.modified = static_cast<std::uint64_t>(std::max<time_t>(0, curl_getdate(modified.c_str(), nullptr)));
-  identity.server = hash64(bytes_of(file_->link->server()));
+  identity.server = hash64(bytes_of(file_->session->server()));
   identity.stamp = hash64(bytes_of(file_->etag));
   return {.status = {}, .identity = identity};
 }
@@ -118,7 +120,7 @@ void HttpSource::fetch(const Pieces& pieces, FetchOptions /*options*/, Done done
 }
 
 void HttpSource::fetch_from_download(const Pieces& pieces, const Done& done) {
-  download_->await(*file_->link, [file = file_, download = download_, pieces, done](const Status& status) {
+  download_->await(*file_->session, [file = file_, download = download_, pieces, done](const Status& status) {
     if (!status.IsOK()) {
       done(outcome_of(status));
       return;

@@ -1,4 +1,4 @@
-// A file at an HTTP server as an origin. It asks only with GET, since a signed URL is good for one method.
+// A file at an HTTP server as an origin. It uses GET and not HEAD, since a signed URL is valid for one method only.
 #pragma once
 
 #include "origins/download.hpp"

@@ -40,19 +40,19 @@ Source::Opening MountSource::open_now() {
   descriptor_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
   if (descriptor_ < 0 || fstat(descriptor_, &opened_) != 0) return {.status = failure_of(errno)};
   if (!S_ISREG(opened_.st_mode)) return {.status = failure_of(S_ISDIR(opened_.st_mode) ? EISDIR : EINVAL)};
-  // What lies between the wanted columns should not cross the network.
+  // Turn off the kernel's read-ahead: the bytes between the wanted columns should not cross the network.
   posix_fadvise(descriptor_, 0, 0, POSIX_FADV_RANDOM);
   Identity identity;
   identity.size = static_cast<std::uint64_t>(opened_.st_size);
   identity.modified = static_cast<std::uint64_t>(opened_.st_mtim.tv_sec);
-  // No inode: hosts that share a cache may number the files of a FUSE mount differently.
+  // The stamp leaves out the inode: hosts that share a cache may number the files of a FUSE mount differently.
   identity.stamp = hash64(bytes_of(text_of(opened_.st_mtim) + ' ' + text_of(opened_.st_ctim)));
   identity.has_exact_time = opened_.st_mtim.tv_nsec != 0 || opened_.st_ctim.tv_nsec != 0;
   return {.status = {}, .identity = identity};
 }
 
 Status MountSource::read_now(const Pieces& pieces) const {
-  // Lets the filesystem ask its server for all pieces at once.
+  // This advice lets the filesystem ask its server for all pieces at once.
   for (const Piece& piece : pieces) {
     posix_fadvise(descriptor_, static_cast<off_t>(piece.start), static_cast<off_t>(piece.data.size()),
                   POSIX_FADV_WILLNEED);
@@ -65,7 +65,8 @@ Status MountSource::read_now(const Pieces& pieces) const {
       if (count > 0) rest = rest.part(rest.start + static_cast<std::uint64_t>(count), rest.stop());
     }
   }
-  // Not the change time, which also moves when another file takes this one's name, and that leaves these bytes alone.
+  // The change time is not compared: it also moves when another file takes this one's name, which leaves these bytes
+  // alone.
   struct stat now = {};
   if (fstat(descriptor_, &now) != 0) return failure_of(errno);
   const bool same = now.st_size == opened_.st_size && text_of(now.st_mtim) == text_of(opened_.st_mtim);

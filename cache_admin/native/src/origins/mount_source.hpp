@@ -7,7 +7,7 @@
 
 namespace hepdeck {
 
-/// Whether an errno tells of a mount that has lost its server, and not of the file.
+/// Whether an errno means that a mount has lost its server, as opposed to a problem with the file.
 bool mount_is_down(int error);
 
 class MountSource final : public Source, public std::enable_shared_from_this<MountSource> {

@@ -8,19 +8,19 @@
 namespace hepdeck {
 namespace {
 
-// Apache answers more than 200 ranges with the whole file. These also stay within nginx's 8 kB for a header.
+// Apache answers more than 200 ranges with the whole file. This many also stay within nginx's 8 kB for a header.
 constexpr std::size_t kMaxRanges = 190;
 constexpr std::size_t kMaxRequests = 8;
 
-// The servers, by hash, that have failed a request for several ranges. A forked child may use it, as it has no lock.
+// The servers, by hash, that have failed a request for several ranges. There is no lock, so a forked child may use it.
 std::atomic<std::uint64_t>& slot_of(std::uint64_t server) {
   static std::array<std::atomic<std::uint64_t>, 256> servers{};
   return servers.at(server % servers.size());
 }
 
-std::uint64_t server_hash(const HttpFile& file) { return hash64(bytes_of(file.link->server())); }
+std::uint64_t server_hash(const HttpFile& file) { return hash64(bytes_of(file.session->server())); }
 
-// What `parts` leave of `asked`.
+// Returns the spans of `asked` that `parts` do not cover.
 Spans unanswered(const Spans& asked, std::vector<BodyPart> parts) {
   std::ranges::sort(parts, {}, &BodyPart::start);
   Spans rest;
@@ -35,15 +35,15 @@ Spans unanswered(const Spans& asked, std::vector<BodyPart> parts) {
 
 }  // namespace
 
-void ask_for(HttpLink& link, const Spans& spans, HttpLink::Answered answered) {
-  // Room for the parts' headers, and for gaps that the server chooses to close.
+void request_ranges(HttpSession& session, const Spans& spans, HttpSession::Answered answered) {
+  // Allow for the parts' headers, and for gaps that the server chooses to send as well.
   std::uint64_t room = std::uint64_t{1} << 20U;
   for (const Span& span : spans) room += 2 * span.size();
   HttpRequest request;
   request.headers = {range_header(spans)};
   request.max_body = room;
   request.partial_only = true;
-  link.send(std::move(request), std::move(answered));
+  session.send(std::move(request), std::move(answered));
 }
 
 void RangeFetch::start() {
@@ -57,7 +57,7 @@ void RangeFetch::start() {
 
 void RangeFetch::plan(const Spans& spans, bool singly) {
   if (singly) {
-    for (const Span& span : bridged(spans)) waiting_.push_back({span});
+    for (const Span& span : coalesced(spans)) waiting_.push_back({span});
     return;
   }
   const std::uint64_t head = file_->head.size();
@@ -78,7 +78,7 @@ void RangeFetch::advance(std::unique_lock<std::mutex> lock) {
   const bool stopped = !status_.IsOK() || whole_only_;
   if (stopped) waiting_.clear();
   if (running_ == 0 && waiting_.empty()) {
-    if (stopped || !std::exchange(needs_proof_, false)) {
+    if (stopped || !std::exchange(needs_head_check_, false)) {
       lock.unlock();
       ended_(status_, whole_only_);
       return;
@@ -91,7 +91,7 @@ void RangeFetch::advance(std::unique_lock<std::mutex> lock) {
   }
   lock.unlock();
   for (const Spans& spans : starting) {
-    ask_for(*file_->link, spans, [self = shared_from_this(), spans](const HttpResponse& response) {
+    request_ranges(*file_->session, spans, [self = shared_from_this(), spans](const HttpResponse& response) {
       std::unique_lock held(self->mutex_);
       --self->running_;
       if (self->status_.IsOK()) self->receive(spans, response);
@@ -109,7 +109,7 @@ void RangeFetch::receive(const Spans& asked, const HttpResponse& response) {
   }
   for (const BodyPart& part : parts) take(part);
   const bool has_etag = !file_->etag.empty() && response.headers.contains("etag");
-  if (!has_etag && !parts.empty() && parts.front().start != 0) needs_proof_ = true;
+  if (!has_etag && !parts.empty() && parts.front().start != 0) needs_head_check_ = true;
 
   const Spans rest = unanswered(asked, parts);
   if (rest.empty()) return;
@@ -140,9 +140,9 @@ void RangeFetch::take(const BodyPart& part) {
     used += common.data.size();
   }
   const std::uint64_t spare = part.bytes.size() - used;
-  const std::uint64_t proof = part.start == 0 ? std::min<std::uint64_t>(spare, file_->head.size()) : 0;
-  file_->counters->add(Count::kChecked, proof);
-  file_->counters->add(Count::kUnused, spare - proof);
+  const std::uint64_t checked = part.start == 0 ? std::min<std::uint64_t>(spare, file_->head.size()) : 0;
+  file_->counters->add(Count::kChecked, checked);
+  file_->counters->add(Count::kUnused, spare - checked);
 }
 
 }  // namespace hepdeck

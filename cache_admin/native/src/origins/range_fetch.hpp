@@ -8,12 +8,12 @@
 
 namespace hepdeck {
 
-/// Asks for `spans`. The transfer ends early if the answer is not a 206, or is far longer than they are.
-void ask_for(HttpLink& link, const Spans& spans, HttpLink::Answered answered);
+/// Requests `spans`. The transfer ends early if the response is not a 206, or is far longer than they are.
+void request_ranges(HttpSession& session, const Spans& spans, HttpSession::Answered answered);
 
 class RangeFetch : public std::enable_shared_from_this<RangeFetch> {
  public:
-  /// With `whole_only`, the server ignores ranges, and the pieces are not filled.
+  /// If `whole_only` is true, the server ignores ranges, and the pieces are not filled.
   using Ended = std::function<void(const Status&, bool whole_only)>;
 
   RangeFetch(std::shared_ptr<const HttpFile> file, Pieces pieces, Ended ended)
@@ -22,11 +22,11 @@ class RangeFetch : public std::enable_shared_from_this<RangeFetch> {
   void start();
 
  private:
-  // All three with the lock held.
+  // These three are called with `mutex_` held.
   void plan(const Spans& spans, bool singly);
   void receive(const Spans& asked, const HttpResponse& response);
   void take(const BodyPart& part);
-  /// Sends what may be sent, or ends the fetch.
+  /// Sends waiting requests up to the limit, or ends the fetch.
   void advance(std::unique_lock<std::mutex> lock);
 
   std::shared_ptr<const HttpFile> file_;
@@ -36,8 +36,8 @@ class RangeFetch : public std::enable_shared_from_this<RangeFetch> {
   std::mutex mutex_;
   std::deque<Spans> waiting_;
   std::size_t running_ = 0;
-  /// Some bytes came in an answer that could not show which state of the file they are from.
-  bool needs_proof_ = false;
+  /// Some bytes came in a response that did not show the file's state, so the first bytes must be checked at the end.
+  bool needs_head_check_ = false;
   bool whole_only_ = false;
   Status status_;
 };

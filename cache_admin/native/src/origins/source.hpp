@@ -1,4 +1,4 @@
-// An origin that XrdCl cannot reach by itself.
+// The interface of a source: an origin that XrdCl cannot reach by itself, such as an HTTP server or a mount.
 #pragma once
 
 #include "read/identity.hpp"
@@ -7,13 +7,13 @@
 
 namespace hepdeck {
 
-/// Its errors are of type `Status`, with a message that does not hold the URL. It calls back on XrdCl's threads.
-/// A fetch never gives bytes of another state of the file than the one that was opened: it fails.
+/// A source's errors are of type `Status`, with a message that does not hold the URL. It calls back on XrdCl's threads.
+/// If the file has changed since it was opened, a fetch fails instead of returning the new bytes.
 class Source : public Origin {
  public:
   struct Opening {
     Status status;
-    /// Without address and head.
+    /// The identity's address and head are not set.
     Identity identity = {};
   };
   using Opened = std::function<void(const Opening&)>;
@@ -22,7 +22,7 @@ class Source : public Origin {
   virtual void open(Opened opened) = 0;
 };
 
-/// The origin gave no answer at all, as opposed to a refusal.
+/// Returns the error for an origin that did not answer at all, as opposed to one that refused.
 inline Status unreachable(const std::string& cause) {
   return {XrdCl::stError, XrdCl::errConnectionError, 0, "The origin cannot be reached: " + cause};
 }

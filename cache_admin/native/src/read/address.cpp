@@ -15,7 +15,7 @@ constexpr auto kNone = std::string_view::npos;
 
 constexpr std::array kSchemes{"root://"sv, "roots://"sv, "xroot://"sv, "xroots://"sv};
 
-// Credentials, and hints about the route. Any other parameter might choose content: to hash one needlessly costs a
+// These parameters are credentials or routing hints. Any other might choose content: to hash one needlessly costs a
 // miss, while to leave one out could mix up two files.
 constexpr std::array kIgnoredNames{
     "authz"sv,  "authorization"sv, "token"sv,  "access_token"sv, "bearer_token"sv, "xrdhttptk"sv,      "password"sv,
@@ -52,7 +52,7 @@ std::vector<std::string_view> parameters_of(std::string_view query) {
   return parameters;
 }
 
-// A forwarding proxy carries a second URL in its path, so this looks after every "://".
+// A forwarding proxy carries a second URL in its path, so user information is removed after every "://".
 std::string without_user_info(std::string_view location) {
   std::string result(location);
   for (std::size_t at = result.find("://"); at != kNone; at = result.find("://", at)) {
@@ -63,7 +63,7 @@ std::string without_user_info(std::string_view location) {
   return result;
 }
 
-// Empty, or "?" and a hash.
+// Returns "?" and a hash of the parameters that may choose content, or an empty string if there are none.
 std::string content_choice(std::vector<std::string_view> parameters) {
   std::erase_if(parameters, [](std::string_view parameter) { return !chooses_content(parameter); });
   if (parameters.empty()) return "";

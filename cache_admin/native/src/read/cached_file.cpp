@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <atomic>
 
+#include "read/catch_faults.hpp"
 #include "read/read_ahead.hpp"
-#include "read/shielded.hpp"
 
 namespace hepdeck {
 namespace {
 
-// As `shielded`, for a call that ends in `then`, which gets `fallback` if the store throws first. What `then` itself
-// throws is not the store's fault, and must not make it run twice.
+// The asynchronous form of `catch_faults`: `then` gets the store's answer, or `fallback` if the store throws first. An
+// exception from `then` itself is not the store's fault, and must not make `then` run twice.
 template <typename... Answer>
-void ask_store(Counters& counters, const auto& action, const auto& then, Answer... fallback) {
+void call_store(Counters& counters, const auto& action, const auto& then, Answer... fallback) {
   const auto answered = std::make_shared<std::atomic<bool>>(false);
   try {
     action([answered, then](Answer... answer) {
@@ -43,7 +43,7 @@ void CachedFile::open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Sto
                   if (outcome.kind == Outcome::Kind::kComplete) {
                     counters->add(Count::kChecked, head->size());
                     identity.head = hash128(*head);
-                    shielded(*counters, [&] {
+                    catch_faults(*counters, [&] {
                       if (auto entry = store->open(identity)) {
                         file = std::make_shared<CachedFile>(origin, std::move(entry), counters, *head, identity.size);
                       }
@@ -57,7 +57,7 @@ std::shared_ptr<CachedFile> CachedFile::open_unchecked(std::shared_ptr<Origin> o
                                                        const std::shared_ptr<Counters>& counters,
                                                        const std::string& address) {
   std::shared_ptr<CachedFile> file;
-  shielded(*counters, [&] {
+  catch_faults(*counters, [&] {
     auto identity = store.last_known(address);
     if (identity) identity->unchecked = true;
     if (auto entry = identity ? store.open(*identity) : nullptr) {
@@ -70,7 +70,7 @@ std::shared_ptr<CachedFile> CachedFile::open_unchecked(std::shared_ptr<Origin> o
 
 CachedFile::CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
                        Bytes head, std::uint64_t size)
-    : origin_(ReadAhead::before(std::move(origin), size, counters)),
+    : origin_(ReadAhead::wrap(std::move(origin), size, counters)),
       entry_(std::move(entry)),
       counters_(std::move(counters)),
       head_(std::move(head)),
@@ -80,29 +80,29 @@ void CachedFile::read(Pieces pieces, FetchOptions options, Done done) {
   std::erase_if(pieces, [](const Piece& piece) { return piece.data.empty(); });
   const std::uint64_t total = total_size(pieces);
   Pieces missing = std::move(pieces);
-  shielded(*counters_, [&] { missing = entry_->read(missing); });
+  catch_faults(*counters_, [&] { missing = entry_->read(missing); });
 
-  const auto staging = std::make_shared<Staging>(std::move(missing));
-  const auto go_on = [self = shared_from_this(), staging, total, options, done = std::move(done)](const Pieces& rest) {
+  const auto staging = std::make_shared<StagingBuffer>(std::move(missing));
+  const auto resume = [self = shared_from_this(), staging, total, options, done = std::move(done)](const Pieces& rest) {
     self->read_origin(staging, rest, total, options, done);
   };
   if (staging->pieces().empty()) {
-    go_on({});
+    resume({});
   } else {
-    ask_store<const Pieces&>(
-        *counters_, [&](const auto& then) { entry_->fetch(staging->pieces(), then); }, go_on, staging->pieces());
+    call_store<const Pieces&>(
+        *counters_, [&](const auto& then) { entry_->fetch(staging->pieces(), then); }, resume, staging->pieces());
   }
 }
 
-void CachedFile::read_origin(const std::shared_ptr<Staging>& staging, const Pieces& rest, std::uint64_t total,
+void CachedFile::read_origin(const std::shared_ptr<StagingBuffer>& staging, const Pieces& rest, std::uint64_t total,
                              FetchOptions options, Done done) {
   const Pieces remote = take_head(rest);
   auto finish = [self = shared_from_this(), staging, rest, total, sent = staging->share_of(remote),
                  done = std::move(done)](const Outcome& outcome) {
     if (outcome.kind == Outcome::Kind::kComplete) {
       Counters& counters = *self->counters_;
-      // Before `done`, so that the next read finds these bytes.
-      if (!rest.empty()) shielded(counters, [&] { self->entry_->add(rest); });
+      // Store before calling `done`, so that the next read finds these bytes.
+      if (!rest.empty()) catch_faults(counters, [&] { self->entry_->add(rest); });
       staging->deliver();
       const std::uint64_t lacking = staging->share_of(rest);
       const std::uint64_t from_xcache = outcome.from_xcache ? sent : 0;
@@ -121,11 +121,11 @@ void CachedFile::read_origin(const std::shared_ptr<Staging>& staging, const Piec
 }
 
 void CachedFile::close() noexcept {
-  shielded(*counters_, [&] { entry_->close(); });
+  catch_faults(*counters_, [&] { entry_->close(); });
 }
 
 void CachedFile::close(const std::function<void()>& done) {
-  ask_store<>(
+  call_store<>(
       *counters_, [&](const auto& then) { entry_->drain(then); },
       [self = shared_from_this(), done] {
         self->close();

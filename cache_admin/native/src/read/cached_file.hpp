@@ -1,17 +1,18 @@
-// The read path: an origin and a store, joined.
+// The read path, which combines an origin and a store.
 #pragma once
 
 #include "read/counters.hpp"
 #include "read/origin.hpp"
-#include "read/staging.hpp"
+#include "read/staging_buffer.hpp"
 #include "read/store.hpp"
 
 namespace hepdeck {
 
-/// A file that is open at its origin, and whose reads take from the store what it has.
+/// A file that is open at its origin. Reads take what they can from the store, and the rest from the origin.
 class CachedFile : public std::enable_shared_from_this<CachedFile> {
  public:
-  /// ROOT's own first read, which holds the file's UUID. On a cold file the check thus costs no extra round trip.
+  /// The size of ROOT's own first read, which holds the file's UUID. Checking these bytes thus costs a cold file no
+  /// extra round trip.
   static constexpr std::uint64_t kHeadSize = 300;
 
   using Opened = std::function<void(std::shared_ptr<CachedFile>)>;
@@ -21,7 +22,8 @@ class CachedFile : public std::enable_shared_from_this<CachedFile> {
   static void open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Store> store,
                    std::shared_ptr<Counters> counters, Identity identity, Opened opened);
 
-  /// For offline use: the file as the store last knew it, or null. `origin` is asked only for what the store lacks.
+  /// Opens the file as the store last knew it, for offline use, or returns null. `origin` is asked only for what the
+  /// store lacks.
   static std::shared_ptr<CachedFile> open_unchecked(std::shared_ptr<Origin> origin, Store& store,
                                                     const std::shared_ptr<Counters>& counters,
                                                     const std::string& address);
@@ -29,20 +31,20 @@ class CachedFile : public std::enable_shared_from_this<CachedFile> {
   CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
              Bytes head, std::uint64_t size);
 
-  /// The size when the file was opened.
+  /// Returns the size that the file had when it was opened.
   [[nodiscard]] std::uint64_t size() const { return size_; }
   /// Fills `pieces`, which lie within `size()`. A complete read is counted before `done` is called.
   void read(Pieces pieces, FetchOptions options, Done done);
-  /// Waits until the store has what was read.
+  /// Closes the file, and waits until the store has written what was read.
   void close() noexcept;
-  /// The same without waiting. `done` must not throw.
+  /// Closes the file without waiting, and then calls `done`, which must not throw.
   void close(const std::function<void()>& done);
 
  private:
   /// Fills `rest`, the part of `staging` that the store lacks, and ends a read of `total` bytes.
-  void read_origin(const std::shared_ptr<Staging>& staging, const Pieces& rest, std::uint64_t total,
+  void read_origin(const std::shared_ptr<StagingBuffer>& staging, const Pieces& rest, std::uint64_t total,
                    FetchOptions options, Done done);
-  /// Copies from the first bytes what they cover of `missing`, and returns the rest.
+  /// Fills the parts of `missing` that lie in the file's first bytes, and returns the rest.
   [[nodiscard]] Pieces take_head(const Pieces& missing) const;
 
   std::shared_ptr<Origin> origin_;

@@ -28,8 +28,4 @@ void Counters::add(Count count, std::uint64_t amount) noexcept {
   std::atomic_ref((*slots_)[static_cast<std::size_t>(count)]).fetch_add(amount);
 }
 
-std::uint64_t Counters::value(Count count) const noexcept {
-  return std::atomic_ref((*slots_)[static_cast<std::size_t>(count)]).load();
-}
-
 }  // namespace hepdeck

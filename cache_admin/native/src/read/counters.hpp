@@ -7,7 +7,7 @@
 
 namespace hepdeck {
 
-/// In the order of the counters file, which `hepdeck_cache.counters` reads.
+/// The counts, in the order of the counters file, which `hepdeck_cache.counters` reads.
 enum class Count : std::uint8_t {
   kFromCache,
   kFromOrigin,
@@ -28,7 +28,6 @@ class Counters {
   ~Counters();
 
   void add(Count count, std::uint64_t amount = 1) noexcept;
-  [[nodiscard]] std::uint64_t value(Count count) const noexcept;
 
  private:
   using Slots = std::array<std::uint64_t, 16>;

@@ -1,4 +1,4 @@
-// Which file, and which state of it, some bytes belong to.
+// The identity of cached bytes: which file they belong to, and which state of it.
 #pragma once
 
 #include "base/hash.hpp"
@@ -6,18 +6,19 @@
 namespace hepdeck {
 
 struct Identity {
-  /// From `address_of`; it holds no credentials.
+  /// The result of `address_of`, which holds no credentials.
   std::string address;
   std::uint64_t size = 0;
   std::uint64_t modified = 0;
-  /// Of the file's first bytes.
+  /// The digest of the file's first bytes.
   Digest head;
   /// Hashes of the server that holds this replica, and of the replica's inode and change time there.
   std::uint64_t server = 0;
   std::uint64_t stamp = 0;
-  /// Taken from a store, and not from the origin. An entry opened with it only reads: it adds and removes nothing.
+  /// Whether this identity came from a store instead of the origin. An entry that is opened with such an identity only
+  /// reads: it adds and removes nothing.
   bool unchecked = false;
-  /// Whether the stamp covers fractions of a second. Stores do not keep this.
+  /// Whether the stamp covers fractions of a second. Stores do not keep this field.
   bool has_exact_time = false;
 
   /// Replicas have different stamps for the same content, so a stamp only counts against one from the same server.

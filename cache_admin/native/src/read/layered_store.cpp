@@ -1,7 +1,7 @@
 #include "read/layered_store.hpp"
 
-#include "read/carving.hpp"
-#include "read/shielded.hpp"
+#include "read/catch_faults.hpp"
+#include "read/split_ranges.hpp"
 
 namespace hepdeck {
 namespace {
@@ -15,7 +15,7 @@ class LayeredEntry final : public Entry {
 
   void fetch(const Pieces& wanted, const Fetched& done) override {
     back_->fetch(wanted, [front = front_, counters = counters_, wanted, done](const Pieces& rest) {
-      shielded(*counters, [&] {
+      catch_faults(*counters, [&] {
         const Pieces found = without(wanted, rest);
         if (!found.empty()) front->add(found);
       });
@@ -24,14 +24,14 @@ class LayeredEntry final : public Entry {
   }
 
   void add(const Pieces& fetched) override {
-    shielded(*counters_, [&] { back_->add(fetched); });
+    catch_faults(*counters_, [&] { back_->add(fetched); });
     front_->add(fetched);
   }
 
   void drain(const std::function<void()>& done) override { back_->drain(done); }
 
   void close() override {
-    shielded(*counters_, [&] { back_->close(); });
+    catch_faults(*counters_, [&] { back_->close(); });
     front_->close();
   }
 
@@ -46,8 +46,8 @@ class LayeredEntry final : public Entry {
 std::unique_ptr<Entry> LayeredStore::open(const Identity& identity) {
   std::unique_ptr<Entry> front;
   std::unique_ptr<Entry> back;
-  shielded(*counters_, [&] { front = front_->open(identity); });
-  shielded(*counters_, [&] { back = back_->open(identity); });
+  catch_faults(*counters_, [&] { front = front_->open(identity); });
+  catch_faults(*counters_, [&] { back = back_->open(identity); });
   if (!front) return back;
   if (!back) return front;
   return std::make_unique<LayeredEntry>(std::move(front), std::move(back), counters_);
@@ -55,12 +55,12 @@ std::unique_ptr<Entry> LayeredStore::open(const Identity& identity) {
 
 std::optional<Identity> LayeredStore::last_known(const std::string& address) {
   std::optional<Identity> identity;
-  shielded(*counters_, [&] { identity = front_->last_known(address); });
+  catch_faults(*counters_, [&] { identity = front_->last_known(address); });
   return identity ? identity : back_->last_known(address);
 }
 
 void LayeredStore::forget(const std::string& address) {
-  shielded(*counters_, [&] { front_->forget(address); });
+  catch_faults(*counters_, [&] { front_->forget(address); });
   back_->forget(address);
 }
 

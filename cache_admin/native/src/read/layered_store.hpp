@@ -6,10 +6,10 @@
 
 namespace hepdeck {
 
-/// What `back` fetches fills `front`, and what the origin gives fills both. Either may fail without the other.
+/// Bytes from `back` are added to `front`, and bytes from the origin to both. Either store may fail without the other.
 class LayeredStore final : public Store {
  public:
-  /// `front` has its bytes at hand, and `back` fetches its own.
+  /// `front` serves `Entry::read`, as a journal does, and `back` serves `Entry::fetch`, as a bucket does.
   LayeredStore(std::shared_ptr<Store> front, std::shared_ptr<Store> back, std::shared_ptr<Counters> counters)
       : front_(std::move(front)), back_(std::move(back)), counters_(std::move(counters)) {}
 

@@ -1,4 +1,4 @@
-// Where bytes come from. Each protocol implements this.
+// The interface of an origin, where a file's bytes come from. Each protocol implements it.
 #pragma once
 
 #include <any>
@@ -9,7 +9,7 @@
 namespace hepdeck {
 
 struct FetchOptions {
-  /// In seconds; 0 leaves it to the protocol.
+  /// The timeout in seconds, or 0 for the protocol's default.
   std::uint32_t timeout = 0;
   /// The reader asked for checksums on the wire.
   bool checked = false;
@@ -25,7 +25,7 @@ struct Outcome {
   Kind kind = Kind::kComplete;
   /// The protocol's own error, which goes back to the reader unchanged.
   std::any error;
-  /// An XCache on the way already held all of it, so the origin sent nothing.
+  /// Whether an XCache already held all the bytes, so that the origin sent nothing.
   bool from_xcache = false;
 };
 

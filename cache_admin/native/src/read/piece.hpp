@@ -1,4 +1,4 @@
-// The unit of every read.
+// The piece, which is the unit of every read.
 #pragma once
 
 #include "base/bytes.hpp"
@@ -11,7 +11,7 @@ struct Piece {
   std::span<std::byte> data;
 
   [[nodiscard]] std::uint64_t stop() const { return start + data.size(); }
-  /// The part between two offsets of the file.
+  /// Returns the part of the piece between two offsets of the file.
   [[nodiscard]] Piece part(std::uint64_t from, std::uint64_t to) const {
     return {.start = from, .data = data.subspan(from - start, to - from)};
   }

@@ -9,7 +9,7 @@ namespace hepdeck {
 namespace {
 
 constexpr std::uint64_t kMostHeld = std::uint64_t{64} << 20U;
-// In reads of the size of the present one. They cover the round trips of a distant origin.
+// How far to read ahead, in reads of the size of the present one. This covers the round trips to a distant origin.
 constexpr std::uint64_t kReadsAhead = 8;
 
 struct OpenFiles {
@@ -17,7 +17,7 @@ struct OpenFiles {
   std::multimap<std::uint64_t, std::weak_ptr<ReadAhead>> by_size;
 };
 
-// Never destroyed, since XrdCl's threads may open files while the process exits.
+// The registry is never destroyed, since XrdCl's threads may open files while the process exits.
 OpenFiles& open_files() {
   static OpenFiles& files = *std::make_unique<OpenFiles>().release();
   return files;
@@ -25,7 +25,7 @@ OpenFiles& open_files() {
 
 }  // namespace
 
-// One fetch that nobody has asked for yet.
+// One fetch that is made before the reader asks for its bytes.
 class ReadAhead::Batch {
  public:
   Batch(std::uint64_t size, std::shared_ptr<Counters> counters)
@@ -67,9 +67,9 @@ class ReadAhead::Batch {
 };
 
 // Reports when all parts of a fetch have ended.
-class ReadAhead::Gathering {
+class ReadAhead::Barrier {
  public:
-  Gathering(std::size_t parts, Done done) : pending_(parts), done_(std::move(done)) {}
+  Barrier(std::size_t parts, Done done) : pending_(parts), done_(std::move(done)) {}
 
   void add(const Outcome& part) {
     std::unique_lock lock(mutex_);
@@ -88,8 +88,8 @@ class ReadAhead::Gathering {
   Outcome outcome_{.kind = Outcome::Kind::kComplete, .error = {}, .from_xcache = true};
 };
 
-std::shared_ptr<ReadAhead> ReadAhead::before(std::shared_ptr<Origin> origin, std::uint64_t file_size,
-                                             std::shared_ptr<Counters> counters) {
+std::shared_ptr<ReadAhead> ReadAhead::wrap(std::shared_ptr<Origin> origin, std::uint64_t file_size,
+                                           std::shared_ptr<Counters> counters) {
   auto made = std::make_shared<ReadAhead>(std::move(origin), std::move(counters));
   const std::scoped_lock lock(open_files().mutex);
   std::erase_if(open_files().by_size, [](const auto& file) { return file.second.expired(); });
@@ -126,19 +126,19 @@ ReadAhead::ReadAhead(std::shared_ptr<Origin> origin, std::shared_ptr<Counters> c
 
 void ReadAhead::fetch(const Pieces& pieces, FetchOptions options, Done done) {
   const Split parts = split(pieces);
-  // One part is this call's own: the reader may close the file as soon as it has its bytes.
-  const auto gathering = std::make_shared<Gathering>(parts.ahead.size() + 2, std::move(done));
+  // This call counts as one part itself, since the reader may close the file as soon as it has its bytes.
+  const auto barrier = std::make_shared<Barrier>(parts.ahead.size() + 2, std::move(done));
   const Outcome nothing{.kind = Outcome::Kind::kComplete, .error = {}, .from_xcache = true};
   if (parts.direct.empty()) {
-    gathering->add(nothing);
+    barrier->add(nothing);
   } else {
-    origin_->fetch(parts.direct, options, [gathering](const Outcome& outcome) { gathering->add(outcome); });
+    origin_->fetch(parts.direct, options, [barrier](const Outcome& outcome) { barrier->add(outcome); });
   }
   for (const auto& part : parts.ahead) {
-    part.first.batch->when_ended([gathering, planned = part.first, piece = part.second](const Outcome& outcome) {
+    part.first.batch->when_ended([barrier, planned = part.first, piece = part.second](const Outcome& outcome) {
       if (outcome.kind == Outcome::Kind::kComplete) std::ranges::copy(planned.data, piece.data.begin());
       planned.batch->unused -= piece.data.size();
-      gathering->add(outcome);
+      barrier->add(outcome);
     });
   }
   for (std::uint64_t further = 1; further <= kReadsAhead * parts.steps.size(); ++further) {
@@ -147,11 +147,11 @@ void ReadAhead::fetch(const Pieces& pieces, FetchOptions options, Done done) {
       batch = batch_for(*parts.steps.rbegin() + further, parts.columns);
       if (batch) origin_->fetch(batch->pieces, options, [batch](const Outcome& outcome) { batch->end(outcome); });
     } catch (...) {
-      // Its reader then goes to the origin by itself.
+      // After a short outcome, the batch's reader goes to the origin by itself.
       if (batch) batch->end({.kind = Outcome::Kind::kShort, .error = {}});
     }
   }
-  gathering->add(nothing);
+  barrier->add(nothing);
 }
 
 ReadAhead::Split ReadAhead::split(const Pieces& pieces) {

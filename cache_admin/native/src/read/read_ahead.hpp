@@ -1,4 +1,4 @@
-// Keeps the link busy while the reader computes.
+// Read-ahead, which keeps the network busy while the reader computes.
 #pragma once
 
 #include <map>
@@ -16,18 +16,18 @@ struct Basket {
   std::uint64_t start = 0;
   std::uint64_t size = 0;
   std::uint64_t column = 0;
-  /// Baskets are read step by step, as a tree's clusters are.
+  /// The basket's place in the order of reading. Baskets are read step by step, as a tree's clusters are.
   std::uint64_t step = 0;
 };
 
-/// Stands before an origin, and so sees only what the store lacks. When baskets are fetched, it asks for the next ones
-/// of the same columns. Those wait in memory, and are stored and counted when the reader takes them.
+/// Wraps an origin, and so sees only the reads that the store cannot serve. When baskets are fetched, it requests the
+/// next ones of the same columns. Those wait in memory, and are stored and counted when the reader takes them.
 class ReadAhead final : public Origin {
  public:
-  static std::shared_ptr<ReadAhead> before(std::shared_ptr<Origin> origin, std::uint64_t file_size,
-                                           std::shared_ptr<Counters> counters);
-  /// For the open files of this size, since a reader knows no other name that all kinds of origin share.
-  /// False if there is none.
+  static std::shared_ptr<ReadAhead> wrap(std::shared_ptr<Origin> origin, std::uint64_t file_size,
+                                         std::shared_ptr<Counters> counters);
+  /// Sets the expected baskets of the open files that have this size, since the size is the only name for a file that a
+  /// reader knows for all kinds of origin. Returns false if no such file is open.
   static bool announce(std::uint64_t file_size, std::span<const Basket> baskets);
 
   ReadAhead(std::shared_ptr<Origin> origin, std::shared_ptr<Counters> counters);
@@ -35,10 +35,10 @@ class ReadAhead final : public Origin {
 
  private:
   class Batch;
-  class Gathering;
+  class Barrier;
   struct Planned {
     Basket basket;
-    /// Null until it has been asked for.
+    /// The batch that fetches this basket, or null until it has been requested.
     std::shared_ptr<Batch> batch;
     std::span<std::byte> data;
   };
@@ -51,13 +51,13 @@ class ReadAhead final : public Origin {
 
   /// Takes the baskets within `pieces` off the plan.
   Split split(const Pieces& pieces);
-  /// Null if there is nothing to ask for, or no room.
+  /// Returns the batch to request for `step`, or null if there is nothing to request or no memory to spare.
   std::shared_ptr<Batch> batch_for(std::uint64_t step, const std::set<std::uint64_t>& columns);
 
   std::shared_ptr<Origin> origin_;
   std::shared_ptr<Counters> counters_;
   std::mutex mutex_;
-  /// By their starts, and disjoint.
+  /// The expected baskets, by their starts. They are disjoint.
   std::map<std::uint64_t, Planned> plan_;
   std::uint64_t held_ = 0;
 };

@@ -1,4 +1,4 @@
-// What `hepdeck_cache.plugin` tells a process about its cache.
+// The settings through which `hepdeck_cache.plugin` describes a process's cache.
 #pragma once
 
 #include <map>
@@ -9,12 +9,12 @@ namespace hepdeck {
 
 class Settings {
  public:
-  /// This process's variables that start with HEPDECK_.
+  /// Reads this process's environment variables that start with HEPDECK_.
   static Settings from_environment();
-  /// From NAME=VALUE strings, each ended by a NUL, and the last followed by another.
+  /// Parses NAME=VALUE strings, each ended by a NUL. A second NUL ends the list.
   static Settings from_list(const char* list);
 
-  /// Empty if it is not set.
+  /// Returns a setting's value, or an empty string if it is not set.
   [[nodiscard]] std::string operator[](const std::string& name) const;
   /// Whether reads go through a cache of this kind.
   [[nodiscard]] bool has_tier(std::string_view kind) const;

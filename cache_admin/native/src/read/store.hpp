@@ -1,4 +1,4 @@
-// Where bytes are kept. Each kind of cache implements this, and counts its own faults.
+// The interface of a store, where cached bytes are kept. Each kind of cache implements it, and counts its own faults.
 #pragma once
 
 #include <functional>
@@ -13,21 +13,21 @@ namespace hepdeck {
 /// What a store holds of one file. Any thread may call it.
 class Entry {
  public:
-  /// Gets the pieces that were not filled, ascending and disjoint.
+  /// A callback that gets the pieces that were not filled, ascending and disjoint.
   using Fetched = std::function<void(const Pieces& rest)>;
 
   virtual ~Entry() = default;
 
-  /// Fills what it can of `wanted` with verified bytes that are at hand, and returns the rest.
+  /// Fills what it can of `wanted` with verified bytes that need no network request, and returns the rest.
   virtual Pieces read(const Pieces& wanted) = 0;
-  /// As `read`, for bytes in a bucket, and without waiting for them. `wanted` is ascending and disjoint.
-  /// Calls `done` once, or throws and never calls it.
+  /// Fills what it can of `wanted`, which is ascending and disjoint, from a bucket and without blocking. Calls `done`
+  /// once, or throws and never calls it.
   virtual void fetch(const Pieces& wanted, const Fetched& done) { done(wanted); }
   /// Keeps a copy of `fetched`, which is ascending and disjoint, if it can.
   virtual void add(const Pieces& fetched) = 0;
   /// Finishes, without waiting, the work that `close` would wait for. Calls `done` as `fetch` does.
   virtual void drain(const std::function<void()>& done) { done(); }
-  /// The reader is done: a time for upkeep.
+  /// Ends the reader's use of the entry. The store may do maintenance now.
   virtual void close() = 0;
 };
 
@@ -35,9 +35,9 @@ class Store {
  public:
   virtual ~Store() = default;
 
-  /// Null if the store cannot be used.
+  /// Returns the file's entry, or null if the store cannot be used.
   virtual std::unique_ptr<Entry> open(const Identity& identity) = 0;
-  /// The file as it was when it was last opened, for offline use. Nothing if the store has none of it.
+  /// Returns the file's identity at its last open, for offline use, or nothing if the store has none of the file.
   virtual std::optional<Identity> last_known(const std::string& /*address*/) { return std::nullopt; }
   /// Drops what is held of a file that is being written.
   virtual void forget(const std::string& address) = 0;

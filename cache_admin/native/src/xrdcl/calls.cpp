@@ -12,7 +12,7 @@ namespace {
 
 // On XrdCl's threads there is nobody to throw to. An unanswered Reply reports the failure as it unwinds.
 template <typename Action>
-void contained(const Action& action) noexcept {
+void ignore_exceptions(const Action& action) noexcept {
   guarded([&] {
     action();
     return Status();
@@ -26,7 +26,7 @@ class Handler final : public XrdCl::ResponseHandler {
   void HandleResponseWithHosts(Status* status, XrdCl::AnyObject* body, XrdCl::HostList* hosts) override {
     const std::unique_ptr<Handler> self(this);
     const std::unique_ptr<Status> owned(status);
-    contained([&] {
+    ignore_exceptions([&] {
       then_({.status = *owned,
              .body = std::unique_ptr<XrdCl::AnyObject>(body),
              .hosts = std::unique_ptr<XrdCl::HostList>(hosts)});
@@ -47,14 +47,14 @@ class Job final : public XrdCl::Job {
 
   void Run(void* /*argument*/) override {
     const std::unique_ptr<Job> self(this);
-    contained(action_);
+    ignore_exceptions(action_);
   }
 
  private:
   std::function<void()> action_;
 };
 
-// Null once XrdCl has shut down, which can be before ROOT or Python destroy their last files.
+// Returns null once XrdCl has shut down, which can be before ROOT or Python destroy their last files.
 XrdCl::PostMaster* running_post_master() {
   if (XrdCl::DefaultEnv::GetLog() == nullptr) return nullptr;
   XrdCl::PostMaster* post_master = XrdCl::DefaultEnv::GetPostMaster();
@@ -63,7 +63,7 @@ XrdCl::PostMaster* running_post_master() {
 
 // The destructor of an open file waits for the origin, which none of XrdCl's threads may do.
 void release(XrdCl::File* released) noexcept {
-  contained([&] {
+  ignore_exceptions([&] {
     const std::shared_ptr<XrdCl::File> file(released);
     if (XrdCl::DefaultEnv::GetLog() == nullptr || !file->IsOpen() || running_post_master() == nullptr) return;
     call([&](auto* handler) { return file->Close(handler); }, [file](const Response&) {});
@@ -86,7 +86,7 @@ Reply::~Reply() {
 void Reply::send(Response response) noexcept {
   XrdCl::ResponseHandler* handler = std::exchange(handler_, nullptr);
   if (handler == nullptr) return;
-  contained([&] {
+  ignore_exceptions([&] {
     auto status = std::make_unique<Status>(response.status);
     if (!response.hosts) response.hosts = std::make_unique<XrdCl::HostList>();
     handler->HandleResponseWithHosts(status.release(), response.body.release(), response.hosts.release());
@@ -110,7 +110,7 @@ void post(std::function<void()> job) {
   if (XrdCl::PostMaster* post_master = running_post_master()) {
     post_master->GetJobManager()->QueueJob(std::make_unique<Job>(std::move(job)).release());
   } else {
-    contained(job);
+    ignore_exceptions(job);
   }
 }
 

@@ -31,7 +31,7 @@ struct Response {
     return response;
   }
 
-  /// Null after a failure, or if the body has another type.
+  /// Returns the body, or null after a failure or if the body has another type.
   template <typename Body>
   [[nodiscard]] Body* as() const {
     Body* found = nullptr;
@@ -39,11 +39,12 @@ struct Response {
     return found;
   }
 
-  /// The file data that a read of any kind delivered.
+  /// Returns how many bytes of file data a read of any kind delivered.
   [[nodiscard]] std::uint64_t bytes_read() const;
 };
 
-/// The duty to answer a caller exactly once. If an exception drops it, the caller gets an error instead of a hang.
+/// Calls a caller's handler exactly once. If an exception destroys the reply first, the caller gets an error instead of
+/// a hang.
 class Reply {
  public:
   explicit Reply(XrdCl::ResponseHandler* handler) : handler_(handler) {}
@@ -52,7 +53,7 @@ class Reply {
   ~Reply();
 
   void send(Response response) noexcept;
-  /// For a call that fails at once: its status is returned, and its handler must not be called.
+  /// Drops the handler. A call that fails at once returns its status, and must not call its handler.
   void cancel() noexcept { handler_ = nullptr; }
 
  private:
@@ -64,7 +65,7 @@ using Continuation = std::function<void(Response)>;
 
 /// Starts `request`. As with XrdCl's own calls, `then` runs later if, and only if, the returned status is good.
 Status call(const Request& request, Continuation then);
-/// As `call`, but a failure to start goes to `then` too.
+/// Like `call`, but a failure to start goes to `then` too.
 void call_or_fail(const Request& request, const Continuation& then);
 
 /// Runs `job` on one of XrdCl's threads, which XrdCl knows how to stop for a fork and at exit.
@@ -75,10 +76,10 @@ void post(std::function<void()> job);
 /// lock. On XrdCl's few threads they would starve a ROOT that holds that lock while it opens a file.
 void answer_close(XrdCl::ResponseHandler* handler) noexcept;
 
-/// A file that plug-ins leave alone. If it is still open when its last owner lets go, it closes in the background.
+/// Returns a file that bypasses all plug-ins. If its last owner releases it while open, it closes in the background.
 std::shared_ptr<XrdCl::File> make_plain_file();
 
-/// The boundary that no exception crosses.
+/// Runs `action`, and turns any exception into an error status, since none may cross into XrdCl.
 template <typename Action>
 Status guarded(const Action& action) noexcept {
   try {

@@ -10,33 +10,33 @@
 namespace hepdeck {
 namespace {
 
-// An origin that fails at once can be asked at every open.
-bool is_silence(const Status& status, std::chrono::steady_clock::time_point asked) {
+// Only a slow failure is worth remembering: an origin that fails at once can be asked at every open.
+bool is_slow_outage(const Status& status, std::chrono::steady_clock::time_point asked) {
   return is_outage(status) && std::chrono::steady_clock::now() - asked > std::chrono::milliseconds(250);
 }
 
-class Silence {
+class Outage {
   using Clock = std::chrono::steady_clock;
 
  public:
-  static Silence& of(const std::string& url) {
+  static Outage& of(const std::string& url) {
     static std::mutex mutex;
-    // Never destroyed: at exit XrdCl may be gone first, or still be waiting for an answer.
-    static auto* const all = new std::map<std::string, Silence>;
+    // The map is never destroyed: at exit XrdCl may be gone first, or still be waiting for an answer.
+    static auto* const all = new std::map<std::string, Outage>;
     const XrdCl::URL parsed(url);
     const std::scoped_lock lock(mutex);
     return all->try_emplace(parsed.GetChannelId(), parsed).first->second;
   }
 
-  explicit Silence(const XrdCl::URL& url) : server_(url, false) {}
+  explicit Outage(const XrdCl::URL& url) : server_(url, false) {}
 
-  void note(const Status& status) {
+  void record(const Status& status) {
     std::unique_lock lock(mutex_);
-    const bool asking = is_current();
+    const bool pinging = is_current();
     failure_ = status;
     confirmed_ = needed_ = Clock::now();
     lock.unlock();
-    if (!asking) ask();
+    if (!pinging) ping();
   }
 
   std::optional<Status> known() {
@@ -47,20 +47,20 @@ class Silence {
 
  private:
   static constexpr Timeout kPingTimeout = 15;
-  static constexpr std::chrono::seconds kMemory{60};
+  static constexpr std::chrono::seconds kLifetime{60};
 
-  // A forked child has the memory, and no ping that would end it.
-  [[nodiscard]] bool is_current() const { return failure_ && Clock::now() - confirmed_ < kMemory; }
+  // The record expires, since a forked child inherits it without the ping that would end it.
+  [[nodiscard]] bool is_current() const { return failure_ && Clock::now() - confirmed_ < kLifetime; }
 
-  // While the silence is remembered, one ping is always on its way.
-  void ask() {
+  // While the outage is remembered, one ping is always in flight.
+  void ping() {
     call_or_fail([&](auto* handler) { return server_.Ping(handler, kPingTimeout); },
                  [this, asked = Clock::now()](const Response& response) {
                    std::unique_lock lock(mutex_);
                    confirmed_ = Clock::now();
-                   if (is_silence(response.status, asked) && confirmed_ - needed_ < kMemory) {
+                   if (is_slow_outage(response.status, asked) && confirmed_ - needed_ < kLifetime) {
                      lock.unlock();
-                     ask();
+                     ping();
                    } else {
                      failure_.reset();
                    }
@@ -74,9 +74,9 @@ class Silence {
   Clock::time_point needed_;
 };
 
-class AbsentOrigin final : public Origin {
+class UnreachableOrigin final : public Origin {
  public:
-  explicit AbsentOrigin(Status status) : status_(std::move(status)) {}
+  explicit UnreachableOrigin(Status status) : status_(std::move(status)) {}
 
   void fetch(const Pieces& pieces, FetchOptions /*options*/, Done done) override {
     const std::string note = "the origin is down, and " + std::to_string(total_size(pieces)) + " bytes from offset " +
@@ -105,12 +105,12 @@ bool is_outage(const Status& status) {
   }
 }
 
-void note_failure(const std::string& url, const Status& status, std::chrono::steady_clock::time_point asked) {
-  if (is_silence(status, asked)) Silence::of(url).note(status);
+void record_outage(const std::string& url, const Status& status, std::chrono::steady_clock::time_point asked) {
+  if (is_slow_outage(status, asked)) Outage::of(url).record(status);
 }
 
-std::optional<Status> known_silence(const std::string& url) { return Silence::of(url).known(); }
+std::optional<Status> known_outage(const std::string& url) { return Outage::of(url).known(); }
 
-std::shared_ptr<Origin> absent_origin(const Status& status) { return std::make_shared<AbsentOrigin>(status); }
+std::shared_ptr<Origin> unreachable_origin(const Status& status) { return std::make_shared<UnreachableOrigin>(status); }
 
 }  // namespace hepdeck

@@ -1,4 +1,4 @@
-// Where the reads of a process go.
+// The route of a process's reads: the store, counters and settings that newly opened files use.
 #pragma once
 
 #include "read/counters.hpp"
@@ -8,7 +8,7 @@
 namespace hepdeck {
 
 struct Route {
-  /// Null when the cache is off.
+  /// The store, or null when the cache is off.
   std::shared_ptr<Store> store;
   std::shared_ptr<Counters> counters;
   Settings settings;

@@ -5,8 +5,8 @@
 namespace hepdeck {
 namespace {
 
-// XRootD's defaults. To ask a server for its own would cost a round trip, so one with lower limits is found out by
-// its refusal.
+// These limits are XRootD's defaults. Asking a server for its own would cost a round trip, so lower limits are detected
+// by the server's refusal.
 constexpr std::size_t kMaxChunks = 1024;
 constexpr std::size_t kMaxChunkSize = 2097136;
 // Only a page read has checksums on the wire, and it takes a request for each piece.
@@ -117,7 +117,7 @@ std::string on_own_connection(const std::string& url) {
   return url + (url.find('?') == std::string::npos ? '?' : '&') + "xrdcl.intent=hepdeck";
 }
 
-std::string words_of(const Status& status) { return trimmed(status.ToStr()); }
+std::string describe(const Status& status) { return trimmed(status.ToStr()); }
 
 Status with_note(Status status, const std::string& note) {
   const std::string message = trimmed(status.GetErrorMessage());

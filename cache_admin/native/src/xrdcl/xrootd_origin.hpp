@@ -6,7 +6,7 @@
 
 namespace hepdeck {
 
-/// Its errors are of type `Status`.
+/// This origin's errors are of type `Status`.
 class XrootdOrigin final : public Origin {
  public:
   explicit XrootdOrigin(std::shared_ptr<XrdCl::File> file) : file_(std::move(file)) {}
@@ -17,12 +17,13 @@ class XrootdOrigin final : public Origin {
   std::shared_ptr<XrdCl::File> file_;
 };
 
-/// XrdCl keeps a connection for each intent, and does not send the parameter to the server.
+/// Returns `url` with an "xrdcl.intent" parameter. XrdCl keeps a separate connection for each intent, and does not send
+/// the parameter to the server.
 std::string on_own_connection(const std::string& url);
 
-/// What XrdCl would print, on one line.
-std::string words_of(const Status& status);
-/// The same failure, with `note` after its message.
+/// Returns XrdCl's text for `status`, on one line.
+std::string describe(const Status& status);
+/// Returns `status` with `note` after its message.
 Status with_note(Status status, const std::string& note);
 
 }  // namespace hepdeck

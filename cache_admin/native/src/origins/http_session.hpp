@@ -1,0 +1,40 @@
+// The requests for one file at an HTTP server: its URL, the user's credentials, and where redirects led.
+#pragma once
+
+#include <mutex>
+
+#include "http/client.hpp"
+#include "xrdcl/calls.hpp"
+
+namespace hepdeck {
+
+class HttpSession : public std::enable_shared_from_this<HttpSession> {
+ public:
+  using Answered = std::function<void(HttpResponse&)>;
+
+  explicit HttpSession(std::string_view url);
+
+  /// Adds the URL and the credentials to `request`, and sends it. `answered` runs on one of XrdCl's threads.
+  void send(HttpRequest request, Answered answered);
+  /// Returns "scheme://host:port" of the server that holds the file.
+  [[nodiscard]] std::string server() const;
+
+ private:
+  /// Updates the session from a response, and returns whether the request should be sent again in another way.
+  bool adapt(const HttpRequest& sent, const HttpResponse& response);
+
+  const std::string url_;
+  std::string token_;
+
+  mutable std::mutex mutex_;
+  bool sends_token_ = false;
+  std::optional<ClientCertificate> certificate_;
+  /// Where the first redirect led. Going there directly saves a round trip, and stays with one replica.
+  std::string redirect_target_;
+  bool may_reuse_redirect_ = true;
+};
+
+/// Returns the error for a response that has no file data.
+Status failure_of(const HttpResponse& response);
+
+}  // namespace hepdeck

@@ -1,0 +1,62 @@
+// A root:// file from its Open to its Close.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <mutex>
+
+#include "read/cached_file.hpp"
+#include "xrdcl/read_request.hpp"
+#include "xrdcl/route.hpp"
+
+namespace hepdeck {
+
+/// Calls in flight share this object, so the reader may destroy its file at any time.
+class OpenFile : public std::enable_shared_from_this<OpenFile> {
+ public:
+  explicit OpenFile(Route route) : route_(std::move(route)) {}
+
+  Status open(const std::string& url, XrdCl::OpenFlags::Flags flags, XrdCl::Access::Mode mode,
+              XrdCl::ResponseHandler* handler, Timeout timeout);
+  Status stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeout);
+  Status read(ReadRequest request, XrdCl::ResponseHandler* handler);
+  Status close(XrdCl::ResponseHandler* handler, Timeout timeout);
+  [[nodiscard]] bool is_open() const;
+  bool property(const std::string& name, std::string& value) const;
+
+  [[nodiscard]] const std::shared_ptr<XrdCl::File>& origin() const { return origin_; }
+  /// Whether the Close has been answered, or is about to be, though the origin may not have confirmed it yet.
+  [[nodiscard]] bool is_closing() const { return closing_; }
+
+ private:
+  using SharedReply = std::shared_ptr<Reply>;
+
+  /// Starts `request`, and leaves it to `then` to answer the caller.
+  static Status answer(XrdCl::ResponseHandler* handler, const Request& request,
+                       std::function<void(Response, const SharedReply&)> then);
+  void attach_cache(const std::string& url, const std::string& address, std::function<void()> then);
+  /// Opens the file as the store last knew it, in place of an open that has ended in `failure`.
+  Status open_offline(const std::string& address, const Status& failure);
+  void read_cached(const std::shared_ptr<CachedFile>& cached, const ReadRequest& request, const Pieces& pieces,
+                   const SharedReply& reply);
+  void deliver_from_origin(Response response, Reply& reply) const;
+  void forget_written() const noexcept;
+  [[nodiscard]] std::shared_ptr<CachedFile> cached() const;
+
+  Route route_;
+  std::shared_ptr<XrdCl::File> origin_ = make_plain_file();
+  std::atomic<int> cached_reads_ = 0;
+  /// Whether the file has changed since it was opened. Reads then bypass the cache.
+  std::atomic<bool> changed_ = false;
+  std::atomic<bool> closing_ = false;
+  /// Whether the file is open in the cache only, and not at its origin.
+  std::atomic<bool> offline_ = false;
+
+  mutable std::mutex mutex_;
+  std::shared_ptr<CachedFile> cached_;
+  std::uint64_t modified_ = 0;
+  std::chrono::steady_clock::time_point opened_;
+  std::optional<std::string> written_address_;
+};
+
+}  // namespace hepdeck
