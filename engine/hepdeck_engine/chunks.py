@@ -30,6 +30,6 @@ def narrowed(boundaries: Sequence[int], start: int, stop: int, halves: str) -> t
     for half in halves:
         middle = (start + stop) // 2
         inside = boundaries[bisect_right(boundaries, start) : bisect_left(boundaries, stop)]
-        _, cut = min(((abs(edge - middle), edge) for edge in inside), default=(0, middle))
-        start, stop = (start, cut) if half == "0" else (cut, stop)
+        _, split = min(((abs(edge - middle), edge) for edge in inside), default=(0, middle))
+        start, stop = (start, split) if half == "0" else (split, stop)
     return start, stop

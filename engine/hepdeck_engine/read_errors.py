@@ -21,12 +21,12 @@ _FAILED_READ = re.compile(
 )
 
 
-def tells_of_failed_read(said_by_root: str) -> bool:
+def reports_failed_read(message: str) -> bool:
     """Whether ROOT's message reports a failed read.
 
     ROOT may only print one, and go on with an earlier entry's values.
     """
-    return bool(_FAILED_READ.search(said_by_root))
+    return bool(_FAILED_READ.search(message))
 
 
 class ReadError(InputError):

@@ -16,14 +16,14 @@ class Reduction:
         self._filled: dict[tuple[int, int], str] = {}
         self.result: str | None = None
 
-    def fill(self, slot: tuple[int, int], task_id: str) -> tuple[tuple[int, int], tuple[str, ...]] | None:
+    def fill(self, node: tuple[int, int], task_id: str) -> tuple[tuple[int, int], tuple[str, ...]] | None:
         """Note a finished task. If it completes a group, return the node of the group's merge, and its inputs."""
-        (level, index), fan_in = slot, self._fan_in
+        (level, index), fan_in = node, self._fan_in
         width = -(-self._size // fan_in**level)
         if width == 1:
             self.result = task_id
             return None
-        self._filled[slot] = task_id
+        self._filled[node] = task_id
         first = index - index % fan_in
         group = [(level, sibling) for sibling in range(first, min(first + fan_in, width))]
         if not all(sibling in self._filled for sibling in group):

@@ -57,10 +57,10 @@ def main() -> None:
                 selector.unregister(key.fileobj)
                 _end(key.fileobj, runners.pop(key.fileobj))
         if not runners and not selector.select(timeout=float(os.environ.get("HEPDECK_PARENT_LINGER", "0"))):
-            _exit_unless_wanted(listener, selector, directory)
+            _exit_if_idle(listener, selector, directory)
 
 
-def _exit_unless_wanted(listener: socket.socket, selector: selectors.BaseSelector, directory: int) -> None:
+def _exit_if_idle(listener: socket.socket, selector: selectors.BaseSelector, directory: int) -> None:
     """Exit unless a worker is connecting.
 
     Workers connect under this lock, so each is either seen here, or is refused and starts another parent.
@@ -83,7 +83,7 @@ def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
     if pid == 0:
         for other in (worker, *inherited):
             other.close()
-        _be_runner(json.loads(request), *descriptors)
+        _run_runner(json.loads(request), *descriptors)
     for descriptor in descriptors:
         os.close(descriptor)
     with suppress(OSError):
@@ -98,7 +98,7 @@ def _end(worker: socket.socket, pid: int) -> None:
         worker.send(str(os.waitstatus_to_exitcode(status)).encode())
 
 
-def _be_runner(environment: dict[str, str], channel: int, output: int) -> NoReturn:
+def _run_runner(environment: dict[str, str], channel: int, output: int) -> NoReturn:
     from hepdeck_engine.rdf.runner.session import Session
 
     try:

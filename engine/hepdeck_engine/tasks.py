@@ -1,16 +1,18 @@
 """The plans, tasks and outcomes that pass between the kernel and a runner. None needs ROOT to be unpickled."""
 
 import hashlib
-from collections.abc import Collection, Mapping
+import zlib
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
 from hepdeck_cache.file_state import FileState
 from hepdeck_engine.alignment import Alignment
-from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.dataset import File, Source
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.reuse_plan import ReusePlan
+from hepdeck_engine.variables import Variable
 from hepdeck_model.text.urls import redact
 
 TRANSFORMATIONS = frozenset(
@@ -61,6 +63,11 @@ class UserCode:
         return hashlib.sha256(repr(replace(self, files=files)).encode()).hexdigest()
 
 
+def declarations_checksum(texts: Sequence[str]) -> int:
+    """Return `UserCode.declared` for the C++ texts that an initialization has declared."""
+    return zlib.crc32("\0".join(texts).encode())
+
+
 @dataclass(frozen=True)
 class GlobalValue:
     variable: Variable
@@ -88,34 +95,6 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Key:
-    """Names something that is computed from a chunk, whichever chunk that is."""
-
-    digest: str
-    per_sample: bool = False
-    """Whether the keyed value also depends on the chunk's URL and sample."""
-
-
-@dataclass(frozen=True)
-class Reusable:
-    """What a graph may reuse.
-
-    Numbers are the ids of steps. A cut is a filter that a skim can be made at, or the head.
-    """
-
-    results: Mapping[int, Key]
-    inputs: frozenset[str]
-    """The names that were taken for columns of the dataset. In a file that lacks one, that name could mean anything."""
-    cut_keys: Mapping[int, Key]
-    cuts_above: Mapping[int, tuple[int, ...]]
-    """For each wanted action, the cuts on whose skims it gives the same result."""
-    cuts_to_write: tuple[int, ...]
-    """The cuts at which a runner may write a skim, outermost first."""
-    names: Mapping[int, frozenset[str]]
-    """All the names that each step mentions. The columns that it reads are among them."""
-
-
-@dataclass(frozen=True)
 class Graph:
     steps: tuple[Step, ...]
     """Parents come first; the dataset is step 0."""
@@ -128,7 +107,7 @@ class Graph:
     globals: tuple[GlobalValue, ...] = ()
     seed: int = 0
     """A seed for the runners' generators, drawn from the kernel's gRandom."""
-    reusable: Reusable | None = None
+    reusable: ReusePlan | None = None
 
     @property
     def wanted(self) -> list[int]:

@@ -30,7 +30,7 @@ def test_each_entry_meets_the_friends_entry_with_its_number(main_sizes, friends_
             assert beside[: len(contents[file])] == contents[file]
 
 
-def test_friends_that_are_cut_like_the_dataset_need_no_other_file():
+def test_friends_that_are_split_like_the_dataset_need_no_other_file():
     files, beside = ([File(f"{name}{index}", "t") for index in range(3)] for name in ("main", "friend"))
     alignments = align(files, [Friend("f", tuple(beside))], dict.fromkeys(files + beside, 10))
     assert [(each.before, each.friends[0].files) for each in alignments] == [((), (file,)) for file in beside]

@@ -6,9 +6,9 @@ from hepdeck_engine.kernel.binning import Spread, choose
 from hepdeck_model.histograms import Quantity
 
 
-def chosen(least, greatest, bulk=None, *, is_whole=False, **asked):
+def chosen(least, greatest, bulk=None, *, is_integer=False, **asked):
     spread = Spread(least, greatest, bulk or (least, greatest))
-    binning = choose(Quantity(expression="x", **asked), spread, is_whole=is_whole)
+    binning = choose(Quantity(expression="x", **asked), spread, is_integer=is_integer)
     return binning.bins, binning.low, binning.high
 
 
@@ -22,7 +22,7 @@ def test_only_a_long_tail_is_cut_off():
 
 @pytest.mark.parametrize(("greatest", "expected"), [(0, (1, -0.5, 0.5)), (1, (2, -0.5, 1.5)), (40, (41, -0.5, 40.5))])
 def test_each_small_integer_has_a_bin(greatest, expected):
-    assert chosen(0, greatest, (0, min(greatest, 3)), is_whole=True) == expected
+    assert chosen(0, greatest, (0, min(greatest, 3)), is_integer=True) == expected
 
 
 @pytest.mark.parametrize(
@@ -40,7 +40,7 @@ def test_each_small_integer_has_a_bin(greatest, expected):
     ],
 )
 def test_bins_hold_equally_many_integers(greatest, asked, expected):
-    assert chosen(0, greatest, is_whole=True, **asked) == expected
+    assert chosen(0, greatest, is_integer=True, **asked) == expected
 
 
 @pytest.mark.parametrize("asked", [{}, {"low": -2000}, {"bins": 7}])
@@ -66,9 +66,9 @@ numbers = st.floats(-1e280, 1e280) | st.integers(-300, 300)
 
 @settings(derandomize=True, max_examples=300, deadline=None)
 @given(numbers, numbers, st.booleans(), st.sampled_from(["low", "high", None]), numbers)
-def test_any_values_get_a_usable_range(one, other, is_whole, side, edge):
-    least, greatest = sorted(map(round if is_whole else float, (one, other)))
-    bins, low, high = chosen(least, greatest, is_whole=is_whole, **({side: edge} if side else {}))
+def test_any_values_get_a_usable_range(one, other, is_integer, side, edge):
+    least, greatest = sorted(map(round if is_integer else float, (one, other)))
+    bins, low, high = chosen(least, greatest, is_integer=is_integer, **({side: edge} if side else {}))
     assert 1 <= bins <= 105
     assert low < high
     if side:

@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from hepdeck_engine.cpp.assumptions import Assumptions
-from hepdeck_engine.cpp.program import Source
-from hepdeck_engine.cpp.reader_client import CppReader
+from hepdeck_engine.cpp.program import SourceCode
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel.cpp.assumptions import Assumptions
+from hepdeck_engine.kernel.cpp.reader_client import CppReader
 
 pytestmark = pytest.mark.slow
 
@@ -25,25 +25,28 @@ COLUMNS = {
 
 
 @pytest.fixture(scope="module")
-def program_of():
+def analysis_of():
     # Another process makes the settings, since a test that has loaded ROOT cannot unload it.
-    code = "from hepdeck_engine.rdf.kernel.toolchain import *; import pickle; os.write(1, pickle.dumps(compiler_settings()))"
+    code = (
+        "from hepdeck_engine.rdf.kernel.user_code.toolchain import compiler_settings; "
+        "import os, pickle; os.write(1, pickle.dumps(compiler_settings()))"
+    )
     reader = CppReader(pickle.loads(subprocess.check_output([sys.executable, "-c", code])))
 
     def make(header, code):
         expression = Expression.of(code, COLUMNS.get)
-        return reader.program(
-            Source(("helpers.h",), files=(("helpers.h", header.encode()),)), (expression,)
+        return reader.analyse(
+            SourceCode(("helpers.h",), files=(("helpers.h", header.encode()),)), (expression,)
         ), expression
 
     return make
 
 
 @pytest.fixture(scope="module")
-def info(program_of):
+def info(analysis_of):
     def analyse(header, code, **assumed):
-        program, expression = program_of(header, code)
-        return program.info(expression, Assumptions(**{key: frozenset(names) for key, names in assumed.items()}))
+        analysis, expression = analysis_of(header, code)
+        return analysis.info(expression, Assumptions(**{key: frozenset(names) for key, names in assumed.items()}))
 
     return analyse
 
@@ -93,7 +96,7 @@ def info(program_of):
         ("Unknown u; double g() { return u.value(); } double f(double a) { return a; }", "f(y)"),
     ],
 )
-def test_pure_code_needs_no_word_of_the_users(info, header, code):
+def test_pure_code_needs_no_vouching(info, header, code):
     found = info(header, code)
     assert (found.impure_reason, found.refusal, found.changed_columns, found.sent) == (None, None, frozenset(), ())
 
@@ -176,9 +179,9 @@ def test_impure_code_is_found_through_all_that_is_called(info, header, code, rea
         ("int f(ROOT::RVecF &);", "f(v)"),
     ],
 )
-def test_a_change_to_a_column_is_found(program_of, header, code):
-    program, expression = program_of(header, code)
-    changed = program.info(expression, Assumptions()).changed_columns
+def test_a_change_to_a_column_is_found(analysis_of, header, code):
+    analysis, expression = analysis_of(header, code)
+    changed = analysis.info(expression, Assumptions()).changed_columns
     assert [expression.columns[position].name for position in changed] == ["v"]
 
 
@@ -279,7 +282,7 @@ def test_global_generators_are_found(info, header, code, names):
         "static TRandom3 rng(0); return rng.Rndm();",
     ],
 )
-def test_a_static_generator_that_is_seeded_by_chance_runs_and_is_not_reused(info, code):
+def test_a_static_generator_that_is_seeded_at_random_runs_and_is_not_reused(info, code):
     found = info("", code)
     assert (found.refusal, found.latches_unseen) == (None, False)
     assert found.impure_reason
@@ -369,7 +372,7 @@ def test_a_digest_covers_the_code_that_is_reached_and_no_other(info, old, new, m
         ("int a[2] = {}; std::map<int, int> m; return a[0] + m[0] + (&v[0] - &v[x]) + Take(v, 2).size();", None),
     ],
 )
-def test_subscripts_of_collections_are_checked(program_of, code, checked):
-    program, expression = program_of("", code)
-    found = program.checked_expressions.get(expression)
+def test_subscripts_of_collections_are_checked(analysis_of, code, checked):
+    analysis, expression = analysis_of("", code)
+    found = analysis.program.checked_expressions.get(expression)
     assert (found and found.replace(" ::hepdeck::Checked", "C")) == checked

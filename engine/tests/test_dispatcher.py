@@ -23,7 +23,7 @@ def cache_groups(*names, cores=2):
     return [CacheGroup(name, (name,) * cores) for name in names]
 
 
-def play(lanes_at, cached, slowness=None):
+def play(groups_at, cached, slowness=None):
     """Return a run's hit rate and time. `cached` holds (cache, url), and lives on from run to run."""
     locality_hints = LocalityHints()
     dispatcher = Dispatcher(locality_hints)
@@ -31,7 +31,7 @@ def play(lanes_at, cached, slowness=None):
         dispatcher.add(ChunkTask(0, index, File(f"root://origin//{index}.root", "t")))
     now, running, hits = 0, [], []
     while len(hits) < CHUNKS:
-        for task, workers in dispatcher.assign(lanes_at(now), now):
+        for task, workers in dispatcher.assign(groups_at(now), now):
             cache, url = workers[0], task.source.url
             warm = (cache, url) in cached
             cached.add((cache, url))
@@ -78,7 +78,7 @@ def test_a_node_that_leaves_mid_run_loses_only_its_own_chunks():
     assert 0.7 < hit_rate < 0.85
 
 
-def test_a_damaged_note_of_locality_hints_only_costs_hits(tmp_path):
+def test_a_damaged_file_of_locality_hints_only_costs_hits(tmp_path):
     cached, site = set(), lambda _: cache_groups("a", "b", "c", "d")
     play(site, cached)
     (note,) = tmp_path.glob("cache/*.json")

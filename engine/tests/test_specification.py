@@ -14,8 +14,8 @@ def cleaned(tmp_path, text, **saved):
 
 
 def test_one_from_windows_with_stray_spaces_reads_as_a_clean_one(tmp_path):
-    untidy = {**SAMPLE, "trees": [" Events "], "files": [" /data/Zürich 1.root\t", ""]}
-    text = "\n" + json.dumps({"samples": {"μμ": untidy}, "comment": "mine"}, indent=2, ensure_ascii=False) + "\n\n"
+    padded = {**SAMPLE, "trees": [" Events "], "files": [" /data/Zürich 1.root\t", ""]}
+    text = "\n" + json.dumps({"samples": {"μμ": padded}, "comment": "mine"}, indent=2, ensure_ascii=False) + "\n\n"
     found = cleaned(tmp_path, text, encoding="utf-8-sig", newline="\r\n")
     assert found == json.dumps({"samples": {"μμ": SAMPLE}, "comment": "mine"})
 

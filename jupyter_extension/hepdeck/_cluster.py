@@ -97,7 +97,7 @@ class Cluster:
         if datasets := _dataset.datasets_among(args):
             with _dataset.specification_of(datasets) as path:
                 return self.FromSpec(path, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
-        return self._root_side().make(*args, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
+        return self._get_frames().make(*args, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
 
     def FromSpec(
         self,
@@ -108,11 +108,11 @@ class Cluster:
         reuse: bool = True,
     ) -> Any:
         """An RDataFrame over the samples in one of ROOT's JSON dataset specifications."""
-        return self._root_side().from_spec(
+        return self._get_frames().from_spec(
             os.fspath(path), npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse
         )
 
-    def _root_side(self) -> "Frames":
+    def _get_frames(self) -> "Frames":
         if self._frames is None:
             # Imported only now, since ROOT takes seconds to load.
             from hepdeck_engine.rdf.kernel.frames import Frames
@@ -140,7 +140,7 @@ class Cluster:
 
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
-        began, said = time.monotonic(), None
+        began, last_message = time.monotonic(), None
         status = self._executor.status()
         wanted = workers if workers is not None else status.scale.workers if status.scale else max(1, status.connected)
         while (status := self._executor.status(awaited=wanted)).ready < wanted:
@@ -150,19 +150,19 @@ class Cluster:
             if status.attainable < wanted or (timeout is not None and time.monotonic() - began > timeout):
                 progress = f"{status.queued} are queued and {status.running} are starting or running."
                 raise ClusterError(f"{so_far} {status.message or progress}")
-            if status.message and status.message != said:
+            if status.message and status.message != last_message:
                 print(f"hepdeck: {so_far} {status.message}", file=sys.stderr)
-                said = status.message
+                last_message = status.message
             if timeout is None and status.running and "ROOT" in sys.modules and self._frames is None:
-                self._get_root_ready()
+                self._warm_up_root()
             time.sleep(0.1)
 
-    def _get_root_ready(self) -> None:
+    def _warm_up_root(self) -> None:
         """Warm up the kernel's ROOT while the workers start theirs."""
-        from hepdeck_engine.rdf.kernel.warmup import rehearse
+        from hepdeck_engine.rdf.kernel.warmup import warm_up
 
-        self._root_side()
-        rehearse()
+        self._get_frames()
+        warm_up()
 
     def scale(self, workers: int, *, min_workers: int | None = None) -> None:
         """Set the number of workers. Runs under way go on.

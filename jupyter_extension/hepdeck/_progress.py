@@ -16,11 +16,11 @@ from hepdeck_model.records import RunRecord
 def showing() -> AbstractContextManager[Observer]:
     if os.environ.get("HEPDECK_PROGRESS") != "off":
         if in_notebook():
-            from hepdeck._run_widget import under_the_cell
+            from hepdeck._run_widget import notebook_observer
 
-            return under_the_cell()
+            return notebook_observer()
         if sys.stderr.isatty():
-            return _in_the_terminal()
+            return _terminal_observer()
     return nullcontext(lambda _: True)
 
 
@@ -30,7 +30,7 @@ def in_notebook() -> bool:
 
 
 @contextmanager
-def _in_the_terminal() -> Iterator[Observer]:
+def _terminal_observer() -> Iterator[Observer]:
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     columns = (BarColumn(bar_width=12), TextColumn("{task.description}", markup=False))
     with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:

@@ -14,7 +14,7 @@ from hepdeck_model.records import RunRecord
 
 
 @contextmanager
-def under_the_cell() -> Iterator[Observer]:
+def notebook_observer() -> Iterator[Observer]:
     """Show a run in a widget. Plain text replaces the widget at the end, since a widget is gone once its kernel is."""
     cancelled = threading.Event()
     fixed = {"flex": "none"}

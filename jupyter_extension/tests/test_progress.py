@@ -44,6 +44,6 @@ def test_only_a_terminal_gets_a_bar_and_a_summary(monkeypatch, stream, switch, s
     with _progress.showing() as show:
         assert show(RUN.model_copy(update={"waiting_for": "[/held]"}))
         show(RUN.model_copy(update={"state": "done", "opens_unchecked": 1}))
-    said = stderr.getvalue()
+    printed = stderr.getvalue()
     for part in ("[/held]", "Run done: 1,200,000 entries of 16 files in 10.0 s", "freshness was not checked"):
-        assert (part in said) == shown
+        assert (part in printed) == shown

@@ -5,16 +5,14 @@ from collections.abc import Callable, Container
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from hepdeck_engine.cpp.assumptions import Assumptions
-from hepdeck_engine.cpp.reach import info_of
-from hepdeck_engine.cpp.summary import ExpressionInfo, Summary
+from hepdeck_engine.cpp.summary import Summary
 from hepdeck_engine.expressions import Expression
 
 _INCLUDED = re.compile(rb'#\s*include\s*["<]([^">\n]+)')
 
 
 @dataclass(frozen=True)
-class Source:
+class SourceCode:
     headers: tuple[str, ...] = ()
     texts: tuple[str, ...] = ()
     """The code that is declared after the headers, in order."""
@@ -31,7 +29,7 @@ class Source:
         names: Container[str],
         read: Callable[[str], bytes],
         flags: tuple[str, ...],
-    ) -> "Source":
+    ) -> "SourceCode":
         """Build the source code from `headers` and `texts`, with each file among `names` that they include."""
         found = {name: read(name) for name in headers}
         waiting = [*found.values(), *(text.encode() for text in texts)]
@@ -47,7 +45,7 @@ class Source:
 class Program:
     """The result of parsing. It holds no object of libclang's, so it can be sent to the kernel."""
 
-    source: Source
+    source: SourceCode
     summaries: dict[str, Summary] = field(default_factory=dict)
     roots: dict[Expression, str | None] = field(default_factory=dict)
     """The id of each parsed expression's summary. None where the code before it leaves a bracket or comment open."""
@@ -58,17 +56,9 @@ class Program:
     checked_texts: dict[str, str] = field(default_factory=dict)
     checked_expressions: dict[Expression, str] = field(default_factory=dict)
     """The three `checked_` fields hold the code that has subscripts, with bounds checks inserted."""
-    infos: dict[tuple[Expression, Assumptions], ExpressionInfo] = field(default_factory=dict)
 
-    def is_of(self, source: Source) -> bool:
+    def is_of(self, source: SourceCode) -> bool:
         try:
             return source == self.source and all(path.read_bytes() == text for path, text in self.included.items())
         except OSError:
             return False
-
-    def info(self, expression: Expression, assumed: Assumptions) -> ExpressionInfo:
-        if not (root := self.roots[expression]):
-            return ExpressionInfo(impure_reason="it cannot be read", changed_columns=None)
-        if (expression, assumed) not in self.infos:
-            self.infos[expression, assumed] = info_of(root, len(expression.columns), self.summaries, assumed)
-        return self.infos[expression, assumed]

@@ -2,14 +2,15 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from hepdeck_engine.variables import Classes, Variable
 
 EXPRESSION = "hepdeck_expression"
 """The prefix of the name of each function that is made of an expression."""
 # A lambda's position, and the number of an expression's function, say nothing of what they do.
-_PLACE = re.compile(rf"(?<= at )[^()]*:\d+:\d+(?=\))|(?<={EXPRESSION})\w+")
+_POSITION = re.compile(rf"(?<= at )[^()]*:\d+:\d+(?=\))|(?<={EXPRESSION})\w+")
 
 
 class Place(NamedTuple):
@@ -20,24 +21,6 @@ class Place(NamedTuple):
 
 
 type Places = frozenset[Place]
-type Classes = tuple[tuple[str, tuple[str, ...]], ...]
-"""The user's classes that a value is made of, each with its fields."""
-
-
-@dataclass(frozen=True)
-class Variable:
-    """A C++ variable that lasts from one entry to the next."""
-
-    id: str
-    name: str
-    kind: Literal["global", "static"]
-    is_constant: bool = False
-    is_generator: bool = False
-    is_member: bool = False
-    """Whether the variable is a member of a class, and so may be private."""
-    is_plain: bool = False
-    """Whether the variable is a number or an array of numbers."""
-    classes: Classes = ()
 
 
 @dataclass(frozen=True)
@@ -50,7 +33,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Doubt:
+class Impurity:
     """A reason why code may not be pure."""
 
     reason: str
@@ -79,7 +62,7 @@ class Summary:
     stores: set[tuple[Place, Place]] = field(default_factory=set)
     """Pointer assignments: the first place of each pair is made to point to the second."""
     writes: set[Write] = field(default_factory=set)
-    doubts: list[Doubt] = field(default_factory=list)
+    impurities: list[Impurity] = field(default_factory=list)
     result: Literal["reference", "pointer"] | None = None
     """Set where a function's result lets its caller change something."""
     call: str | None = None
@@ -88,32 +71,11 @@ class Summary:
     """The user's classes in the result of `call`."""
 
 
-@dataclass(frozen=True)
-class ExpressionInfo:
-    code: Mapping[str, str] = field(default_factory=dict)
-    """The digest of each declaration that the expression reaches, by name. The expression's own has the empty name."""
-    sent: tuple[Variable, ...] = ()
-    """The globals whose values come from the kernel."""
-    generators: tuple[Variable, ...] = ()
-    filled: frozenset[str] = frozenset()
-    """The names of the globals in `sent` that the expression fills at its first call."""
-    latched: frozenset[str] = frozenset()
-    """The names of the globals in `sent` that are read only once in a process, to fill something."""
-    latches_unseen: bool = False
-    """Whether something is filled once in a process from what cannot be seen, such as a file."""
-    impure_reason: str | None = None
-    relies_on_vouching: bool = False
-    changed_columns: frozenset[int] | None = frozenset()
-    """The positions of the columns that the expression may change. None if it may change any."""
-    refusal: str | None = None
-    """Why the expression cannot be run in chunks."""
-
-
 def digest(*texts: str) -> str:
-    return hashlib.sha256(_PLACE.sub("", repr(texts)).encode()).hexdigest()[:32]
+    return hashlib.sha256(_POSITION.sub("", repr(texts)).encode()).hexdigest()[:32]
 
 
-def slot(function: str, role: object) -> Place:
+def call_place(function: str, role: object) -> Place:
     """Return the place that points to a function's argument at a position, or to its "this" or its "result"."""
     return Place(f"{function} #{role}")
 

@@ -7,7 +7,7 @@ from hepdeck_model.text.sizes import format_size
 
 
 @dataclass
-class Spent:
+class TaskTotals:
     """Totals over a run's tasks. Times are in seconds."""
 
     compiling: float = 0.0
@@ -35,33 +35,33 @@ class Spent:
         self.workers.add(task.worker)
 
 
-def advise(spent: Spent, seconds: float) -> Advice:
+def advise(totals: TaskTotals, seconds: float) -> Advice:
     """Return the advice for a run that took `seconds`, and had at least one task."""
-    workers = len(spent.workers)
+    workers = len(totals.workers)
     # This uses only the length of the tasks' span, since the workers' clocks need not agree with the kernel's.
-    before_tasks = max(0.0, seconds - (spent.last_end - spent.first_start))
-    start_up = before_tasks + spent.compiling / workers
-    longest = max(start_up * workers, spent.on_origin, spent.computing, spent.waiting)
+    before_tasks = max(0.0, seconds - (totals.last_end - totals.first_start))
+    start_up = before_tasks + totals.compiling / workers
+    longest = max(start_up * workers, totals.on_origin, totals.computing, totals.waiting)
     if longest == start_up * workers:
         text = (
             f"Start-up took {start_up:.1f} s of {seconds:.1f} s: waiting for workers, and compiling. "
             "More workers would not help; the same graph starts sooner the next time."
         )
         return Advice(bound_by="start-up", more_workers_help=False, text=text)
-    if longest == spent.on_origin:
-        rate = format_size(spent.bytes_from_origin / max(seconds - start_up, 1e-3))
+    if longest == totals.on_origin:
+        rate = format_size(totals.bytes_from_origin / max(seconds - start_up, 1e-3))
         text = (
             f"Workers mostly waited for the origin, which sent {rate}/s. More workers help only if the network has "
             "room for more; a cache spares the next run this wait."
         )
         return Advice(bound_by="origin", more_workers_help=False, text=text)
-    if longest == spent.waiting:
+    if longest == totals.waiting:
         text = "Workers mostly waited for opens, a disk or shared cores. More on the same nodes would not help."
         return Advice(bound_by="waiting", more_workers_help=False, text=text)
-    if spent.chunks > workers:
-        text = f"Workers were busy computing. More would help, up to {spent.chunks}: one for each chunk."
+    if totals.chunks > workers:
+        text = f"Workers were busy computing. More would help, up to {totals.chunks}: one for each chunk."
     else:
         text = (
             "Workers were busy computing, but each had only one chunk. More would help only with a higher npartitions."
         )
-    return Advice(bound_by="cpu", more_workers_help=spent.chunks > workers, text=text)
+    return Advice(bound_by="cpu", more_workers_help=totals.chunks > workers, text=text)

@@ -18,24 +18,24 @@ class Spread:
     """The range that holds all but the farthest few values on each side."""
 
 
-def choose(asked: Quantity, spread: Spread | None, *, is_whole: bool) -> Binning:
+def choose(asked: Quantity, spread: Spread | None, *, is_integer: bool) -> Binning:
     """Return a binning that keeps whatever bins and edges `asked` gives. `spread` is None if there are no values."""
-    low, high = _worth_showing(spread, is_whole=is_whole) if spread else (0.0, 0.0)
+    low, high = _worth_showing(spread, is_integer=is_integer) if spread else (0.0, 0.0)
     if asked.low is not None:
         low, high = asked.low, max(high, asked.low)
     if asked.high is not None:
         low, high = min(low, asked.high), asked.high
     if high - low <= 1e-9 * abs(low):
-        margin = 0.0 if is_whole and abs(low) < 1e9 else max(0.1 * abs(low), 0.0 if low else 1.0)
+        margin = 0.0 if is_integer and abs(low) < 1e9 else max(0.1 * abs(low), 0.0 if low else 1.0)
         low, high = low - margin * (asked.low is None), high + margin * (asked.high is None)
-    width = _round_width((high - low) / _BINS, is_whole=is_whole)
-    if is_whole:
+    width = _round_width((high - low) / _BINS, is_integer=is_integer)
+    if is_integer:
         return _for_integers(asked, low, high, width)
     first, last = math.floor(low / width), math.floor(high / width + _CLEARANCE) + 1
-    if _tidy(first * width) > low:
+    if _rounded(first * width) > low:
         first -= 1
-    low = _tidy(first * width) if asked.low is None else asked.low
-    high = _tidy(last * width) if asked.high is None else asked.high
+    low = _rounded(first * width) if asked.low is None else asked.low
+    high = _rounded(last * width) if asked.high is None else asked.high
     if high <= low:
         low -= width
     is_free = asked.low is None and asked.high is None
@@ -65,9 +65,9 @@ def _for_integers(asked: Quantity, low: float, high: float, width: float) -> Bin
     return Binning(bins=asked.bins or bins, low=low, high=low + bins * width)
 
 
-def _worth_showing(spread: Spread, *, is_whole: bool) -> tuple[float, float]:
+def _worth_showing(spread: Spread, *, is_integer: bool) -> tuple[float, float]:
     """Return the range to show. A tail is left out only where it would squeeze the bulk."""
-    if is_whole and spread.greatest - spread.least <= _BINS:
+    if is_integer and spread.greatest - spread.least <= _BINS:
         return spread.least, spread.greatest
     low, high = max(spread.bulk[0], spread.least), min(spread.bulk[1], spread.greatest)
     slack = (high - low) / 2
@@ -77,12 +77,12 @@ def _worth_showing(spread: Spread, *, is_whole: bool) -> tuple[float, float]:
     )
 
 
-def _round_width(least: float, *, is_whole: bool) -> float:
-    least = max(least, 1.0 if is_whole else 1e-300)
+def _round_width(least: float, *, is_integer: bool) -> float:
+    least = max(least, 1.0 if is_integer else 1e-300)
     decade = 10.0 ** math.floor(math.log10(least))
     return next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= least * (1 - 1e-9))
 
 
-def _tidy(edge: float) -> float:
+def _rounded(edge: float) -> float:
     """Round off floating-point noise: 0.30000000000000004 becomes 0.3."""
     return float(f"{edge:.15g}")

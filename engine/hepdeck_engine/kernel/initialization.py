@@ -2,16 +2,10 @@
 
 import pickle
 import uuid
-import zlib
-from collections.abc import Sequence
 
 from hepdeck_engine.kernel.executor import Executor
 from hepdeck_engine.tasks import Graph, InitializeTask, Plan, UserCode
 from hepdeck_model.errors import RunError
-
-
-def checksum_of(texts: Sequence[str]) -> int:
-    return zlib.crc32("\0".join(texts).encode())
 
 
 def declared_by_initialization(executor: Executor, code: UserCode, versions: dict[str, str]) -> tuple[str, ...]:

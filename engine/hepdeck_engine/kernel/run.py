@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Literal
 
 from hepdeck_engine.dataset import Dataset, File
-from hepdeck_engine.kernel.advice import Spent, advise
+from hepdeck_engine.kernel.advice import TaskTotals, advise
 from hepdeck_engine.kernel.executor import Execution, Executor
 from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
@@ -29,7 +29,7 @@ class Run:
         executor: Executor,
         plan: Plan,
         datasets: Sequence[Dataset],
-        onlookers: Mapping[int, Callable[[bytes], None]],
+        chunk_callbacks: Mapping[int, Callable[[bytes], None]],
         kind: Literal["analysis", "warming"] = "analysis",
         reuse_notes: Sequence[str] = (),
     ) -> None:
@@ -39,14 +39,14 @@ class Run:
         """
         self._executor = executor
         self._plan = replace(plan, sources=tuple(len(dataset.sources) for dataset in datasets))
-        self._onlookers = onlookers
+        self._chunk_callbacks = chunk_callbacks
         self._datasets = datasets
-        self._agendas: list[TaskPlanner] = []
+        self._planners: list[TaskPlanner] = []
         self._graph_of: dict[str, int] = {}
         self._locality_hints = LocalityHints()
         self._dispatcher = Dispatcher(None if os.environ.get("HEPDECK_PLACEMENT") == "off" else self._locality_hints)
         self._retries = Retries()
-        self._spent = Spent()
+        self._totals = TaskTotals()
         self._began = time.monotonic()
         self._execution: Execution | None = None
         self.record = RunRecord(
@@ -66,7 +66,7 @@ class Run:
                 self._execution = execution
                 try:
                     results = self._results(execution)
-                    advice = advise(self._spent, time.monotonic() - self._began)
+                    advice = advise(self._totals, time.monotonic() - self._began)
                     deliver(results)
                     self._update(state="done", advice=advice)
                 except BaseException as error:
@@ -91,27 +91,27 @@ class Run:
     def _results(self, execution: Execution) -> list[bytes]:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
             fetch = execution.fetch if graph.reusable else None
-            self._agendas.append(
+            self._planners.append(
                 TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
             )
         reported = float("-inf")
-        while any(agenda.result is None for agenda in self._agendas):
+        while any(planner.result is None for planner in self._planners):
             self._submit_what_is_due(execution)
             if time.monotonic() - reported >= _REPORT_INTERVAL:
                 self.report(self._waiting_for(execution))
                 reported = time.monotonic()
             for task in execution.finished():
                 self._finish(execution, task)
-        return [execution.fetch(agenda.result) for agenda in self._agendas if agenda.result]
+        return [execution.fetch(planner.result) for planner in self._planners if planner.result]
 
     def _waiting_for(self, execution: Execution) -> str | None:
         if not execution.cache_groups():
             return execution.why_no_workers() or "Workers are starting ROOT."
-        return None if self._spent.chunks else "Compiling, and reading the first chunks."
+        return None if self._totals.chunks else "Compiling, and reading the first chunks."
 
     def _submit_what_is_due(self, execution: Execution) -> None:
-        for agenda in self._agendas:
-            for task in iter(agenda.take, None):
+        for planner in self._planners:
+            for task in iter(planner.take, None):
                 self._graph_of[task.id] = task.graph
                 if isinstance(task, MergeTask):
                     execution.submit(task, ())
@@ -124,16 +124,16 @@ class Run:
 
     def _finish(self, execution: Execution, record: TaskRecord) -> None:
         self.record = self.record.with_task(record)
-        self._spent.add(record)
+        self._totals.add(record)
         graph = self._graph_of[record.id]
         task = self._dispatcher.finish(record, time.monotonic())
         if task and record.error:
             execution.discard(task.id)
-            if self._retries.take_on(task, record, time.monotonic()):
+            if self._retries.schedule(task, record, time.monotonic()):
                 return
-        elif task and record.kind == "chunk" and graph in self._onlookers:
-            self._onlookers[graph](execution.fetch(task.id))
-        self._agendas[graph].finish(record)
+        elif task and record.kind == "chunk" and graph in self._chunk_callbacks:
+            self._chunk_callbacks[graph](execution.fetch(task.id))
+        self._planners[graph].finish(record)
 
     def _end_with(self, error: BaseException) -> None:
         if isinstance(error, Exception) and not isinstance(error, RunCancelledError):
@@ -144,12 +144,12 @@ class Run:
     def _update(self, **changes: object) -> None:
         progress = {
             "seconds": time.monotonic() - self._began,
-            "entries": sum(agenda.entries for agenda in self._agendas),
-            "chunks": sum(agenda.chunks for agenda in self._agendas),
-            "chunks_done": sum(agenda.chunks_done for agenda in self._agendas),
-            "files_done": sum(agenda.files_done for agenda in self._agendas),
+            "entries": sum(planner.entries for planner in self._planners),
+            "chunks": sum(planner.chunks for planner in self._planners),
+            "chunks_done": sum(planner.chunks_done for planner in self._planners),
+            "files_done": sum(planner.files_done for planner in self._planners),
             "waiting_for": None,
             "retries": self._retries.count,
-            "skipped": tuple(file for agenda in self._agendas for _, file in sorted(agenda.skipped.items())),
+            "skipped": tuple(file for planner in self._planners for _, file in sorted(planner.skipped.items())),
         }
         self.record = self.record.model_copy(update={**progress, **changes})

@@ -14,5 +14,5 @@ except ImportError as error:
     raise InstallationError(f"{sys.executable} cannot import ROOT: {error}. {versions.HOW_TO_GET_ROOT}") from None
 
 versions.require_root(ROOT.__version__)
-if doubt := versions.root_warning(ROOT.__version__):
-    print(doubt, file=sys.stderr)
+if warning := versions.root_warning(ROOT.__version__):
+    print(warning, file=sys.stderr)

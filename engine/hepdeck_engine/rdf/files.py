@@ -11,20 +11,20 @@ from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf import origins
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, support
-from hepdeck_engine.read_errors import ReadError, tells_of_failed_read
+from hepdeck_engine.read_errors import ReadError, reports_failed_read
 from hepdeck_model.shape import suggestion
 from hepdeck_model.text.urls import redact
 
 
 @dataclass(frozen=True)
-class Contents:
+class FileContents:
     tree: Any
     """The open TTree. None for an RNTuple, which RDataFrame opens by itself."""
     boundaries: list[int]
     """0, the start of each further cluster, and the number of entries."""
     file_id: str
     size: int
-    is_slow: bool
+    is_lzma: bool
     """Whether the file is compressed with LZMA, which is slow to read."""
 
     @property
@@ -32,12 +32,12 @@ class Contents:
         return self.tree is None
 
 
-class _UnfitError(OSError):
+class _ContentError(OSError):
     """A file that opens, but does not hold the dataset."""
 
 
 @contextmanager
-def opened(file: File) -> Iterator[Contents]:
+def opened(file: File) -> Iterator[FileContents]:
     """Open a file, or raise a ReadError that names the file and the cause.
 
     No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old one
@@ -52,11 +52,11 @@ def opened(file: File) -> Iterator[Contents]:
                 stack.callback(handle.Close)
                 contents = _contents(handle, file)
             except (OSError, ROOT.std.exception) as error:
-                why, is_unfit = cause(error), isinstance(error, _UnfitError)
+                why, is_content_error = cause(error), isinstance(error, _ContentError)
         # After a failed read ROOT may go on, and give a file without keys or a tree without entries.
-        if failed_reads := list(filter(tells_of_failed_read, errors)):
+        if failed_reads := list(filter(reports_failed_read, errors)):
             why = failed_reads[0].partition(": ")[2]
-        elif why and errors and not is_unfit:
+        elif why and errors and not is_content_error:
             # For a failed open PyROOT says only that it failed, and ROOT's log says why.
             why = errors[0].partition(": ")[2]
         if why is not None:
@@ -64,21 +64,21 @@ def opened(file: File) -> Iterator[Contents]:
         yield contents
 
 
-def _contents(handle: Any, file: File) -> Contents:
+def _contents(handle: Any, file: File) -> FileContents:
     if handle.TestBit(ROOT.TFile.kRecovered):
-        raise _UnfitError("it is truncated, or its writer has not closed it.")
-    is_slow = handle.GetCompressionAlgorithm() == ROOT.RCompressionSetting.EAlgorithm.kLZMA
-    about = (str(handle.GetUUID().AsString()), handle.GetEND(), is_slow)
+        raise _ContentError("it is truncated, or its writer has not closed it.")
+    is_lzma = handle.GetCompressionAlgorithm() == ROOT.RCompressionSetting.EAlgorithm.kLZMA
+    about = (str(handle.GetUUID().AsString()), handle.GetEND(), is_lzma)
     kind = _class_name(handle, file.name)
     if kind == "ROOT::RNTuple":
         ends = support("ntuple_clusters.hxx").ClusterEndsOf(file.name, origins.ntuple_url(file.url))
-        return Contents(None, sorted({0, *ends}), *about)
+        return FileContents(None, sorted({0, *ends}), *about)
     if kind not in ("TTree", "TNtuple", "TNtupleD"):
-        raise _UnfitError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")
+        raise _ContentError(f"its {file.name!r} is a {kind}, not a TTree or an RNTuple.")
     tree = handle.Get(file.name)
     if not tree:
         raise OSError("its tree cannot be read.")
-    return Contents(tree, _boundaries(tree), *about)
+    return FileContents(tree, _boundaries(tree), *about)
 
 
 def _class_name(handle: Any, path: str) -> str:
@@ -89,7 +89,7 @@ def _class_name(handle: Any, path: str) -> str:
         if name in (key.GetName(), f"{key.GetName()};{key.GetCycle()}"):
             return str(key.GetClassName())
     near = suggestion(name, {str(key.GetName()) for key in keys})
-    raise _UnfitError(f"it holds no TTree or RNTuple named {path!r}.{near}")
+    raise _ContentError(f"it holds no TTree or RNTuple named {path!r}.{near}")
 
 
 def _boundaries(tree: Any) -> list[int]:

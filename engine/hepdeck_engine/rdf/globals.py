@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 import ROOT
 
-from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
+from hepdeck_engine.variables import Variable
 
 _declared: dict[str, str | None] = {}
 """The compiler's error for each declared text, or None if it compiled."""
@@ -30,7 +30,7 @@ def value_of(variable: Variable) -> bytes:
     """Return a global's value as bytes. For a generator, return numbers that are drawn from it."""
     if _is_copied_as_bytes(variable):
         return ctypes.string_at(*_memory_of(variable.name))
-    with _failures_named():
+    with _cpp_errors_as_unsendable():
         return np.array(_access(variable).Save(), np.uint8).tobytes()
 
 
@@ -41,7 +41,7 @@ def assign(variable: Variable, value: bytes, chunk_seed: int = 0) -> None:
             raise UnsendableError("its size is not the kernel's")
         ctypes.memmove(address, value, size)
         return
-    with _failures_named(), ROOT.TDirectory.TContext(ROOT.nullptr):
+    with _cpp_errors_as_unsendable(), ROOT.TDirectory.TContext(ROOT.nullptr):
         _access(variable).Assign(np.frombuffer(value + b"\0", np.uint8).copy(), len(value), chunk_seed)
 
 
@@ -51,14 +51,14 @@ def declare_quietly(code: str) -> None:
         level, ROOT.gErrorIgnoreLevel = ROOT.gErrorIgnoreLevel, ROOT.kError  # for the compiler's notes
         try:
             with collected_errors() as errors:
-                is_sound = ROOT.gInterpreter.Declare(code)
+                compiles = ROOT.gInterpreter.Declare(code)
         finally:
             ROOT.gErrorIgnoreLevel = level
             ROOT.gInterpreter.ReportDiagnosticsToErrorHandler(False)
-        _declared[code] = None if is_sound else next(iter(errors), "it does not compile")
-    if complaint := _declared[code]:
+        _declared[code] = None if compiles else next(iter(errors), "it does not compile")
+    if error := _declared[code]:
         del _declared[code]  # a missing name may be declared later
-        reason = complaint.rpartition("error: ")[2].partition("\n")[0]
+        reason = error.rpartition("error: ")[2].partition("\n")[0]
         is_unknown = re.search("undeclared identifier|no member named .* in (the global )?namespace", reason)
         raise UndeclaredError(reason) if is_unknown else UnsendableError(reason)
 
@@ -99,7 +99,7 @@ def _access(variable: Variable) -> Any:
 
 
 @contextmanager
-def _failures_named() -> Iterator[None]:
+def _cpp_errors_as_unsendable() -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -12,27 +12,28 @@ from hepdeck_cache.reuse.items import DamagedError, Item, Label
 from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine import chunks
 from hepdeck_engine.dataset import File
-from hepdeck_engine.tasks import ChunkTask, Key, Outcome
+from hepdeck_engine.reuse_plan import ReuseKey
+from hepdeck_engine.tasks import ChunkTask, Outcome
 
 # Each edit of an analysis adds a bundle of results, and a look-up may have to read the labels of all bundles.
 _MAX_BUNDLES = 50
 
 
-class Shelf:
+class ChunkStore:
     """One chunk's view of the reuse store. A fault of the store is never raised, but left in `note`."""
 
     def __init__(self, store: ReuseStore, task: ChunkTask, state: FileState, software: Mapping[str, str]) -> None:
         file = task.source
         assert isinstance(file, File)
-        self.store = store
+        self.reuse_store = store
         self.note: str | None = None
         self._state = state
         self._sample = (file.url, file.given, file.sample)
         self._parts = task.parts
-        cut = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
-        self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, cut)
+        split = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
+        self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, split)
 
-    def results(self, keys: Mapping[int, Key]) -> tuple[dict[int, bytes], Label | None]:
+    def results(self, keys: Mapping[int, ReuseKey]) -> tuple[dict[int, bytes], Label | None]:
         """Return the stored results by the ids of their steps, and the label of a bundle that held some."""
         missing = {step: self._key(key) for step, key in keys.items()}
         found: dict[int, bytes] = {}
@@ -51,8 +52,8 @@ class Shelf:
         """Return a note that says why `results` has not found a result."""
         if self._named("results"):
             return "Some results have not been stored before: their steps, code or values are new."
-        with self._forgiving():
-            for path in self.store.named(self._state.address, "")[:1]:
+        with self._noting_faults():
+            for path in self.reuse_store.named(self._state.address, "")[:1]:
                 with items.opened(path) as item:
                     is_same = item.label.size == self._state.size and self._has_its_stamp(item)
                 if not is_same:
@@ -60,7 +61,7 @@ class Shelf:
         return "Nothing is stored of some chunks: this store has not seen them, or has evicted them."
 
     @contextmanager
-    def skim(self, cuts: Iterable[Key], names: frozenset[str]) -> Iterator[Item | None]:
+    def skim(self, cuts: Iterable[ReuseKey], names: frozenset[str]) -> Iterator[Item | None]:
         """Open the smallest skim that was made at one of `cuts`, and lacks none of the columns among `names`."""
         paths = [path for cut in cuts for path in self._named(f"skim-{self._key(cut)}")]
         fitting = []
@@ -71,7 +72,7 @@ class Shelf:
         with ExitStack() as stack:
             chosen = None
             for _, path in sorted(fitting):
-                with self._forgiving(path):
+                with self._noting_faults(path):
                     item = stack.enter_context(items.opened(path))
                     if self._is_current(item):
                         self._take(item)
@@ -79,27 +80,27 @@ class Shelf:
                         break
             yield chosen
 
-    def keep_results(self, results: Mapping[Key, bytes], outcome: Outcome) -> None:
+    def keep_results(self, results: Mapping[ReuseKey, bytes], outcome: Outcome) -> None:
         payload, places = bytearray(), {}
         for key, result in sorted(results.items(), key=lambda pair: len(pair[1])):
-            if len(payload) + len(result) > self.store.largest_item:
+            if len(payload) + len(result) > self.reuse_store.largest_item:
                 self.note = "A result is too large to be kept."
                 break
             places[self._key(key)] = (len(payload), len(payload) + len(result))
             payload += result
         if places:
-            with self._forgiving(), self.store.draft(len(payload)) as draft:
+            with self._noting_faults(), self.reuse_store.draft(len(payload)) as draft:
                 draft.write_bytes(payload)
                 label = self._label(outcome).model_copy(update={"results": places})
-                self.store.put(draft, f"{self._chunk}-results-{_digest(sorted(places))}", label)
+                self.reuse_store.put(draft, f"{self._chunk}-results-{_digest(sorted(places))}", label)
                 for old in self._named("results")[_MAX_BUNDLES:]:
                     old.unlink(missing_ok=True)
 
     def keep_skim(
-        self, draft: Path, cut: Key, outcome: Outcome, kept: int, columns: frozenset[str], left_out: frozenset[str]
+        self, draft: Path, cut: ReuseKey, outcome: Outcome, kept: int, columns: frozenset[str], left_out: frozenset[str]
     ) -> bool:
-        with self._forgiving():
-            if draft.stat().st_size > self.store.largest_item:
+        with self._noting_faults():
+            if draft.stat().st_size > self.reuse_store.largest_item:
                 self.note = "A skim is too large to be kept."
                 return False
             name = f"skim-{self._key(cut)}"
@@ -108,20 +109,20 @@ class Shelf:
                     if item and item.label.columns < columns:
                         path.unlink()
             label = self._label(outcome).model_copy(update={"kept": kept, "columns": columns, "left_out": left_out})
-            self.store.put(draft, f"{self._chunk}-{name}-{_digest(sorted(columns))}", label)
+            self.reuse_store.put(draft, f"{self._chunk}-{name}-{_digest(sorted(columns))}", label)
             return True
         return False
 
     def _named(self, prefix: str) -> list[Path]:
-        with self._forgiving():
-            return self.store.named(self._state.address, f"{self._chunk}-{prefix}")
+        with self._noting_faults():
+            return self.reuse_store.named(self._state.address, f"{self._chunk}-{prefix}")
         return []
 
     @contextmanager
     def _opened(self, path: Path) -> Iterator[Item | None]:
-        with self._forgiving(path), ExitStack() as stack:
+        with self._noting_faults(path), ExitStack() as stack:
             item = None
-            with self._forgiving(path):
+            with self._noting_faults(path):
                 item = stack.enter_context(items.opened(path))
             yield item if item and self._is_current(item) else None
 
@@ -142,7 +143,7 @@ class Shelf:
             os.utime(item.path)
 
     @contextmanager
-    def _forgiving(self, path: Path | None = None) -> Iterator[None]:
+    def _noting_faults(self, path: Path | None = None) -> Iterator[None]:
         try:
             yield
         except DamagedError:
@@ -153,7 +154,7 @@ class Shelf:
         except FileNotFoundError:  # evicted meanwhile
             pass
         except OSError as error:
-            self.note = f"Cannot keep results and skims in {self.store.location}: {error.strerror}."
+            self.note = f"Cannot keep results and skims in {self.reuse_store.location}: {error.strerror}."
 
     def _label(self, outcome: Outcome) -> Label:
         state = self._state
@@ -169,7 +170,7 @@ class Shelf:
             entries=outcome.entries,
         )
 
-    def _key(self, key: Key) -> str:
+    def _key(self, key: ReuseKey) -> str:
         return _digest(key.digest, self._sample if key.per_sample else None)
 
 

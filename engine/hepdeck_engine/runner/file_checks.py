@@ -8,14 +8,14 @@ from hepdeck_cache.file_state import FileState, state_of
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.tasks import CheckTask, Outcome
 
-_AT_ONCE = 16
+_THREADS = 16
 
 
 def check(task: CheckTask) -> Outcome:
     """A file that cannot be checked gets no state. What is wrong with it will show when its chunk opens it."""
     states: list[FileState | None] = []
     note = None
-    with ThreadPoolExecutor(_AT_ONCE) as threads:
+    with ThreadPoolExecutor(_THREADS) as threads:
         for url, state in zip(task.urls, threads.map(state_of, task.urls), strict=True):
             if isinstance(state, str):
                 error = ReadError(f"Cannot read {url}: {state}")

@@ -1,6 +1,5 @@
 """A Snapshot's output as a folder of parts, with a manifest that proves which files hepdeck wrote."""
 
-import hashlib
 import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -9,14 +8,12 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from hepdeck_engine.snapshot.pieces import Piece, filled
+from hepdeck_engine.snapshot.pieces import HEAD_SIZE, Piece, filled, fingerprint
 from hepdeck_engine.snapshot.storage import locate
 from hepdeck_engine.snapshot.target import Target
 from hepdeck_model.errors import InputError, RunError
 
 MANIFEST = "manifest.json"
-HEAD_SIZE = 1024
-"""A ROOT file's first bytes hold its UUID, its length, the time of its last change, and where its keys are."""
 
 
 class Part(BaseModel):
@@ -31,10 +28,6 @@ class Manifest(BaseModel):
     version: Literal[1]
     name: str
     parts: list[Part]
-
-
-def fingerprint(head: bytes) -> str:
-    return hashlib.sha256(head[:HEAD_SIZE]).hexdigest()
 
 
 class PartsFolder:
@@ -59,9 +52,9 @@ class PartsFolder:
             raise InputError(f"{shown} is a {status.kind}, and parts=True writes a folder. Choose another name.")
         names = storage.names(self._path)
         proven = self._proven(names)
-        if foreign := [name for name in names if name not in proven]:
+        if unknown := [name for name in names if name not in proven]:
             raise InputError(
-                f"{shown} holds {foreign[0]}, which no Snapshot wrote or which has changed since. "
+                f"{shown} holds {unknown[0]}, which no Snapshot wrote or which has changed since. "
                 "Move it away, or choose another folder."
             )
         return names

@@ -1,9 +1,13 @@
 """One chunk's output, and the rule that gives the outputs of all chunks one layout."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from hepdeck_model.errors import RunError
+
+HEAD_SIZE = 1024
+"""A ROOT file's first bytes hold its UUID, its length, the time of its last change, and where its keys are."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,10 @@ class Piece:
     """Where the kernel's spool has the file, once it has arrived."""
     staged_path: str = ""
     """Where the worker has put the file instead, if the Snapshot keeps parts."""
+
+
+def fingerprint(head: bytes) -> str:
+    return hashlib.sha256(head[:HEAD_SIZE]).hexdigest()
 
 
 def filled(pieces: Sequence[Piece]) -> list[Piece]:

@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from hepdeck_cache import counters
-from hepdeck_engine.read_errors import ReadError, tells_of_failed_read
+from hepdeck_engine.read_errors import ReadError, reports_failed_read
 from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, describe, kind_of, url_of
 from hepdeck_engine.worker.runner_process import Runner
 from hepdeck_model.records import IoCounters, TaskRecord
@@ -32,7 +32,7 @@ class TaskCancelledError(Exception):
 
 
 @dataclass(frozen=True)
-class Busy:
+class RunningTask:
     """The task that a slot is running."""
 
     run: str
@@ -50,8 +50,7 @@ class Slot:
         memory: int | None = None,
         cache: str | None = None,
     ) -> None:
-        """`environment` returns the variables that make a runner read through the cache, and count in the given file.
-        """
+        """`environment` returns the variables that make a runner read through the cache, and count in a given file."""
         scratch.mkdir()
         self.name = name
         self.cache = cache
@@ -60,13 +59,13 @@ class Slot:
         self._new_runner = partial(Runner, job_directory, scratch)
         self._max_resident = int(0.75 * memory) if memory else _MAX_RESIDENT
         self._runner: Runner | None = None
-        self._turn = threading.Lock()
-        self._handover = threading.Lock()  # so that a late cancellation cannot hit the next task
+        self._lock = threading.Lock()
+        self._cancel_lock = threading.Lock()  # so that a late cancellation cannot hit the next task
         self._closed = False
-        self._cancelled: Busy | None = None
+        self._cancelled: RunningTask | None = None
         self._past_cpu = 0.0
         self._cpu = 0.0
-        self.busy: Busy | None = None
+        self.busy: RunningTask | None = None
         self.versions: dict[str, str] = {}
 
     @property
@@ -75,7 +74,7 @@ class Slot:
 
     def start(self) -> None:
         """Block until ROOT has started."""
-        with self._turn:
+        with self._lock:
             if self._runner is None:
                 self._renew()
 
@@ -84,10 +83,10 @@ class Slot:
         self._closed = True
         if busy := self.busy:
             self.cancel(busy)
-        threading.Thread(target=self._let_go, daemon=True).start()
+        threading.Thread(target=self._end_runner, daemon=True).start()
 
-    def _let_go(self) -> None:
-        with self._turn:
+    def _end_runner(self) -> None:
+        with self._lock:
             runner, self._runner = self._runner, None
             if runner:
                 runner.end()
@@ -109,9 +108,9 @@ class Slot:
                 return self._cpu, runner.process.memory_info().rss
         return self._cpu, 0
 
-    def cancel(self, busy: Busy) -> None:
+    def cancel(self, busy: RunningTask) -> None:
         """From another thread: end the task, if it is still running."""
-        with self._handover:
+        with self._cancel_lock:
             if self.busy is busy:
                 self._cancelled = busy
                 if runner := self._runner:
@@ -119,9 +118,9 @@ class Slot:
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> tuple[TaskRecord, bytes]:
         """Run a task, and return its record and partial result. A failure is in the record."""
-        self.busy = busy = Busy(plan.run, task, time.time())
+        self.busy = busy = RunningTask(plan.run, task, time.time())
         try:
-            with self._turn:
+            with self._lock:
                 io, cpu = self.io(), self.usage()[0]
                 outcome = self._attempt(busy, task, plan, inputs)
                 if outcome.may_blame_skim and isinstance(task, ChunkTask) and task.state:
@@ -154,10 +153,10 @@ class Slot:
                 )
                 return record.plus(self.io().minus(io)), outcome.partial
         finally:
-            with self._handover:
+            with self._cancel_lock:
                 self.busy = None
 
-    def _attempt(self, busy: Busy, task: Task, plan: Plan, inputs: list[bytes]) -> Outcome:
+    def _attempt(self, busy: RunningTask, task: Task, plan: Plan, inputs: list[bytes]) -> Outcome:
         runner = self._runner
         fits = runner and runner.code in (None, plan.code.digest) and runner.environment == self._environment()
         if not (runner and fits and runner.alive()):
@@ -206,7 +205,7 @@ class Slot:
 def _explain_death(exit_code: int | None, output: str) -> Outcome:
     # RNTuple reads in a thread that catches nothing, so a failed read aborts the process.
     uncaught = output.rpartition("what():")[2].strip() if "what():" in output else ""
-    if tells_of_failed_read(uncaught):
+    if reports_failed_read(uncaught):
         return Outcome(error=uncaught, fault=ReadError(uncaught).fault)
     # ROOT aborts if it cannot finish a skim, as on a disk that has just filled.
     return Outcome(error=_explain_exit(exit_code), may_blame_skim=True)

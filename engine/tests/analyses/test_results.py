@@ -69,7 +69,7 @@ def test_an_empty_source_numbers_its_entries_and_draws_distinct_random_numbers(c
     assert len({*first["random"], *second["random"]}) == 2000
 
 
-def test_a_large_file_is_cut_wherever_it_stands_in_the_list(cluster, write_file, origin):
+def test_a_large_file_is_split_wherever_it_stands_in_the_list(cluster, write_file, origin):
     large = origin.url(write_file(0, 1_200_000, cluster=100_000))
     small = origin.url(write_file(0, 10))
     for files in ([large, small], [small, large]):

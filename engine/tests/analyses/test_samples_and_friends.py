@@ -53,7 +53,7 @@ def test_the_range_of_a_specification_counts_through_all_files(from_spec, urls, 
 
 
 @pytest.mark.parametrize("sizes", [(100, 100, 100), (300,), (40, 0, 160, 70, 50)], ids=str)
-def test_friends_stay_in_step_however_their_files_are_cut(root, cluster, write_file, relay, tree_urls, sizes):
+def test_friends_stay_in_step_however_their_files_are_split(root, cluster, write_file, relay, tree_urls, sizes):
     starts = [1000 + sum(sizes[:index]) for index in range(len(sizes))]
     friend = chain_of(root, [relay.url(write_file(start, size)) for start, size in zip(starts, sizes, strict=True)])
     chain = chain_of(root, tree_urls)

@@ -8,7 +8,7 @@ from clang.cindex import Cursor, Type, TypeKind
 from hepdeck_engine.cpp.reader import library, types
 from hepdeck_engine.cpp.reader.cursors import FUNCTIONS, K, id_of, is_library, parameters, qualified_name
 from hepdeck_engine.cpp.reader.recorder import NOWHERE, Recorder
-from hepdeck_engine.cpp.summary import Places, deeper, slot
+from hepdeck_engine.cpp.summary import Places, call_place, deeper
 
 CALLBACK = "callback"
 """Stands for whichever function a pointer or a std::function holds."""
@@ -72,11 +72,11 @@ class Calls:
         elif this:
             changed = [] if name in library.UNRESOLVED_PURE_METHODS or own else everything
             if changed and name not in ("push_back", "emplace_back", "insert"):
-                record.doubt(f"{name} is not known to be pure", name)
+                record.note_impurity(f"{name} is not known to be pure", name)
         else:
             is_known = name in library.UNRESOLVED_PURE_FUNCTIONS or bool(theirs and all(map(library.is_pure, theirs)))
             if not is_known and (theirs or not own):
-                record.doubt(f"{name} is not known to be pure", name)
+                record.note_impurity(f"{name} is not known to be pure", name)
             may_change = any(_may_change(parameter.type) for each in theirs for parameter in parameters(each)[:3])
             is_number = any(each.location.file and "/mathcalls" in each.location.file.name for each in theirs)
             reads = name in library.UNRESOLVED_PURE_FUNCTIONS or is_number or name == "abs" or not may_change
@@ -90,28 +90,28 @@ class Calls:
     def indirect(self, function: Argument, arguments: Sequence[Argument]) -> Places:
         key = _callable_key(function.type)
         for position, argument in enumerate(arguments):
-            self._record.point(frozenset([slot(key, position)]), argument.places)
-        return deeper(frozenset([slot(key, "result")]))
+            self._record.point(frozenset([call_place(key, position)]), argument.places)
+        return deeper(frozenset([call_place(key, "result")]))
 
     def receive_from(self, caller: str, callee: str, count: int) -> None:
         """Have a function with `count` parameters take the arguments that are given to `caller`."""
         for role in (*range(count), ANY):
-            self._record.point(frozenset([slot(callee, role)]), deeper(frozenset([slot(caller, role)])))
-        self._record.point(frozenset([slot(caller, "result")]), deeper(frozenset([slot(callee, "result")])))
+            self._record.point(frozenset([call_place(callee, role)]), deeper(frozenset([call_place(caller, role)])))
+        self._record.point(frozenset([call_place(caller, "result")]), deeper(frozenset([call_place(callee, "result")])))
 
     def _own(self, callee: Cursor, this: Argument | None, arguments: Sequence[Argument]) -> Places:
         record = self._record
         id_ = record.use(callee)
         for position, argument in enumerate(arguments):
-            record.point(frozenset([slot(id_, position)]), argument.places)
+            record.point(frozenset([call_place(id_, position)]), argument.places)
         if callee.kind == K.CONSTRUCTOR:
             record.use(callee.semantic_parent)
-            made = record.temporary(frozenset([slot(id_, "nothing")]))
-            record.point(frozenset([slot(id_, "this")]), made)
+            made = record.temporary(frozenset([call_place(id_, "nothing")]))
+            record.point(frozenset([call_place(id_, "this")]), made)
             return made
         if this:
-            record.point(frozenset([slot(id_, "this")]), this.places)
-        result = deeper(frozenset([slot(id_, "result")]))
+            record.point(frozenset([call_place(id_, "this")]), this.places)
+        result = deeper(frozenset([call_place(id_, "result")]))
         is_itself = types.is_reference(callee.result_type) or types.is_dependent(callee.result_type)
         return result if is_itself else record.copy_of(result, callee.result_type)
 
@@ -126,7 +126,7 @@ class Calls:
         names = [name, callee.spelling, *([this.variable] if this else [])]
         if callee.kind in (K.CXX_METHOD, K.CONSTRUCTOR, K.CONVERSION_FUNCTION):
             names += [qualified_name(callee.semantic_parent), callee.semantic_parent.spelling]
-        self._record.doubt(f"{name} is not known to be pure", *names)
+        self._record.note_impurity(f"{name} is not known to be pure", *names)
 
     def _library(
         self, callee: Cursor, this: Argument | None, arguments: Sequence[Argument], *, is_known: bool = True
@@ -172,8 +172,8 @@ class Calls:
         for function in arguments:
             if _is_callable(function.type):
                 given = frozenset().union(*(each.places for each in arguments if each is not function))
-                self._record.point(frozenset([slot(_callable_key(function.type), ANY)]), given | deeper(given))
-                self._record.point(frozenset([slot(_callable_key(function.type), "this")]), function.places)
+                self._record.point(frozenset([call_place(_callable_key(function.type), ANY)]), given | deeper(given))
+                self._record.point(frozenset([call_place(_callable_key(function.type), "this")]), function.places)
                 if len(arguments) == 1:  # as when a std::function is made from it
                     self._as_callback(function)
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from hepdeck_engine.cpp.program import Program, Source
+from hepdeck_engine.cpp.program import Program, SourceCode
 from hepdeck_engine.cpp.reader.compiler import USER_DIRECTORY, Compiler
 from hepdeck_engine.cpp.reader.cursors import qualified_name
 from hepdeck_engine.cpp.reader.subscripts import Edit, edited, edits_in
@@ -18,14 +18,14 @@ _parses = itertools.count()
 
 
 class Parser:
-    def __init__(self, compiler: Compiler, source: Source) -> None:
+    def __init__(self, compiler: Compiler, source: SourceCode) -> None:
         self.program = Program(source)
         self._compiler = compiler
         self._texts = {f"hepdeck-declaration-{index}": text.encode() for index, text in enumerate(source.texts)}
         self._files = {**dict(source.files), **self._texts}
         self._is_indexed = False
 
-    def learn(self, expressions: Iterable[Expression]) -> None:
+    def parse_expressions(self, expressions: Iterable[Expression]) -> None:
         """Parse the expressions that are new, all at once."""
         new = [each for each in dict.fromkeys(expressions) if each not in self.program.roots]
         if not new and (self._is_indexed or not self._files):
@@ -42,7 +42,7 @@ class Parser:
         for index, (expression, (head, code, tail)) in enumerate(zip(new, wrapped.values(), strict=True)):
             functions = unit.named(f"{EXPRESSION}_{number}_{index}")
             if not functions and len(new) > 1:  # an earlier one is mistyped, and Cling has refused it meanwhile
-                self.learn([expression])
+                self.parse_expressions([expression])
                 continue
             self.program.roots[expression] = (
                 summarize(unit, functions[0], self.program.summaries) if functions else None

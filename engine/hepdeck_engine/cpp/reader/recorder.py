@@ -9,7 +9,7 @@ from clang.cindex import Cursor, Type
 from hepdeck_engine.cpp.reader import types
 from hepdeck_engine.cpp.reader.cursors import id_of, is_library, qualified_name
 from hepdeck_engine.cpp.reader.unit import Unit
-from hepdeck_engine.cpp.summary import Doubt, Place, Places, Summary, Write, deeper
+from hepdeck_engine.cpp.summary import Impurity, Place, Places, Summary, Write, deeper
 
 NOWHERE: Places = frozenset()
 
@@ -76,5 +76,5 @@ class Recorder:
     def write(self, places: Places, unseen_callee: str | None = None) -> None:
         self.summary.writes.update(Write(place, self.is_once, unseen_callee) for place in places)
 
-    def doubt(self, reason: str, *names: str, may_change_anything: bool = False) -> None:
-        self.summary.doubts.append(Doubt(reason, frozenset(names), self.is_once, may_change_anything))
+    def note_impurity(self, reason: str, *names: str, may_change_anything: bool = False) -> None:
+        self.summary.impurities.append(Impurity(reason, frozenset(names), self.is_once, may_change_anything))

@@ -19,7 +19,8 @@ from hepdeck_engine.cpp.reader.cursors import (
 from hepdeck_engine.cpp.reader.recorder import Recorder
 from hepdeck_engine.cpp.reader.unit import Unit, names_in
 from hepdeck_engine.cpp.reader.walker import Walker
-from hepdeck_engine.cpp.summary import Place, Summary, Variable, deeper, digest, slot
+from hepdeck_engine.cpp.summary import Place, Summary, call_place, deeper, digest
+from hepdeck_engine.variables import Variable
 
 _NAMES_THAT_LIBRARIES_CALL = ("begin", "end", "size", "empty", "data", "push_back", "swap")
 _CALLED_UNNAMED = (K.CONSTRUCTOR, K.DESTRUCTOR, K.CONVERSION_FUNCTION)
@@ -52,7 +53,7 @@ def _summarized(unit: Unit, id_: str, declaration: Cursor) -> Recorder:
             walker.visit(child)
     if not is_library(declaration) and (error := unit.error_in(declaration)):
         names = sorted(names_in(declaration))
-        recorder.doubt(
+        recorder.note_impurity(
             f"it cannot be read without code that is out of sight ({error})",
             *(name for name in names if f"'{name}'" in error),
             may_change_anything=True,
@@ -114,7 +115,7 @@ def _class(recorder: Recorder, walker: Walker, class_: Cursor) -> list[str]:
                 if member.spelling == "operator()":
                     key = types.closure_name(class_.type)
                     Calls(recorder).receive_from(key, id_, len(parameters(member)))
-                    recorder.point(frozenset([slot(id_, "this")]), deeper(frozenset([slot(key, "this")])))
+                    recorder.point(frozenset([call_place(id_, "this")]), deeper(frozenset([call_place(key, "this")])))
         elif member.kind in (K.FIELD_DECL, K.CXX_BASE_SPECIFIER):
             texts.append(text_of(member) if member.kind == K.FIELD_DECL else member.type.get_canonical().spelling)
             recorder.use_type(member.type)
@@ -129,7 +130,7 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
     if variable.kind == K.UNEXPOSED_DECL and types.is_constant(variable.type):
         for other in recorder.unit.named(variable.spelling):
             recorder.meanings.append(text_of(other))
-        recorder.doubt(f"{summary.name} is not known to be constant", summary.name)
+        recorder.note_impurity(f"{summary.name} is not known to be constant", summary.name)
         return [text_of(variable)]
     if types.is_stateless(variable.type):
         return [variable.type.spelling]
@@ -154,7 +155,7 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
         if variable.get_definition() is None and not any(
             child.kind.is_expression() for child in variable.get_children()
         ):
-            recorder.doubt(f"{summary.name} is defined out of sight", summary.name, variable.spelling)
+            recorder.note_impurity(f"{summary.name} is defined out of sight", summary.name, variable.spelling)
     return [summary.text, summary.type]
 
 

@@ -22,7 +22,8 @@ from hepdeck_engine.cpp.reader.cursors import (
 )
 from hepdeck_engine.cpp.reader.first_call import is_first_call_block
 from hepdeck_engine.cpp.reader.recorder import NOWHERE, Recorder
-from hepdeck_engine.cpp.summary import Place, Places, Variable, deeper, slot
+from hepdeck_engine.cpp.summary import Place, Places, call_place, deeper
+from hepdeck_engine.variables import Variable
 
 _CASTS = (
     K.UNEXPOSED_EXPR,
@@ -60,7 +61,7 @@ class Walker:
             K.CXX_DELETE_EXPR: self._delete,
             K.CXX_FOR_RANGE_STMT: self._range_for,
             K.CXX_NEW_EXPR: lambda cursor: recorder.temporary(self._all(cursor.get_children())),
-            K.CXX_THIS_EXPR: lambda _: frozenset([slot(self._id, "this")]),
+            K.CXX_THIS_EXPR: lambda _: frozenset([call_place(self._id, "this")]),
             K.DECL_REF_EXPR: self._name,
             K.INIT_LIST_EXPR: self._list,
             K.LAMBDA_EXPR: self._lambda,
@@ -82,7 +83,7 @@ class Walker:
                 if definition.kind == K.CONSTRUCTOR and child.kind.is_expression():
                     is_bound = field is not None and types.is_reference(field.type)
                     self._record.point(
-                        deeper(frozenset([slot(self._id, "this")])), value if is_bound else deeper(value)
+                        deeper(frozenset([call_place(self._id, "this")])), value if is_bound else deeper(value)
                     )
 
     def initialize(self, variable: Cursor, place: Place) -> None:
@@ -133,7 +134,7 @@ class Walker:
 
     def _bind_parameters(self, function: Cursor, key: str) -> None:
         for position, parameter in enumerate(parameters(function)):
-            given = deeper(frozenset([slot(key, position), slot(key, ANY)]))
+            given = deeper(frozenset([call_place(key, position), call_place(key, ANY)]))
             self._bind(parameter, self._local(parameter), given | self._all(parameter.get_children()))
 
     def _bind(self, variable: Cursor, place: Place, value: Places) -> None:
@@ -207,7 +208,7 @@ class Walker:
         elif not is_library(target) or target.spelling == "gRandom":
             return deeper(frozenset([Place(record.use(target))]), types.is_reference(target.type))
         elif not reference.type.is_const_qualified():
-            record.doubt(f"it uses {qualified_name(target)}", qualified_name(target), target.spelling)
+            record.note_impurity(f"it uses {qualified_name(target)}", qualified_name(target), target.spelling)
         return NOWHERE
 
     def _type(self, reference: Cursor) -> Places:
@@ -228,7 +229,7 @@ class Walker:
         self._all(child for child in member.get_children() if child.kind.is_reference())
         bases = operands(member)
         if not bases:
-            return Argument(deeper(frozenset([slot(self._id, "this")])), member.type)
+            return Argument(deeper(frozenset([call_place(self._id, "this")])), member.type)
         base = self._argument(bases[0])
         if types.is_pointer(base.type):
             return Argument(deeper(base.places), base.type.get_canonical().get_pointee(), base.variable)
@@ -278,7 +279,7 @@ class Walker:
         if named.kind == K.DECL_REF_EXPR and target is not None and target.kind in FUNCTIONS:
             return self._calls.resolved(target, None, arguments)
         if named.kind == K.DECL_REF_EXPR and target is None:
-            self._record.doubt("it calls what depends on a template's argument", may_change_anything=True)
+            self._record.note_impurity("it calls what depends on a template's argument", may_change_anything=True)
         self._all(rest[1:])
         return self._calls.indirect(self._argument(rest[0]), arguments)
 
@@ -292,7 +293,7 @@ class Walker:
             return self._record.temporary(places)
         is_number = TypeKind.UCHAR.value <= inner[0].type.get_canonical().kind.value <= TypeKind.INT128.value
         if is_number and cast.kind in (K.CSTYLE_CAST_EXPR, K.CXX_REINTERPRET_CAST_EXPR):
-            self._record.doubt("it makes a pointer of a number", may_change_anything=True)
+            self._record.note_impurity("it makes a pointer of a number", may_change_anything=True)
         return places
 
     def _list(self, braces: Cursor) -> Places:
@@ -357,7 +358,7 @@ class Walker:
         return NOWHERE
 
     def _return(self, statement: Cursor) -> Places:
-        self._record.point(frozenset([slot(self._returning, "result")]), self._all(statement.get_children()))
+        self._record.point(frozenset([call_place(self._returning, "result")]), self._all(statement.get_children()))
         return NOWHERE
 
     def _lambda(self, expression: Cursor) -> Places:
@@ -374,7 +375,7 @@ class Walker:
         return NOWHERE
 
     def _assembly(self, _: Cursor) -> Places:
-        self._record.doubt("it holds assembly", may_change_anything=True)
+        self._record.note_impurity("it holds assembly", may_change_anything=True)
         return NOWHERE
 
 

@@ -4,8 +4,9 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from hepdeck_engine.cpp.summary import ExpressionInfo, Variable
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel.cpp.expression_info import ExpressionInfo
+from hepdeck_engine.variables import Variable
 
 _NAMES_SHOWN = 3
 
@@ -27,7 +28,7 @@ class Dependencies:
         return cls(digests, info.impure_reason, info.changed_columns)
 
 
-class History:
+class DependencyHistory:
     """The dependencies that each expression had when this kernel last planned it."""
 
     def __init__(self) -> None:

@@ -10,12 +10,13 @@ from typing import Any
 
 from hepdeck_engine.expressions import Expression, prefixes
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
-from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Key, Reusable, Step
+from hepdeck_engine.reuse_plan import ReuseKey, ReusePlan, common_cuts
+from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Step
 
 type Arguments = tuple[Sequence[Any], Mapping[str, Any]]
 """A step's args and kwargs, with each string as a str and each list of strings as a list."""
 
-_ASKING = ("DefaultValueFor", "FilterAvailable", "FilterMissing")
+_AVAILABILITY_CALLS = ("DefaultValueFor", "FilterAvailable", "FilterMissing")
 _PROVIDED = ("rdfentry_", "tdfentry_", "rdfslot_", "tdfslot_", "rdfsampleinfo_")
 _NAME = re.compile(r"[^\W\d]\w*(?:\.\w+)*")
 _WHICH_FILE = re.compile(r"\brdfsampleinfo_\b(?!\s*\.\s*(Get[DIS]|GetSampleName)\b)")
@@ -23,7 +24,7 @@ _MAX_CUTS = 4
 
 
 @dataclass(frozen=True)
-class _Facts:
+class _Lineage:
     """What a column depends on, or what passing some filters depends on."""
 
     key: str = ""
@@ -32,40 +33,42 @@ class _Facts:
     is_varied: bool = False
     columns: int = 0
     """A bit for each column among the dependencies."""
-    doubt: str | None = None
+    why_not: str | None = None
+    """A note that says why nothing with this lineage is reused."""
 
-    def with_(self, other: "_Facts") -> "_Facts":
-        return _Facts(
+    def joined(self, other: "_Lineage") -> "_Lineage":
+        return _Lineage(
             _digest(self.key, other.key),
             self.per_sample or other.per_sample,
             self.is_varied or other.is_varied,
             self.columns | other.columns,
-            self.doubt or other.doubt,
+            self.why_not or other.why_not,
         )
 
 
 @dataclass(frozen=True)
 class _Node:
-    passing: _Facts
+    passing: _Lineage
     """The lineage of passing the filters above. For an action, it includes the action's columns and arguments."""
     cuts: tuple[int, ...] = (0,)
     """The head, and the filters above this node at which a skim could be made."""
     is_past_cuts: bool = False
     """Whether the node is below a filter that is not in `cuts`."""
     needs_the_file: str | None = None
+    """Why the node cannot be computed from a skim."""
 
 
-def judge(
+def plan_reuse(
     graph: Graph,
     arguments: Mapping[int, Arguments],
     has_column: Callable[[str], bool],
     dependencies: Mapping[Expression, Dependencies],
-) -> tuple[Reusable | None, list[str]]:
+) -> tuple[ReusePlan | None, list[str]]:
     """Return what the graph may reuse, if anything, and notes that say why not more."""
-    return _Judge(graph, arguments, cache(has_column), dependencies).verdict()
+    return _ReusePlanner(graph, arguments, cache(has_column), dependencies).plan()
 
 
-class _Judge:
+class _ReusePlanner:
     def __init__(
         self,
         graph: Graph,
@@ -77,45 +80,47 @@ class _Judge:
         self._arguments = arguments
         self._has_column = has_column
         self._dependencies = dependencies
-        self._scope: dict[str, _Facts | str] = {}
+        self._scope: dict[str, _Lineage | str] = {}
         """The columns that steps above have defined, and the targets of their aliases."""
-        self._inputs: dict[str, _Facts] = {}
-        self._optional: dict[str, _Facts] = {}
+        self._inputs: dict[str, _Lineage] = {}
+        self._optional: dict[str, _Lineage] = {}
         self._bits = 0
         self._exposed: list[tuple[int, str]] = []
         """The bits of the columns that a step may change for all later readers, each with a note that says so."""
         self._names: dict[int, frozenset[str]] = {}
-        self._cut_keys = {0: Key("")}
+        self._cut_keys = {0: ReuseKey("")}
         numbered = "rdfentry_ counts the entries that a skim leaves out." if graph.numbers_entries else None
-        self._nodes = {0: _Node(_Facts(), needs_the_file=numbered)}
+        self._nodes = {0: _Node(_Lineage(), needs_the_file=numbered)}
 
-    def verdict(self) -> tuple[Reusable | None, list[str]]:
+    def plan(self) -> tuple[ReusePlan | None, list[str]]:
         self._walk()
         wanted = [step for step in self._graph.steps if step.wanted]
         results, notes = {}, []
         for step in wanted:
-            facts = self._report(step) if step.name == "Report" else self._nodes[step.id].passing
-            if why := facts.doubt or next((note for columns, note in self._exposed if columns & facts.columns), None):
+            lineage = self._report(step) if step.name == "Report" else self._nodes[step.id].passing
+            if why := lineage.why_not or next(
+                (note for columns, note in self._exposed if columns & lineage.columns), None
+            ):
                 notes.append(why)
             else:
-                results[step.id] = Key(facts.key, facts.per_sample)
+                results[step.id] = ReuseKey(lineage.key, lineage.per_sample)
         nodes = {step.id: self._nodes[step.id] for step in wanted}
         notes += [f"No skim is used: {node.needs_the_file}" for node in nodes.values() if node.needs_the_file]
         cuts = {id_: () if node.needs_the_file else node.cuts for id_, node in nodes.items()}
         # An action that branches off above a cut does not prevent a skim at that cut, if its own result is stored.
         beneath = {chain[:length] for chain in cuts.values() for length in range(len(chain))}
-        hanging = {id_ for id_ in results if cuts[id_] in beneath and not nodes[id_].is_past_cuts}
-        to_write = common_cuts([chain for id_, chain in cuts.items() if id_ not in hanging])
+        side_actions = {id_ for id_ in results if cuts[id_] in beneath and not nodes[id_].is_past_cuts}
+        to_write = common_cuts([chain for id_, chain in cuts.items() if id_ not in side_actions])
         if not results and not to_write:
             return None, notes
-        return Reusable(results, frozenset(self._inputs), self._cut_keys, cuts, to_write, self._names), notes
+        return ReusePlan(results, frozenset(self._inputs), self._cut_keys, cuts, to_write, self._names), notes
 
     def _walk(self) -> None:
         """Visit the steps depth first, so that one scope serves all branches."""
         children = defaultdict(list)
         for child in self._graph.steps:
             children[child.parent].append(child)
-        stack: list[Step | dict[str, _Facts | str | None]] = [*reversed(children[0])]
+        stack: list[Step | dict[str, _Lineage | str | None]] = [*reversed(children[0])]
         while stack:
             if isinstance(step := stack.pop(), dict):
                 for name, before in step.items():
@@ -128,7 +133,7 @@ class _Judge:
             stack += [{name: self._scope.get(name) for name in defined}, *reversed(children[step.id])]
             self._scope.update(defined)
 
-    def _visit(self, step: Step) -> Mapping[str, _Facts | str]:
+    def _visit(self, step: Step) -> Mapping[str, _Lineage | str]:
         """Record the step's node, and return the columns that the step defines."""
         node = self._nodes[step.parent]
         args, kwargs = self._arguments[step.id]
@@ -138,72 +143,74 @@ class _Judge:
         dotted = [name for text in texts for name in _NAME.findall(text)]
         self._names[step.id] = frozenset([*texts, *(part for name in dotted for part in prefixes(name))])
 
-        defined: Mapping[str, _Facts | str] = {}
+        defined: Mapping[str, _Lineage | str] = {}
         if step.name in TRANSFORMATIONS:
             node, defined = self._transformation(step, node)
         elif step.name == "Snapshot" or (step.name == "AsNumpy" and not self._lists_its_columns(step)):
             why = "Snapshot always writes." if step.name == "Snapshot" else "AsNumpy does not list its columns."
-            node = replace(node, passing=node.passing.with_(_Facts(doubt=why)), needs_the_file=why)
+            node = replace(node, passing=node.passing.joined(_Lineage(why_not=why)), needs_the_file=why)
         elif step.name == "Report":
             node = replace(node, needs_the_file="Report counts the entries that a skim leaves out.")
         else:
             read = [self._column(text) for text in texts if self._is_column(text)]
             settings = (str(step.default_sumw2), str(self._graph.stat_overflows), *self._graph.default_columns)
-            own = _Facts(_digest(step.name, step.arguments.hex(), *settings))
-            node = replace(node, passing=reduce(_Facts.with_, [own, *read], node.passing))
+            own = _Lineage(_digest(step.name, step.arguments.hex(), *settings))
+            node = replace(node, passing=reduce(_Lineage.joined, [own, *read], node.passing))
         self._nodes[step.id] = node
         return defined
 
-    def _transformation(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Facts | str]]:
+    def _transformation(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Lineage | str]]:
         args, kwargs = self._arguments[step.id]
         subjects = list(_texts(args[:1] or [kwargs.get(key) for key in ("name", "colName", "colNames")]))
-        if step.name in (*_ASKING, "Alias"):
+        if step.name in (*_AVAILABILITY_CALLS, "Alias"):
             is_plain = not kwargs and bool(subjects) and (step.name != "Alias" or isinstance(args[1], str))
         else:
             is_plain = bool(step.expression and (subjects or step.name == "Filter"))
         if not is_plain:
             why = f"Nothing is reused beside a {step.name} that is not given as plain texts."
             self._exposed.append((-1, why))
-            return replace(node, passing=node.passing.with_(_Facts(doubt=why)), needs_the_file=why), {}
+            return replace(node, passing=node.passing.joined(_Lineage(why_not=why)), needs_the_file=why), {}
         if step.name == "Alias":
             return node, {args[0]: self._resolved(args[1])}
         if not step.expression:
-            return self._asking(step, node)
+            return self._availability_step(step, node)
 
-        facts = self._expression(step.name, step.expression)
+        lineage = self._expression(step.name, step.expression)
         if step.name == "Filter":
-            passing = node.passing.with_(facts)
-            if node.is_past_cuts or passing.doubt or passing.is_varied or len(node.cuts) > _MAX_CUTS:
+            passing = node.passing.joined(lineage)
+            if node.is_past_cuts or passing.why_not or passing.is_varied or len(node.cuts) > _MAX_CUTS:
                 return replace(node, passing=passing, is_past_cuts=True), {}
-            self._cut_keys[step.id] = Key(passing.key, passing.per_sample)
+            self._cut_keys[step.id] = ReuseKey(passing.key, passing.per_sample)
             return replace(node, passing=passing, cuts=(*node.cuts, step.id)), {}
         if step.name == "Vary":
-            varied = facts.with_(_Facts(step.arguments.hex(), is_varied=True))  # the arguments hold the ordered tags
-            return node, {name: self._column(name).with_(varied) for name in map(self._resolved, subjects)}
+            varied = lineage.joined(
+                _Lineage(step.arguments.hex(), is_varied=True)
+            )  # the arguments hold the ordered tags
+            return node, {name: self._column(name).joined(varied) for name in map(self._resolved, subjects)}
         if step.name == "DefinePerSample" and _WHICH_FILE.search(step.expression.code):
             node = replace(node, needs_the_file="DefinePerSample asks which file it is in.")
-        per_sample = facts.per_sample or step.name == "DefinePerSample"
-        return node, {subjects[0]: self._new(replace(facts, per_sample=per_sample))}
+        per_sample = lineage.per_sample or step.name == "DefinePerSample"
+        return node, {subjects[0]: self._new(replace(lineage, per_sample=per_sample))}
 
-    def _asking(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Facts | str]]:
+    def _availability_step(self, step: Step, node: _Node) -> tuple[_Node, Mapping[str, _Lineage | str]]:
         name = self._arguments[step.id][0][0]
         node = replace(node, needs_the_file=f"{step.name} asks whether the file has a column.")
         if (resolved := self._resolved(name)) in self._scope:
             column = self._column(resolved)
         else:  # not among the inputs, which every file must have
             column = self._optional.setdefault(
-                resolved, self._inputs.get(resolved) or self._new(_Facts(_digest("input", resolved)))
+                resolved, self._inputs.get(resolved) or self._new(_Lineage(_digest("input", resolved)))
             )
-        facts = column.with_(_Facts(_digest(step.name, step.arguments.hex())))
+        lineage = column.joined(_Lineage(_digest(step.name, step.arguments.hex())))
         if step.name == "DefaultValueFor":
-            return node, {resolved: facts}
-        return replace(node, passing=node.passing.with_(facts), is_past_cuts=True), {}
+            return node, {resolved: lineage}
+        return replace(node, passing=node.passing.joined(lineage), is_past_cuts=True), {}
 
-    def _expression(self, call: str, expression: Expression) -> _Facts:
+    def _expression(self, call: str, expression: Expression) -> _Lineage:
         dependencies = self._dependencies[expression]
         columns = [self._column(column.name) for column in expression.columns]
-        own = _Facts(_digest(expression.code, *sorted(dependencies.digests.values())))
-        facts = reduce(_Facts.with_, columns, own)
+        own = _Lineage(_digest(expression.code, *sorted(dependencies.digests.values())))
+        lineage = reduce(_Lineage.joined, columns, own)
         subject = f"{call}({expression.shown!r})"
         changed = range(len(columns)) if dependencies.changed_columns is None else dependencies.changed_columns
         for position in changed:
@@ -212,21 +219,21 @@ class _Judge:
                 (columns[position].columns, f"What reads {name} is not reused: {subject} may change it.")
             )
         if not dependencies.impure_reason:
-            return facts
-        return replace(facts, doubt=f"What depends on {subject} is not reused: {dependencies.impure_reason}.")
+            return lineage
+        return replace(lineage, why_not=f"What depends on {subject} is not reused: {dependencies.impure_reason}.")
 
-    def _report(self, step: Step) -> _Facts:
+    def _report(self, step: Step) -> _Lineage:
         """Return a Report's lineage. It counts the named filters above it or, with no filter above it, all of them."""
         parents = {each.id: each.parent for each in self._graph.steps}
         above, id_ = set(), step.id
         while id_ := parents[id_]:
             above.add(id_)
         calls = [each.name for each in self._graph.steps if each.id in above]
-        facts = self._nodes[step.id].passing.with_(_Facts(_digest("Report", *calls)))
+        lineage = self._nodes[step.id].passing.joined(_Lineage(_digest("Report", *calls)))
         for each in (each for each in self._graph.steps if each.is_named_filter):
-            named = _Facts(_digest(each.arguments.hex(), str(each.id in above)))
-            facts = facts.with_(named).with_(self._nodes[each.id].passing)
-        return facts
+            named = _Lineage(_digest(each.arguments.hex(), str(each.id in above)))
+            lineage = lineage.joined(named).joined(self._nodes[each.id].passing)
+        return lineage
 
     def _lists_its_columns(self, step: Step) -> bool:
         args, kwargs = self._arguments[step.id]
@@ -238,24 +245,19 @@ class _Judge:
     def _is_column(self, name: str) -> bool:
         return name in self._scope or name in _PROVIDED or self._has_column(name)
 
-    def _column(self, name: str) -> _Facts:
+    def _column(self, name: str) -> _Lineage:
         name = self._resolved(name)
-        if isinstance(defined := self._scope.get(name), _Facts):
+        if isinstance(defined := self._scope.get(name), _Lineage):
             return defined
         if name in _PROVIDED:
-            return _Facts(name)
+            return _Lineage(name)
         if name not in self._inputs:
-            self._inputs[name] = self._optional.get(name) or self._new(_Facts(_digest("input", name)))
+            self._inputs[name] = self._optional.get(name) or self._new(_Lineage(_digest("input", name)))
         return self._inputs[name]
 
-    def _new(self, facts: _Facts) -> _Facts:
+    def _new(self, lineage: _Lineage) -> _Lineage:
         self._bits += 1
-        return replace(facts, columns=facts.columns | 1 << self._bits)
-
-
-def common_cuts(chains: Sequence[tuple[int, ...]]) -> tuple[int, ...]:
-    """Return the cuts that every chain has, outermost first."""
-    return tuple(cut for cut in chains[0] if all(cut in chain for chain in chains)) if chains else ()
+        return replace(lineage, columns=lineage.columns | 1 << self._bits)
 
 
 def _digest(*texts: str) -> str:

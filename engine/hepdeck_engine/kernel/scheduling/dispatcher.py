@@ -12,17 +12,17 @@ from hepdeck_engine.kernel.scheduling.placement import CacheGroup, homes
 from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, url_of
 from hepdeck_model.records import TaskRecord
 
-type Read = ChunkTask | CountTask | CheckTask
+type ReadTask = ChunkTask | CountTask | CheckTask
 
 _ANYWHERE = ""
 # The seconds that stealing a cached chunk must save. Less is within the noise of a busy node, and a second copy costs
 # traffic and space.
-_WORTH_A_FETCH = 1.0
+_MIN_GAIN_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
 class _Waiting:
-    task: Read
+    task: ReadTask
     holders: tuple[str, ...] = ()
     """The caches that have read the task's chunk before."""
     cold_seconds: float = 0.0
@@ -33,19 +33,19 @@ class Dispatcher:
         """Without `locality_hints`, any task goes to any worker."""
         self._locality_hints = locality_hints
         self._cache_groups: dict[str, CacheGroup] = {}
-        self._new: list[Read] = []
+        self._new: list[ReadTask] = []
         self._queues: dict[str, deque[_Waiting]] = {_ANYWHERE: deque()}
-        self._out: dict[str, tuple[Read, str]] = {}
+        self._submitted: dict[str, tuple[ReadTask, str]] = {}
         self._busy: Counter[str] = Counter()
-        self._moved: dict[str, float] = {}
+        self._last_progress: dict[str, float] = {}
         """When each group last took or finished a task."""
         self._warm_seconds: deque[float] = deque(maxlen=50)
         self.has_placed = False
 
-    def add(self, task: Read) -> None:
+    def add(self, task: ReadTask) -> None:
         self._new.append(task)
 
-    def assign(self, cache_groups: Sequence[CacheGroup], now: float) -> Iterator[tuple[Read, tuple[str, ...]]]:
+    def assign(self, cache_groups: Sequence[CacheGroup], now: float) -> Iterator[tuple[ReadTask, tuple[str, ...]]]:
         """Yield the tasks to submit now, each with the workers that it prefers."""
         self._sort_into(
             {group.cache: group for group in cache_groups} if self._locality_hints and len(cache_groups) > 1 else {}
@@ -54,23 +54,23 @@ class Dispatcher:
             # Three tasks for each core keep all cores busy. With no worker ready, one task is enough to show what is
             # wrong.
             window = max(1, 3 * sum(len(group.workers) for group in cache_groups))
-            while self._queues[_ANYWHERE] and len(self._out) < window:
-                yield self._hand_out(self._queues[_ANYWHERE].popleft(), _ANYWHERE, now), ()
+            while self._queues[_ANYWHERE] and len(self._submitted) < window:
+                yield self._note_submitted(self._queues[_ANYWHERE].popleft(), _ANYWHERE, now), ()
             return
         for cache, group in self._cache_groups.items():
             while self._queues[cache] and self._has_room(cache):
-                yield self._hand_out(self._queues[cache].popleft(), cache, now), group.workers
+                yield self._note_submitted(self._queues[cache].popleft(), cache, now), group.workers
         for cache, group in self._cache_groups.items():
             while self._has_room(cache) and (stolen := self._steal(cache, now)):
-                yield self._hand_out(stolen, cache, now), group.workers
+                yield self._note_submitted(stolen, cache, now), group.workers
 
-    def finish(self, record: TaskRecord, now: float) -> Read | None:
+    def finish(self, record: TaskRecord, now: float) -> ReadTask | None:
         """Return the task that has ended, or None if the executor ran it again by itself."""
-        if record.id not in self._out:
+        if record.id not in self._submitted:
             return None
-        task, cache = self._out.pop(record.id)
+        task, cache = self._submitted.pop(record.id)
         self._busy[cache] -= 1
-        self._moved[cache] = now
+        self._last_progress[cache] = now
         if self._locality_hints and record.cache and record.kind == "chunk" and record.url and not record.error:
             seconds = max(0.0, record.seconds - record.compile_seconds)
             was_cold = record.bytes_from_origin > record.bytes_from_cache
@@ -83,10 +83,10 @@ class Dispatcher:
     def _has_room(self, cache: str) -> bool:
         return self._busy[cache] < len(self._cache_groups[cache].workers)
 
-    def _hand_out(self, waiting: _Waiting, cache: str, now: float) -> Read:
-        self._out[waiting.task.id] = (waiting.task, cache)
+    def _note_submitted(self, waiting: _Waiting, cache: str, now: float) -> ReadTask:
+        self._submitted[waiting.task.id] = (waiting.task, cache)
         self._busy[cache] += 1
-        self._moved[cache] = now
+        self._last_progress[cache] = now
         return waiting.task
 
     def _sort_into(self, cache_groups: dict[str, CacheGroup]) -> None:
@@ -103,10 +103,10 @@ class Dispatcher:
             keys = list(map(_key, tasks))
             by_hash = homes(keys, {cache: len(group.workers) for cache, group in cache_groups.items()})
             for task, key, home in zip(tasks, keys, by_hash, strict=True):
-                past = self._locality_hints.of(key)
-                holders = tuple(cache for cache in past.caches if cache in cache_groups)
+                history = self._locality_hints.of(key)
+                holders = tuple(cache for cache in history.caches if cache in cache_groups)
                 chosen = min(holders, key=self._backlog, default=home)
-                self._queues[chosen].append(_Waiting(task, holders, past.cold_seconds))
+                self._queues[chosen].append(_Waiting(task, holders, history.cold_seconds))
 
     def _backlog(self, cache: str) -> float:
         return len(self._queues[cache]) / len(self._cache_groups[cache].workers)
@@ -117,12 +117,12 @@ class Dispatcher:
         for victim in sorted(filter(self._queues.get, self._cache_groups), key=self._backlog, reverse=True):
             last = self._queues[victim][-1]
             # A group that has made no progress for a while may well stay stuck as long again.
-            its_turn = (self._backlog(victim) + 1) * warm + now - self._moved.get(victim, now)
-            if not last.holders or thief in last.holders or last.cold_seconds + _WORTH_A_FETCH < its_turn:
+            expected_wait = (self._backlog(victim) + 1) * warm + now - self._last_progress.get(victim, now)
+            if not last.holders or thief in last.holders or last.cold_seconds + _MIN_GAIN_SECONDS < expected_wait:
                 return self._queues[victim].pop()
         return None
 
 
-def _key(task: Read) -> str:
+def _key(task: ReadTask) -> str:
     """Return a task's placement key. It omits the position, so a chunk keeps its cache when the file list changes."""
     return f"{url_of(task) or task.id} {task.part if isinstance(task, ChunkTask) else 0}"

@@ -33,8 +33,7 @@ class TaskPlanner:
         fetch: Callable[[str], bytes] | None = None,
         fan_in: int = FAN_IN,
     ) -> None:
-        """With `fetch`, which returns a task's result, the files are checked first so that their chunks can be reused.
-        """
+        """With `fetch`, which returns a task's result, files are checked first so that their chunks can be reused."""
         self._fetch = fetch
         self._fan_in = fan_in
         self._graph = graph
@@ -145,8 +144,8 @@ class TaskPlanner:
         self.files_done += isinstance(self._dataset.sources[position], File)
         self._fill(self._files, self._all_done, (0, position), _NOTHING if position in self.skipped else task_id)
 
-    def _fill(self, tree: Reduction, done: Callable[[str], None], slot: tuple[int, int], task_id: str) -> None:
-        if merge := tree.fill(slot, task_id):
+    def _fill(self, tree: Reduction, done: Callable[[str], None], node: tuple[int, int], task_id: str) -> None:
+        if merge := tree.fill(node, task_id):
             above, inputs = merge[0], tuple(filter(None, merge[1]))
             if len(inputs) > 1:
                 task = MergeTask(self._graph, next(self._merge_numbers), inputs)
@@ -160,11 +159,11 @@ class TaskPlanner:
         if self.entries:
             self.result = task_id
             return
-        sound = next((task for task in self._first_tasks if task.position not in self.skipped), None)
-        if sound is None:
+        readable = next((task for task in self._first_tasks if task.position not in self.skipped), None)
+        if readable is None:
             raise RunError(f"None of the files can be read. {self.skipped[0].cause}")
         # Empty chunks give no result, so one loop over nothing supplies the zeros and empty histograms.
-        self._add(replace(sound, parts=1, reads_nothing=True), self._nothing_read)
+        self._add(replace(readable, parts=1, reads_nothing=True), self._nothing_read)
 
     def _nothing_read(self, record: TaskRecord) -> None:
         if record.error:

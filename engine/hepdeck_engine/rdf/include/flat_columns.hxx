@@ -30,8 +30,8 @@ inline std::size_t gFlatBaskets = 0;
 /// it. This class reads the other entries only if the basket is laid out as expected, and that first entry agrees.
 class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColumnReaderBase {
  public:
-  FlatReader(std::unique_ptr<RColumnReaderBase> stock, TTree& tree, const TLeaf& leaf)
-      : stock_(std::move(stock)),
+  FlatReader(std::unique_ptr<RColumnReaderBase> root_reader, TTree& tree, const TLeaf& leaf)
+      : root_reader_(std::move(root_reader)),
         tree_(tree),
         entry_(tree.*(&Access::fReadEntry)),
         name_(leaf.GetName()),
@@ -53,7 +53,7 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
       if (entry >= first_ && entry < stop_) {
         // The basket has room for a whole word at its end. A narrower number is in the word's first bytes.
         is_array_ ? ShowArray(Values(entry), Size(entry)) : ShowNumber(Values(entry), sizeof number_);
-      } else if (!AskStock(loop_entry, entry)) {
+      } else if (!ReadThroughRoot(loop_entry, entry)) {
         return nullptr;
       }
       shown_ = entry;
@@ -72,8 +72,8 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
   std::size_t Size(Long64_t entry) const { return Start(entry - first_ + 1) - Start(entry - first_); }
   std::size_t Start(std::size_t index) const { return is_array_ ? starts_[index] : index; }
 
-  bool AskStock(Long64_t loop_entry, Long64_t entry) {
-    void* theirs = stock_->TryGet<void>(loop_entry);
+  bool ReadThroughRoot(Long64_t loop_entry, Long64_t entry) {
+    void* theirs = root_reader_->TryGet<void>(loop_entry);
     if (theirs == nullptr) return false;
     auto* values = is_array_ ? static_cast<View*>(theirs)->data() : static_cast<std::byte*>(theirs);
     const std::size_t size = is_array_ ? static_cast<View*>(theirs)->size() : 1;
@@ -145,7 +145,7 @@ class R__CLING_PTRCHECK(off) FlatReader final : public ROOT::Detail::RDF::RColum
     }
   }
 
-  std::unique_ptr<RColumnReaderBase> stock_;
+  std::unique_ptr<RColumnReaderBase> root_reader_;
   TTree& tree_;
   const Long64_t& entry_;
   std::string name_;
@@ -204,11 +204,11 @@ inline void ReadFlatColumns(ROOT::Detail::RDF::RLoopManager& loop, const std::ve
     TBranch* branch = source->HasColumn(name) ? tree.GetBranch(name.c_str()) : nullptr;
     const std::type_info* type = FlatType(branch);
     if (type == nullptr || has_friends(tree.GetTree()) || loop.GetDatasetColumnReader(0, name, *type)) continue;
-    auto stock = source->CreateColumnReader(0, name, *type, nullptr);
-    if (!stock) continue;
+    auto root_reader = source->CreateColumnReader(0, name, *type, nullptr);
+    if (!root_reader) continue;
     const auto& leaf = *static_cast<const TLeaf*>(branch->GetListOfLeaves()->At(0));
     std::vector<std::unique_ptr<ROOT::Detail::RDF::RColumnReaderBase>> readers;
-    readers.emplace_back(new FlatReader(std::move(stock), tree, leaf));
+    readers.emplace_back(new FlatReader(std::move(root_reader), tree, leaf));
     loop.AddDataSourceColumnReaders(name, std::move(readers), *type);
   }
 }

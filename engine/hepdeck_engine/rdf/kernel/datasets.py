@@ -9,8 +9,8 @@ import ROOT
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.chunks import count_parts
 from hepdeck_engine.dataset import Dataset, EmptySource, File, Friend
-from hepdeck_engine.rdf.chunk_frame import spec_of
-from hepdeck_engine.rdf.files import Contents, has_friends, opened
+from hepdeck_engine.rdf.dataset_spec import spec_of
+from hepdeck_engine.rdf.files import FileContents, has_friends, opened
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.kernel.arguments import dataset_of
 from hepdeck_engine.rdf.origins import ntuple_url
@@ -22,16 +22,16 @@ _EMPTY_SOURCE_PARTS = 16
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedDataset:
     dataset: Dataset
-    frame: Any
+    schema_frame: Any
     """A local RDataFrame over the first file, which checks the graph as it is booked. It never runs."""
     is_ntuple: bool = False
     default_columns: tuple[str, ...] = ()
     reuse: bool = True
 
 
-def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: str) -> Opened:
+def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: str) -> OpenedDataset:
     if npartitions is not None and (not isinstance(npartitions, Integral) or npartitions < 1):
         raise InputError(f"npartitions must be a positive whole number, not {npartitions!r}.")
     if on_bad_file not in ("raise", "skip"):
@@ -41,7 +41,7 @@ def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: st
         if entries < 0:
             raise InputError(f"A dataframe cannot have {entries} entries.")
         parts = count_parts(range(entries + 1), npartitions or _EMPTY_SOURCE_PARTS)
-        return Opened(Dataset((EmptySource(entries),), parts), ROOT.RDataFrame(entries))
+        return OpenedDataset(Dataset((EmptySource(entries),), parts), ROOT.RDataFrame(entries))
 
     dataset, defaults = dataset_of(args)
     min_parts = -(-(npartitions or 1) // len(dataset.sources))
@@ -52,8 +52,10 @@ def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: st
         try:
             with opened(file) as contents:
                 first_parts = None if faults else count_parts(contents.boundaries, min_parts)
-                twin = _twin(file, contents, dataset.friends, defaults)
-                return Opened(replace(dataset, first_parts=first_parts), twin, contents.is_ntuple, defaults)
+                schema_frame = _schema_frame(file, contents, dataset.friends, defaults)
+                return OpenedDataset(
+                    replace(dataset, first_parts=first_parts), schema_frame, contents.is_ntuple, defaults
+                )
         except ReadError as error:
             if not (dataset.skips_bad_files and error.fault == "file"):
                 raise
@@ -61,7 +63,7 @@ def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: st
     raise InputError(f"None of the files can be read. {faults[0]}")
 
 
-def _twin(file: File, contents: Contents, friends: tuple[Friend, ...], defaults: tuple[str, ...]) -> Any:
+def _schema_frame(file: File, contents: FileContents, friends: tuple[Friend, ...], defaults: tuple[str, ...]) -> Any:
     tree = contents.tree
     if defaults and (tree is None or friends):
         raise InputError("Default columns work only for a TTree without friends. Name the columns in each call.")

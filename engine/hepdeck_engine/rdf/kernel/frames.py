@@ -20,7 +20,7 @@ from hepdeck_engine.kernel.run import Run
 from hepdeck_engine.rdf import partial_results
 from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.kernel.datasets import open_dataset
-from hepdeck_engine.rdf.kernel.head_node import Head
+from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.live import LiveCanvas
 from hepdeck_engine.rdf.kernel.planning import plan_run
 from hepdeck_engine.rdf.kernel.proxies import Frame
@@ -32,20 +32,20 @@ from hepdeck_model.records import RunRecord
 
 
 class Frames:
-    def __init__(self, executor: Executor, reading: Callable[[], AbstractContextManager[object]]) -> None:
+    def __init__(self, executor: Executor, through_cache: Callable[[], AbstractContextManager[object]]) -> None:
         """Files that the kernel itself opens are opened inside `through_cache()`."""
         # Keep the GIL, or another thread could collect a ROOT object, and so call Cling, in the middle of a
         # declaration.
         ROOT.TInterpreter.Declare.__release_gil__ = False
         self._executor = executor
-        self._reading = reading
+        self._through_cache = through_cache
         self.last_run: RunRecord | None = None
 
     def make(self, *args: Any, npartitions: int | None = None, on_bad_file: str = "raise", reuse: bool = True) -> Frame:
         if not isinstance(reuse, bool):
             raise InputError(f"reuse is True or False, not {reuse!r}.")
-        with self._reading():
-            return Frame(Head(self, replace(open_dataset(args, npartitions, on_bad_file), reuse=reuse)))
+        with self._through_cache():
+            return Frame(HeadNode(self, replace(open_dataset(args, npartitions, on_bad_file), reuse=reuse)))
 
     def from_spec(self, path: str, **options: Any) -> Frame:
         try:
@@ -58,7 +58,7 @@ class Frames:
 
     def compute(self, asked: list[Any]) -> int:
         """Give values to the nodes in `asked`, in one run. Return how many graphs that took."""
-        by_head: dict[Head, list[Any]] = {}
+        by_head: dict[HeadNode, list[Any]] = {}
         for node in asked:
             if node.value is None:
                 by_head.setdefault(node.get_head(), []).append(node)
@@ -72,7 +72,7 @@ class Frames:
                 node.failed = node.value is None
         return len(actions)
 
-    def _run(self, actions: dict[Head, list[Any]]) -> None:
+    def _run(self, actions: dict[HeadNode, list[Any]]) -> None:
         booked = [(head.graph(nodes), head.opened) for head, nodes in actions.items()]
         plan, notes = plan_run(booked, self._executor)
         canvases = {}
@@ -99,11 +99,11 @@ class Frames:
                 f"hepdeck: the result leaves out {left_out}; see last_run.skipped. {skipped[0].cause}", file=sys.stderr
             )
 
-    def _dataset_for(self, head: Head, actions: list[Any]) -> Dataset:
+    def _dataset_for(self, head: HeadNode, actions: list[Any]) -> Dataset:
         calls = [node.operation.args for node in actions if node.operation.name == "Snapshot"]
         if not (selections := [columns for target, columns, _ in calls if not target.keeps_parts]):
             return head.opened.dataset
-        with self._reading():
+        with self._through_cache():
             return split_for_snapshots(head.opened, selections)
 
     def _deliver(self, actions: list[list[Any]], results: list[bytes], outputs: SnapshotOutputs, run: Run) -> None:

@@ -12,26 +12,26 @@ import ROOT
 from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.rdf.distrdf import Operation
 from hepdeck_engine.rdf.interpreter import cause
-from hepdeck_engine.rdf.kernel.datasets import Opened
+from hepdeck_engine.rdf.kernel.datasets import OpenedDataset
 from hepdeck_engine.rdf.kernel.nodes import Node, free_discarded
-from hepdeck_engine.rdf.kernel.planning import get_ready, start_on
+from hepdeck_engine.rdf.kernel.planning import parse_ahead, start_cpp_reader
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
 
-class Computer(Protocol):
+class GraphComputer(Protocol):
     def compute(self, asked: list[Any]) -> int: ...
 
 
-class Head(Node):
-    def __init__(self, frames: Computer, opened: Opened) -> None:
+class HeadNode(Node):
+    def __init__(self, frames: GraphComputer, opened: OpenedDataset) -> None:
         free_discarded()
-        get_ready()
+        start_cpp_reader()
         super().__init__(lambda: self)
         self.frames = frames
         self.opened = opened
         self.sources = opened.dataset.sources
-        self.rdf_node = opened.frame
+        self.rdf_node = opened.schema_frame
         self._nodes: deque[Any] = deque()
         self._last_id = 0
         self.drawables_dict: dict[int, Any] | None = None
@@ -40,7 +40,7 @@ class Head(Node):
     def transform(self, parent: Any, operation: Any) -> Any:
         """Book a transformation on the schema frame of `parent`, which has Cling check it."""
         if expression := _expression(parent, operation):
-            start_on(expression)
+            parse_ahead(expression)
         try:
             return getattr(parent.rdf_node, operation.name)(*operation.args, **operation.kwargs)
         except (TypeError, ROOT.std.exception) as error:

@@ -11,7 +11,7 @@ import ROOT
 
 from hepdeck_engine.kernel import binning
 from hepdeck_engine.kernel.binning import Spread
-from hepdeck_engine.rdf.kernel.head_node import Head
+from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.proxies import Frame
 from hepdeck_model.errors import InputError
 from hepdeck_model.histograms import Binning, Derivation, Histogram, Quantity
@@ -19,43 +19,43 @@ from hepdeck_model.shape import suggestion
 
 _SAMPLE_ENTRIES = 100_000
 _TAIL = 0.005
-_MOST_OUTSIDE = 0.05
+_MAX_SHARE_OUTSIDE = 0.05
 # Bins that grow by 1% from 1e-20 to 1e20, and tenfold beyond, so one fixed histogram finds quantiles at any scale.
 _POSITIVE_EDGES = np.concatenate([np.geomspace(1e-20, 1e20, 9300), np.geomspace(1e21, 1e280, 260)])
 _SURVEY_EDGES = np.concatenate([-_POSITIVE_EDGES[::-1], [0], _POSITIVE_EDGES])
 
 _COLLECTION = re.compile(r"(?:ROOT::(?:VecOps::)?RVec|(?:std::)?(?:vector|array))<\s*([^,]+?)\s*(?:,\s*\d+\s*)?>")
 _REAL = re.compile(r"(?i)(?:long )?(?:float|double)(?:\d*_t)?")
-_WHOLE = re.compile(r"(?i)(?:std::)?(?:(?:unsigned|signed|u?(?:bool|char|short|int|long|size)\d*(?:_t)?) ?)+")
+_INTEGER = re.compile(r"(?i)(?:std::)?(?:(?:unsigned|signed|u?(?:bool|char|short|int|long|size)\d*(?:_t)?) ?)+")
 
 type _Listener = Callable[[str, Histogram | None], None]
 
 
-def fill(frame: Frame, asked: Quantity, tell: _Listener) -> tuple[Histogram, Derivation]:
+def fill(frame: Frame, asked: Quantity, notify: _Listener) -> tuple[Histogram, Derivation]:
     """Fill the histogram. `notify` is called as each step begins, and with the running sum after each chunk."""
     ROOT.gROOT.SetBatch(True)
     values = _Values(frame, asked)
-    return _in_a_fitting_range(frame, values, asked, tell), values.derivation
+    return _in_a_fitting_range(frame, values, asked, notify), values.derivation
 
 
-def _in_a_fitting_range(frame: Frame, values: "_Values", asked: Quantity, tell: _Listener) -> Histogram:
+def _in_a_fitting_range(frame: Frame, values: "_Values", asked: Quantity, notify: _Listener) -> Histogram:
     if asked.low is not None and asked.high is not None:
-        return values.fill(binning.choose(asked, None, is_whole=values.is_whole), tell)
+        return values.fill(binning.choose(asked, None, is_integer=values.is_integer), notify)
 
-    tell("Choosing a range", None)
+    notify("Choosing a range", None)
     if sampled := _Values(_beginning(frame), asked).spread():
-        guess = values.fill(binning.choose(asked, sampled, is_whole=values.is_whole), tell)
+        guess = values.fill(binning.choose(asked, sampled, is_integer=values.is_integer), notify)
         missed = guess.underflow * (asked.low is None) + guess.overflow * (asked.high is None)
-        if missed <= _MOST_OUTSIDE * (missed + sum(guess.counts)):
+        if missed <= _MAX_SHARE_OUTSIDE * (missed + sum(guess.counts)):
             return guess
-    tell("Choosing a range from all entries", None)
-    return values.fill(binning.choose(asked, values.spread(), is_whole=values.is_whole), tell)
+    notify("Choosing a range from all entries", None)
+    return values.fill(binning.choose(asked, values.spread(), is_integer=values.is_integer), notify)
 
 
 def _beginning(frame: Frame) -> Frame:
     head = frame.proxied_node
     dataset = replace(head.opened.dataset, sources=head.sources[:1], entry_range=(0, _SAMPLE_ENTRIES))
-    return Frame(Head(head.frames, replace(head.opened, dataset=dataset)))
+    return Frame(HeadNode(head.frames, replace(head.opened, dataset=dataset)))
 
 
 class _Values:
@@ -70,13 +70,13 @@ class _Values:
             try:
                 frame = getattr(frame, name)(*arguments)
             except InputError as error:
-                raise InputError(_in_words_of_the_form(name, str(error))) from None
+                raise InputError(_form_error(name, str(error))) from None
         self._frame, self._column = frame, self.derivation.column
         kind = str(frame.GetColumnType(self._column))
         collection = _COLLECTION.fullmatch(kind)
         element = collection[1] if collection else kind
-        self.is_whole = bool(_WHOLE.fullmatch(element))
-        if not (self.is_whole or _REAL.fullmatch(element)):
+        self.is_integer = bool(_INTEGER.fullmatch(element))
+        if not (self.is_integer or _REAL.fullmatch(element)):
             raise InputError(f"{asked.text} is a {kind}. A histogram takes numbers, or a collection of numbers.")
 
     def spread(self) -> Spread | None:
@@ -96,10 +96,10 @@ class _Values:
         low, high = edges_around(1, below[-1]) if underflow or overflow else (least.GetValue(), greatest.GetValue())
         return Spread(low, high, bulk=edges_around(_TAIL * below[-1], (1 - _TAIL) * below[-1]))
 
-    def fill(self, bins: Binning, tell: _Listener) -> Histogram:
-        tell("Filling", None)
+    def fill(self, bins: Binning, notify: _Listener) -> Histogram:
+        notify("Filling", None)
         results = [self._frame.Histo1D(("h", "", bins.bins, bins.low, bins.high), self._column)]
-        if not self.is_whole:
+        if not self.is_integer:
             # A profile with limits on y skips NaNs, so its entries are all the other values.
             results.append(self._frame.Profile1D(("p", "", 1, 0, 1, -math.inf, math.inf), self._column, self._column))
         so_far: list[Any] = []
@@ -108,7 +108,7 @@ class _Values:
             """After each chunk, this is called once for each result, in the order of their booking."""
             so_far.append(partial)
             if len(so_far) == len(results):
-                tell("Filling", _contents(bins, *so_far))
+                notify("Filling", _contents(bins, *so_far))
                 so_far.clear()
 
         nodes = [result.proxied_node for result in results]
@@ -129,7 +129,7 @@ def _derive(frame: Any, asked: Quantity) -> Derivation:
     return Derivation(calls=[*calls, ("Define", (column, asked.expression))], column=column)
 
 
-def _in_words_of_the_form(call: str, error: str) -> str:
+def _form_error(call: str, error: str) -> str:
     if "does not evaluate to bool" in error:
         return (
             "The filter must be true or false for a whole entry, as n > 0 and Any(pt > 20) are. "

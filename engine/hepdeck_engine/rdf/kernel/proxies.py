@@ -11,7 +11,7 @@ from hepdeck_engine.rdf.kernel import booking
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
 
-_QUESTIONS = ("GetColumnNames", "GetColumnType", "GetDefinedColumnNames", "GetVariations", "HasColumn")
+_SCHEMA_METHODS = ("GetColumnNames", "GetColumnType", "GetDefinedColumnNames", "GetVariations", "HasColumn")
 
 
 def _computed(node: Any) -> Any:
@@ -24,12 +24,12 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
     """An RDataFrame, or a node of its graph."""
 
     def __dir__(self) -> list[str]:
-        return [*OPERATIONS, *_QUESTIONS]
+        return [*OPERATIONS, *_SCHEMA_METHODS]
 
     def __getattr__(self, name: str) -> Any:
         if name in OPERATIONS and name != "VariationsFor":
             return partial(self._book, name)
-        if name in _QUESTIONS:
+        if name in _SCHEMA_METHODS:
             return getattr(self.proxied_node.rdf_node, name)
         advice = f" {booking.REFUSED[name]}" if name in booking.REFUSED else suggestion(name, dir(self))
         raise AttributeError(f"A dataframe on a cluster has no {name!r}.{advice}")
@@ -46,9 +46,9 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
                 f"{name} needs a model, so that every chunk has the same bins: Histo1D(('h', '', 100, 0, 10), 'x')."
             ) from None
         if isinstance(operation, Operation.Transformation):
-            twin = head.transform(parent, operation)
+            schema_frame = head.transform(parent, operation)
             node = head.add(parent, operation)
-            node.rdf_node = twin
+            node.rdf_node = schema_frame
             return Frame(node)
 
         operation.args = booking.checked_arguments(parent.rdf_node, head.opened.dataset, name, operation.args, kwargs)
@@ -101,12 +101,12 @@ class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
         return partial_results.held_in(variations, variations.GetVariation(key))
 
 
-def _run_graphs(stock: Any, handles: Any) -> Any:
+def _run_graphs(original: Any, handles: Any) -> Any:
     """Replaces RunGraphs. ROOT's own runs each graph in a thread, swallows their errors, and cannot be interrupted."""
     handles = list(handles)
     ours = [handle.proxied_node for handle in handles if isinstance(handle, (Result, Variations))]
     others = [handle for handle in handles if not isinstance(handle, (Result, Variations))]
-    ran = stock(others) if others or not ours else 0
+    ran = original(others) if others or not ours else 0
     for frames in dict.fromkeys(node.get_head().frames for node in ours):
         ran += frames.compute([node for node in ours if node.get_head().frames is frames])
     return ran

@@ -11,15 +11,15 @@ import ROOT
 from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
-from hepdeck_engine.kernel.reuse.keys import Arguments, judge
-from hepdeck_engine.rdf.kernel.datasets import Opened
+from hepdeck_engine.kernel.reuse.keys import Arguments, plan_reuse
+from hepdeck_engine.rdf.kernel.datasets import OpenedDataset
 from hepdeck_engine.tasks import Graph
 from hepdeck_model.errors import InputError
 
 
-def judged(
+def with_reuse_plan(
     graph: Graph,
-    opened: Opened,
+    opened: OpenedDataset,
     dependencies: Mapping[Expression, Dependencies],
     changes: Mapping[Expression, list[str]],
 ) -> tuple[Graph, list[str]]:
@@ -34,7 +34,7 @@ def judged(
     if opened.dataset.friends:
         return graph, ["Nothing is reused where a tree has friends."]
     arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
-    reusable, notes = judge(graph, arguments, opened.frame.HasColumn, dependencies)
+    reusable, notes = plan_reuse(graph, arguments, opened.schema_frame.HasColumn, dependencies)
     changed = (name for step in graph.steps if step.expression for name in changes[step.expression])
     notes += [f"{name[0].upper()}{name[1:]} has changed since the last run." for name in changed]
     return replace(graph, reusable=reusable), notes

@@ -6,13 +6,13 @@ from functools import cache
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import collected_errors
-from hepdeck_engine.rdf.kernel.planning import get_ready
+from hepdeck_engine.rdf.kernel.planning import start_cpp_reader
 from hepdeck_engine.rdf.warmup_graph import CALLS, sample_frame
 
 
 @cache
-def rehearse() -> None:
-    get_ready()
+def warm_up() -> None:
+    start_cpp_reader()
     with collected_errors(), ROOT.TDirectory.TContext(ROOT.nullptr):
         frame = sample_frame()
         for _, name, arguments in CALLS:

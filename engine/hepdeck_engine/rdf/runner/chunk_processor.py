@@ -14,15 +14,15 @@ from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine import chunks
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import EmptySource, File
-from hepdeck_engine.kernel.reuse.keys import common_cuts
 from hepdeck_engine.rdf import files
-from hepdeck_engine.rdf.chunk_frame import listed
 from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.runner import skims
+from hepdeck_engine.rdf.runner.chunk_frame import listed
 from hepdeck_engine.rdf.runner.event_loop import run_loop
-from hepdeck_engine.rdf.runner.global_state import RunnerState
+from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.read_errors import ReadError
-from hepdeck_engine.runner.chunk_store import Shelf
+from hepdeck_engine.reuse_plan import common_cuts
+from hepdeck_engine.runner.chunk_store import ChunkStore
 from hepdeck_engine.tasks import ChunkTask, Graph, Outcome
 from hepdeck_model.errors import CacheError
 
@@ -30,8 +30,8 @@ _FORMATS = {True: "an RNTuple", False: "a TTree"}
 _SOFTWARE = {**VERSIONS, "cling": os.environ.get("EXTRA_CLING_ARGS", "")}
 
 
-class Reading:
-    def __init__(self, graph: Graph, task: ChunkTask, state: RunnerState, choices: skims.Choices) -> None:
+class ChunkProcessor:
+    def __init__(self, graph: Graph, task: ChunkTask, state: GlobalState, choices: skims.SkimChoices) -> None:
         self._graph = graph
         self._task = task
         self._state = state
@@ -40,16 +40,16 @@ class Reading:
         self._results: dict[int, bytes] = {}
         self._note: str | None = None
         self._miss: str | None = None
-        self._shelf = self._find_shelf()
+        self._chunk_store = self._find_chunk_store()
         self.involves_skim = False
 
     def outcome(self) -> Outcome:
         outcome = self._from_store() or self._from_source()
         partial = pickle.dumps([self._results[step] for step in self._graph.wanted]) if self._results else b""
-        note = (self._shelf and self._shelf.note) or self._note or self._miss
+        note = (self._chunk_store and self._chunk_store.note) or self._note or self._miss
         return replace(outcome, partial=partial, reuse_note=note)
 
-    def _find_shelf(self) -> Shelf | None:
+    def _find_chunk_store(self) -> ChunkStore | None:
         store = ReuseStore.of_this_process()
         if not (store and self._task.state):
             return None
@@ -58,20 +58,20 @@ class Reading:
         except CacheError as error:
             self._note = str(error)
             return None
-        return Shelf(store, self._task, self._task.state, _SOFTWARE)
+        return ChunkStore(store, self._task, self._task.state, _SOFTWARE)
 
     def _from_store(self) -> Outcome | None:
-        if not (self._shelf and (reusable := self._graph.reusable)):
+        if not (self._chunk_store and (reusable := self._graph.reusable)):
             return None
-        self._results, label = self._shelf.results(reusable.results)
+        self._results, label = self._chunk_store.results(reusable.results)
         rest = self._rest()
         if label and not rest.wanted:
             return replace(_as_labelled(label), reused="results")
         if reusable.results.keys() - self._results.keys():
-            self._miss = self._shelf.why_missing()
+            self._miss = self._chunk_store.why_missing()
         cuts = common_cuts([reusable.cuts_above[step] for step in rest.wanted])
         names = frozenset().union(*(reusable.names[step.id] for step in rest.steps))
-        with self._shelf.skim([reusable.cut_keys[cut] for cut in cuts], names) as skim:
+        with self._chunk_store.skim([reusable.cut_keys[cut] for cut in cuts], names) as skim:
             return self._from_skim(rest, skim) if skim else None
 
     def _from_skim(self, rest: Graph, skim: Item) -> Outcome:
@@ -80,10 +80,10 @@ class Reading:
         source = File(skim.open_path, skims.NAME, self._task.source.sample)
         task = replace(self._task, source=source, alignment=Alignment())
         with files.opened(source) as contents:
-            looped = self._loop(
+            loop_result = self._loop(
                 replace(rest, is_ntuple=False), task, contents.tree, 0, skim.label.kept, skim.label.kept
             )
-        outcome = replace(_as_labelled(skim.label), reused="skim", compile_seconds=looped.compile_seconds)
+        outcome = replace(_as_labelled(skim.label), reused="skim", compile_seconds=loop_result.compile_seconds)
         if self._graph.reusable and not self._graph.reusable.inputs - skim.label.columns - skim.label.left_out:
             self._keep_results(rest, outcome)
         return outcome
@@ -97,10 +97,12 @@ class Reading:
             open_seconds = time.monotonic() - began
             if contents.is_ntuple != (expected := self._graph.is_ntuple):
                 raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
-            if self._shelf and (why := self._unfit(contents)):
-                self._shelf, self._results, self._note = None, {}, why
+            if self._chunk_store and (why := self._why_not_reusable(contents)):
+                self._chunk_store, self._results, self._note = None, {}, why
             writer = (
-                skims.SkimWriter(self._graph, self._shelf, contents, self._choices, drafts) if self._shelf else None
+                skims.SkimWriter(self._graph, self._chunk_store, contents, self._choices, drafts)
+                if self._chunk_store
+                else None
             )
             rest = self._rest()
             try:
@@ -117,7 +119,7 @@ class Reading:
                 self._note = writer.note
             return outcome
 
-    def _unfit(self, contents: files.Contents) -> str | None:
+    def _why_not_reusable(self, contents: files.FileContents) -> str | None:
         """Return why nothing may be reused or stored: the open file differs from the checked one, or has friends."""
         state = self._task.state
         if not (state and state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head):
@@ -156,20 +158,20 @@ class Reading:
         entries: int,
         writer: skims.SkimWriter | None = None,
     ) -> Outcome:
-        with self._state.of_the_kernel(graph, task):
-            looped = run_loop(graph, task, tree, start, stop, entries, writer.book if writer else None)
-        self._results.update(zip(graph.wanted, map(pickle.dumps, looped.results), strict=True))
-        compiling = max(0.0, looped.first_entry_cpu - self._began)
-        return Outcome(start=start, stop=stop, entries=looped.entries, compile_seconds=compiling)
+        with self._state.with_kernel_values(graph, task):
+            loop_result = run_loop(graph, task, tree, start, stop, entries, writer.book if writer else None)
+        self._results.update(zip(graph.wanted, map(pickle.dumps, loop_result.results), strict=True))
+        compiling = max(0.0, loop_result.first_entry_cpu - self._began)
+        return Outcome(start=start, stop=stop, entries=loop_result.entries, compile_seconds=compiling)
 
     def _rest(self) -> Graph:
         """Return the part of the graph whose results are still missing."""
         return self._graph.only(set(self._graph.wanted) - self._results.keys()) if self._results else self._graph
 
     def _keep_results(self, computed: Graph, outcome: Outcome) -> None:
-        if self._shelf and self._graph.reusable:
+        if self._chunk_store and self._graph.reusable:
             keys = self._graph.reusable.results
-            self._shelf.keep_results(
+            self._chunk_store.keep_results(
                 {keys[step]: self._results[step] for step in computed.wanted if step in keys}, outcome
             )
 

@@ -16,13 +16,13 @@ from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import with_code
 from hepdeck_engine.rdf import partial_results
-from hepdeck_engine.rdf.chunk_frame import head_for, listed
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 from hepdeck_engine.rdf.runner import snapshots
+from hepdeck_engine.rdf.runner.chunk_frame import head_for, listed
 from hepdeck_engine.rdf.runner.expression_errors import check_columns, explained, guarded_code
 from hepdeck_engine.rdf.runner.prefetching import Prefetching
 from hepdeck_engine.rdf.runner.sample_info import seeing_whole_sample
-from hepdeck_engine.read_errors import ReadError, tells_of_failed_read
+from hepdeck_engine.read_errors import ReadError, reports_failed_read
 from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step, describe, url_of
 from hepdeck_model.errors import RunError
 
@@ -31,7 +31,7 @@ _OTHER_IO_FAULT = re.compile(r"(?m)^(TBasket|TBranch\w*::(Fill|Write)|T\w*File::
 
 
 @dataclass(frozen=True)
-class Looped:
+class LoopResult:
     results: list[Any]
     """The partial result of each wanted step."""
     entries: int
@@ -39,13 +39,13 @@ class Looped:
     """The process's CPU time at the first entry; 0 if there was none."""
 
 
-type Booker = Callable[[Any, Mapping[int, Any]], None]
+type BookingHook = Callable[[Any, Mapping[int, Any]], None]
 """Books further actions, given the head and the transformations by their ids."""
 
 
 def run_loop(
-    graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, entries: int, first: Booker | None = None
-) -> Looped:
+    graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, entries: int, first: BookingHook | None = None
+) -> LoopResult:
     """Run the event loop.
 
     `entries` counts the whole source. What `first` books sees each entry before the graph does.
@@ -72,13 +72,13 @@ def run_loop(
         for step in graph.steps
         if step.wanted
     ]
-    return Looped(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
+    return LoopResult(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
 
 
 def _raise_for(fault: str | None, errors: list[str]) -> None:
     report = with_user_locations("\n".join([fault or "reading or writing failed.", *errors[:10]]))
     everything = "\n".join([fault or "", *errors])
-    if tells_of_failed_read(everything):
+    if reports_failed_read(everything):
         raise ReadError(report)
     if fault or _OTHER_IO_FAULT.search(everything):
         raise RunError(report)
@@ -111,7 +111,7 @@ def _last_entry(task: ChunkTask, start: int, stop: int) -> str:
     return f"entry {entries[index]} of {url_of(task) or describe(task)}"
 
 
-def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Booker | None) -> dict[int, Any]:
+def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: BookingHook | None) -> dict[int, Any]:
     top = head.Filter("false") if task.reads_nothing else head
     if graph.numbers_entries:
         support().gEntryOffset = task.alignment.offset - task.alignment.entries_before

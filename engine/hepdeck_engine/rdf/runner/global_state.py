@@ -7,21 +7,21 @@ from contextlib import contextmanager
 
 import ROOT
 
-from hepdeck_engine.cpp.summary import Variable
 from hepdeck_engine.rdf.globals import UnsendableError, assign, value_of
 from hepdeck_engine.tasks import ChunkTask, GlobalValue, Graph
+from hepdeck_engine.variables import Variable
 from hepdeck_model.errors import RunError
 
 _libc = ctypes.CDLL(None)
 
 
-class RunnerState:
+class GlobalState:
     def __init__(self) -> None:
         self._values: dict[str, tuple[bytes, bytes]] = {}
         """Each global's value as it was sent, and as it reads back here."""
 
     @contextmanager
-    def of_the_kernel(self, graph: Graph, task: ChunkTask) -> Iterator[None]:
+    def with_kernel_values(self, graph: Graph, task: ChunkTask) -> Iterator[None]:
         """Set the globals and seeds for one event loop. Afterwards, raise if the loop has changed a global."""
         # Runners are copies of one process, and would all draw the same numbers.
         chunk = zlib.crc32(f"{task.id} {task.halves}".encode())

@@ -19,8 +19,7 @@ _Announce = ctypes.CFUNCTYPE(
 
 
 class Prefetching:
-    """Keeps the blocks that ROOT has saved only if it is left without an error: ROOT also saves a failed read's block.
-    """
+    """Keeps the saved blocks only if it is left without an error, since ROOT also saves a block whose read failed."""
 
     def __init__(self) -> None:
         self._stack = ExitStack()
@@ -43,12 +42,12 @@ class Prefetching:
         tree = guard.TreeAt(ROOT.RDF.AsRNode(head), start)
         file: Any = tree.GetCurrentFile() if tree else None
         state = _state_of(file, task.source.url) if file else None
-        loan = state and self._stack.enter_context(cache.lending(task.source.url, file.GetSize(), state))
-        if not loan:
+        staging = state and self._stack.enter_context(cache.lending(task.source.url, file.GetSize(), state))
+        if not staging:
             yield
             return
-        announce = _Announce(lambda starts, sizes, n: loan.admit(list(zip(starts[:n], sizes[:n], strict=True))))
-        guard.Begin(tree, loan.directory, ctypes.cast(announce, ctypes.c_void_p).value)
+        announce = _Announce(lambda starts, sizes, n: staging.admit(list(zip(starts[:n], sizes[:n], strict=True))))
+        guard.Begin(tree, staging.directory, ctypes.cast(announce, ctypes.c_void_p).value)
         try:
             yield
         finally:

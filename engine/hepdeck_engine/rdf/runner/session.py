@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import ROOT
 
-from hepdeck_engine.kernel.initialization import checksum_of
-from hepdeck_engine.rdf import files, partial_results, user_code
+from hepdeck_engine.rdf import files, partial_results
 from hepdeck_engine.rdf.runner import skims
-from hepdeck_engine.rdf.runner.chunk_processor import Reading
-from hepdeck_engine.rdf.runner.global_state import RunnerState
+from hepdeck_engine.rdf.runner.chunk_processor import ChunkProcessor
+from hepdeck_engine.rdf.runner.global_state import GlobalState
+from hepdeck_engine.rdf.runner.user_code import load_user_code
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.runner.file_checks import check
 from hepdeck_engine.tasks import (
@@ -23,6 +23,7 @@ from hepdeck_engine.tasks import (
     Plan,
     Task,
     UserCode,
+    declarations_checksum,
 )
 from hepdeck_model.errors import Error
 
@@ -33,26 +34,28 @@ class Session:
     def __init__(self) -> None:
         self._declared: list[str] = []
         self._is_as_planned = True
-        self._state = RunnerState()
+        self._state = GlobalState()
         self._run = ""
-        self._choices: dict[int, skims.Choices] = {}
+        self._choices: dict[int, skims.SkimChoices] = {}
 
     def run(self, new_code: UserCode | None, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome:
         if plan.run != self._run:
             self._run, self._choices = plan.run, {}
-        reading = None
+        processor = None
         try:
             if new_code is not None:
-                self._declared = user_code.take_in(new_code)
-                self._is_as_planned = checksum_of(self._declared) == new_code.declared
+                self._declared = load_user_code(new_code)
+                self._is_as_planned = declarations_checksum(self._declared) == new_code.declared
             if isinstance(task, ChunkTask | MergeTask):
                 ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
             match task:
                 case ChunkTask():
                     choices = self._choices.setdefault(task.graph, {})
                     known = task if self._is_as_planned else replace(task, state=None)
-                    reading = Reading(plan.graphs[task.graph], known, self._state, choices)
-                    return reading.outcome() if known == task else replace(reading.outcome(), reuse_note=_OTHER_CODE)
+                    processor = ChunkProcessor(plan.graphs[task.graph], known, self._state, choices)
+                    return (
+                        processor.outcome() if known == task else replace(processor.outcome(), reuse_note=_OTHER_CODE)
+                    )
                 case CountTask():
                     with files.opened(task.source) as contents:
                         return Outcome(stop=contents.boundaries[-1], file_id=contents.file_id)
@@ -68,4 +71,4 @@ class Session:
             failure = Outcome(error=str(error))
         except Exception as error:
             failure = Outcome(error="".join(traceback.format_exception_only(error)).strip())
-        return replace(failure, may_blame_skim=bool(reading and reading.involves_skim))
+        return replace(failure, may_blame_skim=bool(processor and processor.involves_skim))

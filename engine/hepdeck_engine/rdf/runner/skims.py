@@ -13,18 +13,18 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf import files
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.read_errors import ReadError
-from hepdeck_engine.runner.chunk_store import Shelf
+from hepdeck_engine.runner.chunk_store import ChunkStore
 from hepdeck_engine.tasks import Graph, Outcome
 
 NAME = "skim"
 
 # The earliest cut that is this selective is taken, since later filters are the ones that change.
 _SELECTIVE = 0.25
-_MOST = 0.5
+_MAX_SHARE = 0.5
 _NUMBER = r"(?:(?:unsigned|signed|bool|char|short|int|long|float|double| )+|(?:std::)?u?int\d+_t|U?\w+_t)"
 _PLAIN = re.compile(rf"{_NUMBER}|ROOT::VecOps::RVec<{_NUMBER}>")
 
-type Choices = dict[tuple[str, ...], tuple[int, ...]]
+type SkimChoices = dict[tuple[str, ...], tuple[int, ...]]
 """For a graph's cuts, the indices of those that proved worth a skim. Later chunks then need not try all."""
 
 
@@ -37,17 +37,22 @@ class _Trial:
 
 class SkimWriter:
     def __init__(
-        self, graph: Graph, shelf: Shelf, contents: files.Contents, choices: Choices, stack: ExitStack
+        self,
+        graph: Graph,
+        chunk_store: ChunkStore,
+        contents: files.FileContents,
+        choices: SkimChoices,
+        stack: ExitStack,
     ) -> None:
         """`graph` is the whole graph, even if some of its results are stored. Drafts last as long as `stack`."""
         assert graph.reusable
         self._reusable = graph.reusable
-        self._shelf = shelf
+        self._chunk_store = chunk_store
         self._contents = contents
         self._choices = choices
         self._stack = stack
         self._cuts = self._reusable.cuts_to_write
-        self._chosen_as = (*(self._reusable.cut_keys[cut].digest for cut in self._cuts), str(contents.is_slow))
+        self._chosen_as = (*(self._reusable.cut_keys[cut].digest for cut in self._cuts), str(contents.is_lzma))
         self._trials: list[_Trial] = []
         self._types: dict[str, str] = {}
         self._all_columns: frozenset[str] = frozenset()
@@ -62,17 +67,17 @@ class SkimWriter:
     def book(self, head: Any, nodes: Mapping[int, Any]) -> None:
         self.has_inputs = all(map(head.HasColumn, self._reusable.inputs))
         # The head's own skim holds every entry, which pays only where those are slow to decompress.
-        untried = tuple(range(0 if self._contents.is_slow else 1, len(self._cuts)))
+        untried = tuple(range(0 if self._contents.is_lzma else 1, len(self._cuts)))
         places = [place for place in self._choices.get(self._chosen_as, untried) if self._cuts[place] in nodes]
         if not (places and self.has_inputs and self._find_columns(head)):
             return
-        if not self._shelf.store.has_room():
-            self.note = f"No skim is made: the disk of {self._shelf.store.location} is nearly full."
+        if not self._chunk_store.reuse_store.has_room():
+            self.note = f"No skim is made: the disk of {self._chunk_store.reuse_store.location} is nearly full."
             return
-        largest = self._shelf.store.largest_item
+        largest = self._chunk_store.reuse_store.largest_item
         for place in places:
-            draft = self._stack.enter_context(self._shelf.store.draft())
-            most = _MOST if place else 1
+            draft = self._stack.enter_context(self._chunk_store.reuse_store.draft())
+            most = _MAX_SHARE if place else 1
             cut = ROOT.RDF.AsRNode(nodes[self._cuts[place]])
             skim = support("skim.hxx").Skim(ROOT.RDF.AsRNode(head), cut, most, largest, str(draft), list(self._types))
             self._trials.append(_Trial(place, draft, skim))
@@ -80,7 +85,7 @@ class SkimWriter:
     def keep(self, outcome: Outcome) -> bool:
         shares = {trial.place: kept / outcome.entries for trial in self._trials if (kept := trial.skim.Kept())}
         selective = [place for place, share in shares.items() if share <= _SELECTIVE]
-        fair = [place for place, share in shares.items() if share <= _MOST or place == 0]
+        fair = [place for place, share in shares.items() if share <= _MAX_SHARE or place == 0]
         place = min(selective or fair, default=None)
         if place is None:
             if any(trial.skim.IsTooLarge() for trial in self._trials):
@@ -91,10 +96,12 @@ class SkimWriter:
             return False
         self._choices[self._chosen_as] = (place,)
         (trial,) = (trial for trial in self._trials if trial.place == place)
-        if not self._is_faithful(trial):
+        if not self._is_exact_copy(trial):
             return False
         columns, key = frozenset(self._types), self._reusable.cut_keys[self._cuts[place]]
-        return self._shelf.keep_skim(trial.draft, key, outcome, trial.skim.Kept(), columns, self._all_columns - columns)
+        return self._chunk_store.keep_skim(
+            trial.draft, key, outcome, trial.skim.Kept(), columns, self._all_columns - columns
+        )
 
     def _find_columns(self, head: Any) -> bool:
         self._all_columns = frozenset(str(support("skim.hxx").ColumnsOf(ROOT.RDF.AsRNode(head))).splitlines())
@@ -108,7 +115,7 @@ class SkimWriter:
                 return False
         return bool(self._types)
 
-    def _is_faithful(self, trial: _Trial) -> bool:
+    def _is_exact_copy(self, trial: _Trial) -> bool:
         try:
             with files.opened(File(str(trial.draft), NAME)) as written:
                 frame = ROOT.RDataFrame(written.tree)

@@ -9,8 +9,7 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import cause, support
-from hepdeck_engine.snapshot.parts import HEAD_SIZE, fingerprint
-from hepdeck_engine.snapshot.pieces import Piece
+from hepdeck_engine.snapshot.pieces import HEAD_SIZE, Piece, fingerprint
 from hepdeck_engine.snapshot.storage import Disk, locate
 from hepdeck_engine.snapshot.target import Target
 from hepdeck_engine.tasks import ChunkTask, Step, url_of

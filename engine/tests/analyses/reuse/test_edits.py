@@ -47,7 +47,7 @@ LASTING = {
     "new column": lambda a, chance: [replace(a, value="y + Sum(v) + q / 200.")],
     "per-sample value": lambda a, chance: [replace(a, cross_section=a.cross_section * 3)],
 }
-PASSING = {
+TEMPORARY = {
     **{step: lambda a, step=step: [replace(a, above=step)] for step in ("Vary", "Redefine", "Default", "Missing")},
     **{name: lambda a, name=name: [replace(a, also=name, bins=7)] for name in ("Count", "Report")},
     **{name: lambda a, name=name: [replace(a, also=name)] * 2 for name in ("Snapshot", "gRandom")},
@@ -177,7 +177,7 @@ def test_every_step_of_a_random_sequence_of_edits(root, cluster, origin, write_e
     folder = tmp_path_factory.getbasetemp() / "edits"
     folder.mkdir(exist_ok=True)
     bench = Bench(root, cluster, origin, write_events, folder, ntuple)
-    edits = [*LASTING, *PASSING, *OUTSIDE]
+    edits = [*LASTING, *TEMPORARY, *OUTSIDE]
     if ntuple:
         edits = [edit for edit in edits if edit not in ("friends", "Default", "Missing")]  # ROOT has them for TTree
     chance.shuffle(edits)
@@ -185,8 +185,8 @@ def test_every_step_of_a_random_sequence_of_edits(root, cluster, origin, write_e
     analysis = Analysis()
     bench.compare(analysis)
     for edit in edits:
-        if edit in PASSING:
-            steps = PASSING[edit](analysis)
+        if edit in TEMPORARY:
+            steps = TEMPORARY[edit](analysis)
         elif edit in LASTING:
             steps = LASTING[edit](analysis, chance)
             analysis = steps[-1]

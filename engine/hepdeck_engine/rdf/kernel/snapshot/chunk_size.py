@@ -6,14 +6,14 @@ from dataclasses import replace
 
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.rdf import files
-from hepdeck_engine.rdf.kernel.datasets import Opened
+from hepdeck_engine.rdf.kernel.datasets import OpenedDataset
 from hepdeck_engine.read_errors import ReadError
 
 BYTES_PER_CHUNK = 64_000_000
 _FILES_TRIED = 3
 
 
-def split_for_snapshots(opened: Opened, selections: Sequence[str | list[str]]) -> Dataset:
+def split_for_snapshots(opened: OpenedDataset, selections: Sequence[str | list[str]]) -> Dataset:
     """Return the dataset, split for Snapshots of the columns in `selections`.
 
     The first readable file stands for all.
@@ -31,12 +31,12 @@ def split_for_snapshots(opened: Opened, selections: Sequence[str | list[str]]) -
     return dataset
 
 
-def _column_sizes(file: File, opened: Opened) -> dict[str, int]:
+def _column_sizes(file: File, opened: OpenedDataset) -> dict[str, int]:
     """Return the compressed bytes of each top-level column. An RNTuple's columns count as equally large."""
     with files.opened(file) as contents:
         if not contents.is_ntuple:
             return {str(branch.GetName()): branch.GetZipBytes("*") for branch in contents.tree.GetListOfBranches()}
-        names = {str(name).partition(".")[0] for name in opened.frame.GetColumnNames()}
+        names = {str(name).partition(".")[0] for name in opened.schema_frame.GetColumnNames()}
         return {name: contents.size // len(names) for name in names}
 
 

@@ -5,8 +5,8 @@ import pickle
 import pytest
 
 from hepdeck_engine.expressions import Expression, code_in
-from hepdeck_engine.kernel.reuse.dependencies import Dependencies, History
-from hepdeck_engine.kernel.reuse.keys import judge
+from hepdeck_engine.kernel.reuse.dependencies import Dependencies, DependencyHistory
+from hepdeck_engine.kernel.reuse.keys import plan_reuse
 from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Step
 
 INPUTS = {"x", "y", "v"}
@@ -15,7 +15,7 @@ HISTOGRAM = ("Histo1D", ("h", "", 10, 0, 1), "z")
 ANALYSIS = [CUT, ("Define", "z", "f(y)"), HISTOGRAM]
 
 
-def judged(*branches, known=None, sumw2=False, **settings):
+def planned(*branches, known=None, sumw2=False, **settings):
     """Each branch is a list of calls from the head. `known` gives the dependencies of some expressions."""
     steps, arguments, dependencies = [], {}, {}
     for calls in branches:
@@ -30,12 +30,12 @@ def judged(*branches, known=None, sumw2=False, **settings):
             wanted = name not in TRANSFORMATIONS
             steps.append(Step(id_, parent, name, pickle.dumps((args, {})), wanted, expression, is_named, sumw2))
             arguments[id_], parent = (args, {}), id_
-    return judge(Graph(tuple(steps), **settings), arguments, INPUTS.__contains__, dependencies)
+    return plan_reuse(Graph(tuple(steps), **settings), arguments, INPUTS.__contains__, dependencies)
 
 
 def key(*branches, **more):
     """Return the key of the last action."""
-    reusable, _ = judged(*branches, **more)
+    reusable, _ = planned(*branches, **more)
     return reusable.results[max(reusable.results)]
 
 
@@ -73,8 +73,8 @@ def test_code_values_and_settings_are_in_the_keys_of_what_they_reach():
     keys = [key(ANALYSIS, known=known) for known in versions]
     keys += [key(ANALYSIS), key(ANALYSIS, sumw2=True), key(ANALYSIS, stat_overflows=True)]
     assert len(set(keys)) == 7
-    assert len({judged(ANALYSIS, known=known)[0].cut_keys[1] for known in versions}) == 1
-    assert len({judged(ANALYSIS, known={"x > 1": each["f(y)"]})[0].cut_keys[1] for each in versions}) == 4
+    assert len({planned(ANALYSIS, known=known)[0].cut_keys[1] for known in versions}) == 1
+    assert len({planned(ANALYSIS, known={"x > 1": each["f(y)"]})[0].cut_keys[1] for each in versions}) == 4
 
 
 def test_the_tags_of_variations_and_defaults_are_in_keys():
@@ -99,20 +99,20 @@ def test_only_what_reads_a_per_sample_column_depends_on_the_sample():
 
 
 def test_what_is_impure_has_no_key_and_a_note_but_a_skim_above_it():
-    reusable, notes = judged(ANALYSIS, known={"f(y)": Dependencies({}, "it is random")})
+    reusable, notes = planned(ANALYSIS, known={"f(y)": Dependencies({}, "it is random")})
     assert (reusable.results, reusable.cuts_to_write) == ({}, (0, 1))
     assert notes == ["What depends on Define('f(y)') is not reused: it is random."]
 
 
 def test_a_column_that_another_branch_changes_has_no_key_and_a_note():
     changing = {"g(y)": Dependencies({}, "it may change a column", frozenset([0]))}
-    reusable, notes = judged([("Filter", "g(y)"), ("Count",)], ANALYSIS, [("Sum", "x")], known=changing)
+    reusable, notes = planned([("Filter", "g(y)"), ("Count",)], ANALYSIS, [("Sum", "x")], known=changing)
     assert list(reusable.results) == [6]
     assert "What reads y is not reused: Filter('g(y)') may change it." in notes
 
 
 def test_what_has_changed_since_the_last_run_is_named():
-    history, expression = History(), Expression("f(y)")
+    history, expression = DependencyHistory(), Expression("f(y)")
     versions = [{"the code of f": "a", "the value of g": value} for value in "bbc"]
     changes = [history.changes({expression: Dependencies(each)})[expression] for each in versions]
     assert changes == [[], [], ["the value of g"]]

@@ -9,7 +9,7 @@ from pathlib import Path
 import ROOT
 
 from hepdeck_cache.disk.reserve import Space
-from hepdeck_engine.cpp.reader_client import Settings
+from hepdeck_engine.cpp.protocol import CompilerSettings
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_model import home
 
@@ -18,13 +18,15 @@ _PRELUDE_BYTES = 30_000_000
 _STANDARDS = {201703: "17", 202002: "20"}
 
 
-def compiler_settings() -> Settings:
+def compiler_settings() -> CompilerSettings:
     standard = ROOT.gInterpreter.Calc("__cplusplus")
     listing = str(support().IncludeFolders()).splitlines()
     folders = [os.path.normpath(folder) for flag, folder in pairwise(listing) if flag in _SYSTEM_FLAGS]
     flags = [f"-std=c++{_STANDARDS.get(standard, '23')}", *(f"-isystem{each}" for each in (*folders, *_root_folders()))]
     folder = home.cache_directory() / "clang"
-    return Settings(flags, Path(_root_folders()[0]), None if Space.at(folder).shortfall(_PRELUDE_BYTES) else folder)
+    return CompilerSettings(
+        flags, Path(_root_folders()[0]), None if Space.at(folder).shortfall(_PRELUDE_BYTES) else folder
+    )
 
 
 def user_flags() -> tuple[str, ...]:

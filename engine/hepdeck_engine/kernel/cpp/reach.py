@@ -3,15 +3,31 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from hepdeck_engine.cpp.aliasing import Aliases
-from hepdeck_engine.cpp.assumptions import Assumptions
-from hepdeck_engine.cpp.summary import EXPRESSION, Doubt, ExpressionInfo, Place, Summary, Variable, digest, slot
+from hepdeck_engine.cpp.program import Program
+from hepdeck_engine.cpp.summary import EXPRESSION, Impurity, Place, Summary, call_place, digest
+from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel.cpp.aliasing import Aliases
+from hepdeck_engine.kernel.cpp.assumptions import Assumptions
+from hepdeck_engine.kernel.cpp.expression_info import ExpressionInfo
+from hepdeck_engine.variables import Variable
 
 _HOW_TO_VOUCH = ". If it is, say so with hepdeck.pure"
 
 
-def info_of(root: str, columns: int, summaries: Mapping[str, Summary], assumed: Assumptions) -> ExpressionInfo:
-    return _Reach(root, summaries, assumed).info(columns)
+class Analysis:
+    """Tells what each expression of a parsed program does, and caches the answers."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self._infos: dict[tuple[Expression, Assumptions], ExpressionInfo] = {}
+
+    def info(self, expression: Expression, assumed: Assumptions) -> ExpressionInfo:
+        if not (root := self.program.roots[expression]):
+            return ExpressionInfo(impure_reason="it cannot be read", changed_columns=None)
+        if (expression, assumed) not in self._infos:
+            reach = _Reach(root, self.program.summaries, assumed)
+            self._infos[expression, assumed] = reach.info(len(expression.columns))
+        return self._infos[expression, assumed]
 
 
 def declaration_digest(id_: str, summaries: Mapping[str, Summary], *, type_only: bool) -> str:
@@ -25,7 +41,7 @@ def declaration_digest(id_: str, summaries: Mapping[str, Summary], *, type_only:
 def is_computed(id_: str, summaries: Mapping[str, Summary]) -> bool:
     """Whether a global's initial value depends on more than code, such as on a file or on a mutable global."""
     return any(
-        each.doubts or (each.id != id_ and each.variable and not each.variable.is_constant)
+        each.impurities or (each.id != id_ and each.variable and not each.variable.is_constant)
         for each in _closure([id_], summaries)
     )
 
@@ -51,41 +67,43 @@ class _Reach:
         self._walk()
         self._reached = {id_: summaries[id_] for id_, _, _ in sorted(self._states)}
         self._walked = [summary for id_, summary in self._reached.items() if id_ not in self._sent]
-        self._lasting = {id_: each.variable for id_, each in self._reached.items() if each.variable}
-        self._lasting |= {id_: static for each in self._walked for id_, static in each.statics.items()}
+        self._persistent = {id_: each.variable for id_, each in self._reached.items() if each.variable}
+        self._persistent |= {id_: static for each in self._walked for id_, static in each.statics.items()}
 
     def info(self, columns: int) -> ExpressionInfo:
         objects = {f"column {position}": position for position in range(columns)}
         stores = {store for summary in self._walked for store in summary.stores}
-        stores |= {(slot(self._root, position), Place(name)) for name, position in objects.items()}
-        aliases = Aliases(stores, [*self._lasting, *objects])
-        doubts, lifted = self._doubts()
-        generators = [each for each in self._lasting.values() if each.is_generator and not self._is_scratch(each)]
-        doubts += [
-            Doubt(f"{each.name} gives random numbers")
-            for each in self._lasting.values()
+        stores |= {(call_place(self._root, position), Place(name)) for name, position in objects.items()}
+        aliases = Aliases(stores, [*self._persistent, *objects])
+        impurities, lifted = self._impurities()
+        generators = [each for each in self._persistent.values() if each.is_generator and not self._is_scratch(each)]
+        impurities += [
+            Impurity(f"{each.name} gives random numbers")
+            for each in self._persistent.values()
             if each.is_generator and each.kind == "global"
         ]
         changed, filled, refusals = self._writes(aliases, objects)
         for variable in self._scratch_that_is_only_read(aliases):
             if not self._is_named(variable.name, self._assumed.vouched):
-                doubts.append(Doubt(f"{variable.name}, which each worker sets up, is not known to be pure"))
+                impurities.append(Impurity(f"{variable.name}, which each worker sets up, is not known to be pure"))
         if changed:
-            doubts.append(Doubt("it may change a column"))
+            impurities.append(Impurity("it may change a column"))
         handed_out, more_refusals = self._handed_out(aliases)
         latched = {self._sent[id_].name for id_, is_once, _ in self._states if is_once and id_ in self._sent}
-        first = min(doubts, key=lambda doubt: bool(doubt.names), default=None)
+        first = min(impurities, key=lambda impurity: bool(impurity.names), default=None)
         return ExpressionInfo(
             code=self._code(),
             sent=(*sorted(self._sent.values(), key=lambda each: each.name), *handed_out),
             generators=tuple(each for each in generators if each.kind == "global"),
             filled=frozenset(filled),
             latched=frozenset(latched | filled),
-            latches_unseen=any(doubt.is_once for doubt in doubts),
+            latches_unseen=any(impurity.is_once for impurity in impurities),
             impure_reason=first.reason + _HOW_TO_VOUCH * first.reason.endswith("pure") if first else None,
             relies_on_vouching=lifted
-            or any(each.kind == "global" and self._is_scratch(each) for each in self._lasting.values()),
-            changed_columns=None if any(doubt.may_change_anything for doubt in doubts) else frozenset(changed),
+            or any(each.kind == "global" and self._is_scratch(each) for each in self._persistent.values()),
+            changed_columns=None
+            if any(impurity.may_change_anything for impurity in impurities)
+            else frozenset(changed),
             refusal=next(iter([*refusals, *more_refusals]), None),
         )
 
@@ -111,15 +129,15 @@ class _Reach:
             "(lambda at " not in summary.type and is_computed(summary.id, self._summaries)
         )
 
-    def _doubts(self) -> tuple[list[Doubt], bool]:
+    def _impurities(self) -> tuple[list[Impurity], bool]:
         """Return the impurities that remain, and whether `hepdeck.pure` has lifted any."""
         standing, lifted = [], False
         for id_, is_once, is_vouched in sorted(self._states):
-            for doubt in () if id_ in self._sent else self._summaries[id_].doubts:
-                if is_vouched or doubt.names & self._assumed.vouched:
+            for impurity in () if id_ in self._sent else self._summaries[id_].impurities:
+                if is_vouched or impurity.names & self._assumed.vouched:
                     lifted = True
                 else:
-                    standing.append(replace(doubt, is_once=doubt.is_once or is_once))
+                    standing.append(replace(impurity, is_once=impurity.is_once or is_once))
         return standing, lifted
 
     def _writes(self, aliases: Aliases, columns: Mapping[str, int]) -> tuple[set[int], set[str], list[str]]:
@@ -129,7 +147,7 @@ class _Reach:
             for write in () if id_ in self._sent else summary.writes:
                 is_trusted = bool(write.unseen_callee) and (is_vouched or self._is_lifted(summary, write.unseen_callee))
                 for target in aliases.objects(write.place):
-                    variable = self._lasting.get(target)
+                    variable = self._persistent.get(target)
                     if target in columns and not is_trusted:
                         changed.add(columns[target])
                     if (
@@ -151,11 +169,13 @@ class _Reach:
         """Return the scratch globals that the expression never writes: other code, such as `initialize`, sets them."""
         writes = (write for each in self._walked for write in each.writes if not (write.unseen_callee or write.is_once))
         written = {target for write in writes for target in aliases.objects(write.place)}
-        unwritten = (each for id_, each in self._lasting.items() if id_ not in written and not each.is_constant)
+        unwritten = (each for id_, each in self._persistent.items() if id_ not in written and not each.is_constant)
         return [each for each in unwritten if each.kind == "global" and self._is_scratch(each)]
 
     def _is_lifted(self, summary: Summary, callee: str | None) -> bool:
-        return any(callee in doubt.names and doubt.names & self._assumed.vouched for doubt in summary.doubts)
+        return any(
+            callee in impurity.names and impurity.names & self._assumed.vouched for impurity in summary.impurities
+        )
 
     def _handed_out(self, aliases: Aliases) -> tuple[list[Variable], list[str]]:
         """Return the statics to send, and refusals for those that cannot be sent.
@@ -164,7 +184,7 @@ class _Reach:
         """
         sent, refusals = [], []
         for summary in (each for each in self._walked if each.result):
-            result = Place(slot(summary.id, "result").variable, 1 if summary.result == "reference" else 2)
+            result = Place(call_place(summary.id, "result").variable, 1 if summary.result == "reference" else 2)
             for id_ in sorted(aliases.objects(result) & summary.statics.keys()):
                 static = summary.statics[id_]
                 if (

@@ -6,68 +6,51 @@ import sys
 import threading
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
 from multiprocessing import Pipe
 from multiprocessing.connection import Connection
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from hepdeck_engine.cpp.program import Program, Source
+from hepdeck_engine.cpp.program import SourceCode
+from hepdeck_engine.cpp.protocol import CompilerSettings, Request
 from hepdeck_engine.cpp.summary import Summary
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel.cpp.reach import Analysis
 from hepdeck_model.errors import Error, RunError
-
-
-class Settings(NamedTuple):
-    flags: list[str]
-    """The compiler's flags, which give the libraries' folders with -isystem."""
-    root_headers: Path
-    cache: Path | None
-    """The folder for the precompiled prelude. Without one, every parse reads the prelude."""
-
-
-@dataclass(frozen=True)
-class Request:
-    source: Source
-    expressions: tuple[Expression, ...] = ()
-    name: str | None = None
-    """If set, the request is for the declaration of the global of this name, not for expressions."""
-    is_awaited: bool = True
 
 
 class CppReader:
     """Starts the C++ reader, which first precompiles the prelude: two seconds, once for each installation."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: CompilerSettings) -> None:
         self._settings = settings
-        self._turn = threading.Lock()
+        self._lock = threading.Lock()
         self._server: Connection | None = None
-        self._program: Program | None = None
+        self._analysis: Analysis | None = None
         self._connection()
 
-    def start_on(self, source: Source, expression: Expression) -> None:
+    def parse_ahead(self, source: SourceCode, expression: Expression) -> None:
         """Have the expression parsed in the background."""
         if not self._knows(source, [expression]):
             with suppress(RunError):
                 self._exchange(Request(source, (expression,), is_awaited=False))
 
-    def program(self, source: Source, expressions: tuple[Expression, ...]) -> Program:
+    def analyse(self, source: SourceCode, expressions: tuple[Expression, ...]) -> Analysis:
         if not self._knows(source, expressions):
-            self._program = self._exchange(Request(source, expressions))
-        assert self._program
-        return self._program
+            self._analysis = Analysis(self._exchange(Request(source, expressions)))
+        assert self._analysis
+        return self._analysis
 
-    def declaration(self, source: Source, name: str) -> tuple[str, dict[str, Summary]]:
+    def declaration(self, source: SourceCode, name: str) -> tuple[str, dict[str, Summary]]:
         """Return the id of a global's summary, and the summaries of the global and all that it uses."""
         id_, program = self._exchange(Request(source, name=name))
         return id_, program.summaries
 
-    def _knows(self, source: Source, expressions: Iterable[Expression]) -> bool:
-        program = self._program
+    def _knows(self, source: SourceCode, expressions: Iterable[Expression]) -> bool:
+        program = self._analysis.program if self._analysis else None
         return bool(program and all(each in program.roots for each in expressions) and program.is_of(source))
 
     def _exchange(self, request: Request) -> Any:
-        with self._turn:
+        with self._lock:
             server, self._server = self._connection(), None  # an interrupt in mid-message spoils the connection
             try:
                 server.send(request)

@@ -36,7 +36,7 @@ def scratch(*names: str) -> None:
     _scratch.update(_checked(names, "scratch takes the names of C++ variables, as in hepdeck.scratch('buffer')."))
 
 
-def stated() -> Assumptions:
+def current() -> Assumptions:
     return Assumptions(frozenset(_vouched), frozenset(_scratch))
 
 

@@ -2,22 +2,23 @@
 
 from dataclasses import replace
 
-from hepdeck_engine.cpp.program import Program, Source
-from hepdeck_engine.cpp.reach import declaration_digest, is_computed
-from hepdeck_engine.cpp.reader_client import CppReader
-from hepdeck_engine.cpp.summary import Summary, Variable
+from hepdeck_engine.cpp.program import Program, SourceCode
+from hepdeck_engine.cpp.summary import Summary
+from hepdeck_engine.kernel.cpp.reach import declaration_digest, is_computed
+from hepdeck_engine.kernel.cpp.reader_client import CppReader
 from hepdeck_engine.rdf.globals import UndeclaredError, UnsendableError, declare_quietly, value_of
+from hepdeck_engine.variables import Variable
 from hepdeck_model.errors import InputError
 
 
-class KernelValues:
+class GlobalValues:
     def __init__(self, reader: CppReader) -> None:
         self._reader = reader
-        self._first_seen: dict[str, tuple[Source, dict[str, bytes]]] = {}
+        self._first_seen: dict[str, tuple[SourceCode, dict[str, bytes]]] = {}
         """For each global, the code in which it was first met, with the headers that were not distributed."""
         self._first_declarations: dict[str, tuple[str, dict[str, Summary]]] = {}
 
-    def meet(self, program: Program) -> None:
+    def note_globals(self, program: Program) -> None:
         included = {str(path): content for path, content in program.included.items()}
         for name in program.global_names - self._first_seen.keys():
             self._first_seen[name] = (program.source, included)

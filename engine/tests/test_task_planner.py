@@ -24,10 +24,10 @@ def dataset(files, first_parts=1):
 def play(parts, seed, *, numbers_entries=False):
     """Return the planner, and its result as nested tuples of dataset-wide entry numbers. Each chunk holds one entry."""
     chance = random.Random(seed)
-    agenda = TaskPlanner(0, dataset(len(parts), parts[0]), numbers_entries=numbers_entries)
+    planner = TaskPlanner(0, dataset(len(parts), parts[0]), numbers_entries=numbers_entries)
     running, results, records = [], {}, []
-    while agenda.result is None:
-        running.extend(iter(agenda.take, None))
+    while planner.result is None:
+        running.extend(iter(planner.take, None))
         task = running.pop(chance.randrange(len(running)))
         if isinstance(task, MergeTask):
             results[task.id] = tuple(results.pop(name) for name in task.inputs)
@@ -37,10 +37,10 @@ def play(parts, seed, *, numbers_entries=False):
         else:
             results[task.id] = (task.alignment.offset if numbers_entries else sum(parts[: task.position])) + task.part
             records.append(record(task, entries=1, parts=parts[task.position]))
-        agenda.finish(records[-1])
-        agenda.finish(chance.choice(records))
-    assert (running, agenda.take(), list(results)) == ([], None, [agenda.result])
-    return agenda, results[agenda.result]
+        planner.finish(records[-1])
+        planner.finish(chance.choice(records))
+    assert (running, planner.take(), list(results)) == ([], None, [planner.result])
+    return planner, results[planner.result]
 
 
 def flatten(result):
@@ -50,15 +50,15 @@ def flatten(result):
 @settings(derandomize=True, database=None, deadline=None, max_examples=50)
 @given(st.lists(st.integers(1, 20), min_size=1, max_size=80), st.integers(), st.booleans())
 def test_every_chunk_merges_once_in_an_order_that_timing_cannot_change(parts, seed, numbers_entries):
-    agenda, result = play(parts, seed, numbers_entries=numbers_entries)
+    planner, result = play(parts, seed, numbers_entries=numbers_entries)
     assert flatten(result) == list(range(sum(parts)))
-    assert agenda.entries == agenda.chunks == agenda.chunks_done == sum(parts)
+    assert planner.entries == planner.chunks == planner.chunks_done == sum(parts)
     assert result == play(parts, seed + 1)[1]
 
 
 def test_a_file_that_changes_between_its_chunks_fails_the_run():
-    agenda = TaskPlanner(0, dataset(1, first_parts=2), numbers_entries=False)
-    first, second = iter(agenda.take, None)
-    agenda.finish(record(first, stop=5, url="file0", file_id="old"))
+    planner = TaskPlanner(0, dataset(1, first_parts=2), numbers_entries=False)
+    first, second = iter(planner.take, None)
+    planner.finish(record(first, stop=5, url="file0", file_id="old"))
     with pytest.raises(RunError, match="file0 was replaced"):
-        agenda.finish(record(second, start=5, stop=9, url="file0", file_id="new"))
+        planner.finish(record(second, start=5, stop=9, url="file0", file_id="new"))

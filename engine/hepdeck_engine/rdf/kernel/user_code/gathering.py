@@ -1,4 +1,4 @@
-"""The user's C++, files and initialization: gathered in the kernel from ROOT's registries, taken in by a runner."""
+"""Gathers the user's C++, files and initialization from ROOT's registries, for runners and for the C++ reader."""
 
 import uuid
 from codecs import BOM_UTF8
@@ -9,13 +9,12 @@ from pathlib import Path
 import cloudpickle
 import ROOT
 
-from hepdeck_engine.cpp.program import Program, Source
+from hepdeck_engine.cpp.program import Program, SourceCode
 from hepdeck_engine.rdf.distrdf import BaseBackend, text_of
-from hepdeck_engine.rdf.interpreter import HEADERS, declare, support
-from hepdeck_engine.rdf.kernel.toolchain import user_flags
-from hepdeck_engine.rdf.runner.initialization import run_initialization
+from hepdeck_engine.rdf.interpreter import HEADERS
+from hepdeck_engine.rdf.kernel.user_code.toolchain import user_flags
 from hepdeck_engine.tasks import UserCode
-from hepdeck_model.errors import InputError, RunError
+from hepdeck_model.errors import InputError
 
 _KERNEL = uuid.uuid4().hex
 _BOUNDS = "hepdeck-bounds.hxx"
@@ -49,7 +48,7 @@ def gather() -> UserCode:
     return code if code == UserCode() else replace(code, kernel=_KERNEL)
 
 
-def source_so_far(initialized: tuple[str, ...]) -> Source:
+def source_so_far(initialized: tuple[str, ...]) -> SourceCode:
     """Return the source code that a run would have now, if its initialization declares `initialized`.
 
     Only the files that the code includes are read.
@@ -57,12 +56,14 @@ def source_so_far(initialized: tuple[str, ...]) -> Source:
     paths = {Path(path).name: Path(path) for path in BaseBackend.files | BaseBackend.headers}
     headers = tuple(sorted({Path(path).name for path in BaseBackend.headers}))
     texts = (*initialized, *BaseBackend.strings_to_declare.values())
-    return Source.of(headers, texts, paths.keys(), lambda name: paths[name].read_bytes(), user_flags())
+    return SourceCode.of(headers, texts, paths.keys(), lambda name: paths[name].read_bytes(), user_flags())
 
 
-def source_of(code: UserCode, initialized: tuple[str, ...]) -> Source:
+def source_of(code: UserCode, initialized: tuple[str, ...]) -> SourceCode:
     files = dict(code.files)
-    return Source.of(code.headers, (*initialized, *code.declarations), files.keys(), files.__getitem__, user_flags())
+    return SourceCode.of(
+        code.headers, (*initialized, *code.declarations), files.keys(), files.__getitem__, user_flags()
+    )
 
 
 def with_checks(code: UserCode, program: Program) -> UserCode:
@@ -105,23 +106,3 @@ def _declarations() -> tuple[str, ...]:
 
 def _is_macro(name: str) -> bool:
     return bool(ROOT.gInterpreter.Declare(f"#ifndef {name}\n#error not declared\n#endif"))
-
-
-def take_in(code: UserCode) -> list[str]:
-    """Load the code, once for each runner, in its working directory.
-
-    Return the C++ that the initialization declares.
-    """
-    support("bounds.hxx")
-    for name, content in code.files:
-        Path(name).write_bytes(content)
-    ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
-    for name in code.headers:
-        declare(f'#include "{Path(name).absolute()}"')
-    for name in code.libraries:
-        if ROOT.gSystem.Load(str(Path(name).absolute())) < 0:
-            raise RunError(f"the library {name} cannot be loaded.")
-    declared = run_initialization(code.initialize, dict(code.checked)) if code.initialize else []
-    for declaration in code.declarations:
-        declare(declaration)
-    return declared

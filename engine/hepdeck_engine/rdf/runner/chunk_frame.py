@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import ROOT
 
-from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import EmptySource, File
+from hepdeck_engine.rdf.dataset_spec import spec_of
 from hepdeck_engine.rdf.interpreter import support
-from hepdeck_engine.rdf.origins import ntuple_url, prepare_for
+from hepdeck_engine.rdf.origins import ntuple_url
 from hepdeck_engine.tasks import ChunkTask, Graph
 
 
@@ -44,23 +44,6 @@ def head_for(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) ->
 def listed(file: File, start: int, stop: int) -> Any:
     entries = np.frombuffer(file.entry_list or b"", dtype=np.longlong)
     return entries[(entries >= start) & (entries < stop)]
-
-
-def spec_of(file: File, alignment: Alignment) -> Any:
-    """Return the RDatasetSpec of a file and its friends. Earlier files are only counted, so they share its sample."""
-    metadata = ROOT.RDF.Experimental.RMetaData()
-    if file.sample:
-        ROOT.Internal.RDF.ImportJSON(metadata, file.sample.metadata)
-    chain = [*alignment.before, file]
-    names, urls = [each.name for each in chain], [each.url for each in chain]
-    spec = ROOT.RDF.Experimental.RDatasetSpec()
-    spec.AddSample(ROOT.RDF.Experimental.RSample(file.sample.name if file.sample else "", names, urls, metadata))
-    for friend in alignment.friends:
-        for each in friend.files:
-            prepare_for(each.url)
-        names, urls = [each.name for each in friend.files], [each.url for each in friend.files]
-        spec.WithGlobalFriends(names, urls, friend.alias or names[0])
-    return spec
 
 
 def _without_entries(ntuple: Any) -> Any:
