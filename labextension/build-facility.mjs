@@ -1,11 +1,11 @@
-// Bundles the facility's pages into the folder that its server serves. `tsc` checks their types, and this does not.
+// Bundles the facility's pages into the folder that its server serves. Types are checked by `tsc`, not here.
 
 import { rspack } from '@rspack/core';
 import * as path from 'node:path';
 
 const here = (name) => path.join(import.meta.dirname, name);
 
-// Those of 2024, which know nested rules.
+// Browsers of 2024, which support nested CSS rules.
 const targets = ['chrome >= 123', 'firefox >= 128', 'safari >= 17.5'];
 
 const configuration = {

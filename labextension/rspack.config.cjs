@@ -1,6 +1,7 @@
 const path = require('node:path');
 
-// JSROOT can load any of its modules. These large ones serve no histogram, and the first imports a part of Node.
+// JSROOT can load any of its modules on demand. No histogram needs these large ones, and the first imports a part of
+// Node.
 const UNUSED = ['geom/TGeoPainter.mjs', 'gui/HierarchyPainter.mjs', 'base/makepdf.mjs', 'base/zstd.mjs'];
 
 const modules = path.dirname(require.resolve('jsroot/core'));

@@ -14,6 +14,7 @@ function chromium(): string {
 }
 
 export default defineConfig({
+  testDir: 'specs',
   reporter: [['list', { printSteps: true }]],
   workers: 1,
   projects: [
@@ -21,7 +22,7 @@ export default defineConfig({
     { name: 'facility', testMatch: 'facility.spec.ts', outputDir: 'results/facility' },
   ],
   forbidOnly: Boolean(process.env.CI),
-  // Generous, for a busy machine: these only bound how long a failure takes to show.
+  // The timeouts are generous, for a busy machine: they only bound how long a failure takes to show.
   timeout: 600_000,
   expect: { timeout: 120_000 },
   use: {

@@ -1,12 +1,18 @@
 import type { JupyterFrontEndPlugin } from '@jupyterlab/application';
 
-import { Client } from './api/client';
-import { Live } from './api/live';
-import { cachesPlugin } from './caches/plugin';
-import { datasetPlugin } from './dataset/plugin';
-import { monitorPlugins } from './monitor/plugin';
-import { sidebarPlugin } from './sidebar/plugin';
-import { IConnection, type Connection } from './tokens';
+import { Client } from './lab/api/client';
+import { LiveSocket } from './lab/api/live';
+import { cachesPlugin } from './lab/caches/plugin';
+import { datasetPlugin } from './lab/dataset/plugin';
+import { panelsPlugin } from './lab/monitor/plugin';
+import { cancelPlugin } from './lab/shell/cancel';
+import { daskPlugin } from './lab/shell/dask';
+import { notificationsPlugin } from './lab/shell/notifications';
+import { preferencesPlugin } from './lab/shell/preferences';
+import { selectionPlugin } from './lab/shell/selection';
+import { statusPlugin } from './lab/shell/status';
+import { sidebarPlugin } from './lab/sidebar/plugin';
+import { IConnection, type Connection } from './lab/tokens';
 
 const connectionPlugin: JupyterFrontEndPlugin<Connection> = {
   id: 'hepdeck:connection',
@@ -14,8 +20,20 @@ const connectionPlugin: JupyterFrontEndPlugin<Connection> = {
   provides: IConnection,
   activate: (app) => {
     const client = new Client(app.serviceManager.serverSettings);
-    return { client, live: new Live(client) };
+    return { client, live: new LiveSocket(client) };
   },
 };
 
-export default [connectionPlugin, sidebarPlugin, monitorPlugins, datasetPlugin, cachesPlugin].flat();
+export default [
+  connectionPlugin,
+  sidebarPlugin,
+  preferencesPlugin,
+  selectionPlugin,
+  panelsPlugin,
+  statusPlugin,
+  notificationsPlugin,
+  daskPlugin,
+  cancelPlugin,
+  datasetPlugin,
+  cachesPlugin,
+];

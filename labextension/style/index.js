@@ -1,10 +1,13 @@
 import 'uplot/dist/uPlot.min.css';
 
-import './components.css';
-import './data-views.css';
-import './grid.css';
-import './registered.css';
-import './sidebar.css';
-import './dialogs.css';
-import './launcher.css';
-import './monitor.css';
+import './shared/components.css';
+import './shared/forms.css';
+import './shared/grid.css';
+import './lab/components.css';
+import './lab/dataset.css';
+import './lab/inspector.css';
+import './lab/sidebar.css';
+import './lab/dialogs.css';
+import './lab/launcher.css';
+import './lab/runs.css';
+import './lab/monitor.css';

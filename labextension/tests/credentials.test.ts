@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { alarmOf } from '../src/sidebar/credentials';
+import { warningOf } from '../src/lab/sidebar/credentials';
 
 const NOW = 1_000_000;
 
@@ -19,11 +19,11 @@ test.each([
     },
   ],
   ['token', 90, { text: 'Your bearer token expires in 1 min 30 s. Get a new one.', severe: false }],
-] as const)('%s with %d seconds left', (kind, left, alarm) => {
-  expect(alarmOf({ kind, expires: NOW + left, problem: null }, NOW)).toEqual(alarm);
+] as const)('%s with %d seconds left', (kind, left, warning) => {
+  expect(warningOf({ kind, expires: NOW + left, problem: null }, NOW)).toEqual(warning);
 });
 
-test('one that never expires is mentioned only for a problem', () => {
-  expect(alarmOf({ kind: 'token', expires: null, problem: null }, NOW)).toBeNull();
-  expect(alarmOf({ kind: 'token', expires: null, problem: 'It is gone.' }, NOW)?.text).toContain('It is gone.');
+test('a credential that never expires is mentioned only for a problem', () => {
+  expect(warningOf({ kind: 'token', expires: null, problem: null }, NOW)).toBeNull();
+  expect(warningOf({ kind: 'token', expires: null, problem: 'It is gone.' }, NOW)?.text).toContain('It is gone.');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { changedOptions, formSchema, restoredValues } from '../src/launcher/fields';
+import { changedOptions, formSchema, restoredValues } from '../src/lab/launcher/fields';
 
 function offer(properties: object) {
   const $defs = { Flavour: { type: 'string', enum: ['espresso', 'workday'] } };
@@ -15,7 +15,7 @@ const SITE = offer({
   exclusive: { type: 'boolean', default: true },
 });
 
-test('an option that may be None gets a plain box, and a real choice of types stays', () => {
+test('an option that may be None gets a plain field, and a real choice of types stays', () => {
   const either = { anyOf: [{ type: 'string' }, { type: 'integer' }] };
   const properties = {
     cache: { anyOf: [{ type: 'string' }, { type: 'null' }], default: null, title: 'Cache' },
@@ -35,7 +35,7 @@ test('only what differs from the defaults is sent', () => {
   expect(changedOptions(SITE, values)).toEqual({ workers: 0, exclusive: false });
 });
 
-test('an emptied box says None where it may, and stays empty when remembered', () => {
+test('an emptied field means None where it may, and stays empty when remembered', () => {
   const options = changedOptions(SITE, {});
   expect(options).toEqual({ queue: null });
   expect(restoredValues(SITE, options)).toStrictEqual({ values: { queue: undefined }, dropped: [] });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 
-import { formatBytes, formatSeconds, formatShare, formatSpeedUp, formatTimeLeft } from '../src/format';
+import { formatBytes, formatSeconds, formatShare, formatSpeedUp, formatTimeLeft } from '../src/shared/format';
 
 test.each([
   [0, '0 B'],

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 
-import type { Timeline } from '../src/activity/shapes';
-import { barsOf, moved, nearest } from '../src/activity/timeline';
+import type { Timeline } from '../src/lab/api/shapes';
+import { barAfterKey, barsOf, nearestBar } from '../src/lab/monitor/tasks/timeline';
 
 function lane(worker: string, ...bars: [start: number, seconds: number, serial: number][]): Timeline['lanes'][number] {
   return {
@@ -20,11 +20,16 @@ const LANES = barsOf(
 );
 
 test('a time finds the bar that holds it, or one that is too thin to hit', () => {
-  expect([103.9, 104.1, 108.9, 110].map((time) => nearest(LANES[0], time, 0.5)?.serial)).toEqual([0, 1, 2, undefined]);
+  expect([103.9, 104.1, 108.9, 110].map((time) => nearestBar(LANES[0], time, 0.5)?.serial)).toEqual([
+    0,
+    1,
+    2,
+    undefined,
+  ]);
 });
 
 test('keys move along a lane, pass over an idle worker, and stop at the edges', () => {
-  let bar = moved(LANES, undefined, 'ArrowDown');
+  let bar = barAfterKey(LANES, undefined, 'ArrowDown');
   const keys = ['ArrowLeft', 'ArrowRight', 'ArrowDown', 'ArrowDown', 'Home', 'ArrowUp', 'End', 'Tab'];
-  expect(keys.map((key) => (bar = moved(LANES, bar, key))?.serial)).toEqual([0, 1, 4, 4, 3, 0, 2, undefined]);
+  expect(keys.map((key) => (bar = barAfterKey(LANES, bar, key))?.serial)).toEqual([0, 1, 4, 4, 3, 0, 2, undefined]);
 });

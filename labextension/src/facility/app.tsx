@@ -1,13 +1,13 @@
 import * as React from 'react';
 
-import { Act, submitting } from '../caches/controls';
-import { useAction } from '../components/action';
-import { useFetched } from '../components/fetched';
-import { Empty, Failure } from '../components/notices';
-import { answer, api, type Shapes } from './api/client';
-import { link, useAddress } from './frame/address';
-import { Page, Text } from './frame/parts';
-import { Loaded } from './frame/polled';
+import { ActionButton } from '../shared/components/button';
+import { submitHandler, TextField } from '../shared/components/fields';
+import { Empty, Failure } from '../shared/components/notices';
+import { useAction } from '../shared/hooks/action';
+import { useFetched } from '../shared/hooks/fetched';
+import { api, unwrap, type Shapes } from './api/client';
+import { Page } from './components/layout';
+import { Loaded } from './components/polled';
 import { AuditPage } from './pages/audit';
 import { ClustersPage } from './pages/clusters';
 import { ContentsPage } from './pages/contents';
@@ -17,6 +17,7 @@ import { JobPage, JobsPage } from './pages/jobs';
 import { OverviewPage } from './pages/overview';
 import { PopularityPage } from './pages/popularity';
 import { QuotasPage } from './pages/quotas';
+import { link, useRoute } from './route';
 
 const PAGES = [
   { page: '', title: 'Overview' },
@@ -29,28 +30,28 @@ const PAGES = [
   { page: 'audit', title: 'Audit log', forAdmins: true },
 ];
 
-const fetchMe = () => answer(api.GET('/api/me'));
+const fetchMe = () => unwrap(api.GET('/api/me'));
 
 export function App(): React.ReactElement {
   const me = useFetched(fetchMe);
   return (
     <Loaded from={me} what="the facility">
       {({ caller, hub }) =>
-        caller ? <Signed caller={caller} hub={hub} onLeft={me.reload} /> : <SignIn onDone={me.reload} />
+        caller ? <SignedIn caller={caller} hub={hub} onLeft={me.reload} /> : <SignIn onDone={me.reload} />
       }
     </Loaded>
   );
 }
 
-function Signed(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () => void }): React.ReactElement {
-  const { page, parameters } = useAddress();
+function SignedIn(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () => void }): React.ReactElement {
+  const { page, parameters } = useRoute();
   const isAdmin = props.caller.role === 'admin';
   const open = PAGES.filter(({ forAdmins }) => isAdmin || !forAdmins);
   const action = useAction();
-  const leave = () => action.run(() => answer(api.DELETE('/api/session')).then(props.onLeft));
+  const leave = () => action.run(() => unwrap(api.DELETE('/api/session')).then(props.onLeft));
   return (
     <>
-      <header className="hepdeck-Top">
+      <header className="hepdeck-NavBar">
         <b>hepdeck facility</b>
         <nav aria-label="Pages">
           {open.map((each) => (
@@ -63,12 +64,12 @@ function Signed(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () => v
           {props.caller.name}
           {isAdmin && ' (admin)'}
         </span>
-        {!props.hub && <Act onClick={leave}>Sign out</Act>}
+        {!props.hub && <ActionButton onClick={leave}>Sign out</ActionButton>}
       </header>
       <main key={`${page} ${parameters.toString()}`}>
         {action.failure && <Failure>{action.failure}</Failure>}
         {open.some((each) => each.page === page) ? (
-          <Shown page={page} parameters={parameters} isAdmin={isAdmin} />
+          <CurrentPage page={page} parameters={parameters} isAdmin={isAdmin} />
         ) : (
           <Empty>There is no such page, or it is for admins.</Empty>
         )}
@@ -77,7 +78,7 @@ function Signed(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () => v
   );
 }
 
-function Shown(props: { page: string; parameters: URLSearchParams; isAdmin: boolean }): React.ReactElement {
+function CurrentPage(props: { page: string; parameters: URLSearchParams; isAdmin: boolean }): React.ReactElement {
   const { parameters, isAdmin } = props;
   const id = parameters.get('id');
   switch (props.page) {
@@ -103,13 +104,13 @@ function Shown(props: { page: string; parameters: URLSearchParams; isAdmin: bool
 function SignIn({ onDone }: { onDone: () => void }): React.ReactElement {
   const [token, setToken] = React.useState('');
   const action = useAction();
-  const enter = () => action.run(() => answer(api.POST('/api/session', { body: { token } })).then(onDone));
+  const enter = () => action.run(() => unwrap(api.POST('/api/session', { body: { token } })).then(onDone));
   return (
     <main>
       <Page title="Sign in" about="An admin makes your token with hepdeck facility token add.">
-        <form className="hepdeck-Line" onSubmit={submitting(enter)}>
-          <Text title="Token" type="password" autoComplete="off" required value={token} onChange={setToken} />
-          <Act submits>Sign in</Act>
+        <form className="hepdeck-Row" onSubmit={submitHandler(enter)}>
+          <TextField title="Token" type="password" autoComplete="off" required value={token} onChange={setToken} />
+          <ActionButton submit>Sign in</ActionButton>
         </form>
         {action.failure && <Failure>{action.failure}</Failure>}
       </Page>

@@ -1,11 +1,11 @@
 import '@jupyterlab/ui-components/style/base.css';
 import 'uplot/dist/uPlot.min.css';
 
-import '../../style/components.css';
-import '../../style/data-views.css';
-import '../../style/grid.css';
-import '../../style/facility-theme.css';
-import '../../style/facility.css';
+import '../../style/shared/components.css';
+import '../../style/shared/forms.css';
+import '../../style/shared/grid.css';
+import '../../style/facility/theme.css';
+import '../../style/facility/pages.css';
 
 import * as React from 'react';
 import { createRoot } from 'react-dom/client';

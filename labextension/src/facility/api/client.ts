@@ -1,4 +1,4 @@
-/** The facility's routes, relative to the page. */
+/** The client for the facility's routes, whose URLs are relative to the page. */
 
 import createClient from 'openapi-fetch';
 
@@ -13,25 +13,25 @@ export const api = createClient<paths>({
   headers: { 'X-XSRFToken': token },
 });
 
-/** The body of a good answer. Anything else becomes an error that is fit to show. */
-export async function answer<T>(asking: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
-  const { data, error, response } = await asking.catch(() => {
+/** Return the body of a successful response, or throw an Error whose message is fit to show. */
+export async function unwrap<T>(request: Promise<{ data?: T; error?: unknown; response: Response }>): Promise<T> {
+  const { data, error, response } = await request.catch(() => {
     throw new Error('The facility does not answer.');
   });
   if (response.status === 401 && !response.url.endsWith('/session')) {
     throw new Error('You are no longer signed in. Reload the page.');
   }
   if (!response.ok) {
-    const { message } = (error ?? {}) as Partial<Shapes['Refusal']>;
+    const { message } = (error ?? {}) as Partial<Shapes['ErrorResponse']>;
     throw new Error(message ?? `The facility does not answer (HTTP ${response.status}).`);
   }
   return data as T;
 }
 
 export function fetchOverview(): Promise<Shapes['Overview']> {
-  return answer(api.GET('/api/caches'));
+  return unwrap(api.GET('/api/caches'));
 }
 
 export function fetchQuotas(): Promise<Shapes['Quotas']> {
-  return answer(api.GET('/api/quotas'));
+  return unwrap(api.GET('/api/quotas'));
 }

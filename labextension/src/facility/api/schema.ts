@@ -36,7 +36,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -81,7 +81,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -130,7 +130,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -158,7 +158,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -204,7 +204,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -285,7 +285,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -335,7 +335,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -383,7 +383,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -434,7 +434,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -482,7 +482,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -531,7 +531,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -576,7 +576,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -624,7 +624,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -659,7 +659,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -677,7 +677,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Tell how far a job is. */
+        /** Give a job's state and progress. */
         get: {
             parameters: {
                 query?: never;
@@ -704,7 +704,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -755,7 +755,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -804,7 +804,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -851,7 +851,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -894,7 +894,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -926,7 +926,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -974,7 +974,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1009,7 +1009,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1054,7 +1054,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1086,14 +1086,14 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
         };
         options?: never;
         head?: never;
-        /** Change a dataset of one's own; for an admin, any. */
+        /** Change one of the caller's datasets. An admin may change any. */
         patch: {
             parameters: {
                 query?: never;
@@ -1122,7 +1122,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1166,7 +1166,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1213,7 +1213,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1264,7 +1264,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1312,7 +1312,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1334,7 +1334,7 @@ export interface paths {
         };
         get?: never;
         put?: never;
-        /** Ask a cluster to stop. It hears of that at its next report, and tells its owner who asked and why. */
+        /** Ask a cluster to stop. It learns of that at its next report, and tells its owner who asked and why. */
         post: {
             parameters: {
                 query?: never;
@@ -1363,7 +1363,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1410,7 +1410,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1461,7 +1461,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1499,7 +1499,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Keys"];
+                        "application/json": components["schemas"]["KeyPage"];
                     };
                 };
                 /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
@@ -1508,7 +1508,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1526,7 +1526,7 @@ export interface paths {
             };
             requestBody: {
                 content: {
-                    "application/json": components["schemas"]["Changes"];
+                    "application/json": components["schemas"]["FileChanges"];
                 };
             };
             responses: {
@@ -1543,7 +1543,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1579,7 +1579,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Offer"];
+                        "application/json": components["schemas"]["WorkOffer"];
                     };
                 };
                 /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
@@ -1588,13 +1588,13 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
         };
         put?: never;
-        /** Report how steps ended, or with none, ask whether their job goes on. */
+        /** Report how steps ended. With no outcomes, only ask whether their job is still running. */
         post: {
             parameters: {
                 query?: never;
@@ -1606,7 +1606,7 @@ export interface paths {
             };
             requestBody: {
                 content: {
-                    "application/json": components["schemas"]["Outcomes"];
+                    "application/json": components["schemas"]["StepOutcomes"];
                 };
             };
             responses: {
@@ -1616,7 +1616,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Standing"];
+                        "application/json": components["schemas"]["OutcomeReceipt"];
                     };
                 };
                 /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
@@ -1625,7 +1625,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1643,7 +1643,7 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        /** Wait some seconds for questions about files. */
+        /** Wait some seconds for requests for column maps. */
         get: {
             parameters: {
                 query?: never;
@@ -1659,7 +1659,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Questions"];
+                        "application/json": components["schemas"]["ColumnMapRequests"];
                     };
                 };
                 /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
@@ -1668,13 +1668,13 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
         };
         put?: never;
-        /** Answer one. */
+        /** Reply to a request for a column map. */
         post: {
             parameters: {
                 query?: never;
@@ -1684,7 +1684,7 @@ export interface paths {
             };
             requestBody: {
                 content: {
-                    "application/json": components["schemas"]["Answer"];
+                    "application/json": components["schemas"]["ColumnMapReply"];
                 };
             };
             responses: {
@@ -1701,7 +1701,7 @@ export interface paths {
                         [name: string]: unknown;
                     };
                     content: {
-                        "application/json": components["schemas"]["Refusal"];
+                        "application/json": components["schemas"]["ErrorResponse"];
                     };
                 };
             };
@@ -1716,17 +1716,16 @@ export interface paths {
 export type webhooks = Record<string, never>;
 export interface components {
     schemas: {
-        /** Answer */
-        Answer: {
-            /** Id */
-            id: string;
-            /** @default null */
-            mapped?: components["schemas"]["MappedFile-Input"] | null;
-            /**
-             * Error
-             * @default null
-             */
-            error?: string | null;
+        /** AssignedStep */
+        AssignedStep: {
+            /** Step */
+            step: number;
+            /** Url */
+            url: string;
+            /** Key */
+            key: string | null;
+            /** Tree */
+            tree: string | null;
         };
         /** AuditEntry */
         AuditEntry: {
@@ -1767,7 +1766,7 @@ export interface components {
         "CachedColumn-Input": {
             /**
              * Bytes
-             * @description Compressed, as they lie in the files.
+             * @description The compressed size of the data in the files.
              */
             bytes: number;
             /** Bytes Cached */
@@ -1789,7 +1788,7 @@ export interface components {
         "CachedColumn-Output": {
             /**
              * Bytes
-             * @description Compressed, as they lie in the files.
+             * @description The compressed size of the data in the files.
              */
             bytes: number;
             /** Bytes Cached */
@@ -1808,7 +1807,7 @@ export interface components {
             ][];
             /**
              * Share
-             * @description From 0 to 1; 1 if there is nothing to cache.
+             * @description The cached share of the bytes, from 0 to 1. It is 1 if there is nothing to cache.
              */
             readonly share: number;
         };
@@ -1816,17 +1815,17 @@ export interface components {
         CachedFile: {
             /**
              * Url
-             * @description Without credentials. A query that chooses content shows as its digest.
+             * @description The file's URL without credentials. A query that selects content shows as its digest.
              */
             url: string;
             /**
              * Size
-             * @description The whole file's, at its origin.
+             * @description The size of the whole file at its origin.
              */
             size: number | null;
             /**
              * Bytes Cached
-             * @description Distinct bytes.
+             * @description The number of distinct bytes of the file that are cached.
              */
             bytes_cached: number;
             /**
@@ -1847,7 +1846,7 @@ export interface components {
             pinned?: boolean;
             /**
              * Orphan
-             * @description Left-over data or bookkeeping, from which no read can be served.
+             * @description Whether this is left-over data or bookkeeping, from which no read can be served.
              * @default false
              */
             orphan?: boolean;
@@ -1860,7 +1859,7 @@ export interface components {
             node?: string | null;
             /**
              * Key
-             * @description The cache's own name for it.
+             * @description The tier's own name for the file.
              */
             key: string;
         };
@@ -1873,23 +1872,10 @@ export interface components {
             groups: string[];
             /**
              * Tag
-             * @description A cluster's. `name` is then its owner's.
+             * @description The cluster's tag, if the caller is a cluster. `name` is then the cluster's owner.
              * @default null
              */
             tag: string | null;
-        };
-        /** Changes */
-        Changes: {
-            /**
-             * Files
-             * @description New or changed.
-             */
-            files?: components["schemas"]["CachedFile"][];
-            /**
-             * Gone
-             * @description Their keys.
-             */
-            gone?: string[];
         };
         /** ClusterState */
         "ClusterState-Input": {
@@ -1918,13 +1904,13 @@ export interface components {
             queued?: number;
             /**
              * Workers
-             * @description Those that are connected.
+             * @description The number of connected workers.
              * @default 0
              */
             workers?: number;
             /**
              * Cores
-             * @description Of those workers.
+             * @description The number of cores of the connected workers.
              * @default 0
              */
             cores?: number;
@@ -1935,7 +1921,7 @@ export interface components {
             active_runs?: number;
             /**
              * Idle Seconds
-             * @description Since it last had work.
+             * @description The time since the cluster last had work.
              * @default 0
              */
             idle_seconds?: number;
@@ -1943,7 +1929,7 @@ export interface components {
             reasons?: components["schemas"]["QueueReason"][];
             /**
              * Ended
-             * @description Why.
+             * @description Why the cluster ended, if it has.
              * @default null
              */
             ended?: string | null;
@@ -1975,13 +1961,13 @@ export interface components {
             queued: number;
             /**
              * Workers
-             * @description Those that are connected.
+             * @description The number of connected workers.
              * @default 0
              */
             workers: number;
             /**
              * Cores
-             * @description Of those workers.
+             * @description The number of cores of the connected workers.
              * @default 0
              */
             cores: number;
@@ -1992,7 +1978,7 @@ export interface components {
             active_runs: number;
             /**
              * Idle Seconds
-             * @description Since it last had work.
+             * @description The time since the cluster last had work.
              * @default 0
              */
             idle_seconds: number;
@@ -2000,7 +1986,7 @@ export interface components {
             reasons: components["schemas"]["QueueReason"][];
             /**
              * Ended
-             * @description Why.
+             * @description Why the cluster ended, if it has.
              * @default null
              */
             ended: string | null;
@@ -2033,9 +2019,40 @@ export interface components {
             /** Columns */
             columns: components["schemas"]["CachedColumn-Output"][];
         };
+        /** ColumnMapReply */
+        ColumnMapReply: {
+            /** Id */
+            id: string;
+            /** @default null */
+            mapped?: components["schemas"]["MappedFile-Input"] | null;
+            /**
+             * Error
+             * @default null
+             */
+            error?: string | null;
+        };
+        /**
+         * ColumnMapRequest
+         * @description Asks an agent which columns of a file a tier holds.
+         */
+        ColumnMapRequest: {
+            /** Id */
+            id: string;
+            /** Tier */
+            tier: number;
+            /** Url */
+            url: string;
+            /** Tree */
+            tree: string | null;
+        };
+        /** ColumnMapRequests */
+        ColumnMapRequests: {
+            /** Questions */
+            questions: components["schemas"]["ColumnMapRequest"][];
+        };
         /**
          * DatasetChange
-         * @description What is not given stays. To change the files, import them again.
+         * @description Changes to a dataset. A field that is not given keeps its value. To change the files, import them again.
          */
         DatasetChange: {
             /**
@@ -2077,7 +2094,7 @@ export interface components {
         DatasetPage: {
             /**
              * Datasets
-             * @description By name.
+             * @description The datasets, sorted by name.
              */
             datasets: components["schemas"]["DatasetSummary"][];
             /** Total */
@@ -2095,7 +2112,7 @@ export interface components {
             description: string;
             /**
              * Trees
-             * @description The first few distinct ones.
+             * @description The first few distinct names of the dataset's trees.
              */
             trees: string[];
             metadata: components["schemas"]["Metadata"];
@@ -2105,24 +2122,48 @@ export interface components {
             changed: number;
             /**
              * Editable
-             * @description Whether the asker may change and delete it.
+             * @description Whether the requesting user may change and delete the dataset.
              */
             editable: boolean;
             /**
              * Files Cached
-             * @description How many of its files any cache holds a part of.
+             * @description How many of the dataset's files any cache holds a part of.
              */
             files_cached: number;
             /**
              * Caches
-             * @description The ten that hold most of it, the fullest first.
+             * @description The ten caches that hold most of the dataset, the fullest first.
              */
             caches: components["schemas"]["Presence"][];
             /**
              * Share
-             * @description The share of its files, from 0 to 1, that are cached in part or whole.
+             * @description The share of the dataset's files, from 0 to 1, that are cached in part or whole.
              */
             readonly share: number;
+        };
+        /**
+         * ErrorResponse
+         * @description Why a request was not carried out.
+         */
+        ErrorResponse: {
+            /**
+             * Message
+             * @description Can be shown to the user as it is.
+             */
+            message: string;
+        };
+        /** FileChanges */
+        FileChanges: {
+            /**
+             * Files
+             * @description The files that are new or have changed.
+             */
+            files?: components["schemas"]["CachedFile"][];
+            /**
+             * Gone
+             * @description The keys of the files that are no longer cached.
+             */
+            gone?: string[];
         };
         /**
          * FileUse
@@ -2131,17 +2172,17 @@ export interface components {
         FileUse: {
             /**
              * Url
-             * @description As a cache lists it.
+             * @description The file's URL, as a cache lists it.
              */
             url: string;
             /**
              * Cache
-             * @description As `cache=` would name it.
+             * @description The `cache=` value that names the cache.
              */
             cache: string;
             /**
              * Node
-             * @description For a cache that is on a node.
+             * @description The cache's node, for a cache that each node has.
              * @default null
              */
             node?: string | null;
@@ -2161,7 +2202,7 @@ export interface components {
             name: string;
             /**
              * Size
-             * @description Such as 500GB. null takes the quota away; the pins stay.
+             * @description The quota, such as 500GB. null removes the quota, and leaves its pins.
              */
             size: string | null;
         };
@@ -2186,7 +2227,7 @@ export interface components {
             datasets: components["schemas"]["Imported"][];
             /**
              * Remarks
-             * @description What was in the text and is not kept, since it cannot change a result or was to be left out.
+             * @description Notes on what the text held and is not kept, since it cannot change a result or was to be left out.
              */
             remarks: string[];
         };
@@ -2202,13 +2243,13 @@ export interface components {
             text: string;
             /**
              * Name
-             * @description For a list of files. It also renames the only dataset of a specification or fileset.
+             * @description The dataset's name, for a list of files. It also renames the only dataset of a specification or fileset.
              * @default null
              */
             name?: string | null;
             /**
              * Tree
-             * @description For the files that `text` gives no tree for.
+             * @description The tree of the files for which `text` names none.
              * @default null
              */
             tree?: string | null;
@@ -2217,16 +2258,16 @@ export interface components {
              * @default
              */
             description?: string;
-            /** @description Added to each dataset's own. */
+            /** @description Metadata to add to each dataset's own. */
             metadata?: components["schemas"]["Metadata"];
             /**
              * Leave Out
-             * @description Keys of `text` to go without, such as `friends` or a key of the metadata, where they would be refused.
+             * @description Keys of `text` to ignore where they would be refused, such as `friends` or a key of the metadata.
              */
             leave_out?: string[];
             /**
              * Replace
-             * @description Whether a dataset of the same name may be replaced, if the asker may change it.
+             * @description Whether to replace a dataset of the same name, if the requesting user may change it.
              * @default false
              */
             replace?: boolean;
@@ -2240,7 +2281,7 @@ export interface components {
         Imported: {
             /**
              * Id
-             * @description None in a dry run.
+             * @description The dataset's id. None in a dry run.
              */
             id: number | null;
             /** Name */
@@ -2258,28 +2299,28 @@ export interface components {
             total: number;
             /**
              * More
-             * @description A search stops counting at 10,000. Then `total` is that, and this is true.
+             * @description Whether the search stopped counting at 10,000 matches. `total` is then 10,000.
              */
             more: boolean;
         };
         /**
          * IndexedFile
-         * @description `node` is the agent's name.
+         * @description A cached file in the app's index. `node` is the name of its tier's agent.
          */
         IndexedFile: {
             /**
              * Url
-             * @description Without credentials. A query that chooses content shows as its digest.
+             * @description The file's URL without credentials. A query that selects content shows as its digest.
              */
             url: string;
             /**
              * Size
-             * @description The whole file's, at its origin.
+             * @description The size of the whole file at its origin.
              */
             size: number | null;
             /**
              * Bytes Cached
-             * @description Distinct bytes.
+             * @description The number of distinct bytes of the file that are cached.
              */
             bytes_cached: number;
             /**
@@ -2300,7 +2341,7 @@ export interface components {
             pinned: boolean;
             /**
              * Orphan
-             * @description Left-over data or bookkeeping, from which no read can be served.
+             * @description Whether this is left-over data or bookkeeping, from which no read can be served.
              * @default false
              */
             orphan: boolean;
@@ -2313,7 +2354,7 @@ export interface components {
             node: string | null;
             /**
              * Key
-             * @description The cache's own name for it.
+             * @description The tier's own name for the file.
              */
             key: string;
             /** Id */
@@ -2324,18 +2365,18 @@ export interface components {
             tier: number;
             /**
              * Users
-             * @description Whose runs have read it, the latest first; up to 20.
+             * @description Up to 20 users whose runs have read the file, the latest first.
              */
             users: string[];
             /**
              * Pinned By
-             * @description Empty for a pin that was made outside the app.
+             * @description Who has pinned the file. Empty for a pin that was made outside the app.
              */
             pinned_by: string[];
         };
         /**
          * Job
-         * @description Its steps are fixed when it is drafted: one for each file in each tier, or else one for each tier.
+         * @description A job on a cache. Its steps are fixed when it is drafted: one for each file in each tier, or for each tier.
          */
         Job: {
             /** Id */
@@ -2347,7 +2388,7 @@ export interface components {
             owner: string;
             /**
              * Summary
-             * @description What it is about, in words.
+             * @description The request, in words.
              */
             summary: string;
             /** @description A draft changes nothing, and is dropped after an hour. A job has failed if any of its steps has. */
@@ -2364,7 +2405,7 @@ export interface components {
             steps_failed: number;
             /**
              * Bytes
-             * @description Foreseen: what would be freed or checked, or the whole size of what would be pinned. 0 for a warming.
+             * @description The estimated bytes to free or check, or the whole size of the files to pin. 0 for a warming.
              */
             bytes: number;
             /** Bytes Done */
@@ -2376,7 +2417,7 @@ export interface components {
             remarks: string[];
             /**
              * Waiting For
-             * @description Why it does not move.
+             * @description Why a running job makes no progress, if it waits for an unreachable tier.
              */
             waiting_for: string | null;
         };
@@ -2394,7 +2435,7 @@ export interface components {
         };
         /**
          * JobRequest
-         * @description What to do, and to which files: those that meet every condition.
+         * @description Asks for a job on the files that meet every given condition.
          */
         JobRequest: {
             kind: components["schemas"]["JobKind"];
@@ -2402,7 +2443,7 @@ export interface components {
             cache: string;
             /**
              * Tier
-             * @description By default, all of the cache's that can do it.
+             * @description By default, every tier of the cache that supports this kind of job.
              * @default null
              */
             tier?: number | null;
@@ -2425,7 +2466,7 @@ export interface components {
             dataset?: string | null;
             /**
              * Search
-             * @description As in the list of files. * means all.
+             * @description A search, as in the list of files. * means all files.
              * @default null
              */
             search?: string | null;
@@ -2453,7 +2494,7 @@ export interface components {
             group?: string | null;
             /**
              * Columns
-             * @description To warm: names, with or without wildcards.
+             * @description The columns to warm: names, with or without wildcards.
              * @default null
              */
             columns?: string[] | null;
@@ -2477,11 +2518,11 @@ export interface components {
         };
         /** @enum {string} */
         JobState: "draft" | "running" | "done" | "failed" | "cancelled";
-        /** Keys */
-        Keys: {
+        /** KeyPage */
+        KeyPage: {
             /**
              * Keys
-             * @description Empty after the last.
+             * @description Empty after the last page.
              */
             keys: string[];
         };
@@ -2489,19 +2530,19 @@ export interface components {
         "MappedFile-Input": {
             /** Trees */
             trees: string[];
-            /** @description Of the tree that was asked for; else of Events, or of the first. */
+            /** @description The map of the requested tree; by default of Events, or else of the first tree. */
             map: components["schemas"]["ColumnMap-Input"];
         };
         /** MappedFile */
         "MappedFile-Output": {
             /** Trees */
             trees: string[];
-            /** @description Of the tree that was asked for; else of Events, or of the first. */
+            /** @description The map of the requested tree; by default of Events, or else of the first tree. */
             map: components["schemas"]["ColumnMap-Output"];
         };
         /** Me */
         Me: {
-            /** @description null until they have signed in. */
+            /** @description null until the caller has signed in. */
             caller: components["schemas"]["Caller"] | null;
             /**
              * Hub
@@ -2512,48 +2553,13 @@ export interface components {
         Metadata: {
             [key: string]: number | string;
         };
-        /** Offer */
-        Offer: {
-            /** @description null if none has come up in some seconds. */
-            work: components["schemas"]["Work"] | null;
-        };
-        /** Order */
-        Order: {
-            /** Step */
-            step: number;
-            /** Url */
-            url: string;
-            /** Key */
-            key: string | null;
-            /** Tree */
-            tree: string | null;
-        };
-        /** Outcome */
-        Outcome: {
-            /** Step */
-            step: number;
+        /** OutcomeReceipt */
+        OutcomeReceipt: {
             /**
-             * State
-             * @enum {string}
+             * Is Running
+             * @description Whether the job is still running.
              */
-            state: "done" | "skipped" | "failed";
-            /**
-             * Bytes
-             * @default 0
-             */
-            bytes?: number;
-            /**
-             * Note
-             * @default null
-             */
-            note?: string | null;
-        };
-        /** Outcomes */
-        Outcomes: {
-            /** Job */
-            job: number;
-            /** Outcomes */
-            outcomes: components["schemas"]["Outcome"][];
+            is_running: boolean;
         };
         /** Overview */
         Overview: {
@@ -2561,7 +2567,7 @@ export interface components {
             caches: components["schemas"]["CacheState"][];
             /**
              * Origins
-             * @description Those from which files may be warmed.
+             * @description The origins from which files may be warmed.
              */
             origins: string[];
         };
@@ -2577,7 +2583,7 @@ export interface components {
             users: string[];
             /**
              * Bytes Cached
-             * @description In the tier that has most of it.
+             * @description The cached bytes in the tier that holds most of the file.
              */
             bytes_cached: number;
         };
@@ -2585,7 +2591,7 @@ export interface components {
         Popularity: {
             /**
              * Files
-             * @description Those that most runs have read, first.
+             * @description The files that most runs have read come first.
              */
             files: components["schemas"]["PopularFile"][];
             /** Total */
@@ -2600,20 +2606,20 @@ export interface components {
             cache: string;
             /**
              * Node
-             * @description For a cache that each node has.
+             * @description The cache's node, for a cache that each node has.
              * @default null
              */
             node: string | null;
             /**
              * Files
-             * @description How many of the dataset's files it holds a part of.
+             * @description How many of the dataset's files the cache holds a part of.
              */
             files: number;
             /** Bytes Cached */
             bytes_cached: number;
             /**
              * Size
-             * @description Of those files at their origins. None if the cache does not know them all.
+             * @description The total size of those files at their origins. None if the cache does not know every size.
              */
             size: number | null;
             /**
@@ -2624,25 +2630,6 @@ export interface components {
             /** Last Use */
             last_use: number | null;
         };
-        /**
-         * Question
-         * @description Which columns of a file a tier has.
-         */
-        Question: {
-            /** Id */
-            id: string;
-            /** Tier */
-            tier: number;
-            /** Url */
-            url: string;
-            /** Tree */
-            tree: string | null;
-        };
-        /** Questions */
-        Questions: {
-            /** Questions */
-            questions: components["schemas"]["Question"][];
-        };
         /** QueueReason */
         QueueReason: {
             /**
@@ -2652,7 +2639,7 @@ export interface components {
             state: "queued" | "held";
             /**
              * Reason
-             * @description In the batch system's words.
+             * @description Why the jobs wait, in the batch system's words.
              */
             reason: string;
             /** Jobs */
@@ -2671,7 +2658,7 @@ export interface components {
             bytes: number;
             /**
              * Bytes Pinned
-             * @description Whole files, once for each tier, since a pinned file may fill up.
+             * @description Counts each file's whole size, once for each tier, since the rest of a pinned file may be cached later.
              */
             bytes_pinned: number;
         };
@@ -2684,7 +2671,7 @@ export interface components {
         Receipt: {
             /**
              * Seconds
-             * @description Until the next report is due.
+             * @description The time until the next report is due.
              */
             seconds: number;
             /** @default null */
@@ -2695,17 +2682,6 @@ export interface components {
              * @default null
              */
             key: string | null;
-        };
-        /**
-         * Refusal
-         * @description Why a request was not carried out.
-         */
-        Refusal: {
-            /**
-             * Message
-             * @description Fit to show as it is.
-             */
-            message: string;
         };
         /** RegisteredDefinition */
         RegisteredDefinition: {
@@ -2724,34 +2700,34 @@ export interface components {
         };
         /**
          * Report
-         * @description Sending it twice changes nothing.
+         * @description A cluster's report to the facility. Sending it twice changes nothing.
          */
         Report: {
             /**
              * Tag
-             * @description Tells the cluster from all others of its owner's.
+             * @description Identifies the cluster among all clusters of its owner.
              */
             tag: string;
             /**
              * Sequence
-             * @description Counts the cluster's reports, so that a late one does not undo a newer one.
+             * @description Numbers the cluster's reports, so that a late report does not undo a newer one.
              */
             sequence: number;
             /**
              * Age
-             * @description How long it has waited to be sent.
+             * @description How long the report has waited to be sent.
              * @default 0
              */
             age?: number;
             cluster: components["schemas"]["ClusterState-Input"];
             /**
-             * @description One that has ended.
+             * @description A run that has ended.
              * @default null
              */
             run?: components["schemas"]["RunFigures"] | null;
             /**
              * Uses
-             * @description Those of `run` that read the most.
+             * @description The files of which `run` read the most.
              */
             uses?: components["schemas"]["FileUse"][];
             /**
@@ -2768,13 +2744,13 @@ export interface components {
             owner: string;
             /**
              * State
-             * @description Stopping: it has been asked to. Silent: its reports have ceased, with no word that it ended.
+             * @description A stopping cluster has been asked to stop. A silent one has ceased to report, without saying that it ended.
              * @enum {string}
              */
             state: "running" | "stopping" | "silent" | "ended";
             /**
              * Seen
-             * @description When it was as `cluster` says.
+             * @description The time of the state in `cluster`.
              */
             seen: number;
             cluster: components["schemas"]["ClusterState-Output"];
@@ -2784,22 +2760,25 @@ export interface components {
         ReportedClusterPage: {
             /**
              * Clusters
-             * @description Those that have ended come last; otherwise, the newest first.
+             * @description The clusters, the newest first, with those that have ended last.
              */
             clusters: components["schemas"]["ReportedCluster"][];
             /** Total */
             total: number;
             /**
              * Cores
-             * @description Of all that match and are running or stopping, like the next two.
+             * @description The cores of all matching clusters that are running or stopping.
              */
             cores: number;
             /**
              * Idle Cores
-             * @description Those of clusters without work.
+             * @description The part of `cores` that belongs to clusters without work.
              */
             idle_cores: number;
-            /** Queued */
+            /**
+             * Queued
+             * @description The queued workers of all matching clusters that are running or stopping.
+             */
             queued: number;
         };
         /** ReportedRun */
@@ -2816,7 +2795,7 @@ export interface components {
         ReportedRunPage: {
             /**
              * Runs
-             * @description The newest first.
+             * @description The runs, the newest first.
              */
             runs: components["schemas"]["ReportedRun"][];
             /** Total */
@@ -2850,7 +2829,7 @@ export interface components {
         };
         /**
          * Sample
-         * @description A figure that the kind does not keep is null.
+         * @description A cache's figures at one time. A figure that this kind of tier does not keep is null.
          */
         Sample: {
             /** Time */
@@ -2861,12 +2840,12 @@ export interface components {
             capacity: number | null;
             /**
              * Bytes Hit
-             * @description Since the sample before: the origin traffic saved.
+             * @description The origin traffic saved since the previous sample.
              */
             bytes_hit: number | null;
             /**
              * Bytes Missed
-             * @description Since the sample before.
+             * @description The bytes fetched from origins since the previous sample.
              */
             bytes_missed: number | null;
         };
@@ -2876,7 +2855,7 @@ export interface components {
             kind: string;
             /**
              * Samples
-             * @description Up to 240, summed over the nodes, the oldest first.
+             * @description Up to 240 samples, summed over the nodes, the oldest first.
              */
             samples: components["schemas"]["Sample"][];
         };
@@ -2885,19 +2864,11 @@ export interface components {
             /** Token */
             token: string;
         };
-        /** Standing */
-        Standing: {
-            /**
-             * Is Running
-             * @description Whether the job still is.
-             */
-            is_running: boolean;
-        };
         /** Step */
         Step: {
             /**
              * Url
-             * @description Or the tier's location.
+             * @description The file's URL, or the tier's location for a step on a whole tier.
              */
             url: string;
             /** Kind */
@@ -2913,15 +2884,62 @@ export interface components {
             bytes: number;
             /**
              * Note
-             * @description Why it failed or was skipped.
+             * @description Why the step failed or was skipped.
              */
             note: string | null;
+        };
+        /**
+         * StepBatch
+         * @description Some steps of one job on one tier.
+         */
+        StepBatch: {
+            /** Job */
+            job: number;
+            kind: components["schemas"]["JobKind"];
+            /** Orders */
+            orders: components["schemas"]["AssignedStep"][];
+            /** Pinned Too */
+            pinned_too: boolean;
+            /** Columns */
+            columns: string[];
+            /** Watermarks */
+            watermarks: [
+                number,
+                number
+            ] | null;
+        };
+        /** StepOutcome */
+        StepOutcome: {
+            /** Step */
+            step: number;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "done" | "skipped" | "failed";
+            /**
+             * Bytes
+             * @default 0
+             */
+            bytes?: number;
+            /**
+             * Note
+             * @default null
+             */
+            note?: string | null;
+        };
+        /** StepOutcomes */
+        StepOutcomes: {
+            /** Job */
+            job: number;
+            /** Outcomes */
+            outcomes: components["schemas"]["StepOutcome"][];
         };
         /** StepPage */
         StepPage: {
             /**
              * Steps
-             * @description In the order in which they are taken: the largest first, or as listed.
+             * @description In the order of execution: the largest file first, or as the request listed them.
              */
             steps: components["schemas"]["Step"][];
             /** Total */
@@ -2940,7 +2958,7 @@ export interface components {
         StopRequest: {
             /**
              * Reason
-             * @description The owner is shown it.
+             * @description The reason, which is shown to the cluster's owner.
              */
             reason: string;
         };
@@ -2950,7 +2968,7 @@ export interface components {
             id: number;
             /**
              * Indexed
-             * @description How many of its files the app knows.
+             * @description How many of the tier's files are in the app's index.
              */
             indexed: number;
         };
@@ -2993,27 +3011,27 @@ export interface components {
             kind: string;
             /**
              * Agent
-             * @description null if the app reaches it itself.
+             * @description null if the app's own agent manages the tier.
              */
             agent: string | null;
             /** Location */
             location: string;
             /**
              * Problem
-             * @description Why it is unreachable; null if it is not.
+             * @description Why the tier is unreachable; null if it is reachable.
              */
             problem: string | null;
             /**
              * Remark
-             * @description What it cannot tell, and why.
+             * @description Which figures the tier cannot give, and why.
              */
             remark: string | null;
             /**
              * Last Seen
-             * @description When it was last reached; null if never.
+             * @description When the tier was last reached; null if never.
              */
             last_seen: number | null;
-            /** @description As last seen. `limit` is its capacity, and `bytes_hit` the origin traffic that it has saved. */
+            /** @description The last reported usage. `limit` is the tier's capacity, and `bytes_hit` the origin traffic that it has saved. */
             usage: components["schemas"]["TierUsage-Output"] | null;
             /** Abilities */
             abilities: components["schemas"]["JobKind"][];
@@ -3026,7 +3044,7 @@ export interface components {
             location: string;
             /**
              * Node
-             * @description Where it was asked, for a cache that each node has.
+             * @description The tier's node, for a cache that each node has.
              * @default null
              */
             node?: string | null;
@@ -3060,12 +3078,13 @@ export interface components {
             bytes_pinned?: number | null;
             /**
              * Bytes Hit
+             * @description The bytes that readers got from the tier.
              * @default null
              */
             bytes_hit?: number | null;
             /**
              * Bytes Missed
-             * @description With the one before, what readers have been given from the cache, and from origins by way of it.
+             * @description The bytes that readers got from origins through the tier.
              * @default null
              */
             bytes_missed?: number | null;
@@ -3078,7 +3097,7 @@ export interface components {
             location: string;
             /**
              * Node
-             * @description Where it was asked, for a cache that each node has.
+             * @description The tier's node, for a cache that each node has.
              * @default null
              */
             node: string | null;
@@ -3112,12 +3131,13 @@ export interface components {
             bytes_pinned: number | null;
             /**
              * Bytes Hit
+             * @description The bytes that readers got from the tier.
              * @default null
              */
             bytes_hit: number | null;
             /**
              * Bytes Missed
-             * @description With the one before, what readers have been given from the cache, and from origins by way of it.
+             * @description The bytes that readers got from origins through the tier.
              * @default null
              */
             bytes_missed: number | null;
@@ -3130,7 +3150,7 @@ export interface components {
             files: number;
             /**
              * Reads
-             * @description One for each file of each run.
+             * @description Counts each file once for each run that read it.
              */
             reads: number;
             /** Last Use */
@@ -3141,25 +3161,10 @@ export interface components {
             /** Users */
             users: components["schemas"]["UserUse"][];
         };
-        /**
-         * Work
-         * @description Some steps of one job on one tier.
-         */
-        Work: {
-            /** Job */
-            job: number;
-            kind: components["schemas"]["JobKind"];
-            /** Orders */
-            orders: components["schemas"]["Order"][];
-            /** Pinned Too */
-            pinned_too: boolean;
-            /** Columns */
-            columns: string[];
-            /** Watermarks */
-            watermarks: [
-                number,
-                number
-            ] | null;
+        /** WorkOffer */
+        WorkOffer: {
+            /** @description null if no work has come up in some seconds. */
+            work: components["schemas"]["StepBatch"] | null;
         };
     };
     responses: never;

@@ -1,15 +1,14 @@
 import * as React from 'react';
 
-import { Search } from '../../caches/controls';
-import { Empty } from '../../components/notices';
-import { State, type Tone } from '../../components/state';
-import { counted, formatBytes, formatCount, formatSeconds, formatTimeLeft } from '../../format';
-import { TONES as RUN_TONES } from '../../runs/figures';
-import { answer, api, type Shapes } from '../api/client';
-import { Dialog, Opener } from '../frame/dialog';
-import { Aside, Card, Moment, Page, Text, Tick, Tiles } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Pages, Table, usePaging } from '../frame/table';
+import { Checkbox, SearchBox, TextField } from '../../shared/components/fields';
+import { Empty } from '../../shared/components/notices';
+import { RUN_TONES, State, type Tone } from '../../shared/components/state';
+import { counted, formatBytes, formatCount, formatSeconds, formatTimeLeft } from '../../shared/format';
+import { api, unwrap, type Shapes } from '../api/client';
+import { Dialog, DialogButton } from '../components/dialog';
+import { Card, Note, Page, Tiles, Timestamp } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table, TablePager, usePaging } from '../components/table';
 
 type Reported = Shapes['ReportedCluster'];
 
@@ -20,15 +19,15 @@ export function ClustersPage({ isAdmin }: { isAdmin: boolean }): React.ReactElem
   const [ended, setEnded] = React.useState(false);
   const list = usePolled(
     React.useCallback(
-      () => answer(api.GET('/api/clusters', { params: { query: { ...paging.query, ended } } })),
+      () => unwrap(api.GET('/api/clusters', { params: { query: { ...paging.query, ended } } })),
       [paging.query, ended],
     ),
   );
   return (
     <Page title="Clusters" about={isAdmin ? 'Every user’s, as they report themselves.' : 'Your own.'}>
-      <div className="hepdeck-Line">
-        <Search title="Search clusters" value={paging.typed} onChange={paging.onType} />
-        <Tick title="Ended ones too" value={ended} onChange={setEnded} />
+      <div className="hepdeck-Row">
+        <SearchBox title="Search clusters" value={paging.typed} onChange={paging.onType} />
+        <Checkbox title="Ended ones too" value={ended} onChange={setEnded} />
       </div>
       <Loaded from={list} what="the clusters">
         {({ clusters, total, cores, idle_cores, queued }) => (
@@ -51,12 +50,12 @@ export function ClustersPage({ isAdmin }: { isAdmin: boolean }): React.ReactElem
                     cell: ({ cluster: { name, backend, host } }) => (
                       <>
                         {name}
-                        <Aside>{`${backend}, from ${host}`}</Aside>
+                        <Note>{`${backend}, from ${host}`}</Note>
                       </>
                     ),
                   },
                   { title: 'Owner', kind: 'brief', cell: ({ owner }) => owner },
-                  { title: 'State', cell: (each) => <Standing {...each} /> },
+                  { title: 'State', cell: (each) => <ClusterState {...each} /> },
                   {
                     title: 'Workers',
                     kind: 'figure',
@@ -72,14 +71,14 @@ export function ClustersPage({ isAdmin }: { isAdmin: boolean }): React.ReactElem
                   isAdmin && {
                     title: 'Actions',
                     kind: 'actions',
-                    cell: (each) => each.state !== 'ended' && <Stop reported={each} onDone={list.reload} />,
+                    cell: (each) => each.state !== 'ended' && <StopButton reported={each} onDone={list.reload} />,
                   },
                 ]}
               />
             ) : (
               <Empty>No cluster is reporting.</Empty>
             )}
-            <Pages noun="clusters" paging={paging} total={total} />
+            <TablePager noun="clusters" paging={paging} total={total} />
           </>
         )}
       </Loaded>
@@ -88,28 +87,28 @@ export function ClustersPage({ isAdmin }: { isAdmin: boolean }): React.ReactElem
   );
 }
 
-function Standing({ state, seen, stop, cluster }: Reported): React.ReactElement {
+function ClusterState({ state, seen, stop, cluster }: Reported): React.ReactElement {
   return (
     <>
       <State state={state} tone={TONES[state]} />
       {state === 'silent' && (
-        <Aside>
-          Last heard <Moment time={seen} />
-        </Aside>
+        <Note>
+          Last heard <Timestamp time={seen} />
+        </Note>
       )}
       {stop ? (
-        <Aside>{`Asked to stop by ${stop.by}: ${stop.reason}`}</Aside>
+        <Note>{`Asked to stop by ${stop.by}: ${stop.reason}`}</Note>
       ) : (
-        cluster.ended && <Aside>{cluster.ended}</Aside>
+        cluster.ended && <Note>{cluster.ended}</Note>
       )}
       {cluster.reasons.map(({ state, jobs, reason }) => (
-        <Aside key={`${state} ${reason}`}>{`${counted(jobs, 'job')} ${state}${reason && `: ${reason}`}`}</Aside>
+        <Note key={`${state} ${reason}`}>{`${counted(jobs, 'job')} ${state}${reason && `: ${reason}`}`}</Note>
       ))}
     </>
   );
 }
 
-function Stop({
+function StopButton({
   reported: { id, owner, cluster },
   onDone,
 }: {
@@ -118,18 +117,18 @@ function Stop({
 }): React.ReactElement {
   const [reason, setReason] = React.useState('');
   const stop = () =>
-    answer(
+    unwrap(
       api.POST('/api/clusters/{cluster}/stop', { params: { path: { cluster: String(id) } }, body: { reason } }),
     ).then(onDone);
   return (
-    <Opener label="Stop…">
+    <DialogButton label="Stop…">
       {(close) => (
-        <Dialog title={`Stop ${cluster.name} of ${owner}?`} verb="Stop" grave onSubmit={stop} onClose={close}>
+        <Dialog title={`Stop ${cluster.name} of ${owner}?`} verb="Stop" destructive onSubmit={stop} onClose={close}>
           <p>Its runs are cancelled. The owner is shown your name and your reason.</p>
-          <Text title="Reason" required maxLength={500} value={reason} onChange={setReason} />
+          <TextField title="Reason" required maxLength={500} value={reason} onChange={setReason} />
         </Dialog>
       )}
-    </Opener>
+    </DialogButton>
   );
 }
 
@@ -137,7 +136,7 @@ function Runs(): React.ReactElement {
   const paging = usePaging(15);
   const { query } = paging;
   const list = usePolled(
-    React.useCallback(() => answer(api.GET('/api/runs', { params: { query } })), [query]),
+    React.useCallback(() => unwrap(api.GET('/api/runs', { params: { query } })), [query]),
     5,
   );
   return (
@@ -151,7 +150,7 @@ function Runs(): React.ReactElement {
                 items={runs}
                 keyOf={({ owner, run }) => `${owner} ${run.id}`}
                 columns={[
-                  { title: 'Started', kind: 'brief', cell: ({ run }) => <Moment time={run.started} /> },
+                  { title: 'Started', kind: 'brief', cell: ({ run }) => <Timestamp time={run.started} /> },
                   { title: 'Cluster', cell: ({ owner, cluster }) => `${cluster} of ${owner}` },
                   {
                     title: 'State',
@@ -164,7 +163,7 @@ function Runs(): React.ReactElement {
                   { title: 'From origin', kind: 'figure', cell: ({ run }) => formatBytes(run.bytes_from_origin) },
                 ]}
               />
-              <Pages noun="runs" paging={paging} total={total} />
+              <TablePager noun="runs" paging={paging} total={total} />
             </>
           ) : (
             <Empty>No run has been reported yet.</Empty>

@@ -1,25 +1,21 @@
 import * as React from 'react';
 
-import { Columns } from '../../caches/columns';
-import { Choice, named, Search } from '../../caches/controls';
-import { useFetched } from '../../components/fetched';
-import { Empty } from '../../components/notices';
-import { counted, formatBytes, formatCount } from '../../format';
-import { answer, api, fetchOverview, type Shapes } from '../api/client';
-import { Aside, Card, Moment, Page } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Pages, Table, usePaging } from '../frame/table';
-import { placeOf } from './datasets';
-import { JobButton, VERBS } from './job-dialog';
+import { ColumnMap } from '../../shared/components/column-map';
+import { optionsFromLabels, optionsFromNames, SearchBox, SelectField } from '../../shared/components/fields';
+import { Empty } from '../../shared/components/notices';
+import { counted, formatBytes, formatCount } from '../../shared/format';
+import { useFetched } from '../../shared/hooks/fetched';
+import { api, fetchOverview, unwrap, type Shapes } from '../api/client';
+import { JobButton } from '../components/job-dialog';
+import { Card, Note, Page, Timestamp } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table, TablePager, usePaging } from '../components/table';
+import { cacheName, VERBS } from '../labels';
 
 type File = Shapes['IndexedFile'];
 
 const SORTS = { last_use: 'Last use', bytes_cached: 'Bytes cached', hits: 'Hits', size: 'File size', url: 'URL' };
 const ONLY = { '': 'All files', pinned: 'Pinned', orphan: 'Left over' };
-
-function options(labels: Record<string, string>): { value: string; label: string }[] {
-  return Object.entries(labels).map(([value, label]) => ({ value, label }));
-}
 
 export function ContentsPage({ first }: { first: string | null }): React.ReactElement {
   const names = useFetched(fetchOverview).value?.caches.map(({ name }) => name) ?? [];
@@ -35,17 +31,17 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
   );
   const list = usePolled(
     React.useCallback(
-      async () => ({ query, ...(await answer(api.GET('/api/files', { params: { query } }))) }),
+      async () => ({ query, ...(await unwrap(api.GET('/api/files', { params: { query } }))) }),
       [query],
     ),
   );
-  // Ticks belong to one page of one list, and the buttons wait for the list that was asked for.
+  // Ticks belong to one page of one list, and the buttons are disabled until the requested list has arrived.
   const isCurrent = list.value?.query === query && query.search === paging.typed.trim();
   const ticked = ticks?.from === list.value?.query ? (ticks?.files ?? []) : [];
   const isTicked = (file: File) => ticked.some(({ id }) => id === file.id);
   const tick = (file: File, from: object) =>
     setTicks({ from, files: isTicked(file) ? ticked.filter(({ id }) => id !== file.id) : [...ticked, file] });
-  // The list is read again every few seconds, and a ticked row that has left it stays in sight.
+  // The list is fetched again every few seconds. A ticked row that drops out of it stays visible.
   const withTicked = (files: File[]) => [...files, ...ticked.filter(({ id }) => !files.some((each) => each.id === id))];
   const where = cache ? { cache } : {};
   const urls = ticked.length ? { urls: [...new Set(ticked.map(({ url }) => url))] } : {};
@@ -55,13 +51,13 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
       title="Contents"
       actions={
         <>
-          <JobButton label="Warm…" off={!isCurrent} request={{ kind: 'warm', ...where, ...urls }} />
+          <JobButton label="Warm…" disabled={!isCurrent} request={{ kind: 'warm', ...where, ...urls }} />
           {(['pin', 'unpin', 'verify', 'evict'] as const).map((kind) => (
             <JobButton
               key={kind}
               label={`${VERBS[kind]} ${what}…`}
-              // A job cannot be narrowed as the list is, and must not reach beyond what is shown.
-              off={!isCurrent || (only !== '' && !ticked.length)}
+              // A job has no "Show" filter, and must not affect files that the list hides.
+              disabled={!isCurrent || (only !== '' && !ticked.length)}
               {...(ticked.length
                 ? { request: { kind }, ticked }
                 : { request: { kind, ...where, search: query.search || '*' } })}
@@ -70,27 +66,32 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
         </>
       }
     >
-      <div className="hepdeck-Line">
-        <Search
+      <div className="hepdeck-Row">
+        <SearchBox
           title="Search files: a part of the URL, or all of it with * and ?"
           value={paging.typed}
           onChange={paging.onType}
         />
-        <Choice
+        <SelectField
           title="Cache"
           value={cache}
-          options={[{ value: '', label: 'All caches' }, ...named(names)]}
+          options={[{ value: '', label: 'All caches' }, ...optionsFromNames(names)]}
           onChange={setCache}
         />
-        <Choice title="Show" value={only} options={options(ONLY)} onChange={(value) => setOnly(value as typeof only)} />
-        <Choice
+        <SelectField
+          title="Show"
+          value={only}
+          options={optionsFromLabels(ONLY)}
+          onChange={(value) => setOnly(value as typeof only)}
+        />
+        <SelectField
           title="Sort by"
           value={sort}
-          options={options(SORTS)}
+          options={optionsFromLabels(SORTS)}
           onChange={(value) => setSort(value as typeof sort)}
         />
       </div>
-      {chosen && <ColumnMap key={chosen.id} file={chosen} />}
+      {chosen && <ColumnMapCard key={chosen.id} file={chosen} />}
       <Loaded from={list} what="the files">
         {({ query: from, files, total, more }) =>
           total || ticked.length ? (
@@ -103,10 +104,10 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
                   {
                     title: 'File',
                     cell: (file) => (
-                      <div className="hepdeck-Ticked">
+                      <div className="hepdeck-CheckboxCell">
                         <input
                           type="checkbox"
-                          aria-label={`Tick ${file.url} in ${placeOf(file)}`}
+                          aria-label={`Tick ${file.url} in ${cacheName(file)}`}
                           checked={isTicked(file)}
                           onChange={() => tick(file, from)}
                         />
@@ -114,7 +115,7 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
                           <button className="hepdeck-Link" title="Show its columns" onClick={() => setChosen(file)}>
                             {file.url}
                           </button>
-                          <Aside>{remarksOn(file)}</Aside>
+                          <Note>{remarksOn(file)}</Note>
                         </div>
                       </div>
                     ),
@@ -124,20 +125,20 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
                     kind: 'brief',
                     cell: (file) => (
                       <>
-                        {placeOf(file)}
-                        <Aside>{file.kind}</Aside>
+                        {cacheName(file)}
+                        <Note>{file.kind}</Note>
                       </>
                     ),
                   },
                   { title: 'Cached', kind: 'figure', cell: ({ bytes_cached }) => formatBytes(bytes_cached) },
                   { title: 'File size', kind: 'figure', cell: ({ size }) => (size === null ? '–' : formatBytes(size)) },
                   { title: 'Hits', kind: 'figure', cell: ({ hits }) => (hits === null ? '–' : formatCount(hits)) },
-                  { title: 'Last used', kind: 'figure', cell: ({ last_use }) => <Moment time={last_use} /> },
+                  { title: 'Last used', kind: 'figure', cell: ({ last_use }) => <Timestamp time={last_use} /> },
                 ]}
               />
-              <div className="hepdeck-Line">
+              <div className="hepdeck-Row">
                 <span role="status">{`${more ? 'More than ' : ''}${counted(total, 'file')}`}</span>
-                <Pages noun="files" paging={paging} total={total} />
+                <TablePager noun="files" paging={paging} total={total} />
               </div>
             </>
           ) : (
@@ -156,22 +157,18 @@ function remarksOn({ pinned, pinned_by, orphan, users }: File): string {
     .join(' · ');
 }
 
-function ColumnMap({ file }: { file: File }): React.ReactElement {
+function ColumnMapCard({ file }: { file: File }): React.ReactElement {
   const [tree, setTree] = React.useState<string>();
   const mapped = useFetched(
     React.useCallback(
-      () => answer(api.GET('/api/files/columns', { params: { query: { file: file.id, tree } } })),
+      () => unwrap(api.GET('/api/files/columns', { params: { query: { file: file.id, tree } } })),
       [file, tree],
     ),
   );
   return (
-    <Card title="Column map" aside={<Aside>{file.url}</Aside>}>
+    <Card title="Column map" aside={<Note>{file.url}</Note>}>
       <Loaded from={mapped} what="the file’s layout">
-        {({ trees, map }) => (
-          <Columns columns={{ trees, map: map as Shapes['MappedFile-Output']['map'], unknown: null }} cachedFirst>
-            {trees.length > 1 && <Choice title="Tree" value={map.tree} options={named(trees)} onChange={setTree} />}
-          </Columns>
-        )}
+        {(columns) => <ColumnMap columns={columns as Shapes['MappedFile-Output']} tree={tree} onTree={setTree} />}
       </Loaded>
     </Card>
   );

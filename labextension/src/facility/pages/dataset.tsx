@@ -1,29 +1,30 @@
 import * as React from 'react';
 
-import { Empty } from '../../components/notices';
-import { formatBytes, formatCount, formatShare } from '../../format';
-import { answer, api, type Shapes } from '../api/client';
-import { go } from '../frame/address';
-import { Dialog, Opener } from '../frame/dialog';
-import { Card, Moment, Page, Text, Tiles } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Pages, Table, usePaging } from '../frame/table';
-import { placeOf } from './datasets';
-import { JobButton, VERBS } from './job-dialog';
+import { TextField } from '../../shared/components/fields';
+import { Empty } from '../../shared/components/notices';
+import { formatBytes, formatCount, formatShare } from '../../shared/format';
+import { api, unwrap, type Shapes } from '../api/client';
+import { Dialog, DialogButton } from '../components/dialog';
+import { JobButton } from '../components/job-dialog';
+import { Card, Page, Tiles, Timestamp } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table, TablePager, usePaging } from '../components/table';
+import { cacheName, VERBS } from '../labels';
+import { navigate } from '../route';
 
 type Dataset = Shapes['DatasetSummary'];
 
 export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): React.ReactElement {
   const paging = usePaging(25);
   const { query } = paging;
-  const seen = usePolled(
+  const polled = usePolled(
     React.useCallback(async () => {
       const path = { dataset: id };
-      const dataset = await answer(api.GET('/api/datasets/{dataset}', { params: { path } }));
-      return { dataset, ...(await answer(api.GET('/api/datasets/{dataset}/files', { params: { path, query } }))) };
+      const dataset = await unwrap(api.GET('/api/datasets/{dataset}', { params: { path } }));
+      return { dataset, ...(await unwrap(api.GET('/api/datasets/{dataset}/files', { params: { path, query } }))) };
     }, [id, query]),
   );
-  const dataset = seen.value?.dataset;
+  const dataset = polled.value?.dataset;
   const kinds = isAdmin ? (['warm', 'pin', 'unpin', 'verify', 'evict'] as const) : (['pin', 'unpin'] as const);
   const actions = dataset && (
     <>
@@ -32,15 +33,17 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
       ))}
       {dataset.editable && (
         <>
-          <Opener label="Edit…">{(close) => <Edit dataset={dataset} onClose={close} onDone={seen.reload} />}</Opener>
-          <Opener label="Delete…">{(close) => <Delete dataset={dataset} onClose={close} />}</Opener>
+          <DialogButton label="Edit…">
+            {(close) => <EditDialog dataset={dataset} onClose={close} onDone={polled.reload} />}
+          </DialogButton>
+          <DialogButton label="Delete…">{(close) => <DeleteDialog dataset={dataset} onClose={close} />}</DialogButton>
         </>
       )}
     </>
   );
   return (
     <Page title={dataset?.name ?? 'Dataset'} about={dataset?.description} actions={actions}>
-      <Loaded from={seen} what="the dataset">
+      <Loaded from={polled} what="the dataset">
         {({ dataset, files, total }) => (
           <>
             <Tiles
@@ -48,7 +51,7 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
                 'Files cached': `${formatCount(dataset.files_cached)} of ${formatCount(dataset.files)}`,
                 Tree: dataset.trees.join(', '),
                 Owner: dataset.owner,
-                Changed: <Moment time={dataset.changed} />,
+                Changed: <Timestamp time={dataset.changed} />,
               }}
             />
             {Object.keys(dataset.metadata).length > 0 && (
@@ -63,7 +66,7 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
                   items={dataset.caches.map((each, index) => ({ ...each, index }))}
                   keyOf={({ index }) => index}
                   columns={[
-                    { title: 'Cache', cell: placeOf },
+                    { title: 'Cache', cell: cacheName },
                     { title: 'Files', kind: 'figure', cell: ({ files }) => formatCount(files) },
                     { title: 'Pinned', kind: 'figure', cell: ({ pinned }) => formatCount(pinned) },
                     { title: 'Cached', kind: 'figure', cell: ({ bytes_cached }) => formatBytes(bytes_cached) },
@@ -72,7 +75,7 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
                       kind: 'figure',
                       cell: ({ bytes_cached, size }) => (size ? formatShare(bytes_cached / size) : '–'),
                     },
-                    { title: 'Last used', kind: 'figure', cell: ({ last_use }) => <Moment time={last_use} /> },
+                    { title: 'Last used', kind: 'figure', cell: ({ last_use }) => <Timestamp time={last_use} /> },
                   ]}
                 />
               ) : (
@@ -86,10 +89,10 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
                 keyOf={({ url, tree }) => `${url} ${tree}`}
                 columns={[
                   { title: 'File', cell: ({ url }) => url },
-                  { title: 'Held in', cell: ({ caches }) => caches.map(placeOf).join(', ') || '–' },
+                  { title: 'Held in', cell: ({ caches }) => caches.map(cacheName).join(', ') || '–' },
                 ]}
               />
-              <Pages noun="files" paging={paging} total={total} />
+              <TablePager noun="files" paging={paging} total={total} />
             </Card>
           </>
         )}
@@ -98,33 +101,39 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
   );
 }
 
-function Edit(props: { dataset: Dataset; onClose: () => void; onDone: () => void }): React.ReactElement {
+function EditDialog(props: { dataset: Dataset; onClose: () => void; onDone: () => void }): React.ReactElement {
   const { id, name, description, owner } = props.dataset;
   const [body, setBody] = React.useState({ name, description, owner });
   const save = () =>
-    answer(api.PATCH('/api/datasets/{dataset}', { params: { path: { dataset: String(id) } }, body })).then(
+    unwrap(api.PATCH('/api/datasets/{dataset}', { params: { path: { dataset: String(id) } }, body })).then(
       props.onDone,
     );
   return (
     <Dialog title={`Edit ${name}`} verb="Save" onSubmit={save} onClose={props.onClose}>
-      <Text title="Name" required value={body.name} onChange={(name) => setBody({ ...body, name })} />
-      <Text
+      <TextField title="Name" required value={body.name} onChange={(name) => setBody({ ...body, name })} />
+      <TextField
         title="Description"
         value={body.description}
         onChange={(description) => setBody({ ...body, description })}
       />
-      <Text title="Owner" required value={body.owner} onChange={(owner) => setBody({ ...body, owner })} />
+      <TextField title="Owner" required value={body.owner} onChange={(owner) => setBody({ ...body, owner })} />
     </Dialog>
   );
 }
 
-function Delete({ dataset: { id, name }, onClose }: { dataset: Dataset; onClose: () => void }): React.ReactElement {
+function DeleteDialog({
+  dataset: { id, name },
+  onClose,
+}: {
+  dataset: Dataset;
+  onClose: () => void;
+}): React.ReactElement {
   const remove = () =>
-    answer(api.DELETE('/api/datasets/{dataset}', { params: { path: { dataset: String(id) } } })).then(() =>
-      go('datasets'),
+    unwrap(api.DELETE('/api/datasets/{dataset}', { params: { path: { dataset: String(id) } } })).then(() =>
+      navigate('datasets'),
     );
   return (
-    <Dialog title={`Delete ${name}?`} verb="Delete" grave onSubmit={remove} onClose={onClose}>
+    <Dialog title={`Delete ${name}?`} verb="Delete" destructive onSubmit={remove} onClose={onClose}>
       <p>Notebooks that ask for it will fail. No file and no cache is touched.</p>
     </Dialog>
   );

@@ -1,21 +1,22 @@
 import * as React from 'react';
 
-import { Field, Search } from '../../caches/controls';
-import { Bar } from '../../caches/usage';
-import { Empty, Warning } from '../../components/notices';
-import { counted, formatBytes, formatCount } from '../../format';
-import { answer, api, type Shapes } from '../api/client';
-import { link } from '../frame/address';
-import { Dialog, Opener } from '../frame/dialog';
-import { Aside, Page, Text, Tick } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Pages, Table, usePaging } from '../frame/table';
+import { Checkbox, Field, SearchBox, TextField } from '../../shared/components/fields';
+import { Empty, Warnings } from '../../shared/components/notices';
+import { ShareBar } from '../../shared/components/share-bar';
+import { counted, formatBytes, formatCount } from '../../shared/format';
+import { api, unwrap, type Shapes } from '../api/client';
+import { Dialog, DialogButton } from '../components/dialog';
+import { Note, Page } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table, TablePager, usePaging } from '../components/table';
+import { cacheName } from '../labels';
+import { link } from '../route';
 
 export function DatasetsPage(): React.ReactElement {
   const paging = usePaging(25);
   const { query } = paging;
   const list = usePolled(
-    React.useCallback(() => answer(api.GET('/api/datasets', { params: { query } })), [query]),
+    React.useCallback(() => unwrap(api.GET('/api/datasets', { params: { query } })), [query]),
     5,
   );
   return (
@@ -26,9 +27,11 @@ export function DatasetsPage(): React.ReactElement {
           In a notebook: <code>cluster.RDataFrame(hepdeck.dataset("name"))</code>
         </>
       }
-      actions={<Opener label="Import…">{(close) => <Import onClose={close} onDone={list.reload} />}</Opener>}
+      actions={
+        <DialogButton label="Import…">{(close) => <ImportDialog onClose={close} onDone={list.reload} />}</DialogButton>
+      }
     >
-      <Search title="Search datasets" value={paging.typed} onChange={paging.onType} />
+      <SearchBox title="Search datasets" value={paging.typed} onChange={paging.onType} />
       <Loaded from={list} what="the datasets">
         {({ datasets, total }) =>
           total ? (
@@ -43,7 +46,7 @@ export function DatasetsPage(): React.ReactElement {
                     cell: ({ id, name, description }) => (
                       <>
                         <a href={link('datasets', { id })}>{name}</a>
-                        <Aside>{description}</Aside>
+                        <Note>{description}</Note>
                       </>
                     ),
                   },
@@ -53,7 +56,7 @@ export function DatasetsPage(): React.ReactElement {
                     cell: ({ caches }) =>
                       caches
                         .slice(0, 3)
-                        .map((each) => `${placeOf(each)}: ${formatBytes(each.bytes_cached)}`)
+                        .map((each) => `${cacheName(each)}: ${formatBytes(each.bytes_cached)}`)
                         .join(', ') || '–',
                   },
                   {
@@ -62,13 +65,13 @@ export function DatasetsPage(): React.ReactElement {
                     cell: ({ name, files, files_cached, share }) => (
                       <>
                         {formatCount(files_cached)} of {formatCount(files)}
-                        <Bar label={`Cached files of ${name}`} share={share} />
+                        <ShareBar label={`Cached files of ${name}`} share={share} />
                       </>
                     ),
                   },
                 ]}
               />
-              <Pages noun="datasets" paging={paging} total={total} />
+              <TablePager noun="datasets" paging={paging} total={total} />
             </>
           ) : (
             <Empty>{query.search ? 'No dataset matches.' : 'No datasets yet. Import some.'}</Empty>
@@ -79,11 +82,7 @@ export function DatasetsPage(): React.ReactElement {
   );
 }
 
-export function placeOf({ cache, node }: { cache: string; node?: string | null }): string {
-  return node ? `${cache} on ${node}` : cache;
-}
-
-function Import(props: { onClose: () => void; onDone: () => void }): React.ReactElement {
+function ImportDialog(props: { onClose: () => void; onDone: () => void }): React.ReactElement {
   const [form, setForm] = React.useState({ text: '', name: '', tree: '', description: '', replace: false });
   const [checked, setChecked] = React.useState<{ form: typeof form; outcome: Shapes['ImportOutcome'] } | null>(null);
   // The form may have been edited while it was being checked.
@@ -92,7 +91,7 @@ function Import(props: { onClose: () => void; onDone: () => void }): React.React
 
   async function submit(): Promise<boolean> {
     const body = { ...form, name: form.name || null, tree: form.tree || null, dry_run: !preview };
-    setChecked({ form, outcome: await answer(api.POST('/api/datasets', { body })) });
+    setChecked({ form, outcome: await unwrap(api.POST('/api/datasets', { body })) });
     props.onDone();
     return preview !== null;
   }
@@ -107,10 +106,10 @@ function Import(props: { onClose: () => void; onDone: () => void }): React.React
         aria-label="Take it from a file"
         onChange={(event) => void event.target.files?.[0]?.text().then((text) => change({ text }))}
       />
-      <Text title="Name, for a list" value={form.name} onChange={(name) => change({ name })} />
-      <Text title="Tree, where none is given" value={form.tree} onChange={(tree) => change({ tree })} />
-      <Text title="Description" value={form.description} onChange={(description) => change({ description })} />
-      <Tick
+      <TextField title="Name, for a list" value={form.name} onChange={(name) => change({ name })} />
+      <TextField title="Tree, where none is given" value={form.tree} onChange={(tree) => change({ tree })} />
+      <TextField title="Description" value={form.description} onChange={(description) => change({ description })} />
+      <Checkbox
         title="Replace datasets of the same names"
         value={form.replace}
         onChange={(replace) => change({ replace })}
@@ -122,9 +121,7 @@ function Import(props: { onClose: () => void; onDone: () => void }): React.React
           )
           .join(' ')}
       </p>
-      {preview?.remarks.map((remark) => (
-        <Warning key={remark}>{remark}</Warning>
-      ))}
+      <Warnings texts={preview?.remarks} />
     </Dialog>
   );
 }

@@ -1,17 +1,18 @@
 import * as React from 'react';
 
-import { Act } from '../../caches/controls';
-import { Bar } from '../../caches/usage';
-import { useAction } from '../../components/action';
-import { Empty, Failure, Warning } from '../../components/notices';
-import { State, type Tone } from '../../components/state';
-import { formatBytes, formatCount } from '../../format';
-import { answer, api, type Shapes } from '../api/client';
-import { link } from '../frame/address';
-import { Aside, Card, Moment, Page, Tick, Tiles } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Pages, Table, usePaging } from '../frame/table';
-import { VERBS } from './job-dialog';
+import { ActionButton } from '../../shared/components/button';
+import { Checkbox } from '../../shared/components/fields';
+import { Empty, Failure, Warning } from '../../shared/components/notices';
+import { ShareBar } from '../../shared/components/share-bar';
+import { State, type Tone } from '../../shared/components/state';
+import { formatBytes, formatCount } from '../../shared/format';
+import { useAction } from '../../shared/hooks/action';
+import { api, unwrap, type Shapes } from '../api/client';
+import { Card, Note, Page, Tiles, Timestamp } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table, TablePager, usePaging } from '../components/table';
+import { VERBS } from '../labels';
+import { link } from '../route';
 
 const TONES: Record<Shapes['Job' | 'Step']['state'], Tone> = {
   draft: 'quiet',
@@ -26,7 +27,7 @@ const TONES: Record<Shapes['Job' | 'Step']['state'], Tone> = {
 export function JobsPage(): React.ReactElement {
   const paging = usePaging(50);
   const { query } = paging;
-  const list = usePolled(React.useCallback(() => answer(api.GET('/api/jobs', { params: { query } })), [query]));
+  const list = usePolled(React.useCallback(() => unwrap(api.GET('/api/jobs', { params: { query } })), [query]));
   return (
     <Page title="Jobs" about="Work on caches. It goes on when you close the page, and when the app restarts.">
       <Loaded from={list} what="the jobs">
@@ -43,17 +44,17 @@ export function JobsPage(): React.ReactElement {
                     cell: (job) => (
                       <>
                         <a href={link('jobs', { id: job.id })}>{titleOf(job)}</a>
-                        <Aside>{job.summary}</Aside>
+                        <Note>{job.summary}</Note>
                       </>
                     ),
                   },
                   { title: 'Owner', kind: 'brief', cell: ({ owner }) => owner },
-                  { title: 'Created', kind: 'brief', cell: ({ created }) => <Moment time={created} /> },
+                  { title: 'Created', kind: 'brief', cell: ({ created }) => <Timestamp time={created} /> },
                   { title: 'State', kind: 'brief', cell: ({ state }) => <State state={state} tone={TONES[state]} /> },
                   { title: 'Steps', kind: 'figure', cell: stepsOf },
                 ]}
               />
-              <Pages noun="jobs" paging={paging} total={total} />
+              <TablePager noun="jobs" paging={paging} total={total} />
             </>
           ) : (
             <Empty>No jobs yet. Start one from a dataset, or from a cache’s contents.</Empty>
@@ -69,28 +70,28 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
   const [failed, setFailed] = React.useState(false);
   const { query } = paging;
   const action = useAction();
-  const seen = usePolled(
+  const polled = usePolled(
     React.useCallback(async () => {
       const path = { job: id };
-      const job = await answer(api.GET('/api/jobs/{job}', { params: { path } }));
+      const job = await unwrap(api.GET('/api/jobs/{job}', { params: { path } }));
       return {
         job,
-        ...(await answer(api.GET('/api/jobs/{job}/steps', { params: { path, query: { ...query, failed } } }))),
+        ...(await unwrap(api.GET('/api/jobs/{job}/steps', { params: { path, query: { ...query, failed } } }))),
       };
     }, [id, query, failed]),
     1,
   );
-  const job = seen.value?.job;
+  const job = polled.value?.job;
   const cancel = () =>
-    action.run(() => answer(api.POST('/api/jobs/{job}/cancel', { params: { path: { job: id } } })).then(seen.reload));
+    action.run(() => unwrap(api.POST('/api/jobs/{job}/cancel', { params: { path: { job: id } } })).then(polled.reload));
   return (
     <Page
       title={job ? titleOf(job) : 'Job'}
       about={job?.summary}
-      actions={job?.state === 'running' && <Act onClick={cancel}>Cancel the job</Act>}
+      actions={job?.state === 'running' && <ActionButton onClick={cancel}>Cancel the job</ActionButton>}
     >
       {action.failure && <Failure>{action.failure}</Failure>}
-      <Loaded from={seen} what="the job">
+      <Loaded from={polled} what="the job">
         {({ job, steps, total }) => (
           <>
             <Tiles
@@ -102,9 +103,9 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
                 Owner: job.owner,
               }}
             />
-            <Bar role="progressbar" label="Steps ended" share={job.steps ? job.steps_ended / job.steps : 1} />
+            <ShareBar role="progressbar" label="Steps ended" share={job.steps ? job.steps_ended / job.steps : 1} />
             {job.waiting_for && <Warning>{job.waiting_for}</Warning>}
-            <Card title="Steps" aside={<Tick title="Only failed ones" value={failed} onChange={setFailed} />}>
+            <Card title="Steps" aside={<Checkbox title="Only failed ones" value={failed} onChange={setFailed} />}>
               <Table
                 label="Steps"
                 items={steps}
@@ -115,7 +116,7 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
                     cell: ({ url, note }) => (
                       <>
                         {url}
-                        {note && <Aside>{note}</Aside>}
+                        {note && <Note>{note}</Note>}
                       </>
                     ),
                   },
@@ -124,7 +125,7 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
                   { title: 'Bytes', kind: 'figure', cell: ({ bytes }) => formatBytes(bytes) },
                 ]}
               />
-              <Pages noun="steps" paging={paging} total={total} />
+              <TablePager noun="steps" paging={paging} total={total} />
             </Card>
           </>
         )}

@@ -1,21 +1,22 @@
 import * as React from 'react';
 
-import { Choice } from '../../caches/controls';
-import { Bar } from '../../caches/usage';
-import { Empty } from '../../components/notices';
-import { State } from '../../components/state';
-import { formatBytes, formatCount, formatShare } from '../../format';
-import { answer, api, fetchOverview, type Shapes } from '../api/client';
-import { link } from '../frame/address';
-import { Dialog, Opener } from '../frame/dialog';
-import { Aside, Card, Moment, Page, Tiles } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Table } from '../frame/table';
-import { History } from './history';
-import { JobButton, nameOf } from './job-dialog';
+import { optionsFromLabels, SelectField } from '../../shared/components/fields';
+import { Empty } from '../../shared/components/notices';
+import { ShareBar } from '../../shared/components/share-bar';
+import { State } from '../../shared/components/state';
+import { formatBytes, formatCount, formatShare } from '../../shared/format';
+import { api, fetchOverview, unwrap, type Shapes } from '../api/client';
+import { CacheHistory } from '../components/cache-history';
+import { Dialog, DialogButton } from '../components/dialog';
+import { JobButton } from '../components/job-dialog';
+import { Card, Note, Page, Tiles, Timestamp } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table } from '../components/table';
+import { tierName } from '../labels';
+import { link } from '../route';
 
 type Tier = Shapes['TierState'];
-type Figure = 'bytes_used' | 'limit' | 'files' | 'bytes_hit' | 'bytes_missed';
+type UsageField = 'bytes_used' | 'limit' | 'files' | 'bytes_hit' | 'bytes_missed';
 
 const PERIODS = {
   '1': 'Last hour',
@@ -28,9 +29,12 @@ const PERIODS = {
 export function OverviewPage({ isAdmin }: { isAdmin: boolean }): React.ReactElement {
   const overview = usePolled(fetchOverview);
   const [hours, setHours] = React.useState('12');
-  const options = Object.entries(PERIODS).map(([value, label]) => ({ value, label }));
+  const options = optionsFromLabels(PERIODS);
   return (
-    <Page title="Overview" actions={<Choice title="Period" wide value={hours} options={options} onChange={setHours} />}>
+    <Page
+      title="Overview"
+      actions={<SelectField title="Period" wide value={hours} options={options} onChange={setHours} />}
+    >
       <Loaded from={overview} what="the caches">
         {({ caches }) =>
           caches.length ? (
@@ -48,7 +52,7 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
   const { name, tiers } = props.cache;
   const can = (kind: Tier['abilities'][number]) => tiers.some(({ abilities }) => abilities.includes(kind));
   const actions = props.isAdmin && tiers.length > 0 && (
-    <div className="hepdeck-Line">
+    <div className="hepdeck-Row">
       <a href={link('contents', { cache: name })}>Contents</a>
       {can('watermarks') && <JobButton label="Watermarks…" request={{ kind: 'watermarks', cache: name }} />}
       <JobButton label="Scan…" request={{ kind: 'scan', cache: name }} />
@@ -82,12 +86,12 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
             title: 'Tier',
             cell: ({ location, remark, ...tier }) => (
               <>
-                {nameOf(tier)}
-                <Aside>{[location, remark].filter(Boolean).join('. ')}</Aside>
+                {tierName(tier)}
+                <Note>{[location, remark].filter(Boolean).join('. ')}</Note>
               </>
             ),
           },
-          { title: 'State', cell: (tier) => <Reach tier={tier} /> },
+          { title: 'State', cell: (tier) => <Reachability tier={tier} /> },
           { title: 'Used', kind: 'figure', cell: (tier) => <Used tier={tier} /> },
           {
             title: 'Files',
@@ -98,29 +102,29 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
           props.isAdmin && {
             title: 'Actions',
             kind: 'actions',
-            cell: (tier) => tier.problem && <Forget tier={tier} />,
+            cell: (tier) => tier.problem && <ForgetButton tier={tier} />,
           },
         ]}
       />
-      <History cache={name} hours={props.hours} />
+      <CacheHistory cache={name} hours={props.hours} />
     </Card>
   );
 }
 
-function Reach({ tier: { problem, last_seen } }: { tier: Tier }): React.ReactElement {
+function Reachability({ tier: { problem, last_seen } }: { tier: Tier }): React.ReactElement {
   return problem ? (
     <>
       <State state="unreachable" tone="bad" />
-      <Aside>
+      <Note>
         {problem}{' '}
         {last_seen ? (
           <>
-            Last seen <Moment time={last_seen} />.
+            Last seen <Timestamp time={last_seen} />.
           </>
         ) : (
           'Never seen.'
         )}
-      </Aside>
+      </Note>
     </>
   ) : (
     <State state="reachable" tone="good" />
@@ -132,34 +136,34 @@ function Used({ tier }: { tier: Tier }): React.ReactNode {
   return used !== null && limit ? (
     <>
       {bytes(used)} of {bytes(limit)}
-      <Bar label={`Space used in ${tier.location}`} share={used / limit} />
+      <ShareBar label={`Space used in ${tier.location}`} share={used / limit} />
     </>
   ) : (
     bytes(used)
   );
 }
 
-function Forget({ tier }: { tier: Tier }): React.ReactElement {
-  const forget = () => answer(api.DELETE('/api/tiers/{tier}', { params: { path: { tier: String(tier.id) } } }));
+function ForgetButton({ tier }: { tier: Tier }): React.ReactElement {
+  const forget = () => unwrap(api.DELETE('/api/tiers/{tier}', { params: { path: { tier: String(tier.id) } } }));
   return (
-    <Opener label="Forget…">
+    <DialogButton label="Forget…">
       {(close) => (
         <Dialog
-          title={`Forget the ${nameOf(tier)} of ${tier.cache}?`}
+          title={`Forget the ${tierName(tier)} of ${tier.cache}?`}
           verb="Forget"
-          grave
+          destructive
           onSubmit={forget}
           onClose={close}
         >
           <p>The app drops its history, its list of files and its record of pins. No cached file is touched.</p>
         </Dialog>
       )}
-    </Opener>
+    </DialogButton>
   );
 }
 
-/** null if no tier keeps this figure. */
-function sum(tiers: Tier[], figure: Figure): number | null {
+/** Sum a figure over tiers. Returns null if no tier reports it. */
+function sum(tiers: Tier[], figure: UsageField): number | null {
   const known = tiers.flatMap(({ usage }) => usage?.[figure] ?? []);
   return known.length ? known.reduce((one, other) => one + other) : null;
 }

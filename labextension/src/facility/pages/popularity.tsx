@@ -1,20 +1,20 @@
 import * as React from 'react';
 
-import { Empty } from '../../components/notices';
-import { formatBytes, formatCount } from '../../format';
-import { answer, api } from '../api/client';
-import { link } from '../frame/address';
-import { Card, Moment, Page } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Pages, Table, usePaging } from '../frame/table';
+import { Empty } from '../../shared/components/notices';
+import { formatBytes, formatCount } from '../../shared/format';
+import { api, unwrap } from '../api/client';
+import { Card, Page, Timestamp } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table, TablePager, usePaging } from '../components/table';
+import { link } from '../route';
 
-const fetchUsers = () => answer(api.GET('/api/users'));
+const fetchUsers = () => unwrap(api.GET('/api/users'));
 
 export function PopularityPage({ user }: { user: string | null }): React.ReactElement {
   const paging = usePaging(25);
   const popular = usePolled(
     React.useCallback(
-      () => answer(api.GET('/api/popularity', { params: { query: { ...paging.query, user: user ?? undefined } } })),
+      () => unwrap(api.GET('/api/popularity', { params: { query: { ...paging.query, user: user ?? undefined } } })),
       [paging.query, user],
     ),
     10,
@@ -39,10 +39,10 @@ export function PopularityPage({ user }: { user: string | null }): React.ReactEl
                     { title: 'Users', cell: ({ users }) => users.join(', ') },
                     { title: 'Runs', kind: 'figure', cell: ({ runs }) => formatCount(runs) },
                     { title: 'Cached', kind: 'figure', cell: ({ bytes_cached }) => formatBytes(bytes_cached) },
-                    { title: 'Last used', kind: 'figure', cell: ({ last_use }) => <Moment time={last_use} /> },
+                    { title: 'Last used', kind: 'figure', cell: ({ last_use }) => <Timestamp time={last_use} /> },
                   ]}
                 />
-                <Pages noun="files" paging={paging} total={total} />
+                <TablePager noun="files" paging={paging} total={total} />
               </>
             ) : (
               <Empty>No run has been reported yet.</Empty>
@@ -61,7 +61,7 @@ export function PopularityPage({ user }: { user: string | null }): React.ReactEl
                 { title: 'User', cell: ({ user }) => <a href={link('popularity', { user })}>{user}</a> },
                 { title: 'Files', kind: 'figure', cell: ({ files }) => formatCount(files) },
                 { title: 'Reads of a file', kind: 'figure', cell: ({ reads }) => formatCount(reads) },
-                { title: 'Last run', kind: 'figure', cell: ({ last_use }) => <Moment time={last_use} /> },
+                { title: 'Last run', kind: 'figure', cell: ({ last_use }) => <Timestamp time={last_use} /> },
               ]}
             />
           )}

@@ -1,14 +1,14 @@
 import * as React from 'react';
 
-import { Choice, named } from '../../caches/controls';
-import { Bar } from '../../caches/usage';
-import { Empty } from '../../components/notices';
-import { formatBytes } from '../../format';
-import { answer, api, fetchQuotas, type Shapes } from '../api/client';
-import { Dialog, Opener } from '../frame/dialog';
-import { Page, Text } from '../frame/parts';
-import { Loaded, usePolled } from '../frame/polled';
-import { Table } from '../frame/table';
+import { optionsFromNames, SelectField, TextField } from '../../shared/components/fields';
+import { Empty } from '../../shared/components/notices';
+import { ShareBar } from '../../shared/components/share-bar';
+import { formatBytes } from '../../shared/format';
+import { api, fetchQuotas, unwrap, type Shapes } from '../api/client';
+import { Dialog, DialogButton } from '../components/dialog';
+import { Page } from '../components/layout';
+import { Loaded, usePolled } from '../components/polled';
+import { Table } from '../components/table';
 
 export function QuotasPage({ isAdmin }: { isAdmin: boolean }): React.ReactElement {
   const list = usePolled(fetchQuotas, 10);
@@ -17,7 +17,11 @@ export function QuotasPage({ isAdmin }: { isAdmin: boolean }): React.ReactElemen
       title="Quotas"
       about="How much a user or a group may pin. A pinned file counts whole, since it may fill up."
       actions={
-        isAdmin && <Opener label="Set a quota…">{(close) => <Grant onClose={close} onDone={list.reload} />}</Opener>
+        isAdmin && (
+          <DialogButton label="Set a quota…">
+            {(close) => <QuotaDialog onClose={close} onDone={list.reload} />}
+          </DialogButton>
+        )
       }
     >
       <Loaded from={list} what="the quotas">
@@ -36,7 +40,7 @@ export function QuotasPage({ isAdmin }: { isAdmin: boolean }): React.ReactElemen
                   cell: ({ name, bytes, bytes_pinned }) => (
                     <>
                       {formatBytes(bytes_pinned)} of {formatBytes(bytes)}
-                      <Bar label={`Pinned by ${name}`} share={bytes_pinned / bytes} />
+                      <ShareBar label={`Pinned by ${name}`} share={bytes_pinned / bytes} />
                     </>
                   ),
                 },
@@ -53,28 +57,28 @@ export function QuotasPage({ isAdmin }: { isAdmin: boolean }): React.ReactElemen
   );
 }
 
-function Grant(props: { onClose: () => void; onDone: () => void }): React.ReactElement {
+function QuotaDialog(props: { onClose: () => void; onDone: () => void }): React.ReactElement {
   const [kind, setKind] = React.useState<Shapes['Grant']['kind']>('user');
   const [name, setName] = React.useState('');
   const [size, setSize] = React.useState('');
-  const grant = () => answer(api.PUT('/api/quotas', { body: { kind, name, size: size || null } })).then(props.onDone);
+  const grant = () => unwrap(api.PUT('/api/quotas', { body: { kind, name, size: size || null } })).then(props.onDone);
   return (
     <Dialog
       title="Set a quota"
       verb={size ? 'Set' : 'Take the quota away'}
-      grave={!size}
+      destructive={!size}
       onSubmit={grant}
       onClose={props.onClose}
     >
-      <Choice
+      <SelectField
         title="For a"
         wide
         value={kind}
-        options={named(['user', 'group'])}
+        options={optionsFromNames(['user', 'group'])}
         onChange={(value) => setKind(value as typeof kind)}
       />
-      <Text title="Name" required value={name} onChange={setName} />
-      <Text title="Size" placeholder="500GB, or nothing to take the quota away" value={size} onChange={setSize} />
+      <TextField title="Name" required value={name} onChange={setName} />
+      <TextField title="Size" placeholder="500GB, or nothing to take the quota away" value={size} onChange={setSize} />
     </Dialog>
   );
 }

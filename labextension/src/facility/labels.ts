@@ -1,0 +1,21 @@
+/** The names that the pages give to jobs, tiers and caches. */
+
+import type { Shapes } from './api/client';
+
+export const VERBS: Record<Shapes['JobRequest']['kind'], string> = {
+  evict: 'Evict',
+  pin: 'Pin',
+  unpin: 'Unpin',
+  warm: 'Warm',
+  verify: 'Verify',
+  watermarks: 'Set watermarks',
+  scan: 'Scan',
+};
+
+export function tierName({ kind, agent }: { kind: string; agent: string | null }): string {
+  return agent ? `${kind} on ${agent}` : kind;
+}
+
+export function cacheName({ cache, node }: { cache: string; node?: string | null }): string {
+  return node ? `${cache} on ${node}` : cache;
+}

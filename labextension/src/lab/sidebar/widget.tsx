@@ -1,0 +1,52 @@
+import type { IStateDB } from '@jupyterlab/statedb';
+import { PanelWithToolbar, ReactWidget, SidePanel } from '@jupyterlab/ui-components';
+import { AccordionPanel } from '@lumino/widgets';
+import * as React from 'react';
+
+import { hepdeckIcon } from '../icon';
+import { Launcher } from '../launcher/launcher';
+import type { Connection } from '../tokens';
+import type { ClusterActions } from './card';
+import { Clusters } from './clusters';
+
+/** The left sidebar. Its sections are filled only when it is first shown. */
+export class Sidebar extends SidePanel {
+  private readonly clusters = this.addSection('Clusters');
+  private readonly launcher = this.addSection('New cluster');
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly state: IStateDB,
+    private readonly actions: ClusterActions,
+  ) {
+    super();
+    this.id = 'hepdeck-sidebar';
+    this.title.icon = hepdeckIcon;
+    this.title.caption = 'hepdeck';
+    this.node.tabIndex = -1;
+    this.addClass('hepdeck-Sidebar');
+    if (this.content instanceof AccordionPanel) {
+      this.content.setRelativeSizes([1, 1]);
+    }
+  }
+
+  protected override onActivateRequest(): void {
+    this.node.focus();
+  }
+
+  protected override onAfterShow(): void {
+    if (this.clusters.widgets.length) {
+      return;
+    }
+    this.clusters.addWidget(ReactWidget.create(<Clusters connection={this.connection} actions={this.actions} />));
+    this.launcher.addWidget(ReactWidget.create(<Launcher client={this.connection.client} state={this.state} />));
+  }
+
+  private addSection(title: string): PanelWithToolbar {
+    const section = new PanelWithToolbar();
+    section.title.label = title;
+    section.addClass('hepdeck-Section');
+    this.addWidget(section);
+    return section;
+  }
+}

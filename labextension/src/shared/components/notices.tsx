@@ -1,0 +1,43 @@
+/** The empty, loading, warning and failed states of a view. */
+
+import * as React from 'react';
+
+import { ActionButton } from './button';
+
+export function Empty({ children }: React.PropsWithChildren): React.ReactElement {
+  return <p className="hepdeck-Notice">{children}</p>;
+}
+
+export function Loading({ children }: React.PropsWithChildren): React.ReactElement {
+  return (
+    <p className="hepdeck-Notice" role="status">
+      <span className="hepdeck-Spinner" />
+      {children}
+    </p>
+  );
+}
+
+export function Warning({ children }: React.PropsWithChildren): React.ReactElement {
+  return <div className="hepdeck-Warning">{children}</div>;
+}
+
+export function Warnings({ texts }: { texts: readonly string[] | undefined }): React.ReactNode {
+  return texts?.map((text) => <Warning key={text}>{text}</Warning>);
+}
+
+export function Failure({ children }: React.PropsWithChildren): React.ReactElement {
+  return (
+    <div className="hepdeck-Failure" role="alert">
+      {children}
+    </div>
+  );
+}
+
+export function Retry(props: { failure: string; onRetry: () => void }): React.ReactElement {
+  return (
+    <Failure>
+      <p>{props.failure}</p>
+      <ActionButton onClick={props.onRetry}>Try again</ActionButton>
+    </Failure>
+  );
+}
