@@ -9,7 +9,7 @@ def record(worker="1", started=1000, seconds=10, **fields):
 
 
 @pytest.mark.parametrize(
-    ("fields", "rounds", "queued", "verdict"),
+    ("fields", "rounds", "queued", "expected"),
     [
         ({"cpu_seconds": 9, "bytes_from_cache": 100}, 3, 0, ("cpu", True)),
         ({"cpu_seconds": 9, "bytes_from_cache": 100}, 1, 0, ("cpu", False)),
