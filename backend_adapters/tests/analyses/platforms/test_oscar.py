@@ -5,7 +5,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
-from hepdeck_testbed.platforms.oscar import at_once
+from hepdeck_testbed.platforms.oscar import deliver_at_once
 from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
@@ -15,7 +15,7 @@ pytestmark = pytest.mark.slow
 @pytest.fixture(autouse=True)
 def site(oscar_site):
     yield oscar_site
-    oscar_site.deliver = at_once
+    oscar_site.deliver = deliver_at_once
 
 
 def left_behind(site):
@@ -80,7 +80,7 @@ def test_an_interrupted_run_resumes_from_the_bucket(on_oscar, site, tree_urls, r
             total()
     assert {key.split("/")[2] for key in left_behind(site)} == {"results"}
 
-    site.deliver = at_once
+    site.deliver = deliver_at_once
     assert total() == sum(range(200))
     assert (on_oscar.last_run.reuse.from_results, on_oscar.last_run.entries) == (1, 200)
     assert left_behind(site) == []
