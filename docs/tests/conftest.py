@@ -17,11 +17,12 @@ class Example:
 
 def pytest_generate_tests(metafunc):
     if "page" in metafunc.fixturenames:
-        metafunc.parametrize("page", PAGES, ids=lambda page: page.name)
+        metafunc.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(TOP)))
     if marker := metafunc.definition.get_closest_marker("examples"):
         examples = [
             Example(page.name, language, code)
             for page in PAGES
+            if page.name not in marker.kwargs.get("but_pages", ())
             for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"))
             if language in marker.args and not any(text in code for text in marker.kwargs.get("but", ()))
         ]

@@ -31,13 +31,15 @@ LEFT_TO_OTHER_SUITES = (
     "hepdeck xcache collect",
     "hepdeck doctor",
 )
-# These suites run them on the real thing. Here their options are checked.
+# test_getting_started.py runs these examples, each of which builds on the one before.
+RUN_IN_ORDER = ("getting-started.md",)
+# Other suites run these pages' backends on real services. Here only the examples' options are checked.
 NEEDS_HOSTS = ("batch-systems.md", "ssh-and-existing.md")
 
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory, origin, relay):
-    """Goes to a user's directory, and gives the real name for each of the manual's."""
+    """Change to a user's directory, and map each of the manual's made-up names to a real one."""
     folder = tmp_path_factory.mktemp("site")
     served = origin.directory / "manual/2016"
     served.mkdir(parents=True)
@@ -103,7 +105,7 @@ def stop_clusters(but=None):
             clusters.blocking(clusters.stop(status.name))
 
 
-@pytest.mark.examples("python", "sh", but=LEFT_TO_OTHER_SUITES)
+@pytest.mark.examples("python", "sh", but=LEFT_TO_OTHER_SUITES, but_pages=RUN_IN_ORDER)
 def test_the_example_runs(example, site, monkeypatch):
     import ROOT
 

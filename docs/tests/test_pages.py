@@ -29,8 +29,11 @@ def test_links_lead_to_a_file_and_a_heading(page):
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-def test_the_readme_leads_to_every_page(page, read):
-    assert page.name == "README.md" or f"(docs/{page.name})" in read("../README.md")
+def test_the_readme_and_the_index_lead_to_every_page(page, read):
+    if page.name != "README.md":
+        path = page.relative_to(Path(__file__).parents[1])
+        assert f"(docs/{path})" in read("../README.md")
+        assert f"({path})" in read("README.md")
 
 
 @pytest.mark.examples("toml")

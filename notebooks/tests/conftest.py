@@ -14,14 +14,14 @@ from hepdeck_testbed.quick_root import QUICK_ROOT
 
 @pytest.fixture(scope="session")
 def examples(tmp_path_factory):
-    """A copy, since one of them writes files beside itself."""
+    """A copy of the examples' folder, since one notebook writes files beside itself."""
     source = Path(__file__).parents[1] / "examples"
     return shutil.copytree(source, tmp_path_factory.mktemp("run") / "examples", ignore=lambda *_: ["preselected"])
 
 
 @pytest.fixture(scope="session")
 def kernel(examples):
-    """One for all notebooks, so that ROOT starts once. The first starts the cluster, and the others find it."""
+    """One kernel for all notebooks, so that ROOT starts once. They share the cluster that the first one starts."""
     manager = KernelManager(client_class="jupyter_client.asynchronous.AsyncKernelClient")
     as_for_users = {name: value for name, value in os.environ.items() if name not in (*QUICK_ROOT, "HEPDECK_REUSE")}
     manager.start_kernel(cwd=examples, env=as_for_users)

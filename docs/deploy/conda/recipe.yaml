@@ -8,7 +8,7 @@ source:
   path: ../../..
 
 build:
-  # It fetches the pages' npm packages, so the build needs a network.
+  # The build fetches the lab extension's npm packages, so it needs a network.
   script: python -m pip install --no-deps --no-build-isolation .
 
 requirements:
@@ -52,7 +52,7 @@ requirements:
     - uproot
   ignore_run_exports:
     from_package:
-      - libdeflate # ROOT's dependencies may hold it at an older version, which does as well
+      - libdeflate # ROOT's dependencies may hold it at an older version, which also works
       - xxhash # only its header is used
 
 tests:

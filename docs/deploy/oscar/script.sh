@@ -1,3 +1,3 @@
 #!/bin/sh
-# Both services. Whether the job is a mapper or the reducer follows from the folder of its input.
+# Both services run this script. The folder of a job's input decides whether it is a mapper or the reducer.
 exec python -P -m hepdeck_backends.oscar.service

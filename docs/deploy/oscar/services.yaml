@@ -16,15 +16,15 @@ functions:
             AWS_ENDPOINT_URL: http://minio.minio:9000
             AWS_DEFAULT_REGION: us-east-1
             AWS_EC2_METADATA_DISABLED: "true"
-            # It pays only where ROOT outlives a task.
+            # Warming up helps only where ROOT outlives a task, and here each job starts ROOT again.
             HEPDECK_WARM_UP: "off"
           secrets:
-            # The user's own, for the bucket.
+            # The user's own keys for the bucket.
             AWS_ACCESS_KEY_ID: ""
             AWS_SECRET_ACCESS_KEY: ""
-            # What is in the user's ~/.config/hepdeck/oscar.key.
+            # The contents of the user's ~/.config/hepdeck/oscar.key.
             HEPDECK_SIGNING_KEY: ""
-    # Only the coordinated reduction needs this one.
+    # Only the coordinated reduction needs this service.
     - oscar-cluster:
         name: hepdeck-reduce
         image: hepdeck-oscar
