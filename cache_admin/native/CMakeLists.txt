@@ -99,6 +99,8 @@ if(HEPDECK_TESTS)
   target_compile_options(native_tests PRIVATE -O0)
   # doctest would name its test cases after line numbers, which repeat within a unit.
   target_compile_definitions(native_tests PRIVATE DOCTEST_COUNTER=__COUNTER__)
+  # main.cpp holds doctest's implementation, which is left out if another source has included doctest before it.
+  set_source_files_properties(tests/main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
   compile_by_folder(native_tests)
   target_link_libraries(native_tests PRIVATE core doctest::doctest)
   add_test(NAME native_tests COMMAND native_tests)

@@ -1,7 +1,7 @@
 // HTTP range requests: building the Range header, and parsing the parts of the response.
 #pragma once
 
-#include "http/client.hpp"
+#include "http/messages.hpp"
 
 namespace hepdeck {
 

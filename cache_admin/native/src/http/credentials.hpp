@@ -2,7 +2,7 @@
 // the same rules.
 #pragma once
 
-#include "http/client.hpp"
+#include "http/messages.hpp"
 
 namespace hepdeck {
 

@@ -5,7 +5,7 @@
 
 #include <memory>
 
-#include "http/client.hpp"
+#include "http/messages.hpp"
 
 namespace hepdeck {
 
