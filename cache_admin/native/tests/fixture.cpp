@@ -59,6 +59,7 @@ std::shared_ptr<CachedFile> JournalFixture::open(const std::shared_ptr<MemoryOri
   return file;
 }
 
+// NOLINTNEXTLINE(readability-make-member-function-const): it changes the cache on disk
 std::uint64_t JournalFixture::read_all(const std::shared_ptr<MemoryOrigin>& origin, const std::string& address,
                                        Identity identity) {
   const std::uint64_t before = count(Count::kFromOrigin);
