@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.figures import verdict
-from hepdeck_server.facility.agents.messages import MAX_CHANGES
+from hepdeck_server.facility.agent_control.messages import MAX_CHANGES
 from hepdeck_server.facility.messages import Caller
 from hepdeck_testbed.services.facility_app import FacilityApp
 

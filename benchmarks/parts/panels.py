@@ -40,6 +40,6 @@ def measure_panels() -> Iterator[str]:
         yield f"    {process}: {', '.join(map(format_size, sizes))}"
     hidden = figures["hidden"]
     yield (
-        f"  hidden for {hidden['seconds']} s of a run: {hidden['pictures']} pictures sent, "
+        f"  hidden for {hidden['seconds']} s of a run: {hidden['updates']} updates sent, "
         f"{hidden['changes']} changes to the panels (target: none)"
     )

@@ -23,7 +23,12 @@ class _Kind(Protocol):
     def __call__(self, settings: Any) -> Tier: ...
 
 
-_BY_PREFIX: dict[str, _Kind] = {"s3://": Bucket, "prefetch:": Prefetch, "root://": XCache, "roots://": XCache}
+_BY_PREFIX: dict[str, _Kind] = {
+    "s3://": Bucket,
+    "prefetch:": Prefetch,
+    "root://": XCache,
+    "roots://": XCache,
+}
 
 PREFIXES = tuple(_BY_PREFIX)
 

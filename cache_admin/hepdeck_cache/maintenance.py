@@ -78,3 +78,16 @@ def _chosen(tier: Tier, urls: Sequence[str] | None) -> Iterable[CachedFile]:
     if urls is None:
         return tier.files()
     return {file.key: file for file in map(tier.file, urls) if file}.values()
+
+
+def copies(tier: Tier, names: Sequence[tuple[str, str]], remove: bool) -> Iterator[CachedFile]:
+    """Yield, and with `remove` evict, the copies whose URL and key are in `names`."""
+    keys = {key for _, key in names}
+    by_key = {file.key: file for url, key in names if (file := tier.file(url)) and file.key == key}
+    if len(by_key) < len(keys):
+        # A URL can lead to another copy than the listed one, as when a symbolic link has changed.
+        by_key = {file.key: file for file in tier.files() if file.key in keys}
+    for file in by_key.values():
+        if remove and not file.pinned:
+            tier.evict(file)
+        yield file

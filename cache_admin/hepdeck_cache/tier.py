@@ -27,6 +27,10 @@ class Tier(ABC):
     """The kind's name at the start of a sentence, such as "An XCache"."""
     is_on_node: ClassVar[bool]
     """Whether each node may have its own tier of this kind."""
+    can_be_warmed: ClassVar[bool] = False
+    """Whether the plug-in fills the tier, so that warming needs no event loop."""
+    has_watermarks: ClassVar[bool] = False
+    """Whether `prepare` stores a limit and a low watermark, which then hold for all of the tier's users."""
 
     @property
     @abstractmethod

@@ -14,7 +14,7 @@ from hepdeck import _dataset, _progress
 from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
 from hepdeck_backends.client import clusters
 from hepdeck_backends.client.executor import ClusterExecutor
-from hepdeck_backends.other_tools import current_client, distrdf_patches
+from hepdeck_backends.other_tools import current_client, root_setup
 from hepdeck_backends.transport import tls_errors
 from hepdeck_cache import plugin, spec
 from hepdeck_engine.kernel.observed import ObservedExecutor
@@ -56,7 +56,7 @@ class Cluster:
     """A handle on a cluster, made by `start` or `connect`. As a context manager, it stops the cluster at the end."""
 
     def __init__(self, name: str) -> None:
-        tls_errors.keep_apart()
+        tls_errors.isolate_connections()
         self._executor = ClusterExecutor(name)
         self._frames: Frames | None = None
         self._widget: Any = None
@@ -71,7 +71,7 @@ class Cluster:
 
         It becomes Dask's default client, unless there is one.
         """
-        distrdf_patches.patch_client()
+        root_setup.patch_client()
         current_client.offer_as_default(self._executor.client)
         return self._executor.client
 

@@ -231,13 +231,3 @@ class WorkerSample(Shape):
     task_started: float | None = None
     estimated: bool = False
     """Whether the figures are those of the worker's last task, as on a platform that reports only when a task ends."""
-
-
-class Activity(Shape):
-    """What is new on a cluster since a cursor, oldest first. Cursor 0 asks for all that the cluster remembers."""
-
-    cursor: int
-    samples: list[WorkerSample]
-    tasks: list[TaskRecord]
-    runs: list[RunRecord]
-    """The latest state of each run that changed."""

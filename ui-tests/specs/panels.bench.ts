@@ -99,7 +99,7 @@ test('the panels under a large run', async ({ page, ui, server }) => {
   await page.waitForTimeout(1000 * HIDDEN_SECONDS);
   const hidden = {
     seconds: HIDDEN_SECONDS,
-    pictures: frames.slice(before.frames).filter(({ isPanelData }) => isPanelData).length,
+    updates: frames.slice(before.frames).filter(({ isPanelData }) => isPanelData).length,
     changes: (await seen.jsonValue()).changes - before.changes,
   };
   await page.evaluate(() => window.jupyterapp.commands.execute('hepdeck:open-monitor'));

@@ -38,7 +38,7 @@ test('the sidebar says what is wrong, and the panels keep their history when the
   await expect(ui.status).toHaveText('No cluster');
 
   await test.step('a fault that the doctor finds', async () => {
-    const faults = ui.sidebar.getByRole('region', { name: 'To mend' });
+    const faults = ui.sidebar.getByRole('region', { name: 'To fix' });
     await expect(faults).toContainText("Did you mean 'limit'?");
     await ui.screenshot('fault');
     server.write('site.toml', '');

@@ -15,7 +15,11 @@ def missing(system: str, commands: Sequence[str]) -> str | None:
 
 
 async def run(
-    *command: str, text: str = "", cwd: Path | None = None, env: Mapping[str, str] | None = None, patience: int = 30
+    *command: str,
+    text: str = "",
+    cwd: Path | None = None,
+    env: Mapping[str, str] | None = None,
+    timeout_seconds: int = 30,
 ) -> str:
     """Run a command with `text` as its input, and return its output. A failure raises a ClusterError that quotes it."""
     try:
@@ -28,10 +32,10 @@ async def run(
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=patience,
+            timeout=timeout_seconds,
         )
     except subprocess.TimeoutExpired:
-        raise ClusterError(f"{command[0]} did not answer in {patience} s.") from None
+        raise ClusterError(f"{command[0]} did not answer in {timeout_seconds} s.") from None
     except OSError as error:
         raise ClusterError(f"Cannot run {command[0]}: {error}") from None
     if done.returncode:

@@ -17,16 +17,16 @@ _TLS_FILES = {
     "key": "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY",
 }
 
-# The program may run in a Python that has no hepdeck.
+# Dask imports a preload before its client connects. The program may run in a Python that has no hepdeck.
 _PRELOAD = """\
-def dask_setup(client):
-    try:
-        from hepdeck_backends.other_tools import distrdf_patches
-        from hepdeck_backends.transport import tls_errors
-    except ImportError:
-        return
-    tls_errors.keep_apart()
-    distrdf_patches.patch_client()
+from importlib.util import find_spec
+
+if find_spec("hepdeck_backends"):
+    from hepdeck_backends.other_tools import root_setup
+    from hepdeck_backends.transport import tls_errors
+
+    tls_errors.isolate_connections()
+    root_setup.patch_client()
 """
 
 

@@ -59,7 +59,7 @@ class Facility:
         query: Mapping[str, object] | None = None,
         body: Shape | None = None,
         token: str | None = None,
-        patience: float = _TIMEOUT,
+        timeout_seconds: float = _TIMEOUT,
     ) -> R:
         headers = {"Authorization": f"Bearer {token or _own_token()}", "Content-Type": "application/json"}
         try:
@@ -69,8 +69,8 @@ class Facility:
                     method=method,
                     headers=headers,
                     body=body and body.model_dump_json(),
-                    connect_timeout=patience,
-                    request_timeout=patience,
+                    connect_timeout=timeout_seconds,
+                    request_timeout=timeout_seconds,
                     follow_redirects=False,  # the token is for this host alone
                     raise_error=False,
                 )

@@ -29,7 +29,9 @@ async def page(query: DatasetQuery) -> DatasetPage:
 
 
 async def add(request: ImportRequest) -> ImportOutcome:
-    return await client.required().ask("POST", "/datasets", ImportOutcome, body=request, patience=_IMPORT_TIMEOUT)
+    return await client.required().ask(
+        "POST", "/datasets", ImportOutcome, body=request, timeout_seconds=_IMPORT_TIMEOUT
+    )
 
 
 async def summary(name: str) -> DatasetSummary:

@@ -17,7 +17,7 @@ LOOPBACK = "127.0.0.1"
 
 def configure_process() -> None:
     """Set up TLS, logging and Dask in a supervisor or a worker. Never call this in a user's own process."""
-    tls_errors.keep_apart()
+    tls_errors.isolate_connections()
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s", force=True)
     logging.getLogger("distributed").setLevel(logging.WARNING)
     dask.config.set(

@@ -12,7 +12,7 @@ from functools import wraps
 from typing import Any
 
 
-def keep_apart() -> None:
+def isolate_connections() -> None:
     """Give this process's later TLS connections a socket class that leaves no error behind."""
     ssl.SSLContext.sslsocket_class = _IsolatedSocket
 

@@ -12,7 +12,7 @@ from dask.utils import key_split
 from distributed import Worker
 from distributed.worker_state_machine import TaskState
 
-from hepdeck_backends.other_tools import distrdf_patches
+from hepdeck_backends.other_tools import root_setup
 from hepdeck_backends.transport import dask_settings
 from hepdeck_backends.worker.usage_ledger import TaskUsage, UsageLedger
 from hepdeck_cache import counters, plugin, spec
@@ -38,7 +38,7 @@ class OtherToolTasks:
         self._reading: ExitStack | None = None
         self.ledger = UsageLedger(len(slots))
         # Patch now: Dask unpickles a task, and so may import ROOT, before it tells its plug-ins.
-        distrdf_patches.patch_worker(has_mounts=bool(cache.mounts))
+        root_setup.patch_worker(has_mounts=bool(cache.mounts))
 
     def close(self) -> None:
         if self._reading:

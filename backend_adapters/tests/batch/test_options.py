@@ -71,7 +71,7 @@ def test_a_missing_command_is_named(backend, absent, monkeypatch, tmp_path):
 
 def test_a_command_that_hangs_is_given_up():
     with pytest.raises(ClusterError, match="sleep did not answer"):
-        blocking(command.run("sleep", "600", patience=1))
+        blocking(command.run("sleep", "600", timeout_seconds=1))
 
 
 def test_the_backends_load_in_a_thread_and_leave_ctrl_c_alone():

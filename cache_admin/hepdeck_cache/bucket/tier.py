@@ -31,6 +31,8 @@ class Bucket(Tier):
     kind = "bucket"
     title = "An object cache"
     is_on_node = False
+    can_be_warmed = True
+    has_watermarks = True
 
     @staticmethod
     def parse(spec: str) -> BucketSettings:

@@ -23,6 +23,8 @@ class Journal(Tier):
     kind = "journal"
     title = "A journal"
     is_on_node = True
+    can_be_warmed = True
+    has_watermarks = True
 
     def __init__(
         self, directory: Path, limit: int | None = None, low_watermark: int | None = None, group: str | None = None

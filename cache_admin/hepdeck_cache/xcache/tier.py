@@ -21,6 +21,7 @@ class XCache(Tier):
     kind = "xcache"
     title = "An XCache"
     is_on_node = False
+    can_be_warmed = True
 
     @staticmethod
     def parse(spec: str) -> XCacheSettings:

@@ -7,7 +7,6 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.distrdf_patches import PACKAGE, PACKAGE_IN_6_38, patch_include_guards
-from hepdeck_engine.distrdf_patches import text_of as text_of
 from hepdeck_engine.versions import HOW_TO_GET_ROOT
 from hepdeck_model.errors import InstallationError
 
@@ -25,7 +24,7 @@ OPERATIONS: dict[str, Any] = {"Report": Operation.Action, **Operation.SUPPORTED_
 """The class of each operation, by its name."""
 
 
-def like_stock[T: type](proxy: T) -> T:
+def named_as_distrdf[T: type](proxy: T) -> T:
     """ROOT.RDF.RunGraphs and VariationsFor know a distributed result by the package's name in that of its type."""
     proxy.__qualname__ += f"[{_PACKAGE}]"
     return proxy

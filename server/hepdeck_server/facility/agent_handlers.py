@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from hepdeck_model import configuration
 from hepdeck_server.api.errors import ForbiddenError
-from hepdeck_server.facility.agents.messages import (
+from hepdeck_server.facility.agent_control.messages import (
     ColumnMapReply,
     ColumnMapRequest,
     ColumnMapRequests,

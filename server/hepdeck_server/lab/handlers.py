@@ -47,7 +47,7 @@ class DoctorHandler(Handler):
     @operation()
     async def get(self) -> DoctorReport:
         """Give what `hepdeck doctor` finds on the server's host. Takes a few seconds."""
-        output = await command.run(sys.executable, "-P", "-m", "hepdeck_server.doctor", patience=_DOCTOR_SECONDS)
+        output = await command.run(sys.executable, "-P", "-m", "hepdeck_server.doctor", timeout_seconds=_DOCTOR_SECONDS)
         return DoctorReport.model_validate_json(output)
 
 

@@ -6,7 +6,7 @@ from contextlib import closing
 import pytest
 
 from hepdeck_model.contents import CachedFile
-from hepdeck_server.facility.agents.messages import FileChanges
+from hepdeck_server.facility.agent_control.messages import FileChanges
 from hepdeck_server.facility.caches import index
 from hepdeck_server.facility.caches.messages import FileSearch
 from hepdeck_server.facility.database import Database

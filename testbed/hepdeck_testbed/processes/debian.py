@@ -20,7 +20,7 @@ from hepdeck_testbed.processes.confine import find_program
 
 _RELEASE = "trixie"
 _KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-_PATIENCE = 600
+_TIMEOUT = 600
 
 
 def unpacked(packages: Sequence[str], programs: Sequence[str]) -> Path:
@@ -84,10 +84,10 @@ def _relocate(draft: Path, programs: Sequence[str], tree: Path) -> None:
 def _run(program: str, *arguments: str | Path) -> str:
     try:
         done = subprocess.run(
-            [find_program(program), *arguments], capture_output=True, text=True, check=False, timeout=_PATIENCE
+            [find_program(program), *arguments], capture_output=True, text=True, check=False, timeout=_TIMEOUT
         )
     except subprocess.TimeoutExpired:
-        raise ServiceError(f"{program} did not finish in {_PATIENCE} s.") from None
+        raise ServiceError(f"{program} did not finish in {_TIMEOUT} s.") from None
     if done.returncode:
         raise ServiceError(f"{program} failed:\n{done.stderr}")
     return done.stdout

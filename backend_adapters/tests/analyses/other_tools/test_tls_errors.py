@@ -18,7 +18,7 @@ def connected(security):
 def test_a_broken_connection_does_not_break_the_next(tmp_path):
     tls.write_new_key(tmp_path / "key")
     security = tls.security(tmp_path / "key")
-    tls_errors.keep_apart()
+    tls_errors.isolate_connections()
     (broken, gone), (healthy, peer) = connected(security), connected(security)
 
     async def read():

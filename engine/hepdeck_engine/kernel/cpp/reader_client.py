@@ -26,18 +26,21 @@ class CppReader:
         self._lock = threading.Lock()
         self._server: Connection | None = None
         self._analysis: Analysis | None = None
+        self._last_expressions: tuple[Expression, ...] = ()
         self._connection()
 
-    def parse_ahead(self, source: SourceCode, expression: Expression) -> None:
-        """Have the expression parsed in the background."""
-        if not self._knows(source, [expression]):
+    def parse_ahead(self, source: SourceCode, expression: Expression | None) -> None:
+        """Have the expression parsed in the background; without one, those of the last run."""
+        expressions = (expression,) if expression else self._last_expressions
+        if expressions and not self._knows(source, expressions):
             with suppress(RunError):
-                self._exchange(Request(source, (expression,), is_awaited=False))
+                self._exchange(Request(source, expressions, is_awaited=False))
 
     def analyse(self, source: SourceCode, expressions: tuple[Expression, ...]) -> Analysis:
         if not self._knows(source, expressions):
             self._analysis = Analysis(self._exchange(Request(source, expressions)))
         assert self._analysis
+        self._last_expressions = expressions
         return self._analysis
 
     def declaration(self, source: SourceCode, name: str) -> tuple[str, dict[str, Summary]]:

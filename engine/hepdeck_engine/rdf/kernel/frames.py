@@ -22,7 +22,7 @@ from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.kernel.datasets import open_dataset
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.live import LiveCanvas
-from hepdeck_engine.rdf.kernel.planning import plan_run
+from hepdeck_engine.rdf.kernel.planning import parse_ahead, plan_run
 from hepdeck_engine.rdf.kernel.proxies import Frame
 from hepdeck_engine.rdf.kernel.snapshot.chunk_size import split_for_snapshots
 from hepdeck_engine.rdf.kernel.snapshot.outputs import SnapshotOutputs
@@ -44,6 +44,7 @@ class Frames:
     def make(self, *args: Any, npartitions: int | None = None, on_bad_file: str = "raise", reuse: bool = True) -> Frame:
         if not isinstance(reuse, bool):
             raise InputError(f"reuse is True or False, not {reuse!r}.")
+        parse_ahead()
         with self._through_cache():
             return Frame(HeadNode(self, replace(open_dataset(args, npartitions, on_bad_file), reuse=reuse)))
 

@@ -14,7 +14,7 @@ from hepdeck_engine.rdf.distrdf import Operation
 from hepdeck_engine.rdf.interpreter import cause
 from hepdeck_engine.rdf.kernel.datasets import OpenedDataset
 from hepdeck_engine.rdf.kernel.nodes import Node, free_discarded
-from hepdeck_engine.rdf.kernel.planning import parse_ahead, start_cpp_reader
+from hepdeck_engine.rdf.kernel.planning import parse_ahead
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
@@ -26,7 +26,6 @@ class GraphComputer(Protocol):
 class HeadNode(Node):
     def __init__(self, frames: GraphComputer, opened: OpenedDataset) -> None:
         free_discarded()
-        start_cpp_reader()
         super().__init__(lambda: self)
         self.frames = frames
         self.opened = opened

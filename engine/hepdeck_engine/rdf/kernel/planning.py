@@ -36,13 +36,11 @@ def plan_run(booked: Sequence[tuple[Graph, OpenedDataset]], executor: Executor) 
     return _planner().plan(booked, executor)
 
 
-def start_cpp_reader() -> None:
-    """Start the C++ reader, which the first plan will need."""
-    _planner()
+def parse_ahead(expression: Expression | None = None) -> None:
+    """Have a newly booked expression parsed while the kernel goes on booking.
 
-
-def parse_ahead(expression: Expression) -> None:
-    """Have a newly booked expression parsed while the kernel goes on booking."""
+    Without one, start the C++ reader, and have it parse the last run's expressions if a header has changed since.
+    """
     _planner().parse_ahead(expression)
 
 
@@ -64,7 +62,7 @@ class _Planner:
         """The values and headers that runners may have read once and kept, since `_state` last changed."""
         self._state = ""
 
-    def parse_ahead(self, expression: Expression) -> None:
+    def parse_ahead(self, expression: Expression | None) -> None:
         with suppress(OSError):  # a run will name the header that cannot be read
             self._reader.parse_ahead(gathering.source_so_far(self._initialized[1]), expression)
 

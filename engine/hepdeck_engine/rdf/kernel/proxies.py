@@ -6,7 +6,7 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.rdf import partial_results
-from hepdeck_engine.rdf.distrdf import OPERATIONS, Operation, Proxy, like_stock
+from hepdeck_engine.rdf.distrdf import OPERATIONS, Operation, Proxy, named_as_distrdf
 from hepdeck_engine.rdf.kernel import booking
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
@@ -64,7 +64,7 @@ class Frame(Proxy.NodeProxy):  # type: ignore[misc]
         return result.GetValue() if name == "AsNumpy" and not kwargs.get("lazy", False) else result
 
 
-@like_stock
+@named_as_distrdf
 class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
     """A booked action. Asking anything of it runs the graph."""
 
@@ -89,7 +89,7 @@ class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
         return Variations(node.get_head().add(node, Operation.create_op("VariationsFor")))
 
 
-@like_stock
+@named_as_distrdf
 class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
     def GetKeys(self) -> list[str]:
         return [str(key) for key in _computed(self.proxied_node).GetKeys()]

@@ -6,13 +6,13 @@ from functools import cache
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import collected_errors
-from hepdeck_engine.rdf.kernel.planning import start_cpp_reader
+from hepdeck_engine.rdf.kernel.planning import parse_ahead
 from hepdeck_engine.rdf.warmup_graph import CALLS, sample_frame
 
 
 @cache
 def warm_up() -> None:
-    start_cpp_reader()
+    parse_ahead()
     with collected_errors(), ROOT.TDirectory.TContext(ROOT.nullptr):
         frame = sample_frame()
         for _, name, arguments in CALLS:

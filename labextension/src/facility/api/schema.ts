@@ -2976,11 +2976,8 @@ export interface components {
         TierReport: {
             /** Cache */
             cache: string;
-            /**
-             * Kind
-             * @enum {string}
-             */
-            kind: "journal" | "xcache" | "bucket" | "prefetch";
+            /** Kind */
+            kind: string;
             /** Location */
             location: string;
             /** Abilities */

@@ -16,7 +16,7 @@ export function Faults({ client }: { client: Client }): React.ReactElement | nul
     return null;
   }
   return (
-    <section className="hepdeck-Faults" aria-label="To mend">
+    <section className="hepdeck-Faults" aria-label="To fix">
       <Warning>
         <dl>
           {faults.map(({ subject, detail }) => (

@@ -10,17 +10,12 @@ from hepdeck_cache.tier import Tier
 from hepdeck_model import configuration
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_server.facility.agents.messages import JobKind
+from hepdeck_server.facility.agent_control.messages import JobKind
 from hepdeck_server.facility.shared_caches import shared_names
 
 _log = logging.getLogger(__name__)
 
 _METHODS: dict[JobKind, str] = {"evict": "evict", "pin": "pin", "unpin": "unpin", "verify": "verify"}
-_EXTRA_ABILITIES: dict[str, list[JobKind]] = {
-    "journal": ["warm", "watermarks"],
-    "bucket": ["warm", "watermarks"],
-    "xcache": ["warm"],
-}
 
 
 @dataclass(frozen=True)
@@ -38,7 +33,8 @@ class ManagedTier:
         overridden = [
             kind for kind, name in _METHODS.items() if getattr(type(self.tier), name) is not getattr(Tier, name)
         ]
-        return ["scan", *overridden, *_EXTRA_ABILITIES.get(self.tier.kind, [])]
+        declared: dict[JobKind, bool] = {"warm": self.tier.can_be_warmed, "watermarks": self.tier.has_watermarks}
+        return ["scan", *overridden, *(kind for kind, is_able in declared.items() if is_able)]
 
 
 def own_agent_tiers() -> list[ManagedTier]:

@@ -15,7 +15,7 @@ from hepdeck_engine.worker.slot import TaskCancelledError
 from hepdeck_model.contents import ColumnMap
 from hepdeck_model.errors import CacheError, InputError
 from hepdeck_model.facility.origins import AllowedOrigin, objection
-from hepdeck_server.facility.agents.messages import MappedFile
+from hepdeck_server.facility.agent_control.messages import MappedFile
 
 
 class Warmer:

@@ -16,7 +16,7 @@ from hepdeck_server.facility.agent import managed_tiers, origin_reads
 from hepdeck_server.facility.agent.app_connection import AppConnection
 from hepdeck_server.facility.agent.step_executor import StepExecutor
 from hepdeck_server.facility.agent.tier_scanner import TierScanner
-from hepdeck_server.facility.agents.messages import MAX_NOTE, ColumnMapReply, ColumnMapRequest, ColumnMapRequests
+from hepdeck_server.facility.agent_control.messages import MAX_NOTE, ColumnMapReply, ColumnMapRequest, ColumnMapRequests
 
 
 async def serve(url: str, tiers: list[managed_tiers.ManagedTier]) -> None:

@@ -11,7 +11,7 @@ from hepdeck_model.facility.origins import AllowedOrigin
 from hepdeck_server.facility.agent.app_connection import AppConnection
 from hepdeck_server.facility.agent.origin_reads import Warmer
 from hepdeck_server.facility.agent.tier_scanner import TierScanner
-from hepdeck_server.facility.agents.messages import (
+from hepdeck_server.facility.agent_control.messages import (
     MAX_NOTE,
     AssignedStep,
     OutcomeReceipt,

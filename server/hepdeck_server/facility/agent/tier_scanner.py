@@ -14,7 +14,14 @@ from hepdeck_model.errors import CacheError, UnsupportedError
 from hepdeck_model.tiers.xcache import XCacheSettings
 from hepdeck_server.facility.agent.app_connection import AppConnection
 from hepdeck_server.facility.agent.managed_tiers import ManagedTier
-from hepdeck_server.facility.agents.messages import MAX_CHANGES, MAX_NOTE, FileChanges, KeyPage, TierReceipt, TierReport
+from hepdeck_server.facility.agent_control.messages import (
+    MAX_CHANGES,
+    MAX_NOTE,
+    FileChanges,
+    KeyPage,
+    TierReceipt,
+    TierReport,
+)
 
 _HUNG_SECONDS = 120
 # A large cache is scanned more rarely, so that scans take no more than this share of the time.

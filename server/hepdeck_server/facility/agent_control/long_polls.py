@@ -8,7 +8,12 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 
 from hepdeck_model.errors import CacheError
-from hepdeck_server.facility.agents.messages import LONG_POLL_SECONDS, ColumnMapReply, ColumnMapRequest, MappedFile
+from hepdeck_server.facility.agent_control.messages import (
+    LONG_POLL_SECONDS,
+    ColumnMapReply,
+    ColumnMapRequest,
+    MappedFile,
+)
 
 _REPLY_SECONDS = 60
 

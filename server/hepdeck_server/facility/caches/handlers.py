@@ -5,7 +5,7 @@ from http import HTTPStatus
 
 from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_server.api.errors import ForbiddenError, NotFoundError
-from hepdeck_server.facility.agents.messages import MappedFile
+from hepdeck_server.facility.agent_control.messages import MappedFile
 from hepdeck_server.facility.base_handler import Handler, operation, parse_id
 from hepdeck_server.facility.caches import history, index, tiers, uses
 from hepdeck_server.facility.caches.messages import (

@@ -6,7 +6,7 @@ import sqlite3
 from typing import Any
 
 from hepdeck_server.api.errors import NotFoundError
-from hepdeck_server.facility.agents.messages import FileChanges, KeyPage
+from hepdeck_server.facility.agent_control.messages import FileChanges, KeyPage
 from hepdeck_server.facility.caches import uses
 from hepdeck_server.facility.caches.messages import MAX_COUNTED, FileSearch, IndexedFile, IndexPage
 from hepdeck_server.facility.database import Connection

@@ -6,7 +6,7 @@ from pydantic import Field
 
 from hepdeck_model.contents import CachedFile, TierUsage
 from hepdeck_model.shape import Shape, UserInput
-from hepdeck_server.facility.agents.messages import JobKind
+from hepdeck_server.facility.agent_control.messages import JobKind
 from hepdeck_server.facility.messages import Paging
 
 MAX_COUNTED = 10_000

@@ -8,7 +8,7 @@ from hepdeck_model.contents import TierUsage
 from hepdeck_model.errors import CacheError
 from hepdeck_server.api.errors import NotFoundError
 from hepdeck_server.facility import audit
-from hepdeck_server.facility.agents.messages import TierReceipt, TierReport
+from hepdeck_server.facility.agent_control.messages import TierReceipt, TierReport
 from hepdeck_server.facility.base_handler import parse_id
 from hepdeck_server.facility.caches import history
 from hepdeck_server.facility.caches.messages import TierState

@@ -8,7 +8,7 @@ from hepdeck_model.errors import CacheError
 from hepdeck_model.text.sizes import format_size
 from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility import audit
-from hepdeck_server.facility.agents.messages import AssignedStep, StepBatch, StepOutcome, StepOutcomes
+from hepdeck_server.facility.agent_control.messages import AssignedStep, StepBatch, StepOutcome, StepOutcomes
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.jobs import pins, store
 from hepdeck_server.facility.jobs.messages import JobRequest

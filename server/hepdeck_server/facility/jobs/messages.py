@@ -8,7 +8,7 @@ from hepdeck_model.clusters import Size
 from hepdeck_model.shape import Shape, UserInput
 from hepdeck_model.text.file_lists import MAX_FILES
 from hepdeck_model.text.sizes import parse_size
-from hepdeck_server.facility.agents.messages import JobKind
+from hepdeck_server.facility.agent_control.messages import JobKind
 from hepdeck_server.facility.messages import Paging
 
 type JobState = Literal["draft", "running", "done", "failed", "cancelled"]

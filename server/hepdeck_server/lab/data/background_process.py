@@ -116,7 +116,7 @@ def main() -> None:
     updates = os.fdopen(os.dup(sys.stdout.fileno()), "w", encoding="utf-8")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
     requests = os.fdopen(os.dup(sys.stdin.fileno()), encoding="utf-8")
-    tls_errors.keep_apart()
+    tls_errors.isolate_connections()
     queue: SimpleQueue[_RunningOperation] = SimpleQueue()
     threading.Thread(target=_read_requests, args=(requests, updates, queue), daemon=True).start()
     while True:

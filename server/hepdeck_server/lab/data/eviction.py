@@ -6,12 +6,11 @@ One URL may be cached in several tiers and on several nodes, so a row of the lis
 import hashlib
 import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import closing, nullcontext
 
 from hepdeck_backends.caches.cache import cache_of_cluster, named_cache
 from hepdeck_backends.client.executor import ClusterExecutor
-from hepdeck_cache.tier import Tier
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import CacheError
@@ -78,18 +77,5 @@ def _on_copies(source: CacheSource, copies: Iterable[CachedCopy | CachedFile], *
             if executor:
                 executor.node = node
             cache = cache_of_cluster(executor, kind=kind) if executor else named_cache(source.cache, kind=kind)
-            found += cache._labelled(_on_tier, names, remove)
+            found += cache.copies(names, remove=remove)
     return found
-
-
-def _on_tier(tier: Tier, names: Sequence[tuple[str, str]], remove: bool) -> Iterator[CachedFile]:
-    """Yield, and with `remove` evict, the copies whose URL and key are in `names`. Runs where the tier is."""
-    keys = {key for _, key in names}
-    by_key = {file.key: file for url, key in names if (file := tier.file(url)) and file.key == key}
-    if len(by_key) < len(keys):
-        # A URL can lead to another copy than the listed one, as when a symbolic link has changed.
-        by_key = {file.key: file for file in tier.files() if file.key in keys}
-    for file in by_key.values():
-        if remove and not file.pinned:
-            tier.evict(file)
-        yield file

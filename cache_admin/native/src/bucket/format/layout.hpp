@@ -1,4 +1,4 @@
-// The keys of an object cache, as docs/user/object-cache.md specifies them. No other object is touched.
+// The keys of an object cache, as docs/reference/object-cache-format.md specifies them. No other object is touched.
 #pragma once
 
 #include <optional>

@@ -1,4 +1,4 @@
-// The bytes of a pack, as docs/user/object-cache.md specifies them. No I/O.
+// The bytes of a pack, as docs/reference/object-cache-format.md specifies them. No I/O.
 #pragma once
 
 #include <memory>

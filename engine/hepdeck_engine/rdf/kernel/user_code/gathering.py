@@ -10,7 +10,8 @@ import cloudpickle
 import ROOT
 
 from hepdeck_engine.cpp.program import Program, SourceCode
-from hepdeck_engine.rdf.distrdf import BaseBackend, text_of
+from hepdeck_engine.distrdf_patches import text_of
+from hepdeck_engine.rdf.distrdf import BaseBackend
 from hepdeck_engine.rdf.interpreter import HEADERS
 from hepdeck_engine.rdf.kernel.user_code.toolchain import user_flags
 from hepdeck_engine.tasks import UserCode

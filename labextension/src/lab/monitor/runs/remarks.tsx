@@ -41,7 +41,7 @@ export function Remarks({ run }: { run: Run }): React.ReactElement {
       {run.state === 'failed' && (
         <Failure>
           <pre tabIndex={0}>{run.error}</pre>
-          When that is mended, run the cell again.
+          When that is fixed, run the cell again.
         </Failure>
       )}
     </>

@@ -18,7 +18,7 @@ type JobKind = Literal["evict", "pin", "unpin", "warm", "verify", "watermarks", 
 
 class TierReport(Reported):
     cache: str = Field(max_length=63)
-    kind: Literal["journal", "xcache", "bucket", "prefetch"]
+    kind: str = Field(pattern="^[a-z]{1,20}$")
     location: str = Field(max_length=4096)
     abilities: list[JobKind] = Field(max_length=20)
     usage: TierUsage | None = None

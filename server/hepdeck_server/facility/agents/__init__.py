@@ -1,1 +1,0 @@
-"""The protocol between the app and its agents."""
