@@ -8,18 +8,20 @@ from pathlib import Path
 
 import pytest
 
-from hepdeck_backends import clusters, run_store
-from hepdeck_backends.directory import ClusterDirectory
-from hepdeck_backends.facility.client import Facility
-from hepdeck_backends.facility.outbox import Outbox
+from hepdeck_backends.client import clusters
+from hepdeck_backends.facility_client.client import Facility
+from hepdeck_backends.facility_client.outbox import Outbox
+from hepdeck_backends.state import run_store
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_cache import spec
-from hepdeck_cache.reuse import ReuseStore, items
+from hepdeck_cache.reuse import items
+from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model.errors import ClusterError
 from hepdeck_model.records import TaskRecord
-from hepdeck_testbed import loopback
-from hepdeck_testbed.facility_app import FacilityApp
-from hepdeck_testbed.minio import Minio
+from hepdeck_testbed.network import loopback
 from hepdeck_testbed.release_sample import ENTRIES, PORT
+from hepdeck_testbed.services.facility_app import FacilityApp
+from hepdeck_testbed.services.minio import Minio
 
 URL = loopback.root_url(PORT, "events.root")
 
