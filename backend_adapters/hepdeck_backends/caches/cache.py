@@ -193,10 +193,6 @@ class Cache:
         done = (url for _, _, results in self._each(maintenance.pin, urls, pinned) for url in results)
         return [redact(url) for url in dict.fromkeys(done)]
 
-    def copies(self, names: Sequence[tuple[str, str]], *, remove: bool = False) -> list[CachedFile]:
-        """Return the cached files with these pairs of URL and key. With `remove`, evict the unpinned ones."""
-        return list(self._labelled(maintenance.copies, names, remove))
-
     def _listed(self, urls: Texts) -> list[str]:
         """Return the URLs, with each one that has a * replaced by the cached files that match it."""
         given = [absolute(text) for text in _texts(urls, "URL")]
@@ -237,6 +233,11 @@ class Cache:
     def _require_tiers(self) -> None:
         if not self._tiers:
             raise CacheError("The cache is off, so it holds nothing.")
+
+
+def copies_in(cache: Cache, names: Sequence[tuple[str, str]], *, remove: bool) -> list[CachedFile]:
+    """Return the cached files with these pairs of URL and key. With `remove`, evict the unpinned ones."""
+    return list(cache._labelled(maintenance.copies, names, remove))
 
 
 def named_cache(spec: str | None, **options: Any) -> Cache:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import closing, nullcontext
 
-from hepdeck_backends.caches.cache import cache_of_cluster, named_cache
+from hepdeck_backends.caches.cache import cache_of_cluster, copies_in, named_cache
 from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
 from hepdeck_model.contents import CachedFile
@@ -77,5 +77,5 @@ def _on_copies(source: CacheSource, copies: Iterable[CachedCopy | CachedFile], *
             if executor:
                 executor.node = node
             cache = cache_of_cluster(executor, kind=kind) if executor else named_cache(source.cache, kind=kind)
-            found += cache.copies(names, remove=remove)
+            found += copies_in(cache, names, remove=remove)
     return found
