@@ -172,6 +172,8 @@ class RunRecord(IoCounters):
     state: Literal["running", "done", "failed", "cancelled"]
     started: float
     seconds: float = 0.0
+    waited_seconds: float = 0.0
+    """The part of `seconds` in which no worker was ready."""
     entries: int = 0
     files: int = 0
     files_done: int = 0

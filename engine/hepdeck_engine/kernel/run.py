@@ -47,7 +47,8 @@ class Run:
         self._dispatcher = Dispatcher(None if os.environ.get("HEPDECK_PLACEMENT") == "off" else self._locality_hints)
         self._retries = Retries()
         self._totals = TaskTotals()
-        self._began = time.monotonic()
+        self._began = self._last_look = time.monotonic()
+        self._waited = 0.0
         self._execution: Execution | None = None
         self.record = RunRecord(
             id=plan.run,
@@ -119,12 +120,17 @@ class Run:
                     self._dispatcher.add(task)
         for retry in self._retries.due(time.monotonic()):
             self._dispatcher.add(retry)
-        for read, workers in self._dispatcher.assign(execution.cache_groups(), time.monotonic()):
+        cache_groups, now = execution.cache_groups(), time.monotonic()
+        self._waited += 0.0 if cache_groups else now - self._last_look
+        self._last_look = now
+        for read, workers in self._dispatcher.assign(cache_groups, now):
             execution.submit(read, workers)
 
     def _finish(self, execution: Execution, record: TaskRecord) -> None:
         self.record = self.record.with_task(record)
         self._totals.add(record)
+        # A worker can run a task before it is known to be ready, and that time was no wait.
+        self._waited = min(self._waited, max(0.0, time.monotonic() - self._began - record.seconds))
         graph = self._graph_of[record.id]
         task = self._dispatcher.finish(record, time.monotonic())
         if task and record.error:
@@ -144,6 +150,7 @@ class Run:
     def _update(self, **changes: object) -> None:
         progress = {
             "seconds": time.monotonic() - self._began,
+            "waited_seconds": self._waited,
             "entries": sum(planner.entries for planner in self._planners),
             "chunks": sum(planner.chunks for planner in self._planners),
             "chunks_done": sum(planner.chunks_done for planner in self._planners),
