@@ -8,6 +8,17 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 from hepdeck_model.errors import InputError
 
+# Words for the faults that pydantic reports in a programmer's terms, by the fault's type.
+_WORDS = {
+    "missing": "must be given",
+    "greater_than": "must be more than {gt}",
+    "greater_than_equal": "must be at least {ge}",
+    "less_than": "must be less than {lt}",
+    "less_than_equal": "must be at most {le}",
+    **dict.fromkeys(("int_type", "int_parsing", "int_from_float"), "must be a whole number"),
+    **dict.fromkeys(("float_type", "float_parsing", "finite_number"), "must be a number"),
+}
+
 
 class Shape(BaseModel):
     """A frozen model that ignores unknown fields, since a cluster may be older or newer than its client."""
@@ -33,6 +44,8 @@ class UserInput(Shape):
                 field = ".".join(map(str, fault["loc"]))
                 if fault["type"] == "extra_forbidden":
                     faults.append(f"There is no option {field!r}.{suggestion(field, cls.model_fields)}")
+                elif field and fault["type"] in _WORDS:
+                    faults.append(f"{field}: {_WORDS[fault['type']].format_map(fault.get('ctx', {}))}")
                 else:
                     message = fault["msg"].removeprefix("Value error, ")
                     faults.append(f"{field}: {message}" if field else message)

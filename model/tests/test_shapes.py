@@ -9,8 +9,8 @@ from hepdeck_model.records import IoCounters, RunRecord
     ("options", "message"),
     [
         ({"wokers": 2}, r"no option 'wokers'\. Did you mean 'workers'"),
-        ({"workers": -1}, "workers: .* greater than or equal to 0"),
-        ({"workers": "two"}, "workers: .* integer"),
+        ({"workers": -1}, "workers: must be at least 0$"),
+        ({"workers": "two"}, "workers: must be a whole number$"),
         ({"cache_limit": "20"}, "cache_limit: '20' is not a size"),
         ({"idle_minutes": float("nan")}, "idle_minutes"),
     ],

@@ -49,7 +49,8 @@ class OptionRules:
                 fixed = "leaves it unset" if self._default(key) is None else f"fixes it at {self._default(key)!r}"
                 faults.append(f"{key}: the profile {self._name!r} {fixed}.")
             elif bounds and (fault := self._violation(key, value, bounds)):
-                faults.append(f"{key}: in the profile {self._name!r} it must be {fault}, not {value!r}.")
+                refused = "empty" if value is None else repr(value)
+                faults.append(f"{key}: in the profile {self._name!r} it must be {fault}, not {refused}.")
         if faults:
             raise InputError("\n".join(faults))
         return options
