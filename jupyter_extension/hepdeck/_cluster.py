@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
-from hepdeck import _dataset, _progress
+from hepdeck import _dataset, _outputs, _progress
 from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
 from hepdeck_backends.client import clusters
 from hepdeck_backends.client.executor import ClusterExecutor
@@ -59,7 +59,6 @@ class Cluster:
         tls_errors.isolate_connections()
         self._executor = ClusterExecutor(name)
         self._frames: Frames | None = None
-        self._widget: Any = None
 
     @property
     def name(self) -> str:
@@ -188,10 +187,7 @@ class Cluster:
     def _repr_mimebundle_(self, **_: object) -> dict[str, object] | None:
         if not _progress.in_notebook():
             return None
-        from hepdeck._cluster_widget import ClusterWidget
-
-        self._widget = self._widget or ClusterWidget(self.name, self._executor.status, self.scale).view
-        return {**self._widget._repr_mimebundle_(), "text/plain": repr(self)}
+        return _outputs.cluster_output(self.name, self._executor.record.started, repr(self))
 
     def __repr__(self) -> str:
         try:

@@ -8,16 +8,15 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from hepdeck import _wording
+from hepdeck._outputs import notebook_observer
 from hepdeck_engine.kernel.observed import Observer
+from hepdeck_model import run_text
 from hepdeck_model.records import RunRecord
 
 
 def showing() -> AbstractContextManager[Observer]:
     if os.environ.get("HEPDECK_PROGRESS") != "off":
         if in_notebook():
-            from hepdeck._run_widget import notebook_observer
-
             return notebook_observer()
         if sys.stderr.isatty():
             return _terminal_observer()
@@ -38,9 +37,9 @@ def _terminal_observer() -> Iterator[Observer]:
 
         def show(run: RunRecord) -> bool:
             if run.state == "running":
-                bar.update(task, completed=_wording.share_done(run), description=_wording.progress(run))
+                bar.update(task, completed=run_text.share_done(run), description=run_text.progress(run))
             else:
-                console.print(_wording.ending(run), soft_wrap=True)
+                console.print(run_text.ending(run), soft_wrap=True)
             return True
 
         yield show

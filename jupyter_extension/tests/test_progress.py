@@ -3,7 +3,8 @@ import sys
 
 import pytest
 
-from hepdeck import _progress, _wording
+from hepdeck import _progress
+from hepdeck_model import run_text
 from hepdeck_model.records import RunRecord
 
 RUN = RunRecord(
@@ -23,10 +24,18 @@ RUN = RunRecord(
 
 
 def test_a_run_says_how_far_it_is_or_what_it_waits_for():
-    assert _wording.progress(RUN) == (
+    assert run_text.progress(RUN) == (
         "1,200,000 entries · 3/16 files · 120,000 events/s · hit rate 75%, 10.0 MB from origin · about 30 s left"
     )
-    assert _wording.progress(RUN.model_copy(update={"waiting_for": "Held:\nno quota"})) == "Held: no quota"
+    assert run_text.progress(RUN.model_copy(update={"waiting_for": "Held:\nno quota"})) == "Held: no quota"
+
+
+def test_the_rate_and_the_time_left_leave_out_the_wait_for_workers():
+    waited = RUN.model_copy(update={"seconds": 250, "waited_seconds": 240})
+    assert run_text.progress(waited) == run_text.progress(RUN)
+    assert "in 250.0 s, 120,000 events/s. It waited 240.0 s for workers." in run_text.ending(
+        waited.model_copy(update={"state": "done"})
+    )
 
 
 class Terminal(io.StringIO):

@@ -254,6 +254,11 @@ def test_a_cluster_is_started_listed_scaled_and_stopped(server):
     assert taken.status_code == 409
     assert "mine" in taken.json()["message"]
 
+    setup = server.call("GET", "clusters/mine/setup").json()
+    options = {option["title"]: option["text"] for option in setup["options"]}
+    assert (setup["backend"], setup["profile"], options["Stop when idle for (minutes)"]) == ("Local", None, "120")
+    assert "Workers" not in options
+
     assert server.call("PATCH", "clusters/mine", json={"workers": "many"}).status_code == 400
     assert server.call("PATCH", "clusters/mine", json={"workers": 1}).json()["requested"] == 1
     assert server.call("GET", "clusters/mine").json()["requested"] == 1
@@ -302,6 +307,11 @@ def test_a_new_websocket_gets_the_history_and_only_what_it_asks_for(server):
     tasks = [server.call("GET", f"clusters/watched/task?serial={serial}") for serial in range(9)]
     assert sum(task.json()["bytes_from_origin"] for task in tasks[:8]) == run["bytes_from_origin"]
     assert tasks[8].status_code == 409
+
+    progress = server.call("GET", f"clusters/watched/runs/{run['id']}").json()
+    assert (progress["running"], progress["text"].split(":")[0]) == (False, "Run done")
+    assert server.call("GET", f"clusters/gone/runs/{run['id']}").json() == progress
+    assert server.call("GET", f"clusters/watched/runs/{run['id'][1:]}").status_code == 404
 
 
 @pytest.mark.parametrize("path", ["runs?first=-1", "runs/export?format=xls", "clusters/some/task?serial=1e99"])

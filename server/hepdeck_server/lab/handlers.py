@@ -2,29 +2,36 @@
 
 import asyncio
 import sys
+from contextlib import suppress
 from http import HTTPStatus
 
 from hepdeck_backends.adapters import command
 from hepdeck_backends.client import clusters
+from hepdeck_backends.startup import lifecycle
 from hepdeck_backends.state import run_store
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_model import run_text
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest, StartRequest
 from hepdeck_model.errors import ClusterError
-from hepdeck_model.panels import RunSummary
-from hepdeck_model.records import TaskRecord
+from hepdeck_model.panels import PanelQuery, RunSummary
+from hepdeck_model.records import RunRecord, TaskRecord
+from hepdeck_server.api.errors import NotFoundError
 from hepdeck_server.doctor.findings import DoctorReport
 from hepdeck_server.lab import run_export
 from hepdeck_server.lab.base_handler import Handler, operation
 from hepdeck_server.lab.messages import (
     BackendList,
     ClusterList,
+    ClusterSetup,
     Export,
     ExportQuery,
     Log,
     LogList,
     LogQuery,
+    OptionValue,
     Preview,
     RunList,
+    RunProgress,
     RunQuery,
     StopQuery,
     TaskQuery,
@@ -87,6 +94,59 @@ class ClusterHandler(Handler):
         if query.started and query.started != ClusterDirectory(name).read().started:
             raise ClusterError(f"Another cluster has been started as {name!r} meanwhile, so nothing was stopped.")
         await clusters.stop(name)
+
+
+class SetupHandler(Handler):
+    @operation()
+    async def get(self, name: str) -> ClusterSetup:
+        """Give the backend and the options that a cluster was started with."""
+        record = await asyncio.to_thread(ClusterDirectory(name).read)
+        backend = await asyncio.to_thread(lifecycle.backend_of, record)
+        values = record.options | {"cache": str(record.cache)}
+        options = [
+            OptionValue(title=field.title or key, text=text)
+            for key, field in type(backend.options).model_fields.items()
+            if key not in ScaleRequest.model_fields and (text := _option_text(values.get(key)))
+        ]
+        profile = None if record.request.backend == record.backend else record.request.backend
+        return ClusterSetup(backend=backend.title, profile=profile, options=options)
+
+
+def _option_text(value: object) -> str:
+    """Return an option's value as the form shows it, or "" for one that is unset or off."""
+    match value:
+        case None | bool():
+            return "yes" if value else ""
+        case float():
+            return str(value).removesuffix(".0")
+        case list():
+            return ", ".join(map(str, value))
+        case _:
+            return str(value)
+
+
+class RunHandler(Handler):
+    @operation()
+    async def get(self, name: str, run: str) -> RunProgress:
+        """Tell how far a run is, or how it ended."""
+        found = await _run_in_progress(name, run) or await asyncio.to_thread(_stored_run, run)
+        if not found:
+            raise NotFoundError(f"The run is neither in progress on {name!r} nor among the stored runs.")
+        running = found.state == "running"
+        text = run_text.progress(found) if running else run_text.ending(found)
+        return RunProgress(running=running, text=text, share=run_text.share_done(found))
+
+
+async def _run_in_progress(cluster: str, run: str) -> RunRecord | None:
+    with suppress(ClusterError):
+        runs = (await clusters.panel_data(cluster, PanelQuery())).runs
+        return next((each for each in runs if each.id == run and each.state == "running"), None)
+    return None
+
+
+def _stored_run(run: str) -> RunRecord | None:
+    candidates = run_store.read(path for path in run_store.paths() if path.stem.endswith(run))
+    return next((each for each in candidates if each.id == run), None)
 
 
 class CancelHandler(Handler):

@@ -23,6 +23,30 @@ class Preview(Shape):
     """null for a backend that submits no jobs."""
 
 
+class OptionValue(Shape):
+    title: str
+    text: str
+
+
+class ClusterSetup(Shape):
+    """What a cluster was started with."""
+
+    backend: str
+    """The backend's title."""
+    profile: str | None
+    options: list[OptionValue]
+    """The options that have a value, except for the cluster's size, which scaling changes."""
+
+
+class RunProgress(Shape):
+    """A run, as its cell shows it."""
+
+    running: bool
+    text: str
+    share: float
+    """The share of the chunks that are done, 0 to 1."""
+
+
 class LogList(Shape):
     logs: list[str]
 

@@ -16,7 +16,9 @@ from hepdeck_server.lab.handlers import (
     LogHandler,
     LogsHandler,
     PreviewHandler,
+    RunHandler,
     RunsHandler,
+    SetupHandler,
     TaskHandler,
 )
 from hepdeck_server.lab.live import LiveHandler
@@ -29,6 +31,8 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/preview": PreviewHandler,
     "/clusters": ClustersHandler,
     "/clusters/{name}": ClusterHandler,
+    "/clusters/{name}/setup": SetupHandler,
+    "/clusters/{name}/runs/{run}": RunHandler,
     "/clusters/{name}/runs/{run}/cancel": CancelHandler,
     "/clusters/{name}/task": TaskHandler,
     "/clusters/{name}/logs": LogsHandler,

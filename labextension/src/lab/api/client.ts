@@ -4,12 +4,14 @@ import { ServerConnection } from '@jupyterlab/services';
 import type {
   BackendInfo,
   BackendList,
+  ClusterSetup,
   DoctorReport,
   Export,
   Log,
   LogList,
   Preview,
   RunList,
+  RunProgress,
   ScaleRequest,
   StartRequest,
   TaskRecord,
@@ -48,6 +50,14 @@ export class Client {
   /** Stop a cluster. `started` distinguishes it from a later cluster of the same name. */
   async stop(name: string, started: number): Promise<void> {
     await this.request('DELETE', `${pathOf(name)}?started=${started}`);
+  }
+
+  setup(name: string): Promise<ClusterSetup> {
+    return this.json('GET', `${pathOf(name)}/setup`);
+  }
+
+  runProgress(name: string, run: string): Promise<RunProgress> {
+    return this.json('GET', `${pathOf(name)}/runs/${encodeURIComponent(run)}`);
   }
 
   async cancel(name: string, run: string): Promise<void> {

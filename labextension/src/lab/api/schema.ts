@@ -334,6 +334,101 @@ export interface paths {
         };
         trace?: never;
     };
+    "/clusters/{name}/setup": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give the backend and the options that a cluster was started with. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    name: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ClusterSetup"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/clusters/{name}/runs/{run}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Tell how far a run is, or how it ended. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    name: string;
+                    run: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RunProgress"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/clusters/{name}/runs/{run}/cancel": {
         parameters: {
             query?: never;
@@ -1664,6 +1759,24 @@ export interface components {
             /** Clusters */
             clusters: components["schemas"]["ClusterStatus"][];
         };
+        /**
+         * ClusterSetup
+         * @description What a cluster was started with.
+         */
+        ClusterSetup: {
+            /**
+             * Backend
+             * @description The backend's title.
+             */
+            backend: string;
+            /** Profile */
+            profile: string | null;
+            /**
+             * Options
+             * @description The options that have a value, except for the cluster's size, which scaling changes.
+             */
+            options: components["schemas"]["OptionValue"][];
+        };
         /** ClusterStatus */
         ClusterStatus: {
             /** Name */
@@ -2287,6 +2400,13 @@ export interface components {
         Metadata: {
             [key: string]: number | string;
         };
+        /** OptionValue */
+        OptionValue: {
+            /** Title */
+            title: string;
+            /** Text */
+            text: string;
+        };
         /** PanelData */
         PanelData: {
             period: components["schemas"]["Period"];
@@ -2528,6 +2648,21 @@ export interface components {
             runs: components["schemas"]["RunSummary"][];
         };
         /**
+         * RunProgress
+         * @description A run, as its cell shows it.
+         */
+        RunProgress: {
+            /** Running */
+            running: boolean;
+            /** Text */
+            text: string;
+            /**
+             * Share
+             * @description The share of the chunks that are done, 0 to 1.
+             */
+            share: number;
+        };
+        /**
          * RunRecord
          * @description One pass of a graph over a dataset.
          */
@@ -2600,6 +2735,12 @@ export interface components {
              * @default 0
              */
             seconds: number;
+            /**
+             * Waited Seconds
+             * @description The part of `seconds` in which no worker was ready.
+             * @default 0
+             */
+            waited_seconds: number;
             /**
              * Entries
              * @default 0
@@ -2750,6 +2891,12 @@ export interface components {
              * @default 0
              */
             seconds: number;
+            /**
+             * Waited Seconds
+             * @description The part of `seconds` in which no worker was ready.
+             * @default 0
+             */
+            waited_seconds: number;
             /**
              * Entries
              * @default 0

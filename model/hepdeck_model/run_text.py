@@ -17,7 +17,8 @@ def progress(run: RunRecord) -> str:
     if run.bytes_from_cache or run.bytes_from_origin:
         parts.append(f"hit rate {run.hit_rate:.0%}, {format_size(run.bytes_from_origin)} from origin")
     if done:
-        parts.append("merging" if done == 1 else f"about {format_duration(run.seconds * (1 / done - 1))} left")
+        left = _working_seconds(run) * (1 / done - 1)
+        parts.append("merging" if done == 1 else f"about {format_duration(left)} left")
     return " · ".join(parts)
 
 
@@ -30,8 +31,14 @@ def ending(run: RunRecord) -> str:
     read = f" {reused}.{read}" if (reused := run.reuse.summary(run.chunks)) else read
     read += " The origin stood in where a cache failed." if run.cache_faults else ""
     skipped = f" {len(run.skipped):,} skipped; see last_run.skipped." if run.skipped else ""
-    return f"{what} done: {run.entries:,} entries{files} in {run.seconds:.1f} s, {_rate(run)}.{read}{skipped}"
+    waited = f" It waited {run.waited_seconds:.1f} s for workers." if run.waited_seconds >= 1 else ""
+    return f"{what} done: {run.entries:,} entries{files} in {run.seconds:.1f} s, {_rate(run)}.{waited}{read}{skipped}"
+
+
+def _working_seconds(run: RunRecord) -> float:
+    return max(0.0, run.seconds - run.waited_seconds)
 
 
 def _rate(run: RunRecord) -> str:
-    return f"{run.entries / run.seconds if run.seconds else 0:,.0f} events/s"
+    seconds = _working_seconds(run)
+    return f"{run.entries / seconds if seconds else 0:,.0f} events/s"
