@@ -5,9 +5,9 @@ import { LiveSocket } from './lab/api/live';
 import { cachesPlugin } from './lab/caches/plugin';
 import { datasetPlugin } from './lab/dataset/plugin';
 import { panelsPlugin } from './lab/monitor/plugin';
-import { cancelPlugin } from './lab/shell/cancel';
 import { daskPlugin } from './lab/shell/dask';
 import { notificationsPlugin } from './lab/shell/notifications';
+import { outputsPlugin } from './lab/shell/outputs';
 import { preferencesPlugin } from './lab/shell/preferences';
 import { selectionPlugin } from './lab/shell/selection';
 import { statusPlugin } from './lab/shell/status';
@@ -33,7 +33,7 @@ export default [
   statusPlugin,
   notificationsPlugin,
   daskPlugin,
-  cancelPlugin,
+  outputsPlugin,
   datasetPlugin,
   cachesPlugin,
 ];

@@ -9,5 +9,6 @@ import './lab/inspector.css';
 import './lab/sidebar.css';
 import './lab/dialogs.css';
 import './lab/launcher.css';
+import './lab/outputs.css';
 import './lab/runs.css';
 import './lab/monitor.css';

@@ -47,10 +47,16 @@ test('the sidebar says what is wrong, and the panels keep their history when the
   });
 
   await test.step('bad options', async () => {
+    await ui.start({ Workers: '1', 'Shrink when idle to': '3' });
+    await expect(ui.sidebar.getByRole('alert')).toHaveText('“Shrink when idle to” (3) is above “Workers” (1)');
+    await ui.field('Shrink when idle to').clear();
+    await expect(ui.sidebar.getByRole('alert')).toHaveCount(0);
     await ui.start({ Workers: '-1' });
-    await expect(ui.sidebar).toContainText('must be >= 0');
-    await ui.start({ Workers: '0', 'Cache size limit': '<b>2</b>' });
-    await expect(ui.sidebar.getByRole('alert')).toContainText("'<b>2</b>' is not a size");
+    await expect(ui.sidebar).toContainText('Enter at least 0.');
+    await ui.field('Workers').fill('0');
+    await expect(ui.sidebar).not.toContainText('Enter at least 0.');
+    await ui.start({ 'Cache size limit': '<b>2</b>' });
+    await expect(ui.sidebar.getByRole('alert')).toContainText("Cache size limit: '<b>2</b>' is not a size");
     await ui.screenshot('bad-option');
 
     await ui.field('Cache size limit').clear();
@@ -61,16 +67,29 @@ test('the sidebar says what is wrong, and the panels keep their history when the
 
   const alert = ui.cluster(name).getByRole('alert');
 
-  await test.step('a bad number of workers', async () => {
-    await ui.scale(name, -1);
-    await expect(alert).toContainText('greater than or equal to 0');
+  await test.step("a card's error goes when it is dismissed, or when the cluster changes", async () => {
+    await expect(ui.cluster(name)).toContainText('Running');
+    const refusal = { status: 409, json: { message: 'Not now.' } };
+    await page.route(/clusters\/.*started=/, (route) => route.fulfill(refusal), { times: 2 });
+    await ui.press(name, 'Stop');
+    await expect(alert).toHaveText('Not now.');
+    await ui.screenshot('card-error');
+    await ui.press(name, 'Dismiss');
+    await expect(alert).toHaveCount(0);
+    await ui.press(name, 'Stop');
+    await expect(alert).toHaveText('Not now.');
+    const scale = (data: object) => page.request.patch(`${server.url}/hepdeck/api/clusters/${name}`, { data });
+    await scale({ workers: 0, min_workers: 0 });
+    await expect(alert).toHaveCount(0);
+    await scale({ workers: 0 });
   });
 
-  await test.step('Connect overwrites nothing, and writes its cell once', async () => {
+  await test.step('Connect overwrites nothing, and writes its cell once, and renews a lost connection', async () => {
     const tour = new Tour(page);
     await tour.open();
     await tour.select('origin');
     const before = await tour.sources();
+    await tour.disconnect();
     await ui.command('Start a Cluster');
     await ui.tabTo(ui.cluster(name).getByRole('button', { name: 'Connect' }));
     const code = `import hepdeck\n\ncluster = hepdeck.connect("${name}")`;
@@ -116,22 +135,30 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     await expect(ui.cluster('local')).toContainText('without work');
     await ui.cache.getByLabel('Cluster').selectOption('local');
     await expect(ui.cache.getByRole('alert')).toContainText('Start another');
+    await expect(ui.status).toContainText(`${name}: `);
+    await ui.command(`Show Logs of Cluster ${name}`);
+    await ui.closeDialog();
     await ui.screenshot('ended');
     await ui.press('local', 'Logs');
     await expect(ui.dialog.locator('pre')).toContainText('without work');
     await ui.screenshot('log');
     await ui.closeDialog();
     await ui.press('local', 'Remove');
+    await expect(ui.cluster('local')).toHaveCount(0);
+    await expect(ui.sidebar.locator(':focus')).toHaveCount(1);
   });
 
   await test.step("someone else's scheduler has no Scale and no dashboard", async () => {
     const scheduler = spawn('python', ['-c', SCHEDULER], { stdio: ['pipe', 'pipe', 'inherit'] });
     try {
       const address = await createInterface(scheduler.stdout)[Symbol.asyncIterator]().next();
+      await page.setViewportSize({ width: 1366, height: 768 });
       await ui.pick('Existing scheduler');
       await ui.start({ 'Scheduler address': String(address.value) });
       const card = ui.cluster('existing');
       await expect(card).toContainText('has no worker');
+      await expect(card.getByRole('button', { name: 'Connect' })).toBeInViewport();
+      await ui.screenshot('new-card');
       await expect(card.getByRole('button')).toHaveText(['Connect', 'Monitor', 'Stop', 'Logs']);
       await expect(card.getByRole('link')).toHaveCount(0);
       await ui.stop('existing');

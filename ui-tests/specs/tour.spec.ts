@@ -227,8 +227,24 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await ui.expectAccessible();
     await runWidget.getByRole('button', { name: 'Cancel' }).press('Enter');
     await expect(tour.activeCell).toContainText(/Run cancelled after.*The run was cancelled/s);
+    await expect(tour.activeCell).not.toContainText('Traceback');
     await expect(tasks).not.toContainText('running');
     await ui.screenshot('cell-cancelled');
+  });
+
+  await test.step('a run keeps its progress and Cancel after a reload, although the notebook was saved before it', async () => {
+    await tour.write(ENDLESS);
+    await page.evaluate(() => window.jupyterapp.commands.execute('notebook:clear-cell-output'));
+    await tour.save();
+    await tour.run();
+    await expect(runWidget).toContainText('Compiling');
+    await tour.reload(ui);
+    await tour.select('connect');
+    await expect(runWidget).toContainText('Compiling');
+    await ui.screenshot('reloaded');
+    await runWidget.getByRole('button', { name: 'Cancel' }).click();
+    await expect(tour.activeCell).toContainText('Run cancelled after');
+    await expect(runWidget).toHaveCount(0);
   });
 
   await testDataViews(page, ui, tour);
@@ -240,8 +256,8 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await tour.select('connect');
     await tour.write('cluster');
     await tour.run();
-    await clusterWidget.getByLabel('Workers').fill('0');
     await clusterWidget.getByRole('button', { name: 'Scale' }).press('Enter');
+    await ui.submitScale(0);
     await expect(clusterWidget).toContainText('0 of 0 workers ready');
     await ui.expectWorkers('local', { requested: 0, running: 0, connected: 0, ready: 0 });
     const waiting = tour.execute('dimuon_spectrum()');
@@ -254,8 +270,8 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(ui.sidebar).toContainText('No clusters');
     await expect(ui.runs).toContainText('The cluster "local" is not running');
     await expect(ui.latestRun).toContainText('Cancelled');
-    expect(await waiting).toContain('Error');
-    await expect(clusterWidget).toContainText('not connected');
+    expect(await waiting).toBe('ClusterLostError');
+    await expect(clusterWidget).toContainText('not running');
     await ui.screenshot('stopped');
   });
 });

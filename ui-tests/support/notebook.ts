@@ -1,6 +1,8 @@
 import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
 import type { NotebookPanel } from '@jupyterlab/notebook';
-import { expect, type Locator } from '@playwright/test';
+import { expect, type Dialog, type Locator } from '@playwright/test';
+
+import type { HepdeckUi } from './ui';
 
 export const ENDLESS = 'cluster.RDataFrame(16).Filter("sleep(3600) > 0").Count().GetValue()';
 
@@ -66,6 +68,32 @@ export class Tour {
   async save(): Promise<void> {
     const panel = await this.panel();
     await panel.evaluate(({ context }) => context.save());
+  }
+
+  /** Close the page's connection to the kernel, as JupyterLab leaves it once it has given up reconnecting. */
+  async disconnect(): Promise<void> {
+    const panel = await this.panel();
+    await panel.evaluate(({ sessionContext }) => {
+      const kernel = sessionContext.session?.kernel as unknown as {
+        _clearSocket(): void;
+        _updateConnectionStatus(status: string): void;
+      };
+      kernel._clearSocket();
+      kernel._updateConnectionStatus('disconnected');
+    });
+  }
+
+  /** Reload the page with the notebook open, and lose what has not been saved. */
+  async reload(ui: HepdeckUi): Promise<void> {
+    const leave = (dialog: Dialog) => void dialog.accept();
+    this.page.on('dialog', leave);
+    await ui.load();
+    this.page.off('dialog', leave);
+  }
+
+  async restartKernel(): Promise<void> {
+    const panel = await this.panel();
+    await panel.evaluate(({ sessionContext }) => sessionContext.restartKernel());
   }
 
   async sources(): Promise<string[]> {

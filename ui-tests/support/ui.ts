@@ -142,6 +142,12 @@ export class HepdeckUi {
 
   async scale(cluster: string, workers: number, minimum?: number): Promise<void> {
     await this.press(cluster, 'Scale');
+    await this.submitScale(workers, minimum);
+    await expect(this.dialog).toHaveCount(0);
+  }
+
+  /** Fill in the Scale dialog, and press its button. */
+  async submitScale(workers: number, minimum?: number): Promise<void> {
     await this.dialog.getByLabel('Workers').fill(String(workers));
     await this.dialog.getByLabel('Adaptive').setChecked(minimum !== undefined);
     if (minimum !== undefined) {

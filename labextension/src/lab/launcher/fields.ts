@@ -57,6 +57,11 @@ export function restoredValues(backend: BackendInfo, remembered: Values): { valu
   return { values: values as Values, dropped };
 }
 
+/** Return the values of a form that nobody has changed. */
+export function defaultValues(backend: BackendInfo): Values {
+  return Object.fromEntries(optionsOf(backend).map(([key, field]) => [key, field.default ?? undefined])) as Values;
+}
+
 function allows(backend: BackendInfo, field: RJSFSchema, value: unknown): boolean {
   const { $defs } = backend.options_schema as RJSFSchema;
   return !VALIDATOR.rawValidation({ $defs, ...field }, value as Values).errors?.length;

@@ -1,11 +1,15 @@
 import { Button, FormComponent } from '@jupyterlab/ui-components';
+import type { RJSFSchema, RJSFValidationError } from '@rjsf/utils';
 import * as React from 'react';
 
-import { Failure, Warning } from '../../shared/components/notices';
+import { ActionButton } from '../../shared/components/button';
+import { ActionFailure, Warning } from '../../shared/components/notices';
 import { useAction } from '../../shared/hooks/action';
 import type { Client } from '../api/client';
 import type { BackendInfo, StartRequest } from '../api/shapes';
-import { changedOptions, formSchema, restoredValues, VALIDATOR, type Values } from './fields';
+import { withTitles, wordingOf } from '../components/refusals';
+import { changedOptions, formSchema, VALIDATOR, type Values } from './fields';
+import { useFormValues } from './form-values';
 import { showScript } from './preview';
 import { FieldTemplate } from './template';
 
@@ -13,6 +17,10 @@ const TEMPLATES = { FieldTemplate };
 const CONTEXT = {};
 // A schema begins with the options that all backends share. Users change those least often, so they go last.
 const LAST = ['cache', 'cache_limit', 'slow_mounts', 'offline', 'idle_minutes'];
+
+function reworded(errors: RJSFValidationError[]): RJSFValidationError[] {
+  return errors.map((error) => ({ ...error, message: wordingOf(error) }));
+}
 
 export function StartForm(props: {
   backend: BackendInfo;
@@ -29,9 +37,12 @@ export function StartForm(props: {
     }),
     [backend, schema],
   );
-  const [{ values, dropped }, setForm] = React.useState(() => restoredValues(backend, props.remembered));
+  const [{ values, dropped }, setForm] = useFormValues(client, backend, props.remembered);
   const action = useAction();
   const [starting, setStarting] = React.useState(false);
+  // Once a field has been refused, the fields are checked as they change, so that a mended one loses its error.
+  const [isChecking, setChecking] = React.useState(false);
+  const failure = action.failure && withTitles(action.failure, schema.properties as Record<string, RJSFSchema>);
 
   function request(): StartRequest {
     const name = (values.name as string | undefined) ?? null;
@@ -43,6 +54,7 @@ export function StartForm(props: {
     await client.start(request()).finally(() => setStarting(false));
     // Clear the name, which is now in use, and keep the options for the next cluster.
     setForm((form) => ({
+      ...form,
       values: Object.fromEntries(
         Object.entries(form.values).filter(([key, value]) => key !== 'name' || value !== values.name),
       ),
@@ -65,22 +77,27 @@ export function StartForm(props: {
         formContext={CONTEXT}
         formData={values}
         showErrorList={false}
-        onChange={({ formData }) => setForm({ values: formData ?? {}, dropped })}
-        onSubmit={() => action.run(start)}
-        // The errors are shown at their fields. Without a handler RJSF also logs them.
-        onError={() => undefined}
+        liveValidate={isChecking}
+        transformErrors={reworded}
+        onChange={({ formData }) => {
+          setForm((form) => ({ ...form, values: formData ?? {} }));
+          action.dismiss();
+        }}
+        onSubmit={() => action.busy || action.run(start)}
+        onError={() => {
+          action.dismiss();
+          setChecking(true);
+        }}
       >
         <footer>
-          {action.failure && <Failure>{action.failure}</Failure>}
-          <Button
-            type="button"
-            className="hepdeck-Button"
+          <ActionFailure action={{ ...action, failure }} />
+          <ActionButton
             disabled={action.busy}
             onClick={() => action.run(async () => showScript(backend.title, await client.preview(request())))}
           >
             Preview script
-          </Button>
-          <Button type="submit" className="jp-mod-styled jp-mod-accept" disabled={action.busy}>
+          </ActionButton>
+          <Button type="submit" className="jp-mod-styled jp-mod-accept" aria-disabled={action.busy}>
             {starting ? 'Starting…' : 'Start'}
           </Button>
         </footer>

@@ -1,9 +1,10 @@
 import type { IStateDB } from '@jupyterlab/statedb';
-import { Button, HTMLSelect } from '@jupyterlab/ui-components';
+import { HTMLSelect } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
-import { Empty, Failure, Loading, Warning } from '../../shared/components/notices';
+import { Empty, Loading, Retry, Warning } from '../../shared/components/notices';
 import { useFetched } from '../../shared/hooks/fetched';
+import { useLastValue } from '../../shared/hooks/last-value';
 import type { Client } from '../api/client';
 import type { BackendInfo } from '../api/shapes';
 import { loadChoice, saveChoice } from './choice';
@@ -11,26 +12,16 @@ import { StartForm } from './form';
 
 /** The choice of backend or profile, above the form for its options. */
 export function Launcher({ client, state }: { client: Client; state: IStateDB }): React.ReactElement {
-  const { value, failure, reload } = useFetched(
+  const { failure, reload, ...fetched } = useFetched(
     React.useCallback(() => Promise.all([client.backends(), loadChoice(state)]), [client, state]),
   );
   const [picked, setPicked] = React.useState<string | null>(null);
-  const again = (label: string) => (
-    <Button className="hepdeck-Button" onClick={reload}>
-      {label}
-    </Button>
-  );
+  // The form stays, with what was typed in it, if reading the backends again fails.
+  const value = useLastValue(fetched.value);
+  const retry = failure === null ? null : <Retry failure={failure} onRetry={reload} />;
 
-  if (failure) {
-    return (
-      <Failure>
-        <p>{failure}</p>
-        {again('Try again')}
-      </Failure>
-    );
-  }
   if (!value) {
-    return <Loading>Looking for backends…</Loading>;
+    return retry ?? <Loading>Looking for backends…</Loading>;
   }
   const [backends, last] = value;
   const wanted = picked ?? last.backend;
@@ -40,12 +31,28 @@ export function Launcher({ client, state }: { client: Client; state: IStateDB })
   if (!backend) {
     return <Empty>This server offers no backend.</Empty>;
   }
+  const checkAgain = () => {
+    // A new profile comes first in the menu, and must not take the place of the backend on show.
+    setPicked(wanted ?? backend.name);
+    reload();
+  };
   return (
     <div className="hepdeck-Launcher">
+      {retry}
       {wanted && wanted !== backend.name && <Warning>Your last choice, {wanted}, is no longer offered.</Warning>}
       <div className="hepdeck-Field">
-        <label htmlFor="hepdeck-backend">Backend</label>
-        <HTMLSelect id="hepdeck-backend" value={backend.name} onChange={(event) => setPicked(event.target.value)}>
+        <div className="hepdeck-Launcher-heading">
+          <label htmlFor="hepdeck-backend">Backend</label>
+          <button className="hepdeck-Link" title="Read the site's configuration again" onClick={checkAgain}>
+            Check again
+          </button>
+        </div>
+        <HTMLSelect
+          id="hepdeck-backend"
+          value={backend.name}
+          onFocus={checkAgain}
+          onChange={(event) => setPicked(event.target.value)}
+        >
           {backends.map(({ name, title, unavailable }) => (
             <option key={name} value={name} disabled={Boolean(unavailable)} title={unavailable ?? undefined}>
               {title}
@@ -53,7 +60,7 @@ export function Launcher({ client, state }: { client: Client; state: IStateDB })
           ))}
         </HTMLSelect>
         {backend.description && <small>{backend.description}</small>}
-        <Unavailable backends={backends.filter(({ unavailable }) => unavailable)}>{again('Check again')}</Unavailable>
+        <Unavailable backends={backends.filter(({ unavailable }) => unavailable)} />
       </div>
       {backend.unavailable ? (
         <Warning>{backend.unavailable}</Warning>
@@ -73,7 +80,7 @@ export function Launcher({ client, state }: { client: Client; state: IStateDB })
 /**
  * Lists why backends are unavailable. The menu has only tooltips for that, which keyboard and touch users never see.
  */
-function Unavailable({ backends, children }: React.PropsWithChildren<{ backends: BackendInfo[] }>): React.ReactNode {
+function Unavailable({ backends }: { backends: BackendInfo[] }): React.ReactNode {
   return (
     backends.length > 0 && (
       <details className="hepdeck-Unavailable">
@@ -86,7 +93,6 @@ function Unavailable({ backends, children }: React.PropsWithChildren<{ backends:
             </div>
           ))}
         </dl>
-        {children}
       </details>
     )
   );

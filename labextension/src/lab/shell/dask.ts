@@ -25,7 +25,7 @@ export const daskPlugin: JupyterFrontEndPlugin<void> = {
     palette: ICommandPalette | null,
   ) => {
     const target = () =>
-      app.commands.hasCommand(POINT) && selection.status?.has_dashboard ? selection.status : undefined;
+      app.commands.hasCommand(POINT) && selection.active?.has_dashboard ? selection.active : undefined;
 
     // dask-labextension checks a relative URL in the browser, with the user's login, and afresh each time it is given.
     const point = (cluster: string) =>

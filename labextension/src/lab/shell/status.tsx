@@ -51,8 +51,7 @@ function Status({
   onClick: () => void;
 }): React.ReactNode {
   const { value, failure } = React.useSyncExternalStore(live.subscribe, live.getClusters);
-  const { cluster } = React.useSyncExternalStore(selection.subscribe, selection.get);
-  const status = value?.find(({ name }) => name === cluster);
+  const status = React.useSyncExternalStore(selection.subscribe, () => selection.active);
   const text = status ? `${status.name}: ${summaryOf(status)}` : value && 'No cluster';
   return (
     (failure ?? text) && (

@@ -1,6 +1,6 @@
-import { Button } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { ActionButton } from '../../shared/components/button';
 import { Warning } from '../../shared/components/notices';
 import { useFetched } from '../../shared/hooks/fetched';
 import type { Client } from '../api/client';
@@ -26,8 +26,7 @@ export function Faults({ client }: { client: Client }): React.ReactElement | nul
             </React.Fragment>
           ))}
         </dl>
-        <Button
-          className="hepdeck-Button"
+        <ActionButton
           disabled={staleReport === value}
           onClick={() => {
             setStaleReport(value);
@@ -35,7 +34,7 @@ export function Faults({ client }: { client: Client }): React.ReactElement | nul
           }}
         >
           {staleReport === value ? 'Examining…' : 'Examine again'}
-        </Button>
+        </ActionButton>
       </Warning>
     </section>
   );

@@ -1,17 +1,17 @@
 import { ILayoutRestorer, type JupyterFrontEndPlugin } from '@jupyterlab/application';
-import { ICommandPalette, showErrorMessage } from '@jupyterlab/apputils';
+import { ICommandPalette, ISessionContextDialogs, showErrorMessage } from '@jupyterlab/apputils';
 import { ILauncher } from '@jupyterlab/launcher';
 import { INotebookTracker, type NotebookPanel } from '@jupyterlab/notebook';
 import { IStateDB } from '@jupyterlab/statedb';
 
 import { messageOf } from '../../shared/errors';
 import type { ClusterStatus } from '../api/shapes';
+import { rescale } from '../components/scale';
 import { hepdeckIcon } from '../icon';
 import type { ClusterSelection } from '../state/cluster-selection';
 import { IClusterSelection, IConnection, OPEN_MONITOR, OPEN_SIDEBAR, type Connection } from '../tokens';
 import { connectNotebook } from './connect';
 import { showLogs } from './logs';
-import { rescale } from './scale';
 import { askAndStop } from './stop';
 import { Sidebar } from './widget';
 
@@ -22,7 +22,7 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
   description: 'Starts, scales and stops clusters, and connects notebooks to them.',
   autoStart: true,
   requires: [IConnection, IClusterSelection, IStateDB, INotebookTracker],
-  optional: [ILayoutRestorer, ICommandPalette, ILauncher],
+  optional: [ILayoutRestorer, ICommandPalette, ILauncher, ISessionContextDialogs],
   activate: (
     app,
     connection: Connection,
@@ -32,6 +32,7 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
     restorer: ILayoutRestorer | null,
     palette: ICommandPalette | null,
     launcher: ILauncher | null,
+    kernelDialogs: ISessionContextDialogs | null,
   ) => {
     const { client } = connection;
 
@@ -42,7 +43,7 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
         ((await app.commands.execute('notebook:create-new', { kernelName })) as NotebookPanel);
       selection.choose(cluster);
       app.shell.activateById(panel.id);
-      await connectNotebook(panel, cluster);
+      await connectNotebook(panel, cluster, kernelDialogs ?? undefined);
     }
 
     const sidebar = new Sidebar(connection, state, {
@@ -70,9 +71,9 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
       label: (cluster: string) => string,
       work: (status: ClusterStatus) => (() => Promise<void>) | false,
     ): void {
-      const offered = () => selection.status && work(selection.status);
+      const offered = () => selection.active && work(selection.active);
       app.commands.addCommand(id, {
-        label: () => label(selection.status ? `Cluster ${selection.status.name}` : 'Cluster'),
+        label: () => label(selection.active ? `Cluster ${selection.active.name}` : 'Cluster'),
         describedBy: NO_ARGUMENTS,
         isEnabled: () => Boolean(offered()),
         execute: () => {
@@ -91,7 +92,10 @@ export const sidebarPlugin: JupyterFrontEndPlugin<void> = {
     addCommand(
       'hepdeck:scale',
       (cluster) => `Scale ${cluster}…`,
-      ({ name, scale }) => scale !== null && (() => rescale(client, name, scale)),
+      (status) => {
+        const { scale } = status;
+        return scale !== null && (() => rescale(client, status, scale));
+      },
     );
     addCommand(
       'hepdeck:show-logs',

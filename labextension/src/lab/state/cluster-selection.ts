@@ -27,6 +27,12 @@ export class ClusterSelection extends Store<SelectionState> {
     return this.live.getClusters().value?.find(({ name }) => name === this.get().cluster);
   }
 
+  /** The cluster of the status bar and the commands: the chosen one, unless that has ended and another has not. */
+  get active(): ClusterStatus | undefined {
+    const { status } = this;
+    return status && status.state !== 'ended' ? status : (this.living() ?? status);
+  }
+
   choose(cluster: string): void {
     if (cluster !== this.get().cluster) {
       this.change({ cluster, zoom: null });
@@ -47,10 +53,16 @@ export class ClusterSelection extends Store<SelectionState> {
 
   /** Choose another cluster if the chosen one is gone. Until there is one, the last panel data stays on show. */
   private replaceMissing(): void {
-    const other = this.status ? undefined : this.live.getClusters().value?.find(({ state }) => state !== 'ended');
+    const other = this.status ? undefined : this.living();
     if (other) {
       this.choose(other.name);
     }
+  }
+
+  /** Return a cluster that has not ended, if possible a running one. */
+  private living(): ClusterStatus | undefined {
+    const clusters = this.live.getClusters().value ?? [];
+    return clusters.find(({ state }) => state === 'running') ?? clusters.find(({ state }) => state !== 'ended');
   }
 
   /** Send one watch message for all the panels that open or change together. */

@@ -2,6 +2,7 @@
 
 import * as React from 'react';
 
+import type { Action } from '../hooks/action';
 import { ActionButton } from './button';
 
 export function Empty({ children }: React.PropsWithChildren): React.ReactElement {
@@ -30,6 +31,23 @@ export function Failure({ children }: React.PropsWithChildren): React.ReactEleme
     <div className="hepdeck-Failure" role="alert">
       {children}
     </div>
+  );
+}
+
+/** Why an action failed, if it did. It is scrolled into view, and can be dismissed. */
+export function ActionFailure({ action }: { action: Action }): React.ReactNode {
+  const { failure, dismiss } = action;
+  const box = React.useRef<HTMLDivElement>(null);
+  React.useEffect(() => {
+    box.current?.scrollIntoView({ block: 'nearest' });
+  }, [failure]);
+  return (
+    failure && (
+      <div ref={box} className="hepdeck-Failure" role="alert">
+        <button type="button" className="hepdeck-Dismiss" aria-label="Dismiss" title="Dismiss" onClick={dismiss} />
+        {failure}
+      </div>
+    )
   );
 }
 

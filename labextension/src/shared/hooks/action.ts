@@ -7,6 +7,8 @@ export interface Action {
   /** Why the last attempt failed. */
   readonly failure: string | null;
   readonly run: (work: () => Promise<void> | void) => void;
+  /** Forget the failure, once it no longer applies. */
+  readonly dismiss: () => void;
 }
 
 /** Track the work that a button starts: whether it is running, and why it failed. */
@@ -21,5 +23,6 @@ export function useAction(): Action {
       .catch((error: unknown) => setFailure(messageOf(error)))
       .finally(() => setBusy(false));
   }, []);
-  return { busy, failure, run };
+  const dismiss = React.useCallback(() => setFailure(null), []);
+  return { busy, failure, run, dismiss };
 }

@@ -10,7 +10,8 @@ const ROWS: Record<string, (run: Run) => React.ReactNode> = {
   State: (run) => <RunState run={run} />,
   Cluster: (run) => run.cluster,
   ...Object.fromEntries(FIGURES.map((figure) => [figure.label, (run: Run) => <RunFigure run={run} figure={figure} />])),
-  'Entries a second': (run) => formatCount(run.seconds && run.entries / run.seconds),
+  'Entries a second': ({ entries, seconds, waited_seconds }) =>
+    formatCount(seconds > waited_seconds ? entries / (seconds - waited_seconds) : 0),
   Files: (run) => formatCount(run.files),
   Retries: (run) => formatCount(run.retries),
   'Cache faults': (run) => formatCount(run.cache_faults),
