@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from hepdeck_cache.file_state import FileState
@@ -32,13 +33,16 @@ TRANSFORMATIONS = frozenset(
 
 @dataclass(frozen=True)
 class UserCode:
-    """All that the user has asked ROOT to distribute. Files travel by content, under their base names."""
+    """All that the user has asked ROOT to distribute. Files travel by content."""
 
     declarations: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     files: tuple[tuple[str, bytes], ...] = ()
-    """The content of every distributed file, the headers and libraries included."""
+    """The content of every distributed file, the headers and libraries included, under its base name.
+
+    The files of the user's own Python modules are under paths in `own_modules.FOLDER`.
+    """
     initialize: bytes | None = None
     kernel: str | None = None
     """An id of the kernel, set when there is any code.
@@ -54,6 +58,11 @@ class UserCode:
     """The checksum of what the initialization declared on the worker that was asked."""
     state: str = ""
     """Changes with the other things that a runner loads only once: headers on its disk, and what fills a static."""
+
+    def write_files(self, directory: Path) -> None:
+        for name, content in self.files:
+            (directory / name).parent.mkdir(parents=True, exist_ok=True)
+            (directory / name).write_bytes(content)
 
     @cached_property
     def digest(self) -> str:
@@ -112,6 +121,10 @@ class Graph:
     @property
     def wanted(self) -> list[int]:
         return [step.id for step in self.steps if step.wanted]
+
+    @property
+    def has_snapshot(self) -> bool:
+        return any(step.wanted and step.name == "Snapshot" for step in self.steps)
 
     def only(self, wanted: Collection[int]) -> "Graph":
         """Return the part of the graph that these actions need."""

@@ -58,16 +58,17 @@ class Runner:
             raise ClusterError("ROOT did not start on this worker.") from None
         self.code: str | None = None
         """The digest of the user's code that the runner has loaded."""
+        self.kernel: str | None = None
+        """The kernel that the code has come from."""
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome | None:
         """Return the task's outcome, or None if the runner has died."""
         if self.code and not self._files:
-            for name, content in plan.code.files:
-                Path(self._directory.name, name).write_bytes(content)
+            plan.code.write_files(Path(self._directory.name))
         self._files = [name for name, _ in plan.code.files]
         try:
             self._channel.send((plan.code if self.code is None else None, plan.without_code(), task, inputs))
-            self.code = plan.code.digest
+            self.code, self.kernel = plan.code.digest, plan.code.kernel
             outcome: Outcome = self._channel.recv()
         except (EOFError, OSError):
             return None

@@ -1,6 +1,7 @@
 """One core of a worker: runs tasks in turn, in a runner that it renews as needed, and records each."""
 
 import logging
+import math
 import signal
 import threading
 import time
@@ -14,7 +15,7 @@ import psutil
 
 from hepdeck_cache import counters
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
-from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, describe, kind_of, url_of
+from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, UserCode, describe, kind_of, url_of
 from hepdeck_engine.worker.runner_process import Runner
 from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.text.urls import redact
@@ -23,6 +24,7 @@ logger = logging.getLogger(__name__)
 
 # Cling never frees what it has compiled, so a runner that has grown this large is replaced between tasks.
 _MAX_RESIDENT = 1_500_000_000
+_MAX_PARKED = 2
 _SHOWN_LINES = 20
 _AFTER_ANY_EXCEPTION = "RDataFrame::Run: event loop was interrupted"
 
@@ -59,6 +61,8 @@ class Slot:
         self._new_runner = partial(Runner, job_directory, scratch)
         self._max_resident = int(0.75 * memory) if memory else _MAX_RESIDENT
         self._runner: Runner | None = None
+        self._parked: list[Runner] = []
+        """Idle runners with other kernels' code, the least recently used first."""
         self._lock = threading.Lock()
         self._cancel_lock = threading.Lock()  # so that a late cancellation cannot hit the next task
         self._closed = False
@@ -88,6 +92,8 @@ class Slot:
     def _end_runner(self) -> None:
         with self._lock:
             runner, self._runner = self._runner, None
+            while self._parked:
+                self._parked.pop().end()
             if runner:
                 runner.end()
 
@@ -104,7 +110,7 @@ class Slot:
         """Return the CPU seconds of all the slot's runners so far, and the resident bytes of the present one."""
         with suppress(psutil.Error):
             if runner := self._runner:
-                self._cpu = max(self._cpu, self._past_cpu + sum(runner.process.cpu_times()[:4]))
+                self._cpu = max(self._cpu, self._past_cpu + _cpu_seconds(runner))
                 return self._cpu, runner.process.memory_info().rss
         return self._cpu, 0
 
@@ -157,7 +163,7 @@ class Slot:
                 self.busy = None
 
     def _attempt(self, busy: RunningTask, task: Task, plan: Plan, inputs: list[bytes]) -> Outcome:
-        runner = self._runner
+        runner = self._runner_for(plan.code)
         fits = runner and runner.code in (None, plan.code.digest) and runner.environment == self._environment()
         if not (runner and fits and runner.alive()):
             runner, _ = self._renew()
@@ -168,8 +174,7 @@ class Slot:
         if output:
             logger.info("%s printed:\n%s", describe(task), output)
         if outcome and not outcome.error:
-            if self.usage()[1] > self._max_resident:
-                self._renew()
+            self._limit_memory()
             return outcome
 
         # After a failure, neither the interpreter's state nor the connections to origins can be trusted.
@@ -184,6 +189,32 @@ class Slot:
         if output:
             lines += ["The worker printed:", *output.splitlines()[-_SHOWN_LINES:]]
         return replace(outcome, error="\n".join(lines))
+
+    def _runner_for(self, code: UserCode) -> Runner | None:
+        """Change to the runner of the code's kernel, so that kernels which take turns do not restart each other's."""
+        present = self._runner
+        if not (present and present.code and present.kernel != code.kernel) or self._closed:
+            return present
+        own = next((each for each in self._parked if each.kernel == code.kernel), None)
+        own = own or self._new_runner(self._environment())
+        present.remove_files()
+        self._parked = [*(each for each in self._parked if each is not own), present]
+        while len(self._parked) > _MAX_PARKED:
+            self._parked.pop(0).end()
+        total = self.usage()[0]
+        self._past_cpu, self._runner = -math.inf, own  # so that a sample in between counts nothing twice
+        spent = 0.0
+        with suppress(psutil.Error):
+            spent = _cpu_seconds(own)
+        self._past_cpu = total - spent
+        return own
+
+    def _limit_memory(self) -> None:
+        """End parked runners, and then renew the present one, as far as they hold too much memory together."""
+        while self._parked and self.usage()[1] + sum(map(_private_bytes, self._parked)) > self._max_resident:
+            self._parked.pop(0).end()
+        if self.usage()[1] > self._max_resident:
+            self._renew()
 
     def _renew(self) -> tuple[Runner, int | None]:
         """Return a new runner, and the old one's exit code.
@@ -200,6 +231,17 @@ class Slot:
             return new, None
         old.kill()
         return new, old.end()
+
+
+def _cpu_seconds(runner: Runner) -> float:
+    return sum(runner.process.cpu_times()[:4])
+
+
+def _private_bytes(runner: Runner) -> int:
+    with suppress(psutil.Error):
+        memory = runner.process.memory_info()
+        return memory.rss - memory.shared
+    return 0
 
 
 def _explain_death(exit_code: int | None, output: str) -> Outcome:

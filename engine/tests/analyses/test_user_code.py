@@ -78,3 +78,19 @@ def test_code_that_changes_within_one_kernel_is_new_or_an_error(kernel):
     assert [first, edited, initialized, declared, later, linked] == ["16.0", "32.0", "48.0", "16.0", "80.0", "672.0"]
     assert redefined.startswith("error:")
     assert "int twice() { return 2; }" in redefined
+
+
+def test_the_users_own_package_goes_with_a_run_as_it_is_now(kernel):
+    assert kernel("""
+        Path("mine").mkdir()
+        Path("mine/__init__.py").write_text(
+            "import ROOT\\ndef declare():\\n    import constant\\n"
+            "    ROOT.gInterpreter.Declare(f'int mine() {{ return {constant.VALUE}; }}')"
+        )
+        Path("constant.py").write_text("VALUE = 2")
+        import mine
+        distributed.initialize(mine.declare)
+        show("mine()")
+        Path("constant.py").write_text("VALUE = 3")
+        show("mine()")
+    """) == ["32.0", "48.0"]

@@ -1,9 +1,11 @@
 """Loads the user's C++, files and initialization into a runner."""
 
+import sys
 from pathlib import Path
 
 import ROOT
 
+from hepdeck_engine import own_modules
 from hepdeck_engine.rdf.interpreter import declare, support
 from hepdeck_engine.rdf.runner.initialization import run_initialization
 from hepdeck_engine.tasks import UserCode
@@ -16,8 +18,9 @@ def load_user_code(code: UserCode) -> list[str]:
     Return the C++ that the initialization declares.
     """
     support("bounds.hxx")
-    for name, content in code.files:
-        Path(name).write_bytes(content)
+    code.write_files(Path.cwd())
+    sys.path.insert(0, str(Path(own_modules.FOLDER).absolute()))
+    sys.dont_write_bytecode = True  # so that `Runner.remove_files` leaves nothing of the modules
     ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
     for name in code.headers:
         declare(f'#include "{Path(name).absolute()}"')

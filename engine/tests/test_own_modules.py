@@ -1,0 +1,69 @@
+import importlib
+import pickle
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+
+from hepdeck_engine import own_modules
+from hepdeck_model.errors import InputError
+
+FILES = {
+    "ana/__init__.py": "import json, numpy\nfrom . import cuts\ndef setup():\n    import lazy\n",
+    "ana/cuts.py": "from helper import x",
+    "ana/data/sf.json": "{}",
+    "ana/broken.py": "def (",
+    "ana/.git/config": "",
+    "helper.py": "x = 1",
+    "lazy.py": "import ana",
+    "loose/tools.py": "def f(): pass",
+    "unused.py": "",
+}
+
+
+@pytest.fixture(autouse=True)
+def _project(tmp_path, monkeypatch):
+    for name, text in FILES.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.syspath_prepend(tmp_path)
+    yield
+    for name in [name for name in sys.modules if name.partition(".")[0] in ("ana", "helper", "lazy", "loose")]:
+        del sys.modules[name]
+
+
+def sent(value):
+    return {name.partition("/")[2] for name in own_modules.pickled_with_modules(value)[1]}
+
+
+def in_a_notebook(source):
+    exec(source, namespace := {"__name__": "__main__"})
+    return namespace["f"]
+
+
+def test_a_package_goes_with_its_data_and_all_that_it_imports():
+    setup = importlib.import_module("ana").setup
+    assert sent(partial(setup)) == set(FILES) - {"ana/.git/config", "loose/tools.py", "unused.py"}
+    assert pickle.loads(own_modules.pickled_with_modules(setup)[0]) is setup
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("import helper\ndef f(): return helper.x", {"helper.py"}),
+        ("def f():\n    def inner(): from helper import x", {"helper.py"}),
+        ("from loose.tools import f as g\ndef f(): g()", {"loose/tools.py"}),
+        ("import helper\ndef f(unused='unused'): return unused", set()),
+        ("def f():\n    import absent, numpy, os.path, hepdeck, ROOT", set()),
+    ],
+)
+def test_a_notebooks_function_takes_only_the_modules_that_it_uses(source, expected):
+    assert sent(partial(in_a_notebook(source), np.arange(3))) == expected
+
+
+def test_a_package_with_too_much_data_is_refused(tmp_path):
+    with (tmp_path / "ana/data/events.root").open("wb") as file:
+        file.truncate(200_000_000)
+    with pytest.raises(InputError, match=r"Your package ana holds 200.0 MB.*events\.root"):
+        sent(importlib.import_module("ana").setup)
