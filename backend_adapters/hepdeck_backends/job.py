@@ -2,12 +2,14 @@
 
 import itertools
 import os
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 from hepdeck_backends.state.launch import KEY_ON_STDIN, WorkerLaunch
@@ -51,7 +53,11 @@ def main() -> None:
     workers = _Workers()
     for ending in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
         signal.signal(ending, workers.stop)
-    with tempfile.TemporaryDirectory(prefix="hepdeck-", ignore_cleanup_errors=True) as directory:
+    # Cling looks for the compiler on PATH, which has Python's folder only if the environment was activated.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path()])
+    with ExitStack() as stack:
+        directory = os.environ.pop("HEPDECK_JOB_DIRECTORY", None) or tempfile.mkdtemp(prefix="hepdeck-")
+        stack.callback(shutil.rmtree, directory, ignore_errors=True)
         tls_file = Path(key).absolute()
         if key == KEY_ON_STDIN:
             tls_file = Path(directory, "tls.pem")

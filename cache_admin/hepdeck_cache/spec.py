@@ -11,6 +11,7 @@ from hepdeck_cache.journal.tier import Journal
 from hepdeck_cache.tier import Tier
 from hepdeck_model import home
 from hepdeck_model.errors import CacheError
+from hepdeck_model.site import NODE_SCRATCH
 from hepdeck_model.tiers import TierSettings
 
 _URL = re.compile(r"([A-Za-z][A-Za-z0-9+.-]*)://")
@@ -54,7 +55,7 @@ class Cache:
         return any(tier.is_on_node for tier in self.tiers)
 
     def filled(self, **fields: object) -> "Cache":
-        """Return a copy with the given values in place of {user}, {node} or {worker}."""
+        """Return a copy with the given values in place of {user}, {node}, {worker} or {scratch}."""
 
         def fill(text: str) -> str:
             return re.sub(r"\{(\w+)\}", lambda field: str(fields.get(field[1], field[0])), text)
@@ -85,6 +86,8 @@ def _directory(spec: str) -> Path:
     if url := _URL.match(spec.lstrip()):
         known = ", ".join(f"{prefix}…" for prefix in kinds.PREFIXES)
         raise CacheError(f'A cache cannot be a {url[1]}:// URL. Give a directory, "off", or one of: {known}')
+    if spec.startswith(NODE_SCRATCH):
+        return Path(spec)
     try:
         return Path(spec).expanduser().absolute()
     except RuntimeError:

@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 type OnBadFile = Literal["raise", "skip"]
 
+_PRINT_SECONDS = 5
+
 
 def start(backend: str = "local", *, name: str | None = None, **options: Any) -> "Cluster":
     """Start a cluster, which runs until it is stopped or has been idle for too long, even if this process ends.
@@ -139,7 +141,7 @@ class Cluster:
 
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
-        began, last_message = time.monotonic(), None
+        began, last_message, next_print = time.monotonic(), None, 0.0
         status = self._executor.status()
         wanted = workers if workers is not None else status.scale.workers if status.scale else max(1, status.connected)
         while (status := self._executor.status(awaited=wanted)).ready < wanted:
@@ -149,7 +151,8 @@ class Cluster:
             if status.attainable < wanted or (timeout is not None and time.monotonic() - began > timeout):
                 progress = f"{status.queued} are queued and {status.running} are starting or running."
                 raise ClusterError(f"{so_far} {status.message or progress}")
-            if status.message and status.message != last_message:
+            if status.message and status.message != last_message and time.monotonic() >= next_print:
+                next_print = time.monotonic() + _PRINT_SECONDS
                 print(f"hepdeck: {so_far} {status.message}", file=sys.stderr)
                 last_message = status.message
             if timeout is None and status.running and "ROOT" in sys.modules and self._frames is None:
@@ -175,8 +178,9 @@ class Cluster:
         """End the cluster for everyone who uses it. The cache stays."""
         self._executor.close()
         with suppress(NoSuchClusterError):
-            if clusters.blocking(clusters.status(self.name)).started == self._executor.record.started:
-                clusters.blocking(clusters.stop(self.name))
+            is_same = clusters.blocking(clusters.status(self.name)).started == self._executor.record.started
+            if is_same and (notice := clusters.blocking(clusters.stop(self.name))):
+                print(f"hepdeck: {notice}", file=sys.stderr)
 
     def __enter__(self) -> Self:
         return self

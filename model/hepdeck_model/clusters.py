@@ -145,6 +145,8 @@ class ClusterStatus(Shape):
     """A cluster is running if its scheduler answers. `ready` tells whether workers do."""
     message: str | None = None
     """Why the cluster is in this state, or why workers are missing."""
+    stalled: str | None = None
+    """Why connected workers may be making no progress. `message` has this too."""
     failed: bool = False
     """Whether the cluster has given up on the missing workers. Scaling makes it try again."""
     started: float

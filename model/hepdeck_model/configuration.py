@@ -94,8 +94,10 @@ class Configuration:
         site = declared.without_user_file()
         if "editable" in site.merged():
             own = Declaration(declared.section, name, declared.parts[len(site.parts) :]).merged()
-            # Directives count, since they too can ask for resources.
-            forbidden: list[Key] = [(key,) for key in ("backend", "editable", "directives") if key in own]
+            # Directives and dask-jobqueue's settings count, since they too can ask for resources.
+            forbidden: list[Key] = [
+                (key,) for key in ("backend", "editable", "directives", "job_class", "job_arguments") if key in own
+            ]
             forbidden += [("options", key) for key in own.get("options", ()) if profile.bounds(key) is None]
             if forbidden := [key for key in forbidden if key != ("backend",) or own["backend"] != _backend(site)]:
                 advice = f"{site.parts[-1][0].path} sets bounds on this profile, so your own file cannot set this."

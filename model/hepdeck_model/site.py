@@ -1,22 +1,60 @@
 """What a site declares: how its clusters are set up, what users may change, and its caches."""
 
+import os
 import re
+from string import Template
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, create_model, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, TypeAdapter, create_model, model_validator
 
 from hepdeck_model.clusters import Size
 from hepdeck_model.shape import UserInput
+from hepdeck_model.text.ports import parse_ports
 from hepdeck_model.tiers import SETTINGS_BY_KIND, TierSettings
+
+NODE_SCRATCH = "{scratch}"
+"""At the start of a directory, this stands for the user's private folder on the worker node's own disk."""
+
+_USUAL_SCRATCH = ("/scratch", "/local", "/var/tmp", "/tmp")
 
 
 def check_directory(directory: str) -> str:
     """Refuse a relative directory or an unknown placeholder: a site's path must mean the same everywhere."""
-    if not directory.startswith(("/", "~")):
-        raise ValueError("give a directory that starts with / or ~")
-    if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory):
+    if not directory.startswith(("/", "~", NODE_SCRATCH)):
+        raise ValueError(f"give a directory that starts with / or ~ or {NODE_SCRATCH}")
+    if stray := re.search(r"\$\{?\w+\}?|\{(?!(user|node|worker)\})\w*\}", directory.removeprefix(NODE_SCRATCH)):
         raise ValueError(f"{stray[0]} is not expanded; only {{user}}, {{node}} and {{worker}} are")
     return directory
+
+
+def _from_environment(value: object) -> object:
+    """Fill in $NAME from the session's environment."""
+    try:
+        return Template(value).substitute(os.environ) if isinstance(value, str) else value
+    except KeyError as error:
+        raise ValueError(f"the variable {error.args[0]} is not set in this session") from None
+
+
+def _port_range(ports: tuple[int, int]) -> tuple[int, int]:
+    if not 0 < ports[0] <= ports[1] < 2**16:
+        raise ValueError("give the first and the last port, from 1 to 65535, such as [8786, 8799]")
+    return ports
+
+
+_PORT_RANGE: TypeAdapter[tuple[int, int]] = TypeAdapter(Annotated[tuple[int, int], AfterValidator(_port_range)])
+
+
+def _ports(value: object) -> tuple[int, int] | str | None:
+    if isinstance(text := _from_environment(value), str):
+        parse_ports(text)
+        return text
+    return None if value is None else _PORT_RANGE.validate_python(value)
+
+
+def _contact_address(text: str) -> str:
+    if not re.fullmatch(r"([\w.-]+|\[[0-9A-Fa-f:]+\])(:\d{1,5})?", text, re.ASCII):
+        raise ValueError(f"{text!r} is not a host, or a host and a port such as login.example:8786")
+    return text
 
 
 class SiteSettings(UserInput):
@@ -32,26 +70,35 @@ class SiteSettings(UserInput):
     """Further lines for the batch system, passed on unchanged."""
     interface: str | None = None
     """The network interface that the scheduler listens on. By default, that of its host's name."""
-    ports: tuple[int, int] | None = None
-    """The first and last port that the scheduler may take. By default, any."""
-    contact_address: str | None = None
-    """The host name at which workers reach the scheduler, where that is not the address that it listens on."""
+    ports: Annotated[tuple[int, int] | str | None, BeforeValidator(_ports)] = None
+    """The first and last port that the scheduler may take, or a list in text, such as "$PORTS". By default, any."""
+    contact_address: Annotated[str, BeforeValidator(_from_environment), AfterValidator(_contact_address)] | None = None
+    """The host, and maybe the port, at which workers reach the scheduler, where that is not where it listens."""
+    worker_ports: Annotated[tuple[int, int], AfterValidator(_port_range)] | None = None
+    """The first and last port that workers may listen on. By default, any."""
     worker_interface: str | None = None
     """The interface that workers listen on. By default, the one through which they reach the scheduler."""
+    always_relay: bool = False
+    """Whether all connections to workers go through the supervisor, without a try at a direct one."""
+    scratch: list[Annotated[str, Field(pattern="^/")]] = Field(default_factory=lambda: [*_USUAL_SCRATCH])
+    """The folders on a node among which the first on a disk of its own, and open to the user, holds NODE_SCRATCH."""
+    job_class: Annotated[str, Field(pattern=r"^[\w.]+[.:]\w+$")] | None = None
+    """The site's own job class for dask-jobqueue, as module:Class."""
+    job_arguments: dict[str, Any] = Field(default_factory=dict)
+    """Further keyword arguments for the job class of dask-jobqueue."""
     poll_seconds: float = Field(3, ge=1, le=600)
-    """How often the batch system is asked while workers are missing."""
+    """How often the batch system is asked at first while workers are missing."""
     shrink_seconds: float = Field(120, ge=1)
     """How long an adaptive cluster keeps workers that have no work."""
     reuse_directory: Annotated[str, AfterValidator(check_directory)] | None = None
     """Where workers keep a user's partial results and skims. By default, beside that user's private cache."""
     reuse_limit: Size = "5GB"
 
-    @field_validator("ports")
-    @classmethod
-    def _is_range(cls, ports: tuple[int, int] | None) -> tuple[int, int] | None:
-        if ports and not 0 < ports[0] <= ports[1] < 2**16:
-            raise ValueError("give the first and the last port, from 1 to 65535, such as [8786, 8799]")
-        return ports
+    @property
+    def scheduler_ports(self) -> list[int]:
+        if isinstance(self.ports, str):
+            return parse_ports(self.ports)
+        return list(range(self.ports[0], self.ports[1] + 1)) if self.ports else []
 
 
 class Bounds(UserInput):

@@ -1,6 +1,6 @@
 """The interfaces that backends implement. A new backend is one module, and one line in `startup.registry`.
 
-A job backend only builds commands and parses their output. `supervisor.job_pool` decides what to submit or cancel.
+A job backend only builds commands and parses their output. `supervisor.jobs` decides what to submit or cancel.
 """
 
 from abc import ABC, abstractmethod
@@ -30,6 +30,8 @@ class JobReport:
     reason: str | None = None
     node: str | None = None
     exit_code: int | None = None
+    is_restarting: bool = False
+    """Whether the job has run before, and waits to be started again from its beginning."""
 
 
 class PoolFactory[P](Protocol):
@@ -53,6 +55,8 @@ class Backend[O: ClusterOptions](ABC):
     """Whether the workers are Dask workers. If not, kernels send their tasks to the supervisor's task broker."""
     starts_workers: ClassVar[bool] = True
     """Whether hepdeck decides the number of workers, so that a profile's bounds apply to it."""
+    stores_on_node_scratch: ClassVar[bool] = False
+    """Whether the workers' cache and reuse store are on each node's own disk unless they are named."""
     probe: ClassVar[tuple[str, ...]] = ()
     """A command for `hepdeck doctor`. It changes nothing, and fails unless the batch system answers."""
 
@@ -94,7 +98,7 @@ class Backend[O: ClusterOptions](ABC):
         return None
 
     async def cancel_all(self) -> None:  # noqa: B027
-        """Cancel every job with the cluster's tag. Another process calls this too, after the supervisor has died."""
+        """Cancel every job with the cluster's tag. Any process may call this, once the cluster has ended."""
 
     @abstractmethod
     def make_pool[P](self, factory: PoolFactory[P]) -> P:
@@ -121,6 +125,19 @@ class JobBackend[O: ScalableOptions](Backend[O]):
         return None
 
     @property
+    def job_disk(self) -> int | None:
+        """The bytes that a job may write in its own directory, where the batch system limits that."""
+        return None
+
+    @property
+    def walltime_seconds(self) -> int | None:
+        return None
+
+    @property
+    def ships_environment(self) -> bool:
+        return False
+
+    @property
     def needs_storage_keys(self) -> bool:
         """Whether the batch system stores a job's environment, so that storage keys must be sent separately."""
         return False
@@ -134,7 +151,17 @@ class JobBackend[O: ScalableOptions](Backend[O]):
 
     def preview(self, launch: WorkerLaunch) -> str:
         workers = range(1, 1 + min(self.workers_per_job, self.options.workers or self.workers_per_job))
-        return self.script(Job("job-1", tuple(workers), launch.model_copy(update={"memory": self.worker_memory})))
+        bootstrap = "# Here the job fetches your environment into $hepdeck_environment." * self.ships_environment
+        return self.script(Job("job-1", tuple(workers), self.launch_for_jobs(launch), bootstrap))
+
+    def launch_for_jobs(self, launch: WorkerLaunch) -> WorkerLaunch:
+        return launch.model_copy(update={"memory": self.worker_memory, "disk": self.job_disk})
+
+    async def prepare(self) -> None:
+        """Learn what the properties need. The supervisor calls this once, before it reads them."""
+
+    async def stop_own_processes(self) -> None:
+        """End the jobs that are children of the supervisor, which is about to end."""
 
     @abstractmethod
     def script(self, job: Job) -> str:
@@ -146,7 +173,10 @@ class JobBackend[O: ScalableOptions](Backend[O]):
 
     @abstractmethod
     async def query(self, ids: Sequence[str]) -> Mapping[str, JobReport]:
-        """Return the jobs' states, from one query for all. A job that is left out counts as vanished."""
+        """Return the jobs' states, from one query for all. A job that is left out counts as vanished.
+
+        Any other job with the cluster's tag belongs in the answer too, and is then removed.
+        """
 
     @abstractmethod
     async def cancel(self, ids: Sequence[str]) -> None:

@@ -24,6 +24,14 @@ def _duration(text: str) -> str:
 
 
 Name = Annotated[str | None, AfterValidator(_name)]
+Duration = Annotated[str, AfterValidator(_duration)]
+ShipEnvironment = Annotated[
+    bool, Field(title="Send my environment", description="For nodes that cannot see your conda environment.")
+]
+
+
+def seconds(duration: str) -> int:
+    return math.ceil(parse_duration(duration).total_seconds())
 
 
 def mebibytes(size: str) -> int:
@@ -36,16 +44,23 @@ class BatchOptions(ScalableOptions):
         1, ge=1, le=1024, title="Workers per job", description="They share one start of ROOT. Small jobs start sooner."
     )
     memory: Size = Field("2GB", title="Memory per worker", description="Such as 2GB or 4GiB.")
-    walltime: Annotated[str, AfterValidator(_duration)] = Field(
-        "1h", title="Walltime", description="Such as 90m or 8h. A job that reaches it is replaced."
+    walltime: Duration = Field(
+        "1h", title="Walltime", description="Such as 90m or 8h. Jobs are renewed before they reach it."
     )
-
-    @property
-    def walltime_seconds(self) -> int:
-        return math.ceil(parse_duration(self.walltime).total_seconds())
+    ship_environment: ShipEnvironment = False
 
 
 class BatchBackend[O: BatchOptions](JobBackend[O]):
+    stores_on_node_scratch = True
+
+    @property
+    def walltime_seconds(self) -> int:
+        return seconds(self.options.walltime)
+
+    @property
+    def ships_environment(self) -> bool:
+        return self.options.ship_environment
+
     @property
     def workers_per_job(self) -> int:
         return self.options.workers_per_job

@@ -57,11 +57,15 @@ class ProcessBackend[O: ScalableOptions](JobBackend[O]):
         return {pid: self.report(self._children[pid].job, self._children[pid].process.poll()) for pid in ids}
 
     async def cancel(self, ids: Sequence[str]) -> None:
-        await asyncio.gather(*(_end(self._children.pop(pid).process) for pid in ids if pid in self._children))
+        await asyncio.gather(*(_end(self._children[pid].process) for pid in ids if pid in self._children))
+        for pid in ids:
+            self._children.pop(pid, None)
+
+    async def stop_own_processes(self) -> None:
+        await self.cancel(list(self._children))
 
     async def cancel_all(self) -> None:
-        """End the child processes. A dead supervisor leaves none: jobs end when their input or scheduler is lost."""
-        await self.cancel(list(self._children))
+        """A supervisor leaves no job, also if it dies: each ends when its input or its scheduler is lost."""
 
 
 async def _end(process: subprocess.Popen[bytes]) -> None:

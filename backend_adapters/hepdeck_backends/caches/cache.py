@@ -6,7 +6,6 @@ Dask and uproot are imported only where they are needed, so that a listing begin
 import heapq
 import itertools
 import os
-import socket
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -242,7 +241,7 @@ def copies_in(cache: Cache, names: Sequence[tuple[str, str]], *, remove: bool) -
 
 def named_cache(spec: str | None, **options: Any) -> Cache:
     """Return the cache that `spec` names, as this host sees it."""
-    chosen = named_caches.choose(spec, None).filled(node=socket.gethostname())
+    chosen = named_caches.on_this_host(named_caches.choose(spec, None))
     if "{worker}" in str(chosen):
         raise InputError(f"Each worker has its own {chosen}. Ask their cluster, or give one worker's directory.")
     return Cache(chosen, **options)

@@ -19,6 +19,7 @@ from hepdeck_model.records import TaskRecord
 
 _ANSWER_TIMEOUT = 5
 _START_TIMEOUT = 120
+_STOP_TIMEOUT = 15
 
 
 def blocking[T](call: Coroutine[Any, Any, T]) -> T:
@@ -82,17 +83,17 @@ async def scale(name: str, workers: int, min_workers: int | None = None) -> Clus
     return ClusterStatus.model_validate_json(await ask(name, "hepdeck_scale", request=request.model_dump_json()))
 
 
-async def stop(name: str) -> None:
-    """Stop a cluster, or remove one that has ended from the list."""
+async def stop(name: str) -> str | None:
+    """Stop a cluster, or remove one that has ended from the list. Return a message if its jobs are not gone yet."""
     files = ClusterDirectory(name)
     if not files.read().is_here:
         with suppress(ClusterError):  # lifecycle.end reports a cluster that is still running
             await ask(name, "hepdeck_stop")
-            for _ in range(_START_TIMEOUT):
-                if files.why_ended(files.read()):
+            for _ in range(2 * _STOP_TIMEOUT):
+                if files.read().jobs_removed:
                     break
                 await asyncio.sleep(0.5)
-    await asyncio.to_thread(lifecycle.end, files)
+    return await asyncio.to_thread(lifecycle.end, files)
 
 
 async def cancel(name: str, run: str) -> None:

@@ -12,7 +12,7 @@ from hepdeck_backends.client.connection import Connection
 from hepdeck_backends.client.execution import ClusterExecution
 from hepdeck_backends.transport import dask_settings
 from hepdeck_backends.worker.slot_plugin import task_key
-from hepdeck_engine.tasks import MergeTask, Plan, Task
+from hepdeck_engine.tasks import MergeTask, Plan, Task, describe
 from hepdeck_model.errors import ClusterError, Error, RunError
 
 _WAIT_SECONDS = 1
@@ -25,7 +25,8 @@ class DaskExecution(ClusterExecution):
         self._client = client
         self._task_function = task_function
         self._store_plan = partial(connection.call, client, "set_metadata", keys=[dask_settings.PLANS, plan.run])
-        self._futures: dict[str, Future[bytes]] = {}
+        self._futures: dict[str, Future[bytes | None]] = {}
+        self._descriptions: dict[object, str] = {}
         self._broken: set[str] = set()
 
     def begin(self) -> None:
@@ -34,6 +35,7 @@ class DaskExecution(ClusterExecution):
     def submit(self, task: Task, workers: Sequence[str]) -> None:
         inputs = [self._futures.pop(name) for name in task.inputs] if isinstance(task, MergeTask) else []
         arguments = (self._plan.run, self._plan.versions, pickle.dumps(task), *inputs)
+        self._descriptions[task_key(self._plan.run, task)] = describe(task)
         with self._explained():
             self._futures[task.id] = self._client.submit(
                 *self._task_function,
@@ -68,7 +70,9 @@ class DaskExecution(ClusterExecution):
                 except TimeoutError:
                     self._check_while_waiting()
         with self._explained():
-            return future.result()
+            if (result := future.result()) is None:
+                raise RunError("A worker was lost with a result, and the supervisor's copy is gone too. Run again.")
+            return result
 
     def release(self) -> None:
         """Release all futures. Dask then cancels their tasks, and the workers end the runners of those tasks."""
@@ -87,8 +91,12 @@ class DaskExecution(ClusterExecution):
         except Error:
             raise
         except KilledWorker as error:
+            what = self._descriptions.get(error.task, "one task")
+            ends = [job.reason for job in self._connection.status().jobs if job.state == "ended" and job.reason]
+            cause = f" The last job that ended gave this reason: {ends[-1].rstrip('.')}." if ends else ""
+            cause += " Give the cluster more `memory`." * ("memory" in cause.lower())
             logs = f"`hepdeck cluster logs {name}`"
-            raise RunError(f"{error.allowed_failures + 1} workers in turn died on one task. See {logs}.") from error
+            raise RunError(f"{error.allowed_failures + 1} workers in turn died on {what}.{cause} See {logs}.") from None
         except Exception as error:
             why = self._connection.status().message  # raises if the cluster's end is the cause
             if self._client.status != "running":  # the supervisor may not have noticed yet

@@ -15,6 +15,7 @@ from hepdeck_model.errors import ClusterError, RunCancelledError, RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
 _CHECK_INTERVAL = 1.0
+_PRINT_INTERVAL = 5.0
 
 
 class ClusterExecution(ABC):
@@ -28,7 +29,8 @@ class ClusterExecution(ABC):
         self._next_check = time.monotonic() + _CHECK_INTERVAL
         self._reported: RunRecord | None = None
         self._last_printed: str | None = None
-        self._why_no_workers: str | None = None
+        self._next_print = 0.0
+        self._why_waiting: str | None = None
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
         self._cache_groups: list[CacheGroup] = []
         self._cache_groups_expire = 0.0
@@ -58,8 +60,8 @@ class ClusterExecution(ABC):
             )
         return self._cache_groups
 
-    def why_no_workers(self) -> str | None:
-        return self._why_no_workers
+    def why_waiting(self) -> str | None:
+        return self._why_waiting
 
     def finished(self) -> list[TaskRecord]:
         records = []
@@ -67,27 +69,30 @@ class ClusterExecution(ABC):
             records.append(self.inbox.get(timeout=0.1))
             while True:
                 records.append(self.inbox.get_nowait())
-        if not records and time.monotonic() >= self._next_check:
+        if records:
+            self._why_waiting = None
+        elif time.monotonic() >= self._next_check:
             self._check()
             self._next_check = time.monotonic() + _CHECK_INTERVAL
         return records
 
     def _check(self) -> None:
-        """Tell the user why the run has no worker yet, or raise a RunError if none will come."""
+        """Tell the user why the run waits for a worker, or raise a RunError if none will come."""
         status = self._connection.status()
         if status.failed and not status.connected:
             raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
         why = "It is scaled to 0 workers." if status.scale and not status.scale.workers else status.message
         why = why or (f"{status.queued} are queued." if status.queued else None)
-        self._why_no_workers = f"Waiting for a worker. {why}" if why and not status.connected else None
-        if not status.connected and why and why != self._last_printed:
+        why = status.stalled if status.connected else why
+        self._why_waiting = why and f"Waiting for a worker. {why}"
+        if why and why != self._last_printed and time.monotonic() >= self._next_print:
             print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
-            self._last_printed = why
+            self._last_printed, self._next_print = why, time.monotonic() + _PRINT_INTERVAL
 
     def _check_while_waiting(self) -> None:
         """Raise if the run was cancelled or the cluster has failed. Called during a long wait for one result."""
         ClusterExecution._check(self)
-        if self._reported and not self.report(self._reported.model_copy(update={"waiting_for": self._why_no_workers})):
+        if self._reported and not self.report(self._reported.model_copy(update={"waiting_for": self._why_waiting})):
             raise RunCancelledError("The run was cancelled.")
 
     def report(self, run: RunRecord) -> bool:

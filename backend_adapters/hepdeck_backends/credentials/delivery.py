@@ -79,6 +79,8 @@ class CredentialStore(WorkerPlugin):
         shutil.rmtree(self._directory, ignore_errors=True)
 
     def update(self, contents: Contents) -> None:
+        if _has_ticket_from_htcondor(self._inherited):
+            contents = {kind: content for kind, content in contents.items() if kind != "kerberos"}
         if contents == self._held:
             return
         # The directory is not made in `setup`, where one worker's full disk would delay the updates of all workers.
@@ -157,6 +159,13 @@ class WithdrawOnDisconnect(SchedulerPlugin):
             for name in (CredentialUpdate.name, CredentialStore.name):
                 with suppress(ValueError, OSError):
                     await scheduler.unregister_worker_plugin(None, name)
+
+
+def _has_ticket_from_htcondor(inherited: Mapping[str, str | None]) -> bool:
+    """Return whether the job has come with a Kerberos ticket. The site renews that, and the login's may expire."""
+    ticket = Path((inherited["KRB5CCNAME"] or "").removeprefix("FILE:"))
+    folders = filter(None, map(os.environ.get, ("_CONDOR_SCRATCH_DIR", "_CONDOR_CREDS")))
+    return any(map(ticket.is_relative_to, folders)) and ticket.is_file()
 
 
 def _export(variables: Mapping[str, str | None]) -> None:

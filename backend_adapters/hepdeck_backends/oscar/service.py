@@ -24,7 +24,6 @@ from hepdeck_backends.adapters.platforms.run_folder import RunFolder
 from hepdeck_backends.adapters.platforms.sealed_bucket import SealedBucket, s3_client
 from hepdeck_backends.credentials.files import Contents
 from hepdeck_engine import versions
-from hepdeck_engine.kernel.merging import merges_in_kernel
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.runner.file_checks import check
 from hepdeck_engine.tasks import CheckTask, ChunkTask, MergeTask, Plan, Task
@@ -111,11 +110,7 @@ class Service:
         return None if record.error else result
 
     def _span(self, task: Task, inputs: tuple[Node, ...], record: TaskRecord) -> Span | None:
-        if (
-            not self._functions.mappers_merge
-            or record.error
-            or merges_in_kernel(self._functions.plan.graphs[task.graph])
-        ):
+        if not self._functions.mappers_merge or record.error or self._functions.plan.graphs[task.graph].has_snapshot:
             return None
         if isinstance(task, ChunkTask) and not task.reads_nothing:
             files = self._functions.plan.sources[task.graph]

@@ -1,6 +1,5 @@
 """Starts and ends supervisor processes. Everything here blocks."""
 
-import asyncio
 import itertools
 import os
 import re
@@ -12,6 +11,8 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from typing import Any
 import psutil
 
 from hepdeck_backends.adapters.backend import Backend
-from hepdeck_backends.startup import profiles
+from hepdeck_backends.startup import cleanup, profiles
 from hepdeck_backends.startup.registry import BACKENDS
 from hepdeck_backends.state import cluster_directory, named_caches
 from hepdeck_backends.state.cluster_directory import ClusterDirectory, ClusterRecord
@@ -29,6 +30,9 @@ from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
 
 _STOP_TIMEOUT = 20
+# How long a stop, and a mere look at an ended cluster, wait for the batch system to remove its jobs.
+_REMOVAL_SECONDS, _LOOK_SECONDS = 8, 2
+_USER_SCOPE = ("systemd-run", "--user", "--scope", "--quiet", "--collect")
 _PATH_VARIABLES = (
     "HEPDECK_CONFIG",
     "X509_USER_PROXY",
@@ -45,13 +49,17 @@ def backend_of(record: ClusterRecord) -> Backend[Any]:
 
 
 def launch_of(record: ClusterRecord, scheduler: str) -> WorkerLaunch:
-    reuse = named_caches.reuse_store(record.site)
+    site, is_local = record.site, BACKENDS[record.backend].is_local
+    reuse = named_caches.reuse_store(site)
     return WorkerLaunch(
         scheduler=scheduler,
         cache=record.cache,
         reuse_directory=reuse.location,
         reuse_limit=reuse.limit,
-        interface=record.site.worker_interface,
+        scratch=tuple(site.scratch),
+        interface=site.worker_interface,
+        ports=site.worker_ports,
+        routes=("relay",) if site.always_relay else ("direct",) if is_local else ("direct", "relay"),
     )
 
 
@@ -62,7 +70,7 @@ def shares_cache(record: ClusterRecord) -> bool:
 
 def shares_place(record: ClusterRecord, location: str) -> bool:
     """Return whether a location on the workers' disks is the same for all of them, and on this host."""
-    return backend_of(record).shares_disks and not re.search("{(node|worker)}", location)
+    return backend_of(record).shares_disks and not re.search("{(node|worker|scratch)}", location)
 
 
 def draft_record(request: StartRequest) -> ClusterRecord:
@@ -109,7 +117,8 @@ def _claim(request: StartRequest) -> ClusterDirectory:
     files = ClusterDirectory(request.name)
     if not _free_name(files):
         raise ClusterError(
-            f"A cluster named {files.name!r} is running already. Connect to it, stop it, or choose another name."
+            f"A cluster named {files.name!r} is running already, or still has jobs. "
+            "Connect to it, stop it, or choose another name."
         )
     return files
 
@@ -123,7 +132,7 @@ def _free_name(files: ClusterDirectory) -> bool:
         return True
     except ClusterError:
         return False
-    if not files.why_ended(record) or _remove_jobs(files, record):
+    if not (why := cleanup.why_ended(files, record)) or _remove_jobs(files, record, why):
         return False
     _clear(files, record)
     return True
@@ -138,7 +147,7 @@ def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
             moved[variable] = str(Path(path).absolute())
     with files.log("supervisor").open("ab") as log:
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "hepdeck_backends.supervisor", files.name],
+            [*_outside_the_login(), sys.executable, "-P", "-m", "hepdeck_backends.supervisor", files.name],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -150,58 +159,77 @@ def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
     return process
 
 
+def _outside_the_login() -> tuple[str, ...]:
+    """Return a prefix that moves a process out of the login's session, which systemd may kill at logout."""
+    if os.environ.get("XDG_SESSION_ID"):
+        with suppress(OSError, subprocess.SubprocessError):
+            subprocess.run([*_USER_SCOPE, "true"], stdin=subprocess.DEVNULL, capture_output=True, timeout=5, check=True)
+            return _USER_SCOPE
+    return ()
+
+
 def clean_up_if_ended(files: ClusterDirectory) -> str | None:
     """Return why the cluster has ended, or None. The first caller that finds it dead removes its jobs."""
     record = files.read()
-    why = files.why_ended(record)
-    if why and not record.jobs_removed:
-        with cluster_directory.lock():
-            record = files.read()
-            if (why := files.why_ended(record)) and (fault := _remove_jobs(files, record)):
-                return f"{why}\n{fault}"
-    return why
+    if not (why := cleanup.why_ended(files, record)):
+        return None
+    return "\n".join(filter(None, [why, _remove_jobs(files, record, why)]))
 
 
-def _remove_jobs(files: ClusterDirectory, record: ClusterRecord) -> str | None:
-    """Cancel the cluster's jobs. Return an error message on failure; the next caller then tries again."""
+def _remove_jobs(
+    files: ClusterDirectory, record: ClusterRecord, why: str, seconds: float = _LOOK_SECONDS
+) -> str | None:
+    """Return None if the cluster's jobs are gone within `seconds`, or else a message. The removal goes on."""
     if record.jobs_removed:
         return None
-    backend = backend_of(record)
+    outcome: Future[str | None] = Future()
+
+    def remove() -> None:
+        outcome.set_result(cleanup.remove_jobs(files, record.model_copy(update={"ended": why}), backend_of(record)))
+
+    threading.Thread(target=remove, daemon=True).start()
     try:
-        asyncio.run(backend.cancel_all())
-    except ClusterError as error:
-        return f"Its jobs, named {record.tag}, may still be in the queue. {error}"
-    files.tls_file.unlink(missing_ok=True)
-    files.write(record.model_copy(update={"ended": files.why_ended(record), "jobs_removed": True}))
+        return outcome.result(seconds)
+    except TimeoutError:
+        return cleanup.under_way(record)
+
+
+def end(files: ClusterDirectory) -> str | None:
+    """Stop the cluster if it runs on this host, and remove its jobs and files.
+
+    If its jobs cannot be removed now, return a message about that. The cluster then stays in the list, as ended.
+    """
+    record = files.read()
+    _stop_supervisor(files, record)
+    with suppress(NoSuchClusterError):
+        if (stored := files.read()).tag != record.tag:
+            return None
+        if not (why := cleanup.why_ended(files, stored, is_ordered=True)):
+            raise ClusterError(f"The cluster {files.name!r} runs on {record.host}. Stop it from there.")
+        if fault := _remove_jobs(files, stored, why, _REMOVAL_SECONDS):
+            return f"The cluster {files.name!r} has ended. {fault}"
+        with cluster_directory.lock():
+            if files.read().tag == record.tag:
+                _clear(files, record)
     return None
 
 
-def end(files: ClusterDirectory) -> None:
-    """Stop the cluster if it runs on this host, and remove its jobs and files."""
-    started = (record := files.read()).started
-    _stop_supervisor(record)
-    with cluster_directory.lock(), suppress(NoSuchClusterError):
-        record = files.read()
-        if record.started != started:
-            return
-        if not files.why_ended(record):
-            raise ClusterError(f"The cluster {files.name!r} runs on {record.host}. Stop it from there.")
-        if fault := _remove_jobs(files, record):
-            raise ClusterError(f"The cluster {files.name!r} has ended. {fault}")
-        _clear(files, record)
+def _stop_supervisor(files: ClusterDirectory, record: ClusterRecord) -> None:
+    """End the supervisor. One that has ended its cluster, and still waits for the batch system, is left to do so."""
+    if not (supervisor := record.supervisor()) or record.ended:
+        return
+    with suppress(psutil.NoSuchProcess, NoSuchClusterError):
+        supervisor.terminate()
+        if not _wait_until(lambda: not record.supervisor() or files.read().ended, _STOP_TIMEOUT):
+            supervisor.kill()  # its workers end when they lose the scheduler
+        _wait_until(lambda: not record.supervisor(), _REMOVAL_SECONDS)
 
 
-def _stop_supervisor(record: ClusterRecord) -> None:
-    if supervisor := record.supervisor():
-        with suppress(psutil.NoSuchProcess):
-            supervisor.terminate()
-            deadline = time.monotonic() + _STOP_TIMEOUT
-            while record.supervisor() and time.monotonic() < deadline:
-                time.sleep(0.05)
-            if record.supervisor():
-                supervisor.kill()  # its workers end when they lose the scheduler
-            while record.supervisor() and time.monotonic() < deadline + _STOP_TIMEOUT:
-                time.sleep(0.05)
+def _wait_until(condition: Callable[[], object], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (is_met := condition()) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return bool(is_met)
 
 
 def _clear(files: ClusterDirectory, record: ClusterRecord) -> None:

@@ -1,6 +1,7 @@
 """Resolves a request for a cluster into a backend, options, site settings and a cache."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from hepdeck_backends.startup.option_rules import OptionRules
 from hepdeck_backends.startup.registry import BACKENDS
@@ -11,7 +12,7 @@ from hepdeck_model.clusters import BackendInfo, ClusterOptions, StartRequest
 from hepdeck_model.configuration import Configuration, Declaration
 from hepdeck_model.errors import Error, InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.site import Profile, SiteSettings, check_directory
+from hepdeck_model.site import NODE_SCRATCH, Profile, SiteSettings, check_directory
 from hepdeck_model.text.sizes import parse_size
 
 
@@ -31,11 +32,15 @@ def offers() -> list[BackendInfo]:
 
 
 def resolve(request: StartRequest) -> Resolved:
-    """Resolve a request. Raises an Error if the backend or the site forbids it. Scaling is checked here too."""
+    """Resolve a request. Raises an Error if the backend or the site forbids it. Growing is checked here too."""
     profile, rules = checked(configuration.load(), request.backend)
     options = rules.apply(request.options)
     cache = named_caches.choose(options.cache, _size(options.cache_limit), options.slow_mounts, options.offline)
-    return Resolved(profile.backend, options, profile.site, BACKENDS[profile.backend].adapt_cache(cache, options))
+    backend, site = BACKENDS[profile.backend], profile.site
+    if backend.stores_on_node_scratch:
+        cache = cache if options.cache else replace(cache, directory=Path(NODE_SCRATCH, "journal"))
+        site = site.model_copy(update={"reuse_directory": site.reuse_directory or f"{NODE_SCRATCH}/reuse"})
+    return Resolved(profile.backend, options, site, backend.adapt_cache(cache, options))
 
 
 def names(known: Configuration) -> list[str]:

@@ -7,6 +7,7 @@ import os
 import socket
 import time
 from collections import deque
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Literal
 
@@ -17,13 +18,10 @@ from pydantic import ValidationError
 from hepdeck_cache.spec import Cache
 from hepdeck_model import home
 from hepdeck_model.clusters import StartRequest, is_cluster_name
-from hepdeck_model.errors import ClusterError, NoSuchClusterError
+from hepdeck_model.errors import ClusterError, Error, NoSuchClusterError
 from hepdeck_model.facility.clusters import StopOrder
 from hepdeck_model.shape import Shape, suggestion
 from hepdeck_model.site import SiteSettings
-
-# The supervisor touches its record every few seconds. This allows for NFS's attribute cache and for clocks that differ.
-_SILENCE = 180
 
 
 class ClusterRecord(Shape):
@@ -84,7 +82,7 @@ def names() -> list[str]:
 
 
 def lock() -> FileLock:
-    """Return the lock that a process holds to claim a cluster's name, or to clean up after a cluster."""
+    """Return the lock that a process holds to claim a cluster's name, or to free it."""
     return FileLock(_root() / ".lock", mode=0o600)
 
 
@@ -116,13 +114,19 @@ class ClusterDirectory:
         os.utime(self._record)
 
     def why_ended(self, record: ClusterRecord) -> str | None:
-        """Return why the cluster has ended, or None while its supervisor may be alive."""
-        if record.ended:
+        """Return why the cluster has ended, if its record or this host's processes show that it has."""
+        if record.ended or not record.is_here or record.supervisor():
             return record.ended
-        if record.is_here:
-            return None if record.supervisor() else f"Its supervisor died.\n{self.log_tail('supervisor', 5)}".strip()
-        silent = time.time() - self._record.stat().st_mtime > _SILENCE
-        return f"Its supervisor on {record.host} has fallen silent." if silent else None
+        with suppress(Error):  # the supervisor may have written the reason, and gone, since `record` was read
+            if (stored := self.read()).tag == record.tag and stored.ended:
+                return stored.ended
+        return f"Its supervisor died.\n{self.log_tail('supervisor', 5)}".strip()
+
+    def silent_seconds(self) -> float:
+        """Return the time since the supervisor last touched its record."""
+        with suppress(OSError):
+            return time.time() - self._record.stat().st_mtime
+        return 0
 
     def log(self, process: str) -> Path:
         return self.path / f"{process}.log"
@@ -133,6 +137,8 @@ class ClusterDirectory:
                 return "".join(deque(log, maxlen=lines)).rstrip()
         except FileNotFoundError:
             return ""
+        except OSError as error:  # such as an expired AFS token
+            return f"The log cannot be read: {error.strerror}."
 
 
 def _no_such(name: str) -> NoSuchClusterError:

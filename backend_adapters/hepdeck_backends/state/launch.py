@@ -1,46 +1,69 @@
 """The settings that a job and its workers start with. Every user can read them, so they hold no key."""
 
 import logging
+import os
 import shlex
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from pydantic import Field
+
+from hepdeck_backends.state import node_scratch
 from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_cache.spec import Cache
 from hepdeck_model.errors import CacheError
 from hepdeck_model.shape import Shape
-from hepdeck_model.site import SiteSettings
+from hepdeck_model.site import NODE_SCRATCH, SiteSettings
 
 logger = logging.getLogger(__name__)
 
 KEY_ON_STDIN = "-"
+# The shares of a job's disk for a cache and a reuse store that have to be inside the job.
+_CACHE_SHARE, _REUSE_SHARE = 0.6, 0.15
+
+
+@dataclass(frozen=True)
+class NodeStores:
+    cache: Cache
+    reuse: ReuseStore | None
+    problem: str | None
+    """Why the cache cannot be used. Reads then go to the origin, and count as faults."""
 
 
 class WorkerLaunch(Shape):
     scheduler: str
     cache: Cache
-    """The workers' cache, which may contain {node} and {worker}."""
+    """The workers' cache, which may contain {node}, {worker} and {scratch}."""
     reuse_directory: str | None = None
-    """The reuse store, which may contain {node} and {worker} too. With None, no results or skims are kept."""
+    """The reuse store, which may contain the same placeholders. With None, no results or skims are kept."""
     reuse_limit: int = 0
+    scratch: tuple[str, ...] = ()
+    uid: int = Field(default_factory=os.geteuid)
+    """The account that started the cluster. A job under another one, such as nobody, shares that with strangers."""
     memory: int | None = None
+    disk: int | None = None
     interface: str | None = None
+    ports: tuple[int, int] | None = None
+    routes: tuple[str, ...] = ("direct",)
+    """How connections may reach the workers: "direct", "relay", or both."""
 
-    def cache_at(self, node: str, worker: int) -> Cache:
-        """Return a worker's cache, and prepare its tiers on the node. The cluster's starter has prepared the others."""
-        cache = self.cache.filled(node=node, worker=worker)
-        try:
-            for tier in cache.tiers:
-                if tier.is_on_node:
-                    tier.prepare()
-        except CacheError as error:  # reads then go to the origin, and count as faults
-            logger.warning("%s", error)
-        return cache
-
-    def reuse_at(self, node: str, worker: int) -> ReuseStore | None:
-        directory = self.reuse_directory and self.reuse_directory.replace("{node}", node)
-        return ReuseStore(directory.replace("{worker}", str(worker)), self.reuse_limit) if directory else None
+    def stores_at(self, node: str, worker: int, job_directory: Path) -> NodeStores:
+        """Return a worker's stores, and prepare the tiers that are on its node."""
+        cache, limit = self.cache, self.reuse_limit
+        fields = {"node": node, "worker": str(worker)}
+        if NODE_SCRATCH in f"{cache}{self.reuse_directory}":
+            lasting = node_scratch.find(self.scratch) if os.geteuid() == self.uid else None
+            fields["scratch"] = str(lasting or job_directory)
+            if self.disk and not lasting:
+                limit = min(limit, int(self.disk * _REUSE_SHARE))
+                if NODE_SCRATCH in str(cache):
+                    cache = replace(cache, limit=min(cache.limit or self.disk, int(self.disk * _CACHE_SHARE)))
+        directory = self.reuse_directory or ""
+        for name, value in fields.items():
+            directory = directory.replace(f"{{{name}}}", value)
+        cache = cache.filled(**fields)
+        return NodeStores(cache, ReuseStore(directory, limit) if directory else None, _prepare(cache))
 
     def worker_command(self, number: int, tls_file: Path, job_directory: Path, node: str) -> list[str]:
         """Return a worker's command line.
@@ -51,12 +74,27 @@ class WorkerLaunch(Shape):
         return [sys.executable, "-P", "-m", "hepdeck_backends.worker", *map(str, arguments)]
 
 
+def _prepare(cache: Cache) -> str | None:
+    try:
+        for tier in cache.tiers:
+            if tier.is_on_node:
+                tier.prepare()
+                if tier.directory and not tier.directory.exists():
+                    tier.examine()
+    except CacheError as error:
+        logger.warning("%s", error)
+        return str(error)
+    return None
+
+
 @dataclass(frozen=True)
 class Job:
     name: str
     workers: tuple[int, ...]
-    """The workers' numbers. A worker that replaces another takes its number."""
+    """The workers' numbers. A worker that replaces one that has ended takes its number."""
     launch: WorkerLaunch
+    bootstrap: str = ""
+    """Bash that fetches the user's environment, and sets $hepdeck_environment to its folder."""
 
     def bash(self, site: SiteSettings, tls_file: str, node: str) -> str:
         """Return the body of a job script.
@@ -66,13 +104,13 @@ class Job:
         """
         python = site.python or ("python" if site.setup or site.wrapper else sys.executable)
         lines = [f"hepdeck_key={tls_file} hepdeck_node={node}"]
-        if python == sys.executable:
-            # Cling looks for the compiler on PATH, and not every system passes the submitter's on.
-            lines.append(f'export PATH={shlex.quote(str(Path(python).parent))}:"${{PATH:-/usr/bin:/bin}}"')
         if site.setup:
             # The braces redirect the set-up's input, so that it cannot consume the key on the job's input.
             lines += ["{", site.setup, "} </dev/null || exit"]
-        command = shlex.join([*site.wrapper, python, "-P", "-m", "hepdeck_backends.job"])
+        if self.bootstrap:
+            lines.append(self.bootstrap)
+        interpreter = '"$hepdeck_environment/bin/python"' if self.bootstrap else shlex.quote(python)
+        command = " ".join([*map(shlex.quote, site.wrapper), interpreter, "-P -m hepdeck_backends.job"])
         rest = shlex.join([self.launch.model_dump_json(), *map(str, self.workers)])
         return "\n".join([*lines, f'exec {command} "$hepdeck_key" "$hepdeck_node" {rest}', ""])
 

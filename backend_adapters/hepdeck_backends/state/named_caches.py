@@ -1,29 +1,40 @@
 """Resolves `cache=`, including the site's named caches. Imports no Dask, so that `hepdeck exec` starts quickly."""
 
 import getpass
+import socket
 from dataclasses import replace
 from pathlib import Path
 
+from hepdeck_backends.state import node_scratch
 from hepdeck_cache import spec
 from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model import configuration
 from hepdeck_model.clusters import is_cluster_name
-from hepdeck_model.errors import InputError
+from hepdeck_model.errors import CacheError, InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.site import NamedCache, SiteSettings
+from hepdeck_model.site import NODE_SCRATCH, NamedCache, SiteSettings
 from hepdeck_model.text.sizes import parse_size
 
 
 def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None, offline: bool = False) -> spec.Cache:
-    """Return the cache that the options describe. {node} and {worker} stay, for each worker to fill in."""
+    """Return the cache that the options describe. {node}, {worker} and {scratch} stay, for each worker to fill in."""
     chosen = _named(cache, limit) or spec.resolve(cache, limit)
     if "{user}" in str(chosen):
         chosen = chosen.filled(user=getpass.getuser())
     return replace(chosen, mounts=_mounts(slow_mounts or ""), offline=offline)
 
 
+def on_this_host(cache: spec.Cache, **fields: object) -> spec.Cache:
+    """Fill in {node} and {scratch}, and any other placeholders that are given, for a reader outside a job."""
+    if NODE_SCRATCH in str(cache):
+        if not (scratch := node_scratch.find(candidates := SiteSettings().scratch)):
+            raise CacheError(f"This host has no {NODE_SCRATCH}: none of {', '.join(candidates)} is a disk for you.")
+        fields["scratch"] = scratch
+    return cache.filled(node=socket.gethostname(), **fields)
+
+
 def reuse_store(site: SiteSettings) -> ReuseStore:
-    """Return the site's reuse store. {node} and {worker} stay, for each worker to fill in."""
+    """Return the site's reuse store. {node}, {worker} and {scratch} stay, for each worker to fill in."""
     directory = site.reuse_directory and site.reuse_directory.replace("{user}", getpass.getuser())
     return ReuseStore(directory, parse_size(site.reuse_limit))
 

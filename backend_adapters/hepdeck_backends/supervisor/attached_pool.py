@@ -68,7 +68,7 @@ class AttachedPool:
                 f"Cannot connect to the scheduler at {self._address}: {cause}\n"
                 "Check that it runs there, whether it uses TLS, and that any TLS files are its own."
             ) from None
-        for topic in (dask_settings.TASKS, dask_settings.SAMPLES):
+        for topic in (dask_settings.TASKS, dask_settings.SAMPLES, dask_settings.CACHE_PROBLEMS):
             client.subscribe_topic(topic, partial(self._relay, topic))
         for topic in ("all", "scheduler"):
             client.subscribe_topic(topic, self._on_event)

@@ -5,10 +5,12 @@ import logging
 import signal
 import time
 from contextlib import AsyncExitStack, suppress
+from typing import Any
 
 from distributed import Scheduler
 from distributed.core import Status
 
+from hepdeck_backends.adapters.backend import Backend
 from hepdeck_backends.credentials.refresher import CredentialRefresher
 from hepdeck_backends.facility_client import reports
 from hepdeck_backends.facility_client.reporter import Reporter
@@ -16,6 +18,7 @@ from hepdeck_backends.startup import lifecycle, profiles
 from hepdeck_backends.state.cluster_directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.supervisor.scheduler_plugin import ClusterMonitor
 from hepdeck_backends.supervisor.worker_pool import WorkerPoolFactory
+from hepdeck_backends.transport import network
 from hepdeck_model.clusters import ClusterStatus, ScaleRequest
 from hepdeck_model.facility.clusters import ClusterState, StopOrder
 
@@ -24,20 +27,23 @@ logger = logging.getLogger(__name__)
 
 class Supervisor:
     def __init__(
-        self, files: ClusterDirectory, record: ClusterRecord, scheduler: Scheduler, monitor: ClusterMonitor
+        self,
+        files: ClusterDirectory,
+        record: ClusterRecord,
+        backend: Backend[Any],
+        scheduler: Scheduler,
+        monitor: ClusterMonitor,
     ) -> None:
         self._files = files
         self._record = record
         self._scheduler = scheduler
         self._monitor = monitor
-        backend = lifecycle.backend_of(record)
         self._idle_minutes: float = backend.options.idle_minutes
-        contact = record.site.contact_address
-        launch = lifecycle.launch_of(record, f"tls://{contact}:{scheduler.port}" if contact else scheduler.address)
+        launch = lifecycle.launch_of(record, network.contact_address(record.site, scheduler.ip, scheduler.port))
         self._pool = backend.make_pool(WorkerPoolFactory(launch, scheduler, monitor))
         self._starts_workers = backend.starts_workers
         self._last_used = time.time()
-        self._is_stopping = False
+        self._is_stopping = self._has_warned = False
         self._wake_up = asyncio.Event()
         scheduler.handlers.update(hepdeck_status=self._status, hepdeck_scale=self._scale, hepdeck_stop=self._end)
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._end)
@@ -71,7 +77,8 @@ class Supervisor:
 
     def _on_stop_order(self, order: StopOrder) -> None:
         self._end()
-        self._update_record(stop=order)
+        with suppress(OSError):
+            self._update_record(stop=order)
 
     def _state(self) -> ClusterState:
         status = ClusterStatus.model_validate_json(self._status())
@@ -85,7 +92,9 @@ class Supervisor:
         except FileNotFoundError:
             return "Its record was removed."
         except OSError as error:  # such as an expired AFS token, which is no reason to stop
-            logger.warning("Cannot touch the cluster's record: %s", error)
+            if not self._has_warned:
+                logger.warning("Cannot touch the cluster's record: %s", error)
+            self._has_warned = True
         if self._scheduler.status != Status.running:
             return "A client shut its scheduler down."
         if (stops_at := self._stops_at()) and stops_at < time.time():
@@ -107,8 +116,9 @@ class Supervisor:
 
     def _scale(self, request: str) -> str:
         scale, started_with = ScaleRequest.model_validate_json(request), self._record.request
-        if self._starts_workers:
-            # The site's bounds hold for scaling as they do for starting.
+        present = self._pool.status(0).get("scale") if self._starts_workers else None
+        # The site's bounds hold for growing as they do for starting. Shrinking works whatever the site's files say now.
+        if present and (scale.workers > present.workers or _floor(scale) > _floor(present)):
             options = {**started_with.options, "workers": scale.workers}
             if scale.min_workers != self._record.options.get("min_workers"):
                 options["min_workers"] = scale.min_workers
@@ -121,6 +131,8 @@ class Supervisor:
     def _status(self, awaited: int = 0) -> str:
         if awaited:
             self._last_used = time.time()
+        pool = self._pool.status(awaited)
+        pool["message"] = "\n".join(filter(None, [pool.get("message"), self._monitor.cache_problem()])) or None
         return ClusterStatus(
             name=self._record.name,
             backend=self._record.request.backend,
@@ -131,5 +143,9 @@ class Supervisor:
             credentials=self._refresher.statuses,
             active_runs=len(self._monitor.runs),
             stops_at=self._stops_at(),
-            **self._pool.status(awaited),
+            **pool,
         ).model_dump_json()
+
+
+def _floor(scale: ScaleRequest) -> int:
+    return scale.workers if scale.min_workers is None else scale.min_workers

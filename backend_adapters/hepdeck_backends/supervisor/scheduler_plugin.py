@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from distributed import Scheduler, SchedulerPlugin
+from distributed.scheduler import WorkerState
 
 from hepdeck_backends.state import run_store
 from hepdeck_backends.supervisor.metrics.store import KEPT_TASKS, MetricsStore
@@ -38,7 +39,8 @@ class ClusterMonitor(SchedulerPlugin):
         self.on_end: Callable[[RunRecord, Sequence[str]], None] | None = None
         """A callback for each run that ends. It gets the run's record, and its task records in JSON."""
         self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
-        self._names: dict[str, str] = {}
+        self._workers: dict[str, WorkerState] = {}
+        self._cache_problems: dict[str, str] = {}
 
     async def start(self, scheduler: Scheduler) -> None:
         self._scheduler = scheduler
@@ -54,12 +56,20 @@ class ClusterMonitor(SchedulerPlugin):
     @property
     def ready(self) -> set[str]:
         """The ready workers' names. Attached workers leave unannounced, so they count while they send samples."""
-        own, recently = set(self._names.values()), time.time() - _SILENCE
+        own, recently = {str(worker.name) for worker in self._workers.values()}, time.time() - _SILENCE
         self._seen_ready = {name: seen for name, seen in self._seen_ready.items() if name in own or seen[0] > recently}
         return set(self._seen_ready)
 
     def forget(self, worker: str) -> None:
         self._seen_ready.pop(worker, None)
+        self._cache_problems.pop(worker, None)
+
+    def cache_problem(self) -> str | None:
+        """Return why some workers read past their cache, if any do."""
+        if not self._cache_problems:
+            return None
+        (worker, problem), *others = self._cache_problems.items()
+        return f"{worker}{f' and {len(others)} more' if others else ''} cannot use the cache: {problem}"
 
     def chunks_left(self) -> int:
         return sum(run.record.chunks - run.record.chunks_done for run in self.runs.values() if run.record)
@@ -102,15 +112,22 @@ class ClusterMonitor(SchedulerPlugin):
             text = self.metrics.add_task(task, time.time())
             if task.run in self.runs:
                 self.runs[task.run].tasks.append(text)
+        elif topic == dask_settings.CACHE_PROBLEMS:
+            self._cache_problems[msg["name"]] = msg["problem"]
+        elif (worker := self._workers.get(topic)) and msg.get("action") == "remove-worker" and not msg["expected"]:
+            # Dask has just blamed the worker's death on all of its tasks, also on those that only waited there.
+            for waiting in worker.processing.difference(worker.executing) if worker.executing else ():
+                waiting.suspicious -= 1
 
     def update_graph(self, scheduler: Scheduler, **kwargs: Any) -> None:  # noqa: ARG002
         self.last_work = time.time()
 
     def add_worker(self, scheduler: Scheduler, worker: str) -> None:
-        self._names[worker] = str(scheduler.workers[worker].name)
+        self._workers[worker] = scheduler.workers[worker]
 
     def remove_worker(self, scheduler: Scheduler, worker: str, **kwargs: Any) -> None:  # noqa: ARG002
-        self.forget(self._names.pop(worker, ""))
+        if state := self._workers.pop(worker, None):
+            self.forget(str(state.name))
 
     def remove_client(self, scheduler: Scheduler, client: str) -> None:  # noqa: ARG002
         self.abandon("Its kernel ended or disconnected.", client)

@@ -9,7 +9,7 @@ from hepdeck_backends.adapters.backend import AttachedBackend, JobBackend, Platf
 from hepdeck_backends.credentials.refresher import CredentialSender
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_backends.supervisor.attached_pool import AttachedPool
-from hepdeck_backends.supervisor.managed_pool import ManagedPool
+from hepdeck_backends.supervisor.jobs.managed_pool import ManagedPool
 from hepdeck_backends.supervisor.platforms.platform_pool import PlatformPool
 from hepdeck_backends.supervisor.scheduler_plugin import ClusterMonitor
 from hepdeck_model.clusters import ScaleRequest

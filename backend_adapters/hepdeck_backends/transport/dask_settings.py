@@ -9,6 +9,9 @@ from hepdeck_backends.transport import tls_errors
 
 TASKS = "hepdeck-tasks"
 SAMPLES = "hepdeck-samples"
+CACHE_PROBLEMS = "hepdeck-cache-problems"
+CHECKPOINTED = "hepdeck-checkpointed"
+"""The annotation of a task that has finished before, and whose result the supervisor has kept."""
 PLANS = "hepdeck-plans"
 """The key in the scheduler's metadata under which plans are stored, by run."""
 

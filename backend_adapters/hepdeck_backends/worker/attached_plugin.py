@@ -27,7 +27,7 @@ _ATTACH_SECONDS = 30
 _CHECK_MILLISECONDS = 5000
 
 
-def run_task(*arguments: Any) -> bytes:
+def run_task(*arguments: Any) -> bytes | None:
     """Run a task once the supervisor has attached. A new worker can get a task before the supervisor has seen it."""
     worker, deadline = get_worker(), time.monotonic() + _ATTACH_SECONDS
     task = worker.state.tasks[worker.get_current_task()]

@@ -27,7 +27,7 @@ from hepdeck_backends.worker.other_tasks import OtherToolTasks
 from hepdeck_backends.worker.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
-from hepdeck_engine.tasks import Plan, Task
+from hepdeck_engine.tasks import MergeTask, Plan, Task
 from hepdeck_engine.worker.slot import Slot, TaskCancelledError
 from hepdeck_model.errors import RunError
 
@@ -41,8 +41,10 @@ def task_key(run: str, task: Task) -> tuple[str, str]:
     return f"{kind}-{run}", f"{which}/{task.attempt}"
 
 
-def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: bytes) -> bytes:
+def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: bytes | None) -> bytes | None:
     """Run one of the engine's tasks for Dask. To the scheduler, tasks and results are only bytes.
+
+    The result is None for a task that Dask runs again only as an input of a merge that has a checkpoint.
 
     The function's name and first two arguments must never change, so that any worker can report a version mismatch.
     """
@@ -50,16 +52,26 @@ def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: by
     slots = worker.plugins.get(SlotPlugin.name)
     if not isinstance(slots, SlotPlugin):
         raise RunError(f"hepdeck is not attached to the worker {worker.name}.")
+    key = worker.get_current_task()
+    if None in inputs or (worker.state.tasks[key].annotations or {}).get(dask_settings.CHECKPOINTED):
+        restored = sync(worker.loop, worker.scheduler.hepdeck_restore, run=run, task=pickle.loads(task).id)
+        return None if restored is None else bytes(restored)
     slot = slots.free.get()
     try:
         slot.start()
         versions.check(slot.name, slot.versions, kernel_versions)
-        record, result = slot.run(_plan(worker, run), pickle.loads(task), list(inputs))
+        plan, work = _plan(worker, run), pickle.loads(task)
+        record, result = slot.run(plan, work, [each for each in inputs if each is not None])
     except TaskCancelledError:
         raise Reschedule from None  # Dask drops this, unless it has come to want the task again
     finally:
         slots.free.put(slot)
-    worker.log_event(dask_settings.TASKS, record.model_dump_json())
+    # The kernel takes a Snapshot's chunks at once, and they are large.
+    if slots.has_supervisor and not record.error and not plan.graphs[work.graph].has_snapshot:
+        about = {"run": run, "key": key, "task": work.id, "inputs": work.inputs if isinstance(work, MergeTask) else ()}
+        sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **about, record=record.model_dump_json(), result=result)
+    else:
+        worker.log_event(dask_settings.TASKS, record.model_dump_json())
     if record.error:
         raise RunError(record.error)
     return result
@@ -99,6 +111,8 @@ class SlotPlugin(WorkerPlugin):
         """An attached worker has no `location`, and counts as a job of its own."""
         self._launch = launch
         self._location = location
+        self.has_supervisor = location is not None
+        """Whether the worker's scheduler is a supervisor's own."""
 
     def setup(self, worker: Worker) -> None:
         self._worker = worker
@@ -107,8 +121,9 @@ class SlotPlugin(WorkerPlugin):
         location = self._location or WorkerLocation(
             zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch
         )
-        cache = self._launch.cache_at(location.node, location.number)
-        reuse = self._launch.reuse_at(location.node, location.number)
+        stores = self._launch.stores_at(location.node, location.number, location.job_directory)
+        cache, reuse, self.cache_problem = stores.cache, stores.reuse, stores.problem
+        self.job_directory = location.job_directory
         self.tiers = [*cache.tiers, *([reuse] if reuse else [])]
         threads = worker.state.nthreads
         self._slots = [
@@ -130,10 +145,18 @@ class SlotPlugin(WorkerPlugin):
         self._samplers = [Sampler(slot, worker.address, self._overhead()) for slot in self._slots]
         self._ticker = PeriodicCallback(self._tick, 1000)
         self._ticker.start()
-        self.root_started.add_done_callback(lambda _: self.sample_if_ready())
+        self.root_started.add_done_callback(lambda _: self.report())
 
-    def sample_if_ready(self) -> None:
+    @property
+    def versions(self) -> dict[str, str]:
+        return self._slots[0].versions
+
+    def report(self) -> None:
+        """Tell the supervisor that ROOT has started, if it has, and what is wrong with the cache."""
         if self.root_started.done() and self._ticker.is_running():
+            if self.cache_problem:
+                problem = {"name": str(self._worker.name), "problem": self.cache_problem}
+                self._worker.log_event(dask_settings.CACHE_PROBLEMS, problem)
             self._tick()
 
     def teardown(self, worker: Worker) -> None:  # noqa: ARG002

@@ -18,8 +18,8 @@ class Execution(Protocol):
     def cache_groups(self) -> Sequence[CacheGroup]:
         """Return the ready workers, by cache. This is called often, so the answer may be a moment old."""
 
-    def why_no_workers(self) -> str | None:
-        """Return the backend's reason why no worker is ready, if it knows one."""
+    def why_waiting(self) -> str | None:
+        """Return the backend's reason why the run waits for a worker, if it knows one."""
 
     def submit(self, task: Task, workers: Sequence[str]) -> None:
         """Start a task, on one of `workers` if any are given and still there. A merge consumes its inputs."""

@@ -36,7 +36,7 @@ class _Execution:
     def cache_groups(self) -> list[CacheGroup]:
         return [CacheGroup("here", (self._slot.name,))]
 
-    def why_no_workers(self) -> None:
+    def why_waiting(self) -> None:
         return None
 
     def submit(self, task: Task, workers: Sequence[str]) -> None:  # noqa: ARG002

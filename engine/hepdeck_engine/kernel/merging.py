@@ -20,10 +20,6 @@ type Unload = Callable[[int, bytes], bytes]
 type Merge = Callable[[Graph, list[bytes]], bytes]
 
 
-def merges_in_kernel(graph: Graph) -> bool:
-    return any(step.wanted and step.name == "Snapshot" for step in graph.steps)
-
-
 class KernelMerging:
     def __init__(self, executor: Executor, unload: Unload, merge: Merge) -> None:
         self._executor = executor
@@ -53,7 +49,7 @@ class _Execution:
         self._spool = spool
         self._unload = unload
         self._merge = merge
-        self._graphs = {index for index, graph in enumerate(plan.graphs) if merges_in_kernel(graph)}
+        self._graphs = {index for index, graph in enumerate(plan.graphs) if graph.has_snapshot}
         self._awaited: dict[str, ChunkTask] = {}
         self._extents: dict[str, tuple[int, int]] = {}
         self._merged: list[TaskRecord] = []
@@ -61,8 +57,8 @@ class _Execution:
     def cache_groups(self) -> Sequence[CacheGroup]:
         return self._cluster.cache_groups()
 
-    def why_no_workers(self) -> str | None:
-        return self._cluster.why_no_workers()
+    def why_waiting(self) -> str | None:
+        return self._cluster.why_waiting()
 
     def submit(self, task: Task, workers: Sequence[str]) -> None:
         if task.graph in self._graphs and isinstance(task, MergeTask):

@@ -106,8 +106,10 @@ class Run:
         return [execution.fetch(planner.result) for planner in self._planners if planner.result]
 
     def _waiting_for(self, execution: Execution) -> str | None:
+        if why := execution.why_waiting():
+            return why
         if not execution.cache_groups():
-            return execution.why_no_workers() or "Workers are starting ROOT."
+            return "Workers are starting ROOT."
         return None if self._totals.chunks else "Compiling, and reading the first chunks."
 
     def _submit_what_is_due(self, execution: Execution) -> None:

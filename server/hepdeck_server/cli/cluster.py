@@ -113,4 +113,5 @@ def stop(name: Name) -> None:
     """Stop a cluster, or clear away one that has ended. The cache stays."""
     from hepdeck_backends.client import clusters
 
-    clusters.blocking(clusters.stop(name))
+    if notice := clusters.blocking(clusters.stop(name)):
+        typer.echo(notice, err=True)

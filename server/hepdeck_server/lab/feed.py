@@ -47,7 +47,7 @@ class Feed:
                 sent = paths
             await asyncio.sleep(_LIST_SECONDS)
 
-    async def follow_picture(self, name: str, query: PanelQuery) -> None:
+    async def follow_panel_data(self, name: str, query: PanelQuery) -> None:
         """Send the panel data of whichever running cluster has this name, whenever it changes."""
         sent = None
         while True:

@@ -17,7 +17,6 @@ from hepdeck_backends.adapters.platforms.run_folder import RUNS, RunFolder
 from hepdeck_backends.adapters.platforms.sealed_bucket import SealedBucket, s3_client
 from hepdeck_backends.state.launch import WorkerLaunch
 from hepdeck_engine import versions
-from hepdeck_engine.kernel.merging import merges_in_kernel
 from hepdeck_engine.reduction import FAN_IN
 from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Task
 from hepdeck_model.errors import Error
@@ -86,7 +85,7 @@ class _OscarRun(PlatformRun[Node]):
         return tracker.outcome(fingerprint, submission)
 
     def _needs_reducer(self, task: ChunkTask) -> bool:
-        if self._mappers_merge or merges_in_kernel(self._plan.graphs[task.graph]):
+        if self._mappers_merge or self._plan.graphs[task.graph].has_snapshot:
             return False
         return max(task.parts or 1, self._plan.sources[task.graph]) > 1
 

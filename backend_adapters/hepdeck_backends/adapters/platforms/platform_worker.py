@@ -53,7 +53,8 @@ class PlatformWorker:
     def configure(self, launch: WorkerLaunch, node: str, number: int) -> None:
         """Choose the caches, before any task. `node` and `number` fill in {node} and {worker}."""
         if self._configured_for != (launch, node, number):
-            self._cache, self._reuse = launch.cache_at(node, number), launch.reuse_at(node, number)
+            stores = launch.stores_at(node, number, self._directory)
+            self._cache, self._reuse = stores.cache, stores.reuse
             self._configured_for = (launch, node, number)
 
     def start(self) -> None:

@@ -1,7 +1,6 @@
 """Chooses the tiers that an agent manages, and tells which kinds of job each supports."""
 
 import logging
-import socket
 from dataclasses import dataclass, replace
 
 from hepdeck_backends.state import named_caches
@@ -62,6 +61,6 @@ def named_tiers(names: list[str]) -> list[ManagedTier]:
 
 
 def _tiers_of(name: str) -> list[ManagedTier]:
-    whole = named_caches.choose(name, None).filled(node=socket.gethostname())
+    whole = named_caches.on_this_host(named_caches.choose(name, None))
     parts = (replace(whole, other=None), Cache(None, None, other=whole.other))
     return [ManagedTier(name, part) for part in parts if part.tiers]

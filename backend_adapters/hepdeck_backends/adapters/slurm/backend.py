@@ -13,9 +13,10 @@ from pathlib import Path
 
 from pydantic import Field, field_validator
 
-from hepdeck_backends.adapters import command, slurm_states
+from hepdeck_backends.adapters import command
 from hepdeck_backends.adapters.backend import JobReport
 from hepdeck_backends.adapters.batch import BatchBackend, BatchOptions, Name, mebibytes
+from hepdeck_backends.adapters.slurm import states
 from hepdeck_backends.credentials.secret_variables import without_secrets
 from hepdeck_backends.state.launch import Job
 from hepdeck_model.errors import ClusterError
@@ -67,7 +68,7 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
             "--ntasks=1",
             f"--cpus-per-task={cores}",
             f"--mem-per-cpu={memory}M" if options.memory_per_cpu else f"--mem={cores * memory}M",
-            f"--time={math.ceil(options.walltime_seconds / 60)}",
+            f"--time={math.ceil(self.walltime_seconds / 60)}",
             "--no-requeue",  # a requeued job waits two minutes, and a new one does not
             *(f"--{choice}={value}" for choice in _CHOICES if (value := getattr(options, choice))),
         ]
@@ -117,22 +118,20 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
 
     async def query(self, ids: Sequence[str]) -> Mapping[str, JobReport]:
         # Query by name, since squeue fails for an id that it has forgotten. --all includes hidden partitions.
-        reports = await self._list(
-            "squeue", *self._ours, "--all", "--states=all", f"--Format={slurm_states.SQUEUE_FORMAT}"
-        )
+        reports = await self._list("squeue", *self._ours, "--all", "--states=all", f"--Format={states.SQUEUE_FORMAT}")
         # The queue forgets a job after some minutes, and never knows who cancelled it.
         unclear = [each for each in ids if each not in reports or (reports[each].reason or "").startswith("CANCELLED")]
         if unclear:
             with suppress(ClusterError):  # not every site runs Slurm's accounting
-                fields = f"--format={slurm_states.SACCT_FORMAT}"
+                fields = f"--format={states.SACCT_FORMAT}"
                 past = await self._list("sacct", f"--jobs={','.join(unclear)}", "--allocations", "--parsable2", fields)
                 reports |= {job_id: report for job_id, report in past.items() if report.state == "ended"}
-        return {job_id: self._with_advice(job_id, reports[job_id]) for job_id in ids if job_id in reports}
+        return {job_id: self._with_advice(job_id, report) for job_id, report in reports.items()}
 
     def _with_advice(self, job_id: str, report: JobReport) -> JobReport:
         """Add advice if a job failed without a log, which is the only sign that its node cannot see the directory."""
         log = self._logs.get(job_id)
-        if log and (report.reason or "").startswith("FAILED") and not log.exists():
+        if log and (report.reason or "").startswith("FAILED") and not os.path.lexists(log):
             advice = f"It left no log. If its node cannot see {log.parent}, set HEPDECK_HOME to a shared directory."
             return replace(report, reason=f"{report.reason}. {advice}")
         return report
@@ -140,7 +139,7 @@ class SlurmBackend(BatchBackend[SlurmOptions]):
     async def _list(self, *arguments: str) -> dict[str, JobReport]:
         listing = await self._run(*arguments, "--noheader")
         try:
-            return slurm_states.parse(listing)
+            return states.parse(listing)
         except ValueError:
             raise ClusterError(f"Cannot read the answer of {arguments[0]}: {listing[:200]}") from None
 

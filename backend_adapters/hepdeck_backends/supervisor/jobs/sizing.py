@@ -7,6 +7,10 @@ from dataclasses import dataclass
 
 from hepdeck_model.clusters import ScaleRequest
 
+_GOLDEN_RATIO = 0.618034
+_STEADY_POLL = 30
+_LONGEST_POLL = 120
+
 
 @dataclass(frozen=True)
 class LiveJob:
@@ -25,11 +29,14 @@ class Change:
     submit: tuple[tuple[int, ...], ...] = ()
 
 
-def resize(jobs: Sequence[LiveJob], wanted: int, per_job: int, *, fixed_hosts: bool = False) -> Change:
+def resize(
+    jobs: Sequence[LiveJob], wanted: int, per_job: int, *, fixed_hosts: bool = False, reserved: Collection[int] = ()
+) -> Change:
     """Return the change that gives `wanted` workers.
 
     Queued jobs are removed first, and the highest numbers first; new workers take the lowest free numbers. With
     `fixed_hosts`, workers 1 to `per_job` are on one host, the next `per_job` on another, and no job spans two.
+    The numbers in `reserved` belong to workers that are about to leave.
     """
     surplus = sum(len(job.workers) for job in jobs) - wanted
     cancel: list[str] = []
@@ -43,7 +50,7 @@ def resize(jobs: Sequence[LiveJob], wanted: int, per_job: int, *, fixed_hosts: b
         surplus -= len(leaving)
         if leaving == job.workers:
             cancel.append(job.name)
-    taken = {number for job in jobs for number in job.workers}.difference(retire)
+    taken = {number for job in jobs for number in job.workers}.difference(retire).union(reserved)
     numbers = _lowest_free(taken, max(0, -surplus))
     if fixed_hosts:
         hosts = itertools.groupby(numbers, lambda number: (number - 1) // per_job)
@@ -53,6 +60,19 @@ def resize(jobs: Sequence[LiveJob], wanted: int, per_job: int, *, fixed_hosts: b
 
 def _lowest_free(taken: Collection[int], count: int) -> list[int]:
     return list(itertools.islice((number for number in itertools.count(1) if number not in taken), count))
+
+
+def renewal_age(walltime: float, worker: int) -> float:
+    """Return the age at which to submit the successor of the job with this worker: 70 to 90% of the walltime.
+
+    Steps of the golden ratio spread any number of jobs evenly, so that those which started together are not renewed so.
+    """
+    return walltime * (0.7 + 0.2 * (worker * _GOLDEN_RATIO % 1))
+
+
+def poll_interval(shortest: float, quiet_seconds: float, *, is_steady: bool) -> float:
+    """Return the pause between two queries. It grows with the time for which nothing has changed."""
+    return max(shortest, _STEADY_POLL if is_steady else 0, min(quiet_seconds / 4, _LONGEST_POLL))
 
 
 class Demand:

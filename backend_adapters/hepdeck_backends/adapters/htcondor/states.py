@@ -13,6 +13,10 @@ ATTRIBUTES = (
 
 _IDLE, _REMOVED, _COMPLETED, _HELD, _SUSPENDED = 1, 3, 4, 5, 7
 _DURATION_EXCEEDED = (46, 47)
+_SPOOLING = 16
+# The codes with which HTCondor itself, and the policies of a job, a schedd and a node, hold a job for its memory.
+_POLICIES = (34, 3, 26, 21)
+UNMATCHED = "no match found"
 
 
 def parse(listing: str) -> dict[str, JobReport]:
@@ -25,11 +29,14 @@ def _report(ad: dict[str, Any]) -> JobReport:
     slot = ad.get("RemoteHost") or ad.get("LastRemoteHost")
     node = slot.rpartition("@")[2] if slot else None
     if status == _IDLE:
-        return JobReport("queued", _why_idle(ad))
+        return JobReport("queued", _why_idle(ad), is_restarting=bool(ad.get("NumJobStarts")))
     if status == _HELD:
-        # HTCondor holds a job that reaches its walltime. Report it as ended, so that it is removed and replaced.
-        is_over = ad.get("HoldReasonCode") in _DURATION_EXCEEDED
-        return JobReport("ended" if is_over else "held", ad.get("HoldReason"), node)
+        code, reason = ad.get("HoldReasonCode"), ad.get("HoldReason")
+        if code == _SPOOLING:
+            return JobReport("queued", "its files are being spooled")
+        # A job that has run out of time or memory counts as ended, so that it is removed and replaced.
+        is_over = code in _DURATION_EXCEEDED or (code in _POLICIES and "memory" in (reason or "").lower())
+        return JobReport("ended" if is_over else "held", reason, node, is_restarting=not is_over and bool(node))
     if status == _REMOVED:
         return JobReport("ended", f"removed {ad.get('RemoveReason', '')}".strip(), node)
     if status == _COMPLETED and ad.get("ExitBySignal"):

@@ -1,0 +1,1 @@
+"""The adapter for the batch systems that dask-jobqueue knows."""
