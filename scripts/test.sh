@@ -2,9 +2,9 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native engines examples batch platforms lab facility wheel soak)
+suites=(lint native engines examples batch platforms lab facility wheel soak oldest)
 # Two shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines platforms batch native examples lint soak)
+turns=("lab facility wheel" engines batch platforms native examples lint soak oldest)
 quick=
 failures=()
 
@@ -24,7 +24,8 @@ suite_lint() {
   check ruff format --check
   check mypy
   check lint-imports
-  check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh docs/deploy/oscar/script.sh
+  check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh docs/deploy/oscar/script.sh \
+    backend_adapters/hepdeck_backends/environment/bootstrap.sh
   check hadolint docs/deploy/Containerfile
   check cfn-lint docs/deploy/lambda.yaml
   check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/include/*.hxx cache_admin/hepdeck_cache/*.cxx testbed/hepdeck_testbed/processes/*.c
@@ -54,8 +55,19 @@ suite_examples() {
   check_pytest notebooks
 }
 
+# The parts that reach furthest into Dask, on the oldest Dask that pyproject.toml allows.
+suite_oldest() {
+  [ -z "$quick" ] || return 0
+  local version folder
+  version=$(sed -n 's/.*"distributed>=\(.*\)".*/\1/p' pyproject.toml)
+  folder=$root/build/dask-$version
+  [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --target "$folder" {dask,distributed}=="$version"
+  PYTHONPATH=$folder check_pytest backend_adapters/tests/analyses/test_lost_workers.py -k relayed
+}
+
 suite_batch() {
-  check_pytest backend_adapters/tests/{batch,remote}
+  check_pytest backend_adapters/tests/remote
+  check_pytest backend_adapters/tests/batch # in a process of its own, which moves to the testbed's login node
 }
 
 suite_platforms() {

@@ -2,7 +2,10 @@
 
 import asyncio
 import os
+import shutil
+import socket
 import stat
+import time
 
 import psutil
 import pytest
@@ -11,6 +14,7 @@ from distributed.comm import connect
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.client.clusters import blocking
+from hepdeck_backends.startup import lifecycle
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import tls
 from hepdeck_model.clusters import StartRequest
@@ -153,3 +157,56 @@ def test_a_record_from_another_host_is_checked_by_its_heartbeat_and_not_its_pid(
     blocking(clusters.stop("far"))
     assert [(status.name, status.state) for status in blocking(clusters.list_clusters())] == [("local", "running")]
     assert here.scratch.exists()
+
+
+def elsewhere(silent_seconds, **changes):
+    """Give the running cluster a second record, as if it were on another login node, and return that."""
+    here, files = ClusterDirectory("local"), ClusterDirectory("far")
+    files.path.mkdir(exist_ok=True)
+    shutil.copy(here.tls_file, files.tls_file)
+    files.write(here.read().model_copy(update={"name": "far", "host": "another-login-node", **changes}))
+    os.utime(files.path / "record.json", (time.time() - silent_seconds,) * 2)
+    return files
+
+
+def test_a_silent_cluster_on_another_host_has_ended_only_if_its_port_says_so():
+    blocking(start())
+    by_name = ClusterDirectory("local").read().address.replace("127.0.0.1", "localhost")
+    files = elsewhere(10**6, address=by_name)
+    assert (blocking(clusters.status("far")).state, lifecycle.clean_up_if_ended(files)) == ("running", None)
+
+    with socket.create_server(("127.0.0.1", 0)) as mute:
+        files = elsewhere(600, address=f"tls://localhost:{mute.getsockname()[1]}")
+        assert (lifecycle.clean_up_if_ended(files), files.tls_file.exists()) == (None, True)
+    assert lifecycle.clean_up_if_ended(files) == "Its supervisor on another-login-node is gone."
+
+    elsewhere(600)
+    assert blocking(clusters.status("far")).state == "unreachable"
+    blocking(clusters.stop("far"))
+    assert [status.name for status in blocking(clusters.list_clusters())] == ["local"]
+
+
+def test_shrinking_works_whatever_the_sites_file_says_now(tmp_path):
+    (site := tmp_path / "config.toml").write_text('[profiles.local]\nbackend = "local"\nsetup = "sleep 600"')
+    blocking(start(workers=3))
+    site.write_text("[profiles")
+    assert blocking(clusters.scale("local", 1)).requested == 1
+    with pytest.raises(InputError, match=r"config\.toml"):
+        blocking(clusters.scale("local", 2))
+
+
+def test_a_cache_that_the_workers_cannot_use_is_named():
+    blocking(start(workers=1, cache="/proc/nope/{node}"))
+    assert "worker-1 cannot use the cache" in (message := status_when(lambda status: status.message).message)
+    assert "/proc/nope" in message
+
+
+@pytest.mark.parametrize("has_user_manager", [True, False])
+def test_the_supervisor_leaves_the_logins_session_where_systemd_allows(has_user_manager, tmp_path, monkeypatch):
+    stand_in = tmp_path / "systemd-run"
+    stand_in.write_text('#!/bin/sh\nshift 4; exec env IN_SCOPE=yes "$@"' if has_user_manager else "#!/bin/sh\nexit 1")
+    stand_in.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    monkeypatch.setenv("XDG_SESSION_ID", "7")
+    assert blocking(start()).state == "running"
+    assert ("IN_SCOPE" in processes()[0].environ()) == has_user_manager

@@ -284,7 +284,7 @@ def test_a_named_cache_with_an_ambiguous_directory_is_refused(files, directory):
 def test_the_manuals_example_loads(files):
     manual = (Path(__file__).parents[2] / "docs/admin/site-configuration.md").read_text(encoding="utf-8")
     files["system"].write_text(re.findall("```toml\n(.*?)```", manual, re.DOTALL)[0])
-    assert list(offers()) == ["batch", "local", "ssh", "existing", "spark", "lambda", "oscar"]
+    assert list(offers()) == ["batch", "local", "jobqueue", "ssh", "existing", "spark", "lambda", "oscar"]
     got = resolve("batch", walltime="8h", memory="4GB", partition="long")
     assert (got.backend, got.options.workers, got.site.ports, got.cache.limit) == (
         "slurm",

@@ -1,7 +1,9 @@
+import itertools
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_backends.supervisor.sizing import Change, Demand, LiveJob, resize
+from hepdeck_backends.supervisor.jobs.sizing import Change, Demand, LiveJob, poll_interval, renewal_age, resize
 from hepdeck_model.clusters import ScaleRequest
 
 
@@ -39,3 +41,21 @@ def test_an_adaptive_cluster_remembers_its_demand_for_a_while():
         demand.note(now, workers)
     assert [demand.wanted(now, adaptive) for now in (50, 70, 95)] == [10, 4, 1]
     assert demand.wanted(95, ScaleRequest(workers=10)) == 10
+
+
+def test_the_numbers_of_workers_that_are_leaving_are_not_given_out():
+    assert resize([LiveJob("a", (2,), running=True)], 3, per_job=1, reserved={1, 3}) == Change(submit=((4,), (5,)))
+
+
+def test_jobs_that_start_together_are_renewed_apart_and_in_time():
+    ages = sorted(renewal_age(3600, worker) for worker in range(1, 101))
+    assert 0.7 * 3600 <= ages[0] < ages[-1] <= 0.9 * 3600
+    assert all(1 < later - earlier < 15 for earlier, later in itertools.pairwise(ages))
+
+
+def test_a_job_that_waits_for_an_hour_costs_few_queries():
+    now, queries = 0.0, 0
+    while now < 3600:
+        now, queries = now + poll_interval(3, now, is_steady=False), queries + 1
+    assert (poll_interval(3, 0, is_steady=False), queries) == (3, 47)
+    assert poll_interval(600, 10**6, is_steady=True) == 600

@@ -1,17 +1,25 @@
 import json
 import os
-from contextlib import ExitStack
+import subprocess
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
+import numpy as np
 import pytest
+import uproot
 
 import hepdeck
 from hepdeck_backends.client import clusters
 from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.network.hosts import NODES, Hosts
+from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.services.htcondor import HTCondor
+from hepdeck_testbed.services.origin import Origin
 from hepdeck_testbed.services.pool import Pool
 from hepdeck_testbed.services.slurm import Slurm
 from hepdeck_testbed.waiting import until
+
+_NONE = "All queues are empty"
 
 
 @dataclass
@@ -20,6 +28,8 @@ class SlurmUser:
 
     pool: Pool
     name = "slurm"
+    controller = "slurmctld"
+    on_first_node = "--nodelist=n1"
     on_hold = "--hold"
 
     def queue(self):
@@ -50,10 +60,12 @@ class SlurmUser:
 class HTCondorUser:
     pool: Pool
     name = "htcondor"
+    controller = "condor_schedd"
+    on_first_node = 'requirements = Machine == "n1"'
     on_hold = "hold = true"
 
     def queue(self):
-        return self.pool.run("condor_q", "-af", 'join(".", ClusterId, ProcId)').split()
+        return self.pool.run("condor_q", "-global", "-af", 'join(".", ClusterId, ProcId)').replace(_NONE, "").split()
 
     def nodes(self):
         return set(self.pool.run("condor_status", "-af", "Machine").split())
@@ -71,23 +83,56 @@ class HTCondorUser:
         return self.pool.run("condor_q", job_id, "-long")
 
 
-def _running(pool):
+@contextmanager
+def _or_skipped():
+    try:
+        yield
+    except ServiceError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def _site(tmp_path_factory):
+    """Moves this process to the login node, so these tests need a process of their own."""
     with ExitStack() as stack:
-        try:
-            stack.enter_context(pool)
-        except ServiceError as error:
-            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+        with _or_skipped():
+            hosts = Hosts(tmp_path_factory.mktemp("hosts"))
+            pools = {"slurm": Slurm(hosts), "htcondor": HTCondor(hosts)}
+            stack.enter_context(hosts)
+        stack.callback(subprocess.run, ["rm", "-rf", *(hosts.directory / host for host in ("login", *NODES))])
+        yield hosts, pools
+
+
+@pytest.fixture(scope="session")
+def hosts(_site):
+    return _site[0]
+
+
+@pytest.fixture(scope="session")
+def origin(hosts, tmp_path_factory):
+    with Origin(tmp_path_factory.mktemp("origin")) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def slurm_pool(_site):
+    with _site[1]["slurm"] as pool:
         yield pool
 
 
-@pytest.fixture(scope="package")
-def slurm_pool():
-    yield from _running(Slurm())
+@pytest.fixture(scope="session")
+def htcondor_pool(_site):
+    with _site[1]["htcondor"] as pool:
+        yield pool
 
 
-@pytest.fixture(scope="package")
-def htcondor_pool():
-    yield from _running(HTCondor())
+@pytest.fixture(scope="session")
+def squares(origin):
+    """Eight files, with 10,000 times the square of 1 to 8. Its even squares add up to 1,200,000."""
+    for number in range(1, 9):
+        with uproot.recreate(origin.directory / f"{number}.root") as file:
+            file.mktree("Events", {"square": "int32"}).extend({"square": np.full(10_000, number**2, "int32")})
+    return [origin.url(f"{number}.root") for number in range(1, 9)]
 
 
 @pytest.fixture(params=["htcondor", "slurm"])
@@ -96,6 +141,7 @@ def system(request, monkeypatch, tmp_path):
     pool = request.getfixturevalue(f"{request.param}_pool")
     # Each of these characters means something to a shell, to sbatch or to condor_submit.
     home = tmp_path / """my "home's" %j, #$(Cluster)"""
+    home.mkdir()
     for name, value in {**pool.environment, "HEPDECK_HOME": str(home)}.items():
         monkeypatch.setenv(name, value)
     user = {"htcondor": HTCondorUser, "slurm": SlurmUser}[request.param](pool)
@@ -106,15 +152,29 @@ def system(request, monkeypatch, tmp_path):
 
 
 @pytest.fixture
-def start(system, monkeypatch, tmp_path):
+def profile(system, monkeypatch, tmp_path):
+    """Writes a profile that has the batch system's name, and the given settings."""
+
+    def write(site):
+        settings = {"backend": system.name, **dict(site)}
+        if settings["backend"] == "htcondor":  # whose jobs inherit no variables
+            quick = " ".join(map("=".join, QUICK_ROOT.items()))
+            path = f"PYTHONPATH={os.environ['PYTHONPATH']}" if "PYTHONPATH" in os.environ else ""
+            settings["directives"] = [f'environment = "{quick} {path}"', *settings.get("directives", ())]
+        lines = [f"[profiles.{system.name}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
+        (tmp_path / "site.toml").write_text("\n".join(lines))
+        monkeypatch.setenv("HEPDECK_CONFIG", str(tmp_path / "site.toml"))
+
+    return write
+
+
+@pytest.fixture
+def start(system, profile):
     """Starts a cluster of one worker, from a profile with the settings in `site`."""
     stack = ExitStack()
 
     def started(site=(), **options):
-        settings = {"backend": system.name, "interface": "lo", **dict(site)}
-        lines = [f"[profiles.{system.name}]", *(f"{key} = {json.dumps(value)}" for key, value in settings.items())]
-        (tmp_path / "site.toml").write_text("\n".join(lines))
-        monkeypatch.setenv("HEPDECK_CONFIG", str(tmp_path / "site.toml"))
+        profile(site)
         return stack.enter_context(hepdeck.start(system.name, **{"workers": 1, "cache": "off", **options}))
 
     with stack:

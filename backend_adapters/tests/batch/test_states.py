@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from hepdeck_backends.adapters import htcondor_states, slurm_states
 from hepdeck_backends.adapters.backend import JobReport
+from hepdeck_backends.adapters.htcondor import states as htcondor_states
+from hepdeck_backends.adapters.slurm import states as slurm_states
 
 
 @pytest.mark.parametrize(
@@ -48,7 +49,13 @@ def test_only_a_wait_that_cannot_end_by_itself_is_held(reason, state):
         ({"JobStatus": 4, "ExitBySignal": True, "ExitSignal": 9}, JobReport("ended", "Killed")),
         ({"JobStatus": 6, "RemoteHost": "slot1_3@pilot_12@n1.example"}, JobReport("running", None, "n1.example")),
         ({"JobStatus": 7}, JobReport("running", "suspended")),
-        ({"JobStatus": 5, "HoldReasonCode": 34, "HoldReason": "Over memory"}, JobReport("held", "Over memory")),
+        ({"JobStatus": 5, "HoldReasonCode": 34, "HoldReason": "Over memory"}, JobReport("ended", "Over memory")),
+        (
+            {"JobStatus": 5, "HoldReasonCode": 26, "HoldReason": "Memory exceeded"},
+            JobReport("ended", "Memory exceeded"),
+        ),
+        ({"JobStatus": 5, "HoldReasonCode": 26, "HoldReason": "Banned"}, JobReport("held", "Banned")),
+        ({"JobStatus": 5, "HoldReasonCode": 16}, JobReport("queued", "its files are being spooled")),
     ],
 )
 def test_htcondors_ads(ad, expected):

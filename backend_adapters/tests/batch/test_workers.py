@@ -1,33 +1,18 @@
 """Jobs that run workers, on a real HTCondor and a real Slurm. Each starts ROOT, so there are few."""
 
 import os
-import secrets
 import stat
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import psutil
 import pytest
-import uproot
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_testbed.waiting import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(600)]
-
-FILES, ENTRIES = 8, 10_000
-
-
-@pytest.fixture
-def urls(origin):
-    """The squares of 1 to FILES, ENTRIES times each."""
-    names = {number: f"batch-{secrets.token_hex(8)}.root" for number in range(1, FILES + 1)}
-    for number, name in names.items():
-        with uproot.recreate(origin.directory / name) as file:
-            file.mktree("Events", {"square": "int32"}).extend({"square": np.full(ENTRIES, number**2, "int32")})
-    return [origin.url(name) for name in names.values()]
 
 
 def counts(status):
@@ -65,9 +50,8 @@ def assert_key_is_private(system, cluster, jobs):
     assert (copies == {files.tls_file}) == (system.name == "slurm")  # HTCondor's nodes get copies of their own
 
 
-def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start, status_when, urls, tmp_path):
-    site = {"directives": ['environment = "HEPDECK_WARM_UP=off"']} if system.name == "htcondor" else {}
-    cluster = start(site, workers=4, workers_per_job=4, memory="1900 MB", cache=f"{tmp_path}/{{node}}")
+def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start, status_when, squares, tmp_path):
+    cluster = start(workers=4, workers_per_job=4, memory="1900 MB", cache=f"{tmp_path}/{{node}}")
     status_when(cluster, lambda status: status.jobs)
     cluster.scale(7)
     cluster.wait(7)
@@ -84,12 +68,13 @@ def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start,
     assert limits == [1_900_000_000] * 7
 
     def even_squares():
-        return cluster.RDataFrame("Events", urls).Filter("square % 2 == 0").Sum("square").GetValue()
+        return cluster.RDataFrame("Events", squares).Filter("square % 2 == 0").Sum("square").GetValue()
 
-    assert even_squares() == (4 + 16 + 36 + 64) * ENTRIES
+    assert even_squares() == 1_200_000
     assert cluster.last_run.bytes_from_origin > 0
     assert all(list((tmp_path / node).iterdir()) for node in nodes)
     assert not (tmp_path / "{node}").exists()
+    assert not [log for log in clusters.logs(cluster.name, 200).values() if "through the supervisor" in log]
     until(lambda: "worker-7 is ready on" in clusters.logs(cluster.name, 200)["job-2"])
     assert_key_is_private(system, cluster, status.jobs)
 
@@ -102,7 +87,7 @@ def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start,
     (removed,) = (job for job in status.jobs if job.state == "ended")
     assert removed.id == kept.id
     assert {"slurm": "CANCELLED", "htcondor": "via condor_rm (by user"}[system.name] in removed.reason
-    assert even_squares() == (4 + 16 + 36 + 64) * ENTRIES
+    assert even_squares() == 1_200_000
 
     cluster.stop()
     until(lambda: not system.queue())
@@ -110,8 +95,7 @@ def test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none(system, start,
 
 def test_a_dead_supervisors_workers_exit_and_the_next_contact_removes_its_jobs(system, start, status_when):
     # Only one such job fits at a time.
-    site = {"directives": ["--nodelist=n1"]} if system.name == "slurm" else {}
-    cluster = start(site, workers=2, memory={"slurm": "10GB", "htcondor": "20GB"}[system.name])
+    cluster = start({"directives": [system.on_first_node]}, workers=2, memory="10GB")
     status = status_when(cluster, lambda status: (status.connected, status.running, status.queued) == (1, 1, 1))
     (waiting,) = (job.id for job in status.jobs if job.state == "queued")
     system.hold(waiting)

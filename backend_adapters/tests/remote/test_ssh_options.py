@@ -6,7 +6,7 @@ import pytest
 from hepdeck_backends.adapters.ssh import REMOTE_COMMAND, SshOptions
 from hepdeck_backends.adapters.ssh_hosts import Host, parse_hosts
 from hepdeck_backends.client import clusters
-from hepdeck_backends.supervisor.sizing import LiveJob, resize
+from hepdeck_backends.supervisor.jobs.sizing import LiveJob, resize
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import InputError
 

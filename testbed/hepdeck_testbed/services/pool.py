@@ -9,12 +9,15 @@ import sys
 import tempfile
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+import psutil
+
 from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.network.hosts import Hosts
 
 _START_SECONDS = 90
 
@@ -31,6 +34,15 @@ class Pool(ABC):
     """The directory of the batch system's client commands."""
     settings: dict[str, str]
     """The variables that the client commands need."""
+
+    def __init__(self, hosts: Hosts | None = None) -> None:
+        """Fetches the batch system, which has to happen before `hosts` is entered. Without them, it uses loopback."""
+        self.hosts = hosts
+        self._tree = self._unpack()
+        self._watchdogs: list[int] = []
+
+    @abstractmethod
+    def _unpack(self) -> Path: ...
 
     @abstractmethod
     def _start(self, scratch: Path) -> None:
@@ -55,6 +67,18 @@ class Pool(ABC):
             raise ServiceError(f"{command} failed: {done.stderr or done.stdout}")
         return done.stdout
 
+    @contextmanager
+    def paused(self, daemon: str) -> Iterator[None]:
+        """Stop the pool's processes of this name from running, so that their clients get no answer."""
+        family = (each for watchdog in self._watchdogs for each in psutil.Process(watchdog).children(recursive=True))
+        with ExitStack() as stack:
+            for process in family:
+                with suppress(psutil.NoSuchProcess):
+                    if process.name() == daemon:
+                        process.suspend()
+                        stack.callback(process.resume)
+            yield
+
     def _start_daemons(self, daemons: list[list[str]], is_ready: Callable[[], bool]) -> None:
         log = self._stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))  # noqa: SIM115
         watchdog = subprocess.Popen(
@@ -74,6 +98,7 @@ class Pool(ABC):
             stderr=log,
             start_new_session=True,
         )
+        self._watchdogs.append(watchdog.pid)
         self._stack.callback(watchdog.wait)
         self._stack.callback(watchdog.terminate)
         deadline = time.monotonic() + _START_SECONDS

@@ -8,6 +8,7 @@ import pwd
 import secrets
 from pathlib import Path
 
+from hepdeck_testbed.network.hosts import LOGIN, NODES, SLURMD_PORT
 from hepdeck_testbed.processes import debian
 from hepdeck_testbed.services.pool import Pool, free_ports
 
@@ -17,8 +18,6 @@ _PROGRAMS = ("usr/sbin/slurm*", "usr/sbin/munged", *(f"usr/bin/{client}" for cli
 
 _CONFIGURATION = """\
 ClusterName=testbed
-SlurmctldHost=localhost(127.0.0.1)
-SlurmctldPort={ports[0]}
 SlurmUser={user}
 SlurmdUser={user}
 PluginDir={plugins}
@@ -28,7 +27,6 @@ AuthAltTypes=auth/jwt
 AuthAltParameters=jwt_key={scratch}/jwt.key
 CredType=cred/munge
 AuthInfo=socket={scratch}/munge.socket
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
 StateSaveLocation={scratch}/controller
 SlurmdSpoolDir={scratch}/%n
 SlurmctldPidFile={scratch}/controller.pid
@@ -45,19 +43,30 @@ PreemptType=preempt/partition_prio
 PreemptMode=REQUEUE
 SlurmdParameters=config_overrides
 SchedulerParameters=batch_sched_delay=0,sched_interval=1
-NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[1]} CPUs=4 RealMemory=16384
-NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={ports[2]} CPUs=4 RealMemory=16384
+NodeName=DEFAULT CPUs=4 RealMemory=16384
+{network}
 PartitionName=main Nodes=n1,n2 Default=YES MaxTime=02:00:00 State=UP
 PartitionName=closed Nodes=n1,n2 State=DOWN
 PartitionName=urgent Nodes=n1,n2 PriorityTier=2
 """
+_ON_LOOPBACK = """\
+SlurmctldHost=localhost(127.0.0.1)
+SlurmctldPort={}
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+NodeName=n1 NodeHostname=localhost NodeAddr=127.0.0.1 Port={}
+NodeName=n2 NodeHostname=localhost NodeAddr=127.0.0.1 Port={}
+"""
+_ON_HOSTS = f"SlurmctldHost=login({LOGIN})\nMessageTimeout=5\nNodeName=n1,n2 Port={SLURMD_PORT}"
 
 
 class Slurm(Pool):
     """This Slurm has no accounting database, so `sacct` lists nothing."""
 
+    def _unpack(self) -> Path:
+        return debian.unpacked(_PACKAGES, _PROGRAMS)
+
     def _start(self, scratch: Path) -> None:
-        tree = debian.unpacked(_PACKAGES, _PROGRAMS)
+        tree = self._tree
         self.commands = scratch / "bin"
         self.settings = {"SLURM_CONF": str(scratch / "slurm.conf")}
         for name in ("bin", "controller", "n1", "n2"):
@@ -70,7 +79,7 @@ class Slurm(Pool):
             (scratch / key).write_bytes(secrets.token_bytes(128))
         (scratch / "slurm.conf").write_text(
             _CONFIGURATION.format(
-                ports=free_ports(3),
+                network=_ON_HOSTS if self.hosts else _ON_LOOPBACK.format(*free_ports(3)),
                 user=pwd.getpwuid(os.getuid()).pw_name,
                 plugins=next(tree.glob("usr/lib/*/slurm-wlm")),
                 scratch=scratch,
@@ -83,7 +92,8 @@ class Slurm(Pool):
         # Without --force, munged wants a socket that every user can reach. This pool has only one user.
         munge = [f"{tree}/usr/sbin/munged", "--foreground", "--force", f"--socket={scratch}/munge.socket", *files]
         self._start_daemons([munge], (scratch / "munge.pid").exists)
-        nodes = [[f"{scratch}/slurmd", "-D", "-N", node, "-d", f"{scratch}/slurmstepd"] for node in ("n1", "n2")]
+        slurmd = [f"{scratch}/slurmd", "-D", "-d", f"{scratch}/slurmstepd", "-N"]
+        nodes = [[*(self.hosts.on(node) if self.hosts else ()), *slurmd, node] for node in NODES]
         self._start_daemons([[f"{scratch}/slurmctld", "-D"], *nodes], self._has_two_idle_nodes)
 
     def stored_environment(self, job_id: str) -> bytes:

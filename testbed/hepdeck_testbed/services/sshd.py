@@ -5,6 +5,7 @@ import pwd
 import socket
 import subprocess
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Self
@@ -47,7 +48,9 @@ class Sshd:
     This process listens, and gives each connection to an `sshd -i`. So no server is left when this process ends.
     """
 
-    def __init__(self, directory: Path) -> None:
+    def __init__(self, directory: Path, host: Sequence[str] = ()) -> None:
+        """`host` is a prefix from `Hosts.on`, to run the logins' commands there."""
+        self._host = [*host, "env", f"--chdir={Path(directory).absolute()}"] if host else []
         self.directory = Path(directory).absolute()
         self.identity = self.directory / "identity"
         self.known_hosts = self.directory / "known_hosts"
@@ -68,7 +71,7 @@ class Sshd:
             _SERVER.format(variables=" ".join(map("=".join, QUICK_ROOT.items())), directory=self.directory)
         )
         files = ["-f", str(self.directory / "sshd_config"), "-E", str(self.directory / "sshd.log")]
-        command = [*self._drop_root(), find_program("sshd"), "-i", *files]
+        command = [*self._host, *self._drop_root(), find_program("sshd"), "-i", *files]
         self._listener = loopback.listen(self.port)
         self.port = self._listener.getsockname()[1]
         self._acceptor = threading.Thread(target=self._accept, args=(self._listener, command), daemon=True)
