@@ -25,7 +25,7 @@ _UNSIZED = ("listing", "placement", "panels", "scheduler", "facility")
 @app.command()
 def main(
     full: Annotated[bool, typer.Option("--full", help="16 files of 300,000 events, not 8 of 150,000.")] = False,
-    repeat: Annotated[int, typer.Option(min=1, help="TimedRun runs behind each median.")] = 3,
+    repeat: Annotated[int, typer.Option(min=1, help="The runs behind each median.")] = 3,
     partitions: Annotated[int, typer.Option(min=1, help="Stock's npartitions. ROOT's default is one a worker.")] = 2,
     only: Annotated[Part | None, typer.Option(help="By default: caches, reruns, overheads and listing.")] = None,
     json: Annotated[

@@ -7,13 +7,14 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any
 
 import psutil
 
 from benchmarks.client import Client
 from benchmarks.figures import Settings, verdict
-from benchmarks.sides import Hepdeck, Side
+from benchmarks.sides import Hepdeck, Side, hepdeck_cluster
 from benchmarks.site import Site, open_site
 from hepdeck_model.panels import PanelQuery
 from hepdeck_server.lab.feed import Feed
@@ -38,6 +39,29 @@ def measure_overheads(settings: Settings) -> Iterator[str]:
             yield verdict(
                 "its private memory with its runner's, before any task, MB", min(hepdeck.call(_memory)[1:]), most=150
             )
+        yield from _relayed(site)
+
+
+def _relayed(site: Site) -> Iterator[str]:
+    """Compare warm runs on two clusters, of which one lets no connection reach a worker directly."""
+    (home := site.scratch / "relayed").mkdir()
+    (home / "config.toml").write_text('[profiles.local]\nbackend = "local"\nalways_relay = true\n')
+    start = partial(hepdeck_cluster, site.settings.workers, str(site.scratch / "cache"), home)
+    urls = site.serve("relayed", site.large)
+    with (
+        site.hepdeck(site.settings.workers) as direct,
+        Client("hepdeck", start, site.scratch / "relayed.log") as relayed,
+    ):
+        clusters = {"direct": direct, "relayed": relayed}
+        for cluster in clusters.values():
+            site.runs.run("untimed", cluster, "large", urls)
+        for pair in range(_PAIRS):
+            for name in sorted(clusters, reverse=pair % 2 == 1):
+                site.runs.run(name, clusters[name], "large", urls)
+    with_relay, without = site.runs.seconds("relayed"), site.runs.seconds("direct")
+    yield verdict(
+        f"relayed, {with_relay:.2f} s against {without:.2f} s, % slower", 100 * (with_relay / without - 1), most=10
+    )
 
 
 def _watched(site: Site, hepdeck: Client) -> Iterator[str]:
@@ -71,7 +95,7 @@ def _page(site: Site, *, is_open: bool) -> Iterator[None]:
 
     async def follow() -> None:
         feed = Feed(lambda _: asyncio.sleep(0))
-        loops = (feed.follow_clusters(), feed.follow_ended_runs(), feed.follow_picture("local", PanelQuery()))
+        loops = (feed.follow_clusters(), feed.follow_ended_runs(), feed.follow_panel_data("local", PanelQuery()))
         following = asyncio.gather(*loops)
         await asyncio.to_thread(closed.wait)
         following.cancel()

@@ -19,6 +19,7 @@ from unittest import mock
 import psutil
 from distributed import connect
 from distributed.comm.core import CommClosedError
+from distributed.core import rpc
 from distributed.versions import get_versions
 
 import hepdeck
@@ -34,6 +35,7 @@ from hepdeck_model.records import TaskRecord, WorkerSample
 
 _WORKERS, _PER_NODE, _CHUNKS = 500, 10, 100_000
 _NAME = "simulated"
+_RESULT_BYTES = 10_000
 
 
 class _AllDoneError(Exception):
@@ -83,7 +85,7 @@ async def _worker(number: int) -> None:
     await asyncio.sleep(number / 100)
     files = ClusterDirectory(_NAME)
     security = tls.security(files.tls_file).get_connection_args("worker")
-    comm = await connect(clusters.reachable(files)[1], timeout=60, deserialize=False, **security)
+    comm = await connect(scheduler := clusters.reachable(files)[1], timeout=60, deserialize=False, **security)
     # The address is a name only: results are never fetched.
     name, address, cache = f"simulated-{number}", f"tls://127.0.0.1:{number + 1}", f"node-{number // _PER_NODE}:/cache"
     metrics = {
@@ -107,22 +109,31 @@ async def _worker(number: int) -> None:
             await comm.write([{"op": "log-event", "topic": dask_settings.SAMPLES, "msg": sample}, {"op": "keep-alive"}])
             await asyncio.sleep(1)
 
-    async with asyncio.TaskGroup() as group:
+    async with asyncio.TaskGroup() as group, rpc(scheduler, timeout=60, connection_args=security) as supervisor:
         group.create_task(keep_sampling())
         while True:
             for message in await comm.read():
                 if message["op"] == "compute-task":
-                    await comm.write(_answers(message, name, cache))
+                    await supervisor.hepdeck_checkpoint(**_checkpoint(message, name, cache))
+                    await comm.write([_finished(message)])
 
 
-def _answers(order: dict[str, Any], worker: str, cache: str) -> list[dict[str, Any]]:
+def _checkpoint(order: dict[str, Any], worker: str, cache: str) -> dict[str, Any]:
     group, which = order["key"]
     kind, _, run = group.partition("-")
     told = {"run": run, "id": f"{kind}-{which.partition('/')[0]}", "kind": kind, "worker": worker, "cache": cache}
     record = TaskRecord.model_validate(told | {"started": time.time(), "seconds": 0, "entries": 1})
-    ended = {"key": order["key"], "run_id": order["run_id"], "stimulus_id": order["stimulus_id"], "nbytes": 10_000}
+    # No merge names its inputs here, so each checkpoint takes the place of its worker's last one.
+    about = {"run": run, "key": order["key"], "task": worker, "inputs": ()}
+    return about | {"record": record.model_dump_json(), "result": bytes(_RESULT_BYTES)}
+
+
+def _finished(order: dict[str, Any]) -> dict[str, Any]:
+    ended = {
+        "key": order["key"],
+        "run_id": order["run_id"],
+        "stimulus_id": order["stimulus_id"],
+        "nbytes": _RESULT_BYTES,
+    }
     ended |= {"type": pickle.dumps(bytes), "typename": "bytes", "metadata": {}, "thread": 0, "startstops": []}
-    return [
-        {"op": "log-event", "topic": dask_settings.TASKS, "msg": record.model_dump_json()},
-        {"op": "task-finished", "status": "OK", **ended},
-    ]
+    return {"op": "task-finished", "status": "OK", **ended}
