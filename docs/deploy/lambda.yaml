@@ -11,9 +11,9 @@ Parameters:
     AllowedPattern: "[A-Za-z0-9_-]{1,64}"
   Concurrency:
     Type: Number
-    Default: 64
-    MinValue: 1
-    Description: The most containers at once, which bounds the cost per second.
+    Default: 0
+    MinValue: 0
+    Description: Containers to reserve, which bounds the cost per second. 0 reserves none, as a new account must.
   CacheBucket:
     Type: String
     Default: ""
@@ -21,6 +21,7 @@ Parameters:
     Description: The name of an existing bucket to use as an object cache, if any.
 
 Conditions:
+  Reserves: !Not [!Equals [!Ref Concurrency, 0]]
   HasCache: !Not [!Equals [!Ref CacheBucket, ""]]
 
 Resources:
@@ -91,7 +92,7 @@ Resources:
       MemorySize: 2048 # a whole core comes with 1,769 MB
       Timeout: 900
       EphemeralStorage: { Size: 10240 }
-      ReservedConcurrentExecutions: !Ref Concurrency
+      ReservedConcurrentExecutions: !If [Reserves, !Ref Concurrency, !Ref AWS::NoValue]
       LoggingConfig: { LogGroup: !Ref Logs }
 
   Invoking:

@@ -40,6 +40,12 @@ def test_the_readme_and_the_index_lead_to_every_page(page, read):
 def test_settings_load(example, tmp_path, monkeypatch):
     (tmp_path / "site.toml").write_text(example.code, encoding="utf-8")
     monkeypatch.setenv("HEPDECK_CONFIG", str(tmp_path / "site.toml"))
+    for name, value in {
+        "COMPUTING_PORTS": "31001,31007",
+        "SERVER_HOSTNAME": "a.test",
+        "HEPDECK_CONTACT": "b:1",
+    }.items():
+        monkeypatch.setenv(name, value)
     known = configuration.load()
     checked = [*(profiles.checked(known, name) for name in known.profiles), *map(known.cache, known.caches)]
     assert checked

@@ -33,11 +33,10 @@ requirements:
     - cloudpickle
     - cryptography
     - dask-labextension
-    - distributed >=2026.8
+    - distributed >=2025.3
     - filelock
     - google-crc32c
-    - ipykernel >=7
-    - ipywidgets
+    - ipykernel
     - jupyterlab >=4.6,<5
     - libdeflate
     - numpy
