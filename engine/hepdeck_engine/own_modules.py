@@ -1,13 +1,15 @@
-"""Finds the user's own Python modules and editable packages, which workers cannot be expected to have."""
+"""Sends the user's own Python modules and editable packages, which workers cannot be expected to have."""
 
 import ast
 import dis
 import io
 import sys
 import sysconfig
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from importlib.machinery import ModuleSpec
+from dataclasses import dataclass
+from importlib.abc import MetaPathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -23,17 +25,26 @@ FOLDER = "hepdeck-python"
 
 _MAX_BYTES = 100_000_000
 _INSTALLED = frozenset(["site-packages", "dist-packages", "cvmfs"])
-# Workers have these, wherever they are installed.
-_REQUIRED = (
-    "hepdeck",
-    "hepdeck_backends",
-    "hepdeck_cache",
-    "hepdeck_engine",
-    "hepdeck_model",
-    "ROOT",
-    "cppyy",
-    "DistRDF",
-)
+_HEPDECK = ("hepdeck", "hepdeck_backends", "hepdeck_cache", "hepdeck_engine", "hepdeck_model")
+_ON_EVERY_WORKER = (*_HEPDECK, "ROOT", "cppyy", "DistRDF")
+
+
+@dataclass(frozen=True)
+class OwnModule:
+    """A top-level module or package."""
+
+    name: str
+    parents: tuple[str, ...]
+    """The folders in which the kernel finds it."""
+    why_unsent: str | None = None
+
+
+@dataclass(frozen=True)
+class PickleWithModules:
+    pickle: bytes
+    modules: tuple[OwnModule, ...]
+    files: dict[str, bytes]
+    """The modules' files, by their paths under FOLDER."""
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
@@ -53,48 +64,50 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return super().reducer_override(value)
 
 
-def pickled_with_modules(value: object) -> tuple[bytes, dict[str, bytes]]:
-    """Return the value's pickle, and the files of the user's own modules that it needs, by their paths under FOLDER."""
+def pickle_with_modules(value: object) -> PickleWithModules:
     pickler = _Pickler(pickled := io.BytesIO())
     pickler.dump(value)
-    contents: dict[str, bytes] = {}
-    seen, waiting = {"", "__main__", *_REQUIRED}, sorted(pickler.modules)
+    modules, files = [], {}
+    seen, waiting = {"", "__main__", *_ON_EVERY_WORKER}, sorted(pickler.modules)
     while waiting:
-        if (name := waiting.pop().partition(".")[0]) not in seen:
-            seen.add(name)
-            for relative, content in _contents_of(name).items():
-                contents[f"{FOLDER}/{relative}"] = content
+        name = waiting.pop().partition(".")[0]
+        places = [] if name in seen else _places(name)
+        seen.add(name)
+        if any(map(_is_own, places)):
+            contents, why_unsent = _read(name)
+            modules.append(OwnModule(name, tuple(str(place.parent) for place in places), why_unsent))
+            for relative, content in contents.items():
+                files[f"{FOLDER}/{relative}"] = content
                 waiting += _imports_in(content) if relative.endswith(".py") else ()
-    return pickled.getvalue(), dict(sorted(contents.items()))
+    return PickleWithModules(pickled.getvalue(), tuple(modules), dict(sorted(files.items())))
 
 
-def _contents_of(name: str) -> dict[str, bytes]:
-    if not any(map(_is_own, _places(name))):
-        return {}
+def _read(name: str) -> tuple[dict[str, bytes], str | None]:
+    """Return a module's files or, if they are too large to send, the message for a worker that lacks it."""
+    files, size = {}, 0
     try:
-        files = files_of(name)
-        if (size := sum(path.stat().st_size for path in files.values())) > _MAX_BYTES:
-            largest = max(files.values(), key=lambda path: path.stat().st_size)
-            raise InputError(
-                f"Your package {name} holds {format_size(size)}, and at most {format_size(_MAX_BYTES)} go with a run. "
-                f"Move data such as {largest} out of its folder."
-            )
-        return {relative: path.read_bytes() for relative, path in files.items()}
+        for relative, path in files_of(name):
+            files[relative], size = path, size + path.stat().st_size
+            if size > _MAX_BYTES:
+                largest = max(files.values(), key=lambda each: each.stat().st_size)
+                return {}, (
+                    f"Your package {name} is not on this worker, and holds more than the {format_size(_MAX_BYTES)} "
+                    f"that go with a run. Move data such as {largest} out of its folder."
+                )
+        return {relative: path.read_bytes() for relative, path in files.items()}, None
     except OSError as error:
         raise InputError(f"Cannot read {error.filename}, of your package {name}: {error.strerror}.") from None
 
 
-def files_of(name: str) -> dict[str, Path]:
-    """Return the files of a top-level module or package, data files too, by the paths under which they import."""
-    files = {}
+def files_of(name: str) -> Iterator[tuple[str, Path]]:
+    """Yield the files of a top-level module or package, data files too, with the paths under which they import."""
     for place in reversed(_places(name)):
         if not place.is_dir():
-            files[place.name] = place
+            yield place.name, place
         for folder, folders, names in place.walk(follow_symlinks=True):
-            folders[:] = [each for each in folders if not each.startswith((".", "__pycache__"))]
-            shown = (folder / each for each in names if not each.startswith("."))
-            files |= {f"{name}/{path.relative_to(place)}": path for path in shown if path.is_file()}
-    return files
+            folders[:] = sorted(each for each in folders if not each.startswith((".", "__pycache__")))
+            shown = (folder / each for each in sorted(names) if not each.startswith("."))
+            yield from ((f"{name}/{path.relative_to(place)}", path) for path in shown if path.is_file())
 
 
 def _places(name: str) -> list[Path]:
@@ -103,8 +116,8 @@ def _places(name: str) -> list[Path]:
     with suppress(ImportError, ValueError):
         spec = None if name in sys.stdlib_module_names else find_spec(name)
     if spec and spec.submodule_search_locations:
-        return list(map(Path, spec.submodule_search_locations))
-    return [Path(spec.origin)] if spec and spec.has_location and spec.origin else []
+        return [Path(folder).absolute() for folder in spec.submodule_search_locations]
+    return [Path(spec.origin).absolute()] if spec and spec.has_location and spec.origin else []
 
 
 def _is_own(place: Path) -> bool:
@@ -118,3 +131,35 @@ def _imports_in(source: bytes) -> Iterator[str]:
                 yield from (alias.name for alias in node.names)
             elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
                 yield node.module
+
+
+class OwnModuleFinder(MetaPathFinder):
+    """Imports a module in a runner from the kernel's place if the same files are there, or else from its copy.
+
+    In its own place, a module also finds the files that lie outside its folder.
+    """
+
+    def __init__(self, modules: Sequence[OwnModule], files: Mapping[str, bytes], directory: Path) -> None:
+        self._modules = {module.name: module for module in modules}
+        self._files = files
+        self._copies = str(directory / FOLDER)
+
+    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:  # noqa: ARG002
+        if not (module := self._modules.get(fullname)):
+            return None
+        spec = PathFinder.find_spec(fullname, list(module.parents)) if self._is_in_place(module) else None
+        spec = spec or PathFinder.find_spec(fullname, [self._copies])
+        if spec and spec.submodule_search_locations:  # a namespace package would look for its folders on sys.path again
+            spec.submodule_search_locations = list(spec.submodule_search_locations)
+        return spec
+
+    def _is_in_place(self, module: OwnModule) -> bool:
+        prefixes = tuple(f"{FOLDER}/{module.name}{separator}" for separator in "./")
+        own = {name.partition("/")[2]: content for name, content in self._files.items() if name.startswith(prefixes)}
+        return all(any(_holds(Path(parent, name), own[name]) for parent in module.parents) for name in own)
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    with suppress(OSError):
+        return path.read_bytes() == content
+    return False

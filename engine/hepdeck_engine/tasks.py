@@ -12,6 +12,7 @@ from hepdeck_cache.file_state import FileState
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import File, Source
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.own_modules import OwnModule
 from hepdeck_engine.reuse_plan import ReusePlan
 from hepdeck_engine.variables import Variable
 from hepdeck_model.text.urls import redact
@@ -44,6 +45,8 @@ class UserCode:
     The files of the user's own Python modules are under paths in `own_modules.FOLDER`.
     """
     initialize: bytes | None = None
+    modules: tuple[OwnModule, ...] = ()
+    """The user's own Python modules that `initialize` needs."""
     kernel: str | None = None
     """An id of the kernel, set when there is any code.
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from hepdeck_engine import own_modules
-from hepdeck_model.errors import InputError
+from hepdeck_engine.tasks import UserCode
 
 FILES = {
     "ana/__init__.py": "import json, numpy\nfrom . import cuts\ndef setup():\n    import lazy\n",
@@ -34,7 +34,7 @@ def _project(tmp_path, monkeypatch):
 
 
 def sent(value):
-    return {name.partition("/")[2] for name in own_modules.pickled_with_modules(value)[1]}
+    return {name.partition("/")[2] for name in own_modules.pickle_with_modules(value).files}
 
 
 def in_a_notebook(source):
@@ -45,7 +45,7 @@ def in_a_notebook(source):
 def test_a_package_goes_with_its_data_and_all_that_it_imports():
     setup = importlib.import_module("ana").setup
     assert sent(partial(setup)) == set(FILES) - {"ana/.git/config", "loose/tools.py", "unused.py"}
-    assert pickle.loads(own_modules.pickled_with_modules(setup)[0]) is setup
+    assert pickle.loads(own_modules.pickle_with_modules(setup).pickle) is setup
 
 
 @pytest.mark.parametrize(
@@ -62,8 +62,23 @@ def test_a_notebooks_function_takes_only_the_modules_that_it_uses(source, expect
     assert sent(partial(in_a_notebook(source), np.arange(3))) == expected
 
 
-def test_a_package_with_too_much_data_is_refused(tmp_path):
+@pytest.mark.parametrize("edited", [None, "ana/data/sf.json"])
+def test_a_runner_imports_from_the_kernels_place_only_what_is_the_same_there(edited, tmp_path):
+    packed = own_modules.pickle_with_modules(importlib.import_module("ana").setup)
+    UserCode(files=tuple(packed.files.items())).write_files(runner := tmp_path / "runner")
+    if edited:
+        (tmp_path / edited).write_text("[]")
+    finder = own_modules.OwnModuleFinder(packed.modules, packed.files, runner)
+    place = runner / own_modules.FOLDER if edited else tmp_path
+    assert finder.find_spec("ana").origin == f"{place}/ana/__init__.py"
+    assert (finder.find_spec("helper").origin, finder.find_spec("unused")) == (f"{tmp_path}/helper.py", None)
+
+
+def test_a_package_with_too_much_data_stays_and_has_a_message_for_workers_without_it(tmp_path):
     with (tmp_path / "ana/data/events.root").open("wb") as file:
         file.truncate(200_000_000)
-    with pytest.raises(InputError, match=r"Your package ana holds 200.0 MB.*events\.root"):
-        sent(importlib.import_module("ana").setup)
+    packed = own_modules.pickle_with_modules(importlib.import_module("ana").setup)
+    (module,) = packed.modules
+    assert (packed.files, f"Move data such as {tmp_path}/ana/data/events.root" in module.why_unsent) == ({}, True)
+    finder = own_modules.OwnModuleFinder(packed.modules, packed.files, tmp_path / "runner")
+    assert finder.find_spec("ana").origin == f"{tmp_path}/ana/__init__.py"

@@ -60,6 +60,10 @@ class ClusterExecution(ABC):
             )
         return self._cache_groups
 
+    @property
+    def has_reported(self) -> bool:
+        return self._reported is not None
+
     def why_waiting(self) -> str | None:
         return self._why_waiting
 

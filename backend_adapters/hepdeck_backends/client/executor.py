@@ -1,7 +1,7 @@
 """The engine's Executor, on a cluster."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from queue import SimpleQueue
 
@@ -13,6 +13,7 @@ from hepdeck_backends.client.execution import ClusterExecution
 from hepdeck_backends.startup import lifecycle
 from hepdeck_backends.transport import dask_settings
 from hepdeck_engine.tasks import Plan
+from hepdeck_model.errors import ClusterError
 from hepdeck_model.records import TaskRecord
 
 
@@ -53,3 +54,6 @@ class ClusterExecutor(Connection):
         finally:
             del self._inboxes[plan.run]
             execution.release()
+            if not execution.has_reported:  # as when a worker was only asked what an initialization declares
+                with suppress(ClusterError):
+                    self.ask("hepdeck_forget", run=plan.run)

@@ -99,7 +99,7 @@ class Environment:
 
 def editable_packages() -> bytes:
     """Return a tar of the editable packages as they are now."""
-    return _tar({name: path for package in _editable_names() for name, path in own_modules.files_of(package).items()})
+    return _tar({name: path for package in _editable_names() for name, path in own_modules.files_of(package)})
 
 
 def _editable_names() -> Iterator[str]:

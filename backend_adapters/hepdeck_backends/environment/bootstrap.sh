@@ -53,5 +53,5 @@ exec 9>&-
 mkdir "$hepdeck_own/editable"
 (set -o pipefail && hepdeck_fetch editable.tar | tar -x --no-same-owner -C "$hepdeck_own/editable") || exit
 export PYTHONPATH=$hepdeck_own/editable CONDA_PREFIX=$hepdeck_environment PYTHONNOUSERSITE=1
-export SSL_CERT_FILE=$hepdeck_environment/ssl/cacert.pem
+[ -r "${SSL_CERT_FILE:-}" ] || export SSL_CERT_FILE=$hepdeck_environment/ssl/cacert.pem
 unset PYTHONHOME ROOTSYS CONDA_BUILD_SYSROOT

@@ -118,7 +118,7 @@ class Supervisor:
         scale, started_with = ScaleRequest.model_validate_json(request), self._record.request
         present = self._pool.status(0).get("scale") if self._starts_workers else None
         # The site's bounds hold for growing as they do for starting. Shrinking works whatever the site's files say now.
-        if present and (scale.workers > present.workers or _floor(scale) > _floor(present)):
+        if present and not _only_shrinks(scale, present):
             options = {**started_with.options, "workers": scale.workers}
             if scale.min_workers != self._record.options.get("min_workers"):
                 options["min_workers"] = scale.min_workers
@@ -147,5 +147,7 @@ class Supervisor:
         ).model_dump_json()
 
 
-def _floor(scale: ScaleRequest) -> int:
-    return scale.workers if scale.min_workers is None else scale.min_workers
+def _only_shrinks(new: ScaleRequest, old: ScaleRequest) -> bool:
+    if new.min_workers is not None and (old.min_workers is None or new.min_workers > old.min_workers):
+        return False
+    return new.workers <= old.workers

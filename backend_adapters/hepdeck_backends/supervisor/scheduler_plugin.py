@@ -47,6 +47,7 @@ class ClusterMonitor(SchedulerPlugin):
         scheduler.handlers.update(
             hepdeck_begin=self._begin,
             hepdeck_report=self._report,
+            hepdeck_forget=self._forget_run,
             hepdeck_cancel=self._cancel,
             hepdeck_cache_groups=self._cache_groups,
             hepdeck_panel_data=self._panel_data,
@@ -76,6 +77,10 @@ class ClusterMonitor(SchedulerPlugin):
 
     def _begin(self, run: str, client: str) -> None:
         self.runs[run] = _ActiveRun(client)
+
+    def _forget_run(self, run: str) -> None:
+        self.runs.pop(run, None)
+        self._scheduler.task_metadata.get(dask_settings.PLANS, {}).pop(run, None)
 
     def _report(self, record: str) -> bool:
         run = RunRecord.model_validate_json(record)
@@ -139,7 +144,7 @@ class ClusterMonitor(SchedulerPlugin):
                 if run.record:
                     changes = {"state": "cancelled", "error": why, "seconds": time.time() - run.record.started}
                     self._update(run.record.model_copy(update=changes))
-                self.runs.pop(run_id, None)
+                self._forget_run(run_id)
 
     def _update(self, record: RunRecord) -> None:
         if record.id not in self.runs:
@@ -148,8 +153,8 @@ class ClusterMonitor(SchedulerPlugin):
         self.runs[record.id].record = record
         self.last_work = time.time()
         if record.state != "running":
-            self._scheduler.task_metadata.get(dask_settings.PLANS, {}).pop(record.id, None)
-            tasks = self.runs.pop(record.id).tasks
+            tasks = self.runs[record.id].tasks
+            self._forget_run(record.id)
             if self.on_end:
                 self.on_end(record, tasks)
             try:

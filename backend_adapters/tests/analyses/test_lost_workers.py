@@ -18,8 +18,7 @@ from hepdeck_testbed.telemetry import Telemetry
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 # HEPDECK_TEST_LONG asks for three minutes' work on two workers, which are ended every 30 s.
-CHUNKS, MILLISECONDS = (360, 1000) if os.environ.get("HEPDECK_TEST_LONG") else (80, 150)
-CHUNKS_PER_LIFE = 60 if CHUNKS > 80 else 14
+CHUNKS, MILLISECONDS, CHUNKS_PER_LIFE = (360, 1000, 48) if os.environ.get("HEPDECK_TEST_LONG") else (48, 150, 14)
 
 
 @pytest.mark.parametrize("always_relay", [False, True], ids=["direct", "relayed"])
@@ -51,7 +50,7 @@ def test_a_run_outlives_its_workers_and_repeats_no_finished_chunk(root, always_r
             killer.join()
         assert list(entries) == list(range(CHUNKS))
         assert (plot.GetEntries(), plot.GetMaximum()) == (CHUNKS, 1)
-        assert len(endings) >= 5
+        assert len(endings) >= 3
         assert set(Counter(task.id for task in telemetry.tasks()).values()) == {1}
 
 

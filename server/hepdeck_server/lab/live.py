@@ -48,7 +48,9 @@ class LiveHandler(WebSocketMixin, WebSocketHandler, JupyterHandler):
             return
         if self._panel_task:
             self._panel_task.cancel()
-        self._panel_task = self._run(self._feed.follow_panel_data(watch.cluster, watch.query)) if watch.cluster else None
+        self._panel_task = (
+            self._run(self._feed.follow_panel_data(watch.cluster, watch.query)) if watch.cluster else None
+        )
 
     def on_close(self) -> None:
         for task in (*self._list_tasks, self._panel_task):

@@ -56,7 +56,9 @@ class JobQueue:
         self._unwanted: set[str] = set()
         self._strays_until = 0.0
         self._last_change = self._last_query = time.monotonic()
-        self._next_cancel = self._next_submit = 0.0
+        self._next_cancel = 0.0
+        self._awaits_query = False
+        """Whether a submit has got no answer. Any job that it has left must be found before the next is submitted."""
         self._asking_since: float | None = None
         self._faults: dict[str, str] = {}
         self._wake_up = asyncio.Event()
@@ -91,7 +93,7 @@ class JobQueue:
             if self._is_query_due():
                 await self._query()
             unsent = next((job for job in self.live.values() if not job.id), None)
-            if unsent and time.monotonic() >= self._next_submit:
+            if unsent and not self._awaits_query:
                 await self._submit(unsent)
                 continue
             if not unsent:
@@ -104,7 +106,7 @@ class JobQueue:
         return sizing.poll_interval(self._backend.poll_seconds, quiet, is_steady=self.is_steady)
 
     def _is_query_due(self) -> bool:
-        if any(job.id for job in self.live.values()) or time.monotonic() < self._strays_until:
+        if self._awaits_query or any(job.id for job in self.live.values()) or time.monotonic() < self._strays_until:
             return time.monotonic() - self._last_query >= self._pause()
         self._faults.pop("query", None)
         return False
@@ -125,7 +127,7 @@ class JobQueue:
         except NoAnswerError as error:
             self._faults["submit"] = f"{self._backend.title} does not answer, so jobs wait to be submitted. {error}"
             self._strays_until = time.monotonic() + _STRAY_SECONDS
-            self._next_submit = time.monotonic() + self._pause()
+            self._awaits_query = True
         except ClusterError as error:
             self._strays_until = time.monotonic() + _STRAY_SECONDS
             self.live = {name: each for name, each in self.live.items() if each.id}  # the rest would fare no better
@@ -147,6 +149,7 @@ class JobQueue:
             return
         finally:
             self._last_query = time.monotonic()
+        self._awaits_query = False
         if strays := {each for each, report in reports.items() if report.state != "ended"} - {*asked, *self._unwanted}:
             logger.info("Removing %s, which the cluster has no use for.", ", ".join(sorted(strays)))
             self._unwanted |= strays

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import ROOT
 
-from hepdeck_engine import own_modules
+from hepdeck_engine.own_modules import OwnModuleFinder
 from hepdeck_engine.rdf.interpreter import declare, support
 from hepdeck_engine.rdf.runner.initialization import run_initialization
 from hepdeck_engine.tasks import UserCode
@@ -19,7 +19,7 @@ def load_user_code(code: UserCode) -> list[str]:
     """
     support("bounds.hxx")
     code.write_files(Path.cwd())
-    sys.path.insert(0, str(Path(own_modules.FOLDER).absolute()))
+    sys.meta_path.insert(0, OwnModuleFinder(code.modules, dict(code.files), Path.cwd()))
     sys.dont_write_bytecode = True  # so that `Runner.remove_files` leaves nothing of the modules
     ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
     for name in code.headers:
@@ -27,7 +27,12 @@ def load_user_code(code: UserCode) -> list[str]:
     for name in code.libraries:
         if ROOT.gSystem.Load(str(Path(name).absolute())) < 0:
             raise RunError(f"the library {name} cannot be loaded.")
-    declared = run_initialization(code.initialize, dict(code.checked)) if code.initialize else []
+    try:
+        declared = run_initialization(code.initialize, dict(code.checked)) if code.initialize else []
+    except ModuleNotFoundError as error:
+        if why := next((module.why_unsent for module in code.modules if module.name == error.name), None):
+            raise RunError(why) from None
+        raise
     for declaration in code.declarations:
         declare(declaration)
     return declared

@@ -10,7 +10,7 @@ import ROOT
 
 from hepdeck_engine.cpp.program import Program, SourceCode
 from hepdeck_engine.distrdf_patches import text_of
-from hepdeck_engine.own_modules import pickled_with_modules
+from hepdeck_engine.own_modules import pickle_with_modules
 from hepdeck_engine.rdf.distrdf import BaseBackend
 from hepdeck_engine.rdf.interpreter import HEADERS
 from hepdeck_engine.rdf.kernel.user_code.toolchain import user_flags
@@ -38,13 +38,14 @@ def gather() -> UserCode:
     initialize = BaseBackend.initialization
     if isinstance(initialize, partial) and not (_initializations and _initializations[-1] is initialize):
         _initializations[-1:] = [None, initialize]
-    pickled, modules = pickled_with_modules(initialize) if isinstance(initialize, partial) else (None, {})
+    sent = pickle_with_modules(initialize) if isinstance(initialize, partial) else None
     code = UserCode(
         declarations=_declarations(),
         headers=tuple(sorted({Path(path).name for path in BaseBackend.headers})),
         libraries=tuple(sorted({Path(path).name for path in BaseBackend.shared_libraries})),
-        files=tuple((contents | modules).items()),
-        initialize=pickled,
+        files=tuple((contents | (sent.files if sent else {})).items()),
+        initialize=sent.pickle if sent else None,
+        modules=sent.modules if sent else (),
         initializations=len(_initializations) if isinstance(initialize, partial) else 0,
     )
     return code if code == UserCode() else replace(code, kernel=_KERNEL)
