@@ -13,6 +13,7 @@ from hepdeck_backends.client import clusters
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.network.hosts import NODES, Hosts
 from hepdeck_testbed.quick_root import QUICK_ROOT
+from hepdeck_testbed.services.grid_engine import GridEngine
 from hepdeck_testbed.services.htcondor import HTCondor
 from hepdeck_testbed.services.origin import Origin
 from hepdeck_testbed.services.pool import Pool
@@ -83,6 +84,15 @@ class HTCondorUser:
         return self.pool.run("condor_q", job_id, "-long")
 
 
+@dataclass
+class GridEngineUser:
+    pool: Pool
+    name = "sge"
+
+    def queue(self):
+        return [line.split()[0] for line in self.pool.run("qstat").splitlines()[2:]]
+
+
 @contextmanager
 def _or_skipped():
     try:
@@ -97,7 +107,7 @@ def _site(tmp_path_factory):
     with ExitStack() as stack:
         with _or_skipped():
             hosts = Hosts(tmp_path_factory.mktemp("hosts"))
-            pools = {"slurm": Slurm(hosts), "htcondor": HTCondor(hosts)}
+            pools = {"slurm": Slurm(hosts), "htcondor": HTCondor(hosts), "sge": GridEngine(hosts)}
             stack.enter_context(hosts)
         stack.callback(subprocess.run, ["rm", "-rf", *(hosts.directory / host for host in ("login", *NODES))])
         yield hosts, pools
@@ -126,6 +136,12 @@ def htcondor_pool(_site):
         yield pool
 
 
+@pytest.fixture
+def sge_pool(_site):
+    with _site[1]["sge"] as pool:
+        yield pool
+
+
 @pytest.fixture(scope="session")
 def squares(origin):
     """Eight files, with 10,000 times the square of 1 to 8. Its even squares add up to 1,200,000."""
@@ -144,7 +160,7 @@ def system(request, monkeypatch, tmp_path):
     home.mkdir()
     for name, value in {**pool.environment, "HEPDECK_HOME": str(home)}.items():
         monkeypatch.setenv(name, value)
-    user = {"htcondor": HTCondorUser, "slurm": SlurmUser}[request.param](pool)
+    user = {"htcondor": HTCondorUser, "slurm": SlurmUser, "sge": GridEngineUser}[request.param](pool)
     yield user
     for status in clusters.blocking(clusters.list_clusters()):
         clusters.blocking(clusters.stop(status.name))

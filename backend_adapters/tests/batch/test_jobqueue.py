@@ -1,4 +1,4 @@
-"""The jobqueue backend, on a real HTCondor and a real Slurm."""
+"""The jobqueue backend, on a real HTCondor, Slurm and Grid Engine."""
 
 import os
 import signal
@@ -35,11 +35,21 @@ def site_files(tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", os.pathsep.join([str(tmp_path), *filter(None, [os.environ.get("PYTHONPATH")])]))
 
 
+@pytest.fixture
+def site():
+    variables = " ".join(map("=".join, {**QUICK_ROOT, "PYTHONPATH": os.environ["PYTHONPATH"]}.items()))
+    return {"backend": "jobqueue", "setup": f"export {variables}", "python": sys.executable}
+
+
+@pytest.mark.parametrize("system", ["sge"], indirect=True)
+def test_an_analysis_on_grid_engine(system, start, site, squares):
+    cluster = start(site, system="sge", queue="main", walltime="90m")
+    assert cluster.RDataFrame("Events", squares).Filter("square % 2 == 0").Sum("square").GetValue() == 1_200_000
+    assert "h_rt=5400" in system.pool.run("qstat", "-j", *system.queue())
+
+
 @pytest.mark.usefixtures("session_secrets")
-def test_an_analysis_with_the_sites_defaults(system, start, squares, status_when):
-    variables = {**QUICK_ROOT, "PYTHONPATH": os.environ["PYTHONPATH"]}
-    site = {"backend": "jobqueue", "setup": f"export {' '.join(map('='.join, variables.items()))}"}
-    site["python"] = sys.executable
+def test_an_analysis_with_the_sites_defaults(system, start, site, squares, status_when):
     before = signal.getsignal(signal.SIGINT)
     if system.name == "slurm":
         cluster = start(site, system="slurm", workers=2, queue="main", walltime="90m")

@@ -75,8 +75,9 @@ class Hosts:
         (self.directory / "nsswitch.conf").write_text("passwd: files\ngroup: files\nhosts: files\n")
         for name in ("login", "router", *NODES):
             # As on Debian, the login node knows its own name by a loopback address.
-            known = {"localhost": "127.0.0.1", "login": "127.0.1.1" if name == "login" else LOGIN, **NODES}
-            (self.directory / f"hosts-{name}").write_text("".join(f"{ip} {host}\n" for host, ip in known.items()))
+            known = [("localhost", "127.0.0.1"), *[("login", "127.0.1.1")] * (name == "login"), ("login", LOGIN)]
+            lines = (f"{address} {host}\n" for host, address in [*known, *NODES.items()])
+            (self.directory / f"hosts-{name}").write_text("".join(lines))
             self.run(name, f"name={name} files={shlex.quote(str(self.directory))}{_EVERY_HOST}")
         for name in ("login", *NODES):
             self.run(name, f"ip link add name eth0 type veth peer name {name} netns {self._holders['router'].pid}")

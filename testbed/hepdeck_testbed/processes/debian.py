@@ -73,7 +73,7 @@ def _mirror() -> str:
 def _relocate(draft: Path, programs: Sequence[str], tree: Path) -> None:
     system = Path("usr/lib", f"{os.uname().machine}-linux-gnu")
     loader = next((draft / system).glob("ld-linux*")).relative_to(draft)
-    libraries = [system, system / "slurm-wlm", Path("usr/lib"), Path("usr/lib/condor")]
+    libraries = [system, system / "slurm-wlm", *map(Path, ("usr/lib", "usr/lib/condor", "usr/lib/gridengine"))]
     for program in {path for pattern in programs for path in draft.glob(pattern) if not path.is_symlink()}:
         if program.is_file() and program.read_bytes().startswith(b"\x7fELF"):
             # RPATH, unlike RUNPATH, also holds for the libraries' libraries; LD_LIBRARY_PATH would reach the jobs.
