@@ -23,7 +23,7 @@ def test_a_run_records_how_long_it_had_no_worker(monkeypatch):
     execution = SimpleNamespace(
         fan_in=8,
         cache_groups=lambda: [] if clock.now <= 240 or 245 < clock.now <= 250 else [CacheGroup("off", ("worker",))],
-        why_no_workers=lambda: None,
+        why_waiting=lambda: None,
         submit=lambda *_: None,
         finished=a_second_passes,
         report=lambda _: clock.now < 260,

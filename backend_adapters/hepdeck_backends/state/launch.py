@@ -75,15 +75,18 @@ class WorkerLaunch(Shape):
 
 
 def _prepare(cache: Cache) -> str | None:
+    """Prepare the cache's tiers on this node. Return why reads will go past them, if they will."""
     try:
-        for tier in cache.tiers:
-            if tier.is_on_node:
-                tier.prepare()
-                if tier.directory and not tier.directory.exists():
+        for tier in (tier for tier in cache.tiers if tier.is_on_node):
+            tier.prepare()
+            if tier.directory:  # `prepare` passes over a directory that is out of reach
+                tier.directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+                if os.access(tier.directory, os.W_OK):  # a cache may be meant only for reading
                     tier.examine()
-    except CacheError as error:
-        logger.warning("%s", error)
-        return str(error)
+    except (CacheError, OSError) as error:
+        problem = f"{error.filename} cannot be made: {error.strerror}." if isinstance(error, OSError) else str(error)
+        logger.warning("%s", problem)
+        return problem
     return None
 
 
