@@ -45,7 +45,7 @@ suite_engines() {
     --ignore={engine,backend_adapters}/tests/analyses
   # In a process of its own, since these tests load ROOT and that cannot be undone.
   [ -n "$quick" ] || check_pytest {engine,backend_adapters}/tests/analyses jupyter_extension \
-    --ignore=backend_adapters/tests/analyses/{other_tools,platforms}
+    --ignore=backend_adapters/tests/analyses/{other_tools,platforms} -k "not relayed" # which `oldest` runs
 }
 
 suite_examples() {

@@ -1,6 +1,7 @@
 """The testbed's pools keep to loopback, and leave nothing behind."""
 
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -13,11 +14,12 @@ from hepdeck_testbed.waiting import until
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.usefixtures("slurm_pool", "htcondor_pool")  # which skip it where they cannot be had
 def test_pools_listen_on_loopback_and_end_with_their_starter_jobs_and_all():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with psutil.Popen([sys.executable, "-m", "hepdeck_testbed.batch"], **pipes) as starter:
-        environment = json.loads(starter.stdout.readline())
+        if not (announcement := starter.stdout.readline()):
+            (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)("HTCondor and Slurm cannot be had here")
+        environment = json.loads(announcement)
         subprocess.run(["sbatch", "--output=/dev/null", "--wrap=exec sleep 600"], env=environment, check=True)
 
         def with_the_job():
