@@ -1799,6 +1799,12 @@ export interface components {
              */
             message: string | null;
             /**
+             * Stalled
+             * @description Why connected workers may be making no progress. `message` has this too.
+             * @default null
+             */
+            stalled: string | null;
+            /**
              * Failed
              * @description Whether the cluster has given up on the missing workers. Scaling makes it try again.
              * @default false
