@@ -14,6 +14,7 @@ from hepdeck import _dataset, _outputs, _progress
 from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
 from hepdeck_backends.client import clusters
 from hepdeck_backends.client.executor import ClusterExecutor
+from hepdeck_backends.client.notices import WaitNotices
 from hepdeck_backends.other_tools import current_client, root_setup
 from hepdeck_backends.transport import tls_errors
 from hepdeck_cache import plugin, spec
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
     from hepdeck_engine.rdf.kernel.frames import Frames
 
 type OnBadFile = Literal["raise", "skip"]
-
-_PRINT_SECONDS = 5
 
 
 def start(backend: str = "local", *, name: str | None = None, **options: Any) -> "Cluster":
@@ -141,7 +140,7 @@ class Cluster:
 
     def wait(self, workers: int | None = None, timeout: float | None = None) -> None:
         """Block until that many workers are ready, by default all. Raises, with the reason, if they will not be."""
-        began, last_message, next_print = time.monotonic(), None, 0.0
+        began, notices = time.monotonic(), WaitNotices()
         status = self._executor.status()
         wanted = workers if workers is not None else status.scale.workers if status.scale else max(1, status.connected)
         while (status := self._executor.status(awaited=wanted)).ready < wanted:
@@ -151,10 +150,8 @@ class Cluster:
             if status.attainable < wanted or (timeout is not None and time.monotonic() - began > timeout):
                 progress = f"{status.queued} are queued and {status.running} are starting or running."
                 raise ClusterError(f"{so_far} {status.message or progress}")
-            if status.message and status.message != last_message and time.monotonic() >= next_print:
-                next_print = time.monotonic() + _PRINT_SECONDS
-                print(f"hepdeck: {so_far} {status.message}", file=sys.stderr)
-                last_message = status.message
+            if status.message:
+                notices.say(f"{so_far} {status.message}")
             if timeout is None and status.running and "ROOT" in sys.modules and self._frames is None:
                 self._warm_up_root()
             time.sleep(0.1)

@@ -32,7 +32,7 @@ def notebook_observer() -> Iterator[Observer]:
     shell: Any = get_ipython()
     cell = shell.kernel.get_parent().get("metadata", {}).get("cellId")
     output = display({"text/plain": "Starting."}, raw=True, display_id=True)  # type: ignore[no-untyped-call]
-    summary = "The run did not start."
+    summary = ""  # stays so where a worker is only asked what an initialization declares
     next_update = 0.0
 
     def show(run: RunRecord) -> bool:

@@ -1,6 +1,5 @@
 """The part of a run on a cluster that all backends share: cache groups, task records and progress reports."""
 
-import sys
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from contextlib import suppress
 from queue import Empty, SimpleQueue
 
 from hepdeck_backends.client.connection import Connection
+from hepdeck_backends.client.notices import WaitNotices
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
 from hepdeck_engine.reduction import FAN_IN
 from hepdeck_engine.tasks import Plan, Task
@@ -15,7 +15,6 @@ from hepdeck_model.errors import ClusterError, RunCancelledError, RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
 _CHECK_INTERVAL = 1.0
-_PRINT_INTERVAL = 5.0
 
 
 class ClusterExecution(ABC):
@@ -28,8 +27,7 @@ class ClusterExecution(ABC):
         self._plan = plan
         self._next_check = time.monotonic() + _CHECK_INTERVAL
         self._reported: RunRecord | None = None
-        self._last_printed: str | None = None
-        self._next_print = 0.0
+        self._notices = WaitNotices()
         self._why_waiting: str | None = None
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
         self._cache_groups: list[CacheGroup] = []
@@ -89,9 +87,8 @@ class ClusterExecution(ABC):
         why = why or (f"{status.queued} are queued." if status.queued else None)
         why = status.stalled if status.connected else why
         self._why_waiting = why and f"Waiting for a worker. {why}"
-        if why and why != self._last_printed and time.monotonic() >= self._next_print:
-            print(f"hepdeck: waiting for a worker of {status.name!r}. {why}", file=sys.stderr)
-            self._last_printed, self._next_print = why, time.monotonic() + _PRINT_INTERVAL
+        if why:
+            self._notices.say(f"waiting for a worker of {status.name!r}. {why}")
 
     def _check_while_waiting(self) -> None:
         """Raise if the run was cancelled or the cluster has failed. Called during a long wait for one result."""
