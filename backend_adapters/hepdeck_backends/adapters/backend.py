@@ -195,6 +195,11 @@ class AttachedBackend[O: ClusterOptions](Backend[O]):
     def make_pool[P](self, factory: PoolFactory[P]) -> P:
         return factory.for_attached(self)
 
+    @property
+    @abstractmethod
+    def may_have_credentials(self) -> bool:
+        """Whether the user trusts everyone who can run tasks on the scheduler."""
+
     @abstractmethod
     def external_scheduler(self) -> SchedulerAccess:
         """Return how to reach the scheduler. The supervisor and each kernel call this, and it may block."""

@@ -31,6 +31,9 @@ class ExistingOptions(ClusterOptions):
     gateway: str | None = Field(
         None, title="Gateway address", description="Leave empty for the one in Dask's configuration."
     )
+    send_credentials: bool = Field(
+        False, title="Send my credentials", description="Everyone who can run tasks on that scheduler can read them."
+    )
 
     @field_validator("address")
     @classmethod
@@ -63,6 +66,10 @@ class ExistingOptions(ClusterOptions):
 class ExistingBackend(AttachedBackend[ExistingOptions]):
     title = "Existing scheduler"
     Options = ExistingOptions
+
+    @property
+    def may_have_credentials(self) -> bool:
+        return self.options.send_credentials or bool(self.options.gateway_cluster)  # which is the user's own
 
     def external_scheduler(self) -> SchedulerAccess:
         options = self.options

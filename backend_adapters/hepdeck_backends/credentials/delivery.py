@@ -24,12 +24,15 @@ _WITHDRAW_TIMEOUT = 5
 
 
 class DaskSender:
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, *, is_trusted: bool = True) -> None:
         self._client = client
+        self._is_trusted = is_trusted
         self._has_begun = False
         self._has_store = False
 
     async def send(self, contents: Contents) -> str | None:
+        if contents and not self._is_trusted:
+            return "It is not sent, because others may use this scheduler. If you trust them, set send_credentials."
         assert self._client.scheduler
         for address in (self._client.scheduler.address, *await self._client.nthreads(), *await self._listeners()):
             if contents and not str(address).startswith(_ENCRYPTED):

@@ -73,7 +73,7 @@ class AttachedPool:
         for topic in ("all", "scheduler"):
             client.subscribe_topic(topic, self._on_event)
         await self.tick()
-        return DaskSender(client)
+        return DaskSender(client, is_trusted=self._backend.may_have_credentials)
 
     async def _claim(self, client: Client) -> None:
         """Refuse a scheduler that another cluster uses: the two would share runners, caches and credentials."""

@@ -121,6 +121,26 @@ def test_over_tls_and_a_killed_supervisor_leaves_the_workers_clean(
         assert cluster.client.submit(operator.add, 1, 2).result() == 3
 
 
+def test_credentials_go_to_someone_elses_scheduler_only_on_request(secured, tmp_path, monkeypatch):
+    pool, key = secured
+    pool.add_worker()
+    (token := tmp_path / "token").touch(mode=0o600)
+    token.write_text("mine")
+    monkeypatch.setenv("BEARER_TOKEN_FILE", str(token))
+    options = {"address": pool.address, "tls_ca_file": key, "tls_cert": key, "cache": "off"}
+
+    def is_on_the_workers(cluster):
+        return any(cluster.client.run(lambda: os.path.isfile(os.environ["BEARER_TOKEN_FILE"])).values())  # noqa: PTH113
+
+    with hepdeck.start("existing", **options) as cluster:
+        (status,) = until(
+            lambda: [each for each in blocking(clusters.status(cluster.name)).credentials if each.problem]
+        )
+        assert ("set send_credentials" in status.problem, is_on_the_workers(cluster)) == (True, False)
+    with hepdeck.start("existing", **options, send_credentials=True) as cluster:
+        until(lambda: is_on_the_workers(cluster))
+
+
 def test_a_scheduler_that_cannot_be_used_is_explained(secured, tmp_path):
     pool, key = secured
     tls.write_new_key(stranger := tmp_path / "stranger.pem")
