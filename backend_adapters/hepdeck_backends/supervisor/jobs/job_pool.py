@@ -11,7 +11,7 @@ from dataclasses import replace
 from typing import Any
 
 from distributed import Scheduler
-from distributed.scheduler import WorkerState
+from distributed.scheduler import WorkerState, heartbeat_interval
 
 from hepdeck_backends.adapters.backend import JobBackend
 from hepdeck_backends.state.launch import Job, worker_name
@@ -215,4 +215,6 @@ class JobPool:
         return [job for job in running if time.monotonic() - job.started > _CONNECT_SECONDS]
 
     def _silent_workers(self) -> list[WorkerState]:
-        return [each for each in self._scheduler.workers.values() if time.time() - each.last_seen > _SILENT_SECONDS]
+        workers = self._scheduler.workers.values()
+        limit = max(_SILENT_SECONDS, 3 * heartbeat_interval(len(workers)))
+        return [each for each in workers if time.time() - each.last_seen > limit]
