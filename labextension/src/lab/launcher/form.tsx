@@ -49,6 +49,14 @@ export function StartForm(props: {
     return { backend: backend.name, name, options: changedOptions(backend, values) };
   }
 
+  const footer = React.useRef<HTMLElement>(null);
+
+  async function preview(): Promise<void> {
+    await showScript(backend.title, await client.preview(request()));
+    // The dialog gives the focus back to whatever had it as it opened, which need not be the button any more.
+    footer.current?.querySelector<HTMLElement>(':scope > .hepdeck-Button')?.focus();
+  }
+
   async function start(): Promise<void> {
     setStarting(true);
     await client.start(request()).finally(() => setStarting(false));
@@ -89,12 +97,9 @@ export function StartForm(props: {
           setChecking(true);
         }}
       >
-        <footer>
+        <footer ref={footer}>
           <ActionFailure action={{ ...action, failure }} />
-          <ActionButton
-            disabled={action.busy}
-            onClick={() => action.run(async () => showScript(backend.title, await client.preview(request())))}
-          >
+          <ActionButton disabled={action.busy} onClick={() => action.run(preview)}>
             Preview script
           </ActionButton>
           <Button type="submit" className="jp-mod-styled jp-mod-accept" aria-disabled={action.busy}>
