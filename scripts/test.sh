@@ -126,8 +126,8 @@ run_in_two_shells() {
   set_up_lab
   rm -rf build/turns
   mkdir -p build/turns
-  # A pipeline that carries nothing. Background jobs would ignore Ctrl-C.
-  run_turns >&2 | run_turns || fail "$(grep -h ^FAILED build/turns/*/log)"
+  # A pipeline that carries nothing. Background jobs would ignore Ctrl-C. The end repeats Playwright's errors, and all failures.
+  run_turns >&2 | run_turns || fail "$(grep -hE -A12 '^ +[0-9]+\) \[' build/turns/*/log; grep -h ^FAILED build/turns/*/log)"
 }
 
 run_tests() {

@@ -13,10 +13,10 @@ from distributed import Security
 from distributed.comm import connect
 
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.startup import lifecycle
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import tls
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, InputError, NoSuchClusterError
 from hepdeck_testbed.waiting import until
@@ -210,3 +210,27 @@ def test_the_supervisor_leaves_the_logins_session_where_systemd_allows(has_user_
     monkeypatch.setenv("XDG_SESSION_ID", "7")
     assert blocking(start()).state == "running"
     assert ("IN_SCOPE" in processes()[0].environ()) == has_user_manager
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="The test itself has to read the home that it closes.")
+def test_a_cluster_outlives_the_token_for_its_home(tmp_path, monkeypatch):
+    (home := tmp_path / "home").mkdir()
+    (prefix := tmp_path / "systemd-run").write_text(
+        '#!/bin/sh\nshift 4; exec setpriv --bounding-set=-dac_override,-dac_read_search "$@"'
+    )
+    prefix.chmod(0o755)
+    for name, value in {
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "XDG_SESSION_ID": "7",
+        "HEPDECK_HOME": home,
+    }.items():
+        monkeypatch.setenv(name, str(value))
+    blocking(start(cache="off"))
+    home.chmod(0)
+    until(lambda: "Cannot touch the cluster's record" in clusters.logs("local", 9)["supervisor"])
+    blocking(clusters.scale("local", 1))
+    assert "Permission denied" in status_when(lambda status: status.message).message
+    home.chmod(0o700)
+    blocking(clusters.scale("local", 1))
+    assert status_when(lambda status: status.connected).state == "running"
+    blocking(clusters.stop("local"))

@@ -5,6 +5,7 @@ import os
 import subprocess
 from contextlib import asynccontextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from distributed import Client, Scheduler, Worker
@@ -91,6 +92,18 @@ def aws(tmp_path, monkeypatch):
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(file := tmp_path / "aws"))
     file.write_text("[default]\naws_access_key_id = me\naws_secret_access_key = first\n")
     return file
+
+
+def test_a_kerberos_ticket_that_htcondor_gave_the_job_stays(tmp_path, monkeypatch):
+    (ticket := tmp_path / "user.cc").write_bytes(b"renewed by the site")
+    monkeypatch.setenv("_CONDOR_SCRATCH_DIR", str(tmp_path))
+    monkeypatch.setenv("KRB5CCNAME", f"FILE:{ticket}")
+    store, worker = CredentialStore(), SimpleNamespace(local_directory=tmp_path)
+    store.setup(worker)
+    store.update({"kerberos": b"the login's", "token": FIRST})
+    seen = os.environ["KRB5CCNAME"], copies(tmp_path)
+    store.teardown(worker)
+    assert seen == (f"FILE:{ticket}", [FIRST])
 
 
 def test_s3_keys_go_with_their_endpoint_and_are_renewed_and_withdrawn(tmp_path, aws):

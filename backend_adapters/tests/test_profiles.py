@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.startup import profiles
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model import configuration_files
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import InputError

@@ -1,6 +1,7 @@
 """Turns a user's `cache=` value into a cache that is ready for use."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -56,14 +57,15 @@ class Cache:
 
     def filled(self, **fields: object) -> "Cache":
         """Return a copy with the given values in place of {user}, {node}, {worker} or {scratch}."""
-
-        def fill(text: str) -> str:
-            return re.sub(r"\{(\w+)\}", lambda field: str(fields.get(field[1], field[0])), text)
-
         other = self.other and _SETTINGS.validate_python(
-            {key: fill(value) if isinstance(value, str) else value for key, value in self.other}
+            {key: fill(value, fields) if isinstance(value, str) else value for key, value in self.other}
         )
-        return replace(self, directory=self.directory and Path(fill(str(self.directory))), other=other)
+        return replace(self, directory=self.directory and Path(fill(str(self.directory), fields)), other=other)
+
+
+def fill(text: str, fields: Mapping[str, object]) -> str:
+    """Return `text` with the values of `fields` in place of their names in braces."""
+    return re.sub(r"\{(\w+)\}", lambda field: str(fields.get(field[1], field[0])), text)
 
 
 def resolve(spec: str | None, limit: int | None = None) -> Cache:

@@ -13,6 +13,7 @@ import pytest
 import hepdeck
 from hepdeck_backends.client import clusters
 from hepdeck_backends.startup import profiles
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.clusters import StartRequest
 from hepdeck_testbed.datasets.ttbar import ttbar_files
 from hepdeck_testbed.services.facility_app import FacilityApp
@@ -100,9 +101,9 @@ with client.File() as file:
 
 
 def stop_clusters(but=None):
-    for status in clusters.blocking(clusters.list_clusters()):
+    for status in blocking(clusters.list_clusters()):
         if status.name != but:
-            clusters.blocking(clusters.stop(status.name))
+            blocking(clusters.stop(status.name))
 
 
 @pytest.mark.examples("python", "sh", but=LEFT_TO_OTHER_SUITES, but_pages=RUN_IN_ORDER)
@@ -120,7 +121,7 @@ def test_the_example_runs(example, site, monkeypatch):
             assert profiles.resolve(StartRequest(backend=backend, options=options)).backend == backend
         return
 
-    if example.page != "README.md" and not clusters.blocking(clusters.list_clusters()):
+    if example.page != "README.md" and not blocking(clusters.list_clusters()):
         hepdeck.start("local")
     code = re.sub("|".join(map(re.escape, site)), lambda found: site[found[0]], example.code)
     try:

@@ -21,6 +21,8 @@ class File:
     """The entries to read, as ascending 64-bit integers. None means all."""
     given: str | None = field(default=None, compare=False)
     """The relative path by which the user has named the file."""
+    replicas: tuple[str, ...] = field(default=(), compare=False)
+    """Other URLs of the same file, in the order in which they are tried if `url` fails."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_backends.client.notices import WaitNotices
 from hepdeck_backends.other_tools import current_client, root_setup
 from hepdeck_backends.transport import tls_errors
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_cache import plugin, spec
 from hepdeck_engine.kernel.observed import ObservedExecutor
 from hepdeck_model.clusters import ScaleRequest, StartRequest
@@ -38,12 +39,12 @@ def start(backend: str = "local", *, name: str | None = None, **options: Any) ->
     """
     options = {key: os.fspath(value) if isinstance(value, os.PathLike) else value for key, value in options.items()}
     request = StartRequest.checked({"backend": backend, "name": name, "options": options})
-    return Cluster(clusters.blocking(clusters.start(request)).name)
+    return Cluster(blocking(clusters.start(request)).name)
 
 
 def connect(name: str) -> "Cluster":
     """Connect to a cluster that was started from the sidebar, the command line or another kernel."""
-    while clusters.blocking(clusters.status(name)).state == "starting":
+    while blocking(clusters.status(name)).state == "starting":
         time.sleep(0.2)
     return Cluster(name)
 
@@ -175,8 +176,8 @@ class Cluster:
         """End the cluster for everyone who uses it. The cache stays."""
         self._executor.close()
         with suppress(NoSuchClusterError):
-            is_same = clusters.blocking(clusters.status(self.name)).started == self._executor.record.started
-            if is_same and (notice := clusters.blocking(clusters.stop(self.name))):
+            is_same = blocking(clusters.status(self.name)).started == self._executor.record.started
+            if is_same and (notice := blocking(clusters.stop(self.name))):
                 print(f"hepdeck: {notice}", file=sys.stderr)
 
     def __enter__(self) -> Self:

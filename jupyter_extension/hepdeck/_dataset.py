@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 
-from hepdeck_backends.client import clusters
 from hepdeck_backends.facility_client import register
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility.dataset_formats import as_root_specification
 from hepdeck_model.facility.datasets import Definition
@@ -29,7 +29,7 @@ class Dataset:
 
 def dataset(name: str) -> Dataset:
     """The dataset that has this name in the facility's register."""
-    found = clusters.blocking(register.definition_or_copy(name))
+    found = blocking(register.definition_or_copy(name))
     return Dataset(found.name, found.files, found.trees, found.metadata)
 
 

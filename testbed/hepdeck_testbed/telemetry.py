@@ -6,6 +6,7 @@ import dask
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.transport import dask_settings
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.panels import PanelQuery, RunSummary
 from hepdeck_model.records import TaskRecord, WorkerSample
 from hepdeck_testbed.errors import ServiceError
@@ -35,7 +36,7 @@ class Telemetry:
 
     def runs(self) -> list[RunSummary]:
         """Return the runs that the panels show: those in progress, newest first, or else the latest one."""
-        return clusters.blocking(clusters.panel_data(self._cluster, PanelQuery())).runs
+        return blocking(clusters.panel_data(self._cluster, PanelQuery())).runs
 
     def _new(self, topic: str) -> list[_Event]:
         log, cleared = self._log(topic), self._last_cleared[topic]
@@ -46,5 +47,5 @@ class Telemetry:
         return log
 
     def _log(self, topic: str) -> list[_Event]:
-        events = cast("list[_Event]", clusters.blocking(clusters.ask(self._cluster, "events", topic=topic)))
+        events = cast("list[_Event]", blocking(clusters.ask(self._cluster, "events", topic=topic)))
         return [(time, text) for time, text in events]

@@ -176,7 +176,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await tour.runCell('third-run');
     await expect(tour.activeCell).toContainText('8 of 8 chunks from stored results');
     await expect(ui.latestRun).toContainText('Stored results stood in for 8 of 8 chunks.');
-    await expect.poll(() => findPixel(tasks, '--hepdeck-reused-color', 0)).toBeDefined();
+    await expect.poll(() => findPixel(tasks, '--hepdeck-reused-color')).toBeDefined();
     await ui.screenshot('reused');
   });
 

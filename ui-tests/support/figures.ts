@@ -31,26 +31,25 @@ export async function peak(view: Locator, line: string): Promise<number> {
 }
 
 /** Return a pixel of a view's chart that has the colour of a CSS variable, if there is one. */
-export function findPixel(view: Locator, variable: string, margin = 1): Promise<{ x: number; y: number } | undefined> {
+export function findPixel(view: Locator, variable: string): Promise<{ x: number; y: number } | undefined> {
   return view
     .locator('canvas')
     .first()
-    .evaluate(
-      (canvas: HTMLCanvasElement, { variable, margin }) => {
-        const probe = new OffscreenCanvas(1, 1).getContext('2d');
-        const pixels = canvas.getContext('2d')?.getImageData(0, 0, canvas.width, canvas.height);
-        if (!probe || !pixels) {
-          throw new Error('The chart has no canvas.');
-        }
-        probe.fillStyle = getComputedStyle(canvas).getPropertyValue(variable);
-        probe.fillRect(0, 0, 1, 1);
-        const [color] = new Uint32Array(probe.getImageData(0, 0, 1, 1).data.buffer);
-        // Its neighbours must have the colour too, so that the pixel is well inside a bar.
-        const index = new Uint32Array(pixels.data.buffer).findIndex((_, at, all) =>
-          [at - margin, at, at + margin].every((near) => all[near] === color),
+    .evaluate((canvas: HTMLCanvasElement, variable) => {
+      const probe = new OffscreenCanvas(1, 1).getContext('2d');
+      const pixels = canvas.getContext('2d')?.getImageData(0, 0, canvas.width, canvas.height);
+      if (!probe || !pixels) {
+        throw new Error('The chart has no canvas.');
+      }
+      probe.fillStyle = getComputedStyle(canvas).getPropertyValue(variable);
+      probe.fillRect(0, 0, 1, 1);
+      const [color] = new Uint32Array(probe.getImageData(0, 0, 1, 1).data.buffer);
+      // A pixel well inside a bar is best, but the bars of quick tasks are a single pixel wide.
+      const find = (margin: number) =>
+        new Uint32Array(pixels.data.buffer).findIndex((_, at, all) =>
+          [at - margin, at, at + margin, at - canvas.width].every((near) => all[near] === color),
         );
-        return index < 0 ? undefined : { x: index % canvas.width, y: Math.floor(index / canvas.width) };
-      },
-      { variable, margin },
-    );
+      const index = find(1) < 0 ? find(0) : find(1);
+      return index < 0 ? undefined : { x: index % canvas.width, y: Math.floor(index / canvas.width) };
+    }, variable);
 }

@@ -1,10 +1,8 @@
 """Start, watch, scale and stop the user's clusters. The sidebar, the command line and kernels all come through here."""
 
 import asyncio
-from collections.abc import Coroutine
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any, Literal
+from typing import Literal
 
 from distributed.core import rpc
 
@@ -20,12 +18,6 @@ from hepdeck_model.records import TaskRecord
 _ANSWER_TIMEOUT = 5
 _START_TIMEOUT = 120
 _STOP_TIMEOUT = 15
-
-
-def blocking[T](call: Coroutine[Any, Any, T]) -> T:
-    """Run a coroutine to its end. It gets a thread, since a notebook kernel's own has a running event loop."""
-    with ThreadPoolExecutor(1) as thread:
-        return thread.submit(asyncio.run, call).result()
 
 
 def backends() -> list[BackendInfo]:

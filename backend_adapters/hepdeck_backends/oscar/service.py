@@ -1,4 +1,4 @@
-"""One job of either OSCAR service: `python -m hepdeck_backends.oscar.service`, as faas-supervisor starts it."""
+"""One job of the OSCAR service: `python -m hepdeck_backends.oscar.service`, as faas-supervisor starts it."""
 
 import itertools
 import json
@@ -66,7 +66,7 @@ class Service:
         try:
             with closing(self._make_worker()) as self._worker:
                 self._worker.configure(self._functions.launch, socket.gethostname(), 0)
-                if self._trigger.startswith(objects.REDUCE):
+                if self._name.startswith(objects.REDUCER):
                     self._reduce()
                 else:
                     self._map(pickle.loads(job))
@@ -154,14 +154,14 @@ def main() -> None:
         print("There is no job. Its run has ended, or faas-supervisor could not fetch it.")
         return
     bucket_name = json.loads(os.environ["EVENT"])["Records"][0]["s3"]["bucket"]["name"]
-    *prefix, service, name = os.environ["STORAGE_OBJECT_KEY"].split("/")
+    *prefix, folder, name = os.environ["STORAGE_OBJECT_KEY"].split("/")
     try:
         key = objects.signing_key(os.environ.get("HEPDECK_SIGNING_KEY", ""))
     except Error as error:
         print(error)
         key = secrets.token_bytes(32)  # it opens nothing, but the run learns that the key is wrong
     bucket = SealedBucket(s3_client(boto3.Session()), "/".join([f"s3://{bucket_name}", *prefix]), key)
-    Service(bucket, f"{service}/{name}", lambda: PlatformWorker(Path(tempfile.gettempdir()))).serve(
+    Service(bucket, f"{folder}/{name}", lambda: PlatformWorker(Path(tempfile.gettempdir()))).serve(
         Path(path).read_bytes()
     )
 

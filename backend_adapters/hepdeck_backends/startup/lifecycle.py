@@ -12,7 +12,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -25,6 +24,7 @@ from hepdeck_backends.startup.registry import BACKENDS
 from hepdeck_backends.state import cluster_directory, named_caches
 from hepdeck_backends.state.cluster_directory import ClusterDirectory, ClusterRecord
 from hepdeck_backends.state.launch import WorkerLaunch
+from hepdeck_backends.transport.threads import within
 from hepdeck_model import home
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, NoSuchClusterError
@@ -182,14 +182,9 @@ def _remove_jobs(
     """Return None if the cluster's jobs are gone within `seconds`, or else a message. The removal goes on."""
     if record.jobs_removed:
         return None
-    outcome: Future[str | None] = Future()
-
-    def remove() -> None:
-        outcome.set_result(cleanup.remove_jobs(files, record.model_copy(update={"ended": why}), backend_of(record)))
-
-    threading.Thread(target=remove, daemon=True).start()
+    ended = record.model_copy(update={"ended": why})
     try:
-        return outcome.result(seconds)
+        return within(seconds, lambda: cleanup.remove_jobs(files, ended, backend_of(record)))
     except TimeoutError:
         return cleanup.under_way(record)
 

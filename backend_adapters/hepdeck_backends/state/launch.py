@@ -11,7 +11,7 @@ from pydantic import Field
 
 from hepdeck_backends.state import node_scratch
 from hepdeck_cache.reuse.store import ReuseStore
-from hepdeck_cache.spec import Cache
+from hepdeck_cache.spec import Cache, fill
 from hepdeck_model.errors import CacheError
 from hepdeck_model.shape import Shape
 from hepdeck_model.site import NODE_SCRATCH, SiteSettings
@@ -59,10 +59,7 @@ class WorkerLaunch(Shape):
                 limit = min(limit, int(self.disk * _REUSE_SHARE))
                 if NODE_SCRATCH in str(cache):
                     cache = replace(cache, limit=min(cache.limit or self.disk, int(self.disk * _CACHE_SHARE)))
-        directory = self.reuse_directory or ""
-        for name, value in fields.items():
-            directory = directory.replace(f"{{{name}}}", value)
-        cache = cache.filled(**fields)
+        directory, cache = fill(self.reuse_directory or "", fields), cache.filled(**fields)
         return NodeStores(cache, ReuseStore(directory, limit) if directory else None, _prepare(cache))
 
     def worker_command(self, number: int, tls_file: Path, job_directory: Path, node: str) -> list[str]:

@@ -25,6 +25,7 @@ RELAY, CALLED_BACK = "hepdeck_relay", "hepdeck_called_back"
 CALL_BACK, PROBE = "hepdeck-call-back", "hepdeck-probe"
 
 _PROBE_SECONDS = 10
+_RETRY_SECONDS = 300
 # A connection waits this long for a host's first probe, and then takes the relay while the probe goes on.
 _HEAD_START_SECONDS = 0.25
 
@@ -33,7 +34,7 @@ type Relay = Callable[[str], Awaitable[Comm]]
 
 
 class Routes:
-    """Finds out, once for each host, whether this process can connect to the workers there."""
+    """Finds out whether this process can connect to a host's workers: once, and again some time after a failure."""
 
     def __init__(self, relay: Relay, *, tries_direct: bool) -> None:
         self._relay = relay
@@ -56,6 +57,7 @@ class Routes:
                 return await asyncio.wait_for(_connect_directly(location, **arguments), _PROBE_SECONDS / 2)
             except OSError:  # a firewall may let only some of a host's ports through
                 self._probes[_host(location)] = _blocked()
+                asyncio.get_running_loop().call_later(_RETRY_SECONDS, self._probes.pop, _host(location), None)
         comm = await self._relay(f"{SCHEME}://{location}")
         comm.deserialize = arguments.get("deserialize", True)
         return await _identified(comm, location)

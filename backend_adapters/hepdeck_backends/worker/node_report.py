@@ -13,6 +13,7 @@ from distributed import Worker
 from hepdeck_backends.credentials.finder import CredentialFinder
 from hepdeck_backends.worker.slot_plugin import SlotPlugin
 from hepdeck_cache import native
+from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model.clusters import CredentialStatus
 from hepdeck_model.errors import Error
 from hepdeck_model.shape import Shape
@@ -48,7 +49,10 @@ def _report(home: str, worker: Worker) -> NodeReport:
     found = CredentialFinder(os.environ, None).look()
     stores = []
     for tier in slots.tiers:
-        problem = _problem(tier.prepare if tier.is_on_node else tier.examine)
+        if isinstance(tier, ReuseStore):
+            problem = _problem(tier.prepare)
+        else:
+            problem = slots.cache_problem if tier.is_on_node else _problem(tier.examine)
         folder = Path(tier.location) if tier.is_on_node and Path(tier.location).is_dir() else None
         stores.append(
             StoreReport(

@@ -108,7 +108,9 @@ def run_worker(launch: WorkerLaunch, location: WorkerLocation, tls_file: Path) -
             )
         except Exception as error:
             cause = error.__cause__
-            if launch.ports and (isinstance(cause, ValueError) or getattr(cause, "errno", None) == errno.EADDRINUSE):
+            # For a range of ports, Dask gives only this text.
+            is_taken = "Could not start Worker on host" in str(cause) or getattr(cause, "errno", 0) == errno.EADDRINUSE
+            if launch.ports and is_taken:
                 logger.error("All of the worker_ports %s to %s are in use on %s.", *launch.ports, location.node)
             else:
                 logger.exception("The worker failed.")

@@ -5,6 +5,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.services.credentials import proxy, token
 from hepdeck_testbed.waiting import until
 
@@ -35,7 +36,7 @@ def test_credentials_reach_workers_and_their_cpp_are_renewed_and_are_removed(roo
         return cluster.RDataFrame(4).Define("sum", TOKEN_IN_CPP).Mean("sum").GetValue()
 
     def expiries():
-        return {each.kind: each.expires for each in clusters.blocking(clusters.status(cluster.name)).credentials}
+        return {each.kind: each.expires for each in blocking(clusters.status(cluster.name)).credentials}
 
     sources = {name: tmp_path / name for name in ("X509_USER_PROXY", "KRB5CCNAME", "BEARER_TOKEN_FILE")}
 

@@ -8,13 +8,14 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 
 pytestmark = pytest.mark.slow
 
 
 def status_when(cluster, condition):
     deadline = time.monotonic() + 120
-    while not condition(status := clusters.blocking(clusters.status(cluster.name))):
+    while not condition(status := blocking(clusters.status(cluster.name))):
         assert time.monotonic() < deadline, status
         time.sleep(0.1)
     return status

@@ -1,15 +1,20 @@
 import json
 import os
+import re
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import uproot
 
 import hepdeck
+from hepdeck import _progress
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
+from hepdeck_model.errors import RunCancelledError
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.network.hosts import NODES, Hosts
 from hepdeck_testbed.quick_root import QUICK_ROOT
@@ -162,8 +167,8 @@ def system(request, monkeypatch, tmp_path):
         monkeypatch.setenv(name, value)
     user = {"htcondor": HTCondorUser, "slurm": SlurmUser, "sge": GridEngineUser}[request.param](pool)
     yield user
-    for status in clusters.blocking(clusters.list_clusters()):
-        clusters.blocking(clusters.stop(status.name))
+    for status in blocking(clusters.list_clusters()):
+        blocking(clusters.stop(status.name))
     until(lambda: not user.queue())
 
 
@@ -198,8 +203,28 @@ def start(system, profile):
 
 
 @pytest.fixture
+def run_says(monkeypatch):
+    """A function that runs an analysis until it gives a certain reason for waiting. No 30 s may pass without one."""
+    watched = SimpleNamespace()
+
+    def observe(run):
+        if (run.waiting_for or "").startswith("Waiting for a worker"):
+            watched.explained = run.seconds
+        assert run.seconds - watched.explained < 30 or run.state != "running"
+        return not re.search(watched.reason, run.waiting_for or "")
+
+    def wait_for(cluster, reason):
+        watched.reason, watched.explained = reason, 0
+        with pytest.raises(RunCancelledError):
+            cluster.RDataFrame(16).Count().GetValue()
+
+    monkeypatch.setattr(_progress, "showing", lambda: nullcontext(observe))
+    return wait_for
+
+
+@pytest.fixture
 def status_when():
     def wait(cluster, condition):
-        return until(lambda: condition(status := clusters.blocking(clusters.status(cluster.name))) and status)
+        return until(lambda: condition(status := blocking(clusters.status(cluster.name))) and status)
 
     return wait

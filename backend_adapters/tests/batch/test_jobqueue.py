@@ -8,6 +8,7 @@ import pytest
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.errors import ClusterError
 from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.waiting import until
@@ -74,8 +75,8 @@ def test_failures_are_explained_and_a_dead_supervisors_jobs_removed(system, star
         start({"backend": "jobqueue", "setup": "echo No such view; exit 3"}, system="slurm").wait()
     with pytest.raises(ClusterError, match=r"site_jobs:Absent.*no attribute"):
         start({"backend": "jobqueue", "job_class": "site_jobs:Absent"})
-    for status in clusters.blocking(clusters.list_clusters()):
-        clusters.blocking(clusters.stop(status.name))
+    for status in blocking(clusters.list_clusters()):
+        blocking(clusters.stop(status.name))
 
     cluster = start({"backend": "jobqueue", "directives": [system.on_hold]}, system="slurm")
     status_when(cluster, lambda status: status.jobs)

@@ -8,6 +8,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.network.hosts import LOGIN, NODES
 from hepdeck_testbed.services.sshd import Sshd
 from hepdeck_testbed.waiting import until
@@ -30,7 +31,7 @@ def passes_between_workers(cluster):
 
 
 @only_slurm
-def test_nodes_that_accept_only_the_login_node_and_one_that_is_cut_off(hosts, start, squares, status_when, monkeypatch):
+def test_nodes_that_accept_only_the_login_node_and_one_that_is_cut_off(hosts, start, squares, run_says, monkeypatch):
     monkeypatch.setenv("SESSION_PORTS", "31005,31001")
     site = {"ports": "$SESSION_PORTS", "worker_ports": [10000, 10003]}
     with hosts.firewall(f"ip saddr {LOGIN}"):
@@ -50,15 +51,13 @@ def test_nodes_that_accept_only_the_login_node_and_one_that_is_cut_off(hosts, st
     assert all((hosts.directory / node / "hepdeck-0/journal/hepdeck-journal").exists() for node in NODES)
 
     with hosts.dropping("tcp dport 31005", ["n2"]):
-        assert f"at {NODES['n2']} has fallen silent" in status_when(cluster, lambda status: status.stalled).message
+        run_says(cluster, f"at {NODES['n2']} has fallen silent")
 
 
 @only_slurm
-def test_a_firewall_before_the_supervisor_is_named(hosts, start, status_when):
+def test_a_firewall_before_the_supervisor_is_named(hosts, start, run_says):
     with hosts.dropping("tcp dport 8786"):
-        cluster = start({"ports": [8786, 8786]})
-        message = status_when(cluster, lambda status: "firewall" in (status.message or "")).message
-    assert f"a firewall may block tls://{LOGIN}:8786" in message
+        run_says(start({"ports": [8786, 8786]}), f"a firewall may block tls://{LOGIN}:8786")
 
 
 def test_logins_to_a_node_that_accepts_no_connections(hosts, tmp_path):
@@ -84,4 +83,4 @@ def test_the_doctor_reports_from_the_node(hosts, system, profile, monkeypatch, t
     # The pool runs jobs under another account than the user's, so nothing may stay on the node.
     (journal,) = (each for subject, each in found.items() if subject.startswith("A journal"))
     assert "It ends with the job" in journal["detail"]
-    assert clusters.blocking(clusters.list_clusters()) == []
+    assert blocking(clusters.list_clusters()) == []

@@ -7,8 +7,8 @@ import pytest
 
 from hepdeck_backends.adapters import command
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.startup.registry import BACKENDS
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import ClusterError, InputError
 

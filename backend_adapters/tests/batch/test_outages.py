@@ -8,8 +8,8 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
@@ -20,10 +20,11 @@ only_htcondor = pytest.mark.parametrize("system", ["htcondor"], indirect=True)
 
 
 @only_slurm
-def test_a_job_from_a_submit_without_an_answer_is_removed(system, start, status_when):
+def test_a_job_from_a_submit_without_an_answer_is_removed(system, start, status_when, run_says):
     cluster = start({"directives": [system.on_hold], "poll_seconds": 1}, workers=0)
     with system.pool.paused(system.controller):
         cluster.scale(1)
+        run_says(cluster, "does not answer")
         status = status_when(cluster, lambda status: "does not answer" in (status.message or ""))
         assert (status.failed, status.queued) == (False, 1)
         cluster.scale(0)

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.startup import lifecycle
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.errors import ClusterError
 from hepdeck_testbed.waiting import until
 

@@ -4,10 +4,10 @@ import json
 
 import pytest
 
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.startup.registry import BACKENDS
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.state.launch import Job, WorkerLaunch
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_cache.spec import Cache
 from hepdeck_model.site import SiteSettings
 

@@ -7,6 +7,7 @@ import pytest
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.errors import ClusterError
 from hepdeck_testbed.waiting import until
 
@@ -38,13 +39,15 @@ def test_a_wrapper_without_a_first_line_picks_a_schedd_that_forbids_streaming(
     until(lambda: not system.queue())
 
 
-def test_a_request_that_no_slot_meets_is_named(start):
+def test_a_request_that_no_slot_meets_is_named(start, run_says):
+    cluster = start(memory="500GB", workers=5, workers_per_job=5)
+    run_says(cluster, "no slot of the pool has")
     with pytest.raises(ClusterError, match=r"no slot of the pool has 2,384,190 MiB of memory .* and 5 cores"):
-        start(memory="500GB", workers=5, workers_per_job=5).wait()
+        cluster.wait()
 
 
 def test_a_requirement_that_no_slot_meets_is_named(start, status_when):
     cluster = start({"directives": ['requirements = OpSys == "VMS"']})
     status = status_when(cluster, lambda status: "no slot meets" in (status.message or ""))
     assert status.message.endswith('OpSys == "VMS"')
-    assert clusters.blocking(clusters.status(cluster.name)).attainable == 1
+    assert blocking(clusters.status(cluster.name)).attainable == 1

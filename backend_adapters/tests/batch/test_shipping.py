@@ -9,6 +9,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.services.htcondor import account
 from hepdeck_testbed.waiting import until
 
@@ -51,7 +52,7 @@ def test_spooled_jobs_behind_nat_get_the_environment_and_the_users_package(hosts
         kernel = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
         assert kernel.returncode == 0, kernel.stderr
         assert "Connections to the workers on 10.78.0.11 go through" in clusters.logs("htcondor", 50)["supervisor"]
-        clusters.blocking(clusters.stop("htcondor"))
+        blocking(clusters.stop("htcondor"))
         until(lambda: not system.queue())  # HTCondor's own connections do not outlive the NAT
 
     (cold, cold_bytes), (warm, warm_bytes), prefixes = map(json.loads, kernel.stdout.splitlines())

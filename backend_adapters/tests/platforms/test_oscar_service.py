@@ -1,4 +1,4 @@
-"""The services against a real MinIO, with a platform worker that joins numbers in place of running ROOT."""
+"""The service against a real MinIO, with a platform worker that joins numbers in place of running ROOT."""
 
 import pickle
 import threading
@@ -52,7 +52,7 @@ def folder(bucket):
 
 def serve(folder, position, sealed=None):
     job = Job(ChunkTask(0, position, File("t", "file.root"), 1), f"fingerprint-{position}")
-    trigger = f"map/run.job-{position}"
+    trigger = f"map/run.mapper-{position}"
     Service(folder.bucket, trigger, JoiningWorker).serve(sealed or folder.bucket.seal(trigger, pickle.dumps(job)))
 
 

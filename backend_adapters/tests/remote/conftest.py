@@ -10,7 +10,7 @@ import pytest
 import uproot
 
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.waiting import until
 
 ENTRIES = 20_000

@@ -15,9 +15,9 @@ from distributed import Client
 
 import hepdeck
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.clusters import blocking
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import tls
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow

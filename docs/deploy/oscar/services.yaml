@@ -1,17 +1,19 @@
-# hepdeck's two OSCAR services, for one user. Fill in the cluster's name, the image, the endpoint and the secrets, then:
+# hepdeck's OSCAR service for one user. Fill in the cluster's name, the image, the endpoint and the secrets, and put the
+# user's name in place of "alice": names of services and buckets hold for the whole cluster. OSCAR makes the bucket, and
+# refuses one that exists. Then:
 #   oscar-cli apply services.yaml
 functions:
   oscar:
     - oscar-cluster:
-        name: hepdeck-map
+        name: hepdeck-alice
         image: hepdeck-oscar
         script: script.sh
         cpu: "1.0"
         memory: 2Gi
         input:
           - storage_provider: minio.default
-            path: hepdeck/map
-        environment: &environment
+            path: hepdeck-alice/map
+        environment:
           variables:
             AWS_ENDPOINT_URL: http://minio.minio:9000
             AWS_DEFAULT_REGION: us-east-1
@@ -24,14 +26,3 @@ functions:
             AWS_SECRET_ACCESS_KEY: ""
             # The contents of the user's ~/.config/hepdeck/oscar.key.
             HEPDECK_SIGNING_KEY: ""
-    # Only the coordinated reduction needs this service.
-    - oscar-cluster:
-        name: hepdeck-reduce
-        image: hepdeck-oscar
-        script: script.sh
-        cpu: "1.0"
-        memory: 2Gi
-        input:
-          - storage_provider: minio.default
-            path: hepdeck/reduce
-        environment: *environment

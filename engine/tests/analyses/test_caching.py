@@ -8,6 +8,7 @@ import uproot
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.records import TaskRecord
 from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
@@ -86,7 +87,7 @@ def test_a_file_replaced_at_the_origin_gives_the_new_answer(cluster, origin, rel
 
 
 def test_a_cache_with_flipped_bits_and_torn_tails_gives_the_right_answer(cluster, relay, large_files):
-    cache = Path(clusters.blocking(clusters.status(cluster.name)).cache)
+    cache = Path(blocking(clusters.status(cluster.name)).cache)
     before = set(cache.rglob("*"))
     frame = cluster.RDataFrame("t", [relay.url(name) for name in large_files])
     expected = frame.Sum("y").GetValue()

@@ -9,6 +9,7 @@ import uproot
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_cache import plugin, spec
 from hepdeck_engine.dataset import File
 from hepdeck_engine.read_errors import ReadError
@@ -117,7 +118,7 @@ def test_a_run_can_be_cancelled_from_outside_its_kernel(cluster):
     thread = in_the_background(
         cluster,
         running_once_a_worker_is_busy,
-        lambda run: clusters.blocking(clusters.cancel(cluster.name, run.id)),
+        lambda run: blocking(clusters.cancel(cluster.name, run.id)),
     )
     with pytest.raises(hepdeck.Error, match="cancelled"):
         endless.GetValue()

@@ -1,8 +1,11 @@
 """Many files, many nodes in a graph, many reruns, and several caches."""
 
+import math
+
 import pytest
 
 import hepdeck
+from hepdeck_engine.kernel.scheduling import dispatcher
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.telemetry import Telemetry
 
@@ -42,7 +45,9 @@ def test_memory_stays_flat_over_100_reruns(cluster, root, tree_urls):
 
 
 def test_chunks_return_to_the_cache_that_has_them(root, origin, write_file, tmp_path, monkeypatch):
-    names = [write_file(first, 20_000, cluster=20_000) for first in range(64)]
+    # Whether stealing a cached chunk pays depends on the machine's load. test_dispatcher.py covers that choice.
+    monkeypatch.setattr(dispatcher, "_MIN_GAIN_SECONDS", math.inf)
+    names = [write_file(first, 20_000, cluster=20_000) for first in range(32)]
     with (
         Relay(origin, round_trip=0.02, rate=2e6) as link,
         hepdeck.start(workers=4, cache=tmp_path / "{worker}") as cluster,
@@ -52,13 +57,13 @@ def test_chunks_return_to_the_cache_that_has_them(root, origin, write_file, tmp_
 
         def hit_rate(files):
             assert (
-                cluster.RDataFrame("t", list(map(link.url, files))).Filter("y >= 0").Count().GetValue() == 64 * 20_000
+                cluster.RDataFrame("t", list(map(link.url, files))).Filter("y >= 0").Count().GetValue() == 32 * 20_000
             )
             return cluster.last_run.hit_rate
 
         assert hit_rate(names) < 0.1
         assert cluster.last_run.advice.bound_by in ("origin", "start-up")
-        assert hit_rate(names[::-1]) >= 0.9
+        assert hit_rate(names[::-1]) >= 0.97
         assert hit_rate(names) >= 0.97
         caches = {task.cache for task in telemetry.tasks()}
         assert len(caches) == 4

@@ -15,6 +15,7 @@ import uproot
 import hepdeck
 from hepdeck_backends.client import clusters
 from hepdeck_backends.client.dask_execution import DaskExecution
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.services.origin import Origin
 from hepdeck_testbed.telemetry import Telemetry
@@ -275,7 +276,7 @@ def test_a_failed_or_cancelled_run_changes_nothing(cluster, frame, place, tmp_pa
     def cancel():
         until(marker.exists)
         run = Telemetry(cluster.name).runs()[0]
-        clusters.blocking(clusters.cancel(cluster.name, run.id))
+        blocking(clusters.cancel(cluster.name, run.id))
 
     with pytest.raises(hepdeck.Error, match="no muon"):
         failing.Snapshot("t", where("new"), parts=parts)
@@ -294,7 +295,7 @@ def test_a_run_can_be_cancelled_while_the_kernel_writes(cluster, frame, tmp_path
     def cancel(_):
         run = Telemetry(cluster.name).runs()[0]
         assert run.waiting_for == f"Writing {tmp_path}/out.root."
-        clusters.blocking(clusters.cancel(cluster.name, run.id))
+        blocking(clusters.cancel(cluster.name, run.id))
 
     monkeypatch.setattr(SnapshotFile, "prepare", cancel)
     with pytest.raises(hepdeck.Error, match="cancelled"):

@@ -93,6 +93,7 @@ def test_the_users_own_package_goes_with_a_run_as_it_is_now(kernel):
         show("mine()")
         Path("constant.py").write_text("VALUE = 3")
         show("mine()")
+        from hepdeck_backends.transport.threads import blocking
         from hepdeck_backends.client import clusters
-        print(clusters.blocking(clusters.status("shared")).active_runs)
+        print(blocking(clusters.status("shared")).active_runs)
     """) == ["32.0", "48.0", "0"]

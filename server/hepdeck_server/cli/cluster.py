@@ -7,6 +7,7 @@ from pydantic import TypeAdapter
 from rich.console import Console
 from rich.table import Column, Table
 
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.clusters import ClusterStatus, StartRequest
 from hepdeck_model.errors import InputError
 from hepdeck_server.cli.options import CacheLimit, CacheSpec
@@ -47,7 +48,7 @@ def start(
     if preview:
         print(clusters.preview(request) or f"{backend!r} submits no jobs.")
         return
-    status = clusters.blocking(clusters.start(request))
+    status = blocking(clusters.start(request))
     print(status.name, flush=True)
     if wait:
         hepdeck.connect(status.name).wait()
@@ -65,7 +66,7 @@ def list_(as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] =
     """List your clusters."""
     from hepdeck_backends.client import clusters
 
-    found = clusters.blocking(clusters.list_clusters())
+    found = blocking(clusters.list_clusters())
     if as_json:
         print(TypeAdapter(list[ClusterStatus]).dump_json(found, indent=2).decode())
         return
@@ -92,7 +93,7 @@ def scale(
     """Set the number of workers."""
     from hepdeck_backends.client import clusters
 
-    clusters.blocking(clusters.scale(name, workers, min_workers))
+    blocking(clusters.scale(name, workers, min_workers))
 
 
 @app.command()
@@ -113,5 +114,5 @@ def stop(name: Name) -> None:
     """Stop a cluster, or clear away one that has ended. The cache stays."""
     from hepdeck_backends.client import clusters
 
-    if notice := clusters.blocking(clusters.stop(name)):
+    if notice := blocking(clusters.stop(name)):
         typer.echo(notice, err=True)

@@ -2,12 +2,11 @@
 
 import asyncio
 import os
-import threading
 from collections.abc import Iterator
-from concurrent.futures import Future
 from pathlib import Path
 
 from hepdeck_backends.state import named_caches
+from hepdeck_backends.transport.threads import within
 from hepdeck_cache.tier import Tier
 from hepdeck_model import configuration_files
 from hepdeck_model.configuration import Configuration
@@ -92,18 +91,11 @@ def _is_missing(directory: Path) -> bool:
 
 
 def _tier_error(tier: Tier) -> str | None:
-    """Return what is wrong with a tier, if anything. The check runs in a daemon thread, since a mount may hang."""
-    outcome: Future[str | None] = Future()
-
-    def examine() -> None:
-        try:
-            tier.examine()
-            outcome.set_result(None)
-        except (Error, OSError) as error:
-            outcome.set_result(str(error))
-
-    threading.Thread(target=examine, daemon=True).start()
+    """Return what is wrong with a tier, if anything."""
     try:
-        return outcome.result(_TIMEOUT_SECONDS)
+        within(_TIMEOUT_SECONDS, tier.examine)
     except TimeoutError:
         return f"{tier.location} has not answered in {_TIMEOUT_SECONDS} s. Check its mount or its server."
+    except (Error, OSError) as error:
+        return str(error)
+    return None

@@ -12,6 +12,7 @@ from hepdeck_backends.startup import profiles
 from hepdeck_backends.startup.registry import BACKENDS
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import worker_comms
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_backends.worker import node_report
 from hepdeck_backends.worker.node_report import NodeReport
 from hepdeck_engine import versions
@@ -49,7 +50,7 @@ def try_profile(name: str, timeout: float) -> DoctorReport:
             f"Network of {node.host}": _network(node, is_direct=is_direct),
             "Software": _software(node),
             "Disks": _disks(node),
-            "Credentials": _credentials(node, clusters.blocking(clusters.status(cluster.name)).credentials),
+            "Credentials": _credentials(node, blocking(clusters.status(cluster.name)).credentials),
         }
         return DoctorReport(sections=[Section(title=title, findings=list(each)) for title, each in sections.items()])
 

@@ -13,6 +13,7 @@ from hepdeck_backends.facility_client.client import Facility
 from hepdeck_backends.facility_client.outbox import Outbox
 from hepdeck_backends.state import run_store
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_cache import spec
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.store import ReuseStore
@@ -120,7 +121,7 @@ def test_a_store_of_version_1_that_others_can_write_to_is_left_as_it_is(stored):
 
 
 def test_the_cluster_record(stored):
-    (status,) = clusters.blocking(clusters.list_clusters())
+    (status,) = blocking(clusters.list_clusters())
     assert (status.name, status.backend, status.state) == ("local", "local", "ended")
     assert status.cache.endswith("/journal")
 
@@ -129,7 +130,7 @@ def test_a_cluster_record_of_a_newer_release_is_left_as_it_is(stored):
     record = ClusterDirectory("local").path / "record.json"
     record.write_text(text := json.dumps(json.loads(record.read_text()) | {"version": 999}))
     with pytest.raises(ClusterError, match="newer hepdeck"):
-        clusters.blocking(clusters.stop("local"))
+        blocking(clusters.stop("local"))
     assert record.read_text() == text
 
 
@@ -155,7 +156,7 @@ def test_the_reports_that_wait_for_the_facility(stored):
     async def send(report):
         sent.append(report)
 
-    clusters.blocking(Outbox(facility).deliver(send, 60))
+    blocking(Outbox(facility).deliver(send, 60))
     assert ENTRIES in [report.run.entries for report in sent if report.run]
 
 

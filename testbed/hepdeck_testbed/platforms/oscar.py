@@ -24,7 +24,7 @@ from hepdeck_testbed.platforms import node
 from hepdeck_testbed.services.minio import Minio
 
 _DEFINITION = Path(__file__).parents[3] / "docs/deploy/oscar/services.yaml"
-_JOBS_PER_SERVICE = 4
+_JOBS_PER_SERVICE = 5
 
 type Delivery = Callable[[str, Callable[[], None]], None]
 """Is called with the key of a new object, and with a function that starts a job for it."""
@@ -59,16 +59,16 @@ class Oscar:
         return not self._jobs
 
     def deploy(self) -> None:
-        rules = []
+        """As OSCAR does since 3.6, make a new bucket for each input, and fail if it exists."""
         for name, service in self._services.items():
-            bucket, _, folder = service["input"][0]["path"].partition("/")
-            only = {"Key": {"FilterRules": [{"Name": "prefix", "Value": f"{folder}/"}]}}
-            arn = f"arn:minio:sqs::{name}:webhook"
-            rules.append({"QueueArn": arn, "Events": ["s3:ObjectCreated:*"], "Filter": only})
-        self.bucket = self.minio.make_bucket(bucket)
-        self.minio.client.put_bucket_notification_configuration(
-            Bucket=bucket, NotificationConfiguration={"QueueConfigurations": rules}
-        )
+            for source in service["input"]:
+                bucket, _, folder = source["path"].partition("/")
+                only = {"Key": {"FilterRules": [{"Name": "prefix", "Value": f"{folder}/"}]}}
+                rule = {"QueueArn": f"arn:minio:sqs::{name}:webhook", "Events": ["s3:ObjectCreated:*"], "Filter": only}
+                self.bucket = self.minio.make_bucket(bucket)
+                self.minio.client.put_bucket_notification_configuration(
+                    Bucket=bucket, NotificationConfiguration={"QueueConfigurations": [rule]}
+                )
 
     def notify(self, service: str, event: bytes) -> None:
         def start() -> None:

@@ -10,6 +10,7 @@ import psutil
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.state import cluster_directory
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.services.facility_app import FacilityApp
 from hepdeck_testbed.services.jupyter import JupyterServer
@@ -82,7 +83,7 @@ def running(scratch: Path, disk: Path) -> Iterator[Site]:
 
 def _stop_what_is_left() -> None:
     for name in cluster_directory.names():
-        clusters.blocking(clusters.stop(name))
+        blocking(clusters.stop(name))
 
 
 def processes() -> dict[str, list[psutil.Process]]:

@@ -9,7 +9,6 @@ import shlex
 import sys
 import time
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +23,7 @@ from hepdeck_backends.adapters.jobqueue.messages import Answer, Operation, Reque
 from hepdeck_backends.credentials.secret_variables import without_secrets
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.state.launch import Job, WorkerLaunch
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.clusters import ScalableOptions, Size
 from hepdeck_model.errors import ClusterError
 from hepdeck_model.site import SiteSettings
@@ -106,13 +106,11 @@ class JobqueueBackend(JobBackend[JobqueueOptions]):
         self._defaults = (await self._call("defaults")).defaults
 
     def preview(self, launch: WorkerLaunch) -> str:
-        with ThreadPoolExecutor(1) as thread:
-            thread.submit(asyncio.run, self.prepare()).result()
+        blocking(self.prepare())
         return super().preview(launch)
 
     def script(self, job: Job) -> str:
-        with ThreadPoolExecutor(1) as thread:
-            outer = thread.submit(asyncio.run, self._call("script", job)).result().text
+        outer = blocking(self._call("script", job)).text
         return f"{outer}\n# {job.name}.sh:\n{self._own_script(job)}"
 
     def _own_script(self, job: Job) -> str:

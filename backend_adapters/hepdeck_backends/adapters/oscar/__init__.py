@@ -1,1 +1,1 @@
-"""The adapter for OSCAR. The services' own code is in `hepdeck_backends.oscar`."""
+"""The adapter for OSCAR. The service's own code is in `hepdeck_backends.oscar`."""

@@ -42,8 +42,7 @@ class InterruptedRuns:
         return result
 
     def clear(self, run: str, *, keep_results: bool = False) -> None:
-        for service in (objects.MAP, objects.REDUCE):
-            self._bucket.clear(f"{service}{run}.")
+        self._bucket.clear(f"{objects.INPUT}{run}.")
         folder = RunFolder(self._bucket, run)
         folder.delete([name for name in folder.names("") if not (keep_results and name.startswith(objects.RESULTS))])
 

@@ -29,7 +29,7 @@ _ATTEMPTS = 3
 class Submission:
     """One OSCAR job, through all the attempts to run it."""
 
-    service: str
+    role: str
     content: bytes
     name: str = ""
     attempts: int = 0
@@ -67,17 +67,17 @@ class JobTracker:
                     raise RunError(
                         f"{_ATTEMPTS} OSCAR jobs in turn died. Give the service more memory, or see its logs."
                     )
-                submission.name, submission.sends = f"job-{next(self._numbers)}", 0
+                submission.name, submission.sends = f"{submission.role}-{next(self._numbers)}", 0
                 submission.attempts += 1
             else:
                 # Keep the job's name, so that if the earlier event arrives late, only one of the two does the work.
                 self.status_message = (
-                    f"No OSCAR service has taken a job from {self._folder.bucket.url}/{submission.service} yet."
+                    f"No OSCAR service has taken a job from {self._folder.bucket.url}/{objects.INPUT} yet."
                 )
                 if submission.sends == _MAX_SENDS:
                     advice = "Check that the service has that path as its input, and room to start."
                     raise RunError(f"{self.status_message} It was sent {_MAX_SENDS} times. {advice}")
-            trigger = f"{submission.service}{self._folder.run}.{submission.name}"
+            trigger = f"{objects.INPUT}{self._folder.run}.{submission.name}"
             self._folder.bucket.put(trigger, submission.content)
             self._folder.keep_only_if_leased(trigger)
             submission.due = time.monotonic() + self._resend_seconds * 2**submission.sends

@@ -1,6 +1,6 @@
-"""What a run and its services write into the bucket, all sealed with the signing key.
+"""What a run and its service write into the bucket, all sealed with the signing key.
 
-map/RUN.JOB, reduce/RUN.JOB    a Job; its appearance starts the mapper or the reducer
+map/RUN.ROLE-NUMBER            a Job; its appearance starts a mapper or the reducer
 runs/RUN/lease                 renewed while the run goes on
 runs/RUN/functions             its Functions
 runs/RUN/claims/NAME           the job that creates one does that task or merge, and any other skips it
@@ -18,7 +18,9 @@ from hepdeck_engine.tasks import Plan, Task
 from hepdeck_model.errors import ClusterError
 from hepdeck_model.records import TaskRecord
 
-MAP, REDUCE = "map/", "reduce/"
+INPUT = "map/"
+"""The service's input folder. OSCAR gives a bucket to one service only, and to one input of that."""
+MAPPER, REDUCER = "mapper", "reducer"
 FUNCTIONS, CLAIMS, ORDERS, RESULTS, MESSAGES = "functions", "claims/", "orders/", "results/", "news/"
 ALIVE = "alive"
 

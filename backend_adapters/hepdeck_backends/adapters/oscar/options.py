@@ -16,7 +16,7 @@ class OscarOptions(ServerlessOptions):
         "~/.config/hepdeck/oscar.key",
         validate_default=True,
         title="Signing key file",
-        description="It holds the services' HEPDECK_SIGNING_KEY.",
+        description="It holds the service's HEPDECK_SIGNING_KEY.",
     )
     reduction: Literal["uncoordinated", "coordinated"] = Field(
         "uncoordinated", title="Reduction", description="Whether the mappers merge, or one service does."

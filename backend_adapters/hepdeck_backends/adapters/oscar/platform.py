@@ -55,7 +55,7 @@ class _OscarRun(PlatformRun[Node]):
         folder.put(objects.FUNCTIONS, pickle.dumps((versions.without_root(), pickle.dumps(functions))))
         self._interrupted_runs = InterruptedRuns(folder)
         self._tracker = JobTracker(folder, options.resend_seconds)
-        self._reducer = Submission(objects.REDUCE, b"")
+        self._reducer = Submission(objects.REDUCER, b"")
         self._reducer_started = threading.Lock()
         self._can_resume = False
         platform.trackers.append(self._tracker)
@@ -68,7 +68,7 @@ class _OscarRun(PlatformRun[Node]):
         job = pickle.dumps(Job(task, fingerprint, tuple(inputs), {} if inputs else self._platform.credentials))
         tracker = self._tracker
         if not isinstance(task, MergeTask):
-            submission = Submission(objects.MAP, job)
+            submission = Submission(objects.MAPPER, job)
             tracker.send(submission)
             if (
                 isinstance(task, ChunkTask)
@@ -77,7 +77,7 @@ class _OscarRun(PlatformRun[Node]):
             ):
                 tracker.send(self._reducer)  # early, so that its ROOT is ready for the first merge
         elif self._mappers_merge:
-            submission = Submission(objects.MAP, job)
+            submission = Submission(objects.MAPPER, job)
             tracker.wait_for_producers(fingerprint, [node.fingerprint for node in inputs])
         else:
             submission = self._reducer

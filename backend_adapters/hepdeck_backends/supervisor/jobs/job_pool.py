@@ -113,12 +113,12 @@ class JobPool:
         for job in self._live:
             if job.was_ready and now - job.started > sizing.renewal_age(walltime, min(job.spec.workers)):
                 job.is_expiring = True
+        serving = ready & {worker_name(n) for job in self._live if job.draining_since is None for n in job.workers}
         for job in (job for job in self._live if job.is_expiring):
-            others = (each for each in self._live if each is not job and each.draining_since is None)
-            relief = ready.intersection(worker_name(number) for each in others for number in each.workers)
-            workers = self._workers(job.workers)
-            if job.draining_since is None and len(relief) >= wanted:
+            workers, own = self._workers(job.workers), serving.intersection(map(worker_name, job.workers))
+            if job.draining_since is None and len(serving) - len(own) >= wanted:
                 logger.info("%s nears its walltime, and takes no more tasks.", job.name)
+                serving -= own
                 job.draining_since = now
                 await self._retire(workers, close_workers=False, remove=False)
             is_idle = not any(worker.executing for worker in workers)

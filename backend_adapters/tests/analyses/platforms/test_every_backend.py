@@ -7,6 +7,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
@@ -116,7 +117,7 @@ def test_a_cancelled_run_ends_its_task(backend, tree_urls, tmp_path):
     def cancel():
         (pid,) = until(lambda: [int(folder.name) for folder in tmp_path.iterdir()])[:1]
         run = Telemetry(backend.name).runs()[0]
-        clusters.blocking(clusters.cancel(backend.name, run.id))
+        blocking(clusters.cancel(backend.name, run.id))
         return pid
 
     with ThreadPoolExecutor() as pool:

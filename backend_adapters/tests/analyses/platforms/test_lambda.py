@@ -4,6 +4,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
 
@@ -49,7 +50,7 @@ def test_throttled_calls_wait_and_a_warm_container_keeps_its_cache(on_lambda, la
     try:
         for _ in range(2):
             assert on_lambda.RDataFrame("t", urls).Sum("x").GetValue() == sum(range(300))
-        assert "throttling" in until(lambda: clusters.blocking(clusters.status(on_lambda.name)).message)
+        assert "throttling" in until(lambda: blocking(clusters.status(on_lambda.name)).message)
     finally:
         lambda_site.client.delete_function_concurrency(FunctionName="hepdeck")
     assert on_lambda.last_run.bytes_from_origin == 0

@@ -5,6 +5,7 @@ import pytest
 
 import hepdeck
 from hepdeck_backends.client import clusters
+from hepdeck_backends.transport.threads import blocking
 from hepdeck_testbed.platforms.oscar import deliver_at_once
 from hepdeck_testbed.telemetry import Telemetry
 from hepdeck_testbed.waiting import until
@@ -67,7 +68,7 @@ def test_an_interrupted_run_resumes_from_the_bucket(on_oscar, site, tree_urls, r
 
     def interrupt():
         until(lambda: [task for task in telemetry.tasks() if task.kind == "chunk"])
-        clusters.blocking(clusters.cancel(on_oscar.name, telemetry.runs()[0].id))
+        blocking(clusters.cancel(on_oscar.name, telemetry.runs()[0].id))
 
     def total():
         return on_oscar.RDataFrame("t", tree_urls[:2], npartitions=1).Sum("x").GetValue()

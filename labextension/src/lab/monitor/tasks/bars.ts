@@ -104,7 +104,8 @@ function drawBars(plot: uPlot, { workers, bars, selected }: Drawing): void {
     let from = 0;
     for (const [segment, seconds] of segments) {
       ctx.fillStyle = colors.get(segment) ?? '';
-      ctx.fillRect(left + from, top, width - from, tall);
+      // Segments start at whole pixels, so that a narrow bar has the colour of its last segment, and no blend.
+      ctx.fillRect(left + Math.floor(from), top, width - Math.floor(from), tall);
       from += seconds * scale;
     }
   }
