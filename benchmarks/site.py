@@ -1,5 +1,7 @@
 """What every comparison needs: an origin behind a slow link, and clients of both sides."""
 
+import os
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,6 +14,7 @@ from benchmarks.figures import Settings
 from benchmarks.runs import Runs, say
 from benchmarks.sides import hepdeck_cluster, stock_cluster
 from hepdeck_model.home import cache_directory
+from hepdeck_testbed.datasets.copies import with_new_uuid
 from hepdeck_testbed.datasets.ttbar import ttbar_files
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.services.origin import Origin
@@ -29,8 +32,12 @@ class Site:
     small: list[Path]
 
     def serve(self, name: str, paths: list[Path]) -> list[str]:
-        """Serve the files under new URLs, of which no cache has anything."""
-        (self.scratch / "origin" / name).symlink_to(paths[0].parent)
+        """Serve new copies of the files, of which no cache has anything."""
+        (folder := self.scratch / "origin" / name).mkdir()
+        for path in paths:
+            (folder / path.name).write_bytes(with_new_uuid(path.read_bytes()))
+            shutil.copystat(path, folder / path.name)
+        os.sync()  # so that no run competes with the writing
         return [self.relay.url(f"{name}/{path.name}") for path in paths]
 
     def stock(self) -> Client:

@@ -85,7 +85,7 @@ set_up() {
   step make_the_environment "$prefix/bin/root" environment.yml
   activate
   step install_the_python_packages "$prefix/bin/hepdeck" pyproject.toml
-  step build_the_cache_plugin "$root/cache_admin/hepdeck_cache/_lib" cache_admin/native/{CMakeLists.txt,src}
+  step build_the_cache_plugin "$root/cache_admin/hepdeck_cache/_lib" cache_admin/native/{CMakeLists.txt,xrootd.cmake,src}
 }
 
 set_up_lab() {

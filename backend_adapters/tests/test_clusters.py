@@ -228,8 +228,8 @@ def test_a_cluster_outlives_the_token_for_its_home(tmp_path, monkeypatch):
     blocking(start(cache="off"))
     home.chmod(0)
     until(lambda: "Cannot touch the cluster's record" in clusters.logs("local", 9)["supervisor"])
-    blocking(clusters.scale("local", 1))
-    assert "Permission denied" in status_when(lambda status: status.message).message
+    with pytest.raises(InputError, match="Permission denied"):
+        blocking(clusters.scale("local", 1))
     home.chmod(0o700)
     blocking(clusters.scale("local", 1))
     assert status_when(lambda status: status.connected).state == "running"

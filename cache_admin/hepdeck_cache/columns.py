@@ -11,11 +11,11 @@ from typing import Any, NamedTuple
 import uproot
 
 from hepdeck_cache import plugin, spec
+from hepdeck_cache.reading.uproot_source import PluginSource
 from hepdeck_model.errors import Error, InputError
 from hepdeck_model.shape import suggestion
-from hepdeck_model.text.urls import XROOTD_SCHEMES, redact
+from hepdeck_model.text.urls import HTTP_SCHEMES, XROOTD_SCHEMES, redact
 
-_TIMEOUT = 20
 _CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
 
 
@@ -94,18 +94,14 @@ def read_layout(url: str, tree: str | None = None) -> TreeLayout:
 
 @contextmanager
 def _opened(url: str) -> Iterator[Any]:
-    is_xrootd = url.startswith(XROOTD_SCHEMES)
-    if is_xrootd:
-        location, source = url, uproot.XRootDSource
-    elif url.startswith(("http://", "https://")):
-        location, source = url, uproot.HTTPSource
-    else:
-        location, source = str(Path(url.removeprefix("file:")).expanduser()), uproot.MemmapSource
+    is_remote = url.startswith(XROOTD_SCHEMES + HTTP_SCHEMES)
+    location = url if is_remote else str(Path(url.removeprefix("file:")).expanduser())
+    source = PluginSource if is_remote else uproot.MemmapSource
     try:
-        # With the cache off, this only shortens XrdCl's timeouts.
+        # With the cache off, this only sets XrdCl's timeouts.
         with (
-            plugin.reading_through(spec.resolve("off")) if is_xrootd else nullcontext(),
-            uproot.open({location: None}, handler=source, timeout=_TIMEOUT, array_cache=None) as file,
+            plugin.reading_through(spec.resolve("off")) if is_remote else nullcontext(),
+            uproot.open({location: None}, handler=source, array_cache=None) as file,
         ):
             yield file
     except Error:

@@ -39,7 +39,7 @@ def _request(operation: str, url: str, query: str) -> Any:
     from XRootD.client import FileSystem
 
     scheme, _, host, *path = url.split("/")
-    # With the cache off, this only shortens XrdCl's timeouts.
+    # With the cache off, this only sets XrdCl's timeouts.
     with plugin.reading_through(spec.resolve("off")):
         status, answer = getattr(FileSystem(f"{scheme}//{host}"), operation)(("/".join(path) or "/") + query)
     if not status.ok:

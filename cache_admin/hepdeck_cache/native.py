@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import importlib
 import os
 import sys
 from pathlib import Path
@@ -10,7 +11,8 @@ from pathlib import Path
 from hepdeck_model.errors import CacheError, InstallationError
 
 _FOLDER = Path(__file__).parent / "_lib"
-_CLIENT = "libXrdCl.so."
+_CLIENTS = {6: "libXrdCl.so.6", 5: "libXrdCl.so.3"}
+"""The name of XrdCl's library in each major version of XRootD."""
 
 
 def _built(name: str) -> Path:
@@ -24,13 +26,15 @@ def _load(path: Path) -> ctypes.CDLL:
     try:
         return ctypes.CDLL(str(path))
     except OSError as error:
-        needs = f"It needs libcurl and XRootD {xrootd_version()}, such as conda-forge's."
+        needs = "It needs libcurl and XRootD, such as conda-forge's."
         raise InstallationError(f"The cache's native library {path} does not load: {error}. {needs}") from None
 
 
 def plugin_path() -> Path:
-    """Return the path of the XrdCl plug-in."""
-    return _built("libhepdeck_xrdcl.so")
+    """Return the path under which XrdCl loads the plug-in. XrdCl adds its own major version to the name."""
+    if not any(_FOLDER.glob("libhepdeck_xrdcl-*.so")):
+        _built("libhepdeck_xrdcl-5.so")
+    return _FOLDER / "libhepdeck_xrdcl.so"
 
 
 def speed_up_unzipping() -> None:
@@ -45,47 +49,76 @@ def journal_library() -> ctypes.CDLL:
     return _load(_built("libhepdeck_journal.so"))
 
 
-def xrootd_version() -> int:
-    """Return the major version of XRootD that the plug-in is built for."""
-    return int(_built("xrootd-version").read_text())
+def xrootd_versions() -> list[int]:
+    """Return the major versions of XRootD that the plug-in is built for."""
+    return [version for version in sorted(_CLIENTS) if (_FOLDER / f"libhepdeck_xrdcl-{version}.so").is_file()]
 
 
 def require_client(name: str) -> None:
-    """Raise an InstallationError unless the plug-in fits the XrdCl library `name`, such as libXrdCl.so.3.0.0."""
-    number = int(name.removeprefix(_CLIENT).partition(".")[0])
-    # The library's number equals XRootD's major version only since XRootD 6.
-    theirs = {2: 4, 3: 5}.get(number, number)
-    if theirs != xrootd_version():
-        way = f"Build hepdeck from its source here, or install XRootD {xrootd_version()} and a ROOT that uses it."
-        raise InstallationError(
-            f"The cache's plug-in is built for XRootD {xrootd_version()}, but this environment has XRootD {theirs}. "
-            + (way if theirs in (5, 6) else "hepdeck works with XRootD 5 and 6.")
-        )
+    """Raise an InstallationError unless there is a plug-in for the XrdCl library `name`, such as libXrdCl.so.3.0.0."""
+    plugin_path()
+    if not any(f"{name}.".startswith(f"{_CLIENTS[version]}.") for version in xrootd_versions()):
+        built = " and ".join(map(str, xrootd_versions()))
+        raise InstallationError(f"The cache's plug-in is built for XRootD {built}, but this environment has {name}.")
 
 
-def _load_client() -> None:
-    """Load XrdCl, whose place a wheel cannot know. The bare name finds a copy that is loaded or on the search path."""
-    client = _CLIENT + str({5: 3}.get(xrootd_version(), xrootd_version()))
+def _load_client() -> int:
+    """Load the XrdCl that ROOT uses, whose place a wheel cannot know, and return its major version."""
     prefixes = filter(None, [sys.prefix, os.environ.get("CONDA_PREFIX"), os.environ.get("ROOTSYS")])
-    folders = [Path(prefix, "lib") for prefix in prefixes]
-    for candidate in [client, *(str(folder / client) for folder in folders)]:
+    installed = [path for prefix in prefixes for path in Path(prefix, "lib").glob("libXrdCl.so.[0-9]")]
+    if installed:
+        require_client(installed[0].name)
+    for version, name in _CLIENTS.items():
+        if not installed or name == installed[0].name:
+            # The bare name finds a copy that is loaded, or on the search path.
+            for candidate in [name, *map(str, installed[:1])]:
+                with contextlib.suppress(OSError):
+                    ctypes.CDLL(candidate)
+                    return version
+    load_bindings()
+    if loaded := _loaded_clients():
+        return loaded[0]
+    raise InstallationError("The cache needs XRootD 5 or 6. Install conda-forge's xrootd, or run: pip install xrootd")
+
+
+def _loaded_clients() -> list[int]:
+    found = []
+    for version in xrootd_versions():
         with contextlib.suppress(OSError):
-            ctypes.CDLL(candidate)
-            return
-    for other in (path for folder in folders for path in folder.glob(f"{_CLIENT}[0-9]*")):
-        require_client(other.name)
+            ctypes.CDLL(_CLIENTS[version], mode=os.RTLD_NOLOAD)
+            found.append(version)
+    return found
+
+
+def load_bindings() -> None:
+    """Load XRootD's Python bindings, if they are installed. Those from PyPI bring an XrdCl of their own.
+
+    Call this before ROOT opens a root:// URL, which makes ROOT's XrdCl answer for every library that is loaded later.
+    """
+    with contextlib.suppress(ImportError):
+        importlib.import_module("pyxrootd.client")
 
 
 @functools.cache
 def plugin_library() -> ctypes.CDLL:
-    """Load the plug-in into this process, and XrdCl with it."""
-    path = plugin_path()
-    _load_client()
-    library = _load(path)
-    library.hepdeck_enter.argtypes = [ctypes.c_char_p]
-    library.hepdeck_enter.restype = ctypes.c_int64
-    library.hepdeck_leave.argtypes = [ctypes.c_int64]
-    library.hepdeck_leave.restype = None
-    library.hepdeck_state_of.restype = ctypes.c_char_p
-    library.hepdeck_swap_setting.argtypes = [ctypes.c_char_p, ctypes.c_int]
+    """Load into this process the XrdCl that ROOT uses, and the plug-in for it."""
+    plugin_path()
+    return _plugin(_load_client())
+
+
+def plugin_libraries() -> list[ctypes.CDLL]:
+    """Return the plug-in for ROOT's XrdCl, and the one for any other XrdCl that this process has loaded."""
+    return list(dict.fromkeys([plugin_library(), *map(_plugin, _loaded_clients())]))
+
+
+@functools.cache
+def _plugin(version: int) -> ctypes.CDLL:
+    library = _load(_built(f"libhepdeck_xrdcl-{version}.so"))
+    for name in ("plugin_url", "state_of", "version_of", "open", "read"):
+        getattr(library, f"hepdeck_{name}").restype = ctypes.c_char_p
+    for begin, end in [
+        (library.hepdeck_enter, library.hepdeck_leave),
+        (library.hepdeck_claim, library.hepdeck_release),
+    ]:
+        begin.restype, end.argtypes = ctypes.c_int64, [ctypes.c_int64]
     return library

@@ -9,6 +9,7 @@
 #include <TFile.h>
 #include <TList.h>
 #include <TPluginManager.h>
+#include <TSystem.h>
 #include <TUrl.h>
 #include <dlfcn.h>
 
@@ -89,22 +90,32 @@ class RootHandlers {
     return check.BeginsWith("n") || check == "0" || check == "false" || std::getenv("S3_ACCESS_KEY") != nullptr;
   }
 
-  static std::string Library() {
+  static std::string Library(int xrootd) {
     const std::string_view source = __FILE__;
-    return std::string(source.substr(0, source.rfind('/'))) + "/_lib/libhepdeck_xrdcl.so";
+    return std::string(source.substr(0, source.rfind('/'))) + "/_lib/libhepdeck_xrdcl-" + std::to_string(xrootd) + ".so";
   }
 
   /// Slow mounts are set either in the environment, or by a process that has loaded the plug-in library itself.
   static bool MayHaveMounts() {
     const char* mounts = std::getenv("HEPDECK_MOUNTS");
-    return (mounts != nullptr && *mounts != '\0') || dlopen(Library().c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
+    const auto is_loaded = [](int xrootd) { return dlopen(Library(xrootd).c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr; };
+    return (mounts != nullptr && *mounts != '\0') || is_loaded(5) || is_loaded(6);
+  }
+
+  /// Returns the major version of the XrdCl that ROOT has loaded, or 0. Its version record starts with its number.
+  static int XrootdVersion() {
+    const char* path = gSystem->DynamicPathName("libNetxNG", true);
+    void* client = path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+    const void* record = client != nullptr ? dlsym(client, "XrdCl_") : nullptr;
+    delete[] path;
+    return record != nullptr ? *static_cast<const int*>(record) / 10000 : 0;
   }
 
   /// Returns the plug-in URL of `location`, or null if it should be read as it is.
   static const char* PluginUrl(const char* location) {
     // Load XrdCl first: it loads the plug-in library as it starts, and must not find it half loaded.
     if (Handler("TFile", "root:") == nullptr) return nullptr;
-    void* library = dlopen(Library().c_str(), RTLD_NOW);
+    static void* const library = dlopen(Library(XrootdVersion()).c_str(), RTLD_NOW);
     void* function = library != nullptr ? dlsym(library, "hepdeck_plugin_url") : nullptr;
     return function != nullptr ? reinterpret_cast<const char* (*)(const char*)>(function)(location) : nullptr;
   }

@@ -1,6 +1,5 @@
 """ROOT handlers that send reads of http and mounted files to the cache plug-in. ROOT's own would bypass XrdCl."""
 
-import ctypes
 import functools
 import logging
 import os
@@ -9,14 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from hepdeck_cache import native
+from hepdeck_model.text.urls import HTTP_SCHEMES
 
 _log = logging.getLogger(__name__)
 
 SOURCE = Path(__file__).with_name("root_handlers.cxx")
 HANDLER_CLASS = "hepdeck::RootHandlers"
 # Each handler is ROOT's base class, a pattern for the names that it opens, and a method of HANDLER_CLASS.
-HTTP = ("TFile", "^https?://", "OpenHttp(const char*,const char*)")
-RAW = ("ROOT::Internal::RRawFile", "^https?://", "OpenRaw(std::string_view,ROOT::Internal::RRawFile::ROptions)")
+HTTP = [
+    *(
+        ("TFile", f"^{scheme}://", "OpenHttp(const char*,const char*)")
+        for scheme in ("https?", "davs?", "pelican", "osdf")
+    ),
+    ("ROOT::Internal::RRawFile", "^https?://", "OpenRaw(std::string_view,ROOT::Internal::RRawFile::ROptions)"),
+]
 PATHS = ("TFile", "^file:", "OpenPath(const char*,const char*,const char*,int)")
 _PLUGIN_URL = re.compile(r"root://hepdeck\.invalid//((?:[0-9a-f]{2})+)")
 
@@ -25,11 +30,9 @@ def plugin_url(location: str) -> str | None:
     """Return the root:// URL that reads `location` through this process's cache, or None if it needs none."""
     # Calling the library loads XrdCl, which a process that is yet to fork must not do.
     may_have_mounts = os.environ.get("HEPDECK_MOUNTS") or native.plugin_library.cache_info().currsize
-    if not (may_have_mounts or location.startswith(("http://", "https://"))):
+    if not (may_have_mounts or location.startswith(HTTP_SCHEMES)):
         return None
-    function = native.plugin_library().hepdeck_plugin_url
-    function.restype = ctypes.c_char_p
-    url: bytes | None = function(os.fsencode(location))
+    url: bytes | None = native.plugin_library().hepdeck_plugin_url(os.fsencode(location))
     return url.decode() if url else None
 
 
@@ -47,5 +50,5 @@ def install(root: Any, *, paths: bool) -> None:
     if not root.gInterpreter.Declare(f'#include "{SOURCE}"'):
         _log.warning("This version of ROOT reads http and mounted files without the cache.")
         return
-    for handler in [PATHS] if paths else [HTTP, RAW]:
+    for handler in [PATHS] if paths else HTTP:
         root.hepdeck.RootHandlers.AddFirst(*handler)

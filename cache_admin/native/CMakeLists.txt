@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.24)
 project(hepdeck_native LANGUAGES CXX)
 
 option(HEPDECK_TESTS "Build the C++ tests" OFF)
+option(HEPDECK_EVERY_XROOTD "Also build for the major versions of XRootD that are not installed" ON)
+if(DEFINED ENV{HEPDECK_EVERY_XROOTD})
+  set(HEPDECK_EVERY_XROOTD $ENV{HEPDECK_EVERY_XROOTD})
+endif()
 option(HEPDECK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,19 +27,9 @@ endif()
 find_package(Threads REQUIRED)
 find_package(CURL REQUIRED)
 find_path(XXHASH_INCLUDE xxhash.h REQUIRED)
-find_path(XROOTD_INCLUDE XrdCl/XrdClFile.hh PATH_SUFFIXES xrootd REQUIRED)
 find_path(DEFLATE_INCLUDE libdeflate.h REQUIRED)
 find_library(DEFLATE deflate REQUIRED)
-find_library(XROOTD_CLIENT XrdCl REQUIRED)
-find_library(XROOTD_UTILS XrdUtils REQUIRED)
-
-file(STRINGS ${XROOTD_INCLUDE}/XrdVersion.hh xrootd_version REGEX "^#define +XrdVERSION +\"")
-string(REGEX MATCH "[0-9]+" xrootd_version "${xrootd_version}")
-if(NOT xrootd_version MATCHES "^[56]$")
-  message(FATAL_ERROR "hepdeck works with XRootD 5 and 6, but ${XROOTD_INCLUDE} has XRootD ${xrootd_version}.")
-endif()
-file(WRITE ${CMAKE_BINARY_DIR}/xrootd-version "${xrootd_version}\n")
-install(FILES ${CMAKE_BINARY_DIR}/xrootd-version DESTINATION .)
+include(xrootd.cmake)
 
 # Most of the time would go on parsing the same system headers again, so each folder of src/ is compiled as one
 # unit, together with its subfolders.
@@ -51,7 +45,7 @@ endfunction()
 
 # Everything that does not need XRootD.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS
-  src/base/*.cpp src/read/*.cpp src/journal/*.cpp src/http/*.cpp src/bucket/*.cpp)
+  src/base/*.cpp src/read/*.cpp src/content/*.cpp src/journal/*.cpp src/http/*.cpp src/bucket/*.cpp)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
 target_link_libraries(core PUBLIC Threads::Threads CURL::libcurl)
@@ -62,16 +56,21 @@ file(GLOB maintenance_sources CONFIGURE_DEPENDS src/maintenance/*.cpp)
 add_library(hepdeck_journal MODULE ${maintenance_sources})
 target_link_libraries(hepdeck_journal PRIVATE core)
 
-# The XrdCl plug-in. plugin/ uses origins/ and xcache/, and all three use the wrappers of XrdCl in xrdcl/.
+# The XrdCl plug-in, once for each major version of XRootD. plugin/ uses origins/, which uses xcache/, and all three use
+# the wrappers of XrdCl in xrdcl/.
 file(GLOB plugin_sources CONFIGURE_DEPENDS src/plugin/*.cpp src/origins/*.cpp src/xcache/*.cpp src/xrdcl/*.cpp)
-add_library(hepdeck_xrdcl MODULE ${plugin_sources})
-target_include_directories(hepdeck_xrdcl SYSTEM PRIVATE ${XROOTD_INCLUDE} ${XROOTD_INCLUDE}/private)
-target_compile_definitions(hepdeck_xrdcl PRIVATE HEPDECK_XROOTD=${xrootd_version})
-target_link_libraries(hepdeck_xrdcl PRIVATE core ${XROOTD_CLIENT} ${XROOTD_UTILS})
-# ROOT may destroy files after XrdCl has unloaded its plug-ins.
-target_link_options(hepdeck_xrdcl PRIVATE LINKER:-z,nodelete LINKER:--no-undefined)
+foreach(version IN LISTS xrootd_versions)
+  set(plugin hepdeck_xrdcl-${version})
+  list(APPEND plugins ${plugin})
+  add_library(${plugin} MODULE ${plugin_sources})
+  target_link_libraries(${plugin} PRIVATE core)
+  use_xrootd(${plugin} ${version})
+  # ROOT may destroy files after XrdCl has unloaded its plug-ins. Code that Cling compiles finds the library by its name.
+  target_link_options(${plugin} PRIVATE LINKER:-z,nodelete LINKER:-soname,lib${plugin}.so)
+endforeach()
+add_custom_target(hepdeck_xrdcl DEPENDS ${plugins})
 
-foreach(target IN ITEMS core hepdeck_journal hepdeck_xrdcl)
+foreach(target IN ITEMS core hepdeck_journal ${plugins})
   compile_by_folder(${target})
 endforeach()
 
@@ -79,7 +78,7 @@ add_library(hepdeck_unzip MODULE src/unzip/unzip.cpp)
 target_include_directories(hepdeck_unzip SYSTEM PRIVATE ${DEFLATE_INCLUDE})
 target_link_libraries(hepdeck_unzip PRIVATE ${DEFLATE} ${CMAKE_DL_LIBS})
 
-foreach(library hepdeck_journal hepdeck_xrdcl hepdeck_unzip)
+foreach(library hepdeck_journal ${plugins} hepdeck_unzip)
   install(TARGETS ${library} LIBRARY DESTINATION .)
   if(CMAKE_INSTALL_RPATH)
     # conda's compiler appends its own environment, which CMAKE_INSTALL_REMOVE_ENVIRONMENT_RPATH leaves in.

@@ -107,22 +107,15 @@ def test_a_file_that_the_origin_refuses_gives_no_cached_bytes(reader, serve, ref
     assert reader.counts.bytes_from_cache == 0
 
 
-def test_a_file_that_shrinks_while_open_gives_a_short_read(reader, serve):
+@pytest.mark.parametrize("chunks", [[(0, 10_000)], [(2000, 100), (8000, 100)], [(8000, 100)]])
+def test_a_file_that_shrinks_while_open_fails_the_read(reader, serve, chunks):
     file = serve(10_000)
     reader.open_file(file.url)
     reader.read(4000, 3000)
     os.truncate(file.path, 5000)
-    assert reader.read(0, 10_000) == file.content[:5000]
-    assert reader.read(6000, 10) == b""
-
-
-def test_a_vector_read_past_the_end_of_a_file_that_shrank_fails(reader, serve):
-    file = serve(10_000)
-    reader.open_file(file.url)
-    os.truncate(file.path, 5000)
-    with pytest.raises(OSError, match=r"Server responded with an error.*readv"):
-        reader.vector_read([(1000, 100), (6000, 100)])
-    assert reader.counts.bytes_from_origin == 0
+    with pytest.raises(OSError, match="changed while it was being read"):
+        reader.vector_read(chunks)
+    assert reader.counts.bytes_from_origin == 3000
 
 
 def test_a_reader_that_asks_sees_a_file_grow(reader, serve):

@@ -33,7 +33,7 @@ def test_a_cached_file_is_read_with_the_origin_down_and_counted_as_unchecked(sta
     reader.open_file(file.url)
     assert reader.size() == 10_000
     assert reader.vector_read([(5, 5), (9000, 10)]) == [(5, file.content[5:10]), (9000, file.content[9000:9010])]
-    with pytest.raises(OSError, match="not within the file"):
+    with pytest.raises(OSError, match="past the end of the file"):
         reader.vector_read([(9999, 2)])
     reader.close()
     assert reader.counts.opens_unchecked == 2

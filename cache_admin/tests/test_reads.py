@@ -56,7 +56,7 @@ def test_counters_agree_with_the_relay(start_reader, serve, relay):
         assert reader.origin_bytes_for(file) == expected
         assert expected <= relay.bytes_from_origin - before <= expected + 1500
         assert reader.counts.bytes_from_cache == len(file.content) - expected
-        assert reader.counts.bytes_checked == 300
+        assert reader.counts.bytes_checked == 1216
 
 
 def test_a_read_with_more_holes_than_a_vector_read_can_name(reader, serve, relay):
@@ -140,7 +140,7 @@ def test_off_counts_and_keeps_nothing(start_reader, serve):
     assert [reader.origin_bytes_for(file) for _ in range(2)] == [10_000, 10_000]
     reader.open_file(file.url)
     reader.vector_read([(0, 10), (500, 20)])
-    assert (reader.counts.bytes_from_origin, reader.counts.bytes_checked) == (20_030, 0)
+    assert (reader.counts.bytes_from_origin, reader.counts.bytes_from_cache) == (20_030, 0)
 
 
 def test_xrdcp_reads_through_the_cache_and_writes_past_it(cache, reader, serve, tmp_path):

@@ -67,10 +67,9 @@ def test_the_new_cache_serves_a_second_read_and_lists_its_file(copy, read, origi
     (origin.directory / "walk-through.root").write_bytes(bytes(range(250)) * 400)
     page = read("contributor/add-a-cache.md").replace("/dev/shm", str(copy))
     commands = apply(page.replace("root://eos.example//store/ttbar.root", origin.url("walk-through.root")))
-    shell(
-        f"cmake -S cache_admin/native -B build -GNinja -DCMAKE_PREFIX_PATH={sys.prefix} -DCMAKE_CXX_FLAGS_RELEASE=-O0"
-    )
-    shell("cmake --build build --target hepdeck_xrdcl && cp build/libhepdeck_xrdcl.so cache_admin/hepdeck_cache/_lib")
+    quickly = "-DCMAKE_CXX_FLAGS_RELEASE=-O0 -DHEPDECK_EVERY_XROOTD=OFF"
+    shell(f"cmake -S cache_admin/native -B build -GNinja -DCMAKE_PREFIX_PATH={sys.prefix} {quickly}")
+    shell("cmake --build build --target hepdeck_xrdcl && cp build/libhepdeck_xrdcl-*.so cache_admin/hepdeck_cache/_lib")
 
     first, second, listing = map(shell, commands)
 

@@ -23,6 +23,8 @@ class File:
     """The relative path by which the user has named the file."""
     replicas: tuple[str, ...] = field(default=(), compare=False)
     """Other URLs of the same file, in the order in which they are tried if `url` fails."""
+    version: str | None = field(default=None, compare=False)
+    """The version that must be read, as an earlier task of the run has reported it."""
 
 
 @dataclass(frozen=True)
@@ -48,4 +50,7 @@ class Dataset:
     friends: tuple[Friend, ...] = ()
     entry_range: tuple[int, int] | None = None
     """The start and stop of the entries to read, counted through all files."""
-    skips_bad_files: bool = False
+    skipped_faults: frozenset[str] = frozenset()
+    """The faults, as in a task's record, for which a file is left out."""
+    schema_position: int = 0
+    """The position of the file whose columns the graph was booked on."""

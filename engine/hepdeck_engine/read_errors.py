@@ -3,18 +3,24 @@
 import re
 from typing import Literal
 
+from hepdeck_cache.reading.refetch import Corruption
 from hepdeck_model.errors import InputError
 
-# XrdCl's own failures, and the server's codes for an I/O error (3007), its own error (3012), no server (3014) and
-# overload (3024). HTTP's are in the cache's words, or in Davix's.
+# Only "no such file" (3011) shows that a file is missing, and not from a redirector, which says "No servers" also of a
+# file whose servers are down. Every other answer of a server, and every failure of XrdCl's, may be temporary. HTTP's
+# are in the cache's words, or in Davix's. A mount's are the system's.
 _ORIGIN = re.compile(
-    r"\[FATAL\] (?!Auth)|Socket|Operation expired|Operation interrupted|Connection (error|refused|reset|timed out)|"
-    r"Invalid session|\[30(07|12|14|24)\]|Could not connect|HTTP (5\d\d|408|429)|"
-    r"The origin cannot be reached|changed while it was being read|The remote file is not open"
+    r"\[FATAL\] (?!Auth|TLS)|Socket|Operation expired|Operation interrupted|Connection (error|refused|reset|timed out)|"
+    r"Invalid session|\[3(?!0(?:00|02|06|10|11|13|16|30))\d{3}\]|No servers|Could not connect|HTTP (5\d\d|408|429)|"
+    r"The origin cannot be reached|changed while it was being read|The remote file is not open|"
+    r"Input/output error|Stale file handle|Transport endpoint is not connected"
 )
 # Missing rights, or a server that we cannot trust or understand, would make every file look bad. Such a fault must
 # reach the user, so no file is skipped for it.
-_RIGHTS = re.compile(r"Auth failed|\[3010\]|\[3030\]|HTTP (?!404|410)(\d{3}|failed)")
+_RIGHTS = re.compile(
+    r"Auth failed|\[30(00|02|06|10|13|30)\]|HTTP (?!404|410)(\d{3}|failed)|\[(FATAL|ERROR)\] (?!Server responded)|"
+    r"Permission denied|no read permission"
+)
 _FAILED_READ = re.compile(
     r"(?m)^(TBasket::(Read|Streamer)|TBranch\w*::Get(\w*Basket|Entry)|T\w*File::Read|TKey::Read|R__unzip)"
     r"|checksum verification failed|data corruption|Cannot (do vector )?read from"
@@ -35,3 +41,19 @@ class ReadError(InputError):
     @property
     def fault(self) -> Literal["origin", "file"] | None:
         return "origin" if _ORIGIN.search(str(self)) else None if _RIGHTS.search(str(self)) else "file"
+
+    @property
+    def corruption(self) -> Corruption | None:
+        """How far the fault points to a corrupt copy of the file."""
+        if self.fault != "file":
+            return None
+        return "dropped" if reports_failed_read(str(self)) else "possible"
+
+
+def with_advice(message: str) -> str:
+    if "No servers" not in message:
+        return message
+    return (
+        f"{message}\nA redirector says so of a missing file, and also of one whose servers are down. "
+        'To go on without such files, pass on_unavailable_file="skip".'
+    )

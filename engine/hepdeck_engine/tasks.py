@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Literal
 
 from hepdeck_cache.file_state import FileState
+from hepdeck_cache.reading.refetch import Corruption
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import File, Source
 from hepdeck_engine.expressions import Expression
@@ -207,7 +208,9 @@ class CheckTask:
 
     graph: int
     position: int
-    urls: tuple[str, ...]
+    files: tuple[File, ...]
+    tolerates_outage: bool = False
+    """Whether a file whose origin fails just gets no state, since it may be skipped."""
     attempt: int = 0
 
     @property
@@ -249,6 +252,7 @@ class Outcome:
     entries: int = 0
     parts: int = 1
     file_id: str | None = None
+    file_version: str | None = None
     compile_seconds: float = 0.0
     open_seconds: float = 0.0
     error: str | None = None
@@ -258,6 +262,7 @@ class Outcome:
     reuse_note: str | None = None
     may_blame_skim: bool = False
     """Whether the error came while a skim was read or written."""
+    corruption: Corruption | None = None
 
 
 def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:

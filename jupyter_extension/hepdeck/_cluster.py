@@ -135,7 +135,7 @@ class Cluster:
         try:
             from hepdeck_backends.client.coffea_executor import PlacingClient, PlacingExecutor
         except ImportError as error:
-            how = "Run `pip install coffea 'fsspec-xrootd<0.5.5'`, here and for the workers."
+            how = "Run `pip install 'coffea[xrootd]'`, here and for the workers."
             raise InputError(f"This needs coffea. {how} ({error})") from error
         return PlacingExecutor(client=PlacingClient(self._executor.client, self._executor.cache_groups), **options)
 

@@ -147,6 +147,8 @@ class ClusterStatus(Shape):
     """Why the cluster is in this state, or why workers are missing."""
     stalled: str | None = None
     """Why connected workers may be making no progress. `message` has this too."""
+    awaited_server: str | None = None
+    """An origin's server that workers have been waiting for, if they have for some seconds."""
     failed: bool = False
     """Whether the cluster has given up on the missing workers. Scaling makes it try again."""
     started: float

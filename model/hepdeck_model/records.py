@@ -91,6 +91,8 @@ class TaskRecord(IoCounters):
     """How many chunks the file is split into."""
     file_id: str | None = None
     """ROOT's UUID of the file."""
+    file_version: str | None = None
+    """What tells the file from others with that UUID, such as a copy that has been updated."""
     reused: Literal["results", "skim"] | None = None
     """What was used instead of the file: stored results, with no event loop, or a skim."""
     wrote_skim: bool = False
@@ -231,5 +233,7 @@ class WorkerSample(Shape):
     task: str | None = None
     """A description of the worker's running task, if there is one."""
     task_started: float | None = None
+    awaited_server: str | None = None
+    """The server that the task has been waiting for, if it has for some seconds."""
     estimated: bool = False
     """Whether the figures are those of the worker's last task, as on a platform that reports only when a task ends."""

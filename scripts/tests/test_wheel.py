@@ -24,11 +24,13 @@ def test_the_wheel_holds_the_six_packages_and_both_extensions(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         libraries = [archive.read(name) for name in names if name.endswith(".so")]
-    assert [f"{sys.prefix}/lib\0".encode() in library for library in libraries] == [False] * 3
+    assert [f"{sys.prefix}/lib\0".encode() in library for library in libraries] == [False] * 4
     assert {name.split("/")[0] for name in names if not name.startswith("hepdeck-")} == PACKAGES
     for ending in (
         "/data/share/jupyter/labextensions/hepdeck/package.json",
         "/data/etc/jupyter/jupyter_server_config.d/hepdeck.json",
+        "hepdeck_cache/_lib/libhepdeck_xrdcl-5.so",
+        "hepdeck_cache/_lib/libhepdeck_xrdcl-6.so",
         "hepdeck_engine/rdf/include/support.hxx",
         "hepdeck_server/facility/static/index.html",
         "hepdeck_server/facility/migrations/1/1-core.sql",
@@ -41,7 +43,7 @@ def test_the_wheel_caches_reads_away_from_the_checkout(wheel, origin, tmp_path):
     unpacked = tmp_path / "site"
     shutil.unpack_archive(wheel, unpacked, "zip")
     (origin.directory / "wheel.bin").write_bytes(bytes(range(250)) * 400)
-    script = f'echo "$XRD_PLUGIN"; for copy in 1 2; do xrdcp -s {origin.url("wheel.bin")} $copy; done'
+    script = f"grep -oh /.*so $XRD_PLUGINCONFDIR/*; for n in 1 2; do xrdcp -s {origin.url('wheel.bin')} $n; done"
 
     done = subprocess.run(
         [shutil.which("hepdeck"), "exec", "--cache", "cache", "--", "sh", "-c", script],

@@ -3,10 +3,14 @@
 import os
 import subprocess
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import pytest
 
+from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.federation.servers import Federation
+from hepdeck_testbed.network.hosts import Hosts
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.services.credentials import Kdc
@@ -86,6 +90,36 @@ def origin(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Origin]:
 def relay(origin: Origin) -> Iterator[Relay]:
     """Counts the bytes that `origin` sends, without slowing them."""
     with Relay(origin) as running:
+        yield running
+
+
+@contextmanager
+def or_skipped() -> Iterator[None]:
+    """Skip the test if a service cannot run here, or in CI fail it."""
+    try:
+        yield
+    except ServiceError as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def hosts(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Hosts]:
+    """Moves this process to the login node, so tests that use it need a process of their own."""
+    with ExitStack() as stack:
+        with or_skipped():
+            entered = stack.enter_context(Hosts(tmp_path_factory.mktemp("hosts")))
+        yield entered
+
+
+@pytest.fixture(scope="session")
+def federation(hosts: Hosts) -> Iterator[Federation]:
+    with Federation(hosts) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def secure_federation(hosts: Hosts) -> Iterator[Federation]:
+    with Federation(hosts, has_logins=True) as running:
         yield running
 
 

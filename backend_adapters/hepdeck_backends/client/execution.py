@@ -79,7 +79,7 @@ class ClusterExecution(ABC):
         return records
 
     def _check(self) -> None:
-        """Tell the user why the run waits for a worker, or raise a RunError if none will come."""
+        """Tell the user what the run waits for, or raise a RunError if no worker will come."""
         status = self._connection.status()
         if status.failed and not status.connected:
             raise RunError(f"The cluster {status.name!r} has no workers. {status.message}")
@@ -89,6 +89,9 @@ class ClusterExecution(ABC):
         self._why_waiting = why and f"Waiting for a worker. {why}"
         if why:
             self._notices.say(f"waiting for a worker of {status.name!r}. {why}")
+        elif status.awaited_server:
+            self._why_waiting = f"Waiting for {status.awaited_server}."
+            self._notices.say(f"waiting for {status.awaited_server}.")
 
     def _check_while_waiting(self) -> None:
         """Raise if the run was cancelled or the cluster has failed. Called during a long wait for one result."""

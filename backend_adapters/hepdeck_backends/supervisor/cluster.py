@@ -143,6 +143,7 @@ class Supervisor:
             credentials=self._refresher.statuses,
             active_runs=len(self._monitor.runs),
             stops_at=self._stops_at(),
+            awaited_server=self._monitor.awaited_server(),
             **pool,
         ).model_dump_json()
 

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -71,6 +71,11 @@ class ClusterMonitor(SchedulerPlugin):
             return None
         (worker, problem), *others = self._cache_problems.items()
         return f"{worker}{f' and {len(others)} more' if others else ''} cannot use the cache: {problem}"
+
+    def awaited_server(self) -> str | None:
+        """Return the server that most workers have been waiting for, if any have for some seconds."""
+        servers = Counter(sample.awaited_server for _, sample in self._seen_ready.values() if sample.awaited_server)
+        return servers.most_common(1)[0][0] if servers else None
 
     def chunks_left(self) -> int:
         return sum(run.record.chunks - run.record.chunks_done for run in self.runs.values() if run.record)

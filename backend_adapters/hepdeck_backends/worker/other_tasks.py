@@ -12,12 +12,12 @@ from dask.utils import key_split
 from distributed import Worker
 from distributed.worker_state_machine import TaskState
 
-from hepdeck_backends.other_tools import root_setup
+from hepdeck_backends.other_tools import root_setup, uproot_setup
 from hepdeck_backends.transport import dask_settings
 from hepdeck_backends.worker.usage_ledger import TaskUsage, UsageLedger
-from hepdeck_cache import counters, plugin, spec
+from hepdeck_cache import counters, native, plugin, spec
 from hepdeck_engine.worker.slot import Slot
-from hepdeck_model.errors import CacheError
+from hepdeck_model.errors import CacheError, InstallationError
 from hepdeck_model.records import TaskRecord
 from hepdeck_model.text.urls import redact
 
@@ -39,6 +39,7 @@ class OtherToolTasks:
         self.ledger = UsageLedger(len(slots))
         # Patch now: Dask unpickles a task, and so may import ROOT, before it tells its plug-ins.
         root_setup.patch_worker(has_mounts=bool(cache.mounts))
+        uproot_setup.patch_worker()
 
     def close(self) -> None:
         if self._reading:
@@ -67,8 +68,9 @@ class OtherToolTasks:
         if self._reading is None:
             self._reading = ExitStack()
             try:
+                native.load_bindings()
                 self._reading.enter_context(plugin.reading_through(self._cache, self._counters_file))
-            except CacheError as error:
+            except (CacheError, InstallationError) as error:
                 logger.warning("Tasks in the worker process read without the cache. %s", error)
 
     def _record(self, key: Any, usage: TaskUsage, error: str | None) -> None:

@@ -1,8 +1,9 @@
 import json
+import math
 import os
 import re
 import subprocess
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -15,7 +16,7 @@ from hepdeck import _progress
 from hepdeck_backends.client import clusters
 from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.errors import RunCancelledError
-from hepdeck_testbed.errors import ServiceError
+from hepdeck_testbed.fixtures import or_skipped
 from hepdeck_testbed.network.hosts import NODES, Hosts
 from hepdeck_testbed.quick_root import QUICK_ROOT
 from hepdeck_testbed.services.grid_engine import GridEngine
@@ -98,19 +99,11 @@ class GridEngineUser:
         return [line.split()[0] for line in self.pool.run("qstat").splitlines()[2:]]
 
 
-@contextmanager
-def _or_skipped():
-    try:
-        yield
-    except ServiceError as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
-
-
 @pytest.fixture(scope="session")
 def _site(tmp_path_factory):
     """Moves this process to the login node, so these tests need a process of their own."""
     with ExitStack() as stack:
-        with _or_skipped():
+        with or_skipped():
             hosts = Hosts(tmp_path_factory.mktemp("hosts"))
             pools = {"slurm": Slurm(hosts), "htcondor": HTCondor(hosts), "sge": GridEngine(hosts)}
             stack.enter_context(hosts)
@@ -205,7 +198,7 @@ def start(system, profile):
 @pytest.fixture
 def run_says(monkeypatch):
     """A function that runs an analysis until it gives a certain reason for waiting. No 30 s may pass without one."""
-    watched = SimpleNamespace()
+    watched = SimpleNamespace(reason="no run gives this", explained=math.inf)
 
     def observe(run):
         if (run.waiting_for or "").startswith("Waiting for a worker"):

@@ -75,7 +75,7 @@ class Bucket(Tier):
     def file(self, url: str) -> CachedFile | None:
         self._call("check")
         # An orphan has no address, and is listed under its folder.
-        folders = [url] if _FOLDER.fullmatch(url) else [self._call("folder", address) for address in meanings(url)]
+        folders = [url] if _FOLDER.fullmatch(url) else [self._call("folder", address) for address in self._homes(url)]
         return next(filter(None, map(self._cached_file, folders)), None)
 
     def ranges(self, file: CachedFile) -> Ranges:
@@ -85,7 +85,7 @@ class Bucket(Tier):
         self._call_on("evict", file)
 
     def pin(self, url: str) -> None:
-        addresses = meanings(url)
+        addresses = self._homes(url)
         if not addresses:
             raise CacheError(f"{redact(url)} cannot be pinned, since it is not the URL of a file that can be cached.")
         key = file.key if (file := self.file(url)) else None
@@ -103,6 +103,10 @@ class Bucket(Tier):
         ]
         problem = " ".join(filter(None, problems)) or None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=corrupt + broken, problem=problem)
+
+    def _homes(self, url: str) -> list[bytes]:
+        """Return the addresses under which the bytes of `url` may be. All copies of a file share the first one's."""
+        return [as_bytes(self._call("home", address)) for address in meanings(url)]
 
     def _cached_files(self, folders: list[str]) -> Iterator[CachedFile]:
         with ThreadPoolExecutor(_THREADS) as threads:

@@ -70,7 +70,9 @@ class Journal(Tier):
 
     def file(self, url: str) -> CachedFile | None:
         self._call("check")
-        return next(filter(None, map(self._cached_file, _keys(url))), None)
+        # An orphan has no address, and is listed under its key.
+        keys = [url] if _KEY.fullmatch(url) else [call("key", address) for address in self._homes(url)]
+        return next(filter(None, map(self._cached_file, keys)), None)
 
     def ranges(self, file: CachedFile) -> Ranges:
         return [(start, stop) for start, stop in self._call("ranges", file.key.encode())]
@@ -79,7 +81,7 @@ class Journal(Tier):
         self._call("evict", file.key.encode())
 
     def pin(self, url: str) -> None:
-        addresses = meanings(url)
+        addresses = self._homes(url)
         if not addresses:
             raise CacheError(f"{redact(url)} cannot be pinned, since it is not the URL of a file that can be cached.")
         if self._group or not os.path.isdir(self._directory):  # noqa: PTH112 - Path.is_dir may raise
@@ -100,6 +102,10 @@ class Journal(Tier):
         problem = " ".join(filter(None, problems)) or None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=corrupt + torn, problem=problem)
 
+    def _homes(self, url: str) -> list[bytes]:
+        """Return the addresses under which the bytes of `url` may be. All copies of a file share the first one's."""
+        return [as_bytes(self._call("home", address)) for address in meanings(url)]
+
     def _cached_file(self, key: str) -> CachedFile | None:
         if not (report := self._call("report", key.encode())):
             return None
@@ -118,11 +124,6 @@ class Journal(Tier):
 
     def _call(self, function: str, *arguments: bytes | int | None) -> Any:
         return call(function, os.fsencode(self._directory), *arguments)
-
-
-def _keys(url: str) -> list[str]:
-    """Return the keys that `url` may stand for. An orphan has no address, and is listed under its key."""
-    return [url] if _KEY.fullmatch(url) else [call("key", address) for address in meanings(url)]
 
 
 def _group_id(group: str) -> int:

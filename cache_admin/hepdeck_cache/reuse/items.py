@@ -31,8 +31,10 @@ class InputFile(Shape):
 class Label(InputFile):
     server: int
     stamp: int
-    """`address`, `size`, `server` and `stamp` are from the FileState of the input file."""
+    modified: int = 0
+    """The fields up to `modified` are from the FileState of the input file."""
     file_id: str | None
+    file_version: str | None = None
     parts: int
     start: int
     stop: int

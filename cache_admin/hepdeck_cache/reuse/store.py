@@ -96,6 +96,24 @@ class ReuseStore(Tier):
                 self._reserve.follow_remote_quota(self.limit, self._bytes_held, self._shrink_to)
             (self._top / _DRAFTS).mkdir(exist_ok=True)
 
+    def share(self, address: str, content: str) -> None:
+        """Give `address` the folder of another copy of this content, or else offer its own folder to such copies."""
+        own, offered = self._folder(address), self._folder(content)
+        if own.is_dir() != offered.is_dir():
+            link, target = (offered, own) if own.is_dir() else (own, offered)
+            link.parent.mkdir(exist_ok=True)
+            link.unlink(missing_ok=True)
+            with suppress(FileExistsError):
+                link.symlink_to(os.path.relpath(target.resolve(), link.parent.resolve()))
+
+    def first_stamp(self, address: str, copy: str, stamp: str) -> str:
+        """Return the stamp that a copy had when it first took another copy's item. At that time it is `stamp`."""
+        # A link that leads nowhere takes no disk block, and counts as no item.
+        mark = self._folder(address) / f"{copy}.copy"
+        with suppress(FileExistsError):
+            mark.symlink_to(stamp)
+        return str(mark.readlink())
+
     def named(self, address: str, prefix: str) -> list[Path]:
         """Return the paths of a file's items whose names start with `prefix`, the most recently used first."""
         found = _item_files(self._folder(address), prefix)
@@ -127,6 +145,7 @@ class ReuseStore(Tier):
         digest, size = items.append_trailer(draft, label), _disk_use(draft.stat())
         self._require_room(size, is_written=True)
         folder = self._folder(label.address)
+        _remove_if_dangling(folder)
         folder.mkdir(parents=True, exist_ok=True)
         draft.replace(folder / name)
         # Measuring the store is slow. Done at random, it happens equally often however many processes fill the store.
@@ -162,7 +181,7 @@ class ReuseStore(Tier):
         folder = self._by_key(file.key)
         with self._as_cache_errors(), suppress(FileNotFoundError):
             self._version_1.evict(file.key)
-            shutil.rmtree(folder)
+            shutil.rmtree(folder.resolve() if self._is_link_within(folder) else folder)
 
     def verify(self, file: CachedFile) -> Verdict:
         checked = damaged = 0
@@ -219,12 +238,20 @@ class ReuseStore(Tier):
 
     def _shrink_to(self, size: int) -> None:
         _shrink(self._items(), size)
+        for path in self._folders_and_links():
+            _remove_if_dangling(path)
 
     def _items(self) -> list[_ItemFile]:
         return [each for folder in self._folders() for each in _item_files(folder)]
 
     def _folders(self) -> list[Path]:
+        return [path for path in self._folders_and_links() if not path.is_symlink()]
+
+    def _folders_and_links(self) -> list[Path]:
         return [path for path in self._top.glob("??/*") if _KEY.fullmatch(path.name)]
+
+    def _is_link_within(self, folder: Path) -> bool:
+        return folder.is_symlink() and folder.resolve().parent.parent == self._top.resolve()
 
     def _folder(self, address: str) -> Path:
         return self._by_key(hashlib.sha256(address.encode()).hexdigest()[:32])
@@ -270,8 +297,17 @@ def _shrink(stored: list[_ItemFile], size: int) -> int:
         removed += each.size
         each.path.unlink(missing_ok=True)
         with suppress(OSError):
-            each.path.parent.rmdir()
+            if all(name.endswith(".copy") for name in os.listdir(each.path.parent)):  # noqa: PTH208
+                for mark in each.path.parent.glob("*.copy"):
+                    mark.unlink()
+                each.path.parent.rmdir()
     return removed
+
+
+def _remove_if_dangling(path: Path) -> None:
+    if not path.exists():
+        with suppress(OSError):
+            path.unlink()
 
 
 def _disk_use(status: os.stat_result) -> int:

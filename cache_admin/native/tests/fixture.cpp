@@ -6,6 +6,8 @@
 #include <cstring>
 #include <filesystem>
 
+#include "content/sample.hpp"
+#include "content/sharing.hpp"
 #include "journal/layout.hpp"
 
 namespace hepdeck::test {
@@ -53,10 +55,11 @@ std::shared_ptr<CachedFile> JournalFixture::open(const std::shared_ptr<MemoryOri
                                                  const std::string& address, Identity identity) const {
   identity.address = address;
   identity.size = origin->content.size();
-  std::shared_ptr<CachedFile> file;
-  CachedFile::open(origin, std::make_shared<Journal>(directory, counters), counters, identity,
-                   [&](std::shared_ptr<CachedFile> opened) { file = std::move(opened); });
-  return file;
+  Sample sample(identity.size);
+  origin->fetch(sample.pieces(), {}, [](const Outcome&) {});
+  sample.describe(identity);
+  Journal journal(directory, counters);
+  return CachedFile::open(origin, &journal, counters, identity, sample.head());
 }
 
 // NOLINTNEXTLINE(readability-make-member-function-const): it changes the cache on disk
@@ -76,7 +79,7 @@ std::string JournalFixture::entry(const std::string& address) const {
 std::vector<std::string> JournalFixture::segments(const std::string& address) const {
   std::vector<std::string> paths;
   for (const std::string& name : names_in(entry(address))) {
-    if (!is_note_name(name)) paths.push_back(child_path(entry(address), name));
+    if (!is_note_name(name) && !is_mark_name(name)) paths.push_back(child_path(entry(address), name));
   }
   return paths;
 }

@@ -8,7 +8,8 @@ namespace {
 
 std::shared_ptr<CachedFile> open_offline(const JournalFixture& fixture, const std::shared_ptr<MemoryOrigin>& origin) {
   Journal journal(fixture.directory, fixture.counters);
-  return CachedFile::open_unchecked(origin, journal, fixture.counters, "a");
+  const auto known = journal.last_known("a");
+  return known ? CachedFile::open(origin, &journal, fixture.counters, *known, {}) : nullptr;
 }
 
 }  // namespace

@@ -1,22 +1,14 @@
 import hashlib
-import ipaddress
 import random
 import re
-import ssl
 import threading
 from contextlib import ExitStack, suppress
-from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from cryptography import x509
-from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import ec
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from hepdeck_testbed.federation.authority import Authority
 from hepdeck_testbed.network.loopback import HOST
-
-INHERIT_ALL = bytes.fromhex("300c300a06082b06010505071501")  # a proxy's policy, by RFC 3820
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -100,46 +92,9 @@ def web(start_web):
     return start_web()
 
 
-class Authority:
-    """A certificate authority. `own` has a certificate and key for a server or user, and `proxy` a proxy of that."""
-
-    def __init__(self, directory):
-        self.certificate, self.own, self.proxy = (directory / f"{name}.pem" for name in ("ca", "own", "valid-proxy"))
-        names = ["CN=ca", "CN=own", "CN=1,CN=own"]
-        keys = [ec.generate_private_key(ec.SECP256R1()) for _ in names]
-        extensions = [
-            x509.BasicConstraints(ca=True, path_length=None),
-            x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(HOST))]),
-            x509.UnrecognizedExtension(x509.ObjectIdentifier("1.3.6.1.5.5.7.1.14"), INHERIT_ALL),
-        ]
-        ca, own, proxy = (
-            x509.CertificateBuilder(
-                issuer_name=x509.Name.from_rfc4514_string(names[issuer]),
-                subject_name=x509.Name.from_rfc4514_string(names[holder]),
-                public_key=keys[holder].public_key(),
-                serial_number=x509.random_serial_number(),
-                not_valid_before=datetime(2000, 1, 1, tzinfo=UTC),
-                not_valid_after=datetime(2100, 1, 1, tzinfo=UTC),
-            )
-            .add_extension(extensions[holder], critical=False)
-            .sign(keys[issuer], hashes.SHA256())
-            .public_bytes(Encoding.PEM)
-            for holder, issuer in enumerate([0, 0, 1])
-        )
-        private = [key.private_bytes(Encoding.PEM, PrivateFormat.TraditionalOpenSSL, NoEncryption()) for key in keys]
-        self.certificate.write_bytes(ca)
-        self.own.write_bytes(own + private[1])
-        self.proxy.write_bytes(proxy + private[2] + own)
-
-    def server(self, clients=ssl.CERT_NONE):
-        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-        context.load_cert_chain(self.own)
-        context.load_verify_locations(self.certificate)
-        context.verify_mode = clients
-        context.verify_flags |= ssl.VERIFY_ALLOW_PROXY_CERTS
-        return context
-
-
-@pytest.fixture
-def authority(tmp_path):
-    return Authority(tmp_path)
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    made = Authority(folder := tmp_path_factory.mktemp("authority"))
+    made.proxy_file = folder / "valid-proxy.pem"
+    made.proxy_file.write_bytes(made.proxy("user"))
+    return made

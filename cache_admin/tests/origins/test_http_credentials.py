@@ -27,8 +27,22 @@ def test_the_token_goes_only_to_the_origin_and_only_by_https(start_reader, start
     assert reads(reader, plain)
 
     assert [headers.get("Authorization") for headers in door.seen] == [None, "Bearer hush-token"]
-    assert [headers.get("Authorization") for headers in pool.seen + plain.seen] == [None] * 4
+    assert {headers.get("Authorization") for headers in pool.seen + plain.seen} == {None}
     assert not any(b"hush" in path.read_bytes() for path in cache.directory.rglob("*") if path.is_file())
+
+
+def test_a_data_server_that_asks_for_the_token_after_a_redirect_gets_it_by_https_only(
+    start_reader, start_web, authority
+):
+    reader = start_reader(variables={"BEARER_TOKEN": "hush", "SSL_CERT_FILE": str(authority.certificate)})
+    door, secure, plain = start_web(authority.server()), start_web(authority.server()), start_web()
+    secure.intercept = plain.intercept = lambda got: None if "Authorization" in got.headers else (401,)
+    door.intercept = lambda _: (307, {"Location": secure.url})
+    assert reads(reader, secure, door.url)
+    door.intercept = lambda _: (307, {"Location": plain.url})
+    with pytest.raises(OSError, match="HTTP 401"):
+        reader.fetch(door.url)
+    assert set(tokens_seen(plain)) == {""}
 
 
 def tokens_seen(web):
@@ -110,7 +124,7 @@ def test_the_token_is_the_one_that_the_manual_says(reader_after, start_web, auth
 def test_the_proxy_is_the_one_that_the_manual_says(reader_after, start_web, authority, command, variables, is_shown):
     web, shown = start_web(authority.server(ssl.CERT_OPTIONAL)), set()
     web.intercept = lambda got: shown.add(bool(got.connection.getpeercert()))
-    assert reads(reader_after(f"cp '{authority.proxy}' {PROXY_FILE} && {command}", **variables), web)
+    assert reads(reader_after(f"cp '{authority.proxy_file}' {PROXY_FILE} && {command}", **variables), web)
     assert shown == {is_shown}
 
 
@@ -174,7 +188,7 @@ def test_a_proxy_is_shown_and_a_bad_one_spoils_only_what_needs_it(start_reader, 
     guarded, public = start_web(authority.server(ssl.CERT_REQUIRED)), start_web(authority.server(ssl.CERT_OPTIONAL))
     proxy = tmp_path / "proxy"
     variables = {"SSL_CERT_FILE": str(authority.certificate), "X509_USER_PROXY": str(proxy)}
-    shutil.copy(authority.proxy, proxy)
+    shutil.copy(authority.proxy_file, proxy)
     assert reads(start_reader(variables=variables), guarded)
 
     reader = start_reader(replace(cache, offline=True), variables=variables)

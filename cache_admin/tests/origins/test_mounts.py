@@ -68,7 +68,7 @@ def test_an_open_file_never_gives_bytes_of_two_states(reader, file, plugin_url):
     file.write_bytes(CONTENT)
     os.utime(file, (1, 1))
     with pytest.raises(OSError, match="changed while"):
-        reader.read(1000, 10)
+        reader.read(2000, 10)
 
 
 def test_the_filesystem_decides_who_reads_even_offline(start_reader, cache, file, plugin_url):
@@ -109,5 +109,5 @@ def test_any_root_program_gets_the_root_handlers_from_its_environment(cache, ori
     printed = subprocess.check_output(command, env=variables, cwd=path.parent, text=True)
 
     assert printed.splitlines()[-5:] == [f"{url} read", "handled.root read"] * 2 + ["TFile kept"]
-    assert {cached.url for cached in cache.tiers[0].files()} == {url, str(path)}
+    assert [cached.url for cached in cache.tiers[0].files()] == [cache.tiers[0].file(str(path)).url] == [url]
     assert counters.read(scratch / "counters").hit_rate >= 0.5

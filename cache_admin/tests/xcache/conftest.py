@@ -1,4 +1,5 @@
 import random
+import struct
 import time
 from contextlib import suppress
 from types import SimpleNamespace
@@ -8,6 +9,9 @@ import pytest
 
 from hepdeck_cache import spec
 from hepdeck_testbed.services.xcache import XCache
+
+# It puts the top directory, and so the date, in the random bytes that follow, with the UUID.
+_ROOT_HEADER = struct.pack(">4s7I", b"root", 64000, 100, 0, 0, 0, 0, 60)
 
 
 @pytest.fixture(scope="session")

@@ -16,7 +16,7 @@ from hepdeck_testbed.services.xcache import XCache
 from hepdeck_testbed.waiting import until
 
 SIZE = 200_000
-HEAD = 300
+HEAD = 1024
 
 
 def sent_for(file, reader, relay):
@@ -35,7 +35,7 @@ def test_a_cold_read_counts_as_origin_bytes_and_a_warm_one_as_hits(
     assert (cold.bytes_from_origin, cold.bytes_from_cache, cold.bytes_from_xcache) == (SIZE, 0, 0)
     released(either_xcache, file)
     next_second()
-    assert sent_for(file, reader, relay) < 1000
+    assert sent_for(file, reader, relay) < 2000
     warm = reader.counts.minus(cold)
     assert (warm.bytes_from_origin, warm.bytes_from_cache, warm.bytes_from_xcache) == (HEAD, SIZE - HEAD, SIZE - HEAD)
     assert reader.counts.cache_faults == 0
@@ -57,7 +57,7 @@ def test_a_journal_in_front_is_filled_from_it_and_then_does_not_need_it(tmp_path
     with XCache(tmp_path / "xcache", relay) as xcache:
         through(xcache.address).origin_bytes_for(file)
         reader = through(f"{tmp_path / 'cache'}+{xcache.address}")
-        assert sent_for(file, reader, relay) < 1000
+        assert sent_for(file, reader, relay) < 2000
     assert reader.origin_bytes_for(file) == 0
     assert reader.counts.cache_faults == 0
 
@@ -65,7 +65,7 @@ def test_a_journal_in_front_is_filled_from_it_and_then_does_not_need_it(tmp_path
 def test_a_file_that_was_just_written_is_cached_too(fixed, through, serve, relay):
     file, reader = serve(SIZE), through(fixed.address)
     reader.origin_bytes_for(file)
-    assert sent_for(file, reader, relay) < 1000
+    assert sent_for(file, reader, relay) < 2000
 
 
 def change(file, position):
@@ -76,7 +76,7 @@ def change(file, position):
     os.utime(file.path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-def test_a_stale_copy_is_replaced_though_size_time_and_first_bytes_are_the_same(
+def test_a_stale_copy_is_not_served_though_only_the_change_time_says_so_nor_evicted_on_that_guess(
     either_xcache, through, new_file, relay, released
 ):
     file, reader = new_file(), through(either_xcache.address)
@@ -86,8 +86,12 @@ def test_a_stale_copy_is_replaced_though_size_time_and_first_bytes_are_the_same(
     released(either_xcache, file)
     change(file, 50_000)
     assert reader.origin_bytes_for(file) == SIZE
-    assert sent_for(file, reader, relay) < 1000
-    assert reader.counts.cache_faults == 0
+    assert ((either_xcache.directory / file.name).exists(), reader.counts.cache_faults) == (True, 1)
+
+    released(either_xcache, file)
+    change(file, 200)
+    assert reader.origin_bytes_for(file) == SIZE
+    assert sent_for(file, reader, relay) < 2000
 
 
 @pytest.mark.parametrize(("position", "with_directory"), [(10, False), (50_000, True)])
@@ -146,7 +150,7 @@ def test_the_same_path_at_another_origin_is_another_file(
                 reader.origin_bytes_for(file)
                 same = reader.fetch(other.url(file.name)) == theirs[file.name]
                 assert same
-    assert sent_for(alike, reader, relay) < 1000
+    assert sent_for(alike, reader, relay) < 2000
 
 
 def test_its_origin_under_another_name_goes_direct_until_it_is_listed(fixed, through, new_file, origin, capfd):

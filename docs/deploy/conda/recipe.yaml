@@ -9,7 +9,8 @@ source:
 
 build:
   # The build fetches the lab extension's npm packages, so it needs a network.
-  script: python -m pip install --no-deps --no-build-isolation .
+  # It is for the XRootD of its host environment alone.
+  script: HEPDECK_EVERY_XROOTD=OFF python -m pip install --no-deps --no-build-isolation .
 
 requirements:
   build:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ROOT
 
+from hepdeck_cache.reading.claims import Claim, claimed
 from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf import origins
@@ -23,9 +24,13 @@ class FileContents:
     boundaries: list[int]
     """0, the start of each further cluster, and the number of entries."""
     file_id: str
+    version: str | None
+    """What tells this file from others with its UUID, if that is known."""
     size: int
     is_lzma: bool
     """Whether the file is compressed with LZMA, which is slow to read."""
+    is_fingerprinted: bool = False
+    """Whether `version` is the plug-in's fingerprint of the file."""
 
     @property
     def is_ntuple(self) -> bool:
@@ -45,6 +50,7 @@ def opened(file: File) -> Iterator[FileContents]:
     """
     origins.prepare_for(file.url)
     with ExitStack() as stack:
+        claim = stack.enter_context(claimed_file(file))
         why = None
         with collected_errors() as errors, ROOT.TDirectory.TContext():
             try:
@@ -61,14 +67,27 @@ def opened(file: File) -> Iterator[FileContents]:
             why = errors[0].partition(": ")[2]
         if why is not None:
             raise ReadError(redact(with_user_locations(f"Cannot read {file.url}: {why}")))
-        yield contents
+        yield replace(contents, version=claim.version, is_fingerprinted=bool(claim.version)) if claim else contents
+
+
+@contextmanager
+def claimed_file(file: File) -> Iterator[Claim | None]:
+    """Inside the block, ROOT gets one version of the file from any replica. Bytes that it cannot read are dropped."""
+    with claimed(file.url, file.replicas, file.version) as claim:
+        try:
+            yield claim
+        except ReadError as error:
+            if claim and error.corruption == "dropped":
+                claim.drop_cached_bytes()
+            raise
 
 
 def _contents(handle: Any, file: File) -> FileContents:
     if handle.TestBit(ROOT.TFile.kRecovered):
         raise _ContentError("it is truncated, or its writer has not closed it.")
     is_lzma = handle.GetCompressionAlgorithm() == ROOT.RCompressionSetting.EAlgorithm.kLZMA
-    about = (str(handle.GetUUID().AsString()), handle.GetEND(), is_lzma)
+    version = f"{handle.GetEND()} {handle.GetModificationDate().Get()}"
+    about = (str(handle.GetUUID().AsString()), version, handle.GetEND(), is_lzma)
     kind = _class_name(handle, file.name)
     if kind == "ROOT::RNTuple":
         ends = support("ntuple_clusters.hxx").ClusterEndsOf(file.name, origins.ntuple_url(file.url))

@@ -32,6 +32,7 @@ class ChunkStore:
         self._parts = task.parts
         split = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
         self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, split)
+        self._share()
 
     def results(self, keys: Mapping[int, ReuseKey]) -> tuple[dict[int, bytes], Label | None]:
         """Return the stored results by the ids of their steps, and the label of a bundle that held some."""
@@ -93,6 +94,7 @@ class ChunkStore:
                 draft.write_bytes(payload)
                 label = self._label(outcome).model_copy(update={"results": places})
                 self.reuse_store.put(draft, f"{self._chunk}-results-{_digest(sorted(places))}", label)
+                self._share()
                 for old in self._named("results")[_MAX_BUNDLES:]:
                     old.unlink(missing_ok=True)
 
@@ -110,8 +112,14 @@ class ChunkStore:
                         path.unlink()
             label = self._label(outcome).model_copy(update={"kept": kept, "columns": columns, "left_out": left_out})
             self.reuse_store.put(draft, f"{self._chunk}-{name}-{_digest(sorted(columns))}", label)
+            self._share()
             return True
         return False
+
+    def _share(self) -> None:
+        if self._state.has_uuid:
+            with self._noting_faults():
+                self.reuse_store.share(self._state.address, self._state.content)
 
     def _named(self, prefix: str) -> list[Path]:
         with self._noting_faults():
@@ -134,8 +142,14 @@ class ChunkStore:
         return self._parts in (None, item.label.parts) and self._has_its_stamp(item)
 
     def _has_its_stamp(self, item: Item) -> bool:
-        """Replicas have different stamps for the same content, so a stamp only counts against its own server's."""
-        return item.label.server != self._state.server or item.label.stamp == self._state.stamp
+        """Copies have different times and stamps for the same content, so those count only against their own."""
+        state, label = self._state, item.label
+        if not state.head and state.size:  # on tape, and as the cache knows it
+            return True
+        if (label.address, label.server) == (state.address, state.server):
+            return (label.modified, label.stamp) == (state.modified, state.stamp)
+        copy, stamp = _digest(state.address, state.server, state.content), _digest(state.modified, state.stamp)
+        return self.reuse_store.first_stamp(state.address, copy, stamp) == stamp
 
     def _take(self, item: Item) -> None:
         item.verify()
@@ -163,7 +177,9 @@ class ChunkStore:
             size=state.size,
             server=state.server,
             stamp=state.stamp,
+            modified=state.modified,
             file_id=outcome.file_id,
+            file_version=outcome.file_version,
             parts=outcome.parts,
             start=outcome.start,
             stop=outcome.stop,

@@ -16,11 +16,12 @@ def check(task: CheckTask) -> Outcome:
     states: list[FileState | None] = []
     note = None
     with ThreadPoolExecutor(_THREADS) as threads:
-        for url, state in zip(task.urls, threads.map(state_of, task.urls), strict=True):
+        found = threads.map(lambda file: state_of(file.url, file.replicas), task.files)
+        for url, state in zip((file.url for file in task.files), found, strict=True):
             if isinstance(state, str):
                 error = ReadError(f"Cannot read {url}: {state}")
                 # The file's chunk would wait just as long again for the same silent origin.
-                if error.fault == "origin" and not os.environ.get("HEPDECK_OFFLINE"):
+                if error.fault == "origin" and not (task.tolerates_outage or os.environ.get("HEPDECK_OFFLINE")):
                     threads.shutdown(wait=False, cancel_futures=True)
                     raise error
                 note = note or f"Nothing is reused of a file that cannot be checked, such as {url}: {state}"

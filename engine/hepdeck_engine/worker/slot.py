@@ -14,6 +14,7 @@ from pathlib import Path
 import psutil
 
 from hepdeck_cache import counters
+from hepdeck_cache.reading.refetch import Corruption, from_a_good_copy
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
 from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, UserCode, describe, kind_of, url_of
 from hepdeck_engine.worker.runner_process import Runner
@@ -57,7 +58,8 @@ class Slot:
         self.name = name
         self.cache = cache
         self._counters_file = scratch / "counters"
-        self._environment = partial(environment, self._counters_file)
+        self._cache_environment = environment
+        self._added_settings: Mapping[str, str] = {}
         self._new_runner = partial(Runner, job_directory, scratch)
         self._max_resident = int(0.75 * memory) if memory else _MAX_RESIDENT
         self._runner: Runner | None = None
@@ -106,6 +108,9 @@ class Slot:
         """Return the I/O counters of all the slot's runners so far."""
         return counters.read(self._counters_file)
 
+    def awaited_server(self) -> str | None:
+        return counters.awaited_server(self._counters_file) if self.busy else None
+
     def usage(self) -> tuple[float, int]:
         """Return the CPU seconds of all the slot's runners so far, and the resident bytes of the present one."""
         with suppress(psutil.Error):
@@ -128,11 +133,9 @@ class Slot:
         try:
             with self._lock:
                 io, cpu = self.io(), self.usage()[0]
-                outcome = self._attempt(busy, task, plan, inputs)
-                if outcome.may_blame_skim and isinstance(task, ChunkTask) and task.state:
-                    note = f"A chunk was computed again without skims, after this: {outcome.error}"
-                    outcome = self._attempt(busy, replace(task, state=None), plan, inputs)
-                    outcome = replace(outcome, reuse_note=None if outcome.error else note)
+                outcome = from_a_good_copy(
+                    partial(self._with_or_without_skims, busy, plan, inputs), self._counters_file
+                )
                 record = TaskRecord(
                     run=plan.run,
                     id=task.id,
@@ -152,6 +155,7 @@ class Slot:
                     cache=self.cache,
                     fault=outcome.fault,
                     file_id=outcome.file_id,
+                    file_version=outcome.file_version,
                     reused=outcome.reused,
                     wrote_skim=outcome.wrote_skim,
                     reuse_note=outcome.reuse_note and redact(outcome.reuse_note),
@@ -161,6 +165,20 @@ class Slot:
         finally:
             with self._cancel_lock:
                 self.busy = None
+
+    def _with_or_without_skims(
+        self, busy: RunningTask, plan: Plan, inputs: list[bytes], settings: Mapping[str, str]
+    ) -> tuple[Outcome, Corruption | None]:
+        task, self._added_settings = busy.task, settings
+        outcome = self._attempt(busy, task, plan, inputs)
+        if outcome.may_blame_skim and isinstance(task, ChunkTask) and task.state:
+            note = f"A chunk was computed again without skims, after this: {outcome.error}"
+            outcome = self._attempt(busy, replace(task, state=None), plan, inputs)
+            outcome = replace(outcome, reuse_note=None if outcome.error else note)
+        return outcome, outcome.corruption
+
+    def _environment(self) -> Mapping[str, str]:
+        return {**self._cache_environment(self._counters_file), **self._added_settings}
 
     def _attempt(self, busy: RunningTask, task: Task, plan: Plan, inputs: list[bytes]) -> Outcome:
         runner = self._runner_for(plan.code)
@@ -248,9 +266,11 @@ def _explain_death(exit_code: int | None, output: str) -> Outcome:
     # RNTuple reads in a thread that catches nothing, so a failed read aborts the process.
     uncaught = output.rpartition("what():")[2].strip() if "what():" in output else ""
     if reports_failed_read(uncaught):
-        return Outcome(error=uncaught, fault=ReadError(uncaught).fault)
+        fault = ReadError(uncaught).fault
+        return Outcome(error=uncaught, fault=fault, corruption="possible" if fault == "file" else None)
     # ROOT aborts if it cannot finish a skim, as on a disk that has just filled.
-    return Outcome(error=_explain_exit(exit_code), may_blame_skim=True)
+    has_crashed = exit_code is not None and exit_code != -signal.SIGKILL
+    return Outcome(error=_explain_exit(exit_code), may_blame_skim=True, corruption="possible" if has_crashed else None)
 
 
 def _explain_exit(exit_code: int | None) -> str:

@@ -3,6 +3,7 @@
 import re
 
 XROOTD_SCHEMES = ("root://", "roots://", "xroot://", "xroots://")
+HTTP_SCHEMES = ("http://", "https://", "dav://", "davs://", "pelican://", "osdf://")
 
 # Tokens and signatures travel in queries under many names, so no query is shown at all. ROOT also prints
 # URLs without their scheme, hence the match on "?key=".

@@ -37,7 +37,7 @@ def findings() -> Iterator[Finding]:
     except Error as error:
         yield make_finding("FAULT", "The cache's plug-in", str(error))
     else:
-        yield make_finding("ok", f"The cache's plug-in, for XRootD {native.xrootd_version()}")
+        yield make_finding("ok", f"The cache's plug-in, for XRootD {' and '.join(map(str, native.xrootd_versions()))}")
 
 
 def _run_python(code: str) -> subprocess.CompletedProcess[str]:

@@ -34,7 +34,7 @@ def start_confined(command: list[str], scratch: Path, log: Path) -> subprocess.P
             f"XRDNET_IDENTITY={HOST}",  # the address that it gives to a client who lists a directory
         ]
         return subprocess.Popen(
-            [*_drop_root(), "env", *settings, *command],
+            [*as_nobody(), "env", *settings, *command],
             cwd=scratch,
             stdin=subprocess.DEVNULL,
             stdout=output,
@@ -45,8 +45,8 @@ def start_confined(command: list[str], scratch: Path, log: Path) -> subprocess.P
         )
 
 
-def _drop_root() -> list[str]:
-    """xrootd needs an unprivileged account, which by itself cannot enter root's home or temporary directories.
+def as_nobody() -> list[str]:
+    """Return a prefix for xrootd. That needs an unprivileged account, which cannot enter root's directories.
 
     Of root's capabilities it keeps the one that passes file permissions, so that no directory has to be opened up.
     """

@@ -6,9 +6,12 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Self
+
+import psutil
 
 from hepdeck_testbed.errors import ServiceError
 
@@ -40,6 +43,16 @@ class Daemon:
     def __exit__(self, *_: object) -> None:
         self._watchdog.terminate()
         self._watchdog.wait()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the daemon from running, so that its clients get no answer."""
+        (process,) = psutil.Process(self._watchdog.pid).children()
+        process.suspend()
+        try:
+            yield
+        finally:
+            process.resume()
 
     def wait_until(self, is_ready: Callable[[], object]) -> None:
         """Raises, with the end of the log, if the daemon ends first or takes too long."""

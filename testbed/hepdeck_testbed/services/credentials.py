@@ -20,7 +20,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 REALM = "HEPDECK.TEST"
-_PROXY_CERT_INFO = x509.UnrecognizedExtension(  # RFC 3820, with the policy "inherit all"
+PROXY_CERT_INFO = x509.UnrecognizedExtension(  # RFC 3820, with the policy "inherit all"
     x509.ObjectIdentifier("1.3.6.1.5.5.7.1.14"), bytes.fromhex("300c300a06082b06010505071501")
 )
 
@@ -40,7 +40,7 @@ def proxy(expires: int, issuer_expires: int = 4_100_000_000) -> bytes:
         )
 
     drafts = (
-        draft("CN=1,CN=user", key, expires).add_extension(_PROXY_CERT_INFO, critical=True),
+        draft("CN=1,CN=user", key, expires).add_extension(PROXY_CERT_INFO, critical=True),
         draft("CN=user", user_key, issuer_expires),
     )
     own, users = (each.sign(user_key, hashes.SHA256()).public_bytes(Encoding.PEM) for each in drafts)

@@ -63,7 +63,10 @@ class _OscarRun(PlatformRun[Node]):
     def run_task(self, task: Task, inputs: list[Node], slot: ConcurrencySlot) -> tuple[TaskRecord, Node]:  # noqa: ARG002
         fingerprint = Node.merged(inputs, is_binary=False).fingerprint if inputs else self._fingerprint(task)
         if adopted := self._interrupted_runs.adopt(fingerprint):
-            kept = {name: getattr(adopted.record, name) for name in ("start", "stop", "entries", "parts", "file_id")}
+            kept = {
+                name: getattr(adopted.record, name)
+                for name in ("start", "stop", "entries", "parts", "file_id", "file_version")
+            }
             return record_of(self._plan.run, task, **kept, reused=None if inputs else "results"), adopted.node
         job = pickle.dumps(Job(task, fingerprint, tuple(inputs), {} if inputs else self._platform.credentials))
         tracker = self._tracker

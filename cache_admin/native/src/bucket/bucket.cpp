@@ -1,8 +1,8 @@
 #include "bucket/bucket.hpp"
 
 #include "bucket/format/layout.hpp"
-#include "bucket/inspection.hpp"
-#include "bucket/thread_pool.hpp"
+#include "bucket/links.hpp"
+#include "bucket/thread_pools.hpp"
 #include "bucket/write/backlog.hpp"
 #include "bucket/write/write_behind.hpp"
 #include "read/catch_faults.hpp"
@@ -29,13 +29,17 @@ Pieces fetch_and_wait(PackCatalog& catalog, WriteBehind& write_behind, const Pie
   return rest;
 }
 
+bool is_same_file(const Identity& one, const Identity& other) {
+  return one.has_uuid ? one.address == other.address && one.same_version(other) : one.same_content(other);
+}
+
 class BucketEntry final : public Entry {
  public:
   BucketEntry(std::shared_ptr<Connection> connection, const Identity& identity, Bucket::Executor post)
       : catalog_(std::make_shared<PackCatalog>(std::move(connection), identity)), post_(std::move(post)) {
     for (const auto& other : WriteBehind::all()) {
       const PackCatalog& theirs = other->catalog();
-      if (&theirs.connection() == &catalog_->connection() && theirs.identity().same_content(identity)) {
+      if (&theirs.connection() == &catalog_->connection() && is_same_file(theirs.asked(), identity)) {
         siblings_.push_back(other);
       }
     }
@@ -118,25 +122,18 @@ std::unique_ptr<Entry> Bucket::open(const Identity& identity) {
 std::optional<Identity> Bucket::last_known(const std::string& address) {
   std::optional<Identity> identity;
   connection_->try_reading([&] {
-    const Folder folder = Folder::load(connection_->objects(), folder_of(address));
-    if (!folder.packs.empty()) identity = folder.packs.front()->identity;
+    BucketEntries entries(connection_->objects());
+    identity = find_entry(address, entries);
     return 0UL;
   });
   return identity;
 }
 
 void Bucket::forget(const std::string& address) {
-  ObjectStore& objects = connection_->objects();
   connection_->try_reading([&] {
-    try {
-      stored_limits(objects);
-      empty_folder(objects, folder_of(address), Pin::kKeep);
-    } catch (const StoreDown&) {
-      throw;
-    } catch (const StoreError&) {
-      // A store that refuses the removal may still be readable.
-      connection_->counters().add(Count::kFaults);
-    }
+    BucketEntries entries(connection_->objects());
+    const auto known = find_entry(address, entries);
+    entries.empty(folder_of(known ? known->address : address));
     return 0UL;
   });
 }

@@ -5,7 +5,7 @@
 
 #include "bucket/format/layout.hpp"
 #include "bucket/s3/s3.hpp"
-#include "bucket/thread_pool.hpp"
+#include "bucket/thread_pools.hpp"
 
 namespace hepdeck::bucket {
 namespace {

@@ -5,12 +5,15 @@
 #include <map>
 
 #include "bucket/format/layout.hpp"
+#include "content/sharing.hpp"
 
 namespace hepdeck::bucket {
 namespace {
 
 // Pack indexes by key. A pack without a valid index maps to null, and a pack that was removed is absent.
 using Indexes = std::map<std::string, SharedPack>;
+
+std::string name_in(const std::string& key) { return key.substr(key.rfind('/') + 1); }
 
 void read_indexes(ObjectStore& objects, const std::string& name, const std::vector<ObjectInfo>& packs,
                   Indexes& indexes) {
@@ -50,6 +53,7 @@ Folder Folder::load(ObjectStore& objects, const std::string& name, const Packs& 
         return;
       }
       folder.last_use = std::max(folder.last_use, object.modified);
+      if (parts->kind == KeyParts::Kind::kMark) folder.marks.push_back(name_in(object.key));
       if (parts->kind == KeyParts::Kind::kPack) listed.push_back(std::move(object));
     });
     read_indexes(objects, name, listed, indexes);
@@ -75,6 +79,7 @@ void empty_folder(ObjectStore& objects, const std::string& name, Pin pin) {
   std::vector<std::string> keys;
   objects.list(folder_prefix(name), [&](ObjectInfo object) {
     const auto parts = parse_key(object.key);
+    if (parts && is_link_name(name_in(object.key))) keys.push_back(link_key(name_in(object.key)));
     if (parts && (parts->kind != KeyParts::Kind::kPin || pin == Pin::kRemove)) keys.push_back(std::move(object.key));
   });
   objects.remove(keys);

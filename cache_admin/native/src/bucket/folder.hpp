@@ -11,6 +11,7 @@ struct Folder {
   Packs packs;
   /// The packs that have no valid index.
   std::vector<ObjectInfo> broken;
+  std::vector<std::string> marks;
   bool pinned = false;
   /// The time of the last use, or 0 if the folder has at most a pin.
   double last_use = 0;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "bucket/format/layout.hpp"
+#include "bucket/links.hpp"
 #include "bucket/write/compaction.hpp"
 
 namespace hepdeck::bucket {
@@ -13,7 +14,20 @@ constexpr std::chrono::seconds kListingLife{2};
 }  // namespace
 
 PackCatalog::PackCatalog(std::shared_ptr<Connection> connection, Identity identity)
-    : connection_(std::move(connection)), identity_(std::move(identity)), folder_(folder_of(identity_.address)) {}
+    : connection_(std::move(connection)), asked_(std::move(identity)) {}
+
+const Identity& PackCatalog::identity() {
+  refresh({});
+  return chosen_.identity;
+}
+
+void PackCatalog::record_marks() {
+  const std::string folder = folder_of(identity().address);
+  std::unique_lock lock(mutex_);
+  const std::vector<std::string> marks = std::exchange(chosen_.marks, {});
+  lock.unlock();
+  add_marks(connection_->objects(), folder, marks);
+}
 
 bool PackCatalog::may_hold(const Pieces& wanted) const {
   {
@@ -61,10 +75,10 @@ void PackCatalog::compact_folder() {
   const std::vector<std::string> stale = std::exchange(stale_, {});
   lock.unlock();
   PackWriter writer(connection_->objects(), connection_->limits());
-  CompactionPlan plan = plan_compaction(folder.matching(identity_), damaged, writer.capacity());
+  CompactionPlan plan = plan_compaction(folder.matching(chosen_.identity), damaged, writer.capacity());
   plan.redundant.insert(plan.redundant.end(), stale.begin(), stale.end());
   for (const ObjectInfo& pack : folder.broken) plan.redundant.push_back(pack.key);
-  compact(connection_->objects(), writer, identity_, plan);
+  compact(connection_->objects(), writer, chosen_.identity, plan);
 }
 
 void PackCatalog::refresh(Clock::time_point asked) {
@@ -76,7 +90,15 @@ void PackCatalog::refresh(Clock::time_point asked) {
   const auto started = Clock::now();
   Folder folder;
   try {
-    folder = Folder::load(connection_->objects(), folder_, known_.packs);
+    if (listed_) {
+      folder = Folder::load(connection_->objects(), folder_of(chosen_.identity.address), known_.packs);
+    } else {
+      BucketEntries entries(connection_->objects());
+      ChosenEntry chosen = choose_entry(asked_, entries);
+      folder = entries.folder(folder_of(chosen.identity.address));
+      const std::scoped_lock lock(mutex_);
+      chosen_ = std::move(chosen);
+    }
   } catch (const StoreError&) {
     failed_ = Clock::now();
     throw;
@@ -88,7 +110,7 @@ void PackCatalog::refresh(Clock::time_point asked) {
   for (const SharedPack& pack : folder.packs) {
     // Packs are marked stale only at the first listing, when the origin has just been asked. Later on, this reader may
     // be the one that is out of date.
-    if (!listed_ && !pack->identity.same_content(identity_)) stale_.push_back(pack->key);
+    if (!listed_ && !pack->identity.same_content(chosen_.identity)) stale_.push_back(pack->key);
   }
   known_ = std::move(folder);
   listed_ = started;
@@ -96,7 +118,7 @@ void PackCatalog::refresh(Clock::time_point asked) {
 
 Packs PackCatalog::matching() const {
   const std::scoped_lock lock(mutex_);
-  Packs packs = known_.matching(identity_);
+  Packs packs = known_.matching(chosen_.identity);
   std::ranges::stable_partition(packs, [&](const SharedPack& pack) { return !damaged_.contains(pack->key); });
   return packs;
 }

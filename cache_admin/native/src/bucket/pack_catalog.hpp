@@ -6,6 +6,7 @@
 #include "bucket/connection.hpp"
 #include "bucket/folder.hpp"
 #include "bucket/pack_reader.hpp"
+#include "content/sharing.hpp"
 
 namespace hepdeck::bucket {
 
@@ -15,8 +16,12 @@ class PackCatalog {
   PackCatalog(std::shared_ptr<Connection> connection, Identity identity);
 
   [[nodiscard]] Connection& connection() const { return *connection_; }
-  [[nodiscard]] const Identity& identity() const { return identity_; }
-  [[nodiscard]] const std::string& folder() const { return folder_; }
+  /// Returns the file's identity at its origin.
+  [[nodiscard]] const Identity& asked() const { return asked_; }
+  /// Returns the identity of the file's packs, whose address names their folder. Throws StoreError.
+  const Identity& identity();
+  /// Adds the marks that the folder lacks. Call it once the folder has packs. Throws StoreError.
+  void record_marks();
 
   /// Returns false if a recent listing showed none of `wanted`. Does not block.
   [[nodiscard]] bool may_hold(const Pieces& wanted) const;
@@ -36,13 +41,14 @@ class PackCatalog {
   [[nodiscard]] Packs matching() const;
 
   std::shared_ptr<Connection> connection_;
-  Identity identity_;
-  std::string folder_;
+  Identity asked_;
 
   /// This mutex is held during a listing, and is taken before `mutex_`.
   std::mutex refreshing_;
   Clock::time_point failed_;
   mutable std::mutex mutex_;
+  /// The first listing sets the identity, which then stays.
+  ChosenEntry chosen_;
   Folder known_;
   std::optional<Clock::time_point> listed_;
   std::set<std::string> damaged_;

@@ -1,6 +1,7 @@
 #include "http/client.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -132,11 +133,29 @@ void set_up() {
   pthread_atfork([] { curl_mutex.lock(); }, [] { curl_mutex.unlock(); }, reset_in_child);
 }
 
-}  // namespace
-
-void http_send(HttpRequest request, std::function<void(HttpResponse)> done) {
+void set_up_once() {
   static std::once_flag once;
   std::call_once(once, set_up);
+}
+
+}  // namespace
+
+Connections new_connections() {
+  set_up_once();
+  CURLSH* share = curl_share_init();
+  curl_share_setopt(share, CURLSHOPT_SHARE, CURL_LOCK_DATA_CONNECT);
+  // A forked child leaves the connections open, as it does the loop's.
+  return {share, [process = ::getpid()](CURLSH* used) {
+            std::unique_lock queue(queue_mutex);
+            const bool is_usable = process == ::getpid() && !exiting;
+            queue.unlock();
+            const std::scoped_lock lock(curl_mutex);
+            if (is_usable) curl_share_cleanup(used);
+          }};
+}
+
+void http_send(HttpRequest request, std::function<void(HttpResponse)> done) {
+  set_up_once();
   auto transfer = std::make_unique<Transfer>(std::move(request), std::move(done));
   std::unique_lock lock(queue_mutex);
   if (exiting) {

@@ -13,4 +13,6 @@ namespace hepdeck {
 /// first request registers; what is unanswered then fails, and later requests fail on the caller's thread.
 void http_send(HttpRequest request, std::function<void(HttpResponse)> done);
 
+Connections new_connections();
+
 }  // namespace hepdeck

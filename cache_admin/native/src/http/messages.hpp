@@ -1,8 +1,10 @@
 // The request and response types of the HTTP client.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <map>
+#include <memory>
 #include <optional>
 
 #include "base/bytes.hpp"
@@ -26,6 +28,8 @@ struct HttpResponse {
   bool hung_up_on_tls = false;
   /// The request's own certificate cannot be loaded.
   bool bad_certificate = false;
+  /// Whether a redirect has led to one of dCache's pools, which keeps a mover until the connection is closed.
+  bool holds_mover = false;
   /// How many bytes of the body have arrived.
   std::uint64_t received = 0;
   /// The URL to which the last redirect led, or empty. It may hold credentials.
@@ -41,6 +45,9 @@ struct ClientCertificate {
   std::string key;
 };
 
+/// Connections that only some requests use, and that are closed with the last copy of the pointer.
+using Connections = std::shared_ptr<void>;
+
 struct HttpRequest {
   std::string method = "GET";
   /// The URL is sent unchanged, so the caller must have escaped it.
@@ -55,6 +62,12 @@ struct HttpRequest {
   /// If true, the body of a response other than 206 is dropped after about a kilobyte, which is not a failure.
   bool partial_only = false;
   std::optional<ClientCertificate> certificate = std::nullopt;
+  /// If null, the request uses the process's connections.
+  Connections connections = nullptr;
+  /// Whether the request only asks if the server is alive: on a new connection, and briefly.
+  bool is_probe = false;
+  /// While this flag is set, the request ends as soon as the server has been silent for as long as a probe may take.
+  std::shared_ptr<std::atomic<bool>> is_server_dead = nullptr;
   /// If set, this callback gets the body as it arrives, on the client's thread, and the response's `body` stays empty.
   /// Returning false ends the transfer early, which is not a failure.
   std::function<bool(const HttpResponse& so_far, ByteView part)> receive = nullptr;

@@ -36,13 +36,24 @@ void Transfer::set(CURLoption option, Value value) {
 }
 
 Transfer::Transfer(HttpRequest request, std::function<void(HttpResponse)> done)
-    : request_(std::move(request)), done_(std::move(done)) {
+    : request_(std::move(request)), done_(std::move(done)), connect_time_(seconds("XRD_CONNECTIONWINDOW", 10)) {
   set(CURLOPT_NOSIGNAL, 1L);
   set(CURLOPT_TCP_KEEPALIVE, 1L);
   set(CURLOPT_BUFFERSIZE, 256L * 1024);
-  set(CURLOPT_CONNECTTIMEOUT, seconds("XRD_CONNECTIONWINDOW", 10));
+  set(CURLOPT_CONNECTTIMEOUT, connect_time_.count());
   set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  set(CURLOPT_LOW_SPEED_TIME, seconds("XRD_STREAMTIMEOUT", 15));
+  set(CURLOPT_LOW_SPEED_TIME, request_.is_server_dead ? seconds("XRD_STREAMTIMEOUT", 180) : 15L);
+  if (request_.is_server_dead) {
+    set(CURLOPT_XFERINFOFUNCTION, &on_progress);
+    set(CURLOPT_XFERINFODATA, this);
+    set(CURLOPT_NOPROGRESS, 0L);
+  }
+  if (request_.is_probe) {
+    set(CURLOPT_TIMEOUT, connect_time_.count());
+    set(CURLOPT_FRESH_CONNECT, 1L);
+    set(CURLOPT_FORBID_REUSE, 1L);
+  }
+  if (request_.connections) set(CURLOPT_SHARE, request_.connections.get());
   set(CURLOPT_HEADERFUNCTION, &on_header);
   set(CURLOPT_HEADERDATA, this);
   set(CURLOPT_WRITEFUNCTION, &on_body);
@@ -92,7 +103,7 @@ void Transfer::set_security() {
   } else {
     // Signed requests follow no redirect: libcurl would withhold the signature from another host, but not the header
     // with the session token.
-    set(CURLOPT_FOLLOWLOCATION, 1L);
+    set(CURLOPT_FOLLOWLOCATION, request_.is_probe ? 0L : 1L);
   }
   if (const auto& client = request_.certificate) {
     set(CURLOPT_SSLCERT, client->certificate.c_str());
@@ -125,7 +136,15 @@ std::size_t Transfer::on_body(char* data, std::size_t /*one*/, std::size_t size,
   }
 }
 
+int Transfer::on_progress(void* self, curl_off_t /*to_get*/, curl_off_t /*got*/, curl_off_t /*to_send*/,
+                          curl_off_t /*sent*/) noexcept {
+  const auto& transfer = *static_cast<Transfer*>(self);
+  const bool is_silent = std::chrono::steady_clock::now() - transfer.last_heard_ > transfer.connect_time_;
+  return is_silent && *transfer.request_.is_server_dead ? 1 : 0;
+}
+
 void Transfer::take_header(std::string_view line) {
+  last_heard_ = std::chrono::steady_clock::now();
   if (line.starts_with("HTTP/")) {
     response_.headers.clear();
     curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &response_.status);
@@ -133,10 +152,15 @@ void Transfer::take_header(std::string_view line) {
     std::string name(line.substr(0, colon));
     for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
     response_.headers[name] = trimmed(line.substr(colon + 1));
+    if (name == "location" && line.find("dcache-http-uuid=") != std::string_view::npos) {
+      response_.holds_mover = true;
+      if (!request_.connections) set(CURLOPT_FORBID_REUSE, 1L);
+    }
   }
 }
 
 bool Transfer::take_body(ByteView part) {
+  last_heard_ = std::chrono::steady_clock::now();
   if (request_.receive) {
     ended_early_ = !request_.receive(response_, part);
     response_.received += part.size();
@@ -158,6 +182,7 @@ void Transfer::end(CURLcode result) {
   curl_easy_getinfo(handle_.get(), CURLINFO_REDIRECT_COUNT, &redirects);
   curl_easy_getinfo(handle_.get(), CURLINFO_EFFECTIVE_URL, &url);
   if (redirects > 0 && url != nullptr) response_.redirected_to = url;
+  if (result == CURLE_ABORTED_BY_CALLBACK) result = CURLE_OPERATION_TIMEDOUT;
   // libcurl's longer message may quote the URL.
   if (result != CURLE_OK && !ended_early_ && response_.error.empty()) {
     fail(curl_easy_strerror(result));

@@ -3,6 +3,7 @@
 
 #include <curl/curl.h>
 
+#include <chrono>
 #include <memory>
 
 #include "http/messages.hpp"
@@ -31,6 +32,7 @@ class Transfer {
   void set_security();
   static std::size_t on_header(char* data, std::size_t one, std::size_t size, void* self) noexcept;
   static std::size_t on_body(char* data, std::size_t one, std::size_t size, void* self) noexcept;
+  static int on_progress(void* self, curl_off_t, curl_off_t, curl_off_t, curl_off_t) noexcept;
   void take_header(std::string_view line);
   bool take_body(ByteView part);
 
@@ -38,6 +40,8 @@ class Transfer {
   std::function<void(HttpResponse)> done_;
   HttpResponse response_;
   bool ended_early_ = false;
+  std::chrono::seconds connect_time_;
+  std::chrono::steady_clock::time_point last_heard_ = std::chrono::steady_clock::now();
   std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> headers_{nullptr, curl_slist_free_all};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> handle_{curl_easy_init(), curl_easy_cleanup};
 };

@@ -7,11 +7,14 @@
 
 #include "base/disk.hpp"
 #include "journal/layout.hpp"
+#include "journal/links.hpp"
 
 namespace hepdeck {
 namespace {
 
-bool is_evictable_name(const std::string& name) { return is_segment_name(name) || is_note_name(name); }
+bool is_evictable_name(const std::string& name) {
+  return is_segment_name(name) || is_note_name(name) || is_mark_name(name);
+}
 
 std::optional<EntryUse> measure(const std::string& directory, const std::string& name) {
   const std::string path = child_path(directory, name);
@@ -87,6 +90,7 @@ bool remove_entry(const std::string& path) {
     bool again = true;
     for (int attempt = 0; attempt < 4 && std::exchange(again, false); ++attempt) {
       for (const std::string& name : names_in(path)) {
+        remove_link(path, name);
         if (!is_evictable_name(name) || ::unlinkat(entry.number(), name.c_str(), 0) == 0) continue;
         again = again || errno == ENOENT;
         if (errno != ENOENT) cause = errno;

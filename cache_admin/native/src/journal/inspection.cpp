@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "content/sharing.hpp"
 #include "journal/eviction.hpp"
 #include "journal/hit_notes.hpp"
 #include "journal/layout.hpp"
@@ -55,7 +56,8 @@ std::optional<EntryReport> report_on(const std::string& entry_path) {
     report.size = view.identity().size;
   } else if (report.pinned) {
     report.address = pinned_address(entry_path);
-  } else if (std::ranges::none_of(names, is_segment_name) && std::ranges::none_of(names, is_note_name)) {
+  } else if (std::ranges::none_of(names, is_segment_name) && std::ranges::none_of(names, is_note_name) &&
+             std::ranges::none_of(names, is_mark_name)) {
     return std::nullopt;
   }
   return report;

@@ -3,6 +3,7 @@
 #include "journal/eviction.hpp"
 #include "journal/journal_entry.hpp"
 #include "journal/layout.hpp"
+#include "journal/links.hpp"
 
 namespace hepdeck {
 
@@ -10,28 +11,28 @@ Journal::Journal(const std::string& directory, std::shared_ptr<Counters> counter
     : directory_(directory), counters_(std::move(counters)), quota_(std::make_shared<Quota>(directory, limit)) {}
 
 std::unique_ptr<Entry> Journal::open(const Identity& identity) {
-  const std::string path = child_path(directory_, entry_name(identity.address));
-  const auto status = status_of(path);
   const auto control = read_control(directory_);
+  const auto status = status_of(child_path(directory_, entry_name(identity.address)));
   if ((control && control->version != kFormatVersion) || (status && !S_ISDIR(status->st_mode))) {
     counters_->add(Count::kFaults);
     return nullptr;
   }
   if (control) quota_->follow(*control);
-  return std::make_unique<JournalEntry>(path, identity, quota_, counters_);
+  JournalEntries entries(directory_);
+  ChosenEntry chosen = choose_entry(identity, entries);
+  return std::make_unique<JournalEntry>(entries.view_for(chosen.identity, counters_), std::move(chosen.marks), quota_,
+                                        counters_);
 }
 
 std::optional<Identity> Journal::last_known(const std::string& address) {
-  if (has_other_format()) return std::nullopt;
-  const EntryView view = EntryView::newest(child_path(directory_, entry_name(address)));
-  if (view.identity().address != address || view.index().bytes() == 0) return std::nullopt;
-  Identity identity = view.identity();
-  identity.unchecked = true;
-  return identity;
+  JournalEntries entries(directory_);
+  return has_other_format() ? std::nullopt : find_entry(address, entries);
 }
 
 void Journal::forget(const std::string& address) {
-  if (!has_other_format()) remove_entry(child_path(directory_, entry_name(address)));
+  if (has_other_format()) return;
+  const auto known = last_known(address);
+  remove_entry(child_path(directory_, entry_name(known ? known->address : address)));
 }
 
 bool Journal::has_other_format() const {

@@ -6,6 +6,7 @@
 #include "journal/eviction.hpp"
 #include "journal/hit_notes.hpp"
 #include "journal/layout.hpp"
+#include "journal/links.hpp"
 
 namespace hepdeck {
 namespace {
@@ -13,16 +14,18 @@ using Clock = std::chrono::steady_clock;
 constexpr std::chrono::seconds kPause{1};
 }  // namespace
 
-JournalEntry::JournalEntry(const std::string& path, const Identity& identity, std::shared_ptr<Quota> quota,
+JournalEntry::JournalEntry(EntryView view, std::vector<std::string> marks, std::shared_ptr<Quota> quota,
                            std::shared_ptr<Counters> counters)
-    : view_(path, identity, counters),
-      name_(entry_name(identity.address)),
+    : view_(std::move(view)),
+      name_(entry_name(view_.identity().address)),
+      marks_(std::move(marks)),
       quota_(std::move(quota)),
       counters_(std::move(counters)) {
   view_.refresh();
   // Stale segments are removed only now, when the origin has just been asked. Later on, this reader may be the one that
   // is out of date.
-  if (!identity.unchecked) view_.remove_stale();
+  if (!view_.identity().unchecked) view_.remove_stale();
+  if (view_.index().bytes() > 0) record_marks();
   record_use();
 }
 
@@ -47,7 +50,10 @@ void JournalEntry::add(const Pieces& fetched) {
   // Offline, fetched bytes may belong to a newer file than the one that this entry knows.
   if (view_.identity().unchecked) return;
   if (Clock::now() >= next_attempt_) {
-    if (store(fetched)) return;
+    if (store(fetched)) {
+      record_marks();
+      return;
+    }
     // Looking for room scans the cache, which is too costly to repeat for every read.
     next_attempt_ = Clock::now() + kPause;
   }
@@ -100,6 +106,10 @@ void JournalEntry::shrink_if_refused() {
   quota_->shrink_after_refusal();
   view_.refresh();
   ::rmdir(view_.path().c_str());
+}
+
+void JournalEntry::record_marks() {
+  if (!marks_.empty()) add_marks(view_.path(), std::exchange(marks_, {}), quota_->access());
 }
 
 void JournalEntry::record_use() {

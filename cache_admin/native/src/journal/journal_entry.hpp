@@ -12,7 +12,8 @@ namespace hepdeck {
 
 class JournalEntry final : public Entry {
  public:
-  JournalEntry(const std::string& path, const Identity& identity, std::shared_ptr<Quota> quota,
+  /// `marks` are added as soon as the entry has bytes.
+  JournalEntry(EntryView view, std::vector<std::string> marks, std::shared_ptr<Quota> quota,
                std::shared_ptr<Counters> counters);
 
   Pieces read(const Pieces& wanted) override;
@@ -24,10 +25,12 @@ class JournalEntry final : public Entry {
   bool append(const RecordBuilder& builder);
   void shrink_if_refused();
   void record_use();
+  void record_marks();
 
   std::mutex mutex_;
   EntryView view_;
   std::string name_;
+  std::vector<std::string> marks_;
   std::shared_ptr<Quota> quota_;
   std::shared_ptr<Counters> counters_;
   std::optional<SegmentWriter> writer_;

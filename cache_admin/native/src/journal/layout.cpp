@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "base/hash.hpp"
+#include "content/sharing.hpp"
 
 namespace hepdeck {
 namespace {
@@ -24,7 +24,9 @@ std::string new_name(std::uint64_t number, std::string_view suffix) {
 
 }  // namespace
 
-std::string entry_name(std::string_view address) { return hex(hash128(bytes_of(address))).append(kEntrySuffix); }
+std::string entry_name(std::string_view address) { return entry_with(digits_of(address)); }
+
+std::string entry_with(std::string digits) { return digits.append(kEntrySuffix); }
 
 std::string new_segment_name(std::int64_t checked) {
   return new_name(static_cast<std::uint64_t>(checked), kSegmentSuffix);

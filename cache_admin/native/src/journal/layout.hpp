@@ -12,6 +12,7 @@ constexpr std::string_view kControlName = "hepdeck-journal";
 constexpr std::string_view kPinName = "pin";
 
 std::string entry_name(std::string_view address);
+std::string entry_with(std::string digits);
 /// Returns a segment name that no other process or host will choose. Names sort by `checked`, the time at which the
 /// origin confirmed the file's identity.
 std::string new_segment_name(std::int64_t checked);

@@ -5,6 +5,7 @@
 #include "bucket/eviction.hpp"
 #include "bucket/format/layout.hpp"
 #include "bucket/inspection.hpp"
+#include "bucket/links.hpp"
 #include "maintenance/json.hpp"
 
 namespace hepdeck::bucket {
@@ -91,6 +92,13 @@ std::string run_folder(const Connection& /*connection*/, const std::string& addr
   return json::text(folder_of(address));
 }
 
+// Returns the address of the folder that has the bytes of `address`, which may be that of another copy.
+std::string run_home(const Connection& connection, const std::string& address) {
+  BucketEntries entries(connection.objects());
+  const auto known = find_entry(address, entries);
+  return json::text(known ? known->address : address);
+}
+
 }  // namespace
 
 /// `settings` is a list for `Settings::from_list`. Only "prepare", "usage" and "check" look at the format's version.
@@ -100,7 +108,7 @@ extern "C" [[gnu::visibility("default")]] const char* hepdeck_bucket(const char*
     const std::map<std::string_view, std::string (*)(const Connection&, const std::string&)> operations{
         {"prepare", run_prepare}, {"usage", run_usage},   {"folders", run_folders}, {"report", run_report},
         {"ranges", run_ranges},   {"verify", run_verify}, {"check", run_check},     {"evict", run_evict},
-        {"pin", run_pin},         {"unpin", run_unpin},   {"folder", run_folder},
+        {"pin", run_pin},         {"unpin", run_unpin},   {"folder", run_folder},   {"home", run_home},
     };
     const Connection connection(Settings::from_list(settings), std::make_shared<Counters>());
     return operations.at(operation)(connection, argument);

@@ -5,6 +5,7 @@
 #include "journal/eviction.hpp"
 #include "journal/inspection.hpp"
 #include "journal/layout.hpp"
+#include "journal/links.hpp"
 #include "journal/pins.hpp"
 #include "journal/setup.hpp"
 #include "maintenance/json.hpp"
@@ -58,6 +59,15 @@ const char* hepdeck_journal_address(const char* url) noexcept {
 
 const char* hepdeck_journal_key(const char* address) noexcept {
   return json::result([&] { return json::text(entry_name(address)); });
+}
+
+/// Returns the address of the entry that has the bytes of `address`, which may be that of another copy.
+const char* hepdeck_journal_home(const char* directory, const char* address) noexcept {
+  return json::result([&] {
+    JournalEntries entries(directory);
+    const auto known = find_entry(address, entries);
+    return json::text(known ? known->address : address);
+  });
 }
 
 /// Measures the free space of any directory, not only a journal's.

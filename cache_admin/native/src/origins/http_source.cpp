@@ -4,13 +4,15 @@
 
 #include <cstdlib>
 
+#include "content/sample.hpp"
+#include "origins/pelican.hpp"
 #include "origins/range_fetch.hpp"
-#include "read/cached_file.hpp"
+#include "xrdcl/outage.hpp"
 
 namespace hepdeck {
 namespace {
 
-constexpr std::uint64_t kHead = CachedFile::kHeadSize;
+constexpr std::uint64_t kHead = Sample::kHeadSize;
 
 // Returns the text of <getlastmodified> in a WebDAV response, whatever its namespace.
 std::string modified_in(const HttpResponse& response) {
@@ -23,16 +25,24 @@ std::string modified_in(const HttpResponse& response) {
 
 }  // namespace
 
-HttpSource::HttpSource(std::string_view url, const std::shared_ptr<Counters>& counters)
-    : file_(std::make_shared<HttpFile>(HttpFile{.session = std::make_shared<HttpSession>(url), .counters = counters})),
+HttpSource::HttpSource(std::string url, const std::shared_ptr<Counters>& counters)
+    : url_(std::move(url)),
+      file_(std::make_shared<HttpFile>(HttpFile{.session = nullptr, .counters = counters})),
       download_(std::make_shared<Download>(counters)) {}
 
 void HttpSource::open(Opened opened) {
-  request_ranges(*file_->session, {{0, kHead}},
-                 [self = shared_from_this(), opened = std::move(opened)](const auto& response) {
-                   self->take_first_answer(response, opened);
-                 });
+  find_director(url_, [self = shared_from_this(), opened = std::move(opened)](const Status& status, const auto& url) {
+    if (!status.IsOK()) {
+      opened(failed_opening(status));
+      return;
+    }
+    self->file_->session = std::make_shared<HttpSession>(url, self->file_->counters);
+    request_ranges(*self->file_->session, {{0, kHead}},
+                   [self, opened](const auto& response) { self->take_first_answer(response, opened); });
+  });
 }
+
+std::string HttpSource::redirected_to() const { return file_->session ? file_->session->redirected_to() : ""; }
 
 void HttpSource::take_first_answer(const HttpResponse& response, const Opened& opened) {
   if (response.status == 206) {
@@ -50,7 +60,9 @@ void HttpSource::take_first_answer(const HttpResponse& response, const Opened& o
       return;
     }
   } else if (response.status != 416) {
-    opened({.status = failure_of(response)});
+    Opening failed = failed_opening(failure_of(response));
+    failed.is_outage = failed.is_outage || is_unavailable(failed.status);
+    opened(failed);
     return;
   }
   open_by_download(opened);
@@ -64,7 +76,7 @@ void HttpSource::open_by_download(const Opened& opened) {
     if (status.IsOK()) {
       self->complete(download.response(), download.size(), download.head(kHead), opened);
     } else {
-      opened({.status = status});
+      opened(failed_opening(status));
     }
   });
 }
@@ -84,8 +96,22 @@ void HttpSource::complete(const HttpResponse& response, std::uint64_t size, Byte
   request.method = "PROPFIND";
   request.headers = {"Depth: 0"};
   request.max_body = std::uint64_t{1} << 16U;
-  file_->session->send(std::move(request), [self = shared_from_this(), opened](const HttpResponse& properties) {
-    opened(self->opening(modified_in(properties)));
+  // The sample is fetched meanwhile, which saves a round trip.
+  const auto pending = std::make_shared<std::atomic<int>>(whole_only_ ? 1 : 2);
+  const auto modified = std::make_shared<std::string>();
+  const auto end_one = [self = shared_from_this(), pending, modified, opened] {
+    if (--*pending == 0) opened(self->opening(*modified));
+  };
+  if (!whole_only_) {
+    const auto sample = std::make_shared<Sample>(size);
+    fetch(sample->pieces(), {}, [self = shared_from_this(), sample, end_one](const Outcome& outcome) {
+      if (outcome.kind == Outcome::Kind::kComplete) self->early_sample_ = sample;
+      end_one();
+    });
+  }
+  file_->session->send(std::move(request), [modified, end_one](const HttpResponse& properties) {
+    *modified = modified_in(properties);
+    end_one();
   });
 }
 
@@ -95,11 +121,16 @@ Source::Opening HttpSource::opening(const std::string& modified) const {
   identity.modified = static_cast<std::uint64_t>(std::max<time_t>(0, curl_getdate(modified.c_str(), nullptr)));
   identity.server = hash64(bytes_of(file_->session->server()));
   identity.stamp = hash64(bytes_of(file_->etag));
-  return {.status = {}, .identity = identity};
+  return {.status = {}, .identity = identity, .has_ranges = !whole_only_};
 }
 
 void HttpSource::fetch(const Pieces& pieces, FetchOptions /*options*/, Done done) {
-  if (pieces.back().stop() <= file_->head.size()) {
+  if (early_sample_ && !whole_only_) {
+    const auto sample = std::exchange(early_sample_, nullptr);
+    auto into = pieces.begin();
+    for (const Piece& piece : sample->pieces()) std::ranges::copy(piece.data, (into++)->data.begin());
+    done({});
+  } else if (pieces.back().stop() <= file_->head.size()) {
     for (const Piece& piece : pieces) {
       std::ranges::copy(ByteView(file_->head).subspan(piece.start, piece.data.size()), piece.data.begin());
     }

@@ -38,7 +38,7 @@ void MountSource::fetch(const Pieces& pieces, FetchOptions /*options*/, Done don
 Source::Opening MountSource::open_now() {
   // NFS revalidates its attributes at an open, and not at a stat. O_NONBLOCK is for a pipe that has a file's name.
   descriptor_ = ::open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor_ < 0 || fstat(descriptor_, &opened_) != 0) return {.status = failure_of(errno)};
+  if (descriptor_ < 0 || fstat(descriptor_, &opened_) != 0) return failed_opening(failure_of(errno));
   if (!S_ISREG(opened_.st_mode)) return {.status = failure_of(S_ISDIR(opened_.st_mode) ? EISDIR : EINVAL)};
   // Turn off the kernel's read-ahead: the bytes between the wanted columns should not cross the network.
   posix_fadvise(descriptor_, 0, 0, POSIX_FADV_RANDOM);

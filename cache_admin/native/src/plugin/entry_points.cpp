@@ -1,11 +1,14 @@
-// The library's C functions. XrdCl loads it because XRD_PLUGIN names it, or `hepdeck_cache.plugin` loads and calls it.
+// The library's C functions. XrdCl loads it because its configuration names it, or `hepdeck_cache.plugin` loads and
+// calls it.
 #include <XrdCl/XrdClDefaultEnv.hh>
 #include <XrdCl/XrdClPlugInManager.hh>
 
+#include <future>
+#include <sstream>
+
+#include "plugin/claims.hpp"
 #include "plugin/file_plugin.hpp"
-#include "plugin/file_state.hpp"
 #include "plugin/plugin_url.hpp"
-#include "plugin/source_plugin.hpp"
 #include "read/address.hpp"
 #include "read/read_ahead.hpp"
 #include "xrdcl/xrootd_origin.hpp"
@@ -20,9 +23,8 @@ class Factory final : public XrdCl::PlugInFactory {
   XrdCl::FilePlugIn* CreateFile(const std::string& url) override {
     try {
       const auto route = current();
-      if (!route) return nullptr;
-      if (is_http_url(url) || is_plugin_url(url)) return std::make_unique<SourcePlugin>(*route).release();
-      return is_xrootd_url(url) ? std::make_unique<FilePlugin>(*route).release() : nullptr;
+      if (!route || !(is_xrootd_url(url) || is_http_url(url))) return nullptr;
+      return std::make_unique<FilePlugin>(*route).release();
     } catch (...) {
       return nullptr;
     }
@@ -54,20 +56,59 @@ class Factory final : public XrdCl::PlugInFactory {
   std::int64_t last_ticket_ = 0;
 };
 
-// Returns null if another plug-in has claimed all URLs. The factory is never unregistered: XrdCl would delete it, while
-// another thread might be opening a file.
+XrdCl::PlugInFactory* factory_in_force() {
+  return XrdCl::DefaultEnv::GetPlugInManager()->GetFactory(to_plugin_url("/"));
+}
+
+// Returns null if another plug-in has claimed root:// URLs. The factory is never unregistered: XrdCl would delete it,
+// while another thread might be opening a file.
 Factory* registered_factory() {
-  XrdCl::PlugInManager* plugins = XrdCl::DefaultEnv::GetPlugInManager();
-  if (plugins->GetFactory("") == nullptr) {
+  if (factory_in_force() == nullptr) {
     auto factory = std::make_unique<Factory>();
-    if (plugins->RegisterDefaultFactory(factory.get())) return factory.release();
+    if (XrdCl::DefaultEnv::GetPlugInManager()->RegisterDefaultFactory(factory.get())) return factory.release();
   }
-  return dynamic_cast<Factory*>(plugins->GetFactory(""));
+  return dynamic_cast<Factory*>(factory_in_force());
 }
 
 std::optional<Route> current_route() {
-  auto* factory = dynamic_cast<Factory*>(XrdCl::DefaultEnv::GetPlugInManager()->GetFactory(""));
+  auto* factory = dynamic_cast<Factory*>(factory_in_force());
   return factory != nullptr ? factory->current() : std::nullopt;
+}
+
+// Calls `start` with a callback, waits for that to be called, and returns its argument.
+template <typename Answer>
+Answer awaited(const auto& start) {
+  auto promise = std::make_shared<std::promise<Answer>>();
+  auto answer = promise->get_future();
+  start([promise = std::move(promise)](const Answer& given) { promise->set_value(given); });
+  return answer.get();
+}
+
+// Returns what `compute` does, or "!" and a message. The text is valid until this thread's next call.
+const char* text_from(const std::function<std::string()>& compute) noexcept {
+  try {
+    thread_local std::string text;
+    text = compute();
+    return text.c_str();
+  } catch (...) {
+    return "!The cache's plug-in failed.";
+  }
+}
+
+std::string state_text(const Replicas::Opening& opening) {
+  if (!opening.status.IsOK()) return '!' + describe(opening.status);
+  const Identity& identity = opening.identity;
+  const bool has_uuid = identity.has_uuid || (identity.unchecked && identity.fingerprint != Digest{});
+  std::ostringstream text;
+  text << identity.size << ' ' << identity.modified << ' ' << identity.server << ' ' << identity.stamp << ' '
+       << has_uuid << ' ' << hex(identity.fingerprint) << ' ';
+  for (const std::byte byte : opening.head) text << hex(std::to_integer<std::uint64_t>(byte)).substr(14);
+  return text.str();
+}
+
+Digest digest_in(const std::string& digits) {
+  if (digits.empty()) return {};
+  return {.high = std::stoull(digits.substr(0, 16), nullptr, 16), .low = std::stoull(digits.substr(16), nullptr, 16)};
 }
 
 }  // namespace
@@ -122,24 +163,86 @@ const char* hepdeck_plugin_url(const char* location) noexcept {
   }
 }
 
-/// Asks the origin about a file, and blocks. Returns "size modified server stamp head", with the head in hexadecimal,
-/// or "!" and an error message. The text is valid until this thread's next call.
+/// Asks the origin about a file, and blocks. Returns "size modified server stamp has_uuid fingerprint head", with the
+/// last two in hexadecimal, or "!" and an error message. The text is valid until this thread's next call.
 const char* hepdeck_state_of(const char* location) noexcept {
-  try {
-    thread_local std::string text;
-    const auto route = hepdeck::current_route();
+  return hepdeck::text_from([&]() -> std::string {
+    auto route = hepdeck::current_route();
     if (!route) return "!Another XrdCl plug-in is in force.";
-    const auto [status, identity, head] = hepdeck::state_of(location, *route);
-    text.clear();
-    for (const std::uint64_t field : {identity.size, identity.modified, identity.server, identity.stamp}) {
-      text += std::to_string(field) + ' ';
-    }
-    for (const std::byte byte : head) text += hepdeck::hex(std::to_integer<std::uint64_t>(byte)).substr(14);
-    if (!status.IsOK()) text = '!' + hepdeck::describe(status);
-    return text.c_str();
+    route->keeps_anything = true;
+    route->reads_through_xcache = false;
+    const auto replicas = hepdeck::replicas_of(location, *route);
+    using Opening = hepdeck::Replicas::Opening;
+    return hepdeck::state_text(hepdeck::awaited<Opening>([&](auto opened) { replicas->open(std::move(opened)); }));
+  });
+}
+
+/// Claims a file, and returns a ticket for `hepdeck_release`, or 0. `replicas` has a location on each line. `version`
+/// is empty, or a result of `hepdeck_version_of`.
+std::int64_t hepdeck_claim(const char* location, const char* replicas, const char* version) noexcept {
+  try {
+    hepdeck::Claim terms{.replicas = {}, .version = hepdeck::digest_in(version)};
+    std::istringstream list(replicas);
+    for (std::string replica; std::getline(list, replica);) terms.replicas.push_back(replica);
+    return hepdeck::claim(location, std::move(terms));
   } catch (...) {
-    return "!The cache's plug-in failed.";
+    return 0;
   }
+}
+
+void hepdeck_release(std::int64_t ticket) noexcept {
+  hepdeck::guarded([&] {
+    hepdeck::release(ticket);
+    return hepdeck::Status();
+  });
+}
+
+/// Returns the fingerprint of a claimed file, or zeros if no open has shown it.
+const char* hepdeck_version_of(const char* location) noexcept {
+  return hepdeck::text_from([&] { return hepdeck::hex(hepdeck::claim_on(location).version); });
+}
+
+/// Drops the cached bytes of a file, or with `if_bypassed` only if reads go past the store. This blocks.
+void hepdeck_drop(const char* location, bool if_bypassed) noexcept {
+  hepdeck::guarded([&] {
+    const auto route = hepdeck::current_route();
+    if (!route || !route->store || (if_bypassed && !route->bypasses_store)) return hepdeck::Status();
+    if (const auto address = hepdeck::address_of(location)) route->store->forget(*address);
+    return hepdeck::Status();
+  });
+}
+
+/// Opens a file for `hepdeck_read`, and blocks. Returns the file's size, or "!" and an error message. After a success,
+/// `handle` is for `hepdeck_close`. With no route in force, nothing is cached.
+const char* hepdeck_open(const char* location, void** handle) noexcept {
+  return hepdeck::text_from([&] {
+    const hepdeck::Route route = hepdeck::current_route().value_or(hepdeck::make_route({}));
+    const auto opened = hepdeck::awaited<hepdeck::OpenedFile>(
+        [&](auto then) { hepdeck::open_for_reading(location, route, {}, std::move(then)); });
+    if (!opened.status.IsOK()) return '!' + hepdeck::describe(opened.status);
+    *handle = std::make_unique<hepdeck::OpenedFile>(opened).release();
+    return std::to_string(opened.file->size());
+  });
+}
+
+/// Fills `buffer` with `count` ranges within the file, end to end, and blocks. `ranges` has each start and stop.
+/// Returns nothing, or "!" and an error message.
+const char* hepdeck_read(void* handle, const std::uint64_t* ranges, std::size_t count, std::byte* buffer) noexcept {
+  return hepdeck::text_from([&] {
+    hepdeck::Pieces pieces;
+    for (const std::uint64_t* range = ranges; range != ranges + (2 * count); range += 2) {
+      pieces.push_back({.start = range[0], .data = {buffer, range[1] - range[0]}});
+      buffer += range[1] - range[0];
+    }
+    const hepdeck::Status status = hepdeck::status_of(hepdeck::awaited<hepdeck::Outcome>(
+        [&](auto done) { static_cast<hepdeck::OpenedFile*>(handle)->file->read(pieces, {}, std::move(done)); }));
+    return status.IsOK() ? "" : '!' + hepdeck::describe(status);
+  });
+}
+
+void hepdeck_close(void* handle) noexcept {
+  const std::unique_ptr<hepdeck::OpenedFile> opened(static_cast<hepdeck::OpenedFile*>(handle));
+  opened->file->close();
 }
 
 /// Announces the baskets that the reader of an open file of this size is going to read. Returns true if small reads are
@@ -147,7 +250,8 @@ const char* hepdeck_state_of(const char* location) noexcept {
 bool hepdeck_announce(std::uint64_t file_size, const hepdeck::Basket* baskets, std::size_t count) noexcept {
   try {
     const auto route = hepdeck::current_route();
-    return route && hepdeck::ReadAhead::announce(file_size, {baskets, count}) && !route->settings.has_tier("bucket");
+    return route && route->keeps_anything && hepdeck::ReadAhead::announce(file_size, {baskets, count}) &&
+           !route->settings.has_tier("bucket");
   } catch (...) {
     return false;
   }

@@ -1,4 +1,4 @@
-// The XrdCl file plug-in for root:// files.
+// The XrdCl file plug-in for root:// files and plug-in URLs.
 #pragma once
 
 #include "plugin/forwarding_file.hpp"
@@ -10,6 +10,10 @@ namespace hepdeck {
 class FilePlugin final : public ForwardingFile {
  public:
   explicit FilePlugin(Route route) : route_(std::move(route)), file_(std::make_shared<OpenFile>(route_)) {}
+  FilePlugin(const FilePlugin&) = delete;
+  FilePlugin& operator=(const FilePlugin&) = delete;
+  /// RNTuple's reader never closes its file.
+  ~FilePlugin() override { file_->abandon(); }
 
   Status Open(const std::string& url, XrdCl::OpenFlags::Flags flags, XrdCl::Access::Mode mode, Handler* handler,
               Timeout timeout) override;

@@ -1,10 +1,7 @@
 #include "plugin/open_file.hpp"
 
-#include "plugin/file_state.hpp"
+#include "plugin/plugin_url.hpp"
 #include "read/address.hpp"
-#include "read/empty_store.hpp"
-#include "xcache/proxied_origin.hpp"
-#include "xrdcl/outage.hpp"
 #include "xrdcl/xrootd_origin.hpp"
 
 namespace hepdeck {
@@ -33,117 +30,78 @@ Status OpenFile::answer(XrdCl::ResponseHandler* handler, const Request& request,
 
 Status OpenFile::open(const std::string& url, Flags::Flags flags, XrdCl::Access::Mode mode,
                       XrdCl::ResponseHandler* handler, Timeout timeout) {
-  if (offline_) return {XrdCl::stError, XrdCl::errInvalidOp};
-  const bool by_xcache = route_.settings.has_tier("xcache");
-  const auto address = route_.store || by_xcache ? address_of(url) : std::nullopt;
-  const std::string target = route_.own_connections && is_xrootd_url(url) ? on_own_connection(url) : url;
-  const bool may_go_offline = route_.offline && route_.store && address && only_reads(flags);
-  if (const auto outage = may_go_offline && !origin_->IsOpen() ? known_outage(target) : std::nullopt) {
-    post([self = shared_from_this(), address, outage, handler] {
-      Reply(handler).send(Response::of(self->open_offline(*address, *outage)));
-    });
-    return {};
-  }
-  const auto request = [&](auto* inner) { return origin_->Open(target, flags, mode, inner, timeout); };
-  const auto then = [=, self = shared_from_this(), asked = Clock::now()](Response response, const auto& reply) {
-    if (may_go_offline && is_outage(response.status)) {
-      record_outage(target, response.status, asked);
-      reply->send(Response::of(self->open_offline(*address, response.status)));
-    } else if (!response.status.IsOK() || !address) {
-      if (by_xcache) response.status = xcache::attribute_to_origin(response.status);
-      reply->send(std::move(response));
-    } else if (!only_reads(flags)) {
-      {
-        const std::scoped_lock lock(self->mutex_);
-        self->written_address_ = address;
-      }
-      self->forget_written();
-      reply->send(std::move(response));
-    } else {
-      const auto held = std::make_shared<Response>(std::move(response));
-      self->attach_cache(target, *address, [reply, held] { reply->send(std::move(*held)); });
-    }
-  };
-  Status status = answer(handler, request, then);
-  // A host name that does not resolve fails before anything is sent.
-  if (!may_go_offline || !is_outage(status)) return status;
-  post([then, status, handler] { then(Response::of(status), std::make_shared<Reply>(handler)); });
-  return {};
-}
-
-Status OpenFile::open_offline(const std::string& address, const Status& failure) {
-  const auto known = route_.store->last_known(address);
-  auto file = CachedFile::open_unchecked(unreachable_origin(failure), *route_.store, route_.counters, address);
-  if (!known || !file) return with_note(failure, "the origin is down, and this file is not cached");
-  const std::scoped_lock lock(mutex_);
-  cached_ = std::move(file);
-  modified_ = known->modified;
-  offline_ = true;
-  return {};
-}
-
-void OpenFile::attach_cache(const std::string& url, const std::string& address, std::function<void()> then) {
-  // The Stat is not forced, so XrdCl answers at once from what came with the open. It holds the file's lock as it does
-  // so, which rules out continuing from a handler.
-  XrdCl::StatInfo* answered = nullptr;
-  if (!origin_->Stat(false, answered).IsOK()) {
-    then();
-    return;
-  }
-  const std::unique_ptr<XrdCl::StatInfo> info(answered);
-  std::shared_ptr<Origin> origin = std::make_shared<XrootdOrigin>(origin_);
-  auto store = route_.store;
-  if (auto proxied =
-          route_.settings.has_tier("xcache") ? xcache::ProxiedOrigin::wrap(origin, url, *info, route_) : nullptr) {
-    origin = std::move(proxied);
-    if (!store) store = std::make_shared<EmptyStore>();
-  }
-  if (!store) {
-    then();
-    return;
-  }
-  CachedFile::open(origin, store, route_.counters, identify(address, *info, *origin_),
-                   [self = shared_from_this(), modified = info->GetModTime(), then = std::move(then)](auto file) {
+  if (is_open()) return {XrdCl::stError, XrdCl::errInvalidOp};
+  if (!only_reads(flags) || is_third_party_copy(url)) return open_uncached(url, flags, mode, handler, timeout);
+  open_for_reading(from_plugin_url(url), route_, {.flags = flags, .timeout = timeout},
+                   [self = shared_from_this(), reply = std::make_shared<Reply>(handler)](const OpenedFile& opened) {
                      {
                        const std::scoped_lock lock(self->mutex_);
-                       self->cached_ = std::move(file);
-                       self->modified_ = modified;
-                       self->opened_ = Clock::now();
+                       self->opened_ = opened;
+                       self->opened_at_ = Clock::now();
                      }
-                     then();
+                     reply->send(Response::of(opened.status));
                    });
+  return {};
+}
+
+Status OpenFile::open_uncached(const std::string& url, Flags::Flags flags, XrdCl::Access::Mode mode,
+                               XrdCl::ResponseHandler* handler, Timeout timeout) {
+  if (is_plugin_url(url) || is_http_url(url)) {
+    return {XrdCl::stError, XrdCl::errNotSupported, 0, "The cache only reads http and mounted files"};
+  }
+  const std::string target = route_.own_connections ? on_own_connection(url) : url;
+  return answer(
+      handler, [&](auto* inner) { return uncached_->Open(target, flags, mode, inner, timeout); },
+      [self = shared_from_this(), address = address_of(url)](Response response, const auto& reply) {
+        if (response.status.IsOK()) {
+          const std::scoped_lock lock(self->mutex_);
+          self->written_address_ = address;
+        }
+        self->forget_written();
+        reply->send(std::move(response));
+      });
 }
 
 Status OpenFile::stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeout) {
   std::unique_lock lock(mutex_);
-  const auto file = cached_;
-  const std::uint64_t modified = modified_;
+  const OpenedFile opened = opened_;
   // RNTuple forces a stat straight after the open, which has just fetched one.
-  const bool fresh = file && !changed_ && Clock::now() - opened_ < std::chrono::milliseconds(100);
+  const bool fresh = opened.file && !changed_ && Clock::now() - opened_at_ < std::chrono::milliseconds(100);
   lock.unlock();
-  if (file && offline_) {
-    post([handler, size = file->size(), modified] {
+  const auto file = origin();
+  if (opened.file && !file->IsOpen()) {
+    // Even a forced Stat reports the state that was opened, since reads return no other.
+    post([handler, identity = opened.identity] {
+      const std::uint64_t modified = identity.unchecked ? identity.seen : identity.modified;
       Reply(handler).send(
-          Response::of(std::make_unique<XrdCl::StatInfo>("0", size, XrdCl::StatInfo::IsReadable, modified)));
+          Response::of(std::make_unique<XrdCl::StatInfo>("0", identity.size, XrdCl::StatInfo::IsReadable, modified)));
     });
     return {};
   }
   return answer(
-      handler, [&](auto* inner) { return origin_->Stat(force && !fresh, inner, timeout); },
-      [self = shared_from_this(), file, modified](Response response, const auto& reply) {
-        const auto* info = response.as<XrdCl::StatInfo>();
-        if (file && info && (info->GetSize() != file->size() || info->GetModTime() != modified)) self->changed_ = true;
+      handler, [&](auto* inner) { return file->Stat(force && !fresh, inner, timeout); },
+      [self = shared_from_this(), is_cached = opened.file != nullptr, identity = opened.identity](Response response,
+                                                                                                  const auto& reply) {
+        if (const auto* info = is_cached ? response.as<XrdCl::StatInfo>() : nullptr) {
+          // For a ROOT file, the identity's time need not be the data server's.
+          const bool is_newer = !identity.has_uuid && info->GetModTime() > identity.modified;
+          if (info->GetSize() != identity.size || is_newer) self->changed_ = true;
+        }
         reply->send(std::move(response));
       });
 }
 
 Status OpenFile::read(ReadRequest request, XrdCl::ResponseHandler* handler) {
-  const auto file = changed_ ? nullptr : cached();
-  auto pieces = file ? request.pieces(file->size()) : std::nullopt;
-  if (!pieces && offline_) return {XrdCl::stError, XrdCl::errInvalidArgs, 0, "the read is not within the file"};
+  const auto file = changed_ ? nullptr : opened().file;
+  const auto direct = origin();
+  // An empty file may be one that is still to be written.
+  auto pieces = file && (file->size() > 0 || !direct->IsOpen()) ? request.pieces(file->size()) : std::nullopt;
+  if (!pieces && file && !direct->IsOpen()) {
+    return {XrdCl::stError, XrdCl::errInvalidArgs, 0, "The read is empty, or goes past the end of the file"};
+  }
   if (!pieces) {
     return answer(
-        handler, [&](auto* inner) { return request.send_to(*origin_, inner); },
+        handler, [&](auto* inner) { return request.send_to(*direct, inner); },
         [self = shared_from_this()](Response response, const auto& reply) {
           self->deliver_from_origin(std::move(response), *reply);
         });
@@ -161,16 +119,7 @@ void OpenFile::read_cached(const std::shared_ptr<CachedFile>& cached, const Read
                              .checked = request.kind == ReadRequest::Kind::kPages};
   cached->read(pieces, options, [self = shared_from_this(), request, pieces, reply](const Outcome& outcome) {
     --self->cached_reads_;
-    if (outcome.kind == Outcome::Kind::kComplete) {
-      reply->send(request.response(pieces));
-    } else if (outcome.kind == Outcome::Kind::kFailed) {
-      reply->send(Response::of(std::any_cast<Status>(outcome.error)));
-    } else {
-      // The file has shrunk. The reader gets what the origin says now, with nothing old mixed in.
-      self->changed_ = true;
-      call_or_fail([&](auto* inner) { return request.send_to(*self->origin_, inner); },
-                   [self, reply](Response response) { self->deliver_from_origin(std::move(response), *reply); });
-    }
+    reply->send(outcome.kind == Outcome::Kind::kComplete ? request.response(pieces) : Response::of(status_of(outcome)));
   });
 }
 
@@ -180,8 +129,9 @@ void OpenFile::deliver_from_origin(Response response, Reply& reply) const {
 }
 
 Status OpenFile::close(XrdCl::ResponseHandler* handler, Timeout timeout) {
-  const auto request = [&](auto* inner) { return origin_->Close(inner, timeout); };
-  const auto file = cached();
+  const auto direct = origin();
+  const auto request = [&](auto* inner) { return direct->Close(inner, timeout); };
+  const auto file = opened().file;
   if (!file) {
     return answer(handler, request, [self = shared_from_this()](Response response, const auto& reply) {
       self->forget_written();
@@ -191,11 +141,11 @@ Status OpenFile::close(XrdCl::ResponseHandler* handler, Timeout timeout) {
   // XrdCl itself gives this error for a Close with reads in flight.
   if (cached_reads_ > 0) return {XrdCl::stError, XrdCl::errInvalidOp};
   // Nothing was written, so the origin's answer cannot matter, and the reader need not wait for it.
-  if (!offline_) call(request, [origin = origin_](const Response&) {});
+  if (direct->IsOpen()) call(request, [direct](const Response&) {});
   closing_ = true;
   {
     const std::scoped_lock lock(mutex_);
-    cached_.reset();
+    opened_ = {};
   }
   post([file, handler] { file->close([handler] { answer_close(handler); }); });
   return {};
@@ -210,17 +160,31 @@ void OpenFile::forget_written() const noexcept {
   if (!status.IsOK()) route_.counters->add(Count::kFaults);
 }
 
-bool OpenFile::is_open() const { return offline_ || origin_->IsOpen(); }
-
-// Offline, the file reports no data server. Otherwise ROOT would ask that server for its limits, and wait.
-bool OpenFile::property(const std::string& name, std::string& value) const {
-  if (offline_ && (name == "DataServer" || name == "LastURL")) return false;
-  return origin_->GetProperty(name, value);
+void OpenFile::abandon() noexcept {
+  std::unique_lock lock(mutex_);
+  const auto file = std::exchange(opened_, {}).file;
+  lock.unlock();
+  if (file) file->close();
 }
 
-std::shared_ptr<CachedFile> OpenFile::cached() const {
+bool OpenFile::is_open() const { return opened().file || uncached_->IsOpen(); }
+
+// A file that is not open at an XRootD server reports none. ROOT would ask that server for its limits, and wait.
+bool OpenFile::property(const std::string& name, std::string& value) const {
+  const auto file = origin();
+  if (!file->IsOpen() && (name == "DataServer" || name == "LastURL")) return false;
+  return file->GetProperty(name, value);
+}
+
+std::shared_ptr<XrdCl::File> OpenFile::origin() const {
+  const auto replicas = opened().replicas;
+  const auto file = replicas ? replicas->xrootd_file() : nullptr;
+  return file ? file : uncached_;
+}
+
+OpenedFile OpenFile::opened() const {
   const std::scoped_lock lock(mutex_);
-  return cached_;
+  return opened_;
 }
 
 }  // namespace hepdeck

@@ -1,13 +1,12 @@
-// A root:// file from its Open to its Close.
+// A file from its Open to its Close.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <mutex>
 
-#include "read/cached_file.hpp"
+#include "plugin/opening.hpp"
 #include "xrdcl/read_request.hpp"
-#include "xrdcl/route.hpp"
 
 namespace hepdeck {
 
@@ -21,10 +20,13 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   Status stat(bool force, XrdCl::ResponseHandler* handler, Timeout timeout);
   Status read(ReadRequest request, XrdCl::ResponseHandler* handler);
   Status close(XrdCl::ResponseHandler* handler, Timeout timeout);
+  /// Closes the store's entry, and waits for that.
+  void abandon() noexcept;
   [[nodiscard]] bool is_open() const;
   bool property(const std::string& name, std::string& value) const;
 
-  [[nodiscard]] const std::shared_ptr<XrdCl::File>& origin() const { return origin_; }
+  /// Returns XrdCl's own file. It is not open if the file is read by HTTP, from a mount, or from the cache alone.
+  [[nodiscard]] std::shared_ptr<XrdCl::File> origin() const;
   /// Whether the Close has been answered, or is about to be, though the origin may not have confirmed it yet.
   [[nodiscard]] bool is_closing() const { return closing_; }
 
@@ -34,28 +36,25 @@ class OpenFile : public std::enable_shared_from_this<OpenFile> {
   /// Starts `request`, and leaves it to `then` to answer the caller.
   static Status answer(XrdCl::ResponseHandler* handler, const Request& request,
                        std::function<void(Response, const SharedReply&)> then);
-  void attach_cache(const std::string& url, const std::string& address, std::function<void()> then);
-  /// Opens the file as the store last knew it, in place of an open that has ended in `failure`.
-  Status open_offline(const std::string& address, const Status& failure);
+  Status open_uncached(const std::string& url, XrdCl::OpenFlags::Flags flags, XrdCl::Access::Mode mode,
+                       XrdCl::ResponseHandler* handler, Timeout timeout);
   void read_cached(const std::shared_ptr<CachedFile>& cached, const ReadRequest& request, const Pieces& pieces,
                    const SharedReply& reply);
   void deliver_from_origin(Response response, Reply& reply) const;
   void forget_written() const noexcept;
-  [[nodiscard]] std::shared_ptr<CachedFile> cached() const;
+  [[nodiscard]] OpenedFile opened() const;
 
   Route route_;
-  std::shared_ptr<XrdCl::File> origin_ = make_plain_file();
+  /// The file of an open that bypasses the cache.
+  std::shared_ptr<XrdCl::File> uncached_ = make_plain_file();
   std::atomic<int> cached_reads_ = 0;
   /// Whether the file has changed since it was opened. Reads then bypass the cache.
   std::atomic<bool> changed_ = false;
   std::atomic<bool> closing_ = false;
-  /// Whether the file is open in the cache only, and not at its origin.
-  std::atomic<bool> offline_ = false;
 
   mutable std::mutex mutex_;
-  std::shared_ptr<CachedFile> cached_;
-  std::uint64_t modified_ = 0;
-  std::chrono::steady_clock::time_point opened_;
+  OpenedFile opened_;
+  std::chrono::steady_clock::time_point opened_at_;
   std::optional<std::string> written_address_;
 };
 

@@ -15,6 +15,17 @@ constexpr auto kNone = std::string_view::npos;
 
 constexpr std::array kSchemes{"root://"sv, "roots://"sv, "xroot://"sv, "xroots://"sv};
 
+// Each scheme of an http URL, and what is sent in its place. The first that matches counts.
+constexpr std::array kHttpSchemes{
+    std::pair{"http://"sv, "http://"sv},
+    std::pair{"https://"sv, "https://"sv},
+    std::pair{"dav://"sv, "http://"sv},
+    std::pair{"davs://"sv, "https://"sv},
+    std::pair{"pelican://"sv, "pelican://"sv},
+    std::pair{"osdf:///"sv, "pelican://osg-htc.org/"sv},
+    std::pair{"osdf://"sv, "pelican://osg-htc.org/"sv},
+};
+
 // These parameters are credentials or routing hints. Any other might choose content: to hash one needlessly costs a
 // miss, while to leave one out could mix up two files.
 constexpr std::array kIgnoredNames{
@@ -84,8 +95,7 @@ std::optional<std::string> xrootd_address(std::string_view url) {
   const std::size_t path_start = location.find('/', host_start);
   if (path_start == kNone) return std::nullopt;
   const auto parameters = parameters_of(url.substr(question));
-  // A third-party copy opens its source only to hand over a key, and may not read it.
-  if (std::ranges::any_of(parameters, [](std::string_view p) { return p.starts_with("tpc."); })) return std::nullopt;
+  if (is_third_party_copy(url)) return std::nullopt;
   return "root://" + with_port(location.substr(host_start, path_start - host_start), "1094") +
          location.substr(path_start) + content_choice(parameters);
 }
@@ -105,11 +115,23 @@ bool is_xrootd_url(std::string_view url) {
   return std::ranges::any_of(kSchemes, [&](std::string_view scheme) { return url.starts_with(scheme); });
 }
 
-bool is_http_url(std::string_view url) { return url.starts_with("http://") || url.starts_with("https://"); }
+bool is_third_party_copy(std::string_view url) {
+  const auto parameters = parameters_of(url.substr(std::min(url.find('?'), url.size())));
+  return std::ranges::any_of(parameters, [](std::string_view parameter) { return parameter.starts_with("tpc."); });
+}
+
+bool is_http_url(std::string_view url) {
+  return std::ranges::any_of(kHttpSchemes, [&](const auto& scheme) { return url.starts_with(scheme.first); });
+}
 
 std::string as_requested(std::string_view url) {
   constexpr std::string_view kDigits = "0123456789ABCDEF";
   std::string result;
+  for (const auto& [typed, sent] : kHttpSchemes) {
+    if (!result.empty() || !url.starts_with(typed)) continue;
+    result = sent;
+    url.remove_prefix(typed.size());
+  }
   for (const char c : url.substr(0, url.find('#'))) {
     const auto byte = static_cast<unsigned char>(c);
     if (byte > ' ' && byte < 0x7f) {
@@ -125,7 +147,7 @@ std::string server_of(std::string_view url) {
   const std::size_t start = url.find("://") + 3;
   std::string host(url.substr(start, url.find_first_of("/?#", start) - start));
   host.erase(0, host.rfind('@') + 1);
-  return lower(url.substr(0, start)) + with_port(host, url.starts_with("https") ? "443" : "80");
+  return lower(url.substr(0, start)) + with_port(host, url.starts_with("http:") ? "80" : "443");
 }
 
 std::optional<std::string> path_of(std::string_view location) {

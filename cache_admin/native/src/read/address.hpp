@@ -10,12 +10,16 @@ namespace hepdeck {
 /// Whether the scheme is root, roots, xroot or xroots.
 bool is_xrootd_url(std::string_view url);
 
-/// Whether the scheme is http or https.
+/// Whether an XRootD URL is that of a third-party copy, which opens its source only to hand over a key.
+bool is_third_party_copy(std::string_view url);
+
+/// Whether the scheme is http, https, dav, davs, pelican or osdf.
 bool is_http_url(std::string_view url);
 
-/// Returns an http URL as it is sent: without its fragment, and with spaces and bytes beyond ASCII escaped.
+/// Returns an http URL as it is sent: without its fragment, and with spaces and bytes beyond ASCII escaped. dav(s)
+/// becomes http(s), and osdf the pelican URL of that federation.
 std::string as_requested(std::string_view url);
-/// Returns "scheme://host:port" of an http URL.
+/// Returns "scheme://host:port" of an http URL as it is sent.
 std::string server_of(std::string_view url);
 /// Returns the path that a file: URL names, `location` itself if it is a path, and nothing for any other URL.
 std::optional<std::string> path_of(std::string_view location);

@@ -9,6 +9,13 @@
 namespace hepdeck {
 namespace {
 
+class EmptyEntry final : public Entry {
+ public:
+  Pieces read(const Pieces& wanted) override { return wanted; }
+  void add(const Pieces& /*fetched*/) override {}
+  void close() override {}
+};
+
 // The asynchronous form of `catch_faults`: `then` gets the store's answer, or `fallback` if the store throws first. An
 // exception from `then` itself is not the store's fault, and must not make `then` run twice.
 template <typename... Answer>
@@ -28,44 +35,13 @@ void call_store(Counters& counters, const auto& action, const auto& then, Answer
 
 }  // namespace
 
-void CachedFile::open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Store> store,
-                      std::shared_ptr<Counters> counters, Identity identity, Opened opened) {
-  if (identity.size == 0) {
-    opened(nullptr);
-    return;
-  }
-  wait_until_settled(identity);
-  const auto head = std::make_shared<Bytes>(std::min(identity.size, kHeadSize));
-  origin->fetch({{.start = 0, .data = *head}}, {},
-                [origin, head, store = std::move(store), counters = std::move(counters), identity = std::move(identity),
-                 opened = std::move(opened)](const Outcome& outcome) mutable {
-                  std::shared_ptr<CachedFile> file;
-                  if (outcome.kind == Outcome::Kind::kComplete) {
-                    counters->add(Count::kChecked, head->size());
-                    identity.head = hash128(*head);
-                    catch_faults(*counters, [&] {
-                      if (auto entry = store->open(identity)) {
-                        file = std::make_shared<CachedFile>(origin, std::move(entry), counters, *head, identity.size);
-                      }
-                    });
-                  }
-                  opened(std::move(file));
-                });
-}
-
-std::shared_ptr<CachedFile> CachedFile::open_unchecked(std::shared_ptr<Origin> origin, Store& store,
-                                                       const std::shared_ptr<Counters>& counters,
-                                                       const std::string& address) {
-  std::shared_ptr<CachedFile> file;
-  catch_faults(*counters, [&] {
-    auto identity = store.last_known(address);
-    if (identity) identity->unchecked = true;
-    if (auto entry = identity ? store.open(*identity) : nullptr) {
-      file = std::make_shared<CachedFile>(std::move(origin), std::move(entry), counters, Bytes(), identity->size);
-      counters->add(Count::kUnchecked);
-    }
-  });
-  return file;
+std::shared_ptr<CachedFile> CachedFile::open(std::shared_ptr<Origin> origin, Store* store,
+                                             const std::shared_ptr<Counters>& counters, const Identity& identity,
+                                             Bytes head) {
+  std::unique_ptr<Entry> entry;
+  if (store != nullptr && identity.size > 0) catch_faults(*counters, [&] { entry = store->open(identity); });
+  if (!entry) entry = std::make_unique<EmptyEntry>();
+  return std::make_shared<CachedFile>(std::move(origin), std::move(entry), counters, std::move(head), identity.size);
 }
 
 CachedFile::CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,

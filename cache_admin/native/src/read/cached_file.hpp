@@ -8,25 +8,14 @@
 
 namespace hepdeck {
 
-/// A file that is open at its origin. Reads take what they can from the store, and the rest from the origin.
+/// A file that is open. Reads take what they can from the store, and the rest from the origin.
 class CachedFile : public std::enable_shared_from_this<CachedFile> {
  public:
-  /// The size of ROOT's own first read, which holds the file's UUID. Checking these bytes thus costs a cold file no
-  /// extra round trip.
-  static constexpr std::uint64_t kHeadSize = 300;
-
-  using Opened = std::function<void(std::shared_ptr<CachedFile>)>;
-
-  /// Completes `identity` with the file's first bytes, read from the origin, and finds the matching entry.
-  /// `opened` gets null if the origin does not give them, or the store cannot be used.
-  static void open(const std::shared_ptr<Origin>& origin, std::shared_ptr<Store> store,
-                   std::shared_ptr<Counters> counters, Identity identity, Opened opened);
-
-  /// Opens the file as the store last knew it, for offline use, or returns null. `origin` is asked only for what the
-  /// store lacks.
-  static std::shared_ptr<CachedFile> open_unchecked(std::shared_ptr<Origin> origin, Store& store,
-                                                    const std::shared_ptr<Counters>& counters,
-                                                    const std::string& address);
+  /// Finds the file's entry. `head` is the file's first bytes, as far as they have been read. If `store` is null or
+  /// cannot be used, everything is read from the origin.
+  static std::shared_ptr<CachedFile> open(std::shared_ptr<Origin> origin, Store* store,
+                                          const std::shared_ptr<Counters>& counters, const Identity& identity,
+                                          Bytes head);
 
   CachedFile(std::shared_ptr<Origin> origin, std::unique_ptr<Entry> entry, std::shared_ptr<Counters> counters,
              Bytes head, std::uint64_t size);

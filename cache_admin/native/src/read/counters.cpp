@@ -2,7 +2,9 @@
 
 #include <sys/mman.h>
 
+#include <algorithm>
 #include <atomic>
+#include <ctime>
 
 #include "base/disk.hpp"
 
@@ -25,7 +27,13 @@ Counters::~Counters() {
 }
 
 void Counters::add(Count count, std::uint64_t amount) noexcept {
-  std::atomic_ref((*slots_)[static_cast<std::size_t>(count)]).fetch_add(amount);
+  std::atomic_ref(slots_->counts[static_cast<std::size_t>(count)]).fetch_add(amount);
+}
+
+void Counters::note(Note note, std::string_view text) noexcept {
+  TimedText written{.time = std::time(nullptr), .text = {}};
+  std::ranges::copy(text.substr(0, written.text.size()), written.text.begin());
+  slots_->notes[static_cast<std::size_t>(note)] = written;
 }
 
 }  // namespace hepdeck

@@ -37,9 +37,9 @@ class Store {
 
   /// Returns the file's entry, or null if the store cannot be used.
   virtual std::unique_ptr<Entry> open(const Identity& identity) = 0;
-  /// Returns the file's identity at its last open, for offline use, or nothing if the store has none of the file.
+  /// Returns the file's identity at its last open, as unchecked, or nothing if the store has none of the file.
   virtual std::optional<Identity> last_known(const std::string& /*address*/) { return std::nullopt; }
-  /// Drops what is held of a file that is being written.
+  /// Drops the bytes that are held of a file, as when it is being written or they are corrupt.
   virtual void forget(const std::string& address) = 0;
 };
 

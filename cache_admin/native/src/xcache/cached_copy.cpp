@@ -1,9 +1,10 @@
 #include "xcache/cached_copy.hpp"
 
 #include <algorithm>
-#include <thread>
 
 #include "base/disk.hpp"
+#include "content/sample.hpp"
+#include "xrdcl/liveness.hpp"
 #include "xrdcl/xrootd_origin.hpp"
 
 namespace hepdeck::xcache {
@@ -15,14 +16,7 @@ using namespace std::chrono_literals;
 constexpr Timeout kOpenTimeout = 20;
 // Eviction is retried, since a file stays in use at the XCache for a moment after its last close.
 constexpr int kEvictionTries = 10;
-
-// XrdCl's timer ticks in seconds at best. These waits are rare and shorter, so they may hold one of its threads.
-void after(std::chrono::milliseconds delay, std::function<void()> job) {
-  post([delay, job = std::move(job)] {
-    std::this_thread::sleep_for(delay);
-    job();
-  });
-}
+constexpr const char* kInDoubt = "Its copy is older than the origin's file, and is not used until someone evicts it: ";
 
 // Returns the earliest time at which a block of the copy may have been fetched. The server reports only the time of the
 // newest block, so the .cinfo file is used if this process can read it. `hepdeck_cache.xcache.cinfo` describes that
@@ -37,21 +31,33 @@ std::uint64_t earliest_fetch_time(const XrdCl::StatInfo& info, const std::string
   return version == 4 && size == info.GetSize() ? std::min(record.fixed(), info.GetModTime()) : info.GetModTime();
 }
 
-bool has_uuid(const Bytes& head) {
-  const ByteView magic = bytes_of("root");
-  return head.size() > magic.size() && std::equal(magic.begin(), magic.end(), head.begin());
-}
-
 Status refusal(const std::string& message) { return {XrdCl::stError, XrdCl::errErrorResponse, kXR_IOError, message}; }
 
-Status status_of(const Outcome& outcome) {
+Status failure_in(const Outcome& outcome) {
   return outcome.kind == Outcome::Kind::kFailed ? std::any_cast<Status>(outcome.error) : refusal("A read was short.");
+}
+
+std::uint64_t change_time(const XrdCl::StatInfo& info) {
+  return std::max(info.GetModTime(), info.ExtendedFormat() ? info.GetChangeTime() : 0);
 }
 
 }  // namespace
 
-std::uint64_t OriginState::change_time(const XrdCl::StatInfo& info) {
-  return std::max(info.GetModTime(), info.ExtendedFormat() ? info.GetChangeTime() : 0);
+OriginState::OriginState(std::string times_url, const XrdCl::StatInfo& info, Times whose)
+    : url(std::move(times_url)),
+      size(info.GetSize()),
+      modified(info.GetModTime()),
+      changed(change_time(info)),
+      times(whose) {}
+
+std::uint64_t OriginState::doubtful_until() const {
+  if (!has_uuid(head) || times == Times::kOfFile) return changed;
+  return times == Times::kOfNamespace ? modified : 0;
+}
+
+bool OriginState::is_confirmed_by(const XrdCl::StatInfo& info) const {
+  const bool ignores_scanners = has_uuid(head) && times != Times::kOfFile;
+  return info.GetSize() == size && (ignores_scanners ? info.GetModTime() <= modified : change_time(info) <= changed);
 }
 
 CachedCopy::CachedCopy(Config config, OriginLocation origin_location, OriginState origin_state,
@@ -82,8 +88,8 @@ void CachedCopy::open_at(const Connection::ServerInfo& server_info, const Opened
     return;
   }
   // Times are whole seconds, so a copy begun in the second of the change could never be told from a stale one.
-  if (server_info.now <= origin_state_.changed) {
-    if (server_info.now == origin_state_.changed && !std::exchange(waited_, true)) {
+  if (server_info.now <= origin_state_.doubtful_until()) {
+    if (server_info.now == origin_state_.doubtful_until() && !std::exchange(waited_, true)) {
       after(1020ms, [self = shared_from_this(), opened] { self->open(opened); });
     } else {
       opened(false);
@@ -118,29 +124,42 @@ void CachedCopy::check(const Opened& opened) {
   if (!status.IsOK()) {
     fail(status);
     opened(false);
-  } else if (earliest_fetch_time(*info, config_.directory, target_.path) <= origin_state_.changed) {
-    discard(true, opened);
-  } else if (info->GetSize() != origin_state_.size) {
+    return;
+  }
+  const bool is_in_doubt =
+      earliest_fetch_time(*info, config_.directory, target_.path) <= origin_state_.doubtful_until();
+  unmodified_ = info->GetModTime() < opened_at_;
+  if (info->GetSize() != origin_state_.size) {
     discard(target_.exclusive, opened);
+  } else if (is_in_doubt && !has_uuid(origin_state_.head)) {
+    pass_over(kInDoubt, opened);
   } else {
-    unmodified_ = info->GetModTime() < opened_at_;
-    check_head(opened);
+    // Every reader of a ROOT file reads its head, so this adds no block to a copy that is in doubt.
+    check_head(is_in_doubt, opened);
   }
 }
 
-void CachedCopy::check_head(const Opened& opened) {
+void CachedCopy::pass_over(const std::string& why, const Opened& opened) {
+  fail(refusal(why + target_.path + '.'));
+  opened(false);
+}
+
+void CachedCopy::check_head(bool is_in_doubt, const Opened& opened) {
   const auto head = std::make_shared<Bytes>(origin_state_.head.size());
-  XrootdOrigin(file_).fetch({{.start = 0, .data = *head}}, {.timeout = kOpenTimeout},
-                            [self = shared_from_this(), head, opened](const Outcome& outcome) {
-                              if (outcome.kind != Outcome::Kind::kComplete) {
-                                self->fail(status_of(outcome));
-                                opened(false);
-                              } else if (*head != self->origin_state_.head) {
-                                self->discard(self->target_.exclusive, opened);
-                              } else {
-                                opened(true);
-                              }
-                            });
+  XrootdOrigin(file_, counters_)
+      .fetch({{.start = 0, .data = *head}}, {.timeout = kOpenTimeout},
+             [self = shared_from_this(), head, is_in_doubt, opened](const Outcome& outcome) {
+               if (outcome.kind != Outcome::Kind::kComplete) {
+                 self->fail(failure_in(outcome));
+                 opened(false);
+               } else if (*head != self->origin_state_.head) {
+                 self->discard(self->target_.exclusive, opened);
+               } else if (is_in_doubt) {
+                 self->pass_over(kInDoubt, opened);
+               } else {
+                 opened(true);
+               }
+             });
 }
 
 // `evict` is false for a copy that may be valid for another origin, which is left alone.
@@ -150,8 +169,7 @@ void CachedCopy::discard(bool evict, const Opened& opened) {
                  if (evict && !std::exchange(self->evicted_, true)) {
                    self->evict(kEvictionTries, opened);
                  } else {
-                   self->fail(refusal("It holds another file under the path " + self->target_.path + '.'));
-                   opened(false);
+                   self->pass_over("It holds another file under the path ", opened);
                  }
                });
 }
@@ -171,9 +189,9 @@ void CachedCopy::evict(int tries, const Opened& opened) {
 }
 
 void CachedCopy::fetch(const Pieces& pieces, FetchOptions options, const Fetched& fetched) {
-  XrootdOrigin(file_).fetch(pieces, options, [self = shared_from_this(), fetched](const Outcome& outcome) {
+  XrootdOrigin(file_, counters_).fetch(pieces, options, [self = shared_from_this(), fetched](const Outcome& outcome) {
     if (outcome.kind != Outcome::Kind::kComplete) {
-      self->fail(status_of(outcome));
+      self->fail(failure_in(outcome));
       fetched(Result::kUnusable);
       return;
     }
@@ -205,13 +223,13 @@ void CachedCopy::classify(const Fetched& fetched) {
 void CachedCopy::confirm(const Fetched& fetched) {
   const XrdCl::URL url(origin_state_.url);
   const auto origin = std::make_shared<XrdCl::FileSystem>(url, false);
-  call_or_fail([&](auto* handler) { return origin->Stat(url.GetPathWithFilteredParams(), handler); },
-               [self = shared_from_this(), origin, fetched](const Response& response) {
-                 const auto* info = response.as<XrdCl::StatInfo>();
-                 const bool same = info && info->GetSize() == self->origin_state_.size &&
-                                   OriginState::change_time(*info) <= self->origin_state_.changed;
-                 fetched(same ? Result::kFetched : Result::kUnusable);
-               });
+  call_or_fail(
+      [&](auto* handler) { return origin->Stat(url.GetPathWithFilteredParams(), handler); },
+      [self = shared_from_this(), origin, wait = wait_for_server(url, counters_), fetched](const Response& response) {
+        const auto* info = response.as<XrdCl::StatInfo>();
+        const bool same = info && self->origin_state_.is_confirmed_by(*info);
+        fetched(same ? Result::kFetched : Result::kUnusable);
+      });
 }
 
 void CachedCopy::fail(const Status& status) {

@@ -12,14 +12,31 @@ namespace hepdeck::xcache {
 
 /// The file as the reader's own open found it at the origin.
 struct OriginState {
-  /// The URL as it was opened, including any credentials.
-  std::string url;
-  std::uint64_t size = 0;
-  /// The later of the file's modification and change times.
-  std::uint64_t changed = 0;
-  Bytes head;
+  /// Whose times a stat has given.
+  enum class Times : std::uint8_t {
+    /// Those of the only copy, at the server that the reader has named.
+    kOfFile,
+    /// Those of a namespace, such as dCache's or EOS's, whose scanners move the change time.
+    kOfNamespace,
+    /// Those of one replica among several, which say nothing about a copy of another.
+    kOfReplica
+  };
 
-  static std::uint64_t change_time(const XrdCl::StatInfo& info);
+  /// `info` is from `times_url`, which includes any credentials.
+  OriginState(std::string times_url, const XrdCl::StatInfo& info, Times whose);
+
+  /// Returns the time until which a fetch leaves a copy in doubt, or 0. Without a UUID, all times count.
+  [[nodiscard]] std::uint64_t doubtful_until() const;
+  /// Whether a later stat at `url` shows the same file.
+  [[nodiscard]] bool is_confirmed_by(const XrdCl::StatInfo& info) const;
+
+  std::string url;
+  std::uint64_t size;
+  std::uint64_t modified;
+  /// The later of the file's modification and change times.
+  std::uint64_t changed;
+  Times times;
+  Bytes head;
 };
 
 class CachedCopy : public std::enable_shared_from_this<CachedCopy> {
@@ -32,14 +49,16 @@ class CachedCopy : public std::enable_shared_from_this<CachedCopy> {
   CachedCopy(Config config, OriginLocation origin_location, OriginState origin_state,
              std::shared_ptr<Counters> counters);
 
-  /// Opens the copy, and checks that it matches the origin's file. A stale copy is evicted, and a new one begun.
+  /// Opens the copy, and checks that it matches the origin's file. A copy that is shown to be of another
+  /// file is evicted, and a new one begun. One that is only in doubt is left alone, and not used.
   void open(const Opened& opened);
   void fetch(const Pieces& pieces, FetchOptions options, const Fetched& fetched);
 
  private:
   void open_at(const Connection::ServerInfo& server_info, const Opened& opened);
   void check(const Opened& opened);
-  void check_head(const Opened& opened);
+  void check_head(bool is_in_doubt, const Opened& opened);
+  void pass_over(const std::string& why, const Opened& opened);
   void discard(bool evict, const Opened& opened);
   void evict(int tries, const Opened& opened);
   void classify(const Fetched& fetched);

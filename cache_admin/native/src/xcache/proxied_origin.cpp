@@ -5,13 +5,12 @@
 namespace hepdeck::xcache {
 
 std::shared_ptr<ProxiedOrigin> ProxiedOrigin::wrap(std::shared_ptr<Origin> direct, const std::string& url,
-                                                   const XrdCl::StatInfo& info, const Route& route) {
+                                                   const OriginState& origin_state, const Route& route) {
   Config config = Config::from(route.settings);
   auto origin_location = OriginLocation::of(url, config);
   if (!origin_location) return nullptr;
-  OriginState origin_state{.url = url, .size = info.GetSize(), .changed = OriginState::change_time(info), .head = {}};
   return std::make_shared<ProxiedOrigin>(std::move(direct), std::move(config), std::move(*origin_location),
-                                         std::move(origin_state), route.counters);
+                                         origin_state, route.counters);
 }
 
 ProxiedOrigin::ProxiedOrigin(std::shared_ptr<Origin> direct, Config config, OriginLocation origin_location,
@@ -36,7 +35,7 @@ void ProxiedOrigin::fetch(const Pieces& pieces, FetchOptions options, Done done)
   lock.unlock();
 
   if (state == State::kNew) {
-    fetch_head(pieces.front(), options, std::move(done));
+    fetch_sample(pieces, options, std::move(done));
   } else if (state == State::kIdle) {
     copy->open([self = shared_from_this()](bool usable) { self->set_copy_usable(usable); });
   } else if (state == State::kOpen) {
@@ -46,15 +45,16 @@ void ProxiedOrigin::fetch(const Pieces& pieces, FetchOptions options, Done done)
   }
 }
 
-void ProxiedOrigin::fetch_head(const Piece& head, FetchOptions options, Done done) {
-  fetch_direct({head}, options, [self = shared_from_this(), head, done = std::move(done)](const Outcome& outcome) {
-    {
-      const std::scoped_lock lock(self->mutex_);
-      self->origin_state_.head.assign(head.data.begin(), head.data.end());
-      self->state_ = outcome.kind == Outcome::Kind::kComplete ? State::kIdle : State::kDirect;
-    }
-    done(outcome);
-  });
+void ProxiedOrigin::fetch_sample(const Pieces& pieces, FetchOptions options, Done done) {
+  fetch_direct(pieces, options,
+               [self = shared_from_this(), head = pieces.front(), done = std::move(done)](const Outcome& outcome) {
+                 {
+                   const std::scoped_lock lock(self->mutex_);
+                   self->origin_state_.head.assign(head.data.begin(), head.data.end());
+                   self->state_ = outcome.kind == Outcome::Kind::kComplete ? State::kIdle : State::kDirect;
+                 }
+                 done(outcome);
+               });
 }
 
 void ProxiedOrigin::fetch_through(CachedCopy& copy, const Pieces& pieces, FetchOptions options, Done done) {

@@ -6,13 +6,13 @@
 
 namespace hepdeck::xcache {
 
-/// The first fetch must be of the file's first bytes, and goes directly to the origin. The XCache is not contacted
+/// The first fetch must be of the file's `Sample`, and goes directly to the origin. The XCache is not contacted
 /// before the second fetch, so a file that a journal holds puts no load on it.
 class ProxiedOrigin final : public Origin, public std::enable_shared_from_this<ProxiedOrigin> {
  public:
   /// Wraps the file that `direct` has open. Returns null if the XCache must not be asked for that file.
   static std::shared_ptr<ProxiedOrigin> wrap(std::shared_ptr<Origin> direct, const std::string& url,
-                                             const XrdCl::StatInfo& info, const Route& route);
+                                             const OriginState& origin_state, const Route& route);
 
   /// `origin_state` has no head yet.
   ProxiedOrigin(std::shared_ptr<Origin> direct, Config config, OriginLocation origin_location, OriginState origin_state,
@@ -23,7 +23,7 @@ class ProxiedOrigin final : public Origin, public std::enable_shared_from_this<P
  private:
   enum class State : std::uint8_t { kNew, kIdle, kOpening, kOpen, kDirect };
 
-  void fetch_head(const Piece& head, FetchOptions options, Done done);
+  void fetch_sample(const Pieces& pieces, FetchOptions options, Done done);
   void fetch_through(CachedCopy& copy, const Pieces& pieces, FetchOptions options, Done done);
   void fetch_direct(const Pieces& pieces, FetchOptions options, Done done);
   void set_copy_usable(bool usable);

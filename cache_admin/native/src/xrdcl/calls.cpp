@@ -54,15 +54,8 @@ class Job final : public XrdCl::Job {
   std::function<void()> action_;
 };
 
-// Returns null once XrdCl has shut down, which can be before ROOT or Python destroy their last files.
-XrdCl::PostMaster* running_post_master() {
-  if (XrdCl::DefaultEnv::GetLog() == nullptr) return nullptr;
-  XrdCl::PostMaster* post_master = XrdCl::DefaultEnv::GetPostMaster();
-  return post_master != nullptr && post_master->IsRunning() ? post_master : nullptr;
-}
-
 // The destructor of an open file waits for the origin, which none of XrdCl's threads may do.
-void release(XrdCl::File* released) noexcept {
+void release_file(XrdCl::File* released) noexcept {
   ignore_exceptions([&] {
     const std::shared_ptr<XrdCl::File> file(released);
     if (XrdCl::DefaultEnv::GetLog() == nullptr || !file->IsOpen() || running_post_master() == nullptr) return;
@@ -71,6 +64,12 @@ void release(XrdCl::File* released) noexcept {
 }
 
 }  // namespace
+
+XrdCl::PostMaster* running_post_master() {
+  if (XrdCl::DefaultEnv::GetLog() == nullptr) return nullptr;
+  XrdCl::PostMaster* post_master = XrdCl::DefaultEnv::GetPostMaster();
+  return post_master != nullptr && post_master->IsRunning() ? post_master : nullptr;
+}
 
 std::uint64_t Response::bytes_read() const {
   if (const auto* chunk = as<XrdCl::ChunkInfo>()) return chunk->GetLength();
@@ -123,6 +122,8 @@ void answer_close(XrdCl::ResponseHandler* handler) noexcept {
   }
 }
 
-std::shared_ptr<XrdCl::File> make_plain_file() { return {std::make_unique<XrdCl::File>(false).release(), release}; }
+std::shared_ptr<XrdCl::File> make_plain_file() {
+  return {std::make_unique<XrdCl::File>(false).release(), release_file};
+}
 
 }  // namespace hepdeck

@@ -1,6 +1,7 @@
 // XrdCl's conventions for asynchronous calls, in terms of ownership and lambdas.
 #pragma once
 
+#include <XrdCl/XrdClDefaultEnv.hh>
 #include <XrdCl/XrdClFile.hh>
 #include <XrdVersion.hh>
 
@@ -67,6 +68,9 @@ using Continuation = std::function<void(Response)>;
 Status call(const Request& request, Continuation then);
 /// Like `call`, but a failure to start goes to `then` too.
 void call_or_fail(const Request& request, const Continuation& then);
+
+/// Returns null once XrdCl has shut down, which can be before ROOT or Python destroy their last files.
+XrdCl::PostMaster* running_post_master();
 
 /// Runs `job` on one of XrdCl's threads, which XrdCl knows how to stop for a fork and at exit.
 /// Callers expect their handlers there: they may hold a lock while they ask, or ask again from the handler.

@@ -99,10 +99,21 @@ bool is_outage(const Status& status) {
     case XrdCl::errStreamDisconnect:
     case XrdCl::errConnectionError:
     case XrdCl::errOperationExpired:
+    case XrdCl::errOperationInterrupted:
       return !status.IsOK();
     default:
       return false;
   }
+}
+
+bool is_lost_connection(const Status& status) {
+  return status.code == XrdCl::errInvalidSession || status.code == XrdCl::errSocketError ||
+         status.code == XrdCl::errSocketDisconnected || status.code == XrdCl::errStreamDisconnect ||
+         status.code == XrdCl::errTlsError;
+}
+
+bool is_unavailable(const Status& status) {
+  return status.code == XrdCl::errErrorResponse && status.GetErrorMessage().starts_with("No servers");
 }
 
 void record_outage(const std::string& url, const Status& status, std::chrono::steady_clock::time_point asked) {

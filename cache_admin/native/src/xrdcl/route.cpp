@@ -23,6 +23,10 @@ Route make_route(const Settings& settings) {
     const std::shared_ptr<Store> back = std::make_shared<bucket::Bucket>(settings, route.counters, post);
     route.store = route.store ? std::make_shared<LayeredStore>(route.store, back, route.counters) : back;
   }
+  const std::string refetch = settings["HEPDECK_REFETCH"];
+  route.reads_through_xcache = settings.has_tier("xcache") && refetch.empty();
+  route.bypasses_store = refetch == "bypass";
+  route.keeps_anything = route.store || route.reads_through_xcache;
   return route;
 }
 

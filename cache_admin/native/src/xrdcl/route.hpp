@@ -17,6 +17,11 @@ struct Route {
   /// XrdCl fixes a connection's timeouts when it first makes it, so a process that was using XrdCl before it took this
   /// route needs other connections than those it has.
   bool own_connections = false;
+  bool reads_through_xcache = false;
+  /// Whether reads go past the store, to find out if its bytes are corrupt.
+  bool bypasses_store = false;
+  /// Whether anything outlives a read that depends on the file's identity.
+  bool keeps_anything = false;
 };
 
 Route make_route(const Settings& settings);

@@ -1,6 +1,15 @@
 #include "xrdcl/xrootd_origin.hpp"
 
+#include <algorithm>
+#include <array>
 #include <mutex>
+#include <utility>
+
+#include "base/disk.hpp"
+#include "base/hash.hpp"
+#include "http/credentials.hpp"
+#include "read/address.hpp"
+#include "xrdcl/liveness.hpp"
 
 namespace hepdeck {
 namespace {
@@ -11,6 +20,19 @@ constexpr std::size_t kMaxChunks = 1024;
 constexpr std::size_t kMaxChunkSize = 2097136;
 // Only a page read has checksums on the wire, and it takes a request for each piece.
 constexpr std::size_t kMaxPageReads = 256;
+
+// Only these refusals are about a vector read's form. After any other, single reads would only add to the load.
+bool refuses_form(const Status& status) {
+  constexpr std::array kCodes{kXR_ArgInvalid, kXR_ArgTooLong, kXR_InvalidRequest, kXR_NoMemory, kXR_Unsupported};
+  return status.code == XrdCl::errErrorResponse &&
+         std::ranges::any_of(kCodes, [&](XErrorCode code) { return std::cmp_equal(status.errNo, +code); });
+}
+
+// A server has no code for a vector read past the end of a file, only these words.
+bool is_past_end(const Status& status) {
+  const std::string& message = status.GetErrorMessage();
+  return message.find("readv past EOF") != std::string::npos || message.find("illegal seek") != std::string::npos;
+}
 
 // The requests that make up one fetch. It reports when the last has ended, since until then XrdCl may still write to
 // the pieces.
@@ -70,7 +92,9 @@ class Fetch : public std::enable_shared_from_this<Fetch> {
   }
 
   void receive(const Pieces& asked, const Response& response) {
-    if (asked.size() > 1 && response.status.code == XrdCl::errErrorResponse) {
+    if (is_past_end(response.status)) {
+      finish({}, false);
+    } else if (asked.size() > 1 && refuses_form(response.status)) {
       ask([&] {
         for (const Piece& piece : asked) read({&piece, 1});
       });
@@ -83,7 +107,9 @@ class Fetch : public std::enable_shared_from_this<Fetch> {
     {
       const std::scoped_lock lock(mutex_);
       if (outcome_.kind != Outcome::Kind::kFailed) {
-        if (!status.IsOK()) {
+        if (status.code == XrdCl::errOperationInterrupted) {
+          outcome_ = {.kind = Outcome::Kind::kFailed, .error = with_note(status, "the server has fallen silent")};
+        } else if (!status.IsOK()) {
           outcome_ = {.kind = Outcome::Kind::kFailed, .error = status};
         } else if (!whole) {
           outcome_.kind = Outcome::Kind::kShort;
@@ -102,25 +128,46 @@ class Fetch : public std::enable_shared_from_this<Fetch> {
   Outcome outcome_;
 };
 
-std::string trimmed(std::string text) {
+std::string without_end(std::string text) {
   text.erase(text.find_last_not_of(std::string_view("\n \0", 3)) + 1);
   return text;
 }
 
 }  // namespace
 
+XrootdOrigin::XrootdOrigin(std::shared_ptr<XrdCl::File> file, std::shared_ptr<Counters> counters)
+    : file_(std::move(file)), counters_(std::move(counters)) {
+  std::string url;
+  file_->GetProperty("LastURL", url);
+  server_.FromString(url);
+}
+
 void XrootdOrigin::fetch(const Pieces& pieces, FetchOptions options, Done done) {
-  std::make_shared<Fetch>(file_, options, std::move(done))->start(pieces);
+  // In a forked child, XrdCl would accept a read of an inherited file, and never answer it.
+  if (!file_->IsOpen()) {
+    done({.kind = Outcome::Kind::kFailed, .error = Status(XrdCl::stError, XrdCl::errInvalidSession)});
+    return;
+  }
+  const auto watched = [wait = wait_for_server(server_, counters_), done = std::move(done)](const Outcome& outcome) {
+    done(outcome);
+  };
+  std::make_shared<Fetch>(file_, options, watched)->start(pieces);
 }
 
 std::string on_own_connection(const std::string& url) {
-  return url + (url.find('?') == std::string::npos ? '?' : '&') + "xrdcl.intent=hepdeck";
+  std::string credentials = find_bearer_token();
+  if (const auto certificate = find_certificate()) {
+    const auto status = status_of(resolved(certificate->certificate));
+    if (status) credentials += std::to_string(status->st_mtim.tv_sec) + std::to_string(status->st_mtim.tv_nsec);
+  }
+  const std::string edition = hex(hash64(bytes_of(credentials))).substr(0, 8);
+  return url + (url.find('?') == std::string::npos ? '?' : '&') + "xrdcl.intent=hepdeck-" + edition;
 }
 
-std::string describe(const Status& status) { return trimmed(status.ToStr()); }
+std::string describe(const Status& status) { return without_end(status.ToStr()); }
 
 Status with_note(Status status, const std::string& note) {
-  const std::string message = trimmed(status.GetErrorMessage());
+  const std::string message = without_end(status.GetErrorMessage());
   status.SetErrorMessage(message.empty() ? note : message + " (" + note + ')');
   return status;
 }

@@ -1,6 +1,7 @@
 // An XRootD server as an origin.
 #pragma once
 
+#include "read/counters.hpp"
 #include "read/origin.hpp"
 #include "xrdcl/calls.hpp"
 
@@ -9,16 +10,20 @@ namespace hepdeck {
 /// This origin's errors are of type `Status`.
 class XrootdOrigin final : public Origin {
  public:
-  explicit XrootdOrigin(std::shared_ptr<XrdCl::File> file) : file_(std::move(file)) {}
+  /// `file` is open.
+  XrootdOrigin(std::shared_ptr<XrdCl::File> file, std::shared_ptr<Counters> counters);
 
   void fetch(const Pieces& pieces, FetchOptions options, Done done) override;
 
  private:
   std::shared_ptr<XrdCl::File> file_;
+  std::shared_ptr<Counters> counters_;
+  XrdCl::URL server_;
 };
 
 /// Returns `url` with an "xrdcl.intent" parameter. XrdCl keeps a separate connection for each intent, and does not send
-/// the parameter to the server.
+/// the parameter to the server. A connection keeps the credentials that it logged in with, so they are part of the
+/// intent.
 std::string on_own_connection(const std::string& url);
 
 /// Returns XrdCl's text for `status`, on one line.

@@ -2,13 +2,14 @@
 
 import pickle
 from collections import Counter, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from itertools import count
 
 from hepdeck_engine.alignment import Alignment, align
 from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.read_errors import with_advice
 from hepdeck_engine.reduction import FAN_IN, Reduction
 from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask
 from hepdeck_model.errors import RunError
@@ -45,6 +46,7 @@ class TaskPlanner:
         self._parts: dict[int, Reduction] = {}
         self._urls: dict[str, str] = {}
         self._file_ids: dict[str, str | None] = {}
+        self._versions: dict[str, str] = {}
         self._counts: dict[File, int] = {}
         self._entries: Counter[int] = Counter()
         self._first_tasks: list[ChunkTask] = []
@@ -76,12 +78,19 @@ class TaskPlanner:
     def finish(self, record: TaskRecord) -> None:
         """Note a task's end. A failure raises, unless its file may be skipped. A second success adds nothing."""
         if record.error:
-            if not (record.fault == "file" and self._dataset.skips_bad_files and self.awaits(record.id)):
-                raise RunError(record.error)
-        elif (url := self._urls.get(record.id)) and self._file_ids.setdefault(url, record.file_id) != record.file_id:
-            raise RunError(f"{record.url} was replaced while the run was reading it. Run again.")
+            if not (record.fault in self._dataset.skipped_faults and self.awaits(record.id)):
+                raise RunError(with_advice(record.error))
+        elif (url := self._urls.get(record.id)) and not self._is_as_before(url, record):
+            raise RunError(
+                f"{record.url} was replaced while the run was reading it, or its replicas differ. Run again."
+            )
         if on_finish := self._on_finish.pop(record.id, None):
             on_finish(record)
+
+    def _is_as_before(self, url: str, record: TaskRecord) -> bool:
+        version = record.file_version
+        is_same_version = version is None or self._versions.setdefault(url, version) == version
+        return is_same_version and self._file_ids.setdefault(url, record.file_id) == record.file_id
 
     def _add(self, task: GraphTask, on_finish: Callable[[TaskRecord], None]) -> None:
         self._on_finish[task.id] = on_finish
@@ -95,7 +104,12 @@ class TaskPlanner:
             raise RunError(f"{record.error}\nNo file can be skipped where entries are paired or picked by number.")
         self._counts[file] = record.stop
         if len(self._counts) == len(self._to_count):
-            self._add_chunks(align(self._inputs, self._dataset.friends, self._counts))
+            friends = [replace(each, files=self._as_counted(each.files)) for each in self._dataset.friends]
+            self._add_chunks(align(self._as_counted(self._inputs), friends, self._counts))
+
+    def _as_counted(self, files: Iterable[File]) -> tuple[File, ...]:
+        """A chunk reports only its own file's version, so it is told which versions of the others to read."""
+        return tuple(replace(file, version=self._versions.get(file.url)) for file in files)
 
     def _add_chunks(self, alignments: list[Alignment]) -> None:
         dataset = self._dataset
@@ -108,8 +122,11 @@ class TaskPlanner:
                 self._add_file(task)
             return
         for first in range(0, len(self._inputs), _FILES_PER_CHECK):
-            urls = tuple(file.url for file in self._inputs[first : first + _FILES_PER_CHECK])
-            self._add(CheckTask(self._graph, first, urls), partial(self._checked, self._fetch, first))
+            files = tuple(
+                File(each.url, "", replicas=each.replicas) for each in self._inputs[first : first + _FILES_PER_CHECK]
+            )
+            check = CheckTask(self._graph, first, files, tolerates_outage="origin" in dataset.skipped_faults)
+            self._add(check, partial(self._checked, self._fetch, first))
 
     def _checked(self, fetch: Callable[[str], bytes], first: int, record: TaskRecord) -> None:
         for position, state in enumerate(pickle.loads(fetch(record.id)), start=first):
@@ -159,7 +176,8 @@ class TaskPlanner:
         if self.entries:
             self.result = task_id
             return
-        readable = next((task for task in self._first_tasks if task.position not in self.skipped), None)
+        tasks = (self._first_tasks[self._dataset.schema_position], *self._first_tasks)
+        readable = next((task for task in tasks if task.position not in self.skipped), None)
         if readable is None:
             raise RunError(f"None of the files can be read. {self.skipped[0].cause}")
         # Empty chunks give no result, so one loop over nothing supplies the zeros and empty histograms.

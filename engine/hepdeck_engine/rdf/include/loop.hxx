@@ -10,7 +10,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdlib>
 #include <ctime>
 #include <map>
 #include <string>
@@ -45,8 +44,9 @@ inline TTree* TreeOf(ROOT::RDF::RNode head) {
 inline void AnnounceBaskets(TTree& tree, Long64_t start, Long64_t stop) {
   TFile* file = tree.GetCurrentFile();
   TTreeCache* cache = file != nullptr ? tree.GetReadCache(file) : nullptr;
-  const char* path = std::getenv("XRD_PLUGIN");
-  void* plugin = cache != nullptr && path != nullptr ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : nullptr;
+  if (cache == nullptr) return;
+  void* plugin = dlopen("libhepdeck_xrdcl-5.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (plugin == nullptr) plugin = dlopen("libhepdeck_xrdcl-6.so", RTLD_LAZY | RTLD_NOLOAD);
   if (plugin == nullptr) return;
   std::map<Long64_t, std::uint64_t> steps;
   auto clusters = tree.GetClusterIterator(start);

@@ -1,11 +1,17 @@
-"""Opens a dataset in the kernel: its first file, and no other unless that one may be skipped."""
+"""Opens a dataset in the kernel: its first file, and no other unless that one is empty or may be skipped."""
 
+import tempfile
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral
+from pathlib import Path
 from typing import Any
 
 import ROOT
 
+from hepdeck_cache.reading.refetch import Corruption, from_a_good_copy
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.chunks import count_parts
 from hepdeck_engine.dataset import Dataset, EmptySource, File, Friend
@@ -14,11 +20,14 @@ from hepdeck_engine.rdf.files import FileContents, has_friends, opened
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.kernel.arguments import dataset_of
 from hepdeck_engine.rdf.origins import ntuple_url
-from hepdeck_engine.read_errors import ReadError
+from hepdeck_engine.read_errors import ReadError, with_advice
 from hepdeck_model.errors import InputError
 
 # An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
 _EMPTY_SOURCE_PARTS = 16
+
+type ThroughCache = Callable[[Path | None, Mapping[str, str]], AbstractContextManager[object]]
+"""Has this process read through a cache. It takes a file to count in, and further settings of the plug-in."""
 
 
 @dataclass(frozen=True)
@@ -28,14 +37,24 @@ class OpenedDataset:
     """A local RDataFrame over the first file, which checks the graph as it is booked. It never runs."""
     is_ntuple: bool = False
     default_columns: tuple[str, ...] = ()
+    is_empty_tree: bool = False
     reuse: bool = True
 
 
-def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: str) -> OpenedDataset:
+def skipped_faults(on_bad_file: str, on_unavailable_file: str) -> frozenset[str]:
+    for name, value in [("on_bad_file", on_bad_file), ("on_unavailable_file", on_unavailable_file)]:
+        if value not in ("raise", "skip"):
+            raise InputError(f"{name} is 'raise' or 'skip', not {value!r}.")
+    return frozenset(
+        fault for fault, value in [("file", on_bad_file), ("origin", on_unavailable_file)] if value == "skip"
+    )
+
+
+def open_dataset(
+    args: tuple[Any, ...], npartitions: int | None, skipped: frozenset[str], through_cache: ThroughCache
+) -> OpenedDataset:
     if npartitions is not None and (not isinstance(npartitions, Integral) or npartitions < 1):
         raise InputError(f"npartitions must be a positive whole number, not {npartitions!r}.")
-    if on_bad_file not in ("raise", "skip"):
-        raise InputError(f"on_bad_file is 'raise' or 'skip', not {on_bad_file!r}.")
     if len(args) == 1 and isinstance(args[0], Integral):
         entries = int(args[0])
         if entries < 0:
@@ -43,24 +62,48 @@ def open_dataset(args: tuple[Any, ...], npartitions: int | None, on_bad_file: st
         parts = count_parts(range(entries + 1), npartitions or _EMPTY_SOURCE_PARTS)
         return OpenedDataset(Dataset((EmptySource(entries),), parts), ROOT.RDataFrame(entries))
 
-    dataset, defaults = dataset_of(args)
+    with through_cache(None, {}):
+        dataset, defaults = dataset_of(args)
     min_parts = -(-(npartitions or 1) // len(dataset.sources))
-    dataset = replace(dataset, min_parts=min_parts, skips_bad_files=on_bad_file == "skip")
+    dataset = replace(dataset, min_parts=min_parts, skipped_faults=skipped)
     faults: list[ReadError] = []
-    for file in dataset.sources:
-        assert isinstance(file, File)
-        try:
-            with opened(file) as contents:
-                first_parts = None if faults else count_parts(contents.boundaries, min_parts)
-                schema_frame = _schema_frame(file, contents, dataset.friends, defaults)
-                return OpenedDataset(
-                    replace(dataset, first_parts=first_parts), schema_frame, contents.is_ntuple, defaults
-                )
-        except ReadError as error:
-            if not (dataset.skips_bad_files and error.fault == "file"):
-                raise
-            faults.append(error)
+    empty: list[OpenedDataset] = []
+    with tempfile.TemporaryDirectory() as scratch:
+        counters = Path(scratch, "counters")
+        for position in range(len(dataset.sources)):
+            at_file = replace(dataset, schema_position=position)
+            found = from_a_good_copy(partial(_open_at, at_file, defaults, partial(through_cache, counters)), counters)
+            if isinstance(found, ReadError):
+                if found.fault not in skipped:
+                    raise ReadError(with_advice(str(found)))
+                faults.append(found)
+            elif found.is_empty_tree:  # which may lack columns, and which local RDataFrame passes over
+                empty = [max([*empty, found], key=lambda each: len(each.schema_frame.GetColumnNames()))]
+            else:
+                return found
+    if empty:
+        return empty[0]
     raise InputError(f"None of the files can be read. {faults[0]}")
+
+
+def _open_at(
+    dataset: Dataset,
+    defaults: tuple[str, ...],
+    reading: Callable[[Mapping[str, str]], AbstractContextManager[object]],
+    settings: Mapping[str, str],
+) -> tuple[OpenedDataset | ReadError, Corruption | None]:
+    file = dataset.sources[dataset.schema_position]
+    assert isinstance(file, File)
+    try:
+        with reading(settings), opened(file) as contents:
+            parts = None if dataset.schema_position else count_parts(contents.boundaries, dataset.min_parts)
+            schema_frame = _schema_frame(file, contents, dataset.friends, defaults)
+            is_empty = not (contents.is_ntuple or contents.boundaries[-1])
+            return OpenedDataset(
+                replace(dataset, first_parts=parts), schema_frame, contents.is_ntuple, defaults, is_empty
+            ), None
+    except ReadError as error:
+        return error, error.corruption
 
 
 def _schema_frame(file: File, contents: FileContents, friends: tuple[Friend, ...], defaults: tuple[str, ...]) -> Any:

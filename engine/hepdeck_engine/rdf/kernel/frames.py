@@ -4,8 +4,7 @@ import glob
 import itertools
 import sys
 import tempfile
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,7 @@ from hepdeck_engine.kernel.merging import KernelMerging
 from hepdeck_engine.kernel.run import Run
 from hepdeck_engine.rdf import partial_results
 from hepdeck_engine.rdf.interpreter import cause
-from hepdeck_engine.rdf.kernel.datasets import open_dataset
+from hepdeck_engine.rdf.kernel.datasets import ThroughCache, open_dataset, skipped_faults
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.live import LiveCanvas
 from hepdeck_engine.rdf.kernel.planning import parse_ahead, plan_run
@@ -32,8 +31,8 @@ from hepdeck_model.records import RunRecord
 
 
 class Frames:
-    def __init__(self, executor: Executor, through_cache: Callable[[], AbstractContextManager[object]]) -> None:
-        """Files that the kernel itself opens are opened inside `through_cache()`."""
+    def __init__(self, executor: Executor, through_cache: ThroughCache) -> None:
+        """Files that the kernel itself opens are opened inside `through_cache`."""
         # Keep the GIL, or another thread could collect a ROOT object, and so call Cling, in the middle of a
         # declaration.
         ROOT.TInterpreter.Declare.__release_gil__ = False
@@ -41,12 +40,19 @@ class Frames:
         self._through_cache = through_cache
         self.last_run: RunRecord | None = None
 
-    def make(self, *args: Any, npartitions: int | None = None, on_bad_file: str = "raise", reuse: bool = True) -> Frame:
+    def make(
+        self,
+        *args: Any,
+        npartitions: int | None = None,
+        on_bad_file: str = "raise",
+        on_unavailable_file: str = "raise",
+        reuse: bool = True,
+    ) -> Frame:
         if not isinstance(reuse, bool):
             raise InputError(f"reuse is True or False, not {reuse!r}.")
         parse_ahead()
-        with self._through_cache():
-            return Frame(HeadNode(self, replace(open_dataset(args, npartitions, on_bad_file), reuse=reuse)))
+        opened = open_dataset(args, npartitions, skipped_faults(on_bad_file, on_unavailable_file), self._through_cache)
+        return Frame(HeadNode(self, replace(opened, reuse=reuse)))
 
     def from_spec(self, path: str, **options: Any) -> Frame:
         try:
@@ -81,7 +87,9 @@ class Frames:
             if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
                 canvases[index] = LiveCanvas(graph, head.drawables_dict)
         datasets = [self._dataset_for(head, nodes) for head, nodes in actions.items()]
-        outputs = SnapshotOutputs(list(map(_targets, actions.values())), [each.skips_bad_files for each in datasets])
+        outputs = SnapshotOutputs(
+            list(map(_targets, actions.values())), [bool(each.skipped_faults) for each in datasets]
+        )
         executor = KernelMerging(self._executor, outputs.unload, partial_results.merge_packed)
         run = Run(executor, plan, datasets, canvases, reuse_notes=notes)
         try:
@@ -104,7 +112,7 @@ class Frames:
         calls = [node.operation.args for node in actions if node.operation.name == "Snapshot"]
         if not (selections := [columns for target, columns, _ in calls if not target.keeps_parts]):
             return head.opened.dataset
-        with self._through_cache():
+        with self._through_cache(None, {}):
             return split_for_snapshots(head.opened, selections)
 
     def _deliver(self, actions: list[list[Any]], results: list[bytes], outputs: SnapshotOutputs, run: Run) -> None:

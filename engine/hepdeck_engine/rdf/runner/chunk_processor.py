@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
+from hepdeck_cache.file_state import FileState
 from hepdeck_cache.reuse.items import Item, Label
 from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine import chunks
@@ -93,14 +94,17 @@ class ChunkProcessor:
         if isinstance(source, EmptySource):
             return self._read(range(source.entries + 1), None, None)
         began = time.monotonic()
-        with files.opened(source) as contents, ExitStack() as drafts:
+        with files.opened(source) as contents, ExitStack() as stack:
             open_seconds = time.monotonic() - began
+            alignment = self._task.alignment
+            for other in (*alignment.before, *(file for friend in alignment.friends for file in friend.files)):
+                stack.enter_context(files.claimed_file(other))
             if contents.is_ntuple != (expected := self._graph.is_ntuple):
                 raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
             if self._chunk_store and (why := self._why_not_reusable(contents)):
                 self._chunk_store, self._results, self._note = None, {}, why
             writer = (
-                skims.SkimWriter(self._graph, self._chunk_store, contents, self._choices, drafts)
+                skims.SkimWriter(self._graph, self._chunk_store, contents, self._choices, stack)
                 if self._chunk_store
                 else None
             )
@@ -112,7 +116,9 @@ class ChunkProcessor:
             except Exception:
                 self.involves_skim = bool(writer and writer.is_writing)
                 raise
-            outcome = replace(outcome, file_id=contents.file_id, open_seconds=open_seconds)
+            outcome = replace(
+                outcome, file_id=contents.file_id, file_version=contents.version, open_seconds=open_seconds
+            )
             if writer and writer.has_inputs:
                 self._keep_results(rest, outcome)
                 outcome = replace(outcome, wrote_skim=writer.keep(outcome))
@@ -122,7 +128,7 @@ class ChunkProcessor:
     def _why_not_reusable(self, contents: files.FileContents) -> str | None:
         """Return why nothing may be reused or stored: the open file differs from the checked one, or has friends."""
         state = self._task.state
-        if not (state and state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head):
+        if not (state and _is_as_checked(state, contents)):
             return "Nothing is kept of a file that has changed since the run began."
         if self._task.parts not in (None, chunks.count_parts(contents.boundaries, self._task.min_parts)):
             return "Nothing is kept of a file that has changed since its dataframe was made. Make the dataframe again."
@@ -176,5 +182,11 @@ class ChunkProcessor:
             )
 
 
+def _is_as_checked(state: FileState, contents: files.FileContents) -> bool:
+    if contents.is_fingerprinted:
+        return contents.version == state.fingerprint
+    return state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head
+
+
 def _as_labelled(label: Label) -> Outcome:
-    return Outcome(start=label.start, stop=label.stop, entries=label.entries, parts=label.parts, file_id=label.file_id)
+    return Outcome(**label.model_dump(include={"start", "stop", "entries", "parts", "file_id", "file_version"}))

@@ -58,7 +58,9 @@ class Session:
                     )
                 case CountTask():
                     with files.opened(task.source) as contents:
-                        return Outcome(stop=contents.boundaries[-1], file_id=contents.file_id)
+                        return Outcome(
+                            stop=contents.boundaries[-1], file_id=contents.file_id, file_version=contents.version
+                        )
                 case CheckTask():
                     return check(task)
                 case InitializeTask():
@@ -66,7 +68,7 @@ class Session:
                 case MergeTask():
                     return Outcome(partial_results.merge_packed(plan.graphs[task.graph], inputs))
         except ReadError as error:
-            failure = Outcome(error=str(error), fault=error.fault)
+            failure = Outcome(error=str(error), fault=error.fault, corruption=error.corruption)
         except Error as error:
             failure = Outcome(error=str(error))
         except Exception as error:

@@ -3,7 +3,7 @@
 #include <charconv>
 #include <random>
 
-#include "base/hash.hpp"
+#include "content/sharing.hpp"
 
 namespace hepdeck::bucket {
 namespace {
@@ -11,10 +11,11 @@ constexpr std::size_t kNameDigits = 32;
 constexpr std::size_t kSizeDigits = 16;
 }  // namespace
 
-std::string folder_of(std::string_view address) { return hex(hash128(bytes_of(address))); }
+std::string folder_of(std::string_view address) { return digits_of(address); }
 std::string folder_prefix(const std::string& folder) { return kFoldersPrefix + folder + '/'; }
 std::string pin_key(const std::string& folder) { return folder_prefix(folder) + "pin"; }
 std::string hits_key(const std::string& folder) { return folder_prefix(folder) + "hits"; }
+std::string link_key(const std::string& link) { return "hepdeck-links/" + link; }
 
 std::string new_pack_key(const std::string& folder, std::uint64_t index_size) {
   // A seeded generator would not do, since a fork copies its state.
@@ -33,6 +34,8 @@ std::optional<KeyParts> parse_key(std::string_view key) {
     parts.kind = KeyParts::Kind::kPin;
   } else if (name == "hits") {
     parts.kind = KeyParts::Kind::kHits;
+  } else if (is_mark_name(name)) {
+    parts.kind = KeyParts::Kind::kMark;
   } else if (name.size() > kNameDigits && is_hex(name.substr(0, kNameDigits)) && name.substr(kNameDigits) == ".pack") {
     const std::string_view digits = name.substr(kNameDigits - kSizeDigits, kSizeDigits);
     std::from_chars(digits.begin(), digits.end(), parts.index_size, 16);

@@ -17,11 +17,12 @@ std::string folder_of(std::string_view address);
 std::string folder_prefix(const std::string& folder);
 std::string pin_key(const std::string& folder);
 std::string hits_key(const std::string& folder);
+std::string link_key(const std::string& link);
 /// Returns a pack key that no other process will choose.
 std::string new_pack_key(const std::string& folder, std::uint64_t index_size);
 
 struct KeyParts {
-  enum class Kind : std::uint8_t { kPack, kPin, kHits };
+  enum class Kind : std::uint8_t { kPack, kPin, kHits, kMark };
 
   std::string folder;
   Kind kind = Kind::kPack;

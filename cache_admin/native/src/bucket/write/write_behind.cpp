@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "bucket/format/layout.hpp"
-#include "bucket/thread_pool.hpp"
+#include "bucket/thread_pools.hpp"
 #include "bucket/write/backlog.hpp"
 #include "bucket/write/pack_writer.hpp"
 
@@ -83,7 +83,7 @@ bool WriteBehind::shorten_backlog(Clock::duration timeout) {
 }
 
 void WriteBehind::add(const Pieces& fetched) {
-  if (catalog_->identity().unchecked) return;
+  if (catalog_->asked().unchecked) return;
   const Connection& connection = catalog_->connection();
   if (!connection.is_writable()) {
     connection.counters().add(Count::kFaults);
@@ -137,7 +137,7 @@ void WriteBehind::flush() {
 void WriteBehind::finish(std::function<void()> done) {
   std::unique_lock lock(mutex_);
   seal();
-  compaction_due_ = has_written_ || !sealed_.empty() || (catalog_->has_damage() && !catalog_->identity().unchecked);
+  compaction_due_ = has_written_ || !sealed_.empty() || (catalog_->has_damage() && !catalog_->asked().unchecked);
   if (compaction_due_) start();
   if (!working_) {
     lock.unlock();
@@ -232,14 +232,16 @@ bool WriteBehind::try_writing(const std::function<void()>& action) {
 void WriteBehind::write(const WriteBuffer& buffer) {
   const Connection& connection = catalog_->connection();
   catalog_->add(PackWriter(connection.objects(), connection.limits()).store(catalog_->identity(), buffer));
+  catalog_->record_marks();
 }
 
 void WriteBehind::count_hit() {
   ObjectStore& objects = catalog_->connection().objects();
-  const std::string key = hits_key(catalog_->folder());
+  const std::string key = hits_key(folder_of(catalog_->identity().address));
   const auto metadata = objects.get({metadata_slice(kControlKey), metadata_slice(key)});
   // This throws if the cache has a newer format.
   decode_limits(metadata[0]);
+  catalog_->record_marks();
   objects.put(key, encode_hits(decode_hits(metadata[1]) + 1));
 }
 

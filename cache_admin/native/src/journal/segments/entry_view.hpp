@@ -20,6 +20,8 @@ class EntryView {
   /// Returns a view of the file's state that an origin confirmed last. Its address is empty if no segment gives one.
   static EntryView newest(std::string path);
 
+  /// Counts faults in `counters` from now on.
+  void count_in(std::shared_ptr<Counters> counters) { counters_ = std::move(counters); }
   /// Catches up with what any process has added or removed.
   void refresh();
   /// Fills the indexed parts of `wanted`, and returns the rest.

@@ -20,10 +20,10 @@ def check_target(target: Target) -> None:
 
 
 class SnapshotOutputs:
-    def __init__(self, targets: Sequence[Mapping[int, Target]], skips_bad_files: Sequence[bool]) -> None:
+    def __init__(self, targets: Sequence[Mapping[int, Target]], skips_files: Sequence[bool]) -> None:
         """For each graph, `targets` has the target of each Snapshot, by its index among the graph's results."""
         self._targets = targets
-        self._skips_bad_files = skips_bad_files
+        self._skips_files = skips_files
         self._outputs: dict[Target, Output] = {}
         self._owners: list[Target] = []
         """The first Snapshot to each file or folder."""
@@ -57,7 +57,7 @@ class SnapshotOutputs:
                 with target.explained():
                     pieces = list(map(output.spool, pieces))
             results[place] = pickle.dumps(pieces)
-            if not self._skips_bad_files[graph]:  # otherwise these pieces may yet be left out
+            if not self._skips_files[graph]:  # otherwise these pieces may yet be left out
                 self._check_early(target, pieces)
         return pickle.dumps(results)
 

@@ -1,18 +1,19 @@
-// The threads that wait for the object store, so that XrdCl's threads need not.
+// Threads that run actions, at once or after a delay.
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <mutex>
 
-#include "base/per_process.hpp"
-#include "bucket/object_store.hpp"
-
-namespace hepdeck::bucket {
+namespace hepdeck {
 
 /// Starts threads as they are needed, and keeps them. A pool must never be destroyed.
 class ThreadPool {
  public:
+  using Clock = std::chrono::steady_clock;
+
   explicit ThreadPool(std::size_t most_threads) : most_threads_(most_threads) {}
 
   /// Runs `action` on a thread of the pool after `delay`. Throws if it cannot be queued.
@@ -29,12 +30,4 @@ class ThreadPool {
   std::size_t idle_ = 0;
 };
 
-/// Reads and writes have separate pools, so that slow uploads delay no read.
-struct ThreadPools {
-  ThreadPool readers{16};
-  ThreadPool writers{4};
-};
-
-inline ThreadPools& thread_pools() { return per_process<ThreadPools>(); }
-
-}  // namespace hepdeck::bucket
+}  // namespace hepdeck

@@ -1,9 +1,9 @@
-#include "bucket/thread_pool.hpp"
+#include "base/thread_pool.hpp"
 
 #include <csignal>
 #include <thread>
 
-namespace hepdeck::bucket {
+namespace hepdeck {
 
 void ThreadPool::run(std::function<void()> action, Clock::duration delay) {
   const std::scoped_lock lock(mutex_);
@@ -41,4 +41,4 @@ void ThreadPool::serve() {
   }
 }
 
-}  // namespace hepdeck::bucket
+}  // namespace hepdeck

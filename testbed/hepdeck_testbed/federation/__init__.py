@@ -1,0 +1,1 @@
+"""Grid storage on the testbed's hosts: a redirector with two data servers, an XCache, and logins."""
