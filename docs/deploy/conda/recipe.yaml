@@ -30,6 +30,7 @@ requirements:
     - python-clang
     - root_base >=6.38
     - bokeh
+    - botocore >=1.36
     - cloudpickle
     - cryptography
     - dask-labextension
