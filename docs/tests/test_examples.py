@@ -15,6 +15,7 @@ from hepdeck_backends.client import clusters
 from hepdeck_backends.startup import profiles
 from hepdeck_backends.transport.threads import blocking
 from hepdeck_model.clusters import StartRequest
+from hepdeck_testbed.catalogues.opendata import OpenDataPortal
 from hepdeck_testbed.datasets.ttbar import ttbar_files
 from hepdeck_testbed.services.facility_app import FacilityApp
 from hepdeck_testbed.services.jupyter import JupyterServer
@@ -56,6 +57,9 @@ def site(tmp_path_factory, origin, relay):
         minio = stack.enter_context(Minio(folder / "minio"))
         xcache = stack.enter_context(XCache(folder / "xcache", relay))
         facility = stack.enter_context(FacilityApp(folder))
+        portal = stack.enter_context(OpenDataPortal())
+        portal.publish(12341, [url])
+        patch.setenv("HEPDECK_OPENDATA_URL", portal.url)
         jupyter = stack.enter_context(JupyterServer(folder))
         tokens = {"HEPDECK_FACILITY_TOKEN": facility.tokens["alice"], "JUPYTER_TOKEN": jupyter.token}
         for name, value in (minio.environment | facility.variables | tokens).items():

@@ -95,9 +95,7 @@ class Cluster:
         With `on_bad_file="skip"`, missing and corrupt files are left out, and listed in `last_run.skipped`.
         With `reuse=False`, it takes no results or skims from earlier runs, and keeps none.
         """
-        if datasets := _dataset.datasets_among(args):
-            with _dataset.specification_of(datasets) as path:
-                return self.FromSpec(path, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
+        args = _dataset.engine_arguments(args)
         return self._get_frames().make(*args, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
 
     def FromSpec(

@@ -20,6 +20,10 @@ class InstallationError(Error):
     """Software that is missing, or of a version that hepdeck cannot use."""
 
 
+class CatalogueError(Error):
+    """A dataset that a catalogue does not give, or not whole."""
+
+
 class ClusterError(Error):
     """A cluster that cannot be started, reached or used."""
 

@@ -158,3 +158,34 @@ def test_any_json_is_read_or_refused(document):
     except InputError:
         return
     assert parsed(as_root_specification(found.datasets)).datasets == found.datasets
+
+
+def test_a_catalogues_name_in_a_list_leads_to_the_command():
+    with pytest.raises(InputError, match="hepdeck dataset import opendata:7"):
+        parsed("opendata:7")
+
+
+def with_replicas(replicas):
+    return json.dumps({"samples": {"s": {"files": ["/a", "/b"], "trees": ["t"], "replicas": replicas}}})
+
+
+def test_replicas_are_kept_in_order_and_once_each():
+    found = parsed(with_replicas({"/a": [" davs://h/a", "/a", "root://h//a", "davs://h/a"], "/b": []})).datasets
+    assert found[0].replicas == {"/a": ["davs://h/a", "root://h//a"]}
+    assert parsed(as_root_specification(found)).datasets == found
+
+
+@pytest.mark.parametrize(
+    ("replicas", "cause"),
+    [
+        ([["/c"], []], "not a dictionary"),
+        ({"/c": ["/d"]}, "not among its files"),
+        ({"/a": ["/b"]}, "count twice"),
+        ({"/a": ["/c"], "/b": ["/c"]}, "count twice"),
+        ({"/b": ["https://h/b?X-Amz-Signature=hush"]}, "A replica of file 2 .* credential"),
+    ],
+)
+def test_faulty_replicas_are_refused(replicas, cause):
+    with pytest.raises(InputError, match=cause) as raised:
+        parsed(with_replicas(replicas))
+    assert "hush" not in str(raised.value)

@@ -28,6 +28,7 @@ from hepdeck_server.lab.data import background_operations, cache_access, pasted_
 from hepdeck_server.lab.data.listings import RecentListings
 from hepdeck_server.lab.data.messages import BackgroundRequest, ListingQuery
 from hepdeck_server.lab.data.notebook_code import notebook_code
+from hepdeck_testbed.catalogues.opendata import OpenDataPortal
 
 CLUSTER = "plots"
 ONE_BIN = Histogram(bins=1, low=0, high=1, counts=[0], underflow=0, overflow=0, nan=0, mean=None, std_dev=None)
@@ -73,10 +74,17 @@ class Lab:
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def portal():
+    with OpenDataPortal() as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def lab(tmp_path_factory, portal):
     directory, token = tmp_path_factory.mktemp("jupyter"), secrets.token_hex()
     (directory / "jupyter_server_config.d").symlink_to(Path(__file__).parents[1] / "jupyter-config")
     variables = {"JUPYTER_CONFIG_DIR": str(directory), "JUPYTER_RUNTIME_DIR": str(directory), "JUPYTER_TOKEN": token}
+    variables["HEPDECK_OPENDATA_URL"] = portal.url
     command = [sys.executable, "-m", "jupyter_server", "--allow-root", "--ip=127.0.0.1", "--port=0"]
     options = {"workers": 1, "cache": str(directory / "cache")}
     with subprocess.Popen(command, env={**os.environ, **variables}, cwd=directory) as process:
@@ -190,6 +198,20 @@ class TestWithACluster:
         assert "off" in uncached["columns"]["unknown"]
         assert (uncached["bytes_cached"], uncached["columns"]["map"]["entries"]) == (None, 0)
         assert "absent.root" in lab.post("dataset", text="absent.root")["message"]
+
+    def test_a_catalogues_dataset_is_shown_and_plotted_also_while_the_catalogue_is_down(self, lab, portal, tricky):
+        for record in (7, 8):
+            portal.publish(record, [tricky])
+        dataset = lab.post("dataset", text="opendata:7  # muons")
+        assert (dataset["files"], dataset["text"], dataset["remarks"]) == ([tricky], "opendata:7", [])
+        assert "count 2 times" in lab.post("dataset", text="opendata:7\nopendata:8")["message"]
+        assert "one kind or the other" in lab.post("dataset", text=f"opendata:7\n{tricky}")["message"]
+        assert "no record 9" in lab.post("dataset", text="opendata:9")["message"]
+        portal.answers["/api/records/7"] = (503, "")
+        plot = lab.plot("opendata:7", expression="count", low=0, high=11)
+        assert (total(plot), 'hepdeck.dataset("opendata:7")' in plot["code"]) == (11, True)
+        for answer in (plot, lab.post("dataset", text="opendata:7")):
+            assert "Using opendata:7 as it was" in answer["remarks"][0]
 
     def test_warming_pinning_and_evicting(self, lab, pattern):
         first = pattern.replace("*", "0")

@@ -28,9 +28,11 @@ def hepdeck_home(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Path]:
             "BEARER_TOKEN_FILE",
             "AWS_SHARED_CREDENTIALS_FILE",
             "AWS_CONFIG_FILE",
+            "RUCIO_CONFIG",
         ):
             patch.setenv(variable, str(home / "absent"))
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+        patch.setenv("HEPDECK_OPENDATA_URL", "http://127.0.0.1:1")
         patch.setenv("HEPDECK_REUSE", "off")
         for name, value in QUICK_ROOT.items():
             patch.setenv(name, os.environ.get(name, value))

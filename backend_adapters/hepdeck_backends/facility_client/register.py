@@ -1,16 +1,13 @@
 """Requests to the facility's register of datasets, for notebooks, the command line and JupyterLab."""
 
-import hashlib
-import sys
-import uuid
-from contextlib import suppress
+from collections.abc import Callable
 from http import HTTPStatus
-
-from pydantic import ValidationError
 
 from hepdeck_backends.facility_client import client
 from hepdeck_backends.facility_client.client import Nothing, RefusedError, UnreachableError
+from hepdeck_backends.state.last_answer import LastAnswer
 from hepdeck_model import home
+from hepdeck_model.errors import Error
 from hepdeck_model.facility.datasets import (
     DatasetPage,
     DatasetQuery,
@@ -47,28 +44,36 @@ async def definition(name: str) -> RegisteredDefinition:
     return await client.required().ask("GET", "/definition", RegisteredDefinition, query=query.model_dump())
 
 
-async def definition_or_copy(name: str) -> RegisteredDefinition:
+async def definition_or_copy(name: str, say: Callable[[str], object]) -> RegisteredDefinition:
     """Return a dataset's definition or, while the facility is down, the copy saved by the last request."""
     name = NameQuery.checked({"name": name}).name
-    folder = home.cache_directory() / "datasets-1" / client.required().folder
-    copy = folder / f"{hashlib.sha256(name.encode()).hexdigest()}.json"
+    copy = _copy(name)
     try:
         found = await definition(name)
     except RefusedError as error:
         if error.status == HTTPStatus.NOT_FOUND:
-            with suppress(OSError):
-                copy.unlink()
+            copy.forget()
         raise
     except UnreachableError as error:
-        try:
-            found = RegisteredDefinition.model_validate_json(copy.read_bytes())
-        except (OSError, ValidationError):
-            raise error from None
-        print(f"hepdeck: {error} Using {name!r} as it was when you last asked for it.", file=sys.stderr)
-        return found
-    with suppress(OSError):
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        draft = folder / f"{uuid.uuid4().hex}.draft"
-        draft.write_text(found.model_dump_json(), encoding="utf-8")
-        draft.replace(copy)
+        if not (last := copy.read()):
+            raise
+        say(f"{error} Using {name!r} as it was when you last asked for it.")
+        return last
+    copy.write(found)
     return found
+
+
+async def definition_if_any(name: str, say: Callable[[str], object]) -> RegisteredDefinition | None:
+    """Like `definition_or_copy`, but return None where no facility is known to have the name."""
+    if not client.configured():
+        return None
+    try:
+        return await definition_or_copy(name, say)
+    except Error:
+        if _copy(name.strip()).read():
+            raise
+        return None
+
+
+def _copy(name: str) -> LastAnswer[RegisteredDefinition]:
+    return LastAnswer(home.cache_directory() / "datasets-1" / client.required().folder, name, RegisteredDefinition)

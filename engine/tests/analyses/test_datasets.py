@@ -1,8 +1,11 @@
 """The ways to name a dataset, and the ones that are refused because they would give a wrong answer."""
 
+from dataclasses import replace
+
 import pytest
 
 import hepdeck
+from hepdeck_testbed.catalogues.opendata import OpenDataPortal
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("reuse")]
 
@@ -20,6 +23,55 @@ def test_tuples_paths_globs_and_lines_of_a_saved_list(cluster, write_file, origi
         saved_on_windows,
     ):
         assert cluster.RDataFrame("t", files).AsNumpy(["x"])["x"].tolist() == list(range(200))
+
+
+def sources(frame):
+    return [(file.url, *file.replicas) for file in frame.proxied_node.get_head().opened.dataset.sources]
+
+
+def test_an_inner_list_is_one_file_with_its_replicas(cluster, tree_urls, capsys):
+    first, second, third = tree_urls
+    copies = [f"{start}/{first.rpartition('/')[2]}" for start in ("davs://127.0.0.1:1", "https://[::1]:1")]
+    frame = cluster.RDataFrame("t", [(first, f" {copies[0]}\n", first, copies[1]), [second], third])
+    assert sources(frame) == [(first, *copies), (second,), (third,)]
+    assert frame.Sum("x").GetValue() == 44850
+    assert "inner list" not in capsys.readouterr().err
+    cluster.RDataFrame("t", [tree_urls])
+    assert "only one is read. Give different files in a flat list" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ([("/a.root", "root://host//*.root?authz=hush")], r"Item 1 .* wildcard, in root://host//\*\.root\. A list"),
+        (["/a.root", ()], "Item 2 .* is empty"),
+        ([("/a.root", ["/b.root"])], "something other than URLs"),
+        ("opendata:7", r"hepdeck\.dataset\('opendata:7'\)"),
+    ],
+)
+def test_what_is_no_file_with_replicas_is_refused(cluster, files, cause):
+    with pytest.raises(hepdeck.Error, match=cause):
+        cluster.RDataFrame("t", files)
+
+
+def test_a_catalogues_dataset_needs_a_tree_and_brings_its_replicas(cluster, write_file, origin, monkeypatch):
+    (origin.directory / "eos/opendata").mkdir(parents=True, exist_ok=True)
+    names = [write_file(first, name=f"eos/opendata/{first}.root") for first in (0, 100, 200)]
+    with OpenDataPortal() as portal:
+        monkeypatch.setenv("HEPDECK_OPENDATA_URL", portal.url)
+        portal.publish(1, [origin.url(names[0])])
+        portal.publish(2, indices=[list(map(origin.url, names[1:]))])
+        one, two = hepdeck.dataset("opendata:1", tree="t"), hepdeck.dataset("opendata:2")
+    with pytest.raises(hepdeck.Error, match="opendata:2 comes with no tree"):
+        cluster.RDataFrame([one, two])
+    with pytest.raises(hepdeck.Error, match="only with other datasets"):
+        cluster.RDataFrame("t", [one, origin.url(names[1])])
+    frame = cluster.RDataFrame("t", [one, two])
+    expected = [(origin.url(name), f"{portal.url}/{name}") for name in names]
+    assert sources(frame) == expected
+    assert sources(cluster.RDataFrame("t", replace(two, files=two.files[1:]))) == expected[2:]
+    tagged = frame.DefinePerSample("is_two", 'rdfsampleinfo_.GetSampleName() == "opendata:2"')
+    assert tagged.Filter("is_two").Sum("x").GetValue() == sum(range(100, 300))
 
 
 def test_chains_trees_directories_and_default_columns(root, cluster, write_file, origin, tree_urls):

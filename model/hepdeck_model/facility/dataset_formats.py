@@ -10,7 +10,7 @@ from hepdeck_model.errors import InputError
 from hepdeck_model.facility import dataset_rules
 from hepdeck_model.facility.datasets import Definition, ImportRequest, Metadata
 from hepdeck_model.shape import suggestion
-from hepdeck_model.text import file_lists, json_text
+from hepdeck_model.text import catalogue_names, file_lists, json_text
 from hepdeck_model.text.urls import redact
 
 MAX_DATASETS = 1000
@@ -50,7 +50,9 @@ def read(request: ImportRequest, expand: Callable[[str], list[str]] = lambda loc
 
 
 def as_root_specification(datasets: Iterable[Definition]) -> str:
-    return json.dumps({"samples": {each.name: each.model_dump(exclude={"name"}) for each in datasets}})
+    """Return the datasets as samples. A sample's "replicas" is hepdeck's addition, which ROOT ignores."""
+    samples = {each.name: each.model_dump(exclude={"name"}, exclude_defaults=True) for each in datasets}
+    return json.dumps({"samples": samples})
 
 
 class _Parser:
@@ -63,7 +65,10 @@ class _Parser:
     def read(self) -> ParsedImport:
         text = self._request.text.lstrip("\ufeff")
         if not _DICTIONARY.match(text):
-            dataset = self._dataset(self._given_name(), map(_split, file_lists.parse(text)), None)
+            files = file_lists.parse(text)
+            if name := next(filter(catalogue_names.is_valid, files), None):
+                raise InputError(f"{name} is no file. Register it with `hepdeck dataset import {name} --tree TREE`.")
+            dataset = self._dataset(self._given_name(), map(_split, files), None)
             return ParsedImport("list", [dataset], list(self._remarks))
         document = json_text.table(text)
         samples = document.get("samples")
@@ -93,13 +98,13 @@ class _Parser:
         return named
 
     def _sample(self, name: str, sample: _Table) -> Definition:
-        self._check_keys(sample, f"The sample {name!r}", kept=("files", "trees", "metadata"))
+        self._check_keys(sample, f"The sample {name!r}", kept=("files", "trees", "metadata", "replicas"))
         files, trees = _as_list(sample["files"]), _as_list(sample.get("trees") or [None])
         if len(trees) not in (1, len(files)):
             counts = f"{len(trees)} trees for {len(files)} files"
             raise InputError(f"The sample {name!r} has {counts}. Give one tree, or one for each file.")
         paired = zip(files, trees * len(files) if len(trees) == 1 else trees, strict=True)
-        return self._dataset(name, paired, sample.get("metadata"))
+        return self._dataset(name, paired, sample.get("metadata"), sample.get("replicas"))
 
     def _fileset_entry(self, name: str, entry: object) -> Definition:
         table = entry if isinstance(entry, dict) and "files" in entry else {"files": entry}
@@ -140,7 +145,7 @@ class _Parser:
             self._remarks[f"{key!r} is left out, as you asked."] = None
         return key in self._request.leave_out
 
-    def _dataset(self, name: str, files: Iterable[_File], metadata: object) -> Definition:
+    def _dataset(self, name: str, files: Iterable[_File], metadata: object, replicas: object = None) -> Definition:
         urls: list[str] = []
         trees: list[str] = []
         for number, (location, own_tree) in enumerate(files, start=1):
@@ -162,6 +167,7 @@ class _Parser:
             files=urls,
             trees=trees[:1] if len(set(trees)) == 1 else trees,
             metadata=self._metadata(name, {} if metadata is None else metadata),
+            replicas=_replicas(name, replicas) if replicas and not self._left_out("replicas") else {},
         )
         dataset_rules.check(dataset)
         return dataset
@@ -185,6 +191,15 @@ class _Parser:
                     "as ROOT's have to be. Leave the key out to go without."
                 )
         return metadata
+
+
+def _replicas(name: str, given: object) -> dict[str, list[str]]:
+    if not isinstance(given, dict) or not all(
+        isinstance(url, str) for each in given.values() for url in _as_list(each)
+    ):
+        raise InputError(f"The replicas of {name!r} are not a dictionary from a file's URL to a list of its others.")
+    groups = (dict.fromkeys(str(each).strip() for each in (url, *_as_list(others))) for url, others in given.items())
+    return {url: others for url, *others in groups if others}
 
 
 def _quoted(key: str) -> str:

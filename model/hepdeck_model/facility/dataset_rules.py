@@ -10,6 +10,7 @@ from hepdeck_model.errors import InputError
 from hepdeck_model.facility.datasets import MAX_NAME, Definition
 from hepdeck_model.text.file_lists import MAX_URL_CHARACTERS
 from hepdeck_model.text.globs import split_query
+from hepdeck_model.text.urls import redact
 
 MAX_METADATA_CHARACTERS = 10_000
 INTEGERS = range(-(2**31), 2**31)
@@ -34,11 +35,27 @@ def check(dataset: Definition) -> None:
         check_name(tree, f"The name of a tree of {dataset.name!r}")
     seen: dict[tuple[str, str], int] = {}
     for number, file in enumerate(zip(dataset.files, trees_of(dataset), strict=True), start=1):
-        if fault := _fault(file[0]):
+        if fault := url_fault(file[0]):
             raise InputError(f"File {number} of {dataset.name!r} {fault}")
         if (first := seen.setdefault(file, number)) != number:
             both = f"Files {first} and {number} of {dataset.name!r}"
             raise InputError(f"{both} are both {file[0]}, whose entries would count twice.")
+    _check_replicas(dataset)
+
+
+def _check_replicas(dataset: Definition) -> None:
+    numbers = {url: number for number, url in enumerate(dataset.files, start=1)}
+    if strays := dataset.replicas.keys() - numbers:
+        shown = redact(min(strays))[:200]
+        raise InputError(f"{dataset.name!r} has replicas of {shown!r}, which is not among its files.")
+    for url, others in dataset.replicas.items():
+        number = numbers[url]
+        for other in others:
+            if fault := url_fault(other):
+                raise InputError(f"A replica of file {number} of {dataset.name!r} {fault}")
+            if (first := numbers.setdefault(other, number)) != number:
+                both = f"Files {first} and {number} of {dataset.name!r}"
+                raise InputError(f"{both} both have the URL {other}, whose entries would count twice.")
 
 
 def trees_of(dataset: Definition) -> list[str]:
@@ -73,7 +90,7 @@ def check_metadata(metadata: Mapping[str, int | float | str], dataset: str) -> N
             raise InputError(f"{what} is not a finite number.")
 
 
-def _fault(url: str) -> str | None:
+def url_fault(url: str) -> str | None:
     """Return what is wrong with a file's URL, if anything. A URL that may hold a credential is not quoted."""
     if len(url) > MAX_URL_CHARACTERS:
         return f"has a name of more than {MAX_URL_CHARACTERS:,} characters."

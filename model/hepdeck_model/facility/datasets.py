@@ -26,6 +26,8 @@ class Definition(Shape):
     trees: list[str]
     """The name of the TTree or RNTuple: one for all files, or one for each."""
     metadata: Metadata
+    replicas: dict[str, list[str]] = Field(default_factory=dict)
+    """For a URL in `files`, the other URLs of that file, in the order in which they are tried."""
 
 
 class RegisteredDefinition(Definition):

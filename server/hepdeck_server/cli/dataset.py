@@ -2,6 +2,9 @@
 
 import asyncio
 import glob
+import os
+import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -10,11 +13,14 @@ from pydantic import TypeAdapter
 from rich.console import Console
 from rich.table import Column, Table
 
+from hepdeck_backends.catalogues import lookup
 from hepdeck_backends.facility_client import register
 from hepdeck_cache import locations
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility import dataset_formats
 from hepdeck_model.facility.datasets import DatasetQuery, DatasetSummary, ImportRequest, Presence
+from hepdeck_model.text import catalogue_names
+from hepdeck_model.text.catalogue_names import CatalogueName
 from hepdeck_model.text.file_lists import MAX_CHARACTERS
 from hepdeck_model.text.sizes import format_size
 
@@ -73,18 +79,30 @@ def _describe_presence(presence: Presence, files: int) -> str:
 
 @app.command("import")
 def import_(
-    file: Annotated[Path, typer.Argument(help="A list of files, ROOT's JSON specification, or a coffea fileset.")],
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="A list of files, ROOT's JSON specification or a coffea fileset; rucio:SCOPE:NAME; or opendata:RECORD."
+        ),
+    ],
     *,
     name: Annotated[str | None, typer.Option(help="For a list of files, or to rename the only dataset.")] = None,
     tree: Annotated[str | None, typer.Option(help="For files that come without one.")] = None,
     description: Annotated[str, typer.Option(help="Shown to everyone.")] = "",
     leave_out: Annotated[list[str] | None, typer.Option(help="A key to go without, such as friends.")] = None,
+    available_only: Annotated[
+        bool, typer.Option("--available-only", help="Go without a catalogue's files that cannot be read now.")
+    ] = False,
     replace: Annotated[bool, typer.Option("--replace", help="Replace datasets of the same names.")] = False,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check everything, and register nothing.")] = False,
 ) -> None:
-    """Register all the datasets in a file, or none. Wildcards and relative paths are resolved here and now."""
+    """Register all the datasets of a source, or none. Wildcards, paths and catalogues' names are resolved now."""
     options = {"description": description, "replace": replace, "dry_run": dry_run}
-    given = {"text": _read_text(file), "name": name, "tree": tree, "leave_out": leave_out or []}
+    if catalogue_names.has_prefix(source) and not os.path.isfile(source):  # noqa: PTH113 (it may be too long a name)
+        text = _from_catalogue(catalogue_names.parse(source), tree, available_only)
+    else:
+        text = _read_text(Path(source))
+    given = {"text": text, "name": name, "tree": tree, "leave_out": leave_out or []}
     parsed = dataset_formats.read(ImportRequest.checked(given | options), _expand)
     resolved = dataset_formats.as_root_specification(parsed.datasets)
     outcome = asyncio.run(register.add(ImportRequest.checked({"text": resolved, **options})))
@@ -99,6 +117,15 @@ def import_(
 def delete(name: Name) -> None:
     """Take a dataset out of the register. No file and no cache is touched."""
     asyncio.run(register.delete(name))
+
+
+def _from_catalogue(name: CatalogueName, tree: str | None, available_only: bool) -> str:
+    """Return a catalogue's dataset as a specification, under a name that does not hide the catalogue's."""
+    if not tree:
+        raise InputError(f"{name} comes with no tree's name. Give one, as in --tree Events.")
+    found = lookup.in_catalogue(name, partial(print, file=sys.stderr), available_only=available_only)
+    own_name = name.identifier if name.catalogue == "rucio" else f"{name.catalogue}-{name.identifier}"
+    return dataset_formats.as_root_specification([found.model_copy(update={"name": own_name})])
 
 
 def _expand(location: str) -> list[str]:

@@ -1,12 +1,15 @@
 """What a user's own programs do with the facility."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from typer.testing import CliRunner
 
 import hepdeck
 from hepdeck_server.cli.commands import app
+from hepdeck_testbed.catalogues.opendata import OpenDataPortal
 from hepdeck_testbed.waiting import until
 
 
@@ -35,6 +38,33 @@ def test_a_second_user_sees_what_the_first_has_cached_and_cannot_delete_it(facil
         command("delete", "µµ 2012")
     with pytest.raises(hepdeck.Error, match=r"no dataset named 'µµ 2011'.*µµ 2012"):
         hepdeck.dataset("µµ 2011")
+
+
+def test_a_catalogues_dataset_is_registered_with_its_replicas_and_hides_no_name(facility, monkeypatch, capsys):
+    sign_in(monkeypatch, facility, "alice")
+    first, second = (f"root://eos.example//eos/opendata/{name}.root" for name in "ab")
+    with OpenDataPortal() as portal:
+        monkeypatch.setenv("HEPDECK_OPENDATA_URL", portal.url)
+        portal.publish(7, [first, second], on_tape=[second])
+        importing = ("import", "opendata:7", "--tree", "Events", "--available-only")
+        for arguments, cause in [
+            (importing[:2], "--tree Events"),
+            (importing[:4], "on tape"),
+            ((*importing, "--name", "opendata:7"), "would hide"),
+        ]:
+            with pytest.raises(hepdeck.Error, match=cause):
+                command(*arguments)
+        assert "Registered 'opendata-7', with 1 file." in command(*importing)
+        assert hepdeck.dataset("opendata-7").replicas == {first: [f"{portal.url}/eos/opendata/a.root"]}
+
+        portal.publish(7, [first, second])
+        assert hepdeck.dataset("opendata:7").files == [first, second]
+        with closing(sqlite3.connect(facility.database)) as db, db:  # as 0.1.0 allowed
+            db.execute("UPDATE datasets SET name = 'opendata:7' WHERE name = 'opendata-7'")
+        assert hepdeck.dataset("opendata:7").files == [first]
+        assert "is the facility's dataset of that name" in capsys.readouterr().err
+        command("delete", "opendata:7")
+        assert hepdeck.dataset("opendata:7").files == [first, second]
 
 
 @pytest.mark.slow

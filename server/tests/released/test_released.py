@@ -173,3 +173,6 @@ def test_the_facility_database(stored):
         app.tokens["admin"] = answers["token"]
         for route, answer in answers["routes"].items():
             assert within(answer, app.call("admin", "GET", route)) == answer
+        (dataset,) = app.call("admin", "GET", "/api/datasets")["datasets"]
+        definition = app.call("admin", "GET", "/api/definition", params={"name": dataset["name"]})
+        assert (definition["files"], definition["replicas"]) == ([URL], {})

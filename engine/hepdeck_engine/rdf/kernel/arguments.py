@@ -1,6 +1,9 @@
 """Turns the arguments of an RDataFrame constructor into a dataset. Lists directories, and opens no file."""
 
+import json
 import os
+import re
+import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -14,7 +17,11 @@ from hepdeck_engine.rdf.files import has_friends
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.kernel.locations import expand
 from hepdeck_model.errors import InputError
-from hepdeck_model.text.globs import absolute
+from hepdeck_model.facility.dataset_rules import trees_of
+from hepdeck_model.facility.datasets import Definition
+from hepdeck_model.text import catalogue_names
+from hepdeck_model.text.globs import absolute, split_query
+from hepdeck_model.text.urls import redact
 
 _USAGE = (
     "RDataFrame takes a name and files, as in RDataFrame('Events', urls), a TTree or TChain, an RDatasetSpec, "
@@ -28,6 +35,10 @@ def dataset_of(args: tuple[Any, ...]) -> tuple[Dataset, tuple[str, ...]]:
         dataset, rest = _of_tree(args[0]), args[1:]
     elif len(args) == 1 and isinstance(args[0], ROOT.RDF.Experimental.RDatasetSpec):
         dataset, rest = _of_spec(args[0]), ()
+    elif args and all(isinstance(each, Definition) for each in args):
+        dataset, rest = Dataset(tuple(file for each in enumerate(args) for file in _of_definition(*each))), ()
+    elif len(args) == 1 and isinstance(args[0], str) and catalogue_names.has_prefix(args[0]):
+        raise _name_in_place_of_files(args[0])
     elif len(args) > 1 and _is_text(args[0]):
         dataset, rest = Dataset(_files(str(args[0]), args[1])), args[2:]
     else:
@@ -43,12 +54,65 @@ def _files(name: str, where: Any) -> tuple[File, ...]:
     if isinstance(where, ROOT.TDirectory):
         folder = str(where.GetPath()).rpartition(":/")[2]
         return (_file(_stored_at(where.GetFile(), name), f"{folder}/{name}".lstrip("/")),)
-    patterns = list(where) if isinstance(where, Iterable) and not _is_text(where) else [where]
-    if not all(map(_is_text, patterns)):
-        raise InputError(f"Files are given as URLs or paths, one or a list. {_USAGE}")
+    files: list[File] = []
+    for number, item in enumerate(where if isinstance(where, Iterable) and not _is_text(where) else [where], start=1):
+        if isinstance(item, list | tuple):
+            files.append(_with_replicas(name, item, f"Item {number} of the list of files"))
+        elif not _is_text(item):
+            raise InputError(f"Files are given as URLs or paths, one or a list. {_USAGE}")
+        elif line := _location(item):
+            files += (File(url, name, given=_as_given(url, line)) for url in expand(line))
+    _remark_on_unlike_replicas(files)
+    return tuple(files)
+
+
+def _location(text: object) -> str:
     # Lines read from a list of files come with their line ends, and the list with blank lines and a byte-order mark.
-    lines = (str(pattern).removeprefix("\ufeff").strip() for pattern in patterns)
-    return tuple(File(url, name, given=_as_given(url, line)) for line in lines if line for url in expand(line))
+    location = str(text).removeprefix("\ufeff").strip()
+    if catalogue_names.is_valid(location):
+        raise _name_in_place_of_files(location)
+    return location
+
+
+def _name_in_place_of_files(name: str) -> InputError:
+    return InputError(f"{name} names a dataset. Write RDataFrame('Events', hepdeck.dataset({name!r})).")
+
+
+def _with_replicas(name: str, group: list[Any] | tuple[Any, ...], what: str) -> File:
+    meaning = "A list or tuple within the list is one file, given by the URLs of its replicas."
+    if not all(map(_is_text, group)):
+        raise InputError(f"{what} holds something other than URLs and paths. {meaning}")
+    if not (locations := list(filter(None, map(_location, group)))):
+        raise InputError(f"{what} is empty. {meaning}")
+    for location in locations:
+        path = re.sub(r"^\w+://[^/]*", "", split_query(location)[0])  # an IPv6 address has brackets
+        if re.search(r"[*?\[]", path):
+            raise InputError(f"{what} has a wildcard, in {redact(location)}. {meaning}")
+    _, *others = dict.fromkeys(map(absolute, locations))
+    return replace(_file(locations[0], name), replicas=tuple(others))
+
+
+def _remark_on_unlike_replicas(files: list[File]) -> None:
+    """Warn of what may be a list of lists of different files, of which only each first would be read."""
+    for file in files:
+        first, *others = (split_query(url)[0].rpartition("/")[2] for url in (file.url, *file.replicas))
+        if unlike := [other for other in others if other != first]:
+            print(
+                f"hepdeck: {first} and {unlike[0]} are in one inner list, so they count as replicas of one file, "
+                "and only one is read. Give different files in a flat list.",
+                file=sys.stderr,
+            )
+            return
+
+
+def _of_definition(number: int, definition: Definition) -> list[File]:
+    sample, trees = Sample(definition.name, json.dumps(definition.metadata), number), trees_of(definition)
+    if len(trees) != len(definition.files):
+        raise InputError(f"{definition.name!r} has {len(trees)} trees for {len(definition.files)} files.")
+    return [
+        replace(_file(url, tree), sample=sample, replicas=tuple(definition.replicas.get(url, ())))
+        for url, tree in zip(definition.files, trees, strict=True)
+    ]
 
 
 def _as_given(url: str, pattern: str) -> str | None:

@@ -2695,6 +2695,13 @@ export interface components {
              */
             trees: string[];
             metadata: components["schemas"]["Metadata"];
+            /**
+             * Replicas
+             * @description For a URL in `files`, the other URLs of that file, in the order in which they are tried.
+             */
+            replicas: {
+                [key: string]: string[];
+            };
             /** Id */
             id: number;
         };

@@ -1999,6 +1999,11 @@ export interface components {
              */
             bytes_cached: number | null;
             columns: components["schemas"]["FileColumns"];
+            /**
+             * Remarks
+             * @description What the user must know about a named dataset, such as that its catalogue is down.
+             */
+            remarks: string[];
         };
         /** DatasetPage */
         DatasetPage: {
@@ -2032,7 +2037,7 @@ export interface components {
             reuse?: boolean;
             /**
              * Text
-             * @description URLs, paths and patterns, as pasted. A relative path starts at the Jupyter server's root.
+             * @description Files, patterns or names of datasets, as pasted. A relative path starts at the Jupyter server's root.
              */
             text: string;
             /**
@@ -2597,6 +2602,13 @@ export interface components {
              */
             trees: string[];
             metadata: components["schemas"]["Metadata"];
+            /**
+             * Replicas
+             * @description For a URL in `files`, the other URLs of that file, in the order in which they are tried.
+             */
+            replicas: {
+                [key: string]: string[];
+            };
             /** Id */
             id: number;
         };

@@ -36,12 +36,14 @@ export function RegisteredDatasets(props: {
   }
 
   async function pick(name: string): Promise<void> {
-    const { files, trees } = await get<Shapes['RegisteredDefinition']>(client, 'register/definition', { name });
+    const { files, trees, replicas } = await get<Shapes['RegisteredDefinition']>(client, 'register/definition', { name });
     const [tree, ...others] = trees;
     if (!tree || others.length > 0) {
       throw new Error(`The files of ${name} have trees of different names. Use hepdeck.dataset() in a notebook.`);
     }
-    props.onPick(files.map((file) => (/^[\w/:.+-]+$/.test(file) ? file : JSON.stringify(file))).join('\n'), tree);
+    // A list of files has no place for replicas.
+    const lines = Object.keys(replicas).length > 0 ? [`registered:${name}`] : files;
+    props.onPick(lines.map((line) => (/^[\w/:.+-]+$/.test(line) ? line : JSON.stringify(line))).join('\n'), tree);
     setOpen(false);
   }
 

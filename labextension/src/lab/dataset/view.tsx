@@ -145,6 +145,9 @@ function OpenDataset(
         <div role="status" className="hepdeck-Outcome">
           {summary(dataset)}
         </div>
+        {dataset.remarks.map((remark) => (
+          <Warning key={remark}>{remark}</Warning>
+        ))}
         {failure ? (
           <Retry failure={failure} onRetry={reload} />
         ) : value ? (

@@ -14,6 +14,7 @@ from hepdeck_model.facility.datasets import (
     RegisteredDefinition,
 )
 from hepdeck_model.shape import suggestion
+from hepdeck_model.text import catalogue_names
 from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.caches.addresses import address
@@ -43,12 +44,16 @@ def files_of(db: Connection, name: str) -> list[tuple[str, str, str | None]]:
 def definition(db: Connection, name: str) -> RegisteredDefinition:
     row = _by_name(db, name)
     urls, _, trees = zip(*files_of(db, name), strict=True)
+    replicas = db.execute(
+        "SELECT url, replicas FROM dataset_files WHERE dataset = ? AND replicas != '[]'", (row["id"],)
+    )
     return RegisteredDefinition(
         id=row["id"],
         name=name,
         files=list(urls),
         trees=list(trees if len(set(trees)) > 1 else trees[:1]),
         metadata=json.loads(row["metadata"]),
+        replicas={url: json.loads(others) for url, others in replicas},
     )
 
 
@@ -59,6 +64,8 @@ def add(db: Connection, caller: Caller, request: ImportRequest, datasets: list[D
             if not request.replace:
                 raise InputError(f"{old['owner']} has registered {dataset.name!r}. Replace it, or choose another name.")
             _check_right(caller, old)
+        else:
+            _check_not_of_a_catalogue(dataset.name)
         number = None if request.dry_run else _store(db, caller, dataset, request.description)
         imported.append(Imported(id=number, name=dataset.name, files=len(dataset.files), replaced=bool(old)))
     return imported
@@ -70,6 +77,7 @@ def change(db: Connection, caller: Caller, dataset: int, wanted: DatasetChange) 
         raise ForbiddenError("Only an admin may give a dataset to someone else.")
     if wanted.name not in (None, row["name"]):
         dataset_rules.check_name(name := wanted.name or "", "A dataset's name")
+        _check_not_of_a_catalogue(name)
         if _find(db, name):
             raise InputError(f"There is a dataset named {name!r} already.")
     dataset_rules.check_text(wanted.description or "", "The description")
@@ -100,8 +108,11 @@ def _store(db: Connection, caller: Caller, dataset: Definition, description: str
     ).fetchone()
     db.execute("DELETE FROM dataset_files WHERE dataset = ?", (number,))
     files = enumerate(zip(dataset.files, dataset_rules.trees_of(dataset), strict=True))
-    rows = [(number, position, url, address(url), tree) for position, (url, tree) in files]
-    db.executemany("INSERT INTO dataset_files VALUES (?, ?, ?, ?, ?)", rows)
+    rows = [
+        (number, position, url, address(url), tree, json.dumps(dataset.replicas.get(url, [])))
+        for position, (url, tree) in files
+    ]
+    db.executemany("INSERT INTO dataset_files VALUES (?, ?, ?, ?, ?, ?)", rows)
     audit.record(db, caller.name, "register dataset", dataset.name, f"{len(rows):,} files")
     return int(number)
 
@@ -116,6 +127,11 @@ def _by_name(db: Connection, name: str) -> sqlite3.Row:
         near = suggestion(name, (each[0] for each in db.execute("SELECT name FROM datasets LIMIT 5000")))
         raise NotFoundError(f"The facility has no dataset named {name!r}.{near}")
     return row
+
+
+def _check_not_of_a_catalogue(name: str) -> None:
+    if catalogue_names.is_valid(name):
+        raise InputError(f"The name {name!r} would hide the catalogue's dataset from every user. Choose another.")
 
 
 def _check_right(caller: Caller, row: sqlite3.Row) -> None:

@@ -32,7 +32,7 @@ class _RunningOperation:
         self.cancelled = threading.Event()
         self._request = request
         self._updates = updates
-        self._state = BackgroundOperation(id=request.id)
+        self._state = BackgroundOperation(id=request.id, remarks=request.remarks)
         self._observing = lambda: nullcontext(self._on_run_progress)
 
     def execute(self) -> None:
@@ -66,10 +66,17 @@ class _RunningOperation:
         if not executor.shares_cache:
             cache = replace(spec.resolve(None), mounts=cache.mounts, offline=cache.offline)
         frames = Frames(ObservedExecutor(executor, self._observing), partial(plugin.reading_through, cache))
-        filled, derivation = histogram.fill(
-            frames.make(request.tree, request.patterns), quantity, self._on_plot_progress
+        files = [(url, *request.replicas[url]) if url in request.replicas else url for url in request.patterns]
+        filled, derivation = histogram.fill(frames.make(request.tree, files), quantity, self._on_plot_progress)
+        code = notebook_code(
+            request.cluster,
+            request.patterns,
+            request.tree or "",
+            quantity.text,
+            derivation,
+            filled,
+            datasets=request.datasets,
         )
-        code = notebook_code(request.cluster, request.patterns, request.tree or "", quantity.text, derivation, filled)
         self._update(histogram=filled, code=code)
 
     def _on_plot_progress(self, step: str, so_far: Histogram | None) -> None:

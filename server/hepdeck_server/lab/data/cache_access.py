@@ -9,7 +9,7 @@ from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_backends.state import named_caches
 from hepdeck_model import configuration
 from hepdeck_model.contents import CachedColumn, CachedFile, ColumnMap
-from hepdeck_model.errors import CacheError, ClusterError, InputError
+from hepdeck_model.errors import CacheError, ClusterError, Error, InputError
 from hepdeck_model.text.urls import redact
 from hepdeck_server.lab.data import pasted_list
 from hepdeck_server.lab.data.messages import (
@@ -76,11 +76,23 @@ def columns(source: CacheSource, url: str, tree: str | None) -> FileColumns:
         return FileColumns(trees=trees, map=mapped, unknown=str(error))
 
 
+def _columns_of_any(source: CacheSource, replicas: list[str], tree: str | None) -> FileColumns:
+    """Return the columns of the first replica that can be read, or raise the first one's error."""
+    errors = []
+    for url in replicas:
+        try:
+            return columns(source, url, tree)
+        except Error as error:
+            errors.append(error)
+    raise errors[0]
+
+
 def dataset(request: DatasetRequest, root: Path) -> Dataset:
     listed = pasted_list.read(request.text, root)
     if request.file >= len(listed.files):
         raise InputError(f"The list has only {len(listed.files):,} files. Open it again.")
-    found = columns(request, listed.files[request.file], request.tree)
+    url = listed.files[request.file]
+    found = _columns_of_any(request, [url, *listed.replicas.get(url, ())], request.tree)
     cached_files = None
     with suppress(CacheError, ClusterError), open_cache(request) as cache:
         cached_files = [file for file in cache.evict(listed.files, pinned_too=True, dry_run=True) if file.bytes_cached]
@@ -94,6 +106,7 @@ def dataset(request: DatasetRequest, root: Path) -> Dataset:
         files_cached=None if cached_files is None else len(fullest),
         bytes_cached=None if cached_files is None else sum(fullest.values()),
         columns=found,
+        remarks=listed.remarks,
     )
 
 

@@ -44,9 +44,16 @@ class _DataHandler(Handler):
 
     async def begin(self, request: PlotRequest | WarmRequest, work: Quantity | list[str]) -> BackgroundOperation:
         await clusters.status(request.cluster)
-        patterns = (await asyncio.to_thread(pasted_list.read, request.text, self.root)).patterns
+        listed = await asyncio.to_thread(pasted_list.read, request.text, self.root)
         background_request = BackgroundRequest(
-            id=uuid.uuid4().hex, cluster=request.cluster, patterns=patterns, tree=request.tree, work=work
+            id=uuid.uuid4().hex,
+            cluster=request.cluster,
+            patterns=listed.patterns,
+            tree=request.tree,
+            work=work,
+            datasets=listed.datasets,
+            replicas=listed.replicas,
+            remarks=listed.remarks,
         )
         return self.background.begin(background_request)
 

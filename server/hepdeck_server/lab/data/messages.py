@@ -107,7 +107,7 @@ class Evicted(Remarks):
 
 class DatasetRequest(CacheSource):
     text: str
-    """URLs, paths and patterns, as pasted. A relative path starts at the Jupyter server's root."""
+    """Files, patterns or names of datasets, as pasted. A relative path starts at the Jupyter server's root."""
     file: int = Field(0, ge=0)
     """The position of the file whose columns are wanted."""
     tree: str | None = None
@@ -126,6 +126,8 @@ class Dataset(Shape):
     bytes_cached: int | None
     """This and `files_cached` count all files of the list. Both are null if the cache cannot tell."""
     columns: FileColumns
+    remarks: list[str]
+    """What the user must know about a named dataset, such as that its catalogue is down."""
 
 
 class PlotRequest(UserInput):
@@ -179,3 +181,7 @@ class BackgroundRequest(Shape):
     tree: str | None
     work: Quantity | list[str]
     """What to histogram, or the columns to warm."""
+    datasets: list[str] = Field(default_factory=list)
+    """The names of the datasets whose files `patterns` are, if any."""
+    replicas: dict[str, list[str]] = Field(default_factory=dict)
+    remarks: list[str] = Field(default_factory=list)

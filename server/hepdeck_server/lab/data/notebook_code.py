@@ -1,15 +1,25 @@
 """The notebook code that makes the same histogram as the dataset view."""
 
+from collections.abc import Sequence
+
 from hepdeck_model.histograms import Derivation, Histogram
 from hepdeck_model.text.urls import redact
 from hepdeck_server.lab.data.pasted_list import QUERIES_LEFT_OUT
 
 
 def notebook_code(
-    cluster: str, patterns: list[str], tree: str, title: str, derivation: Derivation, bins: Histogram
+    cluster: str,
+    patterns: list[str],
+    tree: str,
+    title: str,
+    derivation: Derivation,
+    bins: Histogram,
+    *,
+    datasets: Sequence[str] = (),
 ) -> str:
     """Return the code of one cell. Notebooks are shared, so it holds nothing that may be a credential."""
     shown = [redact(pattern) for pattern in patterns]
+    items = [f"hepdeck.dataset({_quoted(name)})" for name in datasets] or list(map(_quoted, shown))
     calls, column = derivation.calls, derivation.column
     lines = [
         "import ROOT",
@@ -17,9 +27,9 @@ def notebook_code(
         "import hepdeck",
         "",
         f"cluster = hepdeck.connect({_quoted(cluster)})",
-        *([] if shown == patterns else [QUERIES_LEFT_OUT]),
+        *([] if datasets or shown == patterns else [QUERIES_LEFT_OUT]),
         "files = [",
-        *(f"    {_quoted(pattern)}," for pattern in shown),
+        *(f"    {item}," for item in items),
         "]",
         f"df = cluster.RDataFrame({_quoted(tree)}, files)",
         *(f"df = df.{name}({', '.join(map(_quoted, arguments))})" for name, arguments in calls),
