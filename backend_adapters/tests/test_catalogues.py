@@ -195,6 +195,9 @@ class TestRucio:
             configure(auth_host=broken.url)
             assert hepdeck.dataset("rucio:data:one") == first
             assert "the error 500. Using rucio:data:one as it was on" in capsys.readouterr().err
+            broken.otherwise = (200, "<html>Maintenance</html>")
+            assert hepdeck.dataset("rucio:data:one") == first
+            assert "cannot read. Using" in capsys.readouterr().err
             configure(auth_host=broken.url.replace("http:", "https:"))
             with pytest.raises(hepdeck.Error, match="TLS connection"):
                 hepdeck.dataset("rucio:data:one")

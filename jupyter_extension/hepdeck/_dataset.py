@@ -37,7 +37,7 @@ def dataset(name: str, tree: str | None = None, *, available_only: bool = False)
         raise InputError(f"A dataset's name is text, such as 'opendata:12341' or 'rucio:SCOPE:NAME', not {name!r}.")
     if not isinstance(available_only, bool):
         raise InputError(f"available_only is True or False, not {available_only!r}.")
-    found = lookup.find(name, lambda text: print(f"hepdeck: {text}", file=sys.stderr), available_only=available_only)
+    found = lookup.find(name, _say, available_only=available_only)
     named = Dataset(found.name, found.files, found.trees, found.metadata, found.replicas)
     return named if tree is None else _with_tree(named, tree)
 
@@ -58,7 +58,23 @@ def engine_arguments(args: tuple[object, ...]) -> tuple[object, ...]:
     for each in datasets:
         if not each.trees:
             raise InputError(f"{each.name} comes with no tree's name. Give one, as in RDataFrame('Events', dataset).")
+    _remark_on_overlap(datasets)
     return tuple(Definition(**asdict(each)) for each in datasets)
+
+
+def _remark_on_overlap(datasets: list[Dataset]) -> None:
+    """Warn of a file in two datasets with the same trees, as in a container and one of its parts."""
+    owners: dict[tuple[str, frozenset[str]], str] = {}
+    for each in datasets:
+        trees = frozenset(each.trees)
+        for url in (url for file in each.files for url in (file, *each.replicas.get(file, ()))):
+            if (owner := owners.setdefault((url, trees), each.name)) != each.name:
+                _say(f"{owner!r} and {each.name!r} both have {url}, whose entries count once in each.")
+                return
+
+
+def _say(remark: str) -> None:
+    print(f"hepdeck: {remark}", file=sys.stderr)
 
 
 def _with_tree(named: Dataset, tree: str) -> Dataset:

@@ -56,9 +56,7 @@ def _listing(did: str) -> Listing:
     return Listing(files=[listed_file(*file) for file in pfns.items()], time=time.time())
 
 
-def _did(file: object) -> str:
-    if not isinstance(file, dict):  # the client passes on a web page as text
-        raise requests.exceptions.ContentDecodingError
+def _did(file: dict[str, Any]) -> str:
     return f"{file['scope']}:{file['name']}"
 
 
@@ -76,6 +74,8 @@ def _failure(error: Exception, last: _LastExchange, host: str, did: str) -> Fail
         return Failure(kind="refused", message=f"{rucio} wants you to sign in. {_SIGN_IN}")
     if not last.status:
         return Failure(kind="refused", message=f"Rucio's client is not set up: {_line(error)} {_SIGN_IN}")
+    if last.status < 300 and not isinstance(error, exception.RucioException):
+        return Failure(kind="down", message=f"{rucio} gives an answer that its client cannot read.")
     advice = f" {_SIGN_IN}" if isinstance(error, exception.CannotAuthenticate) else ""
     return Failure(kind="refused", message=f"{rucio} refuses to list {did}: {_line(error)}{advice}")
 

@@ -54,7 +54,7 @@ def test_what_is_no_file_with_replicas_is_refused(cluster, files, cause):
         cluster.RDataFrame("t", files)
 
 
-def test_a_catalogues_dataset_needs_a_tree_and_brings_its_replicas(cluster, write_file, origin, monkeypatch):
+def test_a_catalogues_dataset_needs_a_tree_and_brings_its_replicas(cluster, write_file, origin, monkeypatch, capsys):
     (origin.directory / "eos/opendata").mkdir(parents=True, exist_ok=True)
     names = [write_file(first, name=f"eos/opendata/{first}.root") for first in (0, 100, 200)]
     with OpenDataPortal() as portal:
@@ -72,6 +72,9 @@ def test_a_catalogues_dataset_needs_a_tree_and_brings_its_replicas(cluster, writ
     assert sources(cluster.RDataFrame("t", replace(two, files=two.files[1:]))) == expected[2:]
     tagged = frame.DefinePerSample("is_two", 'rdfsampleinfo_.GetSampleName() == "opendata:2"')
     assert tagged.Filter("is_two").Sum("x").GetValue() == sum(range(100, 300))
+    assert "both have" not in capsys.readouterr().err
+    cluster.RDataFrame([one, replace(one, name="copy")])
+    assert "'opendata:1' and 'copy' both have" in capsys.readouterr().err
 
 
 def test_chains_trees_directories_and_default_columns(root, cluster, write_file, origin, tree_urls):

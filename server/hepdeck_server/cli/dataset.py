@@ -4,7 +4,6 @@ import asyncio
 import glob
 import os
 import sys
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -97,11 +96,12 @@ def import_(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Check everything, and register nothing.")] = False,
 ) -> None:
     """Register all the datasets of a source, or none. Wildcards, paths and catalogues' names are resolved now."""
-    options = {"description": description, "replace": replace, "dry_run": dry_run}
     if catalogue_names.has_prefix(source) and not os.path.isfile(source):  # noqa: PTH113 (it may be too long a name)
-        text = _from_catalogue(catalogue_names.parse(source), tree, available_only)
+        text, provenance = _from_catalogue(catalogue_names.parse(source), tree, available_only)
+        description = f"{description} {provenance}"
     else:
         text = _read_text(Path(source))
+    options = {"description": description, "replace": replace, "dry_run": dry_run}
     given = {"text": text, "name": name, "tree": tree, "leave_out": leave_out or []}
     parsed = dataset_formats.read(ImportRequest.checked(given | options), _expand)
     resolved = dataset_formats.as_root_specification(parsed.datasets)
@@ -119,13 +119,17 @@ def delete(name: Name) -> None:
     asyncio.run(register.delete(name))
 
 
-def _from_catalogue(name: CatalogueName, tree: str | None, available_only: bool) -> str:
-    """Return a catalogue's dataset as a specification, under a name that does not hide the catalogue's."""
+def _from_catalogue(name: CatalogueName, tree: str | None, available_only: bool) -> tuple[str, str]:
+    """Return a catalogue's dataset as a specification, and a description that tells other users what it lacks."""
     if not tree:
         raise InputError(f"{name} comes with no tree's name. Give one, as in --tree Events.")
-    found = lookup.in_catalogue(name, partial(print, file=sys.stderr), available_only=available_only)
+    remarks: list[str] = []
+    found = lookup.in_catalogue(name, remarks.append, available_only=available_only)
+    for remark in remarks:
+        print(f"hepdeck: {remark}", file=sys.stderr)
     own_name = name.identifier if name.catalogue == "rucio" else f"{name.catalogue}-{name.identifier}"
-    return dataset_formats.as_root_specification([found.model_copy(update={"name": own_name})])
+    specification = dataset_formats.as_root_specification([found.model_copy(update={"name": own_name})])
+    return specification, " ".join([f"From {name}.", *remarks])
 
 
 def _expand(location: str) -> list[str]:

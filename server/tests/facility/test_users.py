@@ -55,6 +55,7 @@ def test_a_catalogues_dataset_is_registered_with_its_replicas_and_hides_no_name(
             with pytest.raises(hepdeck.Error, match=cause):
                 command(*arguments)
         assert "Registered 'opendata-7', with 1 file." in command(*importing)
+        assert "From opendata:7. 1 of the 2 files of opendata:7 are left out" in command("show", "opendata-7")
         assert hepdeck.dataset("opendata-7").replicas == {first: [f"{portal.url}/eos/opendata/a.root"]}
 
         portal.publish(7, [first, second])

@@ -18,7 +18,9 @@ export function FileListField(props: {
         required
         spellCheck={false}
         autoFocus={props.autoFocus}
-        placeholder={'root://host//store/data/*.root\nURLs, paths or patterns, one a line or as a Python list\nOr rucio:SCOPE:NAME, or opendata:RECORD'}
+        placeholder={
+          'root://host//store/data/*.root\nURLs, paths or patterns, one a line or as a Python list\nOr rucio:SCOPE:NAME, or opendata:RECORD'
+        }
         value={props.value}
         onChange={(event) => props.onChange(event.target.value)}
         onKeyDown={(event) => {

@@ -36,7 +36,9 @@ export function RegisteredDatasets(props: {
   }
 
   async function pick(name: string): Promise<void> {
-    const { files, trees, replicas } = await get<Shapes['RegisteredDefinition']>(client, 'register/definition', { name });
+    const { files, trees, replicas } = await get<Shapes['RegisteredDefinition']>(client, 'register/definition', {
+      name,
+    });
     const [tree, ...others] = trees;
     if (!tree || others.length > 0) {
       throw new Error(`The files of ${name} have trees of different names. Use hepdeck.dataset() in a notebook.`);
