@@ -37,13 +37,13 @@ requirements:
     - filelock
     - google-crc32c
     - ipykernel
-    - jupyterlab >=4.6,<5
+    - jupyterlab >=4.4,<5
     - libdeflate
     - numpy
     - platformdirs
     - prometheus_client
     - psutil
-    - pydantic >=2.11,<3
+    - pydantic >=2.10,<3
     - requests
     - rich
     - tornado
