@@ -132,7 +132,8 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
   await test.step('a click on a task tells about it', async () => {
     // Retry if need be: the bars move until the period stands still.
     await expect(async () => {
-      await tasks.getByRole('img').click({ position: await findPixel(tasks, '--hepdeck-cache-color') });
+      const timeline = tasks.getByRole('img', { name: 'Tasks of each worker' });
+      await timeline.click({ position: await findPixel(tasks, '--hepdeck-cache-color') });
       await expect(ui.chosenTask).toContainText(
         /File.*\.rootEntries0 to 150,000.*CPU.*Memory[\d.]+ [MG]BFrom cache[\d.]+ MBFrom origin0 B/,
         { timeout: 5000 },

@@ -25,9 +25,7 @@ export class Sidebar extends SidePanel {
     this.title.caption = 'hepdeck';
     this.node.tabIndex = -1;
     this.addClass('hepdeck-Sidebar');
-    if (this.content instanceof AccordionPanel) {
-      this.content.setRelativeSizes([1, 1]);
-    }
+    this.openSections();
   }
 
   protected override onActivateRequest(): void {
@@ -35,11 +33,23 @@ export class Sidebar extends SidePanel {
   }
 
   protected override onAfterShow(): void {
+    // Never open empty. JupyterLab 4.4 restores every section as closed if the sidebar was out of sight.
+    if (this.clusters.isHidden && this.launcher.isHidden) {
+      this.openSections();
+    }
     if (this.clusters.widgets.length) {
       return;
     }
     this.clusters.addWidget(ReactWidget.create(<Clusters connection={this.connection} actions={this.actions} />));
     this.launcher.addWidget(ReactWidget.create(<Launcher client={this.connection.client} state={this.state} />));
+  }
+
+  private openSections(): void {
+    if (this.content instanceof AccordionPanel) {
+      this.content.expand(0);
+      this.content.expand(1);
+      this.content.setRelativeSizes([1, 1]);
+    }
   }
 
   private addSection(title: string): PanelWithToolbar {
