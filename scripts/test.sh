@@ -55,14 +55,28 @@ suite_examples() {
   check_pytest notebooks
 }
 
-# The parts that reach furthest into Dask, on the oldest Dask that pyproject.toml allows.
+# The parts that reach furthest into Dask, JupyterLab and boto3, on the oldest of each that pyproject.toml allows.
 suite_oldest() {
   [ -z "$quick" ] || return 0
-  local version folder
-  version=$(sed -n 's/.*"distributed>=\(.*\)".*/\1/p' pyproject.toml)
-  folder=$root/build/dask-$version
-  [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --target "$folder" {dask,distributed}=="$version"
-  PYTHONPATH=$folder check_pytest backend_adapters/tests/analyses/test_lost_workers.py -k relayed
+  set_up_lab
+  local dask lab boto folder pages=server/hepdeck_server/labextension
+  floor() { sed -nE "/\"$1>=/{s/.*>=([0-9.]+).*/\1/p;q}" pyproject.toml; }
+  dask=$(floor distributed) lab=$(floor jupyterlab) boto=$(floor boto3)
+  folder=$root/build/oldest-$dask-$lab-$boto
+  # No pydantic before 2.12 runs on Python 3.14. httpx is JupyterLab's, and s3transfer is boto3's.
+  [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --no-compile --target "$folder" \
+    {dask,distributed}=="$dask" jupyterlab=="$lab" httpx httpcore {boto3,botocore}=="$boto" 's3transfer==0.10.*' \
+    pydantic==2.12.0 pydantic-core==2.41.1
+  local -x PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH} JUPYTER_PATH=$folder/share/jupyter JUPYTERLAB_DIR=$folder/share/jupyter/lab
+  # A copy, since `wheel` may be rebuilding the pages in the other shell. A build writes "_build" when it ends.
+  mkdir -p "$JUPYTER_PATH/labextensions"
+  for _ in {1..60}; do
+    grep -qs '"_build"' $pages/package.json && cp -rT $pages "$JUPYTER_PATH/labextensions/hepdeck" && break
+    sleep 1
+  done
+  check_pytest backend_adapters/tests/analyses/test_lost_workers.py backend_adapters/tests/platforms/test_sealed_bucket.py \
+    -k "relayed or claim" -W ignore::DeprecationWarning:botocore.auth
+  check npx playwright test --config ui-tests --project=oldest
 }
 
 suite_batch() {
