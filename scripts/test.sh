@@ -2,9 +2,9 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native engines examples batch platforms lab facility wheel soak oldest)
+suites=(lint native federation engines examples batch platforms lab facility wheel soak oldest)
 # Two shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines batch platforms native examples lint soak oldest)
+turns=("lab facility wheel" engines batch platforms native examples soak federation lint oldest)
 quick=
 failures=()
 
@@ -37,12 +37,23 @@ suite_native() {
   check cmake --build build/native --parallel "$(nproc)" --target native_tests
   check ctest --test-dir build/native --output-on-failure
   [ -n "$quick" ] || check cache_admin/native/fuzz/run.sh
-  check_pytest cache_admin testbed
+  check_pytest cache_admin testbed --ignore=cache_admin/tests/federation
+}
+
+# In a process of its own, which moves to the testbed's login node. Then XRootD 6's client, as pip installs it.
+suite_federation() {
+  [ -z "$quick" ] || return 0
+  check_pytest {cache_admin,engine}/tests/federation
+  local folder=$root/build/xrootd-6
+  [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --only-binary xrootd \
+    --target "$folder" 'xrootd==6.*' fsspec-xrootd
+  PYTHONPATH=$folder check_pytest cache_admin/tests/test_reads.py cache_admin/tests/federation/test_{failover,logins}.py \
+    backend_adapters/tests/analyses/other_tools/test_uproot.py -k "not twenty_seconds"
 }
 
 suite_engines() {
   check_pytest model engine backend_adapters benchmarks --ignore=backend_adapters/tests/{batch,remote,platforms} \
-    --ignore={engine,backend_adapters}/tests/analyses
+    --ignore={engine,backend_adapters}/tests/analyses --ignore=engine/tests/federation
   # In a process of its own, since these tests load ROOT and that cannot be undone.
   [ -n "$quick" ] || check_pytest {engine,backend_adapters}/tests/analyses jupyter_extension \
     --ignore=backend_adapters/tests/analyses/{other_tools,platforms} -k "not relayed" # which `oldest` runs
@@ -55,14 +66,28 @@ suite_examples() {
   check_pytest notebooks
 }
 
-# The parts that reach furthest into Dask, on the oldest Dask that pyproject.toml allows.
+# The parts that reach furthest into Dask, JupyterLab and boto3, on the oldest of each that pyproject.toml allows.
 suite_oldest() {
   [ -z "$quick" ] || return 0
-  local version folder
-  version=$(sed -n 's/.*"distributed>=\(.*\)".*/\1/p' pyproject.toml)
-  folder=$root/build/dask-$version
-  [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --target "$folder" {dask,distributed}=="$version"
-  PYTHONPATH=$folder check_pytest backend_adapters/tests/analyses/test_lost_workers.py -k relayed
+  set_up_lab
+  local dask lab boto folder pages=server/hepdeck_server/labextension
+  floor() { sed -nE "/\"$1>=/{s/.*>=([0-9.]+).*/\1/p;q}" pyproject.toml; }
+  dask=$(floor distributed) lab=$(floor jupyterlab) boto=$(floor boto3)
+  folder=$root/build/oldest-$dask-$lab-$boto
+  # No pydantic before 2.12 runs on Python 3.14. httpx is JupyterLab's, and s3transfer is boto3's.
+  [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --no-compile --target "$folder" \
+    {dask,distributed}=="$dask" jupyterlab=="$lab" httpx httpcore {boto3,botocore}=="$boto" 's3transfer==0.10.*' \
+    pydantic==2.12.0 pydantic-core==2.41.1
+  local -x PYTHONPATH=$folder${PYTHONPATH:+:$PYTHONPATH} JUPYTER_PATH=$folder/share/jupyter JUPYTERLAB_DIR=$folder/share/jupyter/lab
+  # A copy, since `wheel` may be rebuilding the pages in the other shell. A build writes "_build" when it ends.
+  mkdir -p "$JUPYTER_PATH/labextensions"
+  for _ in {1..60}; do
+    grep -qs '"_build"' $pages/package.json && cp -rT $pages "$JUPYTER_PATH/labextensions/hepdeck" && break
+    sleep 1
+  done
+  check_pytest backend_adapters/tests/analyses/test_lost_workers.py backend_adapters/tests/platforms/test_sealed_bucket.py \
+    -k "relayed or claim" -W ignore::DeprecationWarning:botocore.auth
+  check npx playwright test --config ui-tests --project=oldest
 }
 
 suite_batch() {

@@ -87,16 +87,28 @@ class Cluster:
         return self._frames.last_run if self._frames else None
 
     def RDataFrame(
-        self, *args: Any, npartitions: int | None = None, on_bad_file: OnBadFile = "raise", reuse: bool = True
+        self,
+        *args: Any,
+        npartitions: int | None = None,
+        on_bad_file: OnBadFile = "raise",
+        on_unavailable_file: OnBadFile = "raise",
+        reuse: bool = True,
     ) -> Any:
         """An RDataFrame that runs on this cluster. Takes the arguments of ROOT's constructors, or registered datasets.
 
         `npartitions` asks for at least that many chunks, as far as the files' clusters allow. It is rarely needed.
         With `on_bad_file="skip"`, missing and corrupt files are left out, and listed in `last_run.skipped`.
+        `on_unavailable_file="skip"` does that for files that no server has delivered after several tries.
         With `reuse=False`, it takes no results or skims from earlier runs, and keeps none.
         """
         args = _dataset.engine_arguments(args)
-        return self._get_frames().make(*args, npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse)
+        return self._get_frames().make(
+            *args,
+            npartitions=npartitions,
+            on_bad_file=on_bad_file,
+            on_unavailable_file=on_unavailable_file,
+            reuse=reuse,
+        )
 
     def FromSpec(
         self,
@@ -104,11 +116,16 @@ class Cluster:
         *,
         npartitions: int | None = None,
         on_bad_file: OnBadFile = "raise",
+        on_unavailable_file: OnBadFile = "raise",
         reuse: bool = True,
     ) -> Any:
         """An RDataFrame over the samples in one of ROOT's JSON dataset specifications."""
         return self._get_frames().from_spec(
-            os.fspath(path), npartitions=npartitions, on_bad_file=on_bad_file, reuse=reuse
+            os.fspath(path),
+            npartitions=npartitions,
+            on_bad_file=on_bad_file,
+            on_unavailable_file=on_unavailable_file,
+            reuse=reuse,
         )
 
     def _get_frames(self) -> "Frames":

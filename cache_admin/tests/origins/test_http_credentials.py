@@ -31,9 +31,7 @@ def test_the_token_goes_only_to_the_origin_and_only_by_https(start_reader, start
     assert not any(b"hush" in path.read_bytes() for path in cache.directory.rglob("*") if path.is_file())
 
 
-def test_a_data_server_that_asks_for_the_token_after_a_redirect_gets_it_by_https_only(
-    start_reader, start_web, authority
-):
+def test_a_server_that_asks_for_the_token_after_a_redirect_gets_it_by_https_only(start_reader, start_web, authority):
     reader = start_reader(variables={"BEARER_TOKEN": "hush", "SSL_CERT_FILE": str(authority.certificate)})
     door, secure, plain = start_web(authority.server()), start_web(authority.server()), start_web()
     secure.intercept = plain.intercept = lambda got: None if "Authorization" in got.headers else (401,)

@@ -26,7 +26,7 @@ def settled_files(origin, next_second):
     folder = origin.directory / "for xcache"
     folder.mkdir()
     for number in range(80):
-        (folder / f"{number}+.root").write_bytes(b"root" + random.Random(number).randbytes(199_996))
+        (folder / f"{number}+.root").write_bytes(_ROOT_HEADER + random.Random(number).randbytes(199_968))
     next_second()
     return iter(sorted(folder.iterdir()))
 

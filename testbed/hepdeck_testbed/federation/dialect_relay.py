@@ -27,7 +27,8 @@ _BEFORE_STAT = 12
 
 class Dialect(BaseModel):
     delay: float = 0
-    """Seconds before each open or read. A login is answered at once."""
+    """Seconds before each of the `delayed` requests. A login is answered at once."""
+    delayed: list[str] = ["open", "read", "readv"]
     errors: dict[str, tuple[int, str]] = {}
     """The code and the message with which to answer "open", "read" or "readv"."""
     opens_without_times: bool = False
@@ -68,7 +69,7 @@ class _Connection:
             dialect = Dialect.model_validate_json((self._folder / DIALECT).read_bytes())
             with (self._folder / REQUESTS).open("a") as requests:
                 print(name, file=requests)
-            if name in ("open", "read", "readv"):
+            if name in dialect.delayed:
                 await asyncio.sleep(dialect.delay)
             if name == "open" and dialect.opens_without_times:
                 self._timeless.add(stream)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.soak import site
+from hepdeck_testbed.soak.faults import FAULTS
 from hepdeck_testbed.soak.scenario import SoakError, run_scenario
 
 _IS_APART = "HEPDECK_SOAK_HAS_OWN_MOUNTS"
@@ -21,7 +22,10 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=20, help="0 for each fault once")
     parser.add_argument("--longest-fault", type=float, default=60, metavar="SECONDS")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6))
+    parser.add_argument("--only", default="", metavar="WORDS", help="only the faults with these words in their names")
     options = parser.parse_args()
+    if not (faults := [fault for fault in FAULTS if options.only in fault.name]):
+        parser.error(f"The faults are: {'; '.join(fault.name for fault in FAULTS)}.")
     if not os.environ.get(_IS_APART):
         rights = ["--map-current-user", "--keep-caps"] if os.geteuid() else []
         command = ["unshare", "--mount", *rights, sys.executable, "-m", "hepdeck_testbed.soak", *sys.argv[1:]]
@@ -34,7 +38,7 @@ def main() -> None:
     try:
         with site.running(scratch, disk) as running:
             try:
-                outcomes = run_scenario(running, 60 * options.minutes, options.longest_fault, options.seed)
+                outcomes = run_scenario(running, 60 * options.minutes, faults, options.longest_fault, options.seed)
             except (SoakError, ServiceError):
                 shutil.copytree(scratch / "home/clusters", scratch / "logs")
                 raise

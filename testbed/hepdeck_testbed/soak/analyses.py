@@ -1,7 +1,8 @@
 """Random analyses: how a kernel runs one, and what it must give, worked out without ROOT."""
 
 import functools
-import shutil
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from random import Random
@@ -10,10 +11,11 @@ import numpy as np
 import uproot
 
 import hepdeck
+from hepdeck_testbed.datasets.copies import with_new_uuid
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.soak.site import CLUSTER, Site
 
-_FILES, _EVENTS = 6, 100_000
+_FILES, _EVENTS, _PARTS = 6, 100_000, 12
 # A power of two, like the numbers of bins, so that no value is rounded into another bin.
 _TOP = 128
 
@@ -21,20 +23,29 @@ _TOP = 128
 @dataclass(frozen=True)
 class Analysis:
     files: tuple[tuple[Path, str], ...]
-    """Each file's path on the origin's disk, and its URL."""
+    """The path of a file with the same events as each, and its URL."""
     muons: int
     bins: int
     reuse: bool
 
-    def expected(self) -> list[int]:
-        values = np.concatenate([_momenta(path.resolve(), self.muons) for path, _ in self.files])
+    def right_answers(self, *, has_other_versions: bool) -> list[list[int]]:
+        """With `has_other_versions`, each of the federation's files may be either of its versions."""
+        versions = [
+            (path, other_version()) if has_other_versions and ".test:" in url else (path,) for path, url in self.files
+        ]
+        return [self._answer(paths) for paths in itertools.product(*versions)]
+
+    def _answer(self, paths: Iterable[Path]) -> list[int]:
+        values = np.concatenate([_momenta(path, self.muons) for path in paths])
         places = np.minimum(values.astype("f8") * self.bins // _TOP, self.bins).astype(int)
         return [int(count) for count in np.bincount(places, minlength=self.bins + 1)]
 
     def run(self) -> list[int] | hepdeck.Error:
         """Run in the kernel, and return the contents of the bins and the overflow."""
         try:
-            events = _cluster().RDataFrame("Events", [url for _, url in self.files], reuse=self.reuse)
+            events = _cluster().RDataFrame(
+                "Events", [url for _, url in self.files], npartitions=_PARTS, reuse=self.reuse
+            )
             spectrum = events.Filter(f"nMuon == {self.muons}").Histo1D(("pt", "", self.bins, 0, _TOP), "Muon_pt")
             return [int(spectrum.GetBinContent(index + 1)) for index in range(self.bins + 1)]
         except hepdeck.Error as error:
@@ -42,12 +53,15 @@ class Analysis:
 
 
 class Analyses:
-    """Most analyses read some files that earlier ones have read, and some that are new to the caches."""
+    """Most analyses read some files that earlier ones have read, and some that are new to the caches.
+
+    Every other file is behind the redirector.
+    """
 
     def __init__(self, site: Site, seed: int) -> None:
         self._site = site
         self._random = Random(seed)
-        self._sources = [Path(shutil.copy(path, site.origin.directory)) for path in dimuon_files(_FILES, _EVENTS)]
+        self._sources = dimuon_files(_FILES, _EVENTS)
         self._served = [self._serve(number) for number in range(_FILES)]
 
     def next(self) -> Analysis:
@@ -57,9 +71,22 @@ class Analyses:
         return Analysis(files, random.choice([2, 3]), random.choice([16, 32, 64, 128]), reuse=random.random() < 0.5)
 
     def _serve(self, number: int) -> tuple[Path, str]:
-        path = self._site.origin.directory / f"{number}.root"
-        path.symlink_to(self._sources[number % _FILES])
-        return path, self._site.link.url(path.name)
+        site, source = self._site, self._sources[number % _FILES]
+        name, content = f"{number}.root", with_new_uuid(source.read_bytes())
+        outgoing = f"{number - 4 * _FILES}.root" if number >= 4 * _FILES else None
+        if number % 2:
+            site.wrong_copies.put(name, content)
+            if outgoing:
+                site.wrong_copies.remove(outgoing)
+            return source, site.federation.url(name)
+        (site.origin.directory / name).write_bytes(content)
+        if outgoing:
+            (site.origin.directory / outgoing).unlink()
+        return source, site.link.url(name)
+
+
+def other_version() -> Path:
+    return dimuon_files(_FILES + 1, _EVENTS)[-1]
 
 
 @functools.cache

@@ -9,6 +9,8 @@ from random import Random
 
 import psutil
 
+from hepdeck_testbed.datasets.copies import with_corrupt_baskets, with_new_uuid
+from hepdeck_testbed.soak.analyses import other_version
 from hepdeck_testbed.soak.site import Site, processes
 
 
@@ -18,6 +20,8 @@ class Fault:
     lasting: Callable[[Site, Random], AbstractContextManager[None]]
     error: str | None = None
     """A pattern that the error of a run must match, if this fault may fail a run at all."""
+    has_other_versions: bool = False
+    """Whether a run may find the other version of a file, as a whole."""
 
 
 def _killing(role: str) -> Callable[[Site, Random], AbstractContextManager[None]]:
@@ -76,6 +80,14 @@ def _facility_restarted(site: Site, _: Random) -> Iterator[None]:
     site.facility.start()
 
 
+def _copies_corrupt(site: Site, _: Random) -> AbstractContextManager[None]:
+    return site.wrong_copies.made_by(lambda content: with_corrupt_baskets(content, "Events", "Muon_pt"))
+
+
+def _copies_outdated(site: Site, _: Random) -> AbstractContextManager[None]:
+    return site.wrong_copies.made_by(lambda _: with_new_uuid(other_version().read_bytes()))
+
+
 _NAMES_THE_FILE = r"root://\S+\.root"
 
 FAULTS = (
@@ -87,4 +99,11 @@ FAULTS = (
     Fault("the cache's disk is full", _disk_filled),
     Fault("the Jupyter server restarts", _jupyter_restarted),
     Fault("the facility app restarts", _facility_restarted),
+    Fault("a data server is killed", lambda site, _: site.federation.killed("a")),
+    Fault("a data server is frozen", lambda site, _: site.federation.frozen("a")),
+    Fault("a data server takes 20 s", lambda site, _: site.federation.speaking("a", delay=20)),
+    Fault(
+        "a data server's copies are corrupt", _copies_corrupt, f"{_NAMES_THE_FILE}.*(replicas differ|another version)"
+    ),
+    Fault("a data server has other versions", _copies_outdated, _NAMES_THE_FILE, has_other_versions=True),
 )

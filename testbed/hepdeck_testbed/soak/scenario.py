@@ -4,14 +4,14 @@ import multiprocessing
 import re
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from multiprocessing.pool import Pool
 from random import Random
 
 from hepdeck_backends.state import run_store
 from hepdeck_testbed.errors import ServiceError
 from hepdeck_testbed.soak.analyses import Analyses
-from hepdeck_testbed.soak.faults import FAULTS, Fault
+from hepdeck_testbed.soak.faults import Fault
 from hepdeck_testbed.soak.leaks import ResourceCounts
 from hepdeck_testbed.soak.site import CLUSTER, WORKERS, Site, processes
 from hepdeck_testbed.waiting import until
@@ -50,8 +50,9 @@ class Workload:
         except multiprocessing.TimeoutError:
             raise SoakError(f"A run has not ended in {_HANG_SECONDS} s.") from None
         if isinstance(outcome, list):
-            if outcome != self._analysis.expected():
-                raise SoakError(f"A wrong answer for {self._analysis}:\n{outcome}, not\n{self._analysis.expected()}")
+            right = self._analysis.right_answers(has_other_versions=bool(fault and fault.has_other_versions))
+            if outcome not in right:
+                raise SoakError(f"A wrong answer for {self._analysis}:\n{outcome}, not\n{right[0]}")
             self.outcomes["right"] += 1
         elif fault and fault.error and re.search(fault.error, str(outcome)):
             self.outcomes["failed clearly"] += 1
@@ -60,7 +61,7 @@ class Workload:
             raise SoakError(f"A run has failed without good cause: {outcome}")
 
 
-def run_scenario(site: Site, seconds: float, longest_fault: float, seed: int) -> Counter[str]:
+def run_scenario(site: Site, seconds: float, faults: Sequence[Fault], longest_fault: float, seed: int) -> Counter[str]:
     """Inject every fault at least once, and count the runs by outcome. Raises a SoakError if one is bad."""
     began, random = time.monotonic(), Random(seed)
     with multiprocessing.get_context("spawn").Pool(1) as kernel:
@@ -69,7 +70,7 @@ def run_scenario(site: Site, seconds: float, longest_fault: float, seed: int) ->
         at_first = ResourceCounts.of(site)
         rounds = 0
         while not rounds or time.monotonic() - began < seconds:
-            for fault in random.sample(FAULTS, len(FAULTS)):
+            for fault in random.sample(faults, len(faults)):
                 if rounds and time.monotonic() - began > seconds:
                     break
                 print(f"{time.monotonic() - began:5.0f} s  {fault.name}", flush=True)

@@ -11,11 +11,14 @@ import psutil
 from hepdeck_backends.client import clusters
 from hepdeck_backends.state import cluster_directory
 from hepdeck_backends.transport.threads import blocking
+from hepdeck_testbed.federation.servers import Federation
+from hepdeck_testbed.network.hosts import Hosts
 from hepdeck_testbed.network.relay import Relay
 from hepdeck_testbed.services.facility_app import FacilityApp
 from hepdeck_testbed.services.jupyter import JupyterServer
 from hepdeck_testbed.services.origin import Origin
 from hepdeck_testbed.services.slurm import Slurm
+from hepdeck_testbed.soak.wrong_copies import WrongCopies
 
 CLUSTER = "soak"
 WORKERS = 2
@@ -50,6 +53,8 @@ class Site:
     """A small filesystem, with the caches on it."""
     origin: Origin
     link: Relay
+    federation: Federation
+    wrong_copies: WrongCopies
     slurm: Slurm
     facility: FacilityApp
     jupyter: JupyterServer
@@ -63,11 +68,14 @@ class Site:
 
 @contextmanager
 def running(scratch: Path, disk: Path) -> Iterator[Site]:
-    """Start the site. This changes the process's environment, and does not restore it."""
+    """Start the site. This changes the process's environment and moves it to the login node, for good."""
     with ExitStack() as stack:
+        (scratch / "hosts").mkdir()
+        hosts, slurm = Hosts(scratch / "hosts"), Slurm()
+        federation = stack.enter_context(Federation(stack.enter_context(hosts)))
         origin = stack.enter_context(Origin(scratch / "origin"))
         link = stack.enter_context(Relay(origin, round_trip=0.005, rate=10e6))
-        slurm = stack.enter_context(Slurm())
+        stack.enter_context(slurm)
         for name in ("BEARER_TOKEN", "HEPDECK_REUSE"):
             os.environ.pop(name, None)
         absent = dict.fromkeys(("X509_USER_PROXY", "KRB5CCNAME", "BEARER_TOKEN_FILE"), str(scratch / "absent"))
@@ -78,7 +86,7 @@ def running(scratch: Path, disk: Path) -> Iterator[Site]:
         jupyter = stack.enter_context(JupyterServer(scratch))
         stack.callback(_stop_what_is_left)
         jupyter.call("POST", "clusters", {"backend": "batch", "name": CLUSTER})
-        yield Site(disk, origin, link, slurm, facility, jupyter)
+        yield Site(disk, origin, link, federation, WrongCopies(federation), slurm, facility, jupyter)
 
 
 def _stop_what_is_left() -> None:
@@ -91,7 +99,7 @@ def processes() -> dict[str, list[psutil.Process]]:
     found: dict[str, list[psutil.Process]] = {role: [] for role in (*_MODULES.values(), "other")}
     for process in psutil.process_iter(["environ", "cmdline", "name"]):
         is_ours = (process.info["environ"] or {}).get("HEPDECK_HOME") == os.environ["HEPDECK_HOME"]
-        if is_ours and process.info["name"] != "xrootd":
+        if is_ours and process.info["name"] not in ("xrootd", "cmsd"):
             words = process.info["cmdline"] or []
             found[next((_MODULES[word] for word in words if word in _MODULES), "other")].append(process)
     return found

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import sys
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
@@ -62,7 +61,6 @@ def _files(name: str, where: Any) -> tuple[File, ...]:
             raise InputError(f"Files are given as URLs or paths, one or a list. {_USAGE}")
         elif line := _location(item):
             files += (File(url, name, given=_as_given(url, line)) for url in expand(line))
-    _remark_on_unlike_replicas(files)
     return tuple(files)
 
 
@@ -88,21 +86,12 @@ def _with_replicas(name: str, group: list[Any] | tuple[Any, ...], what: str) -> 
         path = re.sub(r"^\w+://[^/]*", "", split_query(location)[0])  # an IPv6 address has brackets
         if re.search(r"[*?\[]", path):
             raise InputError(f"{what} has a wildcard, in {redact(location)}. {meaning}")
+    # A list of lists of different files would otherwise give a result of only each first.
+    first, *unlike = dict.fromkeys(split_query(location)[0].rpartition("/")[2] for location in locations)
+    if unlike:
+        raise InputError(f"{what} has both {first} and {unlike[0]}. {meaning} Give different files in a flat list.")
     _, *others = dict.fromkeys(map(absolute, locations))
     return replace(_file(locations[0], name), replicas=tuple(others))
-
-
-def _remark_on_unlike_replicas(files: list[File]) -> None:
-    """Warn of what may be a list of lists of different files, of which only each first would be read."""
-    for file in files:
-        first, *others = (split_query(url)[0].rpartition("/")[2] for url in (file.url, *file.replicas))
-        if unlike := [other for other in others if other != first]:
-            print(
-                f"hepdeck: {first} and {unlike[0]} are in one inner list, so they count as replicas of one file, "
-                "and only one is read. Give different files in a flat list.",
-                file=sys.stderr,
-            )
-            return
 
 
 def _of_definition(number: int, definition: Definition) -> list[File]:
