@@ -31,6 +31,16 @@ class RootHandlers {
     return original != nullptr ? reinterpret_cast<TFile*>(original->ExecPlugin(2, url, option)) : nullptr;
   }
 
+  /// Opens a WebDAV or Pelican URL, for which ROOT passes more arguments than for http.
+  static TFile* OpenDav(const char* url, const char* option, const char* title, int compress) {
+    if (const char* plugin_url = OnlyReads(option) && !NeedsDavix() ? PluginUrl(url) : nullptr) {
+      return OpenAs(plugin_url, url, option, title, compress);
+    }
+    TPluginHandler* original = Handler("TFile", Scheme(url).c_str());
+    if (original == nullptr) return nullptr;
+    return reinterpret_cast<TFile*>(original->ExecPlugin(4, url, option, title, compress));
+  }
+
   /// Opens a local path. ROOT has taken "file:" off `name`.
   static TFile* OpenPath(const char* name, const char* option, const char* title, int compress) {
     if (TPluginHandler* other = Handler("TFile", name)) {  // such as the handler for XML files

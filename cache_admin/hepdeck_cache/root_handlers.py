@@ -16,9 +16,10 @@ SOURCE = Path(__file__).with_name("root_handlers.cxx")
 HANDLER_CLASS = "hepdeck::RootHandlers"
 # Each handler is ROOT's base class, a pattern for the names that it opens, and a method of HANDLER_CLASS.
 HTTP = [
+    ("TFile", "^https?://", "OpenHttp(const char*,const char*)"),
     *(
-        ("TFile", f"^{scheme}://", "OpenHttp(const char*,const char*)")
-        for scheme in ("https?", "davs?", "pelican", "osdf")
+        ("TFile", f"^{scheme}://", "OpenDav(const char*,const char*,const char*,int)")
+        for scheme in ("davs?", "pelican", "osdf")
     ),
     ("ROOT::Internal::RRawFile", "^https?://", "OpenRaw(std::string_view,ROOT::Internal::RRawFile::ROptions)"),
 ]

@@ -85,15 +85,15 @@ def test_counters_that_nobody_has_written_are_zero(tmp_path):
     assert counters.read(tmp_path / "counters") == IoCounters()
 
 
-def test_setting_up_loads_no_xrdcl_and_starts_no_thread(cache):
+def test_setting_up_loads_no_xrdcl_and_starts_no_thread(cache, tmp_path):
     program = """
 import os, sys
 from pathlib import Path
 from hepdeck_cache import counters, plugin, spec
 cache = spec.resolve(sys.argv[1])
 spec.prepare(cache)
-plugin.environment(cache, Path("counters"))
+plugin.environment(cache, Path(sys.argv[2]))
 counters.read(cache.directory / "counters")
 print("libXrdCl" in Path("/proc/self/maps").read_text(), len(os.listdir("/proc/self/task")))
 """
-    assert subprocess.check_output([sys.executable, "-c", program, str(cache)], text=True) == "False 1\n"
+    assert subprocess.check_output([sys.executable, "-c", program, str(cache), tmp_path / "counters"], text=True) == "False 1\n"

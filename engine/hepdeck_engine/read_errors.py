@@ -25,6 +25,12 @@ _FAILED_READ = re.compile(
     r"(?m)^(TBasket::(Read|Streamer)|TBranch\w*::Get(\w*Basket|Entry)|T\w*File::Read|TKey::Read|R__unzip)"
     r"|checksum verification failed|data corruption|Cannot (do vector )?read from"
 )
+_ADVICE = {
+    "No servers": "A redirector says so of a missing file, and also of one whose servers are down. "
+    'To go on without such files, pass on_unavailable_file="skip".',
+    "Failed to initialize TLS": "XRootD needs the authorities in X509_CERT_DIR or /etc/grid-security/certificates. "
+    "If X509_USER_PROXY is set, it must name a file of mode 600.",
+}
 
 
 def reports_failed_read(message: str) -> bool:
@@ -51,9 +57,4 @@ class ReadError(InputError):
 
 
 def with_advice(message: str) -> str:
-    if "No servers" not in message:
-        return message
-    return (
-        f"{message}\nA redirector says so of a missing file, and also of one whose servers are down. "
-        'To go on without such files, pass on_unavailable_file="skip".'
-    )
+    return "\n".join([message, *(advice for words, advice in _ADVICE.items() if words in message)])

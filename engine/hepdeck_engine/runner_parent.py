@@ -98,11 +98,21 @@ def _end(worker: socket.socket, pid: int) -> None:
         worker.send(str(os.waitstatus_to_exitcode(status)).encode())
 
 
+def _forget_missing_proxy() -> None:
+    """XrdCl refuses all TLS, and so tokens too, if X509_USER_PROXY names a file that this node lacks.
+
+    The variable stays where the default proxy would otherwise be used in its place.
+    """
+    if not any(map(os.path.exists, [os.environ.get("X509_USER_PROXY", ""), f"/tmp/x509up_u{os.getuid()}"])):
+        os.environ.pop("X509_USER_PROXY", None)
+
+
 def _run_runner(environment: dict[str, str], channel: int, output: int) -> NoReturn:
     from hepdeck_engine.rdf.runner.session import Session
 
     try:
         os.environ.update(environment)
+        _forget_missing_proxy()
         os.chdir(environment["PWD"])
         os.set_inheritable(channel, False)
         os.dup2(output, 1)

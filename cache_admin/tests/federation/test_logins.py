@@ -9,8 +9,9 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def reader_with(secure_federation, start_reader, cache, tmp_path_factory):
+def reader_with(secure_federation, start_reader, cache, tmp_path_factory, monkeypatch):
     def start(variable, credential, through=cache):
+        monkeypatch.delenv("X509_USER_PROXY", raising=False)
         (path := tmp_path_factory.mktemp("credential") / "file").touch(mode=0o600)
         path.write_bytes(credential)
         variables = {variable: str(path), "X509_CERT_DIR": str(secure_federation.authority.folder)}

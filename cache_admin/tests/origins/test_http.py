@@ -215,7 +215,8 @@ def test_a_connection_to_one_of_dcaches_pools_ends_with_the_file(reader, start_w
 
 def test_webdavs_and_pelicans_urls_are_read_by_https_and_cached(start_web, authority, cache, tmp_path, monkeypatch):
     monkeypatch.setenv("SSL_CERT_FILE", str(authority.certificate))
-    federation, director, server = (start_web(authority.server()) for _ in range(3))
+    federation, director, server, no_federation = (start_web(authority.server()) for _ in range(4))
+    no_federation.intercept = lambda _: (404,)
     description = json.dumps({"director_endpoint": director.url.removesuffix("/file.root")}).encode()
     federation.intercept = lambda got: (200, {}, description) if got.path.endswith("/pelican-configuration") else (404,)
     director.intercept = lambda _: (307, {"Location": server.url})
@@ -225,6 +226,6 @@ def test_webdavs_and_pelicans_urls_are_read_by_https_and_cached(start_web, autho
             with PluginSource(url) as source:
                 assert source.chunk(5000, 6000).raw_data.tobytes() == server.content[5000:6000]
         with pytest.raises(OSError, match="is no Pelican federation"):
-            PluginSource(server.url.replace("https", "pelican")).chunk(0, 1)
+            PluginSource(no_federation.url.replace("https", "pelican")).chunk(0, 1)
     assert counters.read(tmp_path / "counters").bytes_from_origin == 2000
     assert address_of("osdf:///a/b.root") == address_of("pelican://osg-htc.org/a/b.root")

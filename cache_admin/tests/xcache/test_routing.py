@@ -77,7 +77,7 @@ def change(file, position):
 
 
 def test_a_stale_copy_is_not_served_though_only_the_change_time_says_so_nor_evicted_on_that_guess(
-    either_xcache, through, new_file, relay, released
+    either_xcache, fixed, through, new_file, relay, released
 ):
     file, reader = new_file(), through(either_xcache.address)
     reader.open_file(file.url)
@@ -91,7 +91,8 @@ def test_a_stale_copy_is_not_served_though_only_the_change_time_says_so_nor_evic
     released(either_xcache, file)
     change(file, 200)
     assert reader.origin_bytes_for(file) == SIZE
-    assert sent_for(file, reader, relay) < 2000
+    # Other first bytes prove a copy stale, unless it may be another origin's file.
+    assert (sent_for(file, reader, relay) < 2000) == (either_xcache is fixed)
 
 
 @pytest.mark.parametrize(("position", "with_directory"), [(10, False), (50_000, True)])

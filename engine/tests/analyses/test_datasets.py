@@ -29,15 +29,14 @@ def sources(frame):
     return [(file.url, *file.replicas) for file in frame.proxied_node.get_head().opened.dataset.sources]
 
 
-def test_an_inner_list_is_one_file_with_its_replicas(cluster, tree_urls, capsys):
+def test_an_inner_list_is_one_file_with_its_replicas(cluster, tree_urls):
     first, second, third = tree_urls
     copies = [f"{start}/{first.rpartition('/')[2]}" for start in ("davs://127.0.0.1:1", "https://[::1]:1")]
     frame = cluster.RDataFrame("t", [(first, f" {copies[0]}\n", first, copies[1]), [second], third])
     assert sources(frame) == [(first, *copies), (second,), (third,)]
     assert frame.Sum("x").GetValue() == 44850
-    assert "inner list" not in capsys.readouterr().err
-    cluster.RDataFrame("t", [tree_urls])
-    assert "only one is read. Give different files in a flat list" in capsys.readouterr().err
+    with pytest.raises(hepdeck.Error, match="Give different files in a flat list"):
+        cluster.RDataFrame("t", [tree_urls])
 
 
 @pytest.mark.parametrize(

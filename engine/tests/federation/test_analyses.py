@@ -41,11 +41,12 @@ def write_file(root, origin):
     def write(first=0, *, ntuple=False):
         options = root.RDF.RSnapshotOptions()
         options.fAutoFlush, options.fCompressionAlgorithm = 2500, root.RCompressionSetting.EAlgorithm.kZLIB
+        options.fCompressionLevel = 5
         if ntuple:
             options = root.RDF.RSnapshotOptions()
             options.fOutputFormat = root.RDF.ESnapshotOutputFormat.kRNTuple
         path = origin.directory / "new.root"
-        frame = root.RDataFrame(ENTRIES).Define("x", f"int({first} + rdfentry_)").Define("y", "gRandom->Rndm()")
+        frame = root.RDataFrame(ENTRIES).Define("x", f"int({first} + rdfentry_)").Define("y", "gRandom->Integer(1 << 20) * 1.")
         frame.Snapshot("t", str(path), ["x", "y"], options)
         return path.read_bytes()
 
@@ -125,13 +126,14 @@ def test_a_corrupt_replica_is_passed_over_and_spoils_no_good_one(cluster, federa
     assert cluster.last_run.skipped == ()
 
 
-def test_a_file_with_several_urls_is_read_from_one_that_works(cluster, federation, origin, write_file, put):
+def test_a_file_with_several_urls_is_read_from_one_that_works(cluster, federation, origin, root, write_file, put):
     name = put(content := write_file(), hosts=("a",))
     (origin.directory / name).write_bytes(content)
     replicas = (federation.url(name, "b"), f"root://a.test:9//{name}", origin.http_url(name))
     frame = cluster.RDataFrame("t", [replicas], npartitions=4)
-    named = frame.DefinePerSample("named", f'rdfsampleinfo_.Contains("{replicas[0]}")').Filter("named")
-    assert named.Sum("x").GetValue() == TOTAL
+    is_named = f'rdfsampleinfo_.Contains("root://{{}}.test//store/{name}")'  # ROOT leaves out the default port
+    for each, host in [(frame, "b"), (root.RDataFrame("t", federation.url(name, "a")), "a")]:
+        assert each.DefinePerSample("named", is_named.format(host)).Filter("named").Sum("x").GetValue() == TOTAL
     with pytest.raises(hepdeck.Error, match=r"no such file.*a\.test:9"):
         cluster.RDataFrame("t", [replicas[:2]], on_bad_file="skip")
 

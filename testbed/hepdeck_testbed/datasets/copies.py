@@ -19,6 +19,8 @@ def with_corrupt_baskets(content: bytes, tree: str, branch: str) -> bytes:
     damaged = np.frombuffer(content, np.uint8).copy()
     with uproot.open(io.BytesIO(content)) as file:
         baskets = file[tree][branch]
+        if baskets.compression_ratio < 1.05:
+            raise ValueError(f"The baskets of {branch} are not compressed, so nothing would notice the damage.")
         for start, size in zip(baskets.member("fBasketSeek"), baskets.member("fBasketBytes"), strict=True):
             if size:
                 damaged[start + size - 9] ^= 0xFF

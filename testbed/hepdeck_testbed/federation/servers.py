@@ -1,6 +1,7 @@
 """A real cmsd redirector on the host "head", with data servers on "a" and "b", and an XCache in front of them."""
 
 import os
+import re
 import shutil
 import sys
 import tempfile
@@ -207,13 +208,20 @@ class Federation:
             self._daemons[host][-1].wait_until(lambda: _has_started(self._daemons[host][-1]))  # noqa: B023
         self._daemons["head"][0].wait_until(lambda: logins() >= expected)
         redirector = self._daemons["head"][-1]
-        redirector.wait_until(lambda: "head.test resumed" in redirector.log.read_text(errors="replace"))
+        redirector.wait_until(lambda: _is_in_service(redirector))
 
     def _daemon(self, host: str, program: str, folder: Path, variables: Mapping[str, str]) -> Daemon:
         command = [*as_nobody(), find_program(program), "-I", "v4", "-c", str(folder / "xrootd.cfg")]
         (log := folder / f"{program}.log").write_text("")
         own = {"PATH": os.environ["PATH"], "XDG_CACHE_HOME": str(self._scratch), "XRDNET_IDENTITY": f"{host}.test"}
         return Daemon([*self._hosts.on(host), *command], {**own, **variables}, log)
+
+
+def _is_in_service(redirector: Daemon) -> bool:
+    """Whether the last that a redirector has logged about its cmsd is that it is reached and not suspended."""
+    lines = redirector.log.read_text(errors="replace").splitlines()
+    states = [line for line in lines if re.search("Connected to|suspended|resumed", line)]
+    return bool(states) and "suspended" not in states[-1]
 
 
 def _has_started(daemon: Daemon) -> bool:
