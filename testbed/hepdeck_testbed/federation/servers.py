@@ -144,7 +144,7 @@ class Federation:
         folder, port = self._scratch / "xcache", self.port + 2
         values = {"PORT": port, "DIRECTORY": folder, "RUN": folder, "BLOCK_SIZE": "4k", "LOW": 0.98, "HIGH": 0.99}
         values["ORIGIN"] = f"{self._scheme}://head.test:{self.port}"
-        values |= {"SECURITY": self._scratch / "logins.cfg"} if self._has_logins else {"PUBLIC": "yes"}
+        values["SECURITY"] = self._scratch / "logins.cfg" if self._has_logins else "/dev/null"
         (folder / "xrootd.cfg").write_text((resources.files("hepdeck_cache") / "xcache/xcache.cfg").read_text())
         variables = {f"XCACHE_{name}": str(value) for name, value in values.items()}
         if self._has_logins:

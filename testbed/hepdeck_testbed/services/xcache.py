@@ -58,7 +58,7 @@ class XCache(Xrootd):
             "PORT": self.port,
             "DIRECTORY": scratch / "export",
             "RUN": scratch,
-            "PUBLIC": "yes",
+            "SECURITY": "/dev/null",
             "BLOCK_SIZE": self.block_size,
             # The watermarks apply to the whole disk, which other things fill too.
             "LOW": 0.98,
