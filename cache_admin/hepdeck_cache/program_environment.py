@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from hepdeck_cache.root_handlers import HANDLER_CLASS, HTTP, PATHS, SOURCE
+from hepdeck_cache.root_handlers import HANDLER_CLASS, PATHS, SOURCE, URLS
 from hepdeck_cache.spec import Cache
 from hepdeck_model import home
 
@@ -27,7 +27,7 @@ def environment(cache: Cache, scratch: Path) -> dict[str, str]:
     original = Path(os.path.expandvars(re.sub(r"\$\((\w+)\)", r"${\1}", named[-1]))) if named else _root_plugins()
     if not original or not (original / "TFile").is_dir():
         return {}
-    handlers = [*HTTP, PATHS] if cache.mounts else HTTP
+    handlers = [*URLS, PATHS] if cache.mounts else URLS
     try:
         plugins = _persistent_plugins(original.absolute(), handlers)
     except OSError:

@@ -41,6 +41,19 @@ class RootHandlers {
     return reinterpret_cast<TFile*>(original->ExecPlugin(4, url, option, title, compress));
   }
 
+  /// Opens a roots:// URL. ROOT takes that scheme for its own retired protocol, and not for XRootD over TLS.
+  static TFile* OpenTls(const char* url, const char* option, const char* title, int compress, int network = 0) {
+    TPluginHandler* xrootd = Handler("TFile", "root:");
+    if (xrootd == nullptr) return nullptr;
+    return reinterpret_cast<TFile*>(xrootd->ExecPlugin(5, url, option, title, compress, network));
+  }
+
+  /// Connects to a roots:// server, for wildcards.
+  static TSystem* ConnectTls(const char* url, bool owns) {
+    TPluginHandler* xrootd = Handler("TSystem", "root:");
+    return xrootd != nullptr ? reinterpret_cast<TSystem*>(xrootd->ExecPlugin(2, url, owns)) : nullptr;
+  }
+
   /// Opens a local path. ROOT has taken "file:" off `name`.
   static TFile* OpenPath(const char* name, const char* option, const char* title, int compress) {
     if (TPluginHandler* other = Handler("TFile", name)) {  // such as the handler for XML files
@@ -102,13 +115,16 @@ class RootHandlers {
 
   static std::string Library(int xrootd) {
     const std::string_view source = __FILE__;
-    return std::string(source.substr(0, source.rfind('/'))) + "/_lib/libhepdeck_xrdcl-" + std::to_string(xrootd) + ".so";
+    return std::string(source.substr(0, source.rfind('/'))) + "/_lib/libhepdeck_xrdcl-" + std::to_string(xrootd) +
+           ".so";
   }
 
   /// Slow mounts are set either in the environment, or by a process that has loaded the plug-in library itself.
   static bool MayHaveMounts() {
     const char* mounts = std::getenv("HEPDECK_MOUNTS");
-    const auto is_loaded = [](int xrootd) { return dlopen(Library(xrootd).c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr; };
+    const auto is_loaded = [](int xrootd) {
+      return dlopen(Library(xrootd).c_str(), RTLD_NOW | RTLD_NOLOAD) != nullptr;
+    };
     return (mounts != nullptr && *mounts != '\0') || is_loaded(5) || is_loaded(6);
   }
 

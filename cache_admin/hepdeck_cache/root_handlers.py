@@ -15,12 +15,14 @@ _log = logging.getLogger(__name__)
 SOURCE = Path(__file__).with_name("root_handlers.cxx")
 HANDLER_CLASS = "hepdeck::RootHandlers"
 # Each handler is ROOT's base class, a pattern for the names that it opens, and a method of HANDLER_CLASS.
-HTTP = [
+URLS = [
     ("TFile", "^https?://", "OpenHttp(const char*,const char*)"),
     *(
         ("TFile", f"^{scheme}://", "OpenDav(const char*,const char*,const char*,int)")
         for scheme in ("davs?", "pelican", "osdf")
     ),
+    ("TFile", "^x?roots://", "OpenTls(const char*,const char*,const char*,int,int)"),
+    ("TSystem", "^roots://", "ConnectTls(const char*,bool)"),
     ("ROOT::Internal::RRawFile", "^https?://", "OpenRaw(std::string_view,ROOT::Internal::RRawFile::ROptions)"),
 ]
 PATHS = ("TFile", "^file:", "OpenPath(const char*,const char*,const char*,int)")
@@ -44,12 +46,12 @@ def with_user_locations(text: str) -> str:
 
 @functools.cache
 def install(root: Any, *, paths: bool) -> None:
-    """Register the handlers for paths, or else those for http, with the ROOT module `root`.
+    """Register the handlers for paths, or else those for URLs, with the ROOT module `root`.
 
     They are never removed. While no cache is in force, they open files as ROOT would.
     """
     if not root.gInterpreter.Declare(f'#include "{SOURCE}"'):
         _log.warning("This version of ROOT reads http and mounted files without the cache.")
         return
-    for handler in [PATHS] if paths else HTTP:
+    for handler in [PATHS] if paths else URLS:
         root.hepdeck.RootHandlers.AddFirst(*handler)

@@ -96,4 +96,7 @@ plugin.environment(cache, Path(sys.argv[2]))
 counters.read(cache.directory / "counters")
 print("libXrdCl" in Path("/proc/self/maps").read_text(), len(os.listdir("/proc/self/task")))
 """
-    assert subprocess.check_output([sys.executable, "-c", program, str(cache), tmp_path / "counters"], text=True) == "False 1\n"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program, str(cache), tmp_path / "counters"], text=True)
+        == "False 1\n"
+    )

@@ -18,8 +18,9 @@ from distributed import Client, Scheduler, SchedulerPlugin, Worker, WorkerPlugin
 
 from hepdeck_backends.credentials import files
 from hepdeck_backends.credentials.files import Contents
+from hepdeck_backends.transport import worker_comms
 
-_ENCRYPTED = ("tls://", "wss://", "gateway://")
+_ENCRYPTED = ("tls://", "wss://", "gateway://", f"{worker_comms.SCHEME}://")
 _WITHDRAW_TIMEOUT = 5
 
 

@@ -15,13 +15,20 @@ def when_imported(name: str, action: Callable[[Any], None]) -> None:
     if name in sys.modules:
         action(sys.modules[name])
     else:
-        sys.meta_path.insert(0, _Finder(name, action))
+        _finder_for(name).actions.append(action)
+
+
+@cache
+def _finder_for(name: str) -> "_Finder":
+    """Python asks no further finder once one has found a module, so one has all the actions."""
+    sys.meta_path.insert(0, finder := _Finder(name))
+    return finder
 
 
 class _Finder(MetaPathFinder):
-    def __init__(self, name: str, action: Callable[[Any], None]) -> None:
+    def __init__(self, name: str) -> None:
         self._name = name
-        self._action = action
+        self.actions: list[Callable[[Any], None]] = []
 
     def find_spec(self, fullname: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         spec = PathFinder.find_spec(fullname, path, target) if fullname == self._name else None
@@ -30,7 +37,8 @@ class _Finder(MetaPathFinder):
 
             def execute_and_act(module: ModuleType) -> None:
                 execute(module)
-                self._action(sys.modules[fullname])  # not `module`: ROOT puts another in its place
+                for action in self.actions:
+                    action(sys.modules[fullname])  # not `module`: ROOT puts another in its place
 
             # PathFinder makes a loader for each spec, so no other module is affected.
             spec.loader.exec_module = execute_and_act  # type: ignore[method-assign]

@@ -42,7 +42,9 @@ def _drop_what_fails_to_decompress(uproot: Any) -> None:
         try:
             return decompress(chunk, *arguments, **keywords)
         except Exception:
-            if (url := str(getattr(chunk.source, "file_path", ""))).startswith(HTTP_SCHEMES + XROOTD_SCHEMES):
+            # The `file_path` of uproot's fsspec source lacks the server.
+            url = str(getattr(chunk.source, "_file_path_orig", None) or getattr(chunk.source, "file_path", ""))
+            if url.startswith(HTTP_SCHEMES + XROOTD_SCHEMES):
                 Claim(os.fsencode(url)).drop_cached_bytes()
             raise
 

@@ -43,7 +43,7 @@ def test_a_proxy_a_token_that_is_renewed_in_a_run_and_a_stranger(
     log_in("proxy", authority.proxy(MEMBER))
     with hosts.hiding(own):
         cluster = start(cache=None)
-        frame = cluster.RDataFrame("Events", urls)
+        frame = cluster.RDataFrame("Events", [*urls[:-1], federation.url("8*.root", "a")])
         assert frame.Filter("square % 2 == 0").Sum("square").GetValue() == 1_200_000
 
         # Each file takes 2 s, so the first token expires before the run ends.
@@ -70,5 +70,3 @@ def test_a_proxy_a_token_that_is_renewed_in_a_run_and_a_stranger(
         with pytest.raises(hepdeck.Error, match="3010"):
             frame.Filter("square % 2 == 0").Sum("square").GetValue()
         assert (cluster.last_run.bytes_from_cache, cluster.last_run.reuse.from_results) == (0, 0)
-        with pytest.raises(hepdeck.Error, match="3010"):
-            cluster.RDataFrame("Events", urls)

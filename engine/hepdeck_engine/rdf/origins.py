@@ -8,7 +8,9 @@ from hepdeck_model.text.urls import HTTP_SCHEMES
 
 def prepare_for(url: str) -> None:
     """Install the ROOT handlers if `url` needs them. A kernel that reads only root:// and local disks needs none."""
-    if root_handlers.plugin_url(url):
+    if url.startswith(("roots://", "xroots://")):
+        root_handlers.install(ROOT, paths=False)
+    elif root_handlers.plugin_url(url):
         root_handlers.install(ROOT, paths=not url.startswith(HTTP_SCHEMES))
 
 

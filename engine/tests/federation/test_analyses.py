@@ -46,7 +46,11 @@ def write_file(root, origin):
             options = root.RDF.RSnapshotOptions()
             options.fOutputFormat = root.RDF.ESnapshotOutputFormat.kRNTuple
         path = origin.directory / "new.root"
-        frame = root.RDataFrame(ENTRIES).Define("x", f"int({first} + rdfentry_)").Define("y", "gRandom->Integer(1 << 20) * 1.")
+        frame = (
+            root.RDataFrame(ENTRIES)
+            .Define("x", f"int({first} + rdfentry_)")
+            .Define("y", "gRandom->Integer(1 << 20) * 1.")
+        )
         frame.Snapshot("t", str(path), ["x", "y"], options)
         return path.read_bytes()
 

@@ -85,7 +85,7 @@ class Federation:
                     stack.enter_context(self._relay(host))
             for path in (self._scratch, *self._scratch.rglob("*")) if as_nobody() else ():
                 shutil.chown(path, "nobody")
-            stack.callback(lambda: [each.close() for each in self._running.values()])
+            stack.callback(self._stop)
             self._start(*STORAGE)
             self._stack = stack.pop_all()
         return self
@@ -152,6 +152,10 @@ class Federation:
         with self._daemon("head", "xrootd", folder, variables) as daemon:
             daemon.wait_until(lambda: _has_started(daemon))
             yield f"{self._scheme}://head.test:{port}"
+
+    def _stop(self) -> None:
+        for daemons in self._running.values():
+            daemons.close()
 
     def _set_up_logins(self) -> None:
         self.authority = Authority(self._scratch)

@@ -3,6 +3,7 @@
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import collected_errors
+from hepdeck_engine.rdf.origins import prepare_for
 from hepdeck_model.errors import InputError
 from hepdeck_model.text.globs import Globber
 from hepdeck_model.text.urls import redact
@@ -10,6 +11,7 @@ from hepdeck_model.text.urls import redact
 
 def listing(folder: str, query: str) -> list[str]:
     """Return the sorted names in a directory. Raise if it cannot be listed, since a partial list would lose data."""
+    prepare_for(folder)
     names: list[str] = []
     with collected_errors() as errors:
         if directory := ROOT.gSystem.OpenDirectory(f"{folder}/{query}"):

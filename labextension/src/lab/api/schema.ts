@@ -1805,6 +1805,12 @@ export interface components {
              */
             stalled: string | null;
             /**
+             * Awaited Server
+             * @description An origin's server that workers have been waiting for, if they have for some seconds.
+             * @default null
+             */
+            awaited_server: string | null;
+            /**
              * Failed
              * @description Whether the cluster has given up on the missing workers. Scaling makes it try again.
              * @default false
@@ -3193,6 +3199,12 @@ export interface components {
              * @default null
              */
             file_id: string | null;
+            /**
+             * File Version
+             * @description What tells the file from others with that UUID, such as a copy that has been updated.
+             * @default null
+             */
+            file_version: string | null;
             /**
              * Reused
              * @description What was used instead of the file: stored results, with no event loop, or a skim.
