@@ -15,7 +15,7 @@ check() {
 }
 
 check_pytest() {
-  check pytest --quiet --durations=5 ${quick:+-m "not slow"} "$@"
+  check pytest --quiet --durations=12 ${quick:+-m "not slow"} "$@"
 }
 
 suite_lint() {

@@ -14,7 +14,9 @@ PACKAGES = {"hepdeck", "hepdeck_backends", "hepdeck_cache", "hepdeck_engine", "h
 @pytest.fixture(scope="module")
 def wheel(tmp_path_factory):
     output = tmp_path_factory.mktemp("wheel")
-    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", output], cwd=ROOT, check=True)
+    command = [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", output]
+    quickly = {"CMAKE_BUILD_TYPE": "Unoptimised", "CXXFLAGS": f"{os.environ.get('CXXFLAGS', '')} -O0"}
+    subprocess.run(command, cwd=ROOT, env=os.environ | quickly, check=True)
     (built,) = output.glob("*.whl")
     return built
 

@@ -16,7 +16,7 @@ build=$(realpath -m "$native/../../build/fuzz")
 mkdir -p "$build/corpus"
 
 # As one unit, since most of the time would go on parsing the same system headers again.
-for source in "$native"/src/{base/*,journal/*,journal/*/*,read/counters}.cpp "$native"/fuzz/*.cpp; do
+for source in "$native"/src/{base/*,content/sharing,journal/*,journal/*/*,read/counters}.cpp "$native"/fuzz/*.cpp; do
   echo "#include \"$source\""
 done >"$build/journal_fuzzer.cpp"
 clang++ -std=c++20 -O1 -gline-tables-only -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all \

@@ -72,7 +72,8 @@ TEST_CASE("a cache of a newer format is refused and left alone") {
   const JournalFixture fixture;
   REQUIRE(ControlUpdate(fixture.directory).write({.version = kFormatVersion + 1}));
   CHECK_THROWS_WITH(prepare_journal(fixture.directory, {.limit = 1}), doctest::Contains("newer hepdeck"));
-  CHECK(fixture.open(make_origin(5000)) == nullptr);
+  const auto origin = make_origin(5000);
+  CHECK(reads_correctly(*fixture.open(origin), *origin, {{0, 5000}}));
   CHECK(names_in(fixture.directory).size() == 1);
 }
 

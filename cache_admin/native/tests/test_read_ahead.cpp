@@ -42,10 +42,10 @@ TEST_CASE("a failed read ahead fails its reader once, and stores nothing") {
   const auto file = fixture.open(origin);
   announce_two_columns();
   origin->failing = true;
-  CHECK_FALSE(reads_correctly(*file, *origin, {{1000, 1100}}));
-  origin->failing = false;
   CHECK_FALSE(reads_correctly(*file, *origin, {{2000, 2100}}));
-  CHECK(reads_correctly(*file, *origin, {{2000, 2100}}));
+  origin->failing = false;
+  CHECK_FALSE(reads_correctly(*file, *origin, {{3000, 3100}}));
+  CHECK(reads_correctly(*file, *origin, {{3000, 3100}}));
 }
 
 TEST_CASE("no announcement changes a byte") {

@@ -75,6 +75,7 @@ def running(scratch: Path, disk: Path) -> Iterator[Site]:
         federation = stack.enter_context(Federation(stack.enter_context(hosts)))
         origin = stack.enter_context(Origin(scratch / "origin"))
         link = stack.enter_context(Relay(origin, round_trip=0.005, rate=10e6))
+        hosts.run("login", "hostname localhost")  # this Slurm listens on the address of its host's name
         stack.enter_context(slurm)
         for name in ("BEARER_TOKEN", "HEPDECK_REUSE"):
             os.environ.pop(name, None)
