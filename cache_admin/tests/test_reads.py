@@ -54,7 +54,7 @@ def test_counters_agree_with_the_relay(start_reader, serve, relay):
         reader = start_reader()
         before = relay.bytes_from_origin
         assert reader.origin_bytes_for(file) == expected
-        assert expected <= relay.bytes_from_origin - before <= expected + 1500
+        assert expected <= relay.bytes_from_origin - before <= expected + 1216 + 1200  # the check, and the protocol
         assert reader.counts.bytes_from_cache == len(file.content) - expected
         assert reader.counts.bytes_checked == 1216
 

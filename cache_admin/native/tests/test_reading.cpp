@@ -21,8 +21,8 @@ TEST_CASE("only the missing bytes are fetched") {
 TEST_CASE("ranges that overlap or touch are fetched as one") {
   const JournalFixture fixture;
   const auto origin = make_origin(10000);
-  CHECK(
-      reads_correctly(*fixture.open(origin), *origin, {{5000, 6000}, {2900, 3000}, {2500, 2900}, {2500, 2900}, {2600, 2700}}));
+  CHECK(reads_correctly(*fixture.open(origin), *origin,
+                        {{5000, 6000}, {2900, 3000}, {2500, 2900}, {2500, 2900}, {2600, 2700}}));
   CHECK(origin->asked == Extents{{2500, 3000}, {5000, 6000}});
 }
 

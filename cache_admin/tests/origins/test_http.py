@@ -108,7 +108,7 @@ def test_a_file_replaced_while_open_fails_the_read_and_is_worth_a_retry(reader, 
 
 
 def test_small_and_empty_files_and_reads_at_the_end(reader, web):
-    for size in (0, 1, 300, 301):
+    for size in (0, 1, 1024, 1025):
         web.content = bytes(range(256)).ljust(size)[:size]
         reader.open_file(web.url)
         assert (reader.size(), reader.read(0, 1000), reader.read(size, 10)) == (size, web.content, b"")

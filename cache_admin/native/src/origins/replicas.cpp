@@ -27,7 +27,8 @@ std::string server_in(const std::string& location) {
 // cmsd knows servers by their hosts alone. Another parameter would break the signature of an HTTP query.
 std::string passing_over(const std::string& location, const std::set<std::string>& tried) {
   const bool has_query = location.find('?') != std::string::npos;
-  if (tried.empty() || !(is_xrootd_url(location) || (is_http_url(location) && !has_query))) return location;
+  const bool takes_parameters = is_xrootd_url(location) || (is_http_url(location) && !has_query);
+  if (tried.empty() || !takes_parameters) return location;
   std::string hosts;
   for (const std::string& server : tried) hosts += ',' + server.substr(0, server.rfind(':'));
   return location + (has_query ? "&tried=" : "?tried=") + hosts.substr(1);
