@@ -20,8 +20,8 @@ try:
 except ImportError as error:
     raise InstallationError(f"This ROOT lacks distributed RDataFrame: {error}. {HOW_TO_GET_ROOT}") from None
 
-OPERATIONS: dict[str, Any] = {"Report": Operation.Action, **Operation.SUPPORTED_OPERATIONS}
-"""The class of each operation, by its name."""
+OPERATIONS = frozenset(["Report", *Operation.SUPPORTED_OPERATIONS])
+"""The names of the operations that can run on chunks."""
 
 
 def named_as_distrdf[T: type](proxy: T) -> T:

@@ -53,7 +53,7 @@ def merge(graph: Graph, ours: list[Any], theirs: list[Any]) -> list[Any]:
 
 
 def _merge_one(name: str, parent: str | None, ours: Any, theirs: Any) -> Any:
-    if name in ("AsNumpy", "Snapshot"):
+    if name in ("AsNumpy", "Snapshot", "Take"):
         return ours + theirs
     # ROOT divides zero by zero for a mean that saw no value, and the NaN spreads to the whole result.
     if name in _MOMENTS and support().SawNothing(ours):
@@ -83,7 +83,7 @@ def final_value(name: str, merged: Any) -> Any:
         return {column: np.concatenate([piece[column] for piece in merged]) for column in merged[0]}
     if name == "Report":
         return support("report.hxx").ReportOf(*([cut[field] for cut in merged] for field in range(3)))
-    return merged if name == "VariationsFor" else held_in(merged, merged.GetValue())
+    return merged if name in ("VariationsFor", "Take") else held_in(merged, merged.GetValue())
 
 
 def held_in(owner: Any, value: Any) -> Any:

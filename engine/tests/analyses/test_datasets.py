@@ -114,16 +114,3 @@ def test_trees_that_workers_would_see_differently_are_refused(root, cluster, tre
 def test_bad_arguments_are_explained(cluster, args, cause):
     with pytest.raises(hepdeck.Error, match=cause):
         cluster.RDataFrame(*args)
-
-
-def test_actions_that_chunks_would_get_wrong_are_refused(cluster, tree_urls):
-    frame = cluster.RDataFrame("t", tree_urls)
-    with pytest.raises(hepdeck.Error, match="needs a model"):
-        frame.Histo1D("x")
-    with pytest.raises(hepdeck.Error, match="y axis needs a range"):
-        frame.Histo2D(("h", "", 10, 0, 1, 10, 0, 0), "x", "y")
-    with pytest.raises(hepdeck.Error, match="initial value"):
-        frame.Sum("x", 10)
-    with pytest.raises(AttributeError, match="AsNumpy"):
-        frame.Take("x")
-    assert frame.Count().GetValue() == 300

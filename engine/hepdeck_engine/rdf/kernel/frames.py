@@ -74,6 +74,8 @@ class Frames:
             return 0
         try:
             self._run(actions)
+            for head in actions:
+                head.runs += 1
         finally:
             for node in itertools.chain(*actions.values()):
                 node.failed = node.value is None

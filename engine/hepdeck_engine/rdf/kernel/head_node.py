@@ -18,6 +18,8 @@ from hepdeck_engine.rdf.kernel.planning import parse_ahead
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
+_AS_TEXT = "Give C++ as a string, and declare functions with ROOT.RDF.Distributed.DistributeCppCode."
+
 
 class GraphComputer(Protocol):
     def compute(self, asked: list[Any]) -> int: ...
@@ -33,6 +35,7 @@ class HeadNode(Node):
         self.rdf_node = opened.schema_frame
         self._nodes: deque[Any] = deque()
         self._last_id = 0
+        self.runs = 0
         self.drawables_dict: dict[int, Any] | None = None
         """Set by LiveVisualize: callbacks, by the id of the action to draw."""
 
@@ -40,6 +43,10 @@ class HeadNode(Node):
         """Book a transformation on the schema frame of `parent`, which has Cling check it."""
         if expression := _expression(parent, operation):
             parse_ahead(expression)
+        elif not _can_be_sent(code := code_in(operation.name, operation.args, operation.kwargs)):
+            raise InputError(
+                f"{operation.name} is given a {type(code).__name__}, which cannot be sent to workers. {_AS_TEXT}"
+            )
         try:
             return getattr(parent.rdf_node, operation.name)(*operation.args, **operation.kwargs)
         except (TypeError, ROOT.std.exception) as error:
@@ -52,8 +59,7 @@ class HeadNode(Node):
             arguments = cloudpickle.dumps((operation.args, operation.kwargs))
         except (TypeError, OSError, pickle.PicklingError) as error:
             raise InputError(
-                f"An argument of {operation.name} cannot be sent to workers ({error}). "
-                "Give C++ as a string, and declare functions with ROOT.RDF.Distributed.DistributeCppCode."
+                f"An argument of {operation.name} cannot be sent to workers ({error}). {_AS_TEXT}"
             ) from None
         self._last_id += 1
         node = Node(self.get_head, self._last_id, operation, parent)
@@ -102,6 +108,15 @@ class HeadNode(Node):
     def execute_graph(self) -> None:
         """Run the graph. ROOT's own RunGraphs calls this, if the user took a reference before hepdeck replaced it."""
         self.frames.compute(self.pending([]))
+
+
+def _can_be_sent(function: Any) -> bool:
+    """ROOT crashes where it is asked to pickle an object whose class has no dictionary."""
+    if function is None:
+        return True
+    name = getattr(type(function), "__cpp_name__", "")
+    class_ = ROOT.TClass.GetClass(name, True, True) if name else None
+    return bool(class_ and class_.HasDictionary())
 
 
 def _expression(parent: Any, operation: Any) -> Expression | None:

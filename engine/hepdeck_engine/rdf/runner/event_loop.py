@@ -17,7 +17,7 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import with_code
 from hepdeck_engine.rdf import partial_results
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
-from hepdeck_engine.rdf.runner import snapshots
+from hepdeck_engine.rdf.runner import snapshots, taken_columns
 from hepdeck_engine.rdf.runner.chunk_frame import head_for, listed
 from hepdeck_engine.rdf.runner.expression_errors import check_columns, explained, guarded_code
 from hepdeck_engine.rdf.runner.prefetching import Prefetching
@@ -65,14 +65,14 @@ def run_loop(
                     raise
                 fault = explained(cause(error), graph, _last_entry(task, start, stop))
         _raise_for(fault, errors)
-    results = [
-        snapshots.take(nodes[step.id], step, task)
-        if step.name == "Snapshot"
-        else partial_results.take(step.name, nodes[step.id])
-        for step in graph.steps
-        if step.wanted
-    ]
+    results = [_partial_result(step, nodes[step.id], task) for step in graph.steps if step.wanted]
     return LoopResult(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
+
+
+def _partial_result(step: Step, booked: Any, task: ChunkTask) -> Any:
+    if step.name == "Snapshot":
+        return snapshots.take(booked, step, task)
+    return taken_columns.take(booked) if step.name == "Take" else partial_results.take(step.name, booked)
 
 
 def _raise_for(fault: str | None, errors: list[str]) -> None:
@@ -152,6 +152,10 @@ def _book_action(step: Step, parent: Any, task: ChunkTask) -> Any:
     if step.name == "Snapshot":
         return snapshots.book(parent, step, task)
     args, kwargs = pickle.loads(step.arguments)
+    if step.name == "Take":
+        return taken_columns.book(parent, *args)
+    if template := kwargs.pop("template", None):
+        return getattr(parent, step.name)[template](*args, **kwargs)
     if step.name == "AsNumpy":
         kwargs["lazy"] = True
     ROOT.TH1.SetDefaultSumw2(step.default_sumw2)
