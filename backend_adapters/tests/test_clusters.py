@@ -6,6 +6,7 @@ import shutil
 import socket
 import stat
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -76,7 +77,10 @@ def test_only_tls_on_loopback_and_only_with_the_key(tmp_path):
     blocking(start(workers=1))
     status_when(lambda status: status.connected == 1)
     files = ClusterDirectory("local")
-    sockets = [each for process in processes() for each in process.net_connections()]
+    sockets = []
+    for process in processes():
+        with suppress(psutil.NoSuchProcess):  # ROOT runs programs as it starts
+            sockets += process.net_connections()
     listening = [each.laddr for each in sockets if each.status == psutil.CONN_LISTEN]
     assert [address.ip for address in listening] == ["127.0.0.1"] * 2  # the scheduler and the worker, and no HTTP
 

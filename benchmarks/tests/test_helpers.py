@@ -7,13 +7,16 @@ import pytest
 from benchmarks.analysis import HELPERS, ttbar_with_helpers
 from benchmarks.client import Client
 from benchmarks.sides import hepdeck_cluster, timed
+from hepdeck_testbed.datasets.copies import with_new_uuid
 from hepdeck_testbed.datasets.ttbar import ttbar_files
 
 
 @pytest.mark.slow
 def test_ttbar_with_helpers_is_served_from_stored_results_with_nothing_vouched(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(HELPERS.parents[1])  # for the side's process
-    files = list(map(str, ttbar_files(2, 2000, directory=tmp_path / "data")))
+    (original,) = ttbar_files(1, 2000, directory=tmp_path / "data")
+    (other := tmp_path / "other.root").write_bytes(with_new_uuid(original.read_bytes()))
+    files = [str(original), str(other)]
     header = tmp_path / "ttbar.h"
     shutil.copy(HELPERS, header)
     start = partial(hepdeck_cluster, 1, None, tmp_path / "home", reuse="on")

@@ -199,20 +199,6 @@ class TestWithACluster:
         assert (uncached["bytes_cached"], uncached["columns"]["map"]["entries"]) == (None, 0)
         assert "absent.root" in lab.post("dataset", text="absent.root")["message"]
 
-    def test_a_catalogues_dataset_is_shown_and_plotted_also_while_the_catalogue_is_down(self, lab, portal, tricky):
-        for record in (7, 8):
-            portal.publish(record, [tricky])
-        dataset = lab.post("dataset", text="opendata:7  # muons")
-        assert (dataset["files"], dataset["text"], dataset["remarks"]) == ([tricky], "opendata:7", [])
-        assert "count 2 times" in lab.post("dataset", text="opendata:7\nopendata:8")["message"]
-        assert "one kind or the other" in lab.post("dataset", text=f"opendata:7\n{tricky}")["message"]
-        assert "no record 9" in lab.post("dataset", text="opendata:9")["message"]
-        portal.answers["/api/records/7"] = (503, "")
-        plot = lab.plot("opendata:7", expression="count", low=0, high=11)
-        assert (total(plot), 'hepdeck.dataset("opendata:7")' in plot["code"]) == (11, True)
-        for answer in (plot, lab.post("dataset", text="opendata:7")):
-            assert "Using opendata:7 as it was" in answer["remarks"][0]
-
     def test_warming_pinning_and_evicting(self, lab, pattern):
         first = pattern.replace("*", "0")
         assert "no column 'y'" in lab.post("warmings/preview", text=pattern, columns=["y"])["message"]
@@ -230,6 +216,20 @@ class TestWithACluster:
         assert lab.post("caches/files")["total"] == 3
         assert lab.post("caches/evict", search="viewed", confirm=preview["digest"]) == preview
         assert [(file["url"], file["pinned"]) for file in lab.post("caches/files")["files"]] == [(first, True)]
+
+    def test_a_catalogues_dataset_is_shown_and_plotted_also_while_the_catalogue_is_down(self, lab, portal, tricky):
+        for record in (7, 8):
+            portal.publish(record, [tricky])
+        dataset = lab.post("dataset", text="opendata:7  # muons")
+        assert (dataset["files"], dataset["text"], dataset["remarks"]) == ([tricky], "opendata:7", [])
+        assert "count 2 times" in lab.post("dataset", text="opendata:7\nopendata:8")["message"]
+        assert "one kind or the other" in lab.post("dataset", text=f"opendata:7\n{tricky}")["message"]
+        assert "no record 9" in lab.post("dataset", text="opendata:9")["message"]
+        portal.answers["/api/records/7"] = (503, "")
+        plot = lab.plot("opendata:7", expression="count", low=0, high=11)
+        assert (total(plot), 'hepdeck.dataset("opendata:7")' in plot["code"]) == (11, True)
+        for answer in (plot, lab.post("dataset", text="opendata:7")):
+            assert "Using opendata:7 as it was" in answer["remarks"][0]
 
     def test_a_range_is_found_when_the_first_file_misleads(self, lab, pattern):
         histogram = lab.plot(pattern, expression="x")["histogram"]
