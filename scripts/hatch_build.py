@@ -27,6 +27,7 @@ class NativeAndLab(BuildHookInterface):  # type: ignore[type-arg]
         settings = [f"-DCMAKE_PREFIX_PATH={prefixes}", "-DCMAKE_INSTALL_RPATH=$ORIGIN/../../../.."]
         self._run("cmake", "--fresh", "-S", "cache_admin/native", "-B", build, "-GNinja", *settings)
         self._run("cmake", "--build", build, "--parallel", str(len(os.sched_getaffinity(0))))
+        shutil.rmtree(build / "lib", ignore_errors=True)  # an earlier build's libraries would go into the wheel
         self._run("cmake", "--install", build, "--strip", "--prefix", build / "lib")
         if not Path(self.root, "node_modules").exists():
             self._run("npm", "ci")

@@ -1,8 +1,8 @@
 """Real files from the experiments, over XRootD, against local RDataFrame."""
 
-import shutil
-
 import pytest
+
+from hepdeck_testbed.datasets.copies import with_new_uuid
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +50,7 @@ def test_results_equal_local_rdataframe_cold_and_warm(root, cluster, origin, rel
     name, *columns = FILES[file]
     copies = [f"first-{file}", f"second-{file}"]
     for copy in copies:
-        shutil.copyfile(test_data / file, origin.directory / copy)
+        (origin.directory / copy).write_bytes(with_new_uuid((test_data / file).read_bytes()))
     expected = analyse(root, root.RDataFrame(name, [str(test_data / file)] * 2), *columns)
     assert 0 < expected["passing"] <= expected["entries"]
     assert expected["scale:down"] != expected["nominal"] != expected["scale:up"]

@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.slow, pytest.mark.parametrize("ntuple", [False, True],
 
 ENTRIES = 60_000
 # The bytes for logging in, opening, and the file's head, which the origin must show at every open.
-PROTOCOL_BYTES = 4000
+BYTES_PER_OPEN = 4500  # the fingerprint, and the headers of HTTP
 # Most of one column of both files. The rest comes with the blocks that describe an RNTuple, which the kernel reads too.
 MOST_OF_A_COLUMN = ENTRIES * 5
 
@@ -50,7 +50,7 @@ def test_the_life_of_a_dataset(setup, origin, write_file, ntuple):
     assert (total, warm.cache_faults, cold.cache_faults) == (right, 0, 0)
     assert warm.hit_rate > 0.95
     if setup.origin_bytes and setup.kinds != ["prefetch"]:
-        assert setup.origin_bytes() - before < 3 * PROTOCOL_BYTES
+        assert setup.origin_bytes() - before < (8 if ntuple else 3) * BYTES_PER_OPEN
 
     for name, url in zip(names, urls, strict=True):
         files = list(cache.files(name))

@@ -39,7 +39,7 @@ def test_reruns_read_no_file_data_and_added_files_cost_only_themselves(root, clu
         rerun, sent = run(names[:2], **edits)
         assert counts(rerun) == expected
         assert rerun.bytes_from_cache == rerun.bytes_from_origin == 0
-        assert sent < 3000
+        assert sent < 5 * 1500  # a fingerprint for each check, and for each open of the first file in the kernel
     assert "2 of 2 chunks from skims" in str(rerun)
     more, _ = run(names)
     assert counts(more) == (2, 0, 1)
