@@ -4,7 +4,9 @@
 : "${root:?}"
 suites=(lint native federation engines examples batch platforms lab facility wheel soak oldest)
 # Two shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines batch platforms native examples soak federation lint oldest)
+turns=("lab facility wheel" engines batch platforms examples soak oldest)
+# A third shell runs these, which either wait for servers or can make do with idle CPU time.
+light_turn="native federation lint"
 quick=
 failures=()
 
@@ -22,19 +24,19 @@ suite_lint() {
   set_up_lab
   check ruff check
   check ruff format --check
-  check mypy
+  check nice mypy
   check lint-imports
   check shellcheck --external-sources run .ci/run scripts/*.sh cache_admin/native/{lint,fuzz/run}.sh docs/deploy/oscar/script.sh \
     backend_adapters/hepdeck_backends/environment/bootstrap.sh
   check hadolint docs/deploy/Containerfile
   check cfn-lint docs/deploy/lambda.yaml
   check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/include/*.hxx cache_admin/hepdeck_cache/*.cxx testbed/hepdeck_testbed/processes/*.c
-  check npm run --silent lint
-  [ -n "$quick" ] || check cache_admin/native/lint.sh
+  check nice npm run --silent lint
+  [ -n "$quick" ] || check nice cache_admin/native/lint.sh
 }
 
 suite_native() {
-  check cmake --build build/native --parallel "$(nproc)" --target native_tests
+  check nice cmake --build build/native --parallel "$(nproc)" --target native_tests
   check ctest --test-dir build/native --output-on-failure
   [ -n "$quick" ] || check cache_admin/native/fuzz/run.sh
   check_pytest cache_admin testbed --ignore=cache_admin/tests/federation
@@ -47,8 +49,8 @@ suite_federation() {
   local folder=$root/build/xrootd-6
   [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --only-binary xrootd \
     --target "$folder" 'xrootd==6.*' fsspec-xrootd
-  PYTHONPATH=$folder check_pytest cache_admin/tests/test_reads.py cache_admin/tests/federation/test_{failover,logins}.py \
-    backend_adapters/tests/analyses/other_tools/test_uproot.py -k "not twenty_seconds"
+  PYTHONPATH=$folder check_pytest cache_admin/tests/test_reads.py backend_adapters/tests/analyses/other_tools/test_uproot.py
+  PYTHONPATH=$folder check_pytest cache_admin/tests/federation/test_{failover,logins}.py -k "not twenty_seconds"
 }
 
 suite_engines() {
@@ -133,10 +135,10 @@ run_suites() {
   [ ${#failures[@]} = 0 ] || fail "$(printf 'FAILED: %s\n' "${failures[@]}")"
 }
 
-# The shell that claims a turn's folder runs it. It prints each turn whole, so that the two do not mix.
+# The shell that claims a turn's folder runs it. It prints each turn whole, so that the shells do not mix.
 run_turns() {
   local turn folder failed=
-  for turn in "${turns[@]}"; do
+  for turn; do
     folder=build/turns/${turn// /-}
     mkdir "$folder" 2>/dev/null || continue
     echo "==> $turn: running, with its output in $folder/log"
@@ -147,12 +149,13 @@ run_turns() {
   [ -z "$failed" ]
 }
 
-run_in_two_shells() {
+run_in_three_shells() {
   set_up_lab
   rm -rf build/turns
   mkdir -p build/turns
   # A pipeline that carries nothing. Background jobs would ignore Ctrl-C. The end repeats Playwright's errors, and all failures.
-  run_turns >&2 | run_turns || fail "$(grep -hE -A12 '^ +[0-9]+\) \[' build/turns/*/log; grep -h ^FAILED build/turns/*/log)"
+  run_turns "$light_turn" >&2 | run_turns "${turns[@]}" >&2 | run_turns "${turns[@]}" ||
+    fail "$(grep -hE -A12 '^ +[0-9]+\) \[' build/turns/*/log; grep -h ^FAILED build/turns/*/log)"
 }
 
 run_tests() {
@@ -175,7 +178,7 @@ run_tests() {
   if [ -n "$chosen" ]; then
     run_suites "$chosen"
   else
-    run_in_two_shells
+    run_in_three_shells
   fi
   echo "All checks passed in $SECONDS s."
 }
