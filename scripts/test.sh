@@ -46,6 +46,7 @@ suite_native() {
 suite_federation() {
   [ -z "$quick" ] || return 0
   check_pytest {cache_admin,engine}/tests/federation
+  check_pytest backend_adapters/tests/batch/test_logins.py # XrdCl reads its authorities once in a process
   local folder=$root/build/xrootd-6
   [ -d "$folder" ] || check python -m pip install --quiet --root-user-action ignore --no-deps --only-binary xrootd \
     --target "$folder" 'xrootd==6.*' fsspec-xrootd
@@ -94,7 +95,8 @@ suite_oldest() {
 
 suite_batch() {
   check_pytest backend_adapters/tests/remote
-  check_pytest backend_adapters/tests/batch # in a process of its own, which moves to the testbed's login node
+  # In a process of its own, which moves to the testbed's login node.
+  check_pytest backend_adapters/tests/batch --ignore=backend_adapters/tests/batch/test_logins.py
 }
 
 suite_platforms() {

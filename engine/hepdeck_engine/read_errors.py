@@ -29,7 +29,7 @@ _ADVICE = {
     "No servers": "A redirector says so of a missing file, and also of one whose servers are down. "
     'To go on without such files, pass on_unavailable_file="skip".',
     "Failed to initialize TLS": "XRootD needs the authorities in X509_CERT_DIR or /etc/grid-security/certificates. "
-    "If X509_USER_PROXY is set, it must name a file of mode 600.",
+    "If X509_USER_PROXY is set, it must name a file of mode 600. Restart the kernel after you set either.",
 }
 
 

@@ -1,5 +1,7 @@
 """Calls that are written for local RDataFrame give its results, however the dataset is split. x runs from 0 to 299."""
 
+from ctypes import c_double
+
 import numpy as np
 import pytest
 
@@ -65,8 +67,13 @@ def test_actions_with_the_kernels_own_functions_and_objects(root, both):
         struct Visit { static inline std::vector<int> seen; void operator()(int x) const { seen.push_back(x); } };
         struct Throws { int operator()(int, int b) { if (b > 99) throw std::runtime_error("too big"); return b; } };
     """)
+    model = root.TH1F("filled", "", 4, 0, 1)
     local, ours = (
-        (frame.Reduce(root.Mix(), "x"), frame.Fill(root.TH1F("f", "", 4, 0, 1), ["y", "z"]), frame.Sum["int"]("x", 10))
+        (
+            frame.Reduce(root.Mix(), "x"),
+            frame.Fill(model, ["y", "z"]),
+            frame.Sum("x", c_double(10)),
+        )
         for frame in both
     )
     failing = both[1].Reduce(root.Throws(), "x")
