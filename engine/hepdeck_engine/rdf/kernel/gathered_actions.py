@@ -97,8 +97,7 @@ def _in_full(call: Call, schema_frame: Any) -> Call:
     """Return the call with what ROOT would work out from the dataframe, or from the columns' own names."""
     if call.name == "Cache" and not call.kwargs and all(isinstance(each, str) for each in call.args):
         pattern = re.compile("".join(call.args) or ".*")
-        names = map(str, schema_frame.GetColumnNames())
-        return Call(call.name, [[name for name in names if pattern.fullmatch(name)]], {})
+        return Call(call.name, [list(filter(pattern.fullmatch, map(str, schema_frame.GetColumnNames())))], {})
     if call.name == "Histo1D" and not has_model(call) and (names := column_names([*call.args, *call.kwargs.values()])):
         value, weight = call.kwargs.get("vName", names[0]), call.kwargs.get("wName", names[1] if names[1:] else "")
         titles = (value, f"{value};{value};count")

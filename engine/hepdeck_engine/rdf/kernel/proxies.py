@@ -116,7 +116,7 @@ class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
         return self.GetValue()
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self.GetValue())
+        yield from self.GetValue()
 
     def IsReady(self) -> bool:
         return self.proxied_node.value is not None
