@@ -75,7 +75,8 @@ def _load_client() -> int:
                 with contextlib.suppress(OSError):
                     ctypes.CDLL(candidate)
                     return version
-    load_bindings()
+    with contextlib.suppress(ImportError):
+        importlib.import_module("pyxrootd.client")  # PyPI's bindings bring an XrdCl of their own
     if loaded := _loaded_clients():
         return loaded[0]
     raise InstallationError("The cache needs XRootD 5 or 6. Install conda-forge's xrootd, or run: pip install xrootd")
@@ -88,15 +89,6 @@ def _loaded_clients() -> list[int]:
             ctypes.CDLL(_CLIENTS[version], mode=os.RTLD_NOLOAD)
             found.append(version)
     return found
-
-
-def load_bindings() -> None:
-    """Load XRootD's Python bindings, if they are installed. Those from PyPI bring an XrdCl of their own.
-
-    Call this before ROOT opens a root:// URL, which makes ROOT's XrdCl answer for every library that is loaded later.
-    """
-    with contextlib.suppress(ImportError):
-        importlib.import_module("pyxrootd.client")
 
 
 @functools.cache

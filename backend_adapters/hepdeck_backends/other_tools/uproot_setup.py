@@ -13,12 +13,15 @@ _PASSED_ON = frozenset({"allow_missing", "custom_classes", "decompression_execut
 
 
 def patch_worker() -> None:
-    when_imported("uproot", _read_http_through_cache)
+    when_imported("uproot", _read_through_cache)
     when_imported("uproot", _drop_what_fails_to_decompress)
 
 
-def _read_http_through_cache(uproot: Any) -> None:
-    """uproot's root:// reads reach the cache through XrdCl, but its HTTP reads would not."""
+def _read_through_cache(uproot: Any) -> None:
+    """uproot's own HTTP reads would bypass the cache.
+
+    Its own root:// reads may load the XrdCl of PyPI's xrootd, and ROOT crashes in a process with two versions of XrdCl.
+    """
     choose = uproot._util.file_path_to_source_class
 
     @functools.wraps(choose)
@@ -26,7 +29,7 @@ def _read_http_through_cache(uproot: Any) -> None:
         from hepdeck_cache.reading.uproot_source import PluginSource
 
         is_plain = options["handler"] is None and options.keys() <= uproot.open.defaults.keys() | _PASSED_ON
-        if is_plain and isinstance(file, str) and file.startswith(HTTP_SCHEMES):
+        if is_plain and isinstance(file, str) and file.startswith(HTTP_SCHEMES + XROOTD_SCHEMES):
             return PluginSource, file
         return choose(file, options)
 

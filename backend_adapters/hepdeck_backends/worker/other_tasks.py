@@ -15,7 +15,7 @@ from distributed.worker_state_machine import TaskState
 from hepdeck_backends.other_tools import root_setup, uproot_setup
 from hepdeck_backends.transport import dask_settings
 from hepdeck_backends.worker.usage_ledger import TaskUsage, UsageLedger
-from hepdeck_cache import counters, native, plugin, spec
+from hepdeck_cache import counters, plugin, spec
 from hepdeck_engine.worker.slot import Slot
 from hepdeck_model.errors import CacheError, InstallationError
 from hepdeck_model.records import TaskRecord
@@ -68,7 +68,6 @@ class OtherToolTasks:
         if self._reading is None:
             self._reading = ExitStack()
             try:
-                native.load_bindings()
                 self._reading.enter_context(plugin.reading_through(self._cache, self._counters_file))
             except (CacheError, InstallationError) as error:
                 logger.warning("Tasks in the worker process read without the cache. %s", error)

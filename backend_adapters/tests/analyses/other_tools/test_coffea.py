@@ -74,5 +74,5 @@ def test_a_free_worker_takes_the_items_of_one_that_is_busy(cluster, telemetry, r
 def test_without_coffea_the_error_says_how_to_install_it(cluster, monkeypatch):
     monkeypatch.delitem(sys.modules, "hepdeck_backends.client.coffea_executor", raising=False)
     monkeypatch.setitem(sys.modules, "coffea.processor", None)
-    with pytest.raises(hepdeck.Error, match="pip install coffea"):
+    with pytest.raises(hepdeck.Error, match="pip install 'coffea"):
         cluster.coffea_executor()
