@@ -111,7 +111,7 @@ def test_small_and_empty_files_and_reads_at_the_end(reader, web):
     for size in (0, 1, 1024, 1025):
         web.content = bytes(range(256)).ljust(size)[:size]
         reader.open_file(web.url)
-        assert (reader.size(), reader.read(0, 1000), reader.read(size, 10)) == (size, web.content, b"")
+        assert (reader.size(), reader.read(0, 2000), reader.read(size, 10)) == (size, web.content, b"")
         reader.close()
 
 
