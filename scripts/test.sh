@@ -4,9 +4,9 @@
 : "${root:?}"
 suites=(lint native federation engines examples batch platforms lab facility wheel soak oldest)
 # Two shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines batch platforms examples soak oldest)
-# A third shell runs these, which either wait for servers or can make do with idle CPU time.
-light_turn="native federation lint"
+turns=("lab facility wheel" engines batch platforms examples)
+# A third shell runs these, which mostly wait for servers or can make do with idle CPU time.
+light_turn="native federation lint soak oldest"
 quick=
 failures=()
 

@@ -5,12 +5,12 @@
 namespace hepdeck {
 namespace {
 
-constexpr std::size_t kDigits = 16;
+constexpr std::size_t kNumberLength = 16;
 constexpr std::string_view kLinkSuffix = ".link";
 constexpr std::string_view kCopySuffix = ".copy";
 
 bool has_form(std::string_view name, std::size_t numbers, std::string_view suffix) {
-  const std::size_t digits = numbers * kDigits;
+  const std::size_t digits = numbers * kNumberLength;
   return name.size() == digits + suffix.size() && name.ends_with(suffix) && is_hex(name.substr(0, digits));
 }
 
@@ -37,7 +37,7 @@ bool looks_alike(const Identity& asked, const Identity& stored) {
 // Times count only against the server that gave them.
 bool has_changed(const Identity& asked, const Identity& stored, const std::vector<std::string>& names) {
   const std::string mark = copy_mark(asked, stored);
-  const std::string_view same_copy = std::string_view(mark).substr(0, 2 * kDigits);
+  const std::string_view same_copy = std::string_view(mark).substr(0, 2 * kNumberLength);
   if (std::ranges::any_of(names, [&](const auto& name) { return name.starts_with(same_copy) && name != mark; })) {
     return true;
   }
@@ -100,7 +100,8 @@ std::optional<Identity> find_entry(const std::string& address, Entries& entries)
   if (is_fingerprinted(identity)) identity.fingerprint = identity.head;
   identity.seen = held.names.empty() ? identity.modified : 0;
   for (const std::string& mark : held.names) {
-    identity.seen = std::max<std::uint64_t>(identity.seen, std::stoull(mark.substr(2 * kDigits, kDigits), nullptr, 16));
+    identity.seen =
+        std::max<std::uint64_t>(identity.seen, std::stoull(mark.substr(2 * kNumberLength, kNumberLength), nullptr, 16));
   }
   return identity;
 }
