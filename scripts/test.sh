@@ -155,6 +155,8 @@ run_in_three_shells() {
   set_up_lab
   rm -rf build/turns
   mkdir -p build/turns
+  # Of the quick suites, `native` alone is the longest.
+  [ -z "$quick" ] || { turns+=("${light_turn#native }") && light_turn=native; }
   # A pipeline that carries nothing. Background jobs would ignore Ctrl-C. The end repeats Playwright's errors, and all failures.
   run_turns "$light_turn" >&2 | run_turns "${turns[@]}" >&2 | run_turns "${turns[@]}" ||
     fail "$(grep -hE -A12 '^ +[0-9]+\) \[' build/turns/*/log; grep -h ^FAILED build/turns/*/log)"
