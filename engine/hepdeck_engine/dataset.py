@@ -50,6 +50,8 @@ class Dataset:
     friends: tuple[Friend, ...] = ()
     entry_range: tuple[int, int] | None = None
     """The start and stop of the entries to read, counted through all files."""
+    needed: tuple[int, int] | None = None
+    """The start and stop of the entries that can reach a result, where a Range has left out the others."""
     skipped_faults: frozenset[str] = frozenset()
     """The faults, as in a task's record, for which a file is left out."""
     schema_position: int = 0

@@ -1,19 +1,17 @@
-"""Every change that hepdeck makes to ROOT's private package for distributed RDataFrame.
+"""Every change that hepdeck makes to ROOT's private packages.
 
 Callers pass in the class to patch, so this module loads neither ROOT nor Dask.
 """
 
 import hashlib
 import sys
+import warnings
 from collections.abc import Callable
-from contextvars import Context
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 PACKAGE = "ROOT._distrdf"
 PACKAGE_IN_6_38 = "DistRDF"
-
-_PARTITIONS_WITHOUT_WORKERS = 8
 
 
 def text_of(guarded: str) -> str:
@@ -36,49 +34,50 @@ def patch_include_guards(base_backend: Any, declare: Callable[[str], object]) ->
         register_declaration(text_of(guarded))
 
 
-def patch_dask_backend(backend: Any, context_of: Callable[[Any], Context]) -> None:
-    """Make ROOT's own DaskBackend work on hepdeck's clusters.
+def patch_initialization(base_backend: Any, add: Callable[[Callable[[], object]], None]) -> None:
+    """ROOT keeps only the last function that `initialize` is given. `add` gets each, and must call it."""
 
-    `context_of` returns a context in which the given Dask client is the current one.
+    def register_initialization(function: Callable[..., object], /, *args: Any, **kwargs: Any) -> None:
+        add(partial(function, *args, **kwargs))
+
+    base_backend.register_initialization = staticmethod(register_initialization)
+
+
+def patch_numba(module: Any, declare: Callable[..., Any]) -> None:
+    """Pass each use of Numba.Declare to `declare`: ROOT's decorator, the function, and the decorator's arguments."""
+    original = module._NumbaDeclareDecorator
+
+    @wraps(original)
+    def decorator(input_types: Any, return_type: Any = None, name: Any = None) -> Any:
+        return lambda function: declare(original, function, input_types, return_type, name)
+
+    module._NumbaDeclareDecorator = decorator
+    if user := sys.modules.get("ROOT._pythonization._rdf_pyz"):
+        vars(user)["_NumbaDeclareDecorator"] = decorator
+    if "Numba" not in vars(type(root := sys.modules["ROOT"])):  # the namespace has been made
+        root.Numba.Declare = staticmethod(decorator)
+
+
+def patch_constructors(root: Any, make: Callable[..., Any], prepare: Callable[[], None]) -> None:
+    """Pass each way to make a dataframe to `make`: the original, the name of Cluster's method, and the arguments.
+
+    This does not start ROOT. `prepare` is called once ROOT has set up its namespace RDF.
     """
-    backend.optimize_npartitions = _counting_cores(backend.optimize_npartitions)
-    backend.ProcessAndMerge = _on_own_client(backend.ProcessAndMerge, context_of)
-    backend.ProcessAndMergeLive = _on_own_client(backend.ProcessAndMergeLive, context_of)
-    backend.cleanup_cache = _only_when_finished(backend.cleanup_cache)
+    facade = type(root)
+    local, setting_up = vars(facade)["RDataFrame"], vars(facade).get("RDF")
+    facade.RDataFrame = property(lambda _: partial(make, local.fget(root), "RDataFrame"))
 
+    def patched(rdf: Any) -> Any:
+        owners = [(rdf.Experimental, "FromSpec")]
+        with warnings.catch_warnings(action="ignore"):  # of the older module's name
+            for module in (rdf.Distributed, rdf.Experimental.Distributed):
+                owners += [(module, "FromSpec"), (module.Dask, "RDataFrame"), (module.Spark, "RDataFrame")]
+            for owner, name in owners:
+                setattr(owner, name, partial(make, getattr(owner, name), name))
+        prepare()
+        return rdf
 
-def _counting_cores(original: Callable[[Any], int]) -> Callable[[Any], int]:
-    """ROOT imports dask_jobqueue to see whether the cluster is one of that package's.
-
-    That import makes Ctrl-C end the interpreter, and fails in the threads of RunGraphs, which hides the error.
-    """
-
-    @wraps(original)
-    def count(backend: Any) -> int:
-        cores = original(backend) if "dask_jobqueue" in sys.modules else sum(backend.client.nthreads().values())
-        return cores or _PARTITIONS_WITHOUT_WORKERS
-
-    return count
-
-
-def _on_own_client(original: Callable[..., Any], context_of: Callable[[Any], Context]) -> Callable[..., Any]:
-    """ROOT sends its tasks to Dask's default client, whichever client it was given."""
-
-    @wraps(original)
-    def process(backend: Any, *arguments: Any) -> Any:
-        backend.hepdeck_unfinished = True
-        result = context_of(backend.client).run(original, backend, *arguments)
-        backend.hepdeck_unfinished = False
-        return result
-
-    return process
-
-
-def _only_when_finished(original: Callable[..., Any]) -> Callable[..., Any]:
-    """Tasks still run after an error or Ctrl-C, and a worker crashes if a running task's graph is freed."""
-
-    @wraps(original)
-    def clean_up(backend: Any, *arguments: Any) -> Any:
-        return None if getattr(backend, "hepdeck_unfinished", False) else original(backend, *arguments)
-
-    return clean_up
+    if setting_up:  # which removes itself
+        facade.RDF = property(lambda _: patched(setting_up.fget(root)))
+    else:
+        patched(root.RDF)

@@ -7,6 +7,7 @@ from typing import Any
 
 # The position of the expression among each call's arguments. Its keyword is always `expression`.
 _POSITIONS = {"Filter": 0, "Define": 1, "Redefine": 1, "DefinePerSample": 1, "Vary": 1}
+CALLS_WITH_CODE = tuple(_POSITIONS)
 # RDataFrame finds columns in the text, before any compiler sees it: names with their dots, and #name for a size.
 _NAME = re.compile(
     r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d[\w.']* | '(?:\\.|[^'\\])*'

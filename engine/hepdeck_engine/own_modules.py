@@ -120,6 +120,11 @@ def _places(name: str) -> list[Path]:
     return [Path(spec.origin).absolute()] if spec and spec.has_location and spec.origin else []
 
 
+def is_own_module(name: str) -> bool:
+    file = getattr(sys.modules.get(name), "__file__", None)
+    return name.partition(".")[0] not in ("__main__", *_ON_EVERY_WORKER) and bool(file and _is_own(Path(file)))
+
+
 def _is_own(place: Path) -> bool:
     return _INSTALLED.isdisjoint(place.parts) and not place.is_relative_to(sysconfig.get_path("stdlib"))
 

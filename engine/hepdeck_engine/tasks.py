@@ -2,16 +2,16 @@
 
 import hashlib
 import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from pathlib import Path
 from typing import Literal
 
 from hepdeck_cache.file_state import FileState
 from hepdeck_cache.reading.refetch import Corruption
 from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import File, Source
+from hepdeck_engine.definitions import Definition
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.own_modules import OwnModule
 from hepdeck_engine.reuse_plan import ReusePlan
@@ -21,23 +21,25 @@ from hepdeck_model.text.urls import redact
 TRANSFORMATIONS = frozenset(
     [
         "Alias",
+        "Apply",
         "DefaultValueFor",
         "Define",
         "DefinePerSample",
         "Filter",
         "FilterAvailable",
         "FilterMissing",
+        "Range",
         "Redefine",
         "Vary",
     ]
 )
+"""Apply calls a C++ function of the user's that takes a dataframe and returns one."""
 
 
 @dataclass(frozen=True)
 class UserCode:
     """All that the user has asked ROOT to distribute. Files travel by content."""
 
-    declarations: tuple[str, ...] = ()
     headers: tuple[str, ...] = ()
     libraries: tuple[str, ...] = ()
     files: tuple[tuple[str, bytes], ...] = ()
@@ -46,6 +48,7 @@ class UserCode:
     The files of the user's own Python modules are under paths in `own_modules.FOLDER`.
     """
     initialize: bytes | None = None
+    """The pickled list of the functions to call."""
     modules: tuple[OwnModule, ...] = ()
     """The user's own Python modules that `initialize` needs."""
     kernel: str | None = None
@@ -62,11 +65,6 @@ class UserCode:
     """The checksum of what the initialization declared on the worker that was asked."""
     state: str = ""
     """Changes with the other things that a runner loads only once: headers on its disk, and what fills a static."""
-
-    def write_files(self, directory: Path) -> None:
-        for name, content in self.files:
-            (directory / name).parent.mkdir(parents=True, exist_ok=True)
-            (directory / name).write_bytes(content)
 
     @cached_property
     def digest(self) -> str:
@@ -121,6 +119,8 @@ class Graph:
     seed: int = 0
     """A seed for the runners' generators, drawn from the kernel's gRandom."""
     reusable: ReusePlan | None = None
+    resume_key: str | None = None
+    """For a graph with a Snapshot: equal for two graphs whose chunks give the same results. None if that is unknown."""
 
     @property
     def wanted(self) -> list[int]:
@@ -153,10 +153,14 @@ class Plan:
     """The versions of the kernel's software."""
     sources: tuple[int, ...] = ()
     """The number of sources in each graph's dataset."""
+    definitions: tuple[Definition, ...] = ()
+    macros: str = ""
+    """The directives for the macros in the graphs' expressions."""
 
-    def without_code(self) -> "Plan":
-        """Return the plan for a runner that has the code already, since the code's files may be large."""
-        return replace(self, code=UserCode())
+    def without_code(self, defined: Container[Definition]) -> "Plan":
+        """Return the plan for a runner that has the code and some definitions already, since files may be large."""
+        new = tuple(each for each in self.definitions if each not in defined)
+        return replace(self, code=UserCode(), definitions=new)
 
 
 @dataclass(frozen=True)
@@ -170,6 +174,8 @@ class ChunkTask:
     """The file's place in the dataset. It is known only where the graph or the dataset needs it."""
     entry_range: tuple[int, int] | None = None
     """The dataset's entry range."""
+    needed: tuple[int, int] | None = None
+    """The dataset's entries that can reach a result. A chunk without any of them is not read."""
     part: int = 0
     parts: int | None = None
     """The file's number of chunks. None leaves that to the runner, which sees the file."""

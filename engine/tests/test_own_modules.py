@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from hepdeck_engine import own_modules
-from hepdeck_engine.tasks import UserCode
 
 FILES = {
     "ana/__init__.py": "import json, numpy\nfrom . import cuts\ndef setup():\n    import lazy\n",
@@ -65,7 +64,10 @@ def test_a_notebooks_function_takes_only_the_modules_that_it_uses(source, expect
 @pytest.mark.parametrize("edited", [None, "ana/data/sf.json"])
 def test_a_runner_imports_from_the_kernels_place_only_what_is_the_same_there(edited, tmp_path):
     packed = own_modules.pickle_with_modules(importlib.import_module("ana").setup)
-    UserCode(files=tuple(packed.files.items())).write_files(runner := tmp_path / "runner")
+    runner = tmp_path / "runner"
+    for name, content in packed.files.items():
+        (runner / name).parent.mkdir(parents=True, exist_ok=True)
+        (runner / name).write_bytes(content)
     if edited:
         (tmp_path / edited).write_text("[]")
     finder = own_modules.OwnModuleFinder(packed.modules, packed.files, runner)

@@ -1,9 +1,31 @@
 """Run ROOT's RDataFrame on a cluster, through a cache."""
 
-from hepdeck._cluster import Cluster, cache, connect, start
+from hepdeck import _user_code
+from hepdeck._cluster import Cluster, cache, connect, start, use
 from hepdeck._dataset import Dataset, dataset
+from hepdeck._submitted import collect, discard, submitted
+from hepdeck._user_code import initialize, onnx_model
 from hepdeck_backends.caches.cache import Cache
 from hepdeck_engine.kernel.cpp.assumptions import pure, scratch
 from hepdeck_model.errors import Error
 
-__all__ = ["Cache", "Cluster", "Dataset", "Error", "cache", "connect", "dataset", "pure", "scratch", "start"]
+__all__ = [
+    "Cache",
+    "Cluster",
+    "Dataset",
+    "Error",
+    "cache",
+    "collect",
+    "connect",
+    "dataset",
+    "discard",
+    "initialize",
+    "onnx_model",
+    "pure",
+    "scratch",
+    "start",
+    "submitted",
+    "use",
+]
+
+_user_code.start_recording()

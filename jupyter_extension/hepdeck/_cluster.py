@@ -1,5 +1,6 @@
 """A notebook's handle on a cluster."""
 
+import functools
 import os
 import sys
 import time
@@ -10,12 +11,13 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from distributed import Client
 
-from hepdeck import _dataset, _outputs, _progress
+from hepdeck import _constructors, _dataset, _outputs, _progress, _submitted
 from hepdeck_backends.caches.cache import Cache, cache_of_cluster, named_cache
 from hepdeck_backends.client import clusters
 from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_backends.client.notices import WaitNotices
-from hepdeck_backends.other_tools import current_client, root_setup
+from hepdeck_backends.other_tools import current_client
+from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import tls_errors
 from hepdeck_backends.transport.threads import blocking
 from hepdeck_cache import plugin, spec
@@ -49,6 +51,21 @@ def connect(name: str) -> "Cluster":
     return Cluster(name)
 
 
+def use(cluster: "Cluster | str | None") -> None:
+    """Have `ROOT.RDataFrame`, `FromSpec` and ROOT's distributed constructors make dataframes on this cluster.
+
+    It is given as a Cluster or by its name. None makes them ROOT's own again.
+    """
+    if not (cluster is None or isinstance(cluster, Cluster | str)):
+        raise InputError(f"use takes a cluster, its name or None, not {cluster!r}.")
+    _constructors.install()
+    if isinstance(cluster, str):
+        ClusterDirectory(cluster).read()  # so that a mistyped name shows at once
+        _constructors.Routes.default = functools.cache(partial(connect, cluster))
+    else:
+        _constructors.Routes.default = None if cluster is None else lambda: cluster
+
+
 def cache(spec: str | os.PathLike[str] | None = None) -> Cache:
     """A cache to inspect and manage, named as by `cache=`. By default, your private one."""
     return named_cache(None if spec is None else os.fspath(spec))
@@ -68,11 +85,12 @@ class Cluster:
 
     @property
     def client(self) -> Client:
-        """The Dask client, for `ROOT.RDataFrame(..., executor=)` and any other tasks. They read through the cache.
+        """The Dask client, for any other tasks. They read through the cache.
 
-        It becomes Dask's default client, unless there is one.
+        It becomes Dask's default client, unless there is one. `ROOT.RDataFrame(..., executor=client)` is `RDataFrame`.
         """
-        root_setup.patch_client()
+        _constructors.install()
+        _constructors.Routes.by_client[self._executor.client] = lambda: self
         current_client.offer_as_default(self._executor.client)
         return self._executor.client
 
@@ -127,6 +145,13 @@ class Cluster:
             on_unavailable_file=on_unavailable_file,
             reuse=reuse,
         )
+
+    def submit(self, name: str, results: Any = None) -> None:
+        """Hand a run to the cluster under a name. It goes on without this kernel, and `hepdeck.collect` gets its results.
+
+        `results` is a booked result, a list of them or a dict. Without any, the run of that name is started again.
+        """
+        _submitted.submit(self.name, name, results, self._get_frames)
 
     def _get_frames(self) -> "Frames":
         if self._frames is None:

@@ -81,8 +81,10 @@ def _run_task(payload: InvocationPayload, deadline: float) -> Done | TimedOut | 
     if payload.run not in _plans:
         _plans.clear()
         _plans[payload.run] = pickle.loads(read(payload.plan))
-    plan, (declarations, headers) = _plans[payload.run], calls.unpacked(payload.source)
-    plan = replace(plan, code=replace(plan.code, declarations=declarations, files=(*plan.code.files, *headers)))
+    plan, (texts, macros, headers) = _plans[payload.run], calls.unpacked(payload.source)
+    definitions = tuple(texts.get(place, each) for place, each in enumerate(plan.definitions))
+    code = replace(plan.code, files=(*plan.code.files, *headers))
+    plan = replace(plan, code=code, definitions=definitions, macros=macros)
     task, inputs = pickle.loads(read(payload.task)), list(map(read, payload.inputs))
     try:
         record, result = _worker().run(plan, task, inputs, payload.credentials, _stop_condition(folder, deadline))

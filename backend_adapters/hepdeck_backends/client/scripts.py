@@ -1,8 +1,7 @@
-"""The environment in which a program's own Dask client works with hepdeck."""
+"""The environment in which a program's own dataframes and Dask client use a cluster."""
 
+import os
 from pathlib import Path
-
-import dask
 
 from hepdeck_backends.client import clusters
 from hepdeck_backends.startup import lifecycle
@@ -17,26 +16,30 @@ _TLS_FILES = {
     "key": "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY",
 }
 
-# Dask imports a preload before its client connects. The program may run in a Python that has no hepdeck.
-_PRELOAD = """\
-from importlib.util import find_spec
+# Python imports this as it starts. The program may run in a Python that has no hepdeck, and may start hepdeck's own.
+_SITE_CUSTOMIZE = """\
+import os
+import sys
+from importlib import import_module
+from importlib.machinery import PathFinder
+from importlib.util import find_spec, module_from_spec
 
-if find_spec("hepdeck_backends"):
-    from hepdeck_backends.other_tools import root_setup
-    from hepdeck_backends.transport import tls_errors
+_is_ours = any(word.startswith("hepdeck_") for word in getattr(sys, "orig_argv", ())[1:4])
+if find_spec("hepdeck_engine") and not _is_ours:
+    from hepdeck_engine.imports import when_imported
 
-    tls_errors.isolate_connections()
-    root_setup.patch_client()
+    when_imported("ROOT", lambda _: import_module("hepdeck").use({cluster!r}))
+    when_imported("distributed", lambda _: import_module("hepdeck_backends.transport.tls_errors").isolate_connections())
+if _own := PathFinder.find_spec("sitecustomize", [each for each in sys.path if each != os.path.dirname(__file__)]):
+    _own.loader.exec_module(module_from_spec(_own))
 """
 
 
-def patching_root(scratch: Path) -> dict[str, str]:
-    """Return variables that make each Dask client patch ROOT's backend. `scratch` must outlast the program."""
-    preload = scratch / "hepdeck_preload.py"
-    preload.write_text(_PRELOAD, encoding="ascii")
-    others = dask.config.get("distributed.client.preload", [])
-    preloads = [*([others] if isinstance(others, str) else others), str(preload)]
-    return {"DASK_DISTRIBUTED__CLIENT__PRELOAD": repr(preloads)}
+def using(name: str, scratch: Path) -> dict[str, str]:
+    """Return variables that make a Python program call `hepdeck.use`. `scratch` must outlast the program."""
+    (folder := scratch / "python").mkdir()
+    (folder / "sitecustomize.py").write_text(_SITE_CUSTOMIZE.format(cluster=name), encoding="utf-8")
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))}
 
 
 def reaching(name: str) -> dict[str, str]:
@@ -44,7 +47,8 @@ def reaching(name: str) -> dict[str, str]:
     files = ClusterDirectory(name)
     record, address = clusters.reachable(files)
     backend = lifecycle.backend_of(record)
-    backend.require_dask()
+    if not backend.has_dask_workers:
+        return {}
     address, security = backend.external_scheduler() or (address, tls.security(files.tls_file))
     if not address.startswith(("tcp://", "tls://")):
         raise InputError(

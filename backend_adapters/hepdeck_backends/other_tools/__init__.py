@@ -1,1 +1,1 @@
-"""Support for ROOT's own distributed RDataFrame and other tools, in the kernel and in workers alike."""
+"""Support for other tools' tasks, in the kernel and in workers alike."""

@@ -104,7 +104,7 @@ def begin(request: StartRequest) -> ClusterDirectory:
                 tier.prepare()
         files.path.mkdir(mode=0o700)
         scratch = Path(tempfile.mkdtemp(prefix="hepdeck-"))
-        pid = _spawn(files, scratch).pid
+        pid = spawn("hepdeck_backends.supervisor", files.name, files.log("supervisor"), scratch).pid
         process = {"pid": pid, "pid_birth": cluster_directory.birth(psutil.Process(pid)), "scratch": scratch}
         files.write(record.model_copy(update={"name": files.name, **process}))
     return files
@@ -138,20 +138,22 @@ def _free_name(files: ClusterDirectory) -> bool:
     return True
 
 
-def _spawn(files: ClusterDirectory, scratch: Path) -> subprocess.Popen[bytes]:
+def spawn(module: str, name: str, log_file: Path, directory: Path, *descriptors: int) -> subprocess.Popen[bytes]:
+    """Start one of hepdeck's programs, which outlives this process and its login."""
     moved = {"HEPDECK_HOME": str(home.state_directory())} if os.environ.get("HEPDECK_HOME") else {}
-    # The supervisor has another working directory. KRB5CCNAME is a path only if it has no "TYPE:" in front.
+    # The program has another working directory. KRB5CCNAME is a path only if it has no "TYPE:" in front.
     for variable in _PATH_VARIABLES:
         path = os.environ.get(variable, "").removeprefix("FILE:")
         if path and not path.startswith(("/", "~")) and ":" not in path:
             moved[variable] = str(Path(path).absolute())
-    with files.log("supervisor").open("ab") as log:
+    with log_file.open("ab") as log:
         process = subprocess.Popen(
-            [*_outside_the_login(), sys.executable, "-P", "-m", "hepdeck_backends.supervisor", files.name],
+            [*_outside_the_login(), sys.executable, "-P", "-m", module, name],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            cwd=scratch,
+            cwd=directory,
+            pass_fds=descriptors,
             env={**os.environ, **moved},
             start_new_session=True,
         )

@@ -49,7 +49,8 @@ class Program:
     summaries: dict[str, Summary] = field(default_factory=dict)
     roots: dict[Expression, str | None] = field(default_factory=dict)
     """The id of each parsed expression's summary. None where the code before it leaves a bracket or comment open."""
-    global_names: frozenset[str] = frozenset()
+    globals: dict[str, str] = field(default_factory=dict)
+    """The id of the summary of each global in the texts, by its name."""
     included: dict[Path, bytes] = field(default_factory=dict)
     """The user's headers that are read from the disk, since they have not been distributed."""
     checked_files: dict[str, bytes] = field(default_factory=dict)

@@ -20,6 +20,4 @@ class CompilerSettings(NamedTuple):
 class Request:
     source: SourceCode
     expressions: tuple[Expression, ...] = ()
-    name: str | None = None
-    """If set, the request is for the declaration of the global of this name, not for expressions."""
     is_awaited: bool = True

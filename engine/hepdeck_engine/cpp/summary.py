@@ -56,8 +56,7 @@ class Summary:
     types: set[str] = field(default_factory=set)
     """The ids of the classes and enumerations in a global's type."""
     type: str = ""
-    text: str = ""
-    """A global's declaration."""
+    """A global's type, or the types of a class's fields and bases."""
     statics: dict[str, Variable] = field(default_factory=dict)
     stores: set[tuple[Place, Place]] = field(default_factory=set)
     """Pointer assignments: the first place of each pair is made to point to the second."""

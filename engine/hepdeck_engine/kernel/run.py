@@ -91,7 +91,11 @@ class Run:
 
     def _results(self, execution: Execution) -> list[bytes]:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
-            fetch = execution.fetch if graph.reusable else None
+            fetch = (
+                execution.fetch
+                if graph.reusable or (graph.resume_key and isinstance(dataset.sources[0], File))
+                else None
+            )
             self._planners.append(
                 TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
             )

@@ -24,6 +24,15 @@ OPERATIONS = frozenset(["Report", *Operation.SUPPORTED_OPERATIONS])
 """The names of the operations that can run on chunks."""
 
 
+LocalFrame: Any = getattr(ROOT.RDataFrame, "args", [ROOT.RDataFrame])[0]
+"""ROOT's own constructor, also where `hepdeck.use` has replaced it."""
+
+
+def function_jitter(frame: Any) -> Any:
+    """Return what compiles a Python function for a local dataframe's Define or Filter."""
+    return import_module("ROOT._pythonization._rdf_pyz").FunctionJitter(frame)
+
+
 def named_as_distrdf[T: type](proxy: T) -> T:
     """ROOT.RDF.RunGraphs and VariationsFor know a distributed result by the package's name in that of its type."""
     proxy.__qualname__ += f"[{_PACKAGE}]"

@@ -75,16 +75,21 @@ def _memory_of(name: str) -> tuple[int, int]:
     return ROOT.gInterpreter.Calc(f"(long)&::{name}"), ROOT.gInterpreter.Calc(f"sizeof(::{name})")
 
 
-def _access(variable: Variable) -> Any:
+def expose(variable: Variable) -> None:
+    """Let globals.hxx reach the fields of the user's classes in the variable."""
     support("globals.hxx")
+    for class_, fields in variable.classes:
+        pointers = "".join(f", &::{field}" for field in fields)
+        declare_quietly(f"template struct hepdeck::Expose<::{class_}{pointers}>;")
+
+
+def _access(variable: Variable) -> Any:
+    expose(variable)
     name = "Global_" + hashlib.sha256(f"{variable.name} {variable.is_generator}".encode()).hexdigest()[:16]
     target = f"::{variable.name}"
     if variable.is_member:
         declare_quietly(f"namespace hepdeck {{ struct {name}_; template struct Expose<{name}_, &{target}>; }}")
         target = f"*std::get<0>(ExposedBy(Tag<{name}_>{{}}))"
-    for class_, fields in variable.classes:
-        pointers = "".join(f", &::{field}" for field in fields)
-        declare_quietly(f"template struct hepdeck::Expose<::{class_}{pointers}>;")
     call = f"StreamSeeds(buffer, {target}, chunk)" if variable.is_generator else f"StreamVariable(buffer, {target})"
     declare_quietly(
         f"""namespace hepdeck {{ struct {name} {{

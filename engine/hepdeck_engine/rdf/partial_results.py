@@ -83,7 +83,7 @@ def final_value(name: str, merged: Any) -> Any:
         return {column: np.concatenate([piece[column] for piece in merged]) for column in merged[0]}
     if name == "Report":
         return support("report.hxx").ReportOf(*([cut[field] for cut in merged] for field in range(3)))
-    return merged if name in ("VariationsFor", "Take") else held_in(merged, merged.GetValue())
+    return merged if name in ("VariationsFor", "Take", "Snapshot") else held_in(merged, merged.GetValue())
 
 
 def held_in(owner: Any, value: Any) -> Any:

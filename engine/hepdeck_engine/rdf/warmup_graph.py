@@ -25,7 +25,7 @@ CALLS: list[tuple[int, str, list[Any]]] = [
 
 
 def sample_frame() -> Any:
-    frame = ROOT.RDataFrame(2)
+    frame = ROOT.ROOT.RDataFrame(2)
     for name, value in COLUMNS.items():
         frame = frame.Define(name, value)
     return frame

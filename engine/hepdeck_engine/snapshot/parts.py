@@ -9,7 +9,7 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from hepdeck_engine.snapshot.pieces import HEAD_SIZE, Piece, filled, fingerprint
-from hepdeck_engine.snapshot.storage import locate
+from hepdeck_engine.snapshot.storage import hidden_name, locate
 from hepdeck_engine.snapshot.target import Target
 from hepdeck_model.errors import InputError, RunError
 
@@ -59,8 +59,24 @@ class PartsFolder:
             )
         return names
 
-    def begin(self) -> None:
-        self._storage.make_folder(self._staging)
+    def begin(self, earlier_tokens: Sequence[str] | None, *, resumes: bool) -> None:
+        """Make the staging folder. It takes the place of an interrupted run's, and with `resumes` its pieces."""
+        for old in (hidden_name(self._path, token) for token in earlier_tokens or ()):
+            if self._storage.status(old) and old != self._staging:
+                self._remove(self._staging)
+                self._storage.rename(old, self._staging)
+        self._remove(self._whole)
+        if not resumes:
+            self._remove(self._staging)
+        if not self._storage.status(self._staging):
+            self._storage.make_folder(self._staging)
+
+    def holds(self, piece: Piece) -> bool:
+        status = self._storage.status(self._staged(piece))
+        return bool(status and status.size == piece.size)
+
+    def _staged(self, piece: Piece) -> str:
+        return f"{self._staging}/{piece.staged_path.rpartition('/')[2]}"
 
     def prepare(self, pieces: Sequence[Piece]) -> None:
         """Gather the parts and their manifest, still under a hidden name."""
@@ -68,12 +84,11 @@ class PartsFolder:
         storage.make_folder(self._whole)
         digits = max(5, len(str(len(kept) - 1)))
         for number, piece in enumerate(kept):
-            status = storage.status(piece.staged_path)
-            if not status or status.size != piece.size:
+            if not self.holds(piece):
                 raise RunError(f"Snapshot: the part for {piece.source} has not arrived whole in {self._target.shown}.")
             # With the token, whoever still has the names or handles of older parts cannot mix them with these.
             name = f"part_{number:0{digits}}_{self._target.token}.root"
-            storage.rename(piece.staged_path, f"{self._whole}/{name}")
+            storage.rename(self._staged(piece), f"{self._whole}/{name}")
             self._parts.append(Part(file=name, entries=piece.entries, size=piece.size, head_sha256=piece.fingerprint))
         manifest = Manifest(format="hepdeck-snapshot", version=1, name=self._target.name, parts=self._parts)
         with tempfile.TemporaryDirectory() as directory:
@@ -102,13 +117,19 @@ class PartsFolder:
     def files(self) -> list[str]:
         return [self._storage.url(f"{self._path}/{part.file}") for part in self._parts]
 
-    def close(self) -> None:
+    def close(self, *, keeps_pieces: bool) -> None:
         """Remove the staging folder, with the output of skipped files and of attempts that did not count."""
-        for folder in (self._whole, self._staging):
-            with suppress(OSError):
-                for name in self._storage.names(folder):
-                    self._storage.remove(f"{folder}/{name}")
-                self._storage.remove_folder(folder)
+        self._remove(self._whole)
+        if not keeps_pieces:
+            self._remove(self._staging)
+
+    def _remove(self, folder: str) -> None:
+        with suppress(OSError):
+            if folder == self._staging:
+                self._remove(self._whole)
+            for name in self._storage.names(folder):
+                self._storage.remove(f"{folder}/{name}")
+            self._storage.remove_folder(folder)
 
     def _proven(self, names: list[str]) -> set[str]:
         storage, manifest_path = self._storage, f"{self._path}/{MANIFEST}"

@@ -30,6 +30,8 @@ class Piece:
     """Where the kernel's spool has the file, once it has arrived."""
     staged_path: str = ""
     """Where the worker has put the file instead, if the Snapshot keeps parts."""
+    is_of_checked_file: bool = False
+    """Whether the task's file state tells all that the piece was made from."""
 
 
 def fingerprint(head: bytes) -> str:

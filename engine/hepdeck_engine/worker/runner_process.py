@@ -16,6 +16,7 @@ from pathlib import Path
 
 import psutil
 
+from hepdeck_engine.definitions import Definition
 from hepdeck_engine.tasks import Outcome, Plan, Task
 from hepdeck_model.errors import ClusterError
 
@@ -44,7 +45,8 @@ class Runner:
         fcntl.fcntl(self._output, fcntl.F_SETFL, os.O_APPEND)
         self.environment = environment
         self._killed = False
-        self._files: list[str] = []
+        self._files: set[str] = set()
+        self._defined: set[Definition] = set()
         self._channel, theirs = Pipe()
         self._parent = _connect(job_directory)
         request = json.dumps({**environment, "PWD": self._directory.name}).encode()
@@ -63,11 +65,16 @@ class Runner:
 
     def run(self, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome | None:
         """Return the task's outcome, or None if the runner has died."""
-        if self.code and not self._files:
-            plan.code.write_files(Path(self._directory.name))
-        self._files = [name for name, _ in plan.code.files]
+        for name, content in (*plan.code.files, *(file for each in plan.definitions for file in each.files)):
+            if name not in self._files:
+                (path := Path(self._directory.name, name)).parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(content)
+                self._files.add(name)
         try:
-            self._channel.send((plan.code if self.code is None else None, plan.without_code(), task, inputs))
+            self._channel.send(
+                (plan.code if self.code is None else None, plan.without_code(self._defined), task, inputs)
+            )
+            self._defined.update(plan.definitions)
             self.code, self.kernel = plan.code.digest, plan.code.kernel
             outcome: Outcome = self._channel.recv()
         except (EOFError, OSError):

@@ -27,6 +27,10 @@ logger = logging.getLogger(__name__)
 _MAX_RESIDENT = 1_500_000_000
 _MAX_PARKED = 2
 _SHOWN_LINES = 20
+_UNDECLARED = (
+    "If that is your own C++, the kernel has had it before `import hepdeck`, or from other C++. "
+    "Declare it again from Python, now."
+)
 _AFTER_ANY_EXCEPTION = "RDataFrame::Run: event loop was interrupted"
 
 
@@ -203,7 +207,7 @@ class Slot:
         error, where = redact(outcome.error or ""), describe(task)
         lines = [error if (url_of(task) or where) in error else f"Failed on {where}: {error}"]
         if "undeclared identifier" in output:
-            lines.append("If that is your own C++, send it to the workers with ROOT.RDF.Distributed.DistributeCppCode.")
+            lines.append(_UNDECLARED)
         if output:
             lines += ["The worker printed:", *output.splitlines()[-_SHOWN_LINES:]]
         return replace(outcome, error="\n".join(lines))

@@ -87,16 +87,18 @@ def test_chains_trees_directories_and_default_columns(root, cluster, write_file,
         assert cluster.RDataFrame("t", file).Sum("x").GetValue() == 4950
 
 
-def test_trees_that_workers_would_see_differently_are_refused(root, cluster, tree_urls):
+def test_trees_that_workers_would_see_differently_stay_in_the_kernel(root, cluster, tree_urls, capsys):
     befriended, friend = (root.TChain("t") for _ in range(2))
-    for chain in (befriended, friend):
-        chain.Add(tree_urls[0])
+    befriended.Add(tree_urls[1])
+    for url in tree_urls[::-1]:
+        friend.Add(url)
     friend.BuildIndex("x")
-    befriended.AddFriend(friend, "friend")
+    befriended.AddFriend(friend, "other")
 
-    for tree, cause in ((befriended, "has an index"), (root.TTree("t", ""), "in memory")):
-        with pytest.raises(hepdeck.Error, match=cause):
-            cluster.RDataFrame(tree)
+    assert cluster.RDataFrame(befriended).Filter("other.y == y").Count().GetValue() == 100
+    assert "runs in one piece, in the kernel: the friend 'other' has an index" in capsys.readouterr().err
+    assert cluster.RDataFrame(root.TTree("t", "")).Count().GetValue() == 0
+    assert "'t' is in memory" in capsys.readouterr().err
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,8 @@
 """Calls that are written for local RDataFrame give its results, however the dataset is split. x runs from 0 to 299."""
 
+import re
 from ctypes import c_double
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -113,13 +115,138 @@ def test_a_report_is_iterable_and_filters_have_names(both):
     assert list(both[1].GetFilterNames()) == list(both[0].GetFilterNames())
 
 
-def test_what_cannot_travel_is_refused_at_booking_and_the_frame_stays_usable(root, both):
-    root.gInterpreter.Declare("struct Twice { int operator()(int x) const { return 2 * x; } };")
-    for function in (root.Twice(), lambda x: 2 * x):
-        with pytest.raises(hepdeck.Error, match=r"cannot be sent to workers\. Give C"):
-            both[1].Define("twice", function, ["x"])
+def test_a_mistake_is_raised_at_booking_and_the_frame_stays_usable(root, both):
+    with pytest.raises(hepdeck.Error, match="undeclared identifier 'xx'") as raised:
+        both[1].Define("y2", "xx + 1")
+    assert str(raised.value).count("error:") == 1
     with pytest.raises(hepdeck.Error, match="no column 'xx'"):
         both[1].Take["int"]("xx")
     with pytest.raises(hepdeck.Error, match="no model of a TH1D"):
         both[1].Histo1D(("h", 10), "x")
     assert both[1].Count().GetValue() == 230
+
+
+def test_range_and_display_give_local_results_and_open_no_further_file(root, cluster, both, tree_urls, relay, tmp_path):
+    def look(frame):
+        ranged = frame.Range(5, 60, 2)
+        written = ranged.Snapshot("t", str(tmp_path / "few.root"), ["x"])
+        return ranged.AsNumpy(["x"])["x"].tolist(), written.Sum("x").GetValue(), frame.Display(["x", "v"], 3).AsString()
+
+    assert look(both[1]) == look(both[0])
+    frame = cluster.RDataFrame("t", [tree_urls[0], relay.url("absent.root")])
+    assert list(frame.Range(3).Take["int"]("x")) == [0, 1, 2]
+    assert "| 4 " in frame.Display("x").AsString()
+    with pytest.raises(hepdeck.Error, match=r"absent\.root"):
+        frame.Range(101).Count().GetValue()
+
+
+def test_a_long_range_runs_on_workers_and_reads_only_its_chunks(cluster, tree_urls, monkeypatch):
+    monkeypatch.setattr("hepdeck_engine.rdf.kernel.proxies._LONGEST_IN_KERNEL", 10)
+    frame = cluster.RDataFrame("t", tree_urls, npartitions=6)
+    assert frame.Range(60, 140, 7).AsNumpy(["x"])["x"].tolist() == list(range(60, 140, 7))
+    assert cluster.last_run.entries == 100
+    few = frame.Range(4).Filter("x > 0", "few")
+    assert (frame.Range(290, 0).Count().GetValue(), frame.Report()["few"].GetAll(), few.Count().GetValue()) == (10, 4, 3)
+
+
+def test_an_error_names_its_step_once_and_how_to_see_the_entry(cluster, tree_urls):
+    frame = cluster.RDataFrame("t", tree_urls).Define("half", "x / 2.").Define("unused", "z")
+    throwing = 'if (half == 60) throw std::range_error("no muon"); return y;'
+    with pytest.raises(hepdeck.Error) as raised:
+        frame.Define("mass", throwing).Sum("mass").GetValue()
+    message, look = str(raised.value).split("To see that entry: ")
+    assert f"of Define('mass') fails in entry 20 of {tree_urls[1]}: no muon" in message
+    shown = eval(look.removesuffix(".Print()"), {"cluster": cluster}).AsString()
+    assert ("| 120 " in shown, "| y " in shown, "| z " in shown) == (True, True, False)
+
+
+def test_results_go_into_hist_mplhep_pandas_and_awkward(both):
+    import awkward
+    import hist
+    import matplotlib.figure
+    import mplhep
+    import pandas
+
+    local, ours = (frame.Histo1D(("h", "", 3, 0, 300), "x", "y") for frame in both)
+    assert hist.Hist(ours).variances() == pytest.approx(local.variances())
+    (drawn,) = mplhep.histplot(ours, ax=matplotlib.figure.Figure().subplots())
+    assert drawn.stairs.get_data().values == pytest.approx(local.values())
+    assert pandas.DataFrame(both[1].AsNumpy(["x", "odd"])).sum().tolist() == [42435, 115]
+    local, ours = (awkward.from_rdataframe(frame, ("x", "v")).tolist() for frame in both)
+    assert ours == local
+
+
+def test_every_public_method_works_or_is_refused_with_a_reason(root, cluster, tree_urls, tmp_path):
+    """Each is called as on local RDataFrame, and must give what that gives."""
+    root.gInterpreter.Declare("""namespace walk {
+        struct Add { double operator()(double a, double b) const { return a + b; } };
+        struct Each { static inline int n = 0; void operator()(int) const { ++n; } };
+        struct EachSlot { void operator()(unsigned, int) const { ++Each::n; } };
+        struct Slot { double operator()(unsigned slot, int x) const { return slot + x; } };
+        struct Entry { double operator()(unsigned, ULong64_t entry, int x) const { return entry + x; } };
+        struct Last : ROOT::Detail::RDF::RActionImpl<Last> { using Result_t = int;
+          std::shared_ptr<int> last = std::make_shared<int>(); auto GetResultPtr() const { return last; }
+          void Initialize() {} void InitTask(TTreeReader *, unsigned) {} void Exec(unsigned, int x) { *last = x; }
+          void Finalize() {} std::string GetActionName() { return "Last"; } };
+    }""")
+    walk, axis, edges = root.walk, (2, 0, 300), ([2, 2], [0.0, 0.0], [300.0, 1.0])
+    calls = {
+        "Aggregate": lambda: (walk.Add(), walk.Add(), "y"),
+        "Book": lambda: (root.std.move(walk.Last()), ["x"]),
+        "Foreach": lambda: (walk.Each(), ["x"]),
+        "ForeachSlot": lambda: (walk.EachSlot(), ["x"]),
+        "Reduce": lambda: (walk.Add(), "y"),
+        "Fill": lambda: (root.TH1D("", "", *axis), ["x"]),
+        "DefineSlot": lambda: ("w", walk.Slot(), ["x"]),
+        "DefineSlotEntry": lambda: ("w", walk.Entry(), ["x"]),
+        "RedefineSlot": lambda: ("y", walk.Slot(), ["x"]),
+        "RedefineSlotEntry": lambda: ("y", walk.Entry(), ["x"]),
+        **dict.fromkeys(["Define", "DefinePerSample"], ("w", "2.")),
+        **dict.fromkeys(["Max", "Mean", "Min", "Stats", "StdDev", "Sum", "Take", "GetColumnType", "HasColumn"], ("y",)),
+        **dict.fromkeys(["FilterAvailable", "FilterMissing"], ("y",)),
+        **dict.fromkeys(["AsNumpy", "Cache", "Display"], (["y"],)),
+        "Alias": ("w", "y"), "DefaultValueFor": ("y", 1.0), "Filter": ("x > 9",), "Range": (7,), "Redefine": ("y", "2."),
+        "Vary": ("y", "ROOT::RVecD{y}", ["up"]), "Snapshot": ("t", str(tmp_path / "out.root")),
+        "Graph": ("x", "y"), "GraphAsymmErrors": tuple("xyzzzz"), "Hist": (2, (0.0, 300.0), "y"),
+        "Histo1D": (("", "", *axis), "x"), "Histo2D": (("", "", *axis * 2), *"xy"), "Histo3D": (("", "", *axis * 3), *"xyz"),
+        **dict.fromkeys(["HistoND", "HistoNSparseD"], (("", "", 2, *edges), ["x", "y"])),
+        "Profile1D": (("", "", *axis), *"xy"), "Profile2D": (("", "", *axis * 2), *"xyz"),
+    }  # fmt: skip
+    templates = {"Take": "double", "Book": "int"}
+
+    def book(frame, name):
+        given, method = calls.get(name, ()), getattr(frame, name)
+        booked = (method[templates[name]] if name in templates else method)(*(given() if callable(given) else given))
+        return booked.Sum("w" if booked.HasColumn("w") else "y") if "Define" in dir(booked) else booked
+
+    def plain(booked):
+        value = booked.GetValue() if "GetValue" in dir(booked) else booked
+        for way in ("GetEntries", "GetNEntries", "GetMean", "AsString"):
+            if hasattr(value, way):
+                return getattr(value, way)()
+        if isinstance(value, dict):
+            return value["y"].sum()
+        return sorted(map(str, value)) if hasattr(value, "__iter__") else value
+
+    local, ours = root.RDataFrame("t", tree_urls), cluster.RDataFrame("t", tree_urls)
+    private = re.compile(r"_|operator|\w+Impl$|Call|Check|CreateAction|Sanity")  # which cppyy lists too
+    names = [name for name in dir(local) if not private.match(name) and name not in ("GetNRuns", "GetVariations")]
+    assert len(names) > 45
+    at_once = ("AsNumpy", "Cache", "Foreach", "ForeachSlot", "Snapshot", "Display", "Describe")
+    for group in (set(names) - set(at_once), *([name] for name in at_once)):
+        sides = [{name: book(frame, name) for name in sorted(group)} for frame in (local, ours)]
+        for name in sorted(group):
+            expected = plain(sides[0][name])
+            assert plain(sides[1][name]) == (pytest.approx(expected) if isinstance(expected, float) else expected), name
+    assert (walk.Each.n, ours.GetNRuns() > 1, ours.GetVariations().AsString()) == (1200, True, "")
+
+    count, taken, refused = ours.Count(), ours.Take["int"]("x"), set()
+    for name in (name for name in dir(local.Count()) if not private.match(name)):
+        try:
+            member = getattr(taken if name in ("begin", "end") else count, name)
+            assert (member() if callable(member) else member) is not None
+        except hepdeck.Error:
+            refused.add(name)
+    manual = (Path(__file__).parents[3] / "docs/user/analyses.md").read_text().partition("## What is refused")[2]
+    assert refused == {"OnPartialResult", "OnPartialResultSlot"}
+    assert all(f"`{name}`" in manual for name in refused)

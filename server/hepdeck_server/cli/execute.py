@@ -26,7 +26,7 @@ def execute(
     offline: Annotated[bool, typer.Option("--offline", help="Read cached files while their origin is down.")] = False,
     cluster: Annotated[
         str | None,
-        typer.Option(help="Point the command's Dask client at this cluster. {scheduler} stands for its address."),
+        typer.Option(help="Run the command's dataframes and Dask tasks here. {scheduler} stands for its address."),
     ] = None,
 ) -> None:
     """Run a command with its remote reads cached, then print what it read on stderr. Exits as the command did."""
@@ -35,7 +35,7 @@ def execute(
     except ValueError as error:
         raise InputError(f"--cache-limit: {error}") from None
     connection = scripts.reaching(cluster) if cluster is not None else {}
-    if connection:
+    if scripts.ADDRESS in connection:
         command = [word.replace("{scheduler}", connection[scripts.ADDRESS]) for word in command]
     # Workers are numbered from 1, so the command shares its node's cache, and no worker's own.
     chosen = named_caches.on_this_host(named_caches.choose(cache, limit, slow_mounts, offline), worker=0)
@@ -45,7 +45,7 @@ def execute(
         cache_variables = plugin.environment(chosen, counters_file) | program_environment.environment(
             chosen, Path(scratch)
         )
-        added = cache_variables | scripts.patching_root(Path(scratch)) | connection
+        added = cache_variables | connection | (scripts.using(cluster, Path(scratch)) if cluster is not None else {})
         exit_code = _run(command, {**os.environ, **added})
         print(f"hepdeck: {counters.read(counters_file).summary()}", file=sys.stderr)
     raise typer.Exit(exit_code)

@@ -17,6 +17,7 @@ from hepdeck_backends.adapters.platforms.platform import ConcurrencySlot, Platfo
 from hepdeck_backends.adapters.platforms.run_folder import RUNS, RunFolder
 from hepdeck_backends.adapters.platforms.sealed_bucket import SealedBucket, s3_client
 from hepdeck_backends.state.launch import WorkerLaunch
+from hepdeck_engine.definitions import CppText, is_only_text
 from hepdeck_engine.tasks import ChunkTask, MergeTask, Plan, Task, describe
 from hepdeck_model.errors import ClusterError, Error, InputError, RunCancelledError, RunError
 from hepdeck_model.records import TaskRecord
@@ -62,14 +63,16 @@ class _LambdaRun(PlatformRun[Blob]):
         self._is_over = threading.Event()
         code = plan.code
         headers = tuple(file for file in code.files if file[0] in code.headers)
-        self._source = calls.packed((code.declarations, headers))
+        texts = {place: each for place, each in enumerate(plan.definitions) if is_only_text(each)}
+        self._source = calls.packed((texts, plan.macros, headers))
         if len(self._source) > _MAX_SOURCE:
             raise InputError(
                 f"Your headers and declarations take {format_size(len(self._source))} when compressed, and an "
                 f"invocation has room for {format_size(_MAX_SOURCE)}. Send large tables with DistributeFiles."
             )
         others = tuple(file for file in code.files if file[0] not in code.headers)
-        rest = pickle.dumps(replace(plan, code=replace(code, declarations=(), files=others)))
+        bulky = tuple(CppText("") if place in texts else each for place, each in enumerate(plan.definitions))
+        rest = pickle.dumps(replace(plan, code=replace(code, files=others), definitions=bulky, macros=""))
         self._folder.renew_lease()
         self._plan = self._stored(rest) if len(rest) > _MAX_INLINE_PLAN else rest
 

@@ -37,8 +37,13 @@ _PRELUDE = "".join(
         "using namespace std;\n",
     ]
 )
-_ROOT_NAME = re.compile(r"\b(?:(Math|TMVA|ROOT|RDF|Experimental)::(\w+)|(T[A-Z]\w+))")
-_ROOT_FOLDERS = {"Math": ("Math/{}.h",), "TMVA": ("TMVA/{}.h", "TMVA/{}.hxx"), "": ("{}.h",)}
+_ROOT_NAME = re.compile(r"\b(?:(Math|TMVA|ROOT|RDF|Experimental)::(?=(\w+))|((?:T|Roo)[A-Z]\w+))")
+_ROOT_FOLDERS = {
+    "Math": ("Math/{}.h",),
+    "TMVA": ("TMVA/{}.h", "TMVA/{}.hxx"),
+    "Experimental": ("TMVA/{}.hxx", "ROOT/{}.hxx"),
+    "": ("{}.h",),
+}
 _KEEP_GOING = 0x200
 _FOR_SERIALIZATION = 0x10
 

@@ -16,7 +16,7 @@ _STANDARD_INPUT_OR_OUTPUT = re.compile(
 )
 _PURE_HEADERS = re.compile(
     r"""(?x) / (
-      ROOT/(RVec|RDF/RSampleInfo)\.hxx
+      ROOT/(RVec|RDF/RSampleInfo)\.hxx | TMVA/RBDT\.hxx | correction\.h
     | Math/(GenVector/\w+|\w*FuncMath(Core|More)|Math|Util|SVector|SMatrix\w*|MatrixFunctions|Functions|Expression
         |(Binary|Unary)Operators)\.(h|icc)
     | T(Math|MathBase|LorentzVector|Vector2|Vector3|Rotation|LorentzRotation|String|Named|Axis|H1|H2|H3|H2Poly|Hn\w*
@@ -27,7 +27,7 @@ _PURE_HEADERS = re.compile(
 _PURE_NAMES = _words("abs labs llabs div atoi atol atof strtod strtof strtol strtoul snprintf sprintf abort exit")
 _IMPURE_NAMES = re.compile(
     r"random_device|random_shuffle|strtok|(Get|Fill)Random\w*|Draw\w*|Paint\w*|Print\w*|Save\w*|Write|Read\w*|Fit\w*"
-    r"|Dump|[GS]etDirectory|GetFunction|Form"
+    r"|Dump|[GS]etDirectory|GetFunction|Form|from_file|LoadText"
 )
 # These classes' constructors read a file if they are given its name.
 _CONSTRUCTED_FROM_FILES = re.compile(r"TGraph\w*")
@@ -71,6 +71,8 @@ def is_pure(function: Cursor) -> bool:
     if _STANDARD_LIBRARY.search(file.name):
         return not _STANDARD_INPUT_OR_OUTPUT.search(file.name.rpartition("/c++/")[2])
     if _CONSTRUCTED_FROM_FILES.fullmatch(name) and function.displayname.startswith(f"{name}(const char *"):
+        return False
+    if name == "RBDT" and "string" in function.displayname:
         return False
     return bool(_PURE_HEADERS.search(file.name))
 

@@ -52,13 +52,6 @@ class Parser:
                 shifted = {edit._replace(start=edit.start - shift, stop=edit.stop - shift) for edit in edits}
                 self.program.checked_expressions[expression] = edited(expression.code.encode(), shifted).decode()
 
-    def declaration_of(self, name: str) -> str:
-        """Summarize the global called `name`, and return the id of its summary."""
-        unit = self._parse({})
-        return summarize(
-            unit, next(each for each in unit.globals() if qualified_name(each) == name), self.program.summaries
-        )
-
     def _parse(self, expressions: Mapping[str, bytes]) -> Unit:
         files = {**self._files, **expressions}
         names = [*self.program.source.headers, *self._texts, *expressions]
@@ -73,7 +66,9 @@ class Parser:
         return Unit(self._compiler.parse("hepdeck-program.cpp", "".join(lines), files, self.program.source.flags))
 
     def _index(self, unit: Unit) -> None:
-        self.program.global_names = frozenset(map(qualified_name, unit.globals()))
+        for each in unit.globals():
+            if Path(each.location.file.name).name in self._texts:
+                self.program.globals[qualified_name(each)] = summarize(unit, each, self.program.summaries)
         edits: dict[str, set[Edit]] = {}
         for declaration in unit.top_level:
             path = Path(declaration.extent.start.file.name)

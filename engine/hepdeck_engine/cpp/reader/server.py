@@ -37,10 +37,6 @@ class _Server:
         self._parser.parse_expressions(expressions)
         return self._parser.program
 
-    def declaration(self, source: SourceCode, name: str) -> tuple[str, Program]:
-        parser = self._new_parser(self._compiler, source)
-        return parser.declaration_of(name), parser.program
-
 
 def _serve(kernel: Connection) -> None:
     settings, server = kernel.recv(), None
@@ -55,11 +51,7 @@ def _serve(kernel: Connection) -> None:
         answer: object
         try:
             server = server or _Server(settings)
-            answer = (
-                server.declaration(request.source, request.name)
-                if request.name
-                else server.program(request.source, booked)
-            )
+            answer = server.program(request.source, booked)
         except Error as error:
             answer = error
         if request.is_awaited:

@@ -1,5 +1,6 @@
 """Makes the summaries of a declaration and of all that it uses."""
 
+import re
 from collections.abc import Iterator
 
 from clang.cindex import Cursor, Type
@@ -119,6 +120,7 @@ def _class(recorder: Recorder, walker: Walker, class_: Cursor) -> list[str]:
         elif member.kind in (K.FIELD_DECL, K.CXX_BASE_SPECIFIER):
             texts.append(text_of(member) if member.kind == K.FIELD_DECL else member.type.get_canonical().spelling)
             recorder.use_type(member.type)
+            recorder.summary.type += f"{member.type.get_canonical().spelling};"
             for child in member.get_children():
                 walker.visit(child)
     return texts
@@ -134,6 +136,11 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
         return [text_of(variable)]
     if types.is_stateless(variable.type):
         return [variable.type.spelling]
+    # The compiler takes a type that it does not know for int, and leaves auto as it is.
+    is_auto = bool(re.match(r"(const )?auto\b", variable.type.get_canonical().spelling))
+    is_known = is_library(variable) or not (is_auto or recorder.unit.error_in(variable))
+    if not is_known:
+        recorder.note_impurity(f"the type of {summary.name} is out of sight", summary.name, may_change_anything=True)
     summary.variable = Variable(
         summary.id,
         summary.name,
@@ -141,7 +148,7 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
         is_constant=types.is_constant(variable.type),
         is_generator=types.is_generator(variable.type),
         is_member=variable.semantic_parent.kind in CLASSES,
-        is_plain=types.is_plain(variable.type),
+        is_plain=is_known and types.is_plain(variable.type),
         classes=tuple(_classes(variable.type).items()),
     )
     if is_library(variable):
@@ -149,14 +156,13 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
     recorder.use_type(variable.type)
     summary.types = {id_ for id_, _ in summary.uses}
     summary.type = variable.type.get_canonical().spelling
-    summary.text = text_of(variable)
     with recorder.once():
         walker.initialize(variable, Place(summary.id))
         if variable.get_definition() is None and not any(
             child.kind.is_expression() for child in variable.get_children()
         ):
             recorder.note_impurity(f"{summary.name} is defined out of sight", summary.name, variable.spelling)
-    return [summary.text, summary.type]
+    return [text_of(variable), summary.type]
 
 
 def _classes(type_: Type, found: dict[str, tuple[str, ...]] | None = None) -> dict[str, tuple[str, ...]]:

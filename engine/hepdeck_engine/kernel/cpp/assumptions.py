@@ -17,6 +17,8 @@ class Assumptions:
     scratch: frozenset[str] = frozenset()
     unsent: frozenset[str] = frozenset()
     """The globals that keep, on workers, the values that their declarations give them."""
+    models: frozenset[str] = frozenset()
+    """The globals that each worker loads from a copy of the kernel's files, and that never change."""
 
 
 def pure(*names: str) -> None:

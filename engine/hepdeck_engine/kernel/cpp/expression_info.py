@@ -10,6 +10,8 @@ from hepdeck_engine.variables import Variable
 class ExpressionInfo:
     code: Mapping[str, str] = field(default_factory=dict)
     """The digest of each declaration that the expression reaches, by name. The expression's own has the empty name."""
+    reached: frozenset[str] = frozenset()
+    """The ids of those declarations' summaries."""
     sent: tuple[Variable, ...] = ()
     """The globals whose values come from the kernel."""
     generators: tuple[Variable, ...] = ()

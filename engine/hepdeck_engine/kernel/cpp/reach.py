@@ -30,23 +30,15 @@ class Analysis:
         return self._infos[expression, assumed]
 
 
-def declaration_digest(id_: str, summaries: Mapping[str, Summary], *, type_only: bool) -> str:
-    """Return the digest of a global's type or, unless `type_only`, also of all the code that initializes it."""
-    summary = summaries[id_]
-    return digest(
-        summary.type, *sorted(each.digest for each in _closure(summary.types if type_only else [id_], summaries))
-    )
-
-
 def is_computed(id_: str, summaries: Mapping[str, Summary]) -> bool:
     """Whether a global's initial value depends on more than code, such as on a file or on a mutable global."""
     return any(
         each.impurities or (each.id != id_ and each.variable and not each.variable.is_constant)
-        for each in _closure([id_], summaries)
+        for each in closure([id_], summaries)
     )
 
 
-def _closure(ids: Iterable[str], summaries: Mapping[str, Summary]) -> list[Summary]:
+def closure(ids: Iterable[str], summaries: Mapping[str, Summary]) -> list[Summary]:
     waiting, seen = list(ids), set()
     while waiting:
         if (id_ := waiting.pop()) not in seen:
@@ -61,12 +53,13 @@ class _Reach:
         self._summaries = summaries
         self._assumed = assumed
         self._sent: dict[str, Variable] = {}
+        self._models: set[str] = set()
         self._states: set[tuple[str, bool, bool]] = set()
         """The id of each reached declaration, whether it is used at the first call only, and whether by vouched code.
         """
         self._walk()
         self._reached = {id_: summaries[id_] for id_, _, _ in sorted(self._states)}
-        self._walked = [summary for id_, summary in self._reached.items() if id_ not in self._sent]
+        self._walked = [summary for id_, summary in self._reached.items() if not self._is_given(id_)]
         self._persistent = {id_: each.variable for id_, each in self._reached.items() if each.variable}
         self._persistent |= {id_: static for each in self._walked for id_, static in each.statics.items()}
 
@@ -101,6 +94,7 @@ class _Reach:
             impure_reason=first.reason + _HOW_TO_VOUCH * first.reason.endswith("pure") if first else None,
             relies_on_vouching=lifted
             or any(each.kind == "global" and self._is_scratch(each) for each in self._persistent.values()),
+            reached=frozenset(self._reached),
             changed_columns=None
             if any(impurity.may_change_anything for impurity in impurities)
             else frozenset(changed),
@@ -116,7 +110,9 @@ class _Reach:
             if (id_, is_once, is_vouched) in self._states:
                 continue
             self._states.add((id_, is_once, is_vouched))
-            if summary.variable and self._is_sent(summary, summary.variable):
+            if summary.variable and summary.name in self._assumed.models:
+                self._models.add(id_)
+            elif summary.variable and self._is_sent(summary, summary.variable):
                 self._sent[id_] = summary.variable
                 waiting += [(used, is_once, is_vouched) for used in summary.types]
             else:
@@ -133,7 +129,7 @@ class _Reach:
         """Return the impurities that remain, and whether `hepdeck.pure` has lifted any."""
         standing, lifted = [], False
         for id_, is_once, is_vouched in sorted(self._states):
-            for impurity in () if id_ in self._sent else self._summaries[id_].impurities:
+            for impurity in () if self._is_given(id_) else self._summaries[id_].impurities:
                 if is_vouched or impurity.names & self._assumed.vouched:
                     lifted = True
                 else:
@@ -144,7 +140,7 @@ class _Reach:
         changed, filled, refusals = set(), set(), set()
         for id_, is_once, is_vouched in self._states:
             summary = self._summaries[id_]
-            for write in () if id_ in self._sent else summary.writes:
+            for write in () if self._is_given(id_) else summary.writes:
                 is_trusted = bool(write.unseen_callee) and (is_vouched or self._is_lifted(summary, write.unseen_callee))
                 for target in aliases.objects(write.place):
                     variable = self._persistent.get(target)
@@ -208,7 +204,13 @@ class _Reach:
         for id_, summary in self._reached.items():
             name = "" if id_ == self._root else summary.name
             digests.setdefault(name, []).append(summary.type if id_ in self._sent else summary.digest)
+        for id_ in self._models:
+            digests[self._summaries[id_].name] += [each.digest for each in closure([id_], self._summaries)]
         return {name: digest(*sorted(each)) for name, each in sorted(digests.items())}
+
+    def _is_given(self, id_: str) -> bool:
+        """Whether the declaration is a global that has its value before the event loop."""
+        return id_ in self._sent or id_ in self._models
 
     def _is_scratch(self, variable: Variable) -> bool:
         return self._is_named(variable.name, self._assumed.scratch)

@@ -12,7 +12,6 @@ from typing import Any
 
 from hepdeck_engine.cpp.program import SourceCode
 from hepdeck_engine.cpp.protocol import CompilerSettings, Request
-from hepdeck_engine.cpp.summary import Summary
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.cpp.reach import Analysis
 from hepdeck_model.errors import Error, RunError
@@ -42,11 +41,6 @@ class CppReader:
         assert self._analysis
         self._last_expressions = expressions
         return self._analysis
-
-    def declaration(self, source: SourceCode, name: str) -> tuple[str, dict[str, Summary]]:
-        """Return the id of a global's summary, and the summaries of the global and all that it uses."""
-        id_, program = self._exchange(Request(source, name=name))
-        return id_, program.summaries
 
     def _knows(self, source: SourceCode, expressions: Iterable[Expression]) -> bool:
         program = self._analysis.program if self._analysis else None

@@ -19,10 +19,16 @@ class Dependencies:
     changed_columns: frozenset[int] | None = frozenset()
 
     @classmethod
-    def of(cls, info: ExpressionInfo, values: Mapping[Variable, bytes], all_code: str) -> "Dependencies":
-        """`all_code` is the digest of all distributed code. It stands for vouched code, which cannot be analysed."""
+    def of(
+        cls, info: ExpressionInfo, values: Mapping[Variable, bytes], files: Mapping[str, str], all_code: str
+    ) -> "Dependencies":
+        """`files` has the digest of the files that each global is made from, by its name.
+
+        `all_code` is the digest of all distributed code. It stands for vouched code, which cannot be analysed.
+        """
         digests = {f"the code of {name}" if name else "a macro or a type": each for name, each in info.code.items()}
         digests |= {f"the value of {each.name}": hashlib.sha256(value).hexdigest() for each, value in values.items()}
+        digests |= {f"the file of {name}": each for name, each in files.items() if name in info.code}
         if info.relies_on_vouching:
             digests["the distributed code, files or initialization"] = all_code
         return cls(digests, info.impure_reason, info.changed_columns)

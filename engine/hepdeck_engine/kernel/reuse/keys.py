@@ -165,9 +165,10 @@ class _ReusePlanner:
         if step.name in (*_AVAILABILITY_CALLS, "Alias"):
             is_plain = not kwargs and bool(subjects) and (step.name != "Alias" or isinstance(args[1], str))
         else:
-            is_plain = bool(step.expression and (subjects or step.name == "Filter"))
+            is_plain = step.name != "Apply" and bool(step.expression and (subjects or step.name == "Filter"))
         if not is_plain:
             why = f"Nothing is reused beside a {step.name} that is not given as plain texts."
+            why = f"Nothing is reused beside the C++ function {args[0]}." if step.name == "Apply" else why
             self._exposed.append((-1, why))
             return replace(node, passing=node.passing.joined(_Lineage(why_not=why)), needs_the_file=why), {}
         if step.name == "Alias":

@@ -114,7 +114,7 @@ class TaskPlanner:
     def _add_chunks(self, alignments: list[Alignment]) -> None:
         dataset = self._dataset
         self._first_tasks = [
-            ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range)
+            ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range, dataset.needed)
             for position, (source, alignment) in enumerate(zip(dataset.sources, alignments, strict=True))
         ]
         if not self._fetch:

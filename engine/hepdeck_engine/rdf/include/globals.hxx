@@ -13,6 +13,7 @@
 #include <array>
 #include <cstring>
 #include <memory>
+#include <new>
 #include <optional>
 #include <random>
 #include <sstream>
@@ -67,10 +68,10 @@ inline TClass* StorableClass(const std::type_info& type, const TObject* object) 
   // Of a function that is not a formula, ROOT stores only some samples.
   const bool is_whole = found != nullptr && found->HasDictionary() && !found->InheritsFrom("TDirectory") &&
                         !found->InheritsFrom("TTree") && (function == nullptr || function->GetFormula() != nullptr);
-  if (!is_whole ||
-      (object != nullptr ? found->GetClassVersion() < 1 : !TString(found->GetName()).BeginsWith("ROOT::Math::"))) {
-    Refuse(type);
-  }
+  if (!is_whole) Refuse(type);
+  const TString name = found->GetName();
+  const bool is_value = name.BeginsWith("ROOT::Math::") || name == "TMVA::Experimental::RBDT";
+  if (object != nullptr ? found->GetClassVersion() < 1 : !is_value) Refuse(type);
   return found;
 }
 
@@ -202,12 +203,71 @@ void Stream(TBuffer& buffer, Qualified& qualified) {
   }
 }
 
+/// Makes an object whose value is yet to be set. Without a default constructor, each of its fields is made so.
+template <typename T>
+void MakeBlank(void* address) {
+  if constexpr (std::is_array_v<T>) {
+    for (auto& element : *static_cast<T*>(address)) MakeBlank<std::remove_extent_t<T>>(&element);
+  } else if constexpr (std::is_default_constructible_v<T> && !kHasFields<T>) {
+    ::new (address) T();
+  } else if constexpr (kHasFields<T> && !std::is_polymorphic_v<T>) {
+    auto& value = *static_cast<T*>(address);
+    std::apply(
+        [&](auto... fields) {
+          (MakeBlank<std::remove_cv_t<std::remove_reference_t<decltype(value.*fields)>>>(
+               const_cast<void*>(static_cast<const void*>(std::addressof(value.*fields)))),
+           ...);
+        },
+        ExposedBy(Tag<T>{}));
+  } else if constexpr (std::is_default_constructible_v<T>) {
+    ::new (address) T();
+  } else {
+    Refuse(typeid(T));
+  }
+}
+
+/// Returns zeroed memory for a global that no expression reads.
+template <typename T>
+T& Unused() {
+  using Plain = std::remove_reference_t<T>;
+  return *static_cast<Plain*>(
+      std::memset(::operator new(sizeof(Plain), std::align_val_t(alignof(Plain))), 0, sizeof(Plain)));
+}
+
+/// Returns a global that is yet to be given the kernel's value.
+template <typename T>
+T& Blank() {
+  using Plain = std::remove_cv_t<std::remove_reference_t<T>>;
+  auto& value = Unused<Plain>();
+  MakeBlank<Plain>(std::addressof(value));
+  return value;
+}
+
+/// Points a blank pointer to an object of the class that comes next in the buffer.
+template <typename T>
+void MakeTarget(TBuffer& buffer, T*& pointer) {
+  if constexpr (std::is_base_of_v<TObject, T>) {
+    const Int_t offset = buffer.Length();
+    std::string name;
+    buffer.ReadStdString(&name);
+    buffer.SetBufferOffset(offset);
+    TClass* found = TClass::GetClass(name.c_str());
+    pointer = dynamic_cast<T*>(static_cast<TObject*>(found->DynamicCast(TObject::Class(), found->New())));
+  } else {
+    pointer = &Blank<T>();
+  }
+}
+
 /// A pointer that cannot be changed keeps its target, which is given the kernel's contents.
 template <typename T>
 void StreamVariable(TBuffer& buffer, T&& variable) {
   using Plain = std::remove_reference_t<T>;
   if constexpr (std::is_pointer_v<Plain> && (std::is_const_v<Plain> || !std::is_reference_v<T>)) {
     if constexpr (std::is_class_v<std::remove_pointer_t<Plain>>) {
+      if constexpr (std::is_reference_v<T>) {
+        if (buffer.IsReading() && variable == nullptr)
+          MakeTarget(buffer, const_cast<std::remove_const_t<Plain>&>(variable));
+      }
       if (variable != nullptr) return Stream(buffer, *variable);
     }
     Refuse(typeid(Plain));

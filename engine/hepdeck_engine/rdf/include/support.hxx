@@ -2,6 +2,7 @@
 #pragma once
 
 #include <TClass.h>
+#include <TClassEdit.h>
 #include <TEntryList.h>
 #include <TError.h>
 #include <TH1.h>
@@ -11,6 +12,7 @@
 #include <ROOT/RDataFrame.hxx>
 
 #include <iostream>
+#include <memory>
 #include <mutex>
 #include <sstream>
 #include <string>
@@ -57,6 +59,31 @@ inline std::string IncludeFolders() {
   std::cout.rdbuf(terminal);
   return listing.str();
 }
+
+/// Collects what is written to std::cerr, as Cling's diagnostics are.
+class Diagnostics {
+ public:
+  static void Begin() { terminal = std::cerr.rdbuf(text.rdbuf()); }
+
+  static std::string End() {
+    std::cerr.rdbuf(terminal);
+    return std::exchange(text, {}).str();
+  }
+
+ private:
+  static inline std::ostringstream text;
+  static inline std::streambuf* terminal = nullptr;
+};
+
+/// Returns the name of a type with its qualifiers, between those of a wrapper.
+template <typename T>
+struct Spelled {
+  static std::string Name() {
+    int error = 0;
+    const std::unique_ptr<char, decltype(&std::free)> name(TClassEdit::DemangleTypeIdName(typeid(Spelled), error), &std::free);
+    return name.get();
+  }
+};
 
 /// TH1 has no getter for this setting.
 struct HistogramDefaults : TH1 {

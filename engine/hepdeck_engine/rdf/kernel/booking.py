@@ -7,14 +7,12 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.dataset import Dataset
+from hepdeck_engine.expressions import Expression, code_in
+from hepdeck_engine.kernel.declarations.renaming import without_suffixes
 from hepdeck_engine.rdf.kernel.snapshot.call import snapshot_arguments
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
 
-REFUSED = {
-    "Range": "Use Filter('rdfentry_ < n') at the top of the graph, or a local ROOT.RDataFrame.",
-    "Display": "Use a local ROOT.RDataFrame on one file.",
-}
 # These actions' results have the type that their template is given. ROOT can send only results of some types.
 _TYPED = ("Sum", "Min", "Max")
 _SENT_TYPES = ("int", "unsigned int", "float", "double", "Long64_t", "ULong64_t")
@@ -33,6 +31,8 @@ class Call:
         return self.name.startswith(("Histo", "Profile"))
 
     def on(self, frame: Any) -> Any:
+        if self.name == "VariationsFor":
+            return ROOT.RDF.Experimental.VariationsFor(frame)
         method = getattr(frame, self.name)
         return (method if self.template is None else method[self.template])(*self.args, **self.kwargs)
 
@@ -40,6 +40,18 @@ class Call:
         """Return the call with other values at these positions and keywords."""
         args = [by_place.get(place, value) for place, value in enumerate(self.args)]
         return replace(self, args=args, kwargs={key: by_place.get(key, value) for key, value in self.kwargs.items()})
+
+
+def expression_of(frame: Any, call: Call) -> Expression | None:
+    """Return the call's expression, if it has one as text. `frame` is the schema frame of its parent node."""
+
+    def type_of(column: str) -> str | None:
+        # A per-sample expression sees no columns.
+        is_column = call.name != "DefinePerSample" and frame.HasColumn(column)
+        return without_suffixes(str(frame.GetColumnType(column))) if is_column else None
+
+    code = code_in(call.name, call.args, call.kwargs)
+    return Expression.of(str(code), type_of) if isinstance(code, (str, ROOT.std.string, ROOT.TString)) else None
 
 
 def has_model(call: Call) -> bool:

@@ -2,40 +2,44 @@
 
 import glob
 import itertools
+import re
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import ROOT
 
-from hepdeck_engine.dataset import Dataset
-from hepdeck_engine.kernel import specification
+from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.kernel import recording, specification
 from hepdeck_engine.kernel.executor import Executor
-from hepdeck_engine.kernel.merging import KernelMerging
-from hepdeck_engine.kernel.run import Run
-from hepdeck_engine.rdf import partial_results
+from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.interpreter import cause
-from hepdeck_engine.rdf.kernel.datasets import ThroughCache, open_dataset, skipped_faults
+from hepdeck_engine.rdf.kernel.inputs.arguments import OnlyLocalError
+from hepdeck_engine.rdf.kernel.inputs.datasets import ThroughCache, open_dataset, skipped_faults
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
+from hepdeck_engine.rdf.kernel.helpers import replace_helpers
 from hepdeck_engine.rdf.kernel.live import LiveCanvas
+from hepdeck_engine.rdf.kernel.one_piece import local_runs
+from hepdeck_engine.rdf.kernel.planned_run import PlannedRun, Written
 from hepdeck_engine.rdf.kernel.planning import parse_ahead, plan_run
 from hepdeck_engine.rdf.kernel.proxies import Frame
 from hepdeck_engine.rdf.kernel.snapshot.chunk_size import split_for_snapshots
-from hepdeck_engine.rdf.kernel.snapshot.outputs import SnapshotOutputs
+from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
 from hepdeck_engine.snapshot.target import Target
-from hepdeck_model.errors import InputError
+from hepdeck_model.errors import InputError, RunError
 from hepdeck_model.records import RunRecord
 
 
 class Frames:
     def __init__(self, executor: Executor, through_cache: ThroughCache) -> None:
         """Files that the kernel itself opens are opened inside `through_cache`."""
-        # Keep the GIL, or another thread could collect a ROOT object, and so call Cling, in the middle of a
-        # declaration.
-        ROOT.TInterpreter.Declare.__release_gil__ = False
+        recording.start()
+        replace_helpers()
         self._executor = executor
         self._through_cache = through_cache
         self.last_run: RunRecord | None = None
@@ -47,14 +51,20 @@ class Frames:
         on_bad_file: str = "raise",
         on_unavailable_file: str = "raise",
         reuse: bool = True,
-    ) -> Frame:
+    ) -> Any:
         if not isinstance(reuse, bool):
             raise InputError(f"reuse is True or False, not {reuse!r}.")
+        KERNEL_CODE.refresh(by_content=True)
         parse_ahead()
-        opened = open_dataset(args, npartitions, skipped_faults(on_bad_file, on_unavailable_file), self._through_cache)
+        skipped = skipped_faults(on_bad_file, on_unavailable_file)
+        try:
+            opened = open_dataset(args, npartitions, skipped, self._through_cache)
+        except OnlyLocalError as why:
+            print(f"hepdeck: this dataframe runs in one piece, in the kernel: {why}.", file=sys.stderr)
+            return LocalFrame(*args)
         return Frame(HeadNode(self, replace(opened, reuse=reuse)))
 
-    def from_spec(self, path: str, **options: Any) -> Frame:
+    def from_spec(self, path: str, **options: Any) -> Any:
         try:
             with tempfile.NamedTemporaryFile("w", suffix=".json") as clean:
                 print(specification.cleaned(Path(path)), file=clean, flush=True)
@@ -64,73 +74,79 @@ class Frames:
         return self.make(spec, **options)
 
     def compute(self, asked: list[Any]) -> int:
-        """Give values to the nodes in `asked`, in one run. Return how many graphs that took."""
-        by_head: dict[HeadNode, list[Any]] = {}
-        for node in asked:
-            if node.value is None:
-                by_head.setdefault(node.get_head(), []).append(node)
-        actions = {head: head.pending(nodes) for head, nodes in by_head.items()}
-        if not actions:
-            return 0
-        try:
-            self._run(actions)
-            for head in actions:
-                head.runs += 1
-        finally:
-            for node in itertools.chain(*actions.values()):
-                node.failed = node.value is None
-        return len(actions)
+        """Give values to the nodes in `asked`, in one run on the cluster. Return how many graphs that took.
 
-    def _run(self, actions: dict[HeadNode, list[Any]]) -> None:
+        What runs in the kernel runs apart, so that a quick look neither starts a long run nor waits for one.
+        """
+        waiting = [node for node in asked if node.value is None]
+        for node in (node for node in waiting if node.collect):
+            node.value = node.collect()
+        heads: set[HeadNode] = set()
+        for in_kernel in (True, False):
+            by_head: dict[HeadNode, list[Any]] = {}
+            for node in waiting:
+                if node.value is None and node.get_head().needs_kernel(node) == in_kernel:
+                    by_head.setdefault(node.get_head(), []).append(node)
+            actions = {head: head.pending(nodes, in_kernel=in_kernel) for head, nodes in by_head.items()}
+            try:
+                if actions:
+                    (self._run_here if in_kernel else self._run)(actions)
+            except RunError as error:
+                if in_kernel or not _stays_local(actions, str(error)):
+                    raise
+                return self.compute(asked)
+            finally:
+                for node in itertools.chain(*actions.values()):
+                    node.failed = node.value is None
+            heads |= actions.keys()
+        for head in heads:
+            head.runs += 1
+        return len(heads)
+
+    def planned(self, actions: dict[HeadNode, list[Any]]) -> PlannedRun:
         booked = [(head.graph(nodes), head.opened) for head, nodes in actions.items()]
         plan, notes = plan_run(booked, self._executor)
-        canvases = {}
-        for index, (head, graph) in enumerate(zip(actions, plan.graphs, strict=True)):
+        datasets = [self._dataset_for(head, nodes) for head, nodes in actions.items()]
+        return PlannedRun(plan, notes, datasets, list(map(_targets, actions.values())))
+
+    def reading(self) -> AbstractContextManager[object]:
+        """Have the files that the kernel opens in the block read through the cache."""
+        return self._through_cache(None, {})
+
+    def _run_here(self, actions: dict[HeadNode, list[Any]]) -> None:
+        with self.reading():
+            for head, nodes in actions.items():
+                local_runs.run(head, nodes)
+
+    def _run(self, actions: dict[HeadNode, list[Any]]) -> None:
+        planned, canvases = self.planned(actions), {}
+        for index, (head, graph) in enumerate(zip(actions, planned.plan.graphs, strict=True)):
             if head.drawables_dict and any(step.wanted and step.id in head.drawables_dict for step in graph.steps):
                 canvases[index] = LiveCanvas(graph, head.drawables_dict)
-        datasets = [self._dataset_for(head, nodes) for head, nodes in actions.items()]
-        outputs = SnapshotOutputs(
-            list(map(_targets, actions.values())), [bool(each.skipped_faults) for each in datasets]
-        )
-        executor = KernelMerging(self._executor, outputs.unload, partial_results.merge_packed)
-        run = Run(executor, plan, datasets, canvases, reuse_notes=notes)
+
+        def deliver(values: list[list[Any]]) -> None:
+            for node, value in zip(itertools.chain(*actions.values()), itertools.chain(*values), strict=True):
+                node.value = self._frame_over(*value) if isinstance(value, Written) else value
+
         try:
-            with ExitStack() as cleanup:
-                outputs.begin(cleanup)
-                try:
-                    run.carry_out(lambda results: self._deliver(list(actions.values()), results, outputs, run))
-                finally:
-                    self.last_run = run.record
+            planned.carry_out(self._executor, deliver, partial(setattr, self, "last_run"), canvases)
         finally:
             for canvas in canvases.values():
                 canvas.close()
-        if skipped := run.record.skipped:
-            left_out = f"{len(skipped)} of {run.record.files} files"
+        if (run := self.last_run) and run.skipped:
+            left_out = f"{len(run.skipped)} of {run.files} files"
             print(
-                f"hepdeck: the result leaves out {left_out}; see last_run.skipped. {skipped[0].cause}", file=sys.stderr
+                f"hepdeck: the result leaves out {left_out}; see last_run.skipped. {run.skipped[0].cause}",
+                file=sys.stderr,
             )
 
     def _dataset_for(self, head: HeadNode, actions: list[Any]) -> Dataset:
         calls = [node.operation.args for node in actions if node.operation.name == "Snapshot"]
-        if not (selections := [columns for target, columns, _ in calls if not target.keeps_parts]):
-            return head.opened.dataset
-        with self._through_cache(None, {}):
-            return split_for_snapshots(head.opened, selections)
-
-    def _deliver(self, actions: list[list[Any]], results: list[bytes], outputs: SnapshotOutputs, run: Run) -> None:
-        pieces_of = {}
-        # Histograms must not become the property of whatever file the user has open.
-        with ROOT.TDirectory.TContext(ROOT.nullptr):
-            for nodes, result in zip(actions, results, strict=True):
-                for node, merged in zip(nodes, partial_results.unpacked(result), strict=True):
-                    if node.operation.name == "Snapshot":
-                        pieces_of[node] = merged
-                    else:
-                        node.value = partial_results.final_value(node.operation.name, merged)
-            outputs.publish({node.operation.args[0]: pieces for node, pieces in pieces_of.items()}, run.report)
-            for node in pieces_of:
-                target = node.operation.args[0]
-                node.value = self._frame_over(target, outputs.files(target))
+        dataset = head.opened.dataset
+        if selections := [columns for target, columns, _ in calls if not target.keeps_parts]:
+            with self.reading():
+                dataset = split_for_snapshots(head.opened, selections)
+        return replace(dataset, needed=head.span_for(actions))
 
     def _frame_over(self, target: Target, files: list[str]) -> Any:
         """Return a dataframe over a Snapshot's output: a local one, if workers may not see that file."""
@@ -138,7 +154,19 @@ class Frames:
             return self.make(target.name, files)
         if target.keeps_parts or self._executor.shares_disks:
             return self.make(target.name, list(map(glob.escape, files)))
-        return ROOT.RDataFrame(target.name, files)
+        return LocalFrame(target.name, files)
+
+
+def _stays_local(heads: Iterable[HeadNode], error: str) -> bool:
+    """Move a dataframe to the kernel if the error says that workers lack a file which is on this host's disk."""
+    for head in heads:
+        paths = (source.url for source in head.sources if isinstance(source, File) and source.url.startswith("/"))
+        is_missing = head.may_stay_local and re.search("does not exist|No such file", error)
+        if is_missing and (path := next((each for each in paths if each in error and Path(each).exists()), None)):
+            print(f"hepdeck: workers do not see {path}, so its dataframe runs in the kernel.", file=sys.stderr)
+            head.in_kernel = True
+            return True
+    return False
 
 
 def _targets(actions: list[Any]) -> dict[int, Target]:

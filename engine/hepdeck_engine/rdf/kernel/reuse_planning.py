@@ -1,5 +1,6 @@
 """Decides, in the kernel, what a run may reuse."""
 
+import hashlib
 import os
 import pickle
 from collections.abc import Mapping
@@ -12,8 +13,9 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
 from hepdeck_engine.kernel.reuse.keys import Arguments, plan_reuse
-from hepdeck_engine.rdf.kernel.datasets import OpenedDataset
-from hepdeck_engine.tasks import Graph
+from hepdeck_engine.rdf.interpreter import VERSIONS
+from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
+from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
 
@@ -38,6 +40,26 @@ def with_reuse_plan(
     changed = (name for step in graph.steps if step.expression for name in changes[step.expression])
     notes += [f"{name[0].upper()}{name[1:]} has changed since the last run." for name in changed]
     return replace(graph, reusable=reusable), notes
+
+
+def resume_key(graph: Graph, opened: OpenedDataset, dependencies: Mapping[Expression, Dependencies]) -> str | None:
+    """Return `Graph.resume_key`. It covers the whole graph, since a chunk's results are kept together."""
+    used = [dependencies[step.expression] for step in graph.steps if step.expression]
+    if not (graph.has_snapshot and opened.reuse and _is_switched_on()) or any(each.impure_reason for each in used):
+        return None
+    places = {0: 0} | {step.id: place for place, step in enumerate(graph.steps, start=1)}
+    steps = [(places[step.parent], step.name, step.wanted, step.default_sumw2, _lasting(step)) for step in graph.steps]
+    described = (VERSIONS, steps, [each.digests for each in used], graph.default_columns, graph.stat_overflows)
+    return hashlib.sha256(repr(described).encode()).hexdigest()
+
+
+def _lasting(step: Step) -> object:
+    """Return the step's arguments without what differs each time that it is booked."""
+    if step.name != "Snapshot":
+        return step.arguments
+    (target, columns, options), _ = pickle.loads(step.arguments)
+    options.fLazy = True
+    return replace(target, token=""), columns, pickle.dumps(options)
 
 
 def _is_switched_on() -> bool:

@@ -52,7 +52,7 @@ class ChunkProcessor:
 
     def _find_chunk_store(self) -> ChunkStore | None:
         store = ReuseStore.of_this_process()
-        if not (store and self._task.state):
+        if not (store and self._task.state and self._graph.reusable):
             return None
         try:
             store.prepare()
@@ -101,7 +101,8 @@ class ChunkProcessor:
                 stack.enter_context(files.claimed_file(other))
             if contents.is_ntuple != (expected := self._graph.is_ntuple):
                 raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
-            if self._chunk_store and (why := self._why_not_reusable(contents)):
+            if self._task.state and (why := self._why_not_reusable(contents)):
+                self._task = replace(self._task, state=None)
                 self._chunk_store, self._results, self._note = None, {}, why
             writer = (
                 skims.SkimWriter(self._graph, self._chunk_store, contents, self._choices, stack)
@@ -147,7 +148,9 @@ class ChunkProcessor:
                 first, last = (edge - task.alignment.offset for edge in task.entry_range)
                 start, stop = max(start, first), min(stop, last)
             start, stop = chunks.narrowed(boundaries, start, max(start, stop), task.halves)
-            source = task.source
+            source, offset = task.source, task.alignment.offset
+            if task.needed and not (task.needed[0] < offset + stop and offset + start < task.needed[1]):
+                return Outcome(parts=parts)
             if stop <= start or (
                 isinstance(source, File) and source.entry_list is not None and not len(listed(source, start, stop))
             ):

@@ -8,6 +8,7 @@ import pickle
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import ROOT
@@ -23,7 +24,7 @@ from hepdeck_engine.rdf.runner.expression_errors import check_columns, explained
 from hepdeck_engine.rdf.runner.prefetching import Prefetching
 from hepdeck_engine.rdf.runner.sample_info import seeing_whole_sample
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
-from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step, describe, url_of
+from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step
 from hepdeck_model.errors import RunError
 
 # ROOT reports these and may carry on, with a file half written.
@@ -63,7 +64,7 @@ def run_loop(
             except Exception as error:
                 if not is_from_cpp(error):
                     raise
-                fault = explained(cause(error), graph, _last_entry(task, start, stop))
+                fault = explained(cause(error), graph, task, _last_entry(task, start, stop))
         _raise_for(fault, errors)
     results = [_partial_result(step, nodes[step.id], task) for step in graph.steps if step.wanted]
     return LoopResult(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
@@ -87,9 +88,9 @@ def _raise_for(fault: str | None, errors: list[str]) -> None:
 def _columns_read(graph: Graph) -> list[str]:
     """Return the input columns that the graph reads, perhaps among other names.
 
-    The list is empty for a graph with a Snapshot, whose reading is left wholly to ROOT.
+    The list is empty for a graph with a Snapshot or an Apply, whose reading is left wholly to ROOT.
     """
-    if any(step.name == "Snapshot" for step in graph.steps):
+    if any(step.name in ("Snapshot", "Apply") for step in graph.steps):
         return []
     read, defined = set[str](), set[str]()
     for step in graph.steps:
@@ -103,12 +104,12 @@ def _columns_read(graph: Graph) -> list[str]:
     return sorted(name for name in read - defined if name.isidentifier())
 
 
-def _last_entry(task: ChunkTask, start: int, stop: int) -> str:
-    """Name the entry at which the loop has stopped, as users count: from 0 in each file."""
+def _last_entry(task: ChunkTask, start: int, stop: int) -> int:
+    """Return the entry at which the loop has stopped, as users count: from 0 in each file."""
     source, index = task.source, max(0, support("loop.hxx").gEntriesBegun - 1)
     is_listed = isinstance(source, File) and source.entry_list is not None and not task.reads_nothing
     entries = listed(source, start, stop) if is_listed and isinstance(source, File) else range(start, stop + 1)
-    return f"entry {entries[index]} of {url_of(task) or describe(task)}"
+    return int(entries[index])
 
 
 def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: BookingHook | None) -> dict[int, Any]:
@@ -117,7 +118,7 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Boo
         support().gEntryOffset = task.alignment.offset - task.alignment.entries_before
         top = top.Redefine("rdfentry_", "rdfentry_ + hepdeck::gEntryOffset")
     nodes = {0: top}
-    has_variations = any(step.name == "Vary" for step in graph.steps)
+    has_variations = any(step.name in ("Vary", "Apply") for step in graph.steps)
     # Transformations go in the order of their booking, which is that of a report's filters.
     for step in graph.steps:
         if step.name in TRANSFORMATIONS:
@@ -136,6 +137,10 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Boo
 
 def _transform(step: Step, parent: Any, task: ChunkTask, entries: int, *, is_ntuple: bool) -> Any:
     args, kwargs = pickle.loads(step.arguments)
+    if step.name == "Apply":
+        node = ROOT.RDF.AsRNode(parent)
+        returned = reduce(getattr, args[0].split("::"), ROOT)(node, *args[1:])
+        return node if returned is None else returned
     if step.expression:
         code = guarded_code(step.name, step.expression)
         if step.name == "DefinePerSample":

@@ -1,54 +1,44 @@
-"""Runs the user's initialization function in a runner, and notes the C++ that it declares."""
+"""Runs the user's initialization functions in a runner, and notes the C++ that they declare."""
 
 import pickle
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import ROOT
 
-_LOADED = re.compile(r"\s*\.[LxX]\s+([^\s+(]+)")
-_TAKING_CODE = {"TInterpreter": ("Declare", "LoadText", "ProcessLine", "ProcessLineSynch"), "TROOT": ("ProcessLine",)}
-_TAKING_FILES = {"TInterpreter": ("LoadFile", "LoadMacro"), "TROOT": ("LoadMacro",), "TSystem": ("CompileMacro",)}
+from hepdeck_engine.imports import when_imported
+from hepdeck_engine.interpreter_calls import Role, file_in, intercept
 
 
 def run_initialization(pickled: bytes, checked: Mapping[str, str]) -> list[str]:
-    """Run the function, and return the C++ that it declares.
+    """Run the functions, and return the C++ that they declare.
 
     Cling gets each text's form in `checked`, if it has one.
     """
-    texts: list[str] = []
+    texts: dict[str, None] = {}
 
-    def code(text: str) -> str:
-        if loaded := _LOADED.match(text):
-            file(loaded[1])
-        elif not text.lstrip().startswith("."):  # Cling's other commands declare nothing
-            texts.append(text)
-        return checked.get(text, text)
+    def handle(role: Role, call: Callable[..., Any], given: Any, *args: Any) -> Any:
+        text = str(given).replace(f"{Path.cwd()}/", "")  # so that all runners give the same texts
+        if loaded := file_in(role, text):
+            texts.update({} if loaded[0] == "library" else {f'#include "{loaded[1]}"': None})
+            return call(given, *args)
+        result = call(checked.get(text, given), *args)
+        if (result or role == "prompt") and not text.lstrip().startswith("."):  # Cling's commands declare nothing
+            texts[text] = None
+        return result
 
-    def file(name: str) -> str:
-        texts.append(f'#include "{name.partition("+")[0]}"')
-        return name
-
-    with ExitStack() as stack:
-        for methods, note in ((_TAKING_CODE, code), (_TAKING_FILES, file)):
-            for class_, names in methods.items():
-                for name in names:
-                    stack.enter_context(_intercepted(getattr(ROOT, class_), name, note))
-        pickle.loads(pickled)()
-    return texts
-
-
-@contextmanager
-def _intercepted(class_: Any, name: str, note: Callable[[str], str]) -> Iterator[None]:
-    original = class_.__dict__[name]
-
-    def method(self: Any, text: Any, *args: Any, **kwargs: Any) -> Any:
-        return original.__get__(self, class_)(note(str(text)), *args, **kwargs)
-
-    setattr(class_, name, method)
+    when_imported("distributed.worker", _stand_in_for_the_worker)
+    restore = intercept(ROOT, handle)
     try:
-        yield
+        for function in pickle.loads(pickled):
+            function()
     finally:
-        setattr(class_, name, original)
+        restore()
+    return list(texts)
+
+
+def _stand_in_for_the_worker(module: Any) -> None:
+    """Code for ROOT's Dask backend looks for its uploaded files in the worker's directory."""
+    module.get_worker = lambda: SimpleNamespace(local_directory=str(Path.cwd()))

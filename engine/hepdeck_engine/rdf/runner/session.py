@@ -9,6 +9,7 @@ import ROOT
 from hepdeck_engine.rdf import files, partial_results
 from hepdeck_engine.rdf.runner import skims
 from hepdeck_engine.rdf.runner.chunk_processor import ChunkProcessor
+from hepdeck_engine.rdf.runner.definitions import Definitions
 from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.rdf.runner.user_code import load_user_code
 from hepdeck_engine.read_errors import ReadError
@@ -35,6 +36,7 @@ class Session:
         self._declared: list[str] = []
         self._is_as_planned = True
         self._state = GlobalState()
+        self._definitions = Definitions()
         self._run = ""
         self._choices: dict[int, skims.SkimChoices] = {}
 
@@ -46,6 +48,7 @@ class Session:
             if new_code is not None:
                 self._declared = load_user_code(new_code)
                 self._is_as_planned = declarations_checksum(self._declared) == new_code.declared
+            self._definitions.add(plan.definitions, plan.macros)
             if isinstance(task, ChunkTask | MergeTask):
                 ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
             match task:

@@ -8,6 +8,7 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_engine.dataset import EmptySource
 from hepdeck_engine.rdf.interpreter import cause, support
 from hepdeck_engine.snapshot.pieces import HEAD_SIZE, Piece, fingerprint
 from hepdeck_engine.snapshot.storage import Disk, locate
@@ -39,6 +40,7 @@ def take(_booked: Any, step: Step, task: ChunkTask) -> list[Piece]:
             info.compression,
             path.stat().st_size,
             fingerprint(Disk().read(str(path), HEAD_SIZE)),
+            is_of_checked_file=bool(task.state) or isinstance(task.source, EmptySource),
         )
         if target.keeps_parts:
             return [replace(piece, staged_path=_stage(path, target))]

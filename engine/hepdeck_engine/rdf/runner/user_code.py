@@ -18,7 +18,6 @@ def load_user_code(code: UserCode) -> list[str]:
     Return the C++ that the initialization declares.
     """
     support("bounds.hxx")
-    code.write_files(Path.cwd())
     sys.meta_path.insert(0, OwnModuleFinder(code.modules, dict(code.files), Path.cwd()))
     sys.dont_write_bytecode = True  # so that `Runner.remove_files` leaves nothing of the modules
     ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
@@ -33,6 +32,4 @@ def load_user_code(code: UserCode) -> list[str]:
         if why := next((module.why_unsent for module in code.modules if module.name == error.name), None):
             raise RunError(why) from None
         raise
-    for declaration in code.declarations:
-        declare(declaration)
     return declared

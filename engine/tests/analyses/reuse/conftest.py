@@ -1,5 +1,6 @@
 import itertools
 import uuid
+from importlib import import_module
 
 import pytest
 
@@ -69,3 +70,40 @@ def write_tree(root):
 def stored(hepdeck_home):
     """The paths of the stored items whose names hold a word."""
     return lambda word: sorted({path.resolve() for path in hepdeck_home.glob(f"**/hepdeck-reuse-2/??/*/*-{word}-*")})
+
+
+@pytest.fixture
+def distributed(root, monkeypatch):
+    """ROOT's functions for sending code, with registries that end with the test."""
+    backend = import_module("hepdeck_engine.rdf.distrdf").BaseBackend
+    for registry, empty in (("strings_to_declare", {}), ("headers", set()), ("files", set())):
+        monkeypatch.setattr(backend, registry, empty)
+    yield root.RDF.Distributed
+    import_module("hepdeck_engine.rdf.kernel.user_code.initializations").INITIALIZATIONS.clear()
+
+
+@pytest.fixture
+def space(root, distributed):
+    """A C++ namespace of the test's own, since Cling forgets nothing. `$` in code stands for its name."""
+
+    class Space:
+        name = f"n{uuid.uuid4().hex[:8]}"
+
+        def __call__(self, code):
+            return code.replace("$", self.name)
+
+        def declare(self, code):
+            assert root.gInterpreter.Declare(self(f"namespace $ {{ {code} }}"))
+            return getattr(root, self.name)
+
+    return Space()
+
+
+@pytest.fixture(scope="session")
+def path(write_tree, tmp_path_factory):
+    return write_tree(tmp_path_factory.mktemp("state") / "events.root")
+
+
+@pytest.fixture
+def frame(cluster, path):
+    return cluster.RDataFrame("t", path, npartitions=4)

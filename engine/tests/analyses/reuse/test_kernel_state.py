@@ -1,51 +1,12 @@
 """Workers compute with the kernel's C++ as it is now, or the run says why they cannot."""
 
 import re
-import uuid
-from importlib import import_module
 
 import pytest
 
 import hepdeck
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture
-def distributed(root, monkeypatch):
-    """ROOT's functions for sending code, with registries that end with the test."""
-    backend = import_module("hepdeck_engine.rdf.distrdf").BaseBackend
-    for registry, empty in (("strings_to_declare", {}), ("headers", set()), ("files", set())):
-        monkeypatch.setattr(backend, registry, empty)
-    monkeypatch.setattr(backend, "initialization", backend.initialization)
-    return root.RDF.Distributed
-
-
-@pytest.fixture
-def space(root, distributed):
-    """A C++ namespace of the test's own, since Cling forgets nothing. `$` in code stands for its name."""
-
-    class Space:
-        name = f"n{uuid.uuid4().hex[:8]}"
-
-        def __call__(self, code):
-            return code.replace("$", self.name)
-
-        def declare(self, code):
-            distributed.DistributeCppCode(f"namespace {self.name} {{ {code} }}")
-            return getattr(root, self.name)
-
-    return Space()
-
-
-@pytest.fixture(scope="module")
-def path(write_tree, tmp_path_factory):
-    return write_tree(tmp_path_factory.mktemp("state") / "events.root")
-
-
-@pytest.fixture
-def frame(cluster, path):
-    return cluster.RDataFrame("t", path, npartitions=4)
 
 
 def total(frame, code):
@@ -242,7 +203,7 @@ def test_an_initialization_may_declare_a_global_anew(frame, space, distributed):
 
         ROOT.gInterpreter.Declare(code)
 
-    for factor in (2, 3):  # the kernel's Cling refuses the second
+    for factor in (2, 3):
         distributed.initialize(declare, space(f"double $_factor = {factor};"))
         assert total(frame, space("$_factor")) == 10_000 * factor
 

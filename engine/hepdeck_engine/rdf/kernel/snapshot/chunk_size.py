@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.rdf import files
-from hepdeck_engine.rdf.kernel.datasets import OpenedDataset
+from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.read_errors import ReadError
 
 BYTES_PER_CHUNK = 64_000_000

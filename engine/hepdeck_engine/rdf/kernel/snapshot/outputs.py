@@ -2,14 +2,16 @@
 
 import pickle
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack
 from functools import partial
 
 from hepdeck_engine.rdf.kernel.snapshot.single_file import SnapshotFile
+from hepdeck_engine.snapshot.finished_chunks import FinishedChunks
 from hepdeck_engine.snapshot.parts import PartsFolder
 from hepdeck_engine.snapshot.pieces import Piece, check_layouts
 from hepdeck_engine.snapshot.target import Target, canonical
+from hepdeck_engine.tasks import ChunkTask
 from hepdeck_model.errors import InputError
+from hepdeck_model.records import TaskRecord
 
 type Output = SnapshotFile | PartsFolder
 
@@ -20,8 +22,15 @@ def check_target(target: Target) -> None:
 
 
 class SnapshotOutputs:
-    def __init__(self, targets: Sequence[Mapping[int, Target]], skips_files: Sequence[bool]) -> None:
-        """For each graph, `targets` has the target of each Snapshot, by its index among the graph's results."""
+    def __init__(
+        self, targets: Sequence[Mapping[int, Target]], skips_files: Sequence[bool], resume_key: str | None
+    ) -> None:
+        """For each graph, `targets` has the target of each Snapshot, by its index among the graph's results.
+
+        With `resume_key`, the run takes over the chunks that an interrupted one with that key has finished.
+        """
+        self._resume_key = resume_key
+        self._finished: FinishedChunks | None = None
         self._targets = targets
         self._skips_files = skips_files
         self._outputs: dict[Target, Output] = {}
@@ -29,9 +38,11 @@ class SnapshotOutputs:
         """The first Snapshot to each file or folder."""
         self._first_pieces: dict[Target, Piece] = {}
 
-    def begin(self, cleanup: ExitStack) -> None:
-        """Leaving `cleanup` removes whatever has not been published."""
-        for target in (target for targets in self._targets for target in targets.values()):
+    def begin(self) -> None:
+        all_targets = [target for targets in self._targets for target in targets.values()]
+        if all_targets:  # also without a key, to remove what an earlier run has left
+            self._finished = FinishedChunks.opened({each.location for each in all_targets}, self._resume_key or "")
+        for target in all_targets:
             earlier = [each for each in self._outputs if each.covers(target.location) or target.covers(each.location)]
             if not all(_can_follow(each, target) for each in earlier):
                 raise InputError(
@@ -42,15 +53,42 @@ class SnapshotOutputs:
             _checked(target, output)
             if not earlier:
                 self._owners.append(target)
-                cleanup.callback(output.close)
-                with target.explained():
-                    output.begin()
+                self._begin(target, output)
 
-    def unload(self, graph: int, packed: bytes) -> bytes:
+    def _begin(self, target: Target, output: Output) -> None:
+        finished = self._finished
+        tokens = finished.tokens if finished and (finished.tokens or self._resume_key) else None
+        if finished and tokens is not None:
+            finished.note_token(target.token)
+        with target.explained():
+            output.begin(tokens, resumes=bool(finished and finished.has_earlier))
+
+    def close(self, *, is_interrupted: bool) -> bool:
+        """Remove whatever has not been published, unless a later run can resume from it. Return whether one can."""
+        finished = self._finished
+        keeps = bool(is_interrupted and finished and (finished.has_earlier or finished.has_grown))
+        for target in self._owners:
+            self._outputs[target].close(keeps_pieces=keeps)
+        if finished:
+            finished.close(keeps=keeps)
+        return keeps
+
+    def resumed(self, task: ChunkTask) -> tuple[dict[str, object], bytes] | None:
+        """Return the record's fields and the unloaded result of a chunk that an earlier run has finished."""
+        if not (self._finished and (found := self._finished.find(task))):
+            return None
+        results = pickle.loads(found[1])
+        for place, target in self._targets[task.graph].items():
+            with target.explained():
+                if not all(map(self._outputs[target].holds, pickle.loads(results[place]))):
+                    return None
+        return found
+
+    def unload(self, task: ChunkTask, record: TaskRecord, packed: bytes) -> bytes:
         """Return a chunk's partial result with the content of its pieces moved to disk."""
         if not packed:
             return packed
-        results = pickle.loads(packed)
+        results, graph, can_resume = pickle.loads(packed), task.graph, bool(self._resume_key)
         for place, target in self._targets[graph].items():
             pieces, output = pickle.loads(results[place]), self._outputs[target]
             if isinstance(output, SnapshotFile):
@@ -59,7 +97,11 @@ class SnapshotOutputs:
             results[place] = pickle.dumps(pieces)
             if not self._skips_files[graph]:  # otherwise these pieces may yet be left out
                 self._check_early(target, pieces)
-        return pickle.dumps(results)
+            can_resume &= all(piece.is_of_checked_file for piece in pieces)
+        unloaded = pickle.dumps(results)
+        if self._finished and can_resume:
+            self._finished.add(task, record, unloaded)
+        return unloaded
 
     def publish(self, pieces_of: Mapping[Target, Sequence[Piece]], report: Callable[[str], None]) -> None:
         """Write the outputs, and give none its name before all are complete.

@@ -10,8 +10,8 @@ from pathlib import Path
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
-from hepdeck_engine.snapshot.pieces import Piece, check_layouts, filled
-from hepdeck_engine.snapshot.storage import Status, locate, sync
+from hepdeck_engine.snapshot.pieces import HEAD_SIZE, Piece, check_layouts, filled, fingerprint
+from hepdeck_engine.snapshot.storage import Status, hidden_name, locate, sync
 from hepdeck_engine.snapshot.target import Target
 from hepdeck_model.errors import InputError, RunError
 from hepdeck_model.text.urls import redact
@@ -25,6 +25,7 @@ class SnapshotFile:
         self._storage, self._path = locate(target.location)
         self._cleanup = ExitStack()
         self._draft = Path(target.draft_path)
+        self._spool_path: Path | None = None
         self._is_begun = False
         self._updated: Status | None = None
 
@@ -51,23 +52,46 @@ class SnapshotFile:
         if self._target.mode == "UPDATE" and self._storage.status(self._path):
             _check_name_is_free(target, target.location)
 
-    def begin(self) -> None:
-        """Open the spool. This also proves, before any chunk runs, that the file can be written."""
+    def begin(self, earlier_tokens: Sequence[str] | None, *, resumes: bool) -> None:
+        """Open the spool. This also proves, before any chunk runs, that the file can be written.
+
+        It takes the place of an interrupted run's, and with `resumes` its pieces. None means that no run can resume.
+        """
         directory = Path(self._path).parent
         if not self._target.is_on_disk:
-            directory = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hepdeck-snapshot-")))
-            self._draft = directory / "draft.root"
+            directory = Path(tempfile.gettempdir())
+            self._draft = Path(
+                self._cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hepdeck-snapshot-")), "draft.root"
+            )
             self._draft.touch()
             self._storage.upload(self._draft, self._target.draft_path)
             self._storage.remove(self._target.draft_path)
-        # A file without a name, so that a killed kernel leaves nothing.
-        self._spool = self._cleanup.enter_context(tempfile.TemporaryFile(dir=directory))  # noqa: SIM115
+        *earlier, own = (
+            Path(hidden_name(f"{directory}/{Path(self._path).name}", f"{token}.pieces"))
+            for token in (*(earlier_tokens or ()), self._target.token)
+        )
+        for old in filter(Path.exists, earlier):
+            old.replace(own)
+        for token in earlier_tokens or ():
+            with suppress(OSError):
+                self._storage.remove(hidden_name(self._path, token))
+        flags = os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW | (0 if resumes else os.O_TRUNC)
+        self._spool = self._cleanup.enter_context(os.fdopen(os.open(own, flags, 0o600), "r+b"))
+        self._spool.seek(0, os.SEEK_END)
+        self._spool_path = own
+        if earlier_tokens is None:  # so that a killed kernel leaves nothing
+            own.unlink()
+
+    def holds(self, piece: Piece) -> bool:
+        head = os.pread(self._spool.fileno(), min(HEAD_SIZE, piece.size), piece.offset)
+        return fingerprint(head) == piece.fingerprint and piece.offset + piece.size <= self._spool.tell()
 
     def spool(self, piece: Piece) -> Piece:
         """Move the piece's content to disk."""
         offset = self._spool.tell()
         self._spool.write(piece.content)
         self._spool.flush()
+        os.fdatasync(self._spool)
         return replace(piece, content=b"", offset=offset)
 
     def add(self, target: Target, pieces: Sequence[Piece], report: Callable[[], None]) -> None:
@@ -104,8 +128,10 @@ class SnapshotFile:
         self._storage.rename(self._target.draft_path, self._path)
         self._is_begun = False
 
-    def close(self) -> None:
+    def close(self, *, keeps_pieces: bool) -> None:
         with suppress(OSError), self._cleanup:
+            if self._spool_path and not keeps_pieces:
+                self._spool_path.unlink(missing_ok=True)
             if self._is_begun or self._target.is_on_disk:
                 self._storage.remove(self._target.draft_path)
 

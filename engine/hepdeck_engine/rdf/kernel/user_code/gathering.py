@@ -1,75 +1,78 @@
-"""Gathers the user's C++, files and initialization from ROOT's registries, for runners and for the C++ reader."""
+"""Gathers the headers, files and initializations that the user has distributed through ROOT's functions."""
 
 import uuid
 from codecs import BOM_UTF8
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache
 from pathlib import Path
 
 import ROOT
 
-from hepdeck_engine.cpp.program import Program, SourceCode
+from hepdeck_engine.cpp.program import Program
 from hepdeck_engine.distrdf_patches import text_of
+from hepdeck_engine.kernel.declarations.headers import Inliner, decoded
+from hepdeck_engine.kernel.python_digest import FunctionDigest
 from hepdeck_engine.own_modules import pickle_with_modules
 from hepdeck_engine.rdf.distrdf import BaseBackend
 from hepdeck_engine.rdf.interpreter import HEADERS
-from hepdeck_engine.rdf.kernel.user_code.toolchain import user_flags
+from hepdeck_engine.rdf.kernel.user_code.initializations import INITIALIZATIONS
+from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
+from hepdeck_engine.rdf.kernel.user_code.toolchain import include_folders
 from hepdeck_engine.tasks import UserCode
 from hepdeck_model.errors import InputError
 
-_KERNEL = uuid.uuid4().hex
+KERNEL = uuid.uuid4().hex
 _BOUNDS = "hepdeck-bounds.hxx"
-_initializations: list[object] = []
-"""The initializations that runs have had. Only the latest is kept. Each call of initialize makes a new object."""
 
 
 def gather() -> UserCode:
     """Return all that the user has distributed. Files are read now, so an edited header reaches the next run."""
+    _check_declarations()
+    paths = map(Path, sorted(BaseBackend.headers | BaseBackend.shared_libraries | BaseBackend.pcms | BaseBackend.files))
     contents: dict[str, bytes] = {}
-    for path in map(
-        Path, sorted(BaseBackend.headers | BaseBackend.shared_libraries | BaseBackend.pcms | BaseBackend.files)
+    for name, path in (
+        *((path.name, path) for path in paths),
+        *(pair for each in INITIALIZATIONS for pair in each.reads or ()),
     ):
-        try:
-            content = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"Cannot read the distributed file {path}: {error.strerror}.") from None
-        if contents.setdefault(path.name, content) != content:
-            raise InputError(f"Two distributed files are named {path.name}, and workers keep them in one directory.")
-    initialize = BaseBackend.initialization
-    if isinstance(initialize, partial) and not (_initializations and _initializations[-1] is initialize):
-        _initializations[-1:] = [None, initialize]
-    sent = pickle_with_modules(initialize) if isinstance(initialize, partial) else None
+        if contents.setdefault(name, content := content_of(path)) != content:
+            raise InputError(f"Two distributed files are named {name}, and workers keep them in one directory.")
+    sent = pickle_with_modules([each.call for each in INITIALIZATIONS]) if INITIALIZATIONS else None
     code = UserCode(
-        declarations=_declarations(),
-        headers=tuple(sorted({Path(path).name for path in BaseBackend.headers})),
+        headers=header_names(),
         libraries=tuple(sorted({Path(path).name for path in BaseBackend.shared_libraries})),
         files=tuple((contents | (sent.files if sent else {})).items()),
         initialize=sent.pickle if sent else None,
         modules=sent.modules if sent else (),
-        initializations=len(_initializations) if isinstance(initialize, partial) else 0,
+        initializations=INITIALIZATIONS[-1].number if INITIALIZATIONS else 0,
     )
-    return code if code == UserCode() else replace(code, kernel=_KERNEL)
+    return code if code == UserCode() else replace(code, kernel=KERNEL)
 
 
-def source_so_far(initialized: tuple[str, ...]) -> SourceCode:
-    """Return the source code that a run would have now, if its initialization declares `initialized`.
-
-    Only the files that the code includes are read.
-    """
-    paths = {Path(path).name: Path(path) for path in BaseBackend.files | BaseBackend.headers}
-    headers = tuple(sorted({Path(path).name for path in BaseBackend.headers}))
-    texts = (*initialized, *BaseBackend.strings_to_declare.values())
-    return SourceCode.of(headers, texts, paths.keys(), lambda name: paths[name].read_bytes(), user_flags())
+def header_names() -> tuple[str, ...]:
+    return tuple(sorted({Path(path).name for path in BaseBackend.headers}))
 
 
-def source_of(code: UserCode, initialized: tuple[str, ...]) -> SourceCode:
-    files = dict(code.files)
-    return SourceCode.of(
-        code.headers, (*initialized, *code.declarations), files.keys(), files.__getitem__, user_flags()
-    )
+def includable() -> dict[str, Path]:
+    """Return the distributed files that C++ may include, by their names on workers."""
+    named = (pair for each in INITIALIZATIONS for pair in each.reads or ())
+    return {Path(path).name: Path(path) for path in BaseBackend.files | BaseBackend.headers} | dict(named)
 
 
-def with_checks(code: UserCode, program: Program) -> UserCode:
+def content_of(path: Path) -> bytes:
+    """Return a distributed file's content. A header's has those of the user's headers in it that are not distributed."""
+    try:
+        content = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read the distributed file {path}: {error.strerror}.") from None
+    if path.suffix not in (".h", ".hh", ".hpp", ".hxx") and str(path) not in BaseBackend.headers:
+        return content
+    text, others = decoded(content), {each.resolve() for each in includable().values()}
+    inlined = Inliner(include_folders(), others).inlined(text, (path.resolve(),))
+    return content if inlined == text else inlined.encode()
+
+
+def with_checks(code: UserCode, program: Program, initialized: Iterable[str]) -> UserCode:
     """Return the user's code with a bounds check at each subscript."""
     include = f'#include "{_BOUNDS}"\n#line 1\n'.encode()
     checked = {name: include + content.removeprefix(BOM_UTF8) for name, content in program.checked_files.items()}
@@ -77,9 +80,8 @@ def with_checks(code: UserCode, program: Program) -> UserCode:
         checked[_BOUNDS] = (HEADERS / "bounds.hxx").read_bytes()
     return replace(
         code,
-        declarations=tuple(program.checked_texts.get(text, text) for text in code.declarations),
         files=tuple((dict(code.files) | checked).items()),
-        checked=tuple(pair for pair in program.checked_texts.items() if pair[0] not in code.declarations),
+        checked=tuple((text, program.checked_texts[text]) for text in initialized if text in program.checked_texts),
     )
 
 
@@ -88,24 +90,33 @@ def digest_for_keys(code: UserCode, program: Program) -> str:
 
     If more than `code` may lie behind the vouched code, the digest holds for this kernel only.
     """
-    return (code if code.initialize or program.included else replace(code, kernel=None)).digest
+    if program.included or any(each.reads is None for each in INITIALIZATIONS):
+        return replace(code, kernel=KERNEL).digest
+    digests = [FunctionDigest(each.call) for each in INITIALIZATIONS]
+    # A pickle has the notebook's temporary file name in it, so it stands in only for values that are not understood.
+    calls = "".join(each.text for each in digests) if all(each.is_whole for each in digests) else code.digest
+    return replace(code, kernel=None, initializations=0, initialize=calls.encode()).digest
 
 
-def _declarations() -> tuple[str, ...]:
+@cache
+def adopt_earlier_code() -> None:
+    """Record what the user has distributed before hepdeck was imported."""
+    includes = [f'#include "{path}"' for path in sorted(BaseBackend.headers)]
+    unseen = {guard: text for guard, text in BaseBackend.strings_to_declare.items() if text not in KERNEL_CODE.seen}
+    guarded = (text for guard, text in unseen.items() if _is_macro(guard))
+    for text in (*includes, *guarded):
+        if text not in KERNEL_CODE.seen and f"{text}\n" not in KERNEL_CODE.seen:
+            KERNEL_CODE.take(text, KERNEL_CODE.origin(), lambda: True)
+
+
+def _check_declarations() -> None:
     """DistributeCppCode registers code even when it does not compile. Such code is refused once, then forgotten."""
     registered: dict[str, str] = BaseBackend.strings_to_declare
-    # Each text is wrapped in an include guard, which Cling takes back with the rest of a failed declaration.
-    failed = [guard for guard in registered if not _is_macro(guard)]
-    if failed:
-        texts = [text_of(registered.pop(guard)) for guard in failed]
-        raise InputError(
-            "This code, given to DistributeCppCode, did not compile and has been dropped:\n"
-            + "\n".join(texts)
-            + "\nIf it changes a function that was declared before, the old one is still in force: "
-            "restart the kernel, or give the new one another name."
-        )
-    return tuple(registered.values())
+    if failed := [guard for guard, text in registered.items() if not KERNEL_CODE.seen.get(text)]:
+        texts = "\n".join(text_of(registered.pop(guard)) for guard in failed)
+        raise InputError(f"This code, given to DistributeCppCode, did not compile and has been dropped:\n{texts}")
 
 
 def _is_macro(name: str) -> bool:
+    """Each text is wrapped in an include guard, which Cling takes back with the rest of a failed declaration."""
     return bool(ROOT.gInterpreter.Declare(f"#ifndef {name}\n#error not declared\n#endif"))

@@ -10,6 +10,7 @@ import ROOT
 
 from hepdeck_cache.disk.reserve import Space
 from hepdeck_engine.cpp.protocol import CompilerSettings
+from hepdeck_engine.kernel.declarations.headers import is_installed
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_model import home
 
@@ -36,9 +37,23 @@ def user_flags() -> tuple[str, ...]:
         *shlex.split(os.environ.get("EXTRA_CLING_ARGS", "")),
     ]
     own = tuple(f"-I{folder}" for folder in _root_folders())
-    return tuple(
-        word for word in words if word.startswith(("-I", "-D", "-U")) and len(word) > 2 and not word.startswith(own)
-    )
+    flags = (word for word in words if word.startswith(("-I", "-D", "-U")) and len(word) > 2)
+    return tuple(dict.fromkeys(map(_as_system_folder, (flag for flag in flags if not flag.startswith(own)))))
+
+
+def include_folders() -> list[Path]:
+    """Return where Cling and ACLiC look for the user's headers."""
+    words = shlex.split(f"{ROOT.gInterpreter.GetIncludePath()} {ROOT.gSystem.GetIncludePath()}")
+    return [Path.cwd(), *(Path(word[2:]).absolute() for word in dict.fromkeys(words) if word.startswith("-I"))]
+
+
+def installed_folders() -> list[str]:
+    """Return the folders of installed headers that the user has added."""
+    return [flag.removeprefix("-isystem") for flag in user_flags() if flag.startswith("-isystem")]
+
+
+def _as_system_folder(flag: str) -> str:
+    return f"-isystem{flag[2:]}" if flag.startswith("-I") and is_installed(Path(flag[2:])) else flag
 
 
 @cache

@@ -2,12 +2,12 @@
 
 import re
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import ROOT
 
+from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.interpreter import cause, is_from_cpp, support
 from hepdeck_engine.rdf.kernel.booking import Call, check_columns, column_names, has_model
 from hepdeck_model.errors import InputError, RunError
@@ -22,6 +22,7 @@ COLUMN_POSITIONS = {
     "Foreach": 1,
     "ForeachSlot": 1,
     "Aggregate": 2,
+    "Hist": 1,
 }
 INSTANT = ("Cache", "Foreach", "ForeachSlot")
 """The actions that run as they are called."""
@@ -42,24 +43,23 @@ class GatheredAction:
 
         gathered = support("column_values.hxx").GatheredColumn
         self._values = {column: gathered[type_]() for column, type_ in zip(self.columns, self.types, strict=True)}
-        self._frame = ROOT.RDF.AsRNode(ROOT.RDataFrame(1))
+        self._frame = ROOT.RDF.AsRNode(LocalFrame(1))
         for column, values in self._values.items():
             self._frame = values.DefineOn(self._frame, _local_name(column))
         self._call = call.with_arguments({place: _with_local_names(value) for place, value in arguments.items()})
-        self._promise = None if call.name in INSTANT else self._book()
+        self.promise = None if call.name in INSTANT else self._book()
         self._outcome: list[Any] = []
         if call.name not in ("Take", "Cache"):
             hint = " With a range for each axis, the workers would fill it." if call.is_histogram else ""
             where = f"in the kernel, on all values of {', '.join(self.columns)}"
             print(f"hepdeck: {call.name} runs in one piece, {where}.{hint}", file=sys.stderr)
 
-    def value(self, chunks: Callable[[], Chunks]) -> Any:
+    def value(self, chunks: Chunks) -> Any:
         """Return the result. The action runs only once, since a loop that has failed leaves a part of a result."""
         if not self._outcome:
-            taken = chunks()
             self._outcome = [RunError(f"{self._call.name} was interrupted. Book it again.")]
             try:
-                self._outcome = [self._run(taken)]
+                self._outcome = [self._run(chunks)]
             except InputError as error:
                 self._outcome = [error]
             except Exception as error:
@@ -83,14 +83,25 @@ class GatheredAction:
                 for column, saved in chunks.pop().items():
                     self._values[column].Append(np.frombuffer(saved, np.uint8).copy(), len(saved))
             ROOT.Internal.RDF.ChangeEmptyEntryRange(self._frame, (0, self._values[self.columns[0]].Size()))
-            if self._promise is None:
+            if self.promise is None:
                 return self._book()
-            value = self._promise.GetValue()
+            value = self.promise.GetValue()
         for values in self._values.values():
             values.Clear()
         if hasattr(value, "__dict__"):  # a reference into the promise
-            value._hepdeck_owner = self._promise
+            value._hepdeck_owner = self.promise
         return value
+
+
+def columns_of(schema_frame: Any, call: Call) -> list[str]:
+    """Return the columns whose values the action would bring to the kernel."""
+    if call.name == "AsNumpy":
+        given = [*call.args, None, None]
+        named, left_out = given[0] or call.kwargs.get("columns"), given[1] or call.kwargs.get("exclude") or ()
+        columns = [each for each in map(str, named or schema_frame.GetColumnNames()) if each not in left_out]
+    else:
+        columns = column_names(list(_column_arguments(_in_full(call, schema_frame)).values()))
+    return list(filter(schema_frame.HasColumn, columns))
 
 
 def _in_full(call: Call, schema_frame: Any) -> Call:
@@ -110,7 +121,10 @@ def _in_full(call: Call, schema_frame: Any) -> Call:
 def _column_arguments(call: Call) -> dict[int | str, Any]:
     """Return the arguments that name columns, by position or keyword."""
     first = COLUMN_POSITIONS.get(call.name, int(call.is_histogram and "model" not in call.kwargs))
-    places: list[int | str] = [*range(len(call.args))][first : None if call.is_histogram else first + 1]
+    places: list[int | str] = [*range(len(call.args))][
+        first : None if call.name == "Hist" or call.is_histogram else first + 1
+    ]
+    places = [place for place in places if call.name != "Hist" or column_names([call.args[int(place)]])]
     places += [key for key in call.kwargs if re.search("^column|Name$|List$", key)]
     return {place: call.args[place] if isinstance(place, int) else call.kwargs[place] for place in places}
 

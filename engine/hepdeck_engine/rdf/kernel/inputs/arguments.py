@@ -14,7 +14,7 @@ import ROOT
 from hepdeck_engine.dataset import Dataset, File, Friend, Sample
 from hepdeck_engine.rdf.files import has_friends
 from hepdeck_engine.rdf.interpreter import support
-from hepdeck_engine.rdf.kernel.locations import expand
+from hepdeck_engine.rdf.kernel.inputs.locations import expand
 from hepdeck_model.errors import InputError
 from hepdeck_model.facility.dataset_rules import trees_of
 from hepdeck_model.facility.datasets import Definition
@@ -26,6 +26,10 @@ _USAGE = (
     "RDataFrame takes a name and files, as in RDataFrame('Events', urls), a TTree or TChain, an RDatasetSpec, "
     "or a number of entries."
 )
+
+
+class OnlyLocalError(Exception):
+    """A dataset that only a local RDataFrame can read. The message says why."""
 
 
 def dataset_of(args: tuple[Any, ...]) -> tuple[Dataset, tuple[str, ...]]:
@@ -40,6 +44,8 @@ def dataset_of(args: tuple[Any, ...]) -> tuple[Dataset, tuple[str, ...]]:
         raise _name_in_place_of_files(args[0])
     elif len(args) > 1 and _is_text(args[0]):
         dataset, rest = Dataset(_files(str(args[0]), args[1])), args[2:]
+    elif len(args) == 1 and hasattr(args[0], "GetEntryRanges"):
+        raise OnlyLocalError("its data source is an object of the kernel's")
     else:
         raise InputError(_USAGE)
     if len(rest) > 1:
@@ -151,18 +157,17 @@ def _of_tree(tree: Any) -> Dataset:
     friends = tuple(map(_friend, tree.GetListOfFriends())) if has_friends(tree) else ()
     if entry_list := tree.GetEntryList():
         if friends:
-            raise InputError("A tree cannot have both friends and an entry list here. Select the entries with Filter.")
+            raise OnlyLocalError("its tree has both friends and an entry list")
         files = _with_entries(files, entry_list, is_chain=isinstance(tree, ROOT.TChain))
     return Dataset(files, friends=friends)
 
 
 def _friend(element: Any) -> Friend:
     tree = element.GetTree()
-    if not tree or tree.GetTreeIndex() or has_friends(tree):
-        raise InputError(
-            f"The friend {str(element.GetName())!r} is missing, or has an index or friends of its own. "
-            "Workers can only pair entries by their number: join such trees with a local Snapshot."
-        )
+    if not tree:
+        raise InputError(f"The friend {str(element.GetName())!r} is missing.")
+    if tree.GetTreeIndex() or has_friends(tree):
+        raise OnlyLocalError(f"the friend {str(element.GetName())!r} has an index, or friends of its own")
     return Friend(str(element.GetName()), _files_of_tree(tree))
 
 
@@ -192,8 +197,5 @@ def _file(location: str, name: str) -> File:
 
 def _stored_at(file: Any, name: str) -> str:
     if not file or isinstance(file, ROOT.TMemFile) or file.IsWritable():
-        raise InputError(
-            f"Workers cannot read {name!r}: it is in memory, or in a file that is open for writing. "
-            "Write and close the file, and give its name."
-        )
+        raise OnlyLocalError(f"{name!r} is in memory, or in a file that is open for writing")
     return str(file.GetName())

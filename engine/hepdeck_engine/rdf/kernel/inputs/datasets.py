@@ -16,9 +16,10 @@ from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.chunks import count_parts
 from hepdeck_engine.dataset import Dataset, EmptySource, File, Friend
 from hepdeck_engine.rdf.dataset_spec import spec_of
+from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.files import FileContents, has_friends, opened
 from hepdeck_engine.rdf.interpreter import support
-from hepdeck_engine.rdf.kernel.arguments import dataset_of
+from hepdeck_engine.rdf.kernel.inputs.arguments import dataset_of
 from hepdeck_engine.rdf.origins import ntuple_url
 from hepdeck_engine.read_errors import ReadError, with_advice
 from hepdeck_model.errors import InputError
@@ -39,6 +40,8 @@ class OpenedDataset:
     default_columns: tuple[str, ...] = ()
     is_empty_tree: bool = False
     reuse: bool = True
+    tree: Any = None
+    """The TTree or TChain that the user has given, if it has an entry list."""
 
 
 def skipped_faults(on_bad_file: str, on_unavailable_file: str) -> frozenset[str]:
@@ -60,7 +63,7 @@ def open_dataset(
         if entries < 0:
             raise InputError(f"A dataframe cannot have {entries} entries.")
         parts = count_parts(range(entries + 1), npartitions or _EMPTY_SOURCE_PARTS)
-        return OpenedDataset(Dataset((EmptySource(entries),), parts), ROOT.RDataFrame(entries))
+        return OpenedDataset(Dataset((EmptySource(entries),), parts), LocalFrame(entries))
 
     with through_cache(None, {}):
         dataset, defaults = dataset_of(args)
@@ -80,7 +83,8 @@ def open_dataset(
             elif found.is_empty_tree:  # which may lack columns, and which local RDataFrame passes over
                 empty = [max([*empty, found], key=lambda each: len(each.schema_frame.GetColumnNames()))]
             else:
-                return found
+                has_list = isinstance(args[0], ROOT.TTree) and args[0].GetEntryList()
+                return replace(found, tree=args[0]) if has_list else found
     if empty:
         return empty[0]
     raise InputError(f"None of the files can be read. {faults[0]}")
@@ -118,13 +122,13 @@ def _schema_frame(file: File, contents: FileContents, friends: tuple[Friend, ...
     kept = [_tree_of(friend) for friend in friends]
     if has_friends(tree) and friends:
         firsts = tuple(Friend(friend.alias, friend.files[:1]) for friend in friends)
-        return ROOT.RDataFrame(spec_of(file, Alignment(friends=firsts)))
+        return LocalFrame(spec_of(file, Alignment(friends=firsts)))
     if has_friends(tree):
-        return ROOT.RDataFrame(file.name, file.url, list(defaults))
+        return LocalFrame(file.name, file.url, list(defaults))
     _detached(tree)._hepdeck_friends = kept
     for friend, theirs in zip(friends, kept, strict=True):
         tree.AddFriend(theirs, friend.alias or friend.files[0].name)
-    return ROOT.RDataFrame(tree, list(defaults))
+    return LocalFrame(tree, list(defaults))
 
 
 def _tree_of(friend: Friend) -> Any:

@@ -1,0 +1,1 @@
+"""From the arguments of a constructor to an opened dataset."""

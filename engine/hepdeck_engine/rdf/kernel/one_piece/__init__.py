@@ -1,0 +1,1 @@
+"""What cannot be split into chunks, and runs in the kernel."""

@@ -1,0 +1,87 @@
+"""A run that needs nothing more of the kernel that has planned it."""
+
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import ROOT
+
+from hepdeck_engine.dataset import Dataset
+from hepdeck_engine.kernel.executor import Executor
+from hepdeck_engine.kernel.merging import KernelMerging
+from hepdeck_engine.kernel.run import Run
+from hepdeck_engine.rdf import partial_results
+from hepdeck_engine.rdf.kernel.snapshot.outputs import SnapshotOutputs
+from hepdeck_engine.read_errors import ReadError, reports_failed_read
+from hepdeck_engine.snapshot.target import Target
+from hepdeck_engine.tasks import Plan
+from hepdeck_model.errors import ClusterError, RunCancelledError, RunError
+from hepdeck_model.records import RunRecord
+
+
+class Written(NamedTuple):
+    """The result of a Snapshot."""
+
+    target: Target
+    files: list[str]
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    plan: Plan
+    notes: list[str]
+    datasets: list[Dataset]
+    targets: list[dict[int, Target]]
+    """For each graph, the target of each Snapshot, by its index among the graph's results."""
+
+    def carry_out(
+        self,
+        executor: Executor,
+        deliver: Callable[[list[list[Any]]], None],
+        ended: Callable[[RunRecord], None],
+        chunk_callbacks: Mapping[int, Callable[[bytes], None]],
+    ) -> None:
+        """`deliver` gets the values of each graph's wanted steps. `ended` gets the record, however the run ends."""
+        keys = [graph.resume_key for graph in self.plan.graphs if graph.has_snapshot]
+        skips_files = [bool(each.skipped_faults) for each in self.datasets]
+        outputs = SnapshotOutputs(self.targets, skips_files, repr(keys) if all(keys) else None)
+        merging = KernelMerging(executor, outputs, partial_results.merge_packed)
+        run = Run(merging, self.plan, self.datasets, chunk_callbacks, reuse_notes=self.notes)
+        try:
+            outputs.begin()
+            try:
+                run.carry_out(lambda results: deliver(self._values(results, outputs, run)))
+            finally:
+                ended(run.record)
+        except BaseException as error:
+            if outputs.close(is_interrupted=_is_interruption(error)):
+                print(
+                    "hepdeck: the finished chunks are kept, and the same Snapshot will go on from them.",
+                    file=sys.stderr,
+                )
+            raise
+        outputs.close(is_interrupted=False)
+
+    def _values(self, results: list[bytes], outputs: SnapshotOutputs, run: Run) -> list[list[Any]]:
+        values = []
+        # Histograms must not become the property of whatever file the user has open.
+        with ROOT.TDirectory.TContext(ROOT.nullptr):
+            for graph, result in zip(self.plan.graphs, results, strict=True):
+                names = (step.name for step in graph.steps if step.wanted)
+                values.append(list(map(partial_results.final_value, names, partial_results.unpacked(result))))
+            places = [
+                (own, *each) for own, targets in zip(values, self.targets, strict=True) for each in targets.items()
+            ]
+            outputs.publish({target: own[place] for own, place, target in places}, run.report)
+        for own, place, target in places:
+            own[place] = Written(target, outputs.files(target))
+        return values
+
+
+def _is_interruption(error: BaseException) -> bool:
+    """Whether the same run may well succeed later."""
+    if isinstance(error, RunError) and not isinstance(error, RunCancelledError):
+        text = str(error)
+        return "has no workers" in text or (reports_failed_read(text) and ReadError(text).fault == "origin")
+    return isinstance(error, KeyboardInterrupt | RunCancelledError | ClusterError)

@@ -1,0 +1,112 @@
+"""The results that the user holds: subclasses of ROOT's proxies, which behave as RResultPtr does."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from hepdeck_engine.rdf import partial_results
+from hepdeck_engine.rdf.distrdf import Proxy, named_as_distrdf
+from hepdeck_engine.rdf.kernel.booking import Call
+from hepdeck_engine.rdf.kernel.one_piece.gathered_actions import GatheredAction
+from hepdeck_model.errors import InputError
+
+REFUSED = dict.fromkeys(
+    ("OnPartialResult", "OnPartialResultSlot"),
+    "Partial results are on the workers. A run shows its progress by itself, and "
+    "ROOT.RDF.Distributed.LiveVisualize draws histograms as they fill.",
+)
+# Other libraries ask for these to convert a histogram.
+_CONVERSIONS = ("_to_uhi_", "__array__")
+
+
+def _computed(node: Any) -> Any:
+    if node.value is None:
+        node.get_head().frames.compute([node])
+    return node.value
+
+
+@named_as_distrdf
+class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
+    """A booked action. Asking anything of it runs the graph."""
+
+    kOnce = 0
+
+    def GetValue(self) -> Any:
+        return _computed(self.proxied_node)
+
+    def GetPtr(self) -> Any:
+        return self.GetValue()
+
+    GetSharedPtr = __deref__ = GetPtr
+
+    def __iter__(self) -> Iterator[Any]:
+        yield from self.GetValue()
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.GetValue()[index]
+
+    def __cast_cpp__(self) -> Any:
+        value = self.GetValue()
+        owner = getattr(value, "_hepdeck_owner", None)
+        return owner if "RResultPtr" in type(owner).__name__ and self._is_taken else value
+
+    @property
+    def _is_taken(self) -> bool:
+        """Whether the value is a column's values, which awkward's C++ takes as an RResultPtr."""
+        return "vector" in type(self.GetValue()).__name__
+
+    def IsReady(self) -> bool:
+        return self.proxied_node.value is not None
+
+    def __dir__(self) -> list[str]:
+        return ["GetValue", "GetPtr", "GetSharedPtr", "IsReady", *(dir(self.GetValue()) if self.IsReady() else ())]
+
+    def __getattr__(self, name: str) -> Any:
+        if name in REFUSED:
+            return partial(_refuse, name)
+        # IPython looks for such methods, and must not start a run by it.
+        if name.startswith("_") and name not in _CONVERSIONS:
+            raise AttributeError(name)
+        return getattr(self.GetValue(), name)
+
+    def create_variations(self) -> "Variations":
+        node = self.proxied_node
+        if node.operation.name in ("AsNumpy", "Report", "Snapshot", "Display"):
+            raise InputError(f"{node.operation.name} has no variations.")
+        return Variations(node.get_head().add(node, Call("VariationsFor", [], {})))
+
+
+def _refuse(name: str, *_: object) -> None:
+    raise InputError(f"{name} cannot be used on a cluster. {REFUSED[name]}")
+
+
+@named_as_distrdf
+class GatheredResult(Result):
+    """An action that the kernel carries out. Its node's value is the columns that it needs."""
+
+    def __init__(self, node: Any, action: GatheredAction) -> None:
+        super().__init__(node)
+        self._action = action
+
+    def GetValue(self) -> Any:
+        value = _computed(self.proxied_node)
+        # A dataframe that has moved to the kernel gives the action's own value.
+        return self._action.value(value) if isinstance(value, list) else value
+
+    def create_variations(self) -> "Variations":
+        raise InputError("An action that runs in one piece has no variations. Give a histogram a range for each axis.")
+
+
+@named_as_distrdf
+class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
+    def GetKeys(self) -> list[str]:
+        variations = _computed(self.proxied_node)
+        return list(variations) if isinstance(variations, dict) else [str(key) for key in variations.GetKeys()]
+
+    def __getitem__(self, key: str) -> Any:
+        if key not in (keys := self.GetKeys()):
+            raise KeyError(f"There is no variation {key!r}, only {keys}.")
+        variations = self.proxied_node.value
+        if isinstance(variations, dict):
+            return variations[key]
+        return partial_results.held_in(variations, variations.GetVariation(key))

@@ -1,0 +1,1 @@
+"""Runs that a driver carries out in place of the kernel, and their stored values."""
