@@ -8,6 +8,8 @@ from collections.abc import Sequence
 from multiprocessing.connection import Connection
 from typing import Any
 
+import numpy as np
+
 type Call = tuple[str, tuple[Any, ...]]
 
 _ANSWER_SECONDS = 200
@@ -49,9 +51,23 @@ def numbers_of(action: str, result: Any) -> list[Any]:
         return [
             part for cut in value for part in (zlib.crc32(str(cut.GetName()).encode()), cut.GetPass(), cut.GetAll())
         ]
+    if action == "Take":
+        return [len(value), zlib.crc32(np.array(value).tobytes())]
     if action == "Histo1D":
         return [*(value.GetBinContent(index) for index in range(value.GetNcells())), value.GetMean()]
     return [value]
+
+
+def booked_on(parent: Any, call: Call, helpers: Any) -> Any:
+    """Book a call alike on a local dataframe and a cluster's. `helpers` is the C++ namespace of the user's code."""
+    import ROOT
+
+    name, args = call
+    if name == "Below":
+        return parent.Filter(helpers.Below(*args), ["x"])
+    if name == "scaled":
+        return helpers.scaled(ROOT.RDF.AsRNode(parent))
+    return (parent.Take["int"] if name == "Take" else getattr(parent, name))(*args)
 
 
 def load_libraries(root: Any) -> None:
@@ -77,7 +93,7 @@ class _Notebook:
         self._nodes[id_] = self._cluster.RDataFrame("t", files, npartitions=npartitions)
 
     def transform(self, id_: int, parent: int, call: Call) -> None:
-        self._nodes[id_] = getattr(self._nodes[parent], call[0])(*call[1])
+        self._nodes[id_] = booked_on(self._nodes[parent], call, self._root.ana)
 
     def book(self, id_: int, parent: int, call: Call) -> None:
         self.transform(id_, parent, call)
@@ -105,6 +121,12 @@ class _Notebook:
     def random_count(self, files: Any, seed: int, code: str) -> int:
         self.run(f"gRandom->SetSeed({seed}); ana::rng.SetSeed({seed});")
         return int(self._cluster.RDataFrame("t", files).Filter(code).Count().GetValue())
+
+    def submit(self, id_: int) -> None:
+        self._cluster.submit("notebook", self._nodes[id_])
+
+    def declare(self, code: str) -> None:
+        assert self._root.gInterpreter.Declare(code)
 
     def run(self, code: str) -> None:
         self._root.gInterpreter.ProcessLine(code)

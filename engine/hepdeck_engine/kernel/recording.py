@@ -13,6 +13,7 @@ from hepdeck_engine.imports import when_imported
 _NOT_THE_USERS = (
     "hepdeck_engine",
     "hepdeck_cache",
+    "cppyy.",
     "awkward",
     "ROOT._pythonization",
     "ROOT._facade",
@@ -64,7 +65,7 @@ def _intercept(cppyy: Any) -> None:
 
 def _handle(role: interpreter_calls.Role, call: Callable[..., Any], text: Any, *args: Any) -> Any:
     frame = sys._getframe()
-    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_PASSING_ON):
+    while frame.f_back and frame.f_globals.get("__name__") in _PASSING_ON:
         frame = frame.f_back
     if frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
         return call(text, *args)

@@ -90,7 +90,7 @@ def test_chains_trees_directories_and_default_columns(root, cluster, write_file,
 def test_trees_that_workers_would_see_differently_stay_in_the_kernel(root, cluster, tree_urls, capsys):
     befriended, friend = (root.TChain("t") for _ in range(2))
     befriended.Add(tree_urls[1])
-    for url in tree_urls[::-1]:
+    for url in tree_urls:
         friend.Add(url)
     friend.BuildIndex("x")
     befriended.AddFriend(friend, "other")

@@ -146,7 +146,11 @@ def test_a_long_range_runs_on_workers_and_reads_only_its_chunks(cluster, tree_ur
     assert frame.Range(60, 140, 7).AsNumpy(["x"])["x"].tolist() == list(range(60, 140, 7))
     assert cluster.last_run.entries == 100
     few = frame.Range(4).Filter("x > 0", "few")
-    assert (frame.Range(290, 0).Count().GetValue(), frame.Report()["few"].GetAll(), few.Count().GetValue()) == (10, 4, 3)
+    assert (frame.Range(290, 0).Count().GetValue(), frame.Report()["few"].GetAll(), few.Count().GetValue()) == (
+        10,
+        4,
+        3,
+    )
 
 
 def test_an_error_names_its_step_once_and_how_to_see_the_entry(cluster, tree_urls):
@@ -168,7 +172,9 @@ def test_results_go_into_hist_mplhep_pandas_and_awkward(both):
     import pandas
 
     local, ours = (frame.Histo1D(("h", "", 3, 0, 300), "x", "y") for frame in both)
-    assert hist.Hist(ours).variances() == pytest.approx(local.variances())
+    plane = hist.Hist(both[1].Histo2D(("h", "", 3, 0, 300, 2, 0, 2), "x", "z", "y"))
+    assert plane.variances()[:, 0] == pytest.approx(local.variances())
+    assert plane.values()[:, 0] == pytest.approx(local.values())
     (drawn,) = mplhep.histplot(ours, ax=matplotlib.figure.Figure().subplots())
     assert drawn.stairs.get_data().values == pytest.approx(local.values())
     assert pandas.DataFrame(both[1].AsNumpy(["x", "odd"])).sum().tolist() == [42435, 115]
@@ -212,7 +218,7 @@ def test_every_public_method_works_or_is_refused_with_a_reason(root, cluster, tr
         **dict.fromkeys(["HistoND", "HistoNSparseD"], (("", "", 2, *edges), ["x", "y"])),
         "Profile1D": (("", "", *axis), *"xy"), "Profile2D": (("", "", *axis * 2), *"xyz"),
     }  # fmt: skip
-    templates = {"Take": "double", "Book": "int"}
+    templates = {"Take": "double"}
 
     def book(frame, name):
         given, method = calls.get(name, ()), getattr(frame, name)

@@ -42,6 +42,11 @@ class JupyterServer:
         self.process.kill()
         self.process.wait()
 
+    def start_kernel(self) -> Path:
+        """Return the new kernel's connection file."""
+        answer = requests.post(f"{self.url}/api/kernels", headers={"Authorization": f"token {self.token}"}, timeout=180)
+        return self._directory / f"kernel-{answer.json()['id']}.json"
+
     def call(self, method: str, path: str, body: Any = None) -> Any:
         """Return the JSON that one of hepdeck's routes answers with, or raise if the server refuses."""
         url = f"{self.url}/hepdeck/api/{path}"

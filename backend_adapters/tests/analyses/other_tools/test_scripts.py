@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from hepdeck_backends.state import run_store
+
 pytestmark = pytest.mark.slow
 
 
@@ -13,19 +15,21 @@ def execute(*arguments, cwd=None):
     return subprocess.run(["hepdeck", "exec", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
 
 
-def test_a_script_like_the_analysis_grand_challenges_runs_unchanged(cluster, telemetry, write_file, relay, tmp_path):
+def test_a_script_for_roots_dask_backend_takes_its_second_run_from_stored_results(
+    cluster, write_file, relay, tmp_path, monkeypatch
+):
+    monkeypatch.delenv("HEPDECK_REUSE")
     urls = [relay.url(write_file(first)) for first in (0, 100, 200)]
     folder = shutil.copytree(Path(__file__).with_name("challenge"), tmp_path / "challenge")
-    done = execute("--cluster", cluster.name, "--", sys.executable, "analysis.py", "{scheduler}", *urls, cwd=folder)
-
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout.splitlines()[-1]) == {
-        "sums": [{"nominal": 100 * weight, "x:down": 90 * weight, "x:up": 120 * weight} for weight in range(1, 10)],
-        "ctrl_c": "KeyboardInterrupt",
-    }
-    read = telemetry.io("dask_mapper", 18)
-    assert read.bytes_from_origin > 0
-    assert read.hit_rate > 0.5
+    for stored in (0, 27):
+        done = execute("--cluster", cluster.name, "--", sys.executable, "analysis.py", "{scheduler}", *urls, cwd=folder)
+        assert done.returncode == 0, done.stderr
+        assert json.loads(done.stdout.splitlines()[-1]) == {
+            "sums": [{"nominal": 100 * weight, "x:down": 90 * weight, "x:up": 120 * weight} for weight in range(1, 10)],
+            "ctrl_c": "KeyboardInterrupt",
+        }
+        (run,) = run_store.read(run_store.paths()[:1])
+        assert (run.chunks, run.reuse.from_results) == (27, stored), run.reuse.notes
 
 
 def test_a_client_without_an_address_finds_the_cluster(cluster):

@@ -165,7 +165,7 @@ def _distinct(complaints: Iterable[str]) -> Iterable[str]:
 def _pickled(call: Call) -> bytes:
     """Pickled now, so that an argument which the user changes afterwards does not change the graph."""
     try:
-        for argument in (*call.args, *call.kwargs.values()):
+        for argument in (*call.args, *call.kwargs.values()) if call.name == "DefaultValueFor" else ():
             _check_dictionary(argument)
         return bytes(cloudpickle.dumps((call.args, call.kwargs)))
     except (TypeError, OSError, pickle.PicklingError) as error:
@@ -177,7 +177,7 @@ def _check_dictionary(argument: Any) -> None:
     if isinstance(argument, ROOT._cppyy.types.Instance):
         name = type(argument).__cpp_name__
         class_ = ROOT.TClass.GetClass(name, True, True)
-        if not (class_ and class_.HasDictionary()) and not isinstance(argument, ROOT.std.string):
+        if not (class_ and class_.HasDictionary()):
             raise TypeError(f"ROOT cannot store a {name}")
 
 

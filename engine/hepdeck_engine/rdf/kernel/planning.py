@@ -150,7 +150,7 @@ class _Planner:
         latched = {**code.latched(), **libraries.latched(definitions)}
         user_code = replace(
             gathering.with_checks(user_code, program, self._initialized[1]),
-            kernel=gathering.KERNEL if self._has_defined else user_code.kernel,
+            kernel=gathering.kernel_id() if self._has_defined else user_code.kernel,
             state=self._state_of(analysed.values(), program, latched, run),
             declared=declarations_checksum(self._initialized[1]),
         )

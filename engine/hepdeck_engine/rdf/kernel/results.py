@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from hepdeck_engine.rdf import partial_results
 from hepdeck_engine.rdf.distrdf import Proxy, named_as_distrdf
 from hepdeck_engine.rdf.kernel.booking import Call
@@ -15,8 +17,6 @@ REFUSED = dict.fromkeys(
     "Partial results are on the workers. A run shows its progress by itself, and "
     "ROOT.RDF.Distributed.LiveVisualize draws histograms as they fill.",
 )
-# Other libraries ask for these to convert a histogram.
-_CONVERSIONS = ("_to_uhi_", "__array__")
 
 
 def _computed(node: Any) -> Any:
@@ -25,11 +25,17 @@ def _computed(node: Any) -> Any:
     return node.value
 
 
+def _of_the_value(name: str) -> property:
+    return property(lambda result: getattr(result.GetValue(), name))
+
+
 @named_as_distrdf
 class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
     """A booked action. Asking anything of it runs the graph."""
 
     kOnce = 0
+    # UHI looks for these in the class.
+    axes, counts, kind, values, variances = map(_of_the_value, ("axes", "counts", "kind", "values", "variances"))
 
     def GetValue(self) -> Any:
         return _computed(self.proxied_node)
@@ -55,6 +61,16 @@ class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
         """Whether the value is a column's values, which awkward's C++ takes as an RResultPtr."""
         return "vector" in type(self.GetValue()).__name__
 
+    def _to_uhi_(self) -> dict[str, Any]:
+        """ROOT 6.40 gives the values with their flow bins and the variances without, which hist refuses."""
+        histogram = self.GetValue()
+        described: dict[str, Any] = histogram._to_uhi_()
+        storage = described["storage"]
+        if "variances" in storage and np.shape(storage["variances"]) != np.shape(storage["values"]):
+            errors = np.array([histogram.GetBinError(cell) for cell in range(histogram.GetNcells())])
+            storage["variances"] = errors.reshape(np.shape(storage["values"]), order="F") ** 2
+        return described
+
     def IsReady(self) -> bool:
         return self.proxied_node.value is not None
 
@@ -65,7 +81,7 @@ class Result(Proxy.ResultPtrProxy):  # type: ignore[misc]
         if name in REFUSED:
             return partial(_refuse, name)
         # IPython looks for such methods, and must not start a run by it.
-        if name.startswith("_") and name not in _CONVERSIONS:
+        if name.startswith("_"):
             raise AttributeError(name)
         return getattr(self.GetValue(), name)
 

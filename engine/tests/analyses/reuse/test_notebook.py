@@ -18,7 +18,7 @@ import psutil
 import pytest
 
 import hepdeck
-from hepdeck_testbed.notebook_kernel import Kernel, Refusal, load_libraries, numbers_of
+from hepdeck_testbed.notebook_kernel import Kernel, Refusal, booked_on, load_libraries, numbers_of
 from hepdeck_testbed.quick_root import QUICK_ROOT
 
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(0)]
@@ -42,6 +42,12 @@ inline int table(int x) {{
 inline int unused() {{ return {unused}; }}
 }}
 """
+CELL = """namespace ana {{
+double in_cell(int x) {{ return {term} + inner(x); }}
+struct Below {{ int high; bool operator()(int x) const {{ return x < high; }} }};
+ROOT::RDF::RNode scaled(ROOT::RDF::RNode node) {{ return node.Redefine("w", "w * ana::lumi + {term}"); }}
+}}"""
+TABLE = ("Redefine", ("w", "1. * ana::table(x)"))
 GUARD, UNGUARDED = ("Filter", ("n > 1", "two")), ("Filter", ("v[1] > 0.5",))
 # Few expressions in many arrangements, since each must be compiled in every process.
 TRANSFORMATIONS = [
@@ -54,7 +60,12 @@ TRANSFORMATIONS = [
     ("Filter", ("signal && x >= 0",)),
     ("Redefine", ("w", "ana::weight(x)")),
     ("Redefine", ("w", "ana::inner(y)")),
-    ("Redefine", ("w", "1. * ana::table(x)")),
+    TABLE,
+    ("Redefine", ("w", "ana::in_cell(x)")),
+    ("Below", (30,)),
+    ("scaled", ()),
+    ("Range", (2000,)),
+    ("Range", (399_990, 0, 7)),
     ("Redefine", ("w", "w * share")),
     ("Redefine", ("w", "double(rdfentry_ % 7)")),
 ]
@@ -71,6 +82,8 @@ ACTIONS = [
     ("Sum", ("w",)),
     ("Sum", ("w",)),
     ("Report", ()),
+    ("Take", ("x",)),
+    ("Histo1D", ("y",)),
     *(("Histo1D", (("h", "", bins, 0, 60), "x", "w")) for bins in (3, 5)),
 ]
 SETTINGS = {
@@ -108,6 +121,10 @@ class Node:
     id: int = field(default_factory=itertools.count().__next__)
 
     @property
+    def is_ranged(self):
+        return any(each.call[0] == "Range" for each in self.chain)
+
+    @property
     def chain(self):
         return [*self.parent.chain, self] if self.parent else []
 
@@ -138,7 +155,9 @@ class Local:
         head = nodes[0].head
         self.booked = {head.id: self.root.RDataFrame("t", list(map(str, head.files)))}
         for node in nodes:
-            self.booked[node.id] = getattr(self.booked[node.parent.id], node.call[0])(*map(translated, node.call[1]))
+            self.booked[node.id] = booked_on(
+                self.booked[node.parent.id], (node.call[0], tuple(map(translated, node.call[1]))), getattr(self.root, self.spaces[state])
+            )
         return self.booked[nodes[-1].id]
 
 
@@ -148,6 +167,7 @@ class Notebook:
         self.local, self.cluster, self.folder, self.url_of = Local(root), cluster, folder, url_of
         self.header, self.edits = folder / "ana.h", {"high": 10, "factor": 1, "unused": 0}
         self.header.write_text(HEADER.format(**self.edits))
+        self.term = 0
         self.files, self.own_files, self.random_counts = {}, {}, {}
         self.seen = Counter()
         self.kernel = None
@@ -163,6 +183,7 @@ class Notebook:
             self.new_dataframe: 3, self.book: 12, self.ask: 10, self.ask_again: 6, self.snapshot: 1, self.draw: 1,
             self.rewrite_file: 2, self.add_file: 0.5, self.remove_file: 0.3, self.edit_header: 2, self.set_global: 3,
             self.cancel: 1.5, self.forget: 1, self.lose_worker: 0.4, self.restart: 0.4,
+            self.edit_cell: 2, self.submit: 0.3,
         }  # fmt: skip
         (step,) = self.chance.choices(list(weights), list(weights.values())) if self.nodes else [self.new_dataframe]
         print(f"{self.seen['steps']}: {step.__name__} at {time.strftime('%X')}", end=" ", flush=True)
@@ -208,6 +229,15 @@ class Notebook:
         print(self.edits, end="")
         self.header.write_text(HEADER.format(**self.edits))
 
+    def edit_cell(self):
+        self.term = self.chance.choice([0, 1])
+        print(self.term, end="")
+        self.kernel("declare", CELL.format(term=self.term))
+
+    @property
+    def code(self):
+        return self.header.read_text() + CELL.format(term=self.term)
+
     def set_global(self):
         name = self.chance.choice(sorted(SETTINGS))
         self.settings[name] = self.chance.choice(SETTINGS[name])
@@ -218,6 +248,7 @@ class Notebook:
         if self.kernel:
             self.kernel.kill()
         self.kernel = Kernel(self.cluster.name, str(self.header))
+        self.kernel("declare", CELL.format(term=self.term))
         self.settings = {name: values[0] for name, values in SETTINGS.items()}
         self.nodes = []
 
@@ -243,6 +274,10 @@ class Notebook:
 
     def add(self, parent, call, how):
         node = Node(parent.head, parent, call)
+        # As locally, a static keeps its first value in the kernel, and other actions decide where a Report's loop ends.
+        calls = [each.call for each in node.chain]
+        if node.is_ranged and (TABLE in calls or call[0] == "Report"):
+            return self.add(parent, ACTIONS[0], how) if how == "book" else None
         print(f" {node.id}={parent.id}.{call}", end="")
         if isinstance(refusal := self.kernel(how, node.id, parent.id, call), Refusal):
             assert "signal" in refusal
@@ -293,6 +328,12 @@ class Notebook:
         self.nodes.append(result := self.add(node, self.chance.choice([old.call, old.call, *ACTIONS[-2:]]), "book"))
         self.ask(result)
 
+    def submit(self):
+        result = self.book()
+        if isinstance(refusal := self.kernel("submit", result.id), Refusal):
+            assert "runs in one piece" in refusal, refusal
+        self.ask(result)
+
     def cancel(self):
         self.ask(
             self.book(), interrupt_after=self.chance.choice([0.01, 0.03, 0.1, 0.3, 1]) * self.chance.uniform(0.5, 1)
@@ -330,7 +371,7 @@ class Notebook:
             return
         self.note(output)
         self.check_results()
-        expected = self.local.book(node.chain, self.header.read_text(), self.settings).AsNumpy(["x", "y"])
+        expected = self.local.book(node.chain, self.code, self.settings).AsNumpy(["x", "y"])
         written = self.local.root.RDataFrame("t", str(output)).AsNumpy(["x", "y"])
         assert all((written[name] == expected[name]).all() for name in "xy")
 
@@ -339,11 +380,14 @@ class Notebook:
         codes = " ".join(str(node.call) for node in self.nodes if node.head is head)
         if any(path not in self.files and path.name in refusal for path in head.files):
             return True
+        if refusal.startswith("The kernel's event loop"):
+            lacks_signal = any(not self.files[path][2] for path in head.files if path in self.files)
+            return ("signal" in codes and lacks_signal) or ("reads element 1" in refusal and "v[1]" in codes)
         for words, has_it in (("has no column 'signal'", False), ("has a column 'signal'", True)):
             if words in refusal:
                 files = (path for path in head.files if path in self.files and path.name in refusal)
                 return any(self.files[path][2] == has_it for path in files)
-        return 'The expression "v[1] > 0.5" reads element 1 of a collection of 1' in refusal and "v[1]" in codes
+        return '"v[1] > 0.5" of a Filter reads element 1 of a collection of 1' in refusal and "v[1]" in codes
 
     def check_results(self):
         ready = self.kernel("ready")
@@ -355,7 +399,7 @@ class Notebook:
             assert ready.get(result.id) == result.value
 
     def expected(self, result):
-        assert all(path in self.files for path in result.head.files)
+        assert result.is_ranged or all(path in self.files for path in result.head.files)
         needed = {node.id: node for node in result.chain}
         if result.call[0] == "Report" and result.parent is result.head:
             named = [
@@ -365,7 +409,7 @@ class Notebook:
             ]
             needed |= {node.id: node for each in named for node in each.chain}
         nodes = sorted(needed.values(), key=lambda node: (node is result, node.id))
-        return numbers_of(result.call[0], self.local.book(nodes, self.header.read_text(), self.settings))
+        return numbers_of(result.call[0], self.local.book(nodes, self.code, self.settings))
 
 
 def test_each_result_is_that_of_local_rdataframe_or_an_error(root, origin, relay, request, monkeypatch, tmp_path):

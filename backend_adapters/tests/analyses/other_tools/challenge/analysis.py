@@ -20,7 +20,7 @@ def prepare():
 
 def book(client, urls, weight):
     events = ROOT.RDF.Experimental.Distributed.Dask.RDataFrame("t", urls, daskclient=client, npartitions=None)
-    events._headnode.backend.distribute_unique_paths(["scoring.h", "scoring.py", "model.root"])
+    events._headnode.backend.distribute_unique_paths(["scoring.py", "model.root"])
     return (
         events.Define("weight", f"{weight}.0")
         .Vary("x", "ROOT::RVecI{x - 10, x + 20}", ["down", "up"])
@@ -43,6 +43,7 @@ def main(address, *urls):
     distributed = ROOT.RDF.Experimental.Distributed
     distributed.initialize(prepare)
     with Client(address) as client:
+        client.upload_file("scoring.h")
         nominal = [book(client, list(urls), weight) for weight in range(1, 10)]
         varied = [distributed.VariationsFor(histogram) for histogram in nominal]
         distributed.RunGraphs(nominal)

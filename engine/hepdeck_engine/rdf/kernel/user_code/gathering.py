@@ -1,5 +1,6 @@
 """Gathers the headers, files and initializations that the user has distributed through ROOT's functions."""
 
+import os
 import uuid
 from codecs import BOM_UTF8
 from collections.abc import Iterable
@@ -22,8 +23,13 @@ from hepdeck_engine.rdf.kernel.user_code.toolchain import include_folders
 from hepdeck_engine.tasks import UserCode
 from hepdeck_model.errors import InputError
 
-KERNEL = uuid.uuid4().hex
+_KERNEL = uuid.uuid4().hex
 _BOUNDS = "hepdeck-bounds.hxx"
+
+
+def kernel_id() -> str:
+    """A process that the kernel has forked goes its own way."""
+    return f"{_KERNEL}-{os.getpid()}"
 
 
 def gather() -> UserCode:
@@ -46,7 +52,7 @@ def gather() -> UserCode:
         modules=sent.modules if sent else (),
         initializations=INITIALIZATIONS[-1].number if INITIALIZATIONS else 0,
     )
-    return code if code == UserCode() else replace(code, kernel=KERNEL)
+    return code if code == UserCode() else replace(code, kernel=kernel_id())
 
 
 def header_names() -> tuple[str, ...]:
@@ -91,7 +97,7 @@ def digest_for_keys(code: UserCode, program: Program) -> str:
     If more than `code` may lie behind the vouched code, the digest holds for this kernel only.
     """
     if program.included or any(each.reads is None for each in INITIALIZATIONS):
-        return replace(code, kernel=KERNEL).digest
+        return replace(code, kernel=kernel_id()).digest
     digests = [FunctionDigest(each.call) for each in INITIALIZATIONS]
     # A pickle has the notebook's temporary file name in it, so it stands in only for values that are not understood.
     calls = "".join(each.text for each in digests) if all(each.is_whole for each in digests) else code.digest

@@ -89,7 +89,9 @@ class Redefinitions:
             return False
         for entry in users_of(variable.declaration.names, code):
             for name in code.names_of(entry):
-                is_in_python = cling.has_been_looked_up(entry.declaration.namespaces, self._python_name(entry.declaration, name))
+                is_in_python = cling.has_been_looked_up(
+                    entry.declaration.namespaces, self._python_name(entry.declaration, name)
+                )
                 if is_in_python or self._compiled_name(name) in self._in_statements:
                     return True
         return False
@@ -111,10 +113,14 @@ class Redefinitions:
         if declaration.kind == "variable" and declaration.names and not code.owner_of(entry):
             if entry not in variables and not is_constant(declaration):
                 return self._alias(entry, before)
-            self._stored_as.update({(declaration.namespaces, name): self._compiled_name(name) for name in declaration.names})
+            self._stored_as.update(
+                {(declaration.namespaces, name): self._compiled_name(name) for name in declaration.names}
+            )
             if entry.origin.is_prompt and not declaration.blocks:
                 # The reference replaces the old variable for formulas and TTree::Draw too, as ProcessLine would have.
-                aliases = (f"auto& {name} = {self._compiled_name(name)};" for name in declaration.names if name in self.edits)
+                aliases = (
+                    f"auto& {name} = {self._compiled_name(name)};" for name in declaration.names if name in self.edits
+                )
                 return prompt(self._text_of(entry, code)) and all(map(prompt, aliases))
         text = "\n".join(self._text_of(each, code) for each in entries)
         if not ROOT.gInterpreter.Declare(text):
@@ -153,7 +159,10 @@ class Redefinitions:
         for name in declaration.names:
             if name in self.edits or takes_node:
                 cling.redirect(
-                    [*declaration.namespaces, *declaration.qualifiers], name, partial(self._python_name, declaration, name), wrap
+                    [*declaration.namespaces, *declaration.qualifiers],
+                    name,
+                    partial(self._python_name, declaration, name),
+                    wrap,
                 )
 
     @cache  # noqa: B019 (a kernel has one instance)
