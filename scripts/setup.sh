@@ -84,8 +84,9 @@ set_up() {
   [ "$(uname -s)" = Linux ] || fail "hepdeck runs on Linux only."
   step make_the_environment "$prefix/bin/root" environment.yml
   activate
-  step install_the_python_packages "$prefix/bin/hepdeck" pyproject.toml
-  step build_the_cache_plugin "$root/cache_admin/hepdeck_cache/_lib" cache_admin/native/{CMakeLists.txt,xrootd.cmake,src}
+  # Side by side, since pip uses one core. The pipeline carries nothing, and background jobs would ignore Ctrl-C.
+  step install_the_python_packages "$prefix/bin/hepdeck" pyproject.toml |
+    step build_the_cache_plugin "$root/cache_admin/hepdeck_cache/_lib" cache_admin/native/{CMakeLists.txt,xrootd.cmake,src}
 }
 
 set_up_lab() {

@@ -27,7 +27,7 @@ def muon_pairs():
 
 def test_examples_are_saved_without_outputs():
     notebooks = sorted(Path(__file__).parents[1].glob("examples/*.ipynb"))
-    assert len(notebooks) == 5
+    assert len(notebooks) == 6
     assert [path.name for path in notebooks if any(cell.get("outputs") for cell in nbformat.read(path, 4).cells)] == []
 
 
@@ -94,3 +94,12 @@ def test_coffea_processor_sees_every_pair_and_the_z_boson(run_notebook, muon_pai
     pairs, mass = run_notebook("coffea_processor", f"[result['pairs'], {highest}]")
     assert pairs == len(muon_pairs)
     assert mass == pytest.approx(Z_MASS, abs=0.75)
+
+
+@pytest.mark.slow
+def test_corrections_and_models(run_notebook, muon_pairs):
+    question = f"[spectra['all pairs'].Integral(0, 61), *({peak('each')} for each in spectra.values()), len(heavy)]"
+    total, _, *peaks, heavy = run_notebook("corrections_and_models", question)
+    assert total == pytest.approx(ak.sum(ak.prod(ak.where(muon_pairs.Muon_pt < 20, 0.9, 0.98), axis=1)))
+    assert peaks == pytest.approx([Z_MASS] * 2, abs=2)
+    assert heavy > 0

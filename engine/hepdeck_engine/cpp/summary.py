@@ -62,6 +62,8 @@ class Summary:
     """Pointer assignments: the first place of each pair is made to point to the second."""
     writes: set[Write] = field(default_factory=set)
     impurities: list[Impurity] = field(default_factory=list)
+    is_only_declared: bool = False
+    """Whether it is a function without a definition."""
     result: Literal["reference", "pointer"] | None = None
     """Set where a function's result lets its caller change something."""
     call: str | None = None

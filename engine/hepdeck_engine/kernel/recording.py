@@ -67,6 +67,7 @@ def _handle(role: interpreter_calls.Role, call: Callable[..., Any], text: Any, *
     frame = sys._getframe()
     while frame.f_back and frame.f_globals.get("__name__") in _PASSING_ON:
         frame = frame.f_back
-    if frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
+    is_starting = getattr(getattr(sys.modules.get("ROOT"), "__spec__", None), "_initializing", False)  # in Jupyter
+    if is_starting or frame.f_globals.get("__name__", "").startswith(_NOT_THE_USERS):
         return call(text, *args)
     return _later("interpreter_input", "take")(role, call, str(text), *args)

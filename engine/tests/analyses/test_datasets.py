@@ -26,7 +26,7 @@ def test_tuples_paths_globs_and_lines_of_a_saved_list(cluster, write_file, origi
 
 
 def sources(frame):
-    return [(file.url, *file.replicas) for file in frame.proxied_node.get_head().opened.dataset.sources]
+    return [(file.url, *file.replicas) for file in frame._headnode.opened.dataset.sources]
 
 
 def test_an_inner_list_is_one_file_with_its_replicas(cluster, tree_urls):

@@ -100,8 +100,8 @@ def test_a_segfault_names_the_chunk_and_spares_workers_and_frame(cluster, tree_u
 
 
 def test_cpp_that_only_the_kernel_knows_is_named(root, cluster):
-    root.gInterpreter.Declare("int only_in_the_kernel() { return 1; }")
-    with pytest.raises(hepdeck.Error, match=r"(?s)DistributeCppCode.*only_in_the_kernel"):
+    root.gInterpreter.ProcessLine('gInterpreter->Declare("int only_in_the_kernel() { return 1; }");')
+    with pytest.raises(hepdeck.Error, match=r"(?s)Declare it again from Python.*only_in_the_kernel"):
         cluster.RDataFrame(10).Define("one", "only_in_the_kernel()").Sum("one").GetValue()
 
 

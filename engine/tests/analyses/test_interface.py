@@ -235,7 +235,7 @@ def test_every_public_method_works_or_is_refused_with_a_reason(root, cluster, tr
         return sorted(map(str, value)) if hasattr(value, "__iter__") else value
 
     local, ours = root.RDataFrame("t", tree_urls), cluster.RDataFrame("t", tree_urls)
-    private = re.compile(r"_|operator|\w+Impl$|Call|Check|CreateAction|Sanity")  # which cppyy lists too
+    private = re.compile(r"_|operator|.*<|\w+Impl$|Call|Check|CreateAction|Sanity")  # which cppyy lists too
     names = [name for name in dir(local) if not private.match(name) and name not in ("GetNRuns", "GetVariations")]
     assert len(names) > 45
     at_once = ("AsNumpy", "Cache", "Foreach", "ForeachSlot", "Snapshot", "Display", "Describe")

@@ -141,7 +141,7 @@ def note_integral(histogram):
 def test_a_dataframe_collected_on_another_thread_is_destroyed_on_the_kernels(cluster, root):
     root.gInterpreter.Declare("pthread_t destroyer = 0; struct Witness { ~Witness() { destroyer = pthread_self(); } };")
     held = [cluster.RDataFrame(1).Define("x", "1")]
-    held[0].proxied_node.witness = root.Witness()
+    held[0]._node.witness = root.Witness()
     with ThreadPoolExecutor(1) as background:
         background.submit(lambda: (held.clear(), gc.collect())).result()
     assert root.destroyer == 0

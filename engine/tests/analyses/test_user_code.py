@@ -9,8 +9,12 @@ import pytest
 pytestmark = pytest.mark.slow
 
 PRELUDE = """
-import os, subprocess, ROOT, hepdeck
+import os, subprocess, ROOT
 from pathlib import Path
+EARLY = "int early() { return 4; }"
+ROOT.gInterpreter.Declare(EARLY)
+ROOT.RDF.Distributed.DistributeCppCode("int distributed_early() { return 6; }")
+import hepdeck
 distributed = ROOT.RDF.Distributed
 cluster = hepdeck.connect("shared")
 
@@ -46,7 +50,7 @@ def test_changed_cpp_from_a_restarted_kernel_gives_the_new_answer(kernel, tmp_pa
         assert kernel(code.replace("VALUE", str(value))) == [f"{160 * value}.0", f"{16 * value}.0"]
 
 
-def test_code_that_changes_within_one_kernel_is_new_or_an_error(kernel):
+def test_code_that_changes_within_one_kernel_is_new(kernel):
     first, edited, initialized, declared, redefined, later, linked = kernel("""
         Path("scale.h").write_text("inline int scale() { return 1; }")
         distributed.DistributeHeaders("scale.h")
@@ -76,12 +80,14 @@ def test_code_that_changes_within_one_kernel_is_new_or_an_error(kernel):
         cluster.scale(2)
     """)
     assert [first, edited, initialized, declared, later, linked] == ["16.0", "32.0", "48.0", "16.0", "80.0", "672.0"]
-    assert redefined.startswith("error:")
-    assert "int twice() { return 2; }" in redefined
+    assert redefined == "32.0"
 
 
-def test_the_users_own_package_goes_with_a_run_as_it_is_now(kernel):
+def test_code_from_before_the_import_and_the_users_own_package_as_it_is_now_go_with_a_run(kernel):
     assert kernel("""
+        show("distributed_early()")
+        ROOT.gInterpreter.Declare(EARLY)
+        show("early()")
         Path("mine").mkdir()
         Path("mine/__init__.py").write_text(
             "import ROOT\\ndef declare():\\n    import constant\\n"
@@ -96,4 +102,4 @@ def test_the_users_own_package_goes_with_a_run_as_it_is_now(kernel):
         from hepdeck_backends.transport.threads import blocking
         from hepdeck_backends.client import clusters
         print(blocking(clusters.status("shared")).active_runs)
-    """) == ["32.0", "48.0", "0"]
+    """) == ["96.0", "64.0", "32.0", "48.0", "0"]

@@ -69,6 +69,7 @@ def _summarized(unit: Unit, id_: str, declaration: Cursor) -> Recorder:
 def _function(recorder: Recorder, walker: Walker, function: Cursor) -> list[str]:
     summary = recorder.summary
     walker.function(function)
+    summary.is_only_declared = not (function.is_definition() or is_library(function))
     texts = [text_of(function), function.type.get_canonical().spelling]
     if function.canonical != function:  # which may have the default arguments
         texts.append(text_of(function.canonical))

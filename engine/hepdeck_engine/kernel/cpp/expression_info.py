@@ -22,6 +22,8 @@ class ExpressionInfo:
     latches_unseen: bool = False
     """Whether something is filled once in a process from what cannot be seen, such as a file."""
     impure_reason: str | None = None
+    calls_unseen: bool = False
+    """Whether it may call a function of the user's whose code is out of sight."""
     relies_on_vouching: bool = False
     changed_columns: frozenset[int] | None = frozenset()
     """The positions of the columns that the expression may change. None if it may change any."""

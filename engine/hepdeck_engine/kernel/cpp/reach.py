@@ -95,6 +95,8 @@ class _Reach:
             relies_on_vouching=lifted
             or any(each.kind == "global" and self._is_scratch(each) for each in self._persistent.values()),
             reached=frozenset(self._reached),
+            calls_unseen=any(each.is_only_declared for each in self._reached.values())
+            or any(impurity.may_change_anything for impurity in impurities),
             changed_columns=None
             if any(impurity.may_change_anything for impurity in impurities)
             else frozenset(changed),

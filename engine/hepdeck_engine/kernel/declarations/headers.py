@@ -29,7 +29,7 @@ class Inliner:
         """Headers are looked for in `folders`. Those in `left` are not inlined, but included by their base names."""
         self._folders = folders
         self._left = left
-        self._once: set[Path] = set()
+        self.guarded: set[Path] = set()
         self.files: dict[Path, bytes] = {}
         """The content of each header that has been inlined."""
 
@@ -50,7 +50,7 @@ class Inliner:
     def _text_of(self, path: Path, within: tuple[Path, ...]) -> str:
         if path in self._left:
             return f'#include "{path.name}"'
-        if path in within or path in self._once:
+        if path in within or path in self.guarded:
             return ""
         try:
             self.files[path] = path.read_bytes()
@@ -61,7 +61,7 @@ class Inliner:
             guard = f"HEPDECK_ONCE_{hashlib.sha256(path.name.encode() + self.files[path]).hexdigest()[:16]}"
             text = f"#ifndef {guard}\n#define {guard}\n{_ONCE.sub('', text)}\n#endif"
         if _GUARD.search(text):
-            self._once.add(path)
+            self.guarded.add(path)
         return self.inlined(text, (*within, path))
 
 

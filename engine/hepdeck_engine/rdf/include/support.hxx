@@ -80,7 +80,8 @@ template <typename T>
 struct Spelled {
   static std::string Name() {
     int error = 0;
-    const std::unique_ptr<char, decltype(&std::free)> name(TClassEdit::DemangleTypeIdName(typeid(Spelled), error), &std::free);
+    const std::unique_ptr<char, decltype(&std::free)> name(TClassEdit::DemangleTypeIdName(typeid(Spelled), error),
+                                                           &std::free);
     return name.get();
   }
 };

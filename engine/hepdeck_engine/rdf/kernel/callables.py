@@ -5,6 +5,7 @@ import re
 from itertools import count
 from typing import Any
 
+import cppyy.types
 import ROOT
 
 from hepdeck_engine.expressions import code_in
@@ -50,9 +51,9 @@ def as_text(frame: Any, call: Call) -> Call:
     check_columns(frame, call.name, columns)
     arguments = ["rdfslot_", "rdfsampleinfo_"] if name == "DefinePerSample" else [*first, *columns]
     constants = rest.pop() if rest and isinstance(rest[-1], dict) else call.kwargs.get("extra_args", {})
-    if isinstance(function, ROOT._cppyy.types.Instance):
+    if isinstance(function, cppyy.types.Instance):
         code = _object_call(frame, name, function, arguments)
-    elif isinstance(function, ROOT._cppyy.types.Function | ROOT._cppyy.types.Template):
+    elif isinstance(function, cppyy.types.Function | cppyy.types.Template):
         code = f"{_function_name(function)}({', '.join(arguments)})"
     else:
         code = python_functions.call_of(function, frame, arguments, constants, is_filter=name == "Filter")

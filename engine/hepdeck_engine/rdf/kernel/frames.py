@@ -19,10 +19,10 @@ from hepdeck_engine.kernel import recording, specification
 from hepdeck_engine.kernel.executor import Executor
 from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.interpreter import cause
-from hepdeck_engine.rdf.kernel.inputs.arguments import OnlyLocalError
-from hepdeck_engine.rdf.kernel.inputs.datasets import ThroughCache, open_dataset, skipped_faults
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.helpers import replace_helpers
+from hepdeck_engine.rdf.kernel.inputs.arguments import OnlyLocalError
+from hepdeck_engine.rdf.kernel.inputs.datasets import ThroughCache, open_dataset, skipped_faults
 from hepdeck_engine.rdf.kernel.live import LiveCanvas
 from hepdeck_engine.rdf.kernel.one_piece import local_runs
 from hepdeck_engine.rdf.kernel.planned_run import PlannedRun, Written

@@ -11,6 +11,7 @@ from types import SimpleNamespace
 from typing import Any, Protocol
 
 import cloudpickle
+import cppyy.types
 import ROOT
 
 from hepdeck_engine.expressions import Expression
@@ -174,7 +175,7 @@ def _pickled(call: Call) -> bytes:
 
 def _check_dictionary(argument: Any) -> None:
     """ROOT crashes where it is asked to pickle an object whose class has no dictionary."""
-    if isinstance(argument, ROOT._cppyy.types.Instance):
+    if isinstance(argument, cppyy.types.Instance):
         name = type(argument).__cpp_name__
         class_ = ROOT.TClass.GetClass(name, True, True)
         if not (class_ and class_.HasDictionary()):

@@ -130,7 +130,12 @@ class _Planner:
         infos = [each.info for each in analysed.values()]
         sent = {variable.id for info in infos for variable in info.sent}
         code = selection.for_workers(program, sent, frozenset().union(*(info.reached for info in infos)))
-        definitions = (*libraries.needed(infos, [opened.schema_frame for _, opened in booked]), *code.definitions)
+        definitions = (
+            *libraries.needed(
+                infos, [opened.schema_frame for _, opened in booked], is_initialized=bool(user_code.initialize)
+            ),
+            *code.definitions,
+        )
 
         vouched = ""
         if any(info.relies_on_vouching for info in infos):

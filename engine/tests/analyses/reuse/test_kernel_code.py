@@ -106,14 +106,18 @@ def test_a_header_goes_with_its_own_includes_and_may_be_edited(root, frame, spac
 
 
 def test_a_library_goes_with_the_one_that_it_needs(root, frame, space, here):
-    (here / "a.cpp").write_text(space("int $_base() { return 7; }"))
+    (here / "a.cpp").write_text(space("int $_n = 7; int $_base() { return $_n; } void $_set() { ++$_n; }"))
     (here / "b.cpp").write_text(space("int $_base(); int $_seven() { return $_base(); }"))
     build = [os.environ["CXX"], "-shared", "-fPIC", "-o"]
     subprocess.run([*build, space("lib$_z.so"), "a.cpp", space("-Wl,-soname,lib$_z.so")], check=True)
     subprocess.run([*build, space("lib$.so"), "b.cpp", "-L.", space("-l$_z"), f"-Wl,-rpath,{here}"], check=True)
     root.gSystem.Load(space("./lib$.so"))
-    root.gInterpreter.Declare(space("int $_seven();"))
+    root.gInterpreter.Declare(space("int $_seven(); void $_set();"))
+    assert getattr(root, space("$_seven"))() == 7
     assert total(frame, space("$_seven()")) == 70_000
+    getattr(root, space("$_set"))()
+    with pytest.raises(hepdeck.Error, match=r"changed the variables of .*_z\.so"):
+        total(frame, space("$_seven()"))
     for library in here.glob("*.so"):
         library.unlink()
 

@@ -156,7 +156,9 @@ class Local:
         self.booked = {head.id: self.root.RDataFrame("t", list(map(str, head.files)))}
         for node in nodes:
             self.booked[node.id] = booked_on(
-                self.booked[node.parent.id], (node.call[0], tuple(map(translated, node.call[1]))), getattr(self.root, self.spaces[state])
+                self.booked[node.parent.id],
+                (node.call[0], tuple(map(translated, node.call[1]))),
+                getattr(self.root, self.spaces[state]),
             )
         return self.booked[nodes[-1].id]
 

@@ -9,6 +9,7 @@ import runpy
 import sys
 import time
 import traceback
+from importlib import import_module
 from pathlib import Path
 
 import ROOT
@@ -43,6 +44,10 @@ def main(folder, *names):
     ROOT.gEnv.SetValue("TFile.ForceRemote", 1)
     frame = ROOT.ROOT.RDataFrame(1).Define("v", "ROOT::RVecF{1}").Filter("Sum(v > 0) > 0")
     frame.Histo1D(("", "", 1, 0, 1), "v").GetValue()
+    if "hepdeck" in sys.modules:  # once, and not in each fork
+        import_module("hepdeck_engine.rdf.kernel.frames")
+        for header in ("support.hxx", "column_values.hxx", "snapshot.hxx"):
+            import_module("hepdeck_engine.rdf.interpreter").support(header)
     sys.stdout.reconfigure(line_buffering=True)
     for name in names:
         began = time.time()

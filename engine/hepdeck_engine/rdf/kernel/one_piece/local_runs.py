@@ -15,8 +15,8 @@ from hepdeck_engine.rdf.dataset_spec import whole_spec
 from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 from hepdeck_engine.rdf.kernel.booking import Call
-from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
+from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.rdf.kernel.planning import with_bounds_checks
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
 from hepdeck_engine.rdf.origins import ntuple_url, prepare_for

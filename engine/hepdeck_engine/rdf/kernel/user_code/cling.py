@@ -2,10 +2,11 @@
 
 import ctypes
 import hashlib
-from functools import cache
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import Any
 
+import cppyy.ll
 import ROOT
 
 from hepdeck_engine.rdf.interpreter import declare, support
@@ -21,16 +22,25 @@ class Prompt:
 
     def __call__(self, text: str) -> bool:
         error = ctypes.c_int()
-        is_interpreters = "EErrorCode" in (getattr(self._call, "func", self._call).__doc__ or "")
-        cast = ROOT._cppyy.ll.reinterpret_cast["TInterpreter::EErrorCode*"] if is_interpreters else None
+        is_interpreters = "EErrorCode" in _signature(self._call)
+        cast = cppyy.ll.reinterpret_cast["TInterpreter::EErrorCode*"] if is_interpreters else None
         self.value = self._call(text, cast(ctypes.addressof(error)) if cast else error)
         self.error = error.value
         return not self.error
 
 
+def reports_errors(call: Callable[..., Any]) -> bool:
+    """Whether the method takes a pointer for an error's code, as ProcessLine does."""
+    return "* error" in _signature(call)
+
+
+def _signature(call: Callable[..., Any]) -> str:
+    return getattr(call, "func", call).__doc__ or ""
+
+
 def scope_at(namespaces: Sequence[str]) -> Any:
     """Return Python's object for a C++ namespace, or None if Cling has no such one."""
-    scope = ROOT._cppyy.gbl
+    scope = cppyy.gbl
     for name in namespaces:
         scope = getattr(scope, name, None)
     return scope

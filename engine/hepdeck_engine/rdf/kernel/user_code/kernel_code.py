@@ -68,7 +68,7 @@ class KernelCode:
         is_again = self._executions.setdefault(origin.cell, origin.execution) != origin.execution
         text = Text(typed, inliner.inlined(typed), origin, is_cell_again=bool(origin.cell) and is_again)
         change = change_by(text, self.code, self.redefinitions.edits)
-        if self._is_plain(change, text, inliner.files):
+        if self._is_plain(change, text, inliner):
             is_taken = as_typed()
             if is_taken:
                 self._as_cling_has_it |= inliner.files
@@ -107,13 +107,15 @@ class KernelCode:
             raise InputError(f"The header {edited} does not compile since its last edit. Cling has printed why.")
         self._keep(change, text, old.folders, inliner.files)
 
-    def _is_plain(self, change: Change, text: Text, files: dict[Path, bytes]) -> bool:
+    def _is_plain(self, change: Change, text: Text, inliner: Inliner) -> bool:
+        files = inliner.files
         is_known = bool(files) and not change.steps and all(path in self._as_cling_has_it for path in files)
         return not (
             change.replaced
             or change.dropped
             or change.repeats_itself
             or is_known
+            or any(path in self._as_cling_has_it for path in files.keys() - inliner.guarded)
             or (change.changed_macros and text.is_cell_again)
             or any(self._as_cling_has_it.get(path, content) != content for path, content in files.items())
             or (self.redefinitions.edits and not names_in(text.inlined).isdisjoint(self.redefinitions.edits))

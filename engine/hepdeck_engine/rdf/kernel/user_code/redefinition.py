@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from functools import cache, partial
 from typing import Any
 
+import cppyy
 import ROOT
 
 from hepdeck_engine.expressions import CALLS_WITH_CODE, code_in, with_code
@@ -173,7 +174,7 @@ class Redefinitions:
 
         for known in ROOT.RDF.RInterfaceBase.__subclasses__():
             pythonize(known, known.__name__)
-        ROOT._cppyy.py.add_pythonization(pythonize, "ROOT::RDF")
+        cppyy.py.add_pythonization(pythonize, "ROOT::RDF")
 
     def _method(self, name: str, original: Any) -> Any:
         def method(frame: Any, *args: Any, **kwargs: Any) -> Any:

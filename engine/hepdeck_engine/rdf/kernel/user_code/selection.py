@@ -36,7 +36,9 @@ class Selection:
 
     def source(self) -> SourceCode:
         paths = gathering.includable()
-        texts = (*self._initialized, *map(_text_to_read, self.entries), *filter(None, [self.macros]))
+        # The reader is spared RDataFrame's headers, and an error in one function would be held against its namesakes.
+        readable = (entry for entry in self.entries if "RNode" not in entry.declaration.mentions)
+        texts = (*self._initialized, *map(_text_to_read, readable), *filter(None, [self.macros]))
         return SourceCode.of(
             gathering.header_names(),
             texts,
