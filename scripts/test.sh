@@ -176,6 +176,7 @@ run_tests() {
     esac
     shift
   done
+  unset PYTHONDONTWRITEBYTECODE # the tests start hundreds of processes
   set_up
   [ -z "${HEPDECK_TEST_DATA:-}" ] || HEPDECK_TEST_DATA=$(realpath -m "$HEPDECK_TEST_DATA")
   cd "$root" || exit

@@ -34,34 +34,48 @@ def needed(code, *names):
         ("template <class T, int N = (1 > 2)> auto f(T a) -> decltype(a) {}", "function f"),
         ("double a = 1, *b = nullptr, c[2] = {1, 2};", "variable a | variable b | variable c"),
         ("std::map<int, Foo, Less> m = make<int, Foo, Less>(1, x);", "variable m"),
-        ('TH1D h("h", "", 1, 0, 1); Foo f(make()); Bar b{1}; Baz z(int);', "variable h | variable f | variable b | prototype z"),
-        ("auto l = [](int a) { return a; }; int (*p)(int) = f; auto [x, y] = g();", "variable l | variable p | variable x"),
-        ("struct A : B { A(); } a; A::A() : x{1}, y(2) {} A::~A() {} int A::n = 1;", "type A | function A::A | function A::A | variable A::n"),
+        (
+            'TH1D h("h", "", 1, 0, 1); Foo f(make()); Bar b{1}; Baz z(int);',
+            "variable h | variable f | variable b | prototype z",
+        ),
+        (
+            "auto l = [](int a) { return a; }; int (*p)(int) = f; auto [x, y] = g();",
+            "variable l | variable p | variable x",
+        ),
+        (
+            "struct A : B { A(); } a; A::A() : x{1}, y(2) {} A::~A() {} int A::n = 1;",
+            "type A | function A::A | function A::A | variable A::n",
+        ),
         ("enum class E : int { a }; class C; typedef float F; using G = F;", "type E | prototype C | type F | type G"),
-        ("bool operator<(A a, A b) { return 1; } int A::operator()(int) const {}", "function operator< | function A::operator()"),
-        ('namespace a::b { inline namespace c { int x; } } extern "C" { int f(); }', "variable a::b::c::x | prototype f"),
+        (
+            "bool operator<(A a, A b) { return 1; } int A::operator()(int) const {}",
+            "function operator< | function A::operator()",
+        ),
+        (
+            'namespace a::b { inline namespace c { int x; } } extern "C" { int f(); }',
+            "variable a::b::c::x | prototype f",
+        ),
         ("using namespace ROOT; using ROOT::RVecF; extern double k;", "other | type RVecF | prototype k"),
         ('cout << x << "}"; x = 3; f(2); for (;;) { g(); } a::b = 1; p->f()', " | ".join(["statement"] * 6)),
-        ("#ifndef A\n#define A\nint a;\n#endif\n#include <b>\nClassImp(B)\nint c;", "macro A | variable a | other | statement | variable c"),
+        (
+            "#ifndef A\n#define A\nint a;\n#endif\n#include <b>\nClassImp(B)\nint c;",
+            "macro A | variable a | other | statement | variable c",
+        ),
         ("const char *s = R\"x(int f() { \")x\"; char c = '{'; int n = 1'000;", "variable s | variable c | variable n"),
         ("[[nodiscard]] static inline __attribute__((pure)) const ROOT::RVec<int> &f() noexcept {}", "function f"),
     ],
-)  # fmt: skip
+)
 def test_declarations_are_told_apart(text, expected):
     assert outline(text) == expected
 
 
+TOKENS = "a b ( ) { } [ ] < > ; , = :: * & ~ : \" ' 1"
+KEYWORDS = "template struct enum operator using namespace typedef auto const extern decltype"
+DIRECTIVES = ["\n#if a\n", "\n#endif\n", "\n#define a\n", "\n#\n", "\n#else\n"]
+
+
 @settings(derandomize=True, max_examples=400, deadline=None, database=None)
-@given(
-    st.lists(
-        st.sampled_from(
-            "a b ( ) { } [ ] < > ; , = :: * & ~ : \" ' 1 template struct enum operator using namespace typedef auto "  # noqa: SIM905
-            "const extern decltype".split()
-            + ["\n#if a\n", "\n#endif\n", "\n#define a\n", "\n#\n", "\n#else\n"]
-        ),
-        max_size=12,
-    )
-)
+@given(st.lists(st.sampled_from([*TOKENS.split(), *KEYWORDS.split(), *DIRECTIVES]), max_size=12))
 def test_no_text_breaks_the_record(words):
     text = " ".join(words)
     code = declared(text, text.replace("b", "a"))

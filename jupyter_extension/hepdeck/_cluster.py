@@ -147,7 +147,7 @@ class Cluster:
         )
 
     def submit(self, name: str, results: Any = None) -> None:
-        """Hand a run to the cluster under a name. It goes on without this kernel, and `hepdeck.collect` gets its results.
+        """Hand a run to the cluster by name. It goes on without this kernel, and `hepdeck.collect` gets its results.
 
         `results` is a booked result, a list of them or a dict. Without any, the run of that name is started again.
         """

@@ -75,7 +75,7 @@ def _wait_for(files: SubmittedRun, timeout: float | None) -> None:
             while show(run) and run.state == "running":
                 if timeout is not None and time.monotonic() - began > timeout:
                     raise RunError(
-                        f"The run {files.name!r} is still under way, with {run.chunks_done} of {run.chunks} chunks done."
+                        f"The run {files.name!r} is still under way: {run.chunks_done} of {run.chunks} chunks are done."
                     )
                 time.sleep(0.2)
                 run = files.record()

@@ -22,7 +22,9 @@ def write_cms(path: Path, events: int = 3000) -> None:
         spread = {"pt": (10, 55), "eta": (-1.0, 1.0), "phi": _TURN, "mass": (0, 0.1), isolation: (0, 0.3)}
         spread |= {"dxy": (0, 0.1), "dz": (0, 0.1), "dxyErr": (0.1, 1), "dzErr": (0.1, 1)}
         counts = random.choice([2, 4], events)
-        columns[lepton] = _objects(random, counts, spread, charge=random.choice(np.int32([-1, 1]), counts.sum()))
+        columns[lepton] = _objects(
+            random, counts, spread, charge=random.choice(np.array([-1, 1], np.int32), counts.sum())
+        )
     _write(path, "Events", columns)
 
 
@@ -33,8 +35,8 @@ def write_atlas(path: Path, events: int = 3000) -> None:
     track = {"trackd0pvunbiased": (0, 1), "tracksigd0pvunbiased": (1, 2), "z0": (0, 0.4)}
     leptons, photons = random.choice([1, 4], events), np.full(events, 2)
     kinds = {
-        "type": random.choice(np.uint32([11, 13]), leptons.sum()),
-        "charge": random.choice(np.int32([-1, 1]), leptons.sum()),
+        "type": random.choice(np.array([11, 13], np.uint32), leptons.sum()),
+        "charge": random.choice(np.array([-1, 1], np.int32), leptons.sum()),
     }
     columns: dict[str, Any] = {
         "lep": _objects(
@@ -55,7 +57,7 @@ def write_atlas(path: Path, events: int = 3000) -> None:
         "met_et": (2e4, 9e4),
         "met_phi": _TURN,
     }
-    columns |= {name: random.uniform(*edges, events).astype(np.float32) for name, edges in spread.items()}
+    columns |= {name: random.uniform(low, high, events).astype(np.float32) for name, (low, high) in spread.items()}
     _write(path, "mini", columns | {f"trig{name}": random.random(events) < 0.9 for name in "PEM"})
 
 

@@ -73,7 +73,8 @@ def _object_call(frame: Any, call: str, function: Any, arguments: list[str]) -> 
     source = f"*reinterpret_cast<{without_suffixes(kind)}*>({ROOT.addressof(function)}u)"
     if computes := _COMPUTE.fullmatch(kind):  # its only member is the model
         kind = computes[1]
-        source = f"{'**' if computes[2] else '*'}reinterpret_cast<{kind}{'**' if computes[2] else '*'}>({ROOT.addressof(function)}u)"
+        stars = "**" if computes[2] else "*"
+        source = f"{stars}reinterpret_cast<{kind}{stars}>({ROOT.addressof(function)}u)"
         template = "{name}.Compute(std::vector<float>{{" + ", ".join(f"float({each})" for each in arguments) + "}})"
     plain, copy = without_suffixes(kind), f"hepdeck_copy{next(_copies)}"
     if KERNEL_CODE.as_compiled(plain) != kind:

@@ -74,7 +74,7 @@ class _Planner:
         self._initialized: tuple[str, tuple[str, ...]] = ("", ())
         self._history = DependencyHistory()
         self._names: set[str] = set()
-        """The names in all expressions so far. The reader gets what any of them needs, so that it seldom starts anew."""
+        """The names in all expressions so far. The reader gets what any of them needs, so it seldom starts anew."""
         self._source: tuple[object, SourceCode] | None = None
         self._latched: dict[str, object] = {}
         """The values and the code that runners may have taken once and kept, since `_state` last changed."""

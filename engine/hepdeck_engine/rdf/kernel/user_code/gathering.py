@@ -66,7 +66,7 @@ def includable() -> dict[str, Path]:
 
 
 def content_of(path: Path) -> bytes:
-    """Return a distributed file's content. A header's has those of the user's headers in it that are not distributed."""
+    """Return a distributed file's content. A header has the user's undistributed includes written into it."""
     try:
         content = path.read_bytes()
     except OSError as error:

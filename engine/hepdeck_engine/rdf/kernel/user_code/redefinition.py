@@ -47,7 +47,7 @@ class Redefinitions:
                 self._lead_python_to(entry)
 
     def carry_out(self, change: Change, prompt: cling.Prompt, also: Iterable[str], *, is_asked: bool) -> bool:
-        """Have Cling take the change one declaration at a time. Return False, and change nothing, if it does not compile."""
+        """Give Cling the change one declaration at a time. If it does not compile, change nothing and return False."""
         code, before, stored_as = change.code, self.edits, dict(self._stored_as)
         named = [entry for entry in (*change.replaced, *change.dropped) if _has_definition(entry, code)]
         moved, variables = affected_by(change, [*also, *(name for entry in named for name in code.names_of(entry))])

@@ -24,7 +24,7 @@ _MAX_FILE = 200_000_000
 
 class Selection:
     def __init__(self, names: Collection[str], initialized: tuple[str, ...]) -> None:
-        """`names` are those in the expressions. `initialized` is the C++ that the initializations declare on a worker."""
+        """`names` are those in the expressions. `initialized` is the C++ that initializations declare on a worker."""
         self._code = code = KERNEL_CODE.code
         self._initialized = initialized
         # What DistributeCppCode was given runs on workers as it stands, used or not.
