@@ -48,7 +48,7 @@ def test_a_submitted_run_outlives_the_kernel_the_server_and_its_own_process(clus
     try:
         until(lambda: hepdeck.submitted()["night"].chunks_done == 4, 90)
         assert any(run.id == hepdeck.submitted()["night"].id for run in Telemetry(cluster.name).runs())
-        with pytest.raises(hepdeck.Error, match="still under way, with 4 of "):
+        with pytest.raises(hepdeck.Error, match="still under way: 4 of "):
             hepdeck.collect("night", timeout=0)
         with pytest.raises(hepdeck.Error, match="is under way"):
             cluster.submit("night")
