@@ -53,7 +53,7 @@ def _in_a_fitting_range(frame: Frame, values: "_Values", asked: Quantity, notify
 
 
 def _beginning(frame: Frame) -> Frame:
-    head = frame.proxied_node
+    head = frame._headnode
     dataset = replace(head.opened.dataset, sources=head.sources[:1], entry_range=(0, _SAMPLE_ENTRIES))
     return Frame(HeadNode(head.frames, replace(head.opened, dataset=dataset)))
 
