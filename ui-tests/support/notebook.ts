@@ -93,6 +93,8 @@ export class Tour {
 
   async restartKernel(): Promise<void> {
     const panel = await this.panel();
+    // Just after a reload the notebook has no kernel yet, and a restart would do nothing.
+    await expect.poll(() => panel.evaluate(({ sessionContext }) => Boolean(sessionContext.session?.kernel))).toBe(true);
     await panel.evaluate(({ sessionContext }) => sessionContext.restartKernel());
   }
 

@@ -46,6 +46,7 @@ requirements:
     - prometheus_client
     - psutil
     - pydantic >=2.10,<3
+    - pyelftools
     - requests
     - rich
     - tornado

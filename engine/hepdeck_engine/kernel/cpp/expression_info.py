@@ -24,6 +24,8 @@ class ExpressionInfo:
     impure_reason: str | None = None
     calls_unseen: bool = False
     """Whether it may call a function of the user's whose code is out of sight."""
+    unseen_names: frozenset[str] = frozenset()
+    """The names of what it calls that is not known to be pure, vouched for or not."""
     relies_on_vouching: bool = False
     changed_columns: frozenset[int] | None = frozenset()
     """The positions of the columns that the expression may change. None if it may change any."""

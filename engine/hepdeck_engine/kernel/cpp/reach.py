@@ -97,6 +97,9 @@ class _Reach:
             reached=frozenset(self._reached),
             calls_unseen=any(each.is_only_declared for each in self._reached.values())
             or any(impurity.may_change_anything for impurity in impurities),
+            unseen_names=frozenset(
+                name for each in self._walked for impurity in each.impurities for name in impurity.names
+            ),
             changed_columns=None
             if any(impurity.may_change_anything for impurity in impurities)
             else frozenset(changed),

@@ -68,6 +68,18 @@ def test_an_edit_counts_on_workers_in_python_and_in_local_dataframes(root, clust
     assert is_stored(cluster)
 
 
+def test_an_edit_counts_in_formulas_and_in_a_trees_selections(root, path, space):
+    chain = root.TChain("t")
+    chain.Add(path)
+    for limit in (10, 20):
+        root.gInterpreter.Declare(space(f"double $_less(double a) {{ return a - {limit}; }}"))
+        cut = space("$_less(x) < 0")
+        with root.TFile(path) as file:
+            counts = file["t"].GetEntries(cut), chain.GetEntries(cut), chain.Draw("x", root.TCut(cut), "goff")
+        assert counts == (100 * limit,) * 3
+        assert root.TF1("", space("$_less(x)"), 0, 1).Eval(0) == -limit
+
+
 def test_a_prompt_that_runs_again_and_a_class_that_changes(root, frame, space, capsys):
     for factor in (2, 3):
         root.gInterpreter.Declare(
@@ -118,7 +130,34 @@ def test_a_library_goes_with_the_one_that_it_needs(root, frame, space, here):
     getattr(root, space("$_set"))()
     with pytest.raises(hepdeck.Error, match=r"changed the variables of .*_z\.so"):
         total(frame, space("$_seven()"))
+    hepdeck.scratch(space("lib$_z"))
+    assert total(frame, space("$_seven()")) == 70_000
     for library in here.glob("*.so"):
+        library.unlink()
+
+
+@pytest.mark.parametrize("kind", ["installed", "with a dictionary"])
+def test_a_library_that_the_kernel_has_set_up_is_refused(root, frame, space, here, kind):
+    (folder := here / ("site-packages" if kind == "installed" else "own")).mkdir()
+    (folder / "a.h").write_text(
+        space('#pragma once\n#include "Rtypes.h"\nstruct $ { static int get(); static void set(); ClassDefNV($, 1) };')
+    )
+    (folder / "LinkDef.h").write_text(space("#pragma link C++ class $+;\n"))
+    (folder / "a.cpp").write_text(
+        space('#include "a.h"\nstatic int n = 7; int $::get() { return n; } void $::set() { ++n; }')
+    )
+    library = folder / space("lib$.so")
+    build = f"""rootcling -f dict.cpp -s {library} {folder}/a.h LinkDef.h
+        $CXX -shared -fPIC $(root-config --cflags) a.cpp dict.cpp -o {library}"""
+    subprocess.run(["sh", "-ec", build], cwd=folder, check=True)
+    root.gSystem.Load(str(library))
+    root.gInterpreter.Declare(f'#include "{folder}/a.h"')
+    assert getattr(root, space.name).Class().GetName() == space.name
+    assert total(frame, space("$::get()")) == 70_000
+    getattr(root, space.name).set()
+    with pytest.raises(hepdeck.Error, match="changed the variables of"):
+        total(frame, space("$::get()"))
+    if kind != "installed":
         library.unlink()
 
 

@@ -6,10 +6,12 @@ from hepdeck_engine.expressions import Expression
 from hepdeck_model.histograms import Quantity
 
 _ADVICE = re.compile(r'Add a filter before it, such as Filter\("(.+)"\)\.')
+_CALL = re.compile(r"""(?<=") of (a Filter|Define\('\w+'\))(?= reads | fails )""")
 
 
 def advise(error: str, asked: Quantity) -> tuple[str, str | None]:
     """Return `error` in the words of the form, and the whole filter that would avoid it, if one is known."""
+    error = _CALL.sub("", error)
     if not (advice := _ADVICE.search(error)):
         return error, None
     condition, present = advice[1], Expression(asked.filter)

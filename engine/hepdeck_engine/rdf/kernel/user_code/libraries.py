@@ -9,16 +9,17 @@ from typing import Any
 import ROOT
 
 from hepdeck_engine.definitions import Definition, Libraries, portable
+from hepdeck_engine.kernel.cpp import assumptions
 from hepdeck_engine.kernel.cpp.expression_info import ExpressionInfo
 from hepdeck_engine.kernel.declarations.headers import is_installed
-from hepdeck_engine.kernel.library_memory import variables_of
+from hepdeck_engine.kernel.library_memory import LibraryMemory
 from hepdeck_engine.rdf.distrdf import BaseBackend
 from hepdeck_model.errors import InputError
 
 _NOT_THE_USERS = re.compile(r"\.(cpython-[\w-]+|abi3)\.so$|/libhepdeck_[^/]*$")
 
 _asked_for: dict[Path, None] = {}
-_as_loaded: dict[Path, bytes | None] = {}
+_as_loaded: dict[Path, LibraryMemory] = {}
 _compiled_macros: set[Path] = set()
 
 
@@ -29,8 +30,9 @@ def noting_loads(*, applies: bool = True) -> Iterator[None]:
     if before is not None:
         for path in (path for path in _loaded() if path not in before):
             _asked_for[path] = None
-            if _is_own(path) and not any(_dictionaries(path)):  # a dictionary changes as ROOT looks up its classes
-                _as_loaded[path] = _variables(path)
+            if not (_is_roots(path) or _NOT_THE_USERS.search(str(path))):
+                with suppress(OSError, ValueError):  # its file is gone, or is another than the one that is loaded
+                    _as_loaded[path] = LibraryMemory(path)
 
 
 def note(name: str) -> None:
@@ -60,10 +62,10 @@ def needed(infos: Collection[ExpressionInfo], schema_frames: Iterable[Any], *, i
         for path in filter(_is_own, _loaded())
         if path not in _compiled_macros and path.name not in distributed and path.is_file()
     ]
+    if not is_initialized:
+        _check_unchanged(_called(infos, own))
     is_unseen = any(info.impure_reason or info.relies_on_vouching for info in infos)
     if own and (is_unseen or any(map(_has_objects, schema_frames))):
-        if not is_initialized and any(info.calls_unseen for info in infos):
-            _check_unchanged(own)
         files = (each for path in own for each in (path, *_dictionaries(path)))
         try:
             found.append(
@@ -84,20 +86,31 @@ def latched(definitions: Iterable[Definition]) -> dict[str, object]:
     }
 
 
+def _called(infos: Collection[ExpressionInfo], own: list[Path]) -> list[Path]:
+    """Return the libraries that the expressions may call: all of the user's, and installed ones by their symbols."""
+    names = {name.partition("::")[0] for info in infos for name in info.unseen_names} - {"std", "ROOT"}
+    installed = [path for path, memory in _as_loaded.items() if is_installed(path) and any(map(memory.has_name, names))]
+    return [*(own if any(info.calls_unseen for info in infos) else ()), *installed]
+
+
 def _check_unchanged(libraries: Iterable[Path]) -> None:
-    for path in libraries:
-        if (before := _as_loaded.get(path)) is not None and _variables(path) != before:
+    for path in filter(Path.is_file, libraries):
+        name = re.sub(r"\W", "_", path.name.partition(".so")[0])
+        if not (memory := _as_loaded.get(path)):
+            continue
+        if memory.is_rebuilt():
+            raise InputError(f"{path} has changed since the kernel loaded it. Restart the kernel.")
+        if name not in assumptions.current().scratch and memory.changed():
             raise InputError(
-                f"The kernel has changed the variables of {path} since it was loaded, or it has been rebuilt, and "
-                "workers would load it afresh. Set it up in a function that you give to hepdeck.initialize. If no "
-                "result depends on the change, give the library to ROOT.RDF.Distributed.DistributeSharedLibs."
+                f"The kernel has changed the variables of {path} since it was loaded, and workers would load it "
+                "afresh. Set it up in a function that you give to hepdeck.initialize. If no result depends on the "
+                f"change, say so with hepdeck.scratch({name!r})."
             )
 
 
-def _variables(library: Path) -> bytes | None:
-    with suppress(OSError, ValueError):  # its file is gone, or is another than the one that is loaded
-        return variables_of(library)
-    return None
+def _is_roots(library: Path) -> bool:
+    """Each of ROOT's own libraries has a C++ module beside it."""
+    return is_installed(library) and library.with_name(f"{library.stem.removeprefix('lib')}.pcm").exists()
 
 
 def _is_own(library: Path) -> bool:

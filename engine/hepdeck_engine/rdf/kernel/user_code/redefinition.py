@@ -1,6 +1,6 @@
 """Replaces definitions in the kernel's Cling, which forgets nothing, by declaring them under new names.
 
-Python, later C++ and the expressions of local dataframes are all led to the new names. Workers never see those.
+Python, later C++, formulas and the expressions of local dataframes are all led to the new names. Workers never see those.
 """
 
 import sys
@@ -17,7 +17,7 @@ from hepdeck_engine.kernel.declarations.declared_code import DeclaredCode, Entry
 from hepdeck_engine.kernel.declarations.edits import Change, affected_by, is_constant, users_of
 from hepdeck_engine.kernel.declarations.renaming import renamed, with_suffix
 from hepdeck_engine.kernel.declarations.tokens import names_in
-from hepdeck_engine.rdf.kernel.user_code import cling, node_functions
+from hepdeck_engine.rdf.kernel.user_code import cling, formulas, node_functions
 
 
 class Redefinitions:
@@ -81,7 +81,7 @@ class Redefinitions:
             self._lead_python_to(entry)
         for entry in variables:
             entry.edit, entry.memory = self._count, None
-        self._lead_dataframes()
+        self._lead_strings()
         return True
 
     def may_be_set(self, variable: Entry, code: DeclaredCode) -> bool:
@@ -167,7 +167,7 @@ class Redefinitions:
                 )
 
     @cache  # noqa: B019 (a kernel has one instance)
-    def _lead_dataframes(self) -> None:
+    def _lead_strings(self) -> None:
         def pythonize(class_: Any, class_name: str) -> None:
             for name in CALLS_WITH_CODE if class_name.startswith("RInterface<") else ():
                 setattr(class_, name, self._method(name, class_.__dict__[name]))
@@ -175,6 +175,7 @@ class Redefinitions:
         for known in ROOT.RDF.RInterfaceBase.__subclasses__():
             pythonize(known, known.__name__)
         cppyy.py.add_pythonization(pythonize, "ROOT::RDF")
+        formulas.lead(lambda text, kept: self.as_compiled(text, self._code, kept))
 
     def _method(self, name: str, original: Any) -> Any:
         def method(frame: Any, *args: Any, **kwargs: Any) -> Any:
