@@ -8,8 +8,8 @@ from weakref import WeakKeyDictionary
 
 from distributed import Client
 
-from hepdeck_engine import distrdf_patches
-from hepdeck_engine.imports import when_imported
+from hepdeck_engine.hooks import distrdf_patches
+from hepdeck_engine.hooks.imports import when_imported
 
 _EXECUTORS = ("executor", "daskclient", "sparkcontext")
 

@@ -26,7 +26,7 @@ from importlib.util import find_spec, module_from_spec
 
 _is_ours = any(word.startswith("hepdeck_") for word in getattr(sys, "orig_argv", ())[1:4])
 if find_spec("hepdeck_engine") and not _is_ours:
-    from hepdeck_engine.imports import when_imported
+    from hepdeck_engine.hooks.imports import when_imported
 
     when_imported("ROOT", lambda _: import_module("hepdeck").use({cluster!r}))
     when_imported("distributed", lambda _: import_module("hepdeck_backends.transport.tls_errors").isolate_connections())

@@ -3,7 +3,7 @@
 from typing import Any
 
 from hepdeck_cache import root_handlers
-from hepdeck_engine.imports import when_imported
+from hepdeck_engine.hooks.imports import when_imported
 
 
 def patch_worker(*, has_mounts: bool) -> None:

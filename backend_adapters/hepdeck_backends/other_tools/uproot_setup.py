@@ -5,7 +5,7 @@ import os
 from typing import Any
 
 from hepdeck_cache.reading.claims import Claim
-from hepdeck_engine.imports import when_imported
+from hepdeck_engine.hooks.imports import when_imported
 from hepdeck_model.text.urls import HTTP_SCHEMES, XROOTD_SCHEMES
 
 # The options that coffea and uproot's own functions pass on. Any other may be meant for fsspec's HTTP client.

@@ -6,8 +6,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from hepdeck_engine import distrdf_patches, interpreter_calls
-from hepdeck_engine.imports import when_imported
+from hepdeck_engine.hooks import distrdf_patches, interpreter_calls
+from hepdeck_engine.hooks.imports import when_imported
 
 # The C++ of these packages serves only themselves.
 _NOT_THE_USERS = (

@@ -6,7 +6,7 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.distrdf_patches import PACKAGE, PACKAGE_IN_6_38, patch_include_guards
+from hepdeck_engine.hooks.distrdf_patches import PACKAGE, PACKAGE_IN_6_38, patch_include_guards
 from hepdeck_engine.versions import HOW_TO_GET_ROOT
 from hepdeck_model.errors import InstallationError
 

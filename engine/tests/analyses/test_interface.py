@@ -224,7 +224,8 @@ def test_every_public_method_works_or_is_refused_with_a_reason(root, cluster, tr
     def book(frame, name):
         given, method = calls.get(name, ()), getattr(frame, name)
         booked = (method[templates[name]] if name in templates else method)(*(given() if callable(given) else given))
-        return booked.Sum("w" if booked.HasColumn("w") else "y") if "Define" in dir(booked) else booked
+        is_frame = name == "Snapshot" or "Define" in dir(booked)
+        return booked.Sum("w" if booked.HasColumn("w") else "y") if is_frame else booked
 
     def plain(booked):
         value = booked.GetValue() if "GetValue" in dir(booked) else booked

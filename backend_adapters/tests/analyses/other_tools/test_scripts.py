@@ -12,7 +12,8 @@ pytestmark = pytest.mark.slow
 
 
 def execute(*arguments, cwd=None):
-    return subprocess.run(["hepdeck", "exec", *arguments], cwd=cwd, capture_output=True, text=True, check=False)
+    command = ["env", "--default-signal=INT", "hepdeck", "exec", *arguments]  # background jobs ignore Ctrl-C
+    return subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
 
 
 def test_a_script_for_roots_dask_backend_takes_its_second_run_from_stored_results(

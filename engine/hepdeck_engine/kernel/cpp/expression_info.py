@@ -25,7 +25,7 @@ class ExpressionInfo:
     calls_unseen: bool = False
     """Whether it may call a function of the user's whose code is out of sight."""
     unseen_names: frozenset[str] = frozenset()
-    """The names of what it calls that is not known to be pure, vouched for or not."""
+    """The names, or their outermost scopes, of what it calls that is not known to be pure, vouched for or not."""
     relies_on_vouching: bool = False
     changed_columns: frozenset[int] | None = frozenset()
     """The positions of the columns that the expression may change. None if it may change any."""

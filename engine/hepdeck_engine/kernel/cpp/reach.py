@@ -98,7 +98,7 @@ class _Reach:
             calls_unseen=any(each.is_only_declared for each in self._reached.values())
             or any(impurity.may_change_anything for impurity in impurities),
             unseen_names=frozenset(
-                name for each in self._walked for impurity in each.impurities for name in impurity.names
+                name for each in self._walked for impurity in each.impurities for name in _outermost(impurity.names)
             ),
             changed_columns=None
             if any(impurity.may_change_anything for impurity in impurities)
@@ -224,6 +224,11 @@ class _Reach:
     def _is_named(name: str, names: frozenset[str]) -> bool:
         """Whether `name` is among `names`, with or without its namespaces."""
         return any(name == each or name.endswith(f"::{each}") for each in names)
+
+
+def _outermost(names: frozenset[str]) -> frozenset[str]:
+    """Return the outermost scope of a qualified name among `names`, or else all of them."""
+    return frozenset(name.partition("::")[0] for name in names if "::" in name) or names
 
 
 def _by(summary: Summary) -> str:

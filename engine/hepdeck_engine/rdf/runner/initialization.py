@@ -8,8 +8,8 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.imports import when_imported
-from hepdeck_engine.interpreter_calls import Role, file_in, intercept
+from hepdeck_engine.hooks.imports import when_imported
+from hepdeck_engine.hooks.interpreter_calls import Role, file_in, intercept
 
 
 def run_initialization(pickled: bytes, checked: Mapping[str, str]) -> list[str]:

@@ -181,8 +181,6 @@ def test_every_step_of_a_random_sequence_of_edits(root, cluster, origin, write_e
     if ntuple:
         edits = [edit for edit in edits if edit not in ("friends", "Default", "Missing")]  # ROOT has them for TTree
     chance.shuffle(edits)
-    if ntuple and "HEPDECK_TEST_SEEDS" not in os.environ:
-        del edits[len(edits) // 2 :]
 
     analysis = Analysis()
     bench.compare(analysis)

@@ -11,8 +11,8 @@ from pathlib import Path
 import ROOT
 
 from hepdeck_engine.cpp.program import Program
-from hepdeck_engine.distrdf_patches import text_of
-from hepdeck_engine.kernel.declarations.headers import Inliner, decoded
+from hepdeck_engine.hooks.distrdf_patches import text_of
+from hepdeck_engine.kernel.declarations.headers import Inliner, decoded, is_installed
 from hepdeck_engine.kernel.python_digest import FunctionDigest
 from hepdeck_engine.own_modules import pickle_with_modules
 from hepdeck_engine.rdf.distrdf import BaseBackend
@@ -96,7 +96,7 @@ def digest_for_keys(code: UserCode, program: Program) -> str:
 
     If more than `code` may lie behind the vouched code, the digest holds for this kernel only.
     """
-    if program.included or any(each.reads is None for each in INITIALIZATIONS):
+    if not all(map(is_installed, program.included)) or any(each.reads is None for each in INITIALIZATIONS):
         return replace(code, kernel=kernel_id()).digest
     digests = [FunctionDigest(each.call) for each in INITIALIZATIONS]
     # A pickle has the notebook's temporary file name in it, so it stands in only for values that are not understood.

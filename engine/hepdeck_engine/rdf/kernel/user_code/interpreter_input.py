@@ -8,7 +8,7 @@ from typing import Any
 
 import ROOT
 
-from hepdeck_engine.interpreter_calls import Role, file_in
+from hepdeck_engine.hooks.interpreter_calls import Role, file_in
 from hepdeck_engine.rdf.kernel.user_code import cling, libraries
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
 

@@ -88,7 +88,7 @@ def latched(definitions: Iterable[Definition]) -> dict[str, object]:
 
 def _called(infos: Collection[ExpressionInfo], own: list[Path]) -> list[Path]:
     """Return the libraries that the expressions may call: all of the user's, and installed ones by their symbols."""
-    names = {name.partition("::")[0] for info in infos for name in info.unseen_names} - {"std", "ROOT"}
+    names = {name for info in infos for name in info.unseen_names} - {"std", "ROOT"}
     installed = [path for path, memory in _as_loaded.items() if is_installed(path) and any(map(memory.has_name, names))]
     return [*(own if any(info.calls_unseen for info in infos) else ()), *installed]
 
