@@ -1,6 +1,6 @@
 """Replaces definitions in the kernel's Cling, which forgets nothing, by declaring them under new names.
 
-Python, later C++, formulas and the expressions of local dataframes are all led to the new names. Workers never see those.
+Python, later C++, formulas and the expressions of local dataframes are led to the new names. Workers never see those.
 """
 
 import sys
