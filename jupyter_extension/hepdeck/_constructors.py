@@ -30,7 +30,7 @@ def install() -> None:
     @wraps(upload)
     def upload_file(client: Client, filename: str, *args: Any, **kwargs: Any) -> Any:
         if Routes.default or client in Routes.by_client:
-            import_module("hepdeck_engine.rdf.distrdf").BaseBackend.register_files(str(filename))
+            import_module("hepdeck_engine.rdf.kernel.head_node").HeadNode.backend.distribute_unique_paths(str(filename))
         return upload(client, filename, *args, **kwargs)
 
     Client.upload_file = upload_file  # type: ignore[method-assign, assignment]

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
+from typing import Any, cast
 
 import ROOT
 
@@ -31,6 +31,11 @@ LocalFrame: Any = getattr(ROOT.RDataFrame, "args", [ROOT.RDataFrame])[0]
 def function_jitter(frame: Any) -> Any:
     """Return what compiles a Python function for a local dataframe's Define or Filter."""
     return import_module("ROOT._pythonization._rdf_pyz").FunctionJitter(frame)
+
+
+def takes_of(result: Any) -> dict[str, Any]:
+    """Return the Take of each column behind a lazy local AsNumpy, and none for any other result."""
+    return cast("dict[str, Any]", vars(result).get("_result_ptrs", {}))
 
 
 def named_as_distrdf[T: type](proxy: T) -> T:

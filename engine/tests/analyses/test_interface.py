@@ -140,6 +140,27 @@ def test_range_and_display_give_local_results_and_open_no_further_file(root, clu
         frame.Range(101).Count().GetValue()
 
 
+def test_what_has_run_in_the_kernel_keeps_no_file_open(root, cluster, write_file, relay, ntuple):
+    """The server would go on serving the old version."""
+    name = write_file(ntuple=ntuple)
+    frame = cluster.RDataFrame("t", relay.url(name))
+    few = frame.Filter("x >= 0", "all").Range(4)
+    varied = few.Vary("x", "ROOT::RVecI{x + 1}", ["up"]).Histo1D(("h", "", 9, 0, 9), "x")
+    kept = [few.Histo1D(("h", "", 9, 0, 9), "x"), few.Take["int"]("x"), few.Report(), few.Display("x")]
+    arrays, variations = few.AsNumpy(["x"], lazy=True), root.RDF.Experimental.VariationsFor(varied)
+    assert (kept[0].GetMean(), variations["x:up"].GetMean()) == (1.5, 2.5)
+    cached, described = few.Cache(["x"]), frame.Describe()
+    with pytest.raises(hepdeck.Error, match="odd") as raised:
+        few.Filter('if (x % 2) throw std::range_error("odd"); return true;').Count().GetValue()
+
+    write_file(1000, ntuple=ntuple, name=name)
+
+    assert (frame.Range(1).Sum("x").GetValue(), frame.Min("x").GetValue()) == (1000, 1000), raised
+    assert list(kept[1]) == arrays.GetValue()["x"].tolist() == [0, 1, 2, 3]
+    assert (kept[0].GetEntries(), kept[2]["all"].GetPass(), "| 3 " in kept[3].AsString()) == (4, 4, True)
+    assert (cached.Sum("x").GetValue(), "x" in described.AsString()) == (6, True)
+
+
 def test_a_long_range_runs_on_workers_and_reads_only_its_chunks(cluster, tree_urls, monkeypatch):
     monkeypatch.setattr("hepdeck_engine.rdf.kernel.proxies._LONGEST_IN_KERNEL", 10)
     frame = cluster.RDataFrame("t", tree_urls, npartitions=6)

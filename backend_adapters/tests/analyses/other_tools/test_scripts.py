@@ -33,6 +33,13 @@ def test_a_script_for_roots_dask_backend_takes_its_second_run_from_stored_result
         assert (run.chunks, run.reuse.from_results) == (27, stored), run.reuse.notes
 
 
+def test_a_script_may_begin_with_its_cpp(cluster):
+    script = """import ROOT; ROOT.gInterpreter.Declare("int three() { return 3; }")
+print(ROOT.RDataFrame(5).Define("x", "three()").Sum["int"]("x").GetValue())"""
+    done = execute("--cluster", cluster.name, "--", sys.executable, "-c", script)
+    assert done.stdout.split() == ["15"], done.stderr
+
+
 def test_a_client_without_an_address_finds_the_cluster(cluster):
     script = "import distributed; print(len(distributed.Client().nthreads()), distributed.Client().scheduler.address)"
     done = execute("--cluster", cluster.name, "--", sys.executable, "-c", script)

@@ -43,11 +43,21 @@ class GatheredColumn {
     values_->insert(values_->end(), std::make_move_iterator(more.begin()), std::make_move_iterator(more.end()));
   }
 
+  void Swap(std::vector<T>& values) { values_->swap(values); }
   std::size_t Size() const { return values_->size(); }
   void Clear() { std::vector<T>().swap(*values_); }
 
  private:
   std::shared_ptr<std::vector<T>> values_ = std::make_shared<std::vector<T>>();
 };
+
+/// Moves the values of a Take into a result that has no file behind it.
+template <typename Values>
+ROOT::RDF::RResultPtr<Values> Detached(Values& values) {
+  using T = typename Values::value_type;
+  auto result = ROOT::RDataFrame(0).Define("value", [] { return T{}; }).template Take<T, Values>("value");
+  std::swap(*result, values);
+  return result;
+}
 
 }  // namespace hepdeck

@@ -93,6 +93,17 @@ class GatheredAction:
         return value
 
 
+def copy_of(cached: Any) -> Any:
+    """Return a dataframe with the values of a local Cache, which would keep its file open."""
+    frame = ROOT.RDF.AsRNode(LocalFrame(cached.Count().GetValue()))
+    for column in map(str, cached.GetColumnNames()):
+        type_ = str(cached.GetColumnType(column))
+        values = support("column_values.hxx").GatheredColumn[type_]()
+        values.Swap(cached.Take[type_](column).GetValue())
+        frame = values.DefineOn(frame, _local_name(column))
+    return frame
+
+
 def columns_of(schema_frame: Any, call: Call) -> list[str]:
     """Return the columns whose values the action would bring to the kernel."""
     if call.name == "AsNumpy":

@@ -1,5 +1,6 @@
 """Books a graph again on a local RDataFrame over the whole dataset, for what must see the entries in one loop."""
 
+import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
@@ -12,11 +13,12 @@ from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.expressions import Expression, with_code
 from hepdeck_engine.rdf.dataset_spec import whole_spec
-from hepdeck_engine.rdf.distrdf import LocalFrame
+from hepdeck_engine.rdf.distrdf import LocalFrame, takes_of
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
 from hepdeck_engine.rdf.kernel.booking import Call
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
+from hepdeck_engine.rdf.kernel.one_piece.gathered_actions import copy_of
 from hepdeck_engine.rdf.kernel.planning import with_bounds_checks
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
 from hepdeck_engine.rdf.origins import ntuple_url, prepare_for
@@ -52,10 +54,10 @@ def run(head: HeadNode, actions: list[Any]) -> None:
     fault = None
     with _one_thread(), ROOT.TDirectory.TContext(ROOT.nullptr), collected_errors() as errors:
         try:
-            booked = counterparts(head, nodes, checked)
-            values = [_value_of(booked[node.node_id]) for node in actions]
-        except Exception as error:
-            if not is_from_cpp(error):
+            values = _values_of(actions, counterparts(head, nodes, checked))
+        except BaseException as error:
+            traceback.clear_frames(error.__traceback__)  # a notebook keeps its last traceback, and so the files open
+            if not (isinstance(error, Exception) and is_from_cpp(error)):
                 raise
             fault = cause(error)
     if fault or any(map(reports_failed_read, errors)):
@@ -91,17 +93,35 @@ class LocalSnapshot:
         return LocalFrame(self._target.name, self._target.location)
 
 
+def _values_of(actions: list[Any], booked: dict[int, Any]) -> list[Any]:
+    return [_value_of(booked[node.node_id]) for node in actions]
+
+
 def _value_of(booked: Any) -> Any:
-    """Return an action's value without the graph behind it, which would keep its file open."""
+    """Return an action's value without the graph behind it, which would keep its file open.
+
+    For as long as anyone has a file open, an XRootD server gives that version to all, although it has been replaced.
+    """
     if "RResultMap" in type(booked).__name__:
-        return {str(key): held_in(booked, booked[key]) for key in booked.GetKeys()}
+        return {str(key): type(booked[key])(booked[key]) for key in booked.GetKeys()}
+    if hasattr(type(booked), "Define"):
+        return copy_of(booked)
     if not hasattr(type(booked), "GetValue"):  # of an action that runs as it is called
         return True if booked is None else booked
+    if takes := takes_of(booked):
+        takes.update({column: _detached(take.GetValue()) for column, take in takes.items()})
     value = booked.GetValue()
     if not hasattr(type(booked), "GetSharedPtr") or isinstance(value, int | float | str):
         return value
-    value._hepdeck_owner = booked if "vector" in type(value).__name__ else booked.GetSharedPtr()
-    return value
+    if "vector" in type(value).__name__:
+        taken = _detached(value)
+        return held_in(taken, taken.GetValue())
+    del value  # which refers to `booked`, and which cppyy would hand out again
+    return booked.GetSharedPtr()
+
+
+def _detached(values: Any) -> Any:
+    return support("column_values.hxx").Detached[type(values)](values)
 
 
 def _may_read_past_the_end(expression: Expression) -> bool:
