@@ -2,12 +2,16 @@
 # The suites of `./run test`. Sourced by ./run, after setup.sh.
 
 : "${root:?}"
-suites=(lint native federation engines examples batch platforms lab facility wheel soak oldest)
-# Two shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
-turns=("lab facility wheel" engines batch platforms examples)
-# A third shell runs these, which mostly wait for servers or can make do with idle CPU time.
+# shellcheck source=scripts/long_tests.sh
+source "$root/scripts/long_tests.sh"
+suites=(lint native federation engines reuse examples batch platforms lab facility wheel soak oldest)
+# Three shells each take the next of these, the longest first. The wheel rebuilds the pages that the browser tests use.
+turns=("lab facility wheel" engines batch reuse examples platforms)
+# One of them begins with these, which mostly wait for servers or can make do with idle CPU time.
 light_turn="native federation lint soak oldest"
 quick=
+left_out=("${long_tests[@]/#/--deselect=}")
+browser_tests=(--grep-invert platforms.spec)
 failures=()
 
 # Goes on after a failure, so that one run shows them all.
@@ -17,7 +21,7 @@ check() {
 }
 
 check_pytest() {
-  check pytest --quiet --durations=12 ${quick:+-m "not slow"} "$@"
+  check pytest --quiet --durations=12 ${quick:+-m "not slow"} "${left_out[@]}" "$@"
 }
 
 suite_lint() {
@@ -59,7 +63,13 @@ suite_engines() {
     --ignore={engine,backend_adapters}/tests/analyses --ignore=engine/tests/federation
   # In a process of its own, since these tests load ROOT and that cannot be undone.
   [ -n "$quick" ] || check_pytest {engine,backend_adapters}/tests/analyses jupyter_extension \
-    --ignore=backend_adapters/tests/analyses/{other_tools,platforms} -k "not relayed" # which `oldest` runs
+    --ignore=backend_adapters/tests/analyses/{other_tools,platforms} --ignore=engine/tests/analyses/reuse \
+    -k "not relayed" # which `oldest` runs
+}
+
+# In a process of its own, since the headers that these tests include slow all later runs down.
+suite_reuse() {
+  [ -n "$quick" ] || check_pytest engine/tests/analyses/reuse
 }
 
 suite_examples() {
@@ -108,7 +118,7 @@ suite_lab() {
   set_up_lab
   check_pytest server --ignore=server/tests/facility
   check npm test --silent
-  [ -n "$quick" ] || check npm run --silent test:ui
+  [ -n "$quick" ] || check npm run --silent test:ui -- "${browser_tests[@]}"
 }
 
 suite_facility() {
@@ -158,7 +168,7 @@ run_in_three_shells() {
   # Of the quick suites, `native` alone is the longest.
   [ -z "$quick" ] || { turns+=("${light_turn#native }") && light_turn=native; }
   # A pipeline that carries nothing. Background jobs would ignore Ctrl-C. The end repeats Playwright's errors, and all failures.
-  run_turns "$light_turn" >&2 | run_turns "${turns[@]}" >&2 | run_turns "${turns[@]}" ||
+  run_turns "$light_turn" "${turns[@]}" >&2 | run_turns "${turns[@]}" >&2 | run_turns "${turns[@]}" ||
     fail "$(grep -hE -A12 '^ +[0-9]+\) \[' build/turns/*/log; grep -h ^FAILED build/turns/*/log)"
 }
 
@@ -167,12 +177,13 @@ run_tests() {
   while [ $# -gt 0 ]; do
     case "$1" in
       --quick) quick=yes ;;
+      --long) left_out=() browser_tests=() ;;
       --only)
         shift
         [[ " ${suites[*]} " == *" ${1:-} "* ]] || fail "--only takes one of: ${suites[*]}."
         chosen=$1
         ;;
-      *) fail "./run test takes --quick and --only SUITE, not $1." ;;
+      *) fail "./run test takes --quick, --long and --only SUITE, not $1." ;;
     esac
     shift
   done

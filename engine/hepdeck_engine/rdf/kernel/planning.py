@@ -155,7 +155,8 @@ class _Planner:
         latched = {**code.latched(), **libraries.latched(definitions)}
         user_code = replace(
             gathering.with_checks(user_code, program, self._initialized[1]),
-            kernel=gathering.kernel_id() if self._has_defined else user_code.kernel,
+            kernel=user_code.kernel
+            or (f"{gathering.kernel_id()} with nothing distributed" if self._has_defined else None),
             state=self._state_of(analysed.values(), program, latched, run),
             declared=declarations_checksum(self._initialized[1]),
         )
