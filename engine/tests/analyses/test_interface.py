@@ -140,6 +140,16 @@ def test_range_and_display_give_local_results_and_open_no_further_file(root, clu
         frame.Range(101).Count().GetValue()
 
 
+def test_a_range_gives_dataframes_that_run_with_the_users_threads(root, cluster, tree_urls, tmp_path):
+    root.EnableImplicitMT(2)
+    try:
+        few = cluster.RDataFrame("t", tree_urls).Range(4)
+        frames = few.Cache(["x"]), few.Snapshot("t", tmp_path / "few.root", ["x"])
+        assert [each.Sum("x").GetValue() for each in frames] == [6, 6]
+    finally:
+        root.DisableImplicitMT()
+
+
 def test_what_has_run_in_the_kernel_keeps_no_file_open(root, cluster, write_file, relay, ntuple):
     """The server would go on serving the old version."""
     name = write_file(ntuple=ntuple)
@@ -261,13 +271,15 @@ def test_every_public_method_works_or_is_refused_with_a_reason(root, cluster, tr
     private = re.compile(r"_|operator|.*<|\w+Impl$|Call|Check|CreateAction|Sanity")  # which cppyy lists too
     names = [name for name in dir(local) if not private.match(name) and name not in ("GetNRuns", "GetVariations")]
     assert len(names) > 45
-    at_once = ("AsNumpy", "Cache", "Foreach", "ForeachSlot", "Snapshot", "Display", "Describe")
+    at_once = ("AsNumpy", "Cache", "Foreach", "ForeachSlot", "Snapshot", "Display")
     for group in (set(names) - set(at_once), *([name] for name in at_once)):
         sides = [{name: book(frame, name) for name in sorted(group)} for frame in (local, ours)]
         for name in sorted(group):
             expected = plain(sides[0][name])
             assert plain(sides[1][name]) == (pytest.approx(expected) if isinstance(expected, float) else expected), name
-    assert (walk.Each.n, ours.GetNRuns() > 1, ours.GetVariations().AsString()) == (1200, True, "")
+    # One more than locally, since what follows the Range has run apart.
+    assert (walk.Each.n, ours.GetNRuns(), ours.GetVariations().AsString()) == (1200, local.GetNRuns() + 1, "")
+    assert re.search(rf"Event loops run +{ours.GetNRuns()}\n", ours.Describe().AsString())
 
     count, taken, refused = ours.Count(), ours.Take["int"]("x"), set()
     for name in (name for name in dir(local.Count()) if not private.match(name)):

@@ -1,5 +1,6 @@
 """The dataframes that the user holds, and the booking of each call on them."""
 
+import re
 import sys
 from functools import partial
 from numbers import Integral
@@ -85,7 +86,12 @@ class Frame:
 
     def Describe(self) -> Any:
         with self._headnode.frames.reading():
-            return counterpart_of(self._node).Describe()
+            local = counterpart_of(self._node).Describe()
+        brief = str(local.AsString(True))
+        details = str(local.AsString()).removeprefix(brief).lstrip("\n")
+        runs = str(self.GetNRuns())
+        details = re.sub(r"(?<=Event loops run) +0", lambda old: runs.rjust(len(old[0])), details, count=1)
+        return ROOT.RDF.RDFDescription(brief, details, local.GetNFiles())
 
     def GetNFiles(self) -> int:
         return sum(isinstance(source, File) for source in self._headnode.sources)

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -43,9 +44,7 @@ class GatheredAction:
 
         gathered = support("column_values.hxx").GatheredColumn
         self._values = {column: gathered[type_]() for column, type_ in zip(self.columns, self.types, strict=True)}
-        self._frame = ROOT.RDF.AsRNode(LocalFrame(1))
-        for column, values in self._values.items():
-            self._frame = values.DefineOn(self._frame, _local_name(column))
+        self._frame = _frame_of(self._values, 1)
         self._call = call.with_arguments({place: _with_local_names(value) for place, value in arguments.items()})
         self.promise = None if call.name in INSTANT else self._book()
         self._outcome: list[Any] = []
@@ -93,13 +92,19 @@ class GatheredAction:
         return value
 
 
-def copy_of(cached: Any) -> Any:
-    """Return a dataframe with the values of a local Cache, which would keep its file open."""
-    frame = ROOT.RDF.AsRNode(LocalFrame(cached.Count().GetValue()))
+def copy_of(cached: Any) -> partial[Any]:
+    """Return what makes a dataframe with the values of a local Cache, which would keep its file open."""
+    columns = {}
     for column in map(str, cached.GetColumnNames()):
         type_ = str(cached.GetColumnType(column))
-        values = support("column_values.hxx").GatheredColumn[type_]()
-        values.Swap(cached.Take[type_](column).GetValue())
+        columns[column] = support("column_values.hxx").GatheredColumn[type_]()
+        columns[column].Swap(cached.Take[type_](column).GetValue())
+    return partial(_frame_of, columns, cached.Count().GetValue())
+
+
+def _frame_of(columns: dict[str, Any], entries: int) -> Any:
+    frame = ROOT.RDF.AsRNode(LocalFrame(entries))
+    for column, values in columns.items():
         frame = values.DefineOn(frame, _local_name(column))
     return frame
 

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -65,7 +66,8 @@ def run(head: HeadNode, actions: list[Any]) -> None:
             redact(with_user_locations(" ".join(["The kernel's event loop has failed:", fault or "", *errors[:3]])))
         )
     for node, value in zip(actions, values, strict=True):
-        node.value = value
+        # A dataframe is made only now, since it must have the number of threads that the user has asked for.
+        node.value = value() if isinstance(value, partial) else value
 
 
 class LocalSnapshot:
@@ -90,7 +92,7 @@ class LocalSnapshot:
         finally:
             if self._has_draft:
                 Path(self._target.draft_path).unlink(missing_ok=True)
-        return LocalFrame(self._target.name, self._target.location)
+        return partial(LocalFrame, self._target.name, self._target.location)
 
 
 def _values_of(actions: list[Any], booked: dict[int, Any]) -> list[Any]:
