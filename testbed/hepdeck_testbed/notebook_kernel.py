@@ -9,6 +9,7 @@ from multiprocessing.connection import Connection
 from typing import Any
 
 import numpy as np
+import psutil
 
 type Call = tuple[str, tuple[Any, ...]]
 
@@ -114,6 +115,9 @@ class _Notebook:
     def ready(self) -> dict[int, list[Any]]:
         results = {id_: self._nodes[id_] for id_ in self._actions}
         return {id_: numbers_of(self._actions[id_], each) for id_, each in results.items() if each.IsReady()}
+
+    def open_files(self) -> list[str]:
+        return [file.path for file in psutil.Process().open_files()]
 
     def snapshot(self, parent: int, path: str) -> None:
         self._nodes[parent].Snapshot("t", path, ["x", "y"])

@@ -3,6 +3,7 @@
 import re
 from ctypes import c_double
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -159,7 +160,13 @@ def test_what_has_run_in_the_kernel_keeps_no_file_open(root, cluster, write_file
     kept = [few.Histo1D(("h", "", 9, 0, 9), "x"), few.Take["int"]("x"), few.Report(), few.Display("x")]
     arrays, variations = few.AsNumpy(["x"], lazy=True), root.RDF.Experimental.VariationsFor(varied)
     assert (kept[0].GetMean(), variations["x:up"].GetMean()) == (1.5, 2.5)
-    cached, described = few.Cache(["x"]), frame.Describe()
+    cached, described = few.Cache(["x"]), few.Describe()
+    assert "Range" in root.RDF.SaveGraph(few)
+    interrupted = few.Sum("x")
+    interrupted.proxied_node.replay = Mock(side_effect=KeyboardInterrupt)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted.GetValue()
+    del interrupted
     with pytest.raises(hepdeck.Error, match="odd") as raised:
         few.Filter('if (x % 2) throw std::range_error("odd"); return true;').Count().GetValue()
 

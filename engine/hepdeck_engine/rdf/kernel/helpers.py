@@ -51,6 +51,5 @@ def _save_graph(original: Any, subject: Frame | Result, *args: Any) -> Any:
     node = subject._node if isinstance(subject, Frame) else subject.proxied_node
     head = node.get_head()
     nodes = [each for each in head.alive() if each.operation.name not in ("Snapshot", "VariationsFor")]
-    with head.frames.reading():
-        booked = local_runs.counterparts(head, nodes)
+    with head.frames.reading(), local_runs.counterparts(head, nodes) as booked:
         return original(booked.get(node.node_id, booked[0]), *args)

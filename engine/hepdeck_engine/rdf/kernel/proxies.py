@@ -85,8 +85,9 @@ class Frame:
         return self._node.get_head()
 
     def Describe(self) -> Any:
-        with self._headnode.frames.reading():
-            local = counterpart_of(self._node).Describe()
+        head = self._headnode
+        with head.frames.reading(), local_runs.counterparts(head, head.with_ancestors([self._node])) as booked:
+            local = booked[self._node.node_id].Describe()
         brief = str(local.AsString(True))
         details = str(local.AsString()).removeprefix(brief).lstrip("\n")
         runs = str(self.GetNRuns())
@@ -107,7 +108,7 @@ class Frame:
         """Give C++ that asks for an RNode the same graph on a local RDataFrame."""
         if not self._local:
             _say("what your C++ books on this dataframe runs in one piece, in the kernel.")
-            local = ROOT.RDF.AsRNode(counterpart_of(self._node))
+            local = ROOT.RDF.AsRNode(local_runs.lasting_counterpart(self._node))
             self._local = (local, _outline(local))
         return self._local[0]
 
@@ -129,11 +130,6 @@ class Frame:
         changed = Frame(node)  # the function has taken the dataframe by reference
         self._node, changed._node = changed._node, self._node
         return None
-
-
-def counterpart_of(node: Any) -> Any:
-    head = node.get_head()
-    return local_runs.counterparts(head, head.with_ancestors([node]))[node.node_id]
 
 
 def _outline(local: Any) -> object:

@@ -193,6 +193,8 @@ class Notebook:
         step()
         print()
         self.check_results()
+        # A server would go on serving the old version of an open file.
+        assert not [path for path in self.kernel("open_files") if path.startswith(f"{self.folder}/f")]
         for path, digest in self.own_files.items():
             assert digest == self.digest(path), path
 

@@ -13,6 +13,7 @@ import ROOT
 from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.expressions import Expression, with_code
+from hepdeck_engine.kernel.interrupts import interrupts_deferred
 from hepdeck_engine.rdf.dataset_spec import whole_spec
 from hepdeck_engine.rdf.distrdf import LocalFrame, takes_of
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
@@ -31,13 +32,42 @@ from hepdeck_model.text.globs import absolute
 from hepdeck_model.text.urls import redact
 
 
-def counterparts(head: HeadNode, nodes: list[Any], checked: Mapping[Expression, str] | None = None) -> dict[int, Any]:
-    """Return the local counterpart of the head and of each node, by id. `checked` has other code for expressions."""
+def lasting_counterpart(node: Any) -> Any:
+    """Return the node on a local dataframe, for the user to keep."""
+    head = node.get_head()
+    return _booked_on(_local_head(head.opened), head.with_ancestors([node]), {})[node.node_id]
+
+
+@contextmanager
+def counterparts(
+    head: HeadNode, nodes: list[Any], checked: Mapping[Expression, str] | None = None
+) -> Iterator[dict[int, Any]]:
+    """Yield the local counterpart of the head and of each node, by id. `checked` has other code for expressions.
+
+    No file stays open after the block. For as long as anyone has a file open, an XRootD server gives that version to
+    all, although it has been replaced.
+    """
+    close, booked = support("closing.hxx").CloseUnlessRun, {}
+    local = _local_head(head.opened)
+    try:
+        booked = _booked_on(local, nodes, checked or {})
+        yield booked
+    except BaseException as error:
+        traceback.clear_frames(error.__traceback__)  # a notebook keeps its last traceback
+        raise
+    finally:
+        with interrupts_deferred():
+            close(ROOT.RDF.AsRNode(local))
+            booked.clear()
+            del local
+
+
+def _booked_on(local: Any, nodes: list[Any], checked: Mapping[Expression, str]) -> dict[int, Any]:
     KERNEL_CODE.refresh(by_content=True)
-    booked = {0: _local_head(head.opened)}
+    booked = {0: local}
     for node in nodes:
         parent, operation = booked[node.parent_id], node.operation
-        if code := (checked or {}).get(node.step.expression):
+        if code := checked.get(node.step.expression):
             booked[node.node_id] = Call(
                 operation.name, *with_code(operation.name, operation.args, operation.kwargs, code)
             ).on(parent)
@@ -55,10 +85,10 @@ def run(head: HeadNode, actions: list[Any]) -> None:
     fault = None
     with _one_thread(), ROOT.TDirectory.TContext(ROOT.nullptr), collected_errors() as errors:
         try:
-            values = _values_of(actions, counterparts(head, nodes, checked))
-        except BaseException as error:
-            traceback.clear_frames(error.__traceback__)  # a notebook keeps its last traceback, and so the files open
-            if not (isinstance(error, Exception) and is_from_cpp(error)):
+            with counterparts(head, nodes, checked) as booked:
+                values = [_value_of(booked[node.node_id]) for node in actions]
+        except Exception as error:
+            if not is_from_cpp(error):
                 raise
             fault = cause(error)
     if fault or any(map(reports_failed_read, errors)):
@@ -95,15 +125,8 @@ class LocalSnapshot:
         return partial(LocalFrame, self._target.name, self._target.location)
 
 
-def _values_of(actions: list[Any], booked: dict[int, Any]) -> list[Any]:
-    return [_value_of(booked[node.node_id]) for node in actions]
-
-
 def _value_of(booked: Any) -> Any:
-    """Return an action's value without the graph behind it, which would keep its file open.
-
-    For as long as anyone has a file open, an XRootD server gives that version to all, although it has been replaced.
-    """
+    """Return an action's value without the graph behind it, which would keep its file open."""
     if "RResultMap" in type(booked).__name__:
         return {str(key): type(booked[key])(booked[key]) for key in booked.GetKeys()}
     if hasattr(type(booked), "Define"):
