@@ -61,7 +61,11 @@ export async function testDataViews(page: IJupyterLabPageFixture, ui: HepdeckUi,
   const button = (name: string) => view.getByRole('button', { name, exact: true });
   const field = (name: string) => view.getByLabel(name, { exact: true });
   const rows = (grid: string) => view.getByRole('grid', { name: grid }).getByRole('rowgroup').getByRole('row');
-  const confirm = (name: string) => ui.dialog.getByRole('button', { name, exact: true }).press('Enter');
+  const confirm = async (name: string) => {
+    // JupyterLab moves the focus to the default button once the dialog's body is drawn.
+    await expect(ui.dialog.locator(':focus')).toHaveCount(1);
+    await ui.dialog.getByRole('button', { name, exact: true }).press('Enter');
+  };
   const requested: string[] = [];
   page.on('request', (request) => requested.push(`${request.url()} ${request.method()}`));
 

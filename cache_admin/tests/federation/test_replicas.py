@@ -9,6 +9,7 @@ import pytest
 
 from hepdeck_cache import spec
 from hepdeck_testbed.services.minio import Minio
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -121,6 +122,7 @@ def test_an_xcaches_copy_outlives_new_replicas_and_scans(federation, file, start
     with federation.xcache() as xcache:
         through = start_reader(spec.resolve(xcache))
         through.origin_bytes_for(file)
+        until(lambda: (federation.folder("xcache") / file.name).read_bytes() == file.content)  # it writes afterwards
         (info,) = federation.folder("xcache").glob(f"{file.name}.cinfo")
         made = info.stat().st_ino, (federation.folder("xcache") / file.name).stat().st_mtime_ns
         for host in "ab":
