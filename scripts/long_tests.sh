@@ -1,23 +1,39 @@
 # shellcheck shell=bash
 # The tests that only `./run test --long` runs, by the beginnings of their ids. Sourced by test.sh.
-# Most repeat on another backend, format or script what a test in every run checks.
+# Most repeat on another backend, cache, format or script what a test in every run checks.
 
-analyses=backend_adapters/tests/analyses
-every_backend=$analyses/platforms/test_every_backend.py
-# shellcheck disable=SC2034 # test.sh reads it
+backends=backend_adapters/tests
+tutorials=$backends/analyses/other_tools/test_tutorials.py::test_a_tutorial_gives_local_results
+platforms=$backends/analyses/platforms
+every_backend=$platforms/test_every_backend.py
+analyses=engine/tests/analyses
+on_each_cache=("$analyses/conformance/test_every_kind.py::test_"{the_life_of_a_dataset,a_file_replaced_at_the_origin_gives_the_new_answer})
+
 long_tests=(
-  "$analyses/other_tools/test_tutorials.py::test_a_tutorial_gives_local_results[df"{000,003,004,008,010,012,017,021,024,031,032,033,034,035,036,037,103,105,106,107}
-  "$analyses/platforms/test_oscar.py::test_no_job_merges_the_output_of_a_snapshot[coordinated"
-  "$analyses/platforms/test_spark.py::test_local_spark_reads_a_distributed_file_and_reuses_results"
-  "$analyses/test_lost_workers.py::test_a_run_outlives_its_workers_and_repeats_no_finished_chunk[direct"
-  "$every_backend::test_a_cancelled_run_ends_its_task[dask"
-  "$every_backend::test_a_snapshot_is_one_file_in_order_although_a_worker_is_killed["{dask,oscar}
+  "${tutorials}[df"{000,002,003,004,006,008,010,012,017,019,021,024,03,103,104,105,106,107}
+  "$backends/analyses/test_lost_workers.py::test_a_run_outlives_its_workers_and_repeats_no_finished_chunk[direct"
+  "$backends/batch/test_jobqueue.py::test_an_analysis_on_grid_engine"
+  "$backends/batch/test_workers.py::test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none[htcondor"
+  "$backends/remote/test_existing.py::test_a_late_worker_with_threads_runs_an_analysis_and_outlives_the_stop"
+  "$every_backend::test_a_cancelled_run_ends_its_task["{dask,spark}
+  "$every_backend::test_a_snapshot_is_one_file_in_order_although_a_worker_is_killed["{dask,spark,oscar}
   "$every_backend::test_a_snapshot_keeps_parts_at_an_origin["{dask,oscar}
-  "$every_backend::test_a_task_whose_worker_is_killed_counts_once["{dask,spark,lambda}
+  "$every_backend::test_a_task_whose_worker_is_killed_counts_once"
   "$every_backend::test_a_users_error_comes_back_with_its_cause[dask"
   "$every_backend::test_variations_a_header_an_empty_file_and_rntuple_in_one_rungraphs[dask"
-  "backend_adapters/tests/batch/test_workers.py::test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none[htcondor"
+  "$platforms/test_lambda.py::test_a_task_that_meets_the_time_limit_is_split_in_two"
+  "$platforms/test_oscar.py::test_"{events_that_come_twice_late_or_never_change_nothing,no_job_merges_the_output_of_a_snapshot}"[coordinated"
+  "$platforms/test_spark.py::test_local_spark_reads_a_distributed_file_and_reuses_results"
+  "$analyses/reuse/test_edits.py::test_every_step_of_a_random_sequence_of_edits[1"
+  "$analyses/test_differential.py::test_a_random_graph_over_a_random_split[1"
+  "$analyses/test_recovery.py::test_"{an_origin_that_is_lost_mid_read_and_comes_back,bad_files_are_skipped_whole_and_listed}"[RNTuple"
+  "$analyses/test_scale.py::test_"{chunks_return_to_the_cache_that_has_them,memory_stays_flat_over_100_reruns}
+  "$analyses/test_snapshot.py::test_the_file_is_that_of_local_rdataframe[RNTuple"
+  "cache_admin/tests/test_offline.py::test_a_cluster_runs_offline_and_names_the_cause_when_a_column_is_not_cached"
+  "docs/tests/test_getting_started.py::test_the_readers_script_gives_the_same_result_and_reruns_without_the_origin"
   "docs/tests/test_walk_throughs.py::test_the_new_cache_serves_a_second_read_and_lists_its_file"
-  "engine/tests/analyses/conformance/test_every_kind.py::test_the_life_of_a_dataset[journal+"{bucket,xcache}-RNTuple
-  "engine/tests/analyses/reuse/test_edits.py::test_every_step_of_a_random_sequence_of_edits[1"
+  "notebooks/tests/test_examples.py::test_"{corrections_and_models,b_decays}
 )
+for cache in forwarding journal+ "journal over mount" {xcache,bucket,"journal over http"}-RNTuple; do
+  long_tests+=("${on_each_cache[@]/%/[$cache}")
+done

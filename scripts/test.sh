@@ -21,7 +21,7 @@ check() {
 }
 
 check_pytest() {
-  check pytest --quiet --durations=12 ${quick:+-m "not slow"} "${left_out[@]}" "$@"
+  PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} ${left_out[*]@Q}" check pytest --quiet --durations=12 ${quick:+-m "not slow"} "$@"
 }
 
 suite_lint() {

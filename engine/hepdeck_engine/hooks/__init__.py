@@ -1,1 +1,1 @@
-"""Steps into imports, into calls of Cling and into ROOT's private packages. Loads no ROOT."""
+"""Steps into imports, into calls of Cling, into the exit and into ROOT's private packages. Loads no ROOT."""

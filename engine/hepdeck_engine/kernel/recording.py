@@ -6,7 +6,7 @@ from functools import cache
 from importlib import import_module
 from typing import Any
 
-from hepdeck_engine.hooks import distrdf_patches, interpreter_calls
+from hepdeck_engine.hooks import distrdf_patches, exit_order, interpreter_calls
 from hepdeck_engine.hooks.imports import when_imported
 
 # The C++ of these packages serves only themselves.
@@ -36,6 +36,7 @@ class Recording:
 def start() -> None:
     Recording.is_late = "cppyy" in sys.modules
     when_imported("cppyy", _intercept)
+    exit_order.close_roots_files_first()
     when_imported(
         "ROOT._numbadeclare",
         lambda module: distrdf_patches.patch_numba(module, _later("python_functions", "declare_with_numba")),

@@ -40,6 +40,11 @@ print(ROOT.RDataFrame(5).Define("x", "three()").Sum["int"]("x").GetValue())"""
     assert done.stdout.split() == ["15"], done.stderr
 
 
+def test_a_script_ends_although_root_has_a_file_open_and_xrootds_package_is_loaded(write_file, relay):
+    script = "import hepdeck, ROOT, XRootD.client, sys; ROOT.SetOwnership(ROOT.TFile.Open(sys.argv[1]), False)"
+    subprocess.run([sys.executable, "-c", script, relay.url(write_file())], check=True, timeout=120)
+
+
 def test_a_client_without_an_address_finds_the_cluster(cluster):
     script = "import distributed; print(len(distributed.Client().nthreads()), distributed.Client().scheduler.address)"
     done = execute("--cluster", cluster.name, "--", sys.executable, "-c", script)

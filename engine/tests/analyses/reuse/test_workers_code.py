@@ -195,12 +195,12 @@ def test_functions_and_function_objects_as_arguments(root, cluster, frame, space
 
 def test_functions_that_take_and_return_a_node(root, cluster, frame, space, capsys):
     cpp = space.declare("""using ROOT::RDF::RNode; double by = 1; double scaled(int a) { return by * a; }
-        RNode add(RNode node, std::string name) {
+        RNode with_column(RNode node, std::string name) {
           return node.Filter([](int x) { return x < 10; }, {"x"}, "low").Define(name, "$::scaled(x)"); }
         void cut(RNode &node, int low) { node = node.Filter("x >= " + std::to_string(low)); }
         RNode first(RNode node) { return node.Range(3); }""")
     cpp.by = 2
-    node = cpp.add(root.RDF.AsRNode(frame), "y")
+    node = cpp.with_column(root.RDF.AsRNode(frame), "y")
     cpp.cut(node, 9)
     report = frame.Report()
     assert (node.Sum("y").GetValue(), cluster.last_run.chunks, report["low"].GetPass()) == (1800, 4, 1000)
