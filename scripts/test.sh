@@ -10,7 +10,7 @@ turns=("lab facility wheel" engines batch reuse examples platforms)
 # One of them begins with these, which mostly wait for servers or can make do with idle CPU time.
 light_turn="native federation lint soak oldest"
 quick=
-left_out=("${long_tests[@]/#/--deselect=}")
+left_out=build/long-tests
 browser_tests=(--grep-invert platforms.spec)
 failures=()
 
@@ -21,7 +21,7 @@ check() {
 }
 
 check_pytest() {
-  PYTEST_ADDOPTS="${PYTEST_ADDOPTS:-} ${left_out[*]@Q}" check pytest --quiet --durations=12 ${quick:+-m "not slow"} "$@"
+  check pytest --quiet --durations=12 ${quick:+-m "not slow"} ${left_out:+"@$left_out"} "$@"
 }
 
 suite_lint() {
@@ -177,7 +177,7 @@ run_tests() {
   while [ $# -gt 0 ]; do
     case "$1" in
       --quick) quick=yes ;;
-      --long) left_out=() browser_tests=() ;;
+      --long) left_out='' browser_tests=() ;;
       --only)
         shift
         [[ " ${suites[*]} " == *" ${1:-} "* ]] || fail "--only takes one of: ${suites[*]}."
@@ -191,6 +191,8 @@ run_tests() {
   set_up
   [ -z "${HEPDECK_TEST_DATA:-}" ] || HEPDECK_TEST_DATA=$(realpath -m "$HEPDECK_TEST_DATA")
   cd "$root" || exit
+  mkdir -p build
+  [ -z "$left_out" ] || printf -- '--deselect=%s\n' "${long_tests[@]}" >"$left_out"
   if [ -n "$chosen" ]; then
     run_suites "$chosen"
   else
