@@ -4,8 +4,10 @@ import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
+from hepdeck_cache import root_handlers
 from hepdeck_cache.file_state import FileState
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Item, Label
@@ -14,6 +16,7 @@ from hepdeck_engine import chunks
 from hepdeck_engine.dataset import File
 from hepdeck_engine.reuse_plan import ReuseKey
 from hepdeck_engine.tasks import ChunkTask, Outcome
+from hepdeck_model.text.urls import XROOTD_SCHEMES
 
 # Each edit of an analysis adds a bundle of results, and a look-up may have to read the labels of all bundles.
 _MAX_BUNDLES = 50
@@ -30,6 +33,7 @@ class ChunkStore:
         self._state = state
         self._sample = (file.url, file.given, file.sample)
         self._parts = task.parts
+        self._is_fingerprinted = file.url.startswith(XROOTD_SCHEMES) or bool(root_handlers.plugin_url(file.url))
         split = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
         self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, split)
         self._share()
@@ -48,6 +52,12 @@ class ChunkStore:
             if not missing:
                 break
         return found, label
+
+    def outcome_of(self, label: Label) -> Outcome:
+        """Return what opening the chunk's own file would, also for an item that was made from a copy on a disk."""
+        outcome = Outcome(**label.model_dump(include={"start", "stop", "entries", "parts", "file_id", "file_version"}))
+        is_other_form = self._is_fingerprinted and _is_from_a_disk(label)
+        return replace(outcome, file_version=self._state.fingerprint) if is_other_form else outcome
 
     def why_missing(self) -> str:
         """Return a note that says why `results` has not found a result."""
@@ -137,9 +147,12 @@ class ChunkStore:
     def _is_current(self, item: Item) -> bool:
         """Whether the item has the file's stamp and this task's split.
 
-        A dataframe that is older than its first file may split that file into another number of parts.
+        A dataframe that is older than its first file may split that file into another number of parts. A run compares
+        the versions that its chunks report, and that of a file on a disk cannot be told from a fingerprint.
         """
-        return self._parts in (None, item.label.parts) and self._has_its_stamp(item)
+        label = item.label
+        has_known_version = self._is_fingerprinted or label.file_version is None or _is_from_a_disk(label)
+        return has_known_version and self._parts in (None, label.parts) and self._has_its_stamp(item)
 
     def _has_its_stamp(self, item: Item) -> bool:
         """Copies have different times and stamps for the same content, so those count only against their own."""
@@ -188,6 +201,11 @@ class ChunkStore:
 
     def _key(self, key: ReuseKey) -> str:
         return _digest(key.digest, self._sample if key.per_sample else None)
+
+
+def _is_from_a_disk(label: Label) -> bool:
+    """The version of a file that is read without the plug-in is its size and its date."""
+    return " " in (label.file_version or "")
 
 
 def _digest(*parts: object) -> str:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from typing import Any
 
 from hepdeck_cache.file_state import FileState
-from hepdeck_cache.reuse.items import Item, Label
+from hepdeck_cache.reuse.items import Item
 from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine import chunks
 from hepdeck_engine.alignment import Alignment
@@ -67,7 +67,7 @@ class ChunkProcessor:
         self._results, label = self._chunk_store.results(reusable.results)
         rest = self._rest()
         if label and not rest.wanted:
-            return replace(_as_labelled(label), reused="results")
+            return replace(self._chunk_store.outcome_of(label), reused="results")
         if reusable.results.keys() - self._results.keys():
             self._miss = self._chunk_store.why_missing()
         cuts = common_cuts([reusable.cuts_above[step] for step in rest.wanted])
@@ -77,6 +77,7 @@ class ChunkProcessor:
 
     def _from_skim(self, rest: Graph, skim: Item) -> Outcome:
         assert isinstance(self._task.source, File)
+        assert self._chunk_store
         self.involves_skim = True
         source = File(skim.open_path, skims.NAME, self._task.source.sample)
         task = replace(self._task, source=source, alignment=Alignment())
@@ -84,7 +85,9 @@ class ChunkProcessor:
             loop_result = self._loop(
                 replace(rest, is_ntuple=False), task, contents.tree, 0, skim.label.kept, skim.label.kept
             )
-        outcome = replace(_as_labelled(skim.label), reused="skim", compile_seconds=loop_result.compile_seconds)
+        outcome = replace(
+            self._chunk_store.outcome_of(skim.label), reused="skim", compile_seconds=loop_result.compile_seconds
+        )
         if self._graph.reusable and not self._graph.reusable.inputs - skim.label.columns - skim.label.left_out:
             self._keep_results(rest, outcome)
         return outcome
@@ -189,7 +192,3 @@ def _is_as_checked(state: FileState, contents: files.FileContents) -> bool:
     if contents.is_fingerprinted:
         return contents.version == state.fingerprint
     return state.size == contents.size and uuid.UUID(contents.file_id).bytes in state.head
-
-
-def _as_labelled(label: Label) -> Outcome:
-    return Outcome(**label.model_dump(include={"start", "stop", "entries", "parts", "file_id", "file_version"}))

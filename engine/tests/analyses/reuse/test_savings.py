@@ -122,3 +122,12 @@ def test_a_skim_that_cannot_be_written_costs_no_result(root, cluster, origin, wr
             runner.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
     assert found == spectrum(root.RDataFrame("t", str(origin.directory / name)))
     assert "computed again without skims" in cluster.last_run.reuse.notes[0]
+
+
+@pytest.mark.parametrize("is_disk_first", [True, False])
+def test_a_file_may_be_read_from_its_disk_and_its_server_in_turn(cluster, origin, relay, write_file, is_disk_first):
+    name = write_file()
+    locations = [str(origin.directory / name), relay.url(name)]
+    for location in (locations if is_disk_first else locations[::-1]) * 2:
+        assert cluster.RDataFrame("t", location).Filter("rdfentry_ >= 10").Count().GetValue() == 90
+    assert cluster.last_run.reuse.from_results == 1
