@@ -145,6 +145,7 @@ def _book(parent: Any, call: Call) -> Any:
     if call.name == "Range":
         return Frame(_range(parent, *_range_arguments(*call.args, **call.kwargs)))
     if call.name in TRANSFORMATIONS or call.name in callables.WITH_SLOTS:
+        KERNEL_CODE.refresh(by_content=False)  # a function object's code is read at once
         return Frame(head.transform(parent, callables.as_text(parent.rdf_node, call)))
 
     call = booking.with_plain_model(call)

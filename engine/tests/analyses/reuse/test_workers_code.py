@@ -117,6 +117,15 @@ def test_a_header_goes_with_its_own_includes_and_may_be_edited(root, frame, spac
     inner.unlink()
 
 
+def test_a_function_object_is_booked_just_after_an_edit_of_a_header(frame, space, distributed, here):
+    (header := here / space("$.h")).write_text(space("inline int $_limit() { return 5; }"))
+    distributed.DistributeHeaders(header.name)
+    cpp = space.declare("struct Odd { bool operator()(int a) const { return a % 2; } };")
+    low = frame.Filter(space("x < $_limit()"))
+    header.write_text(space("inline int $_limit() { return 10; }"))
+    assert low.Filter(cpp.Odd(), ["x"]).Count().GetValue() == 500
+
+
 def test_a_library_goes_with_the_one_that_it_needs(root, frame, space, here):
     (here / "a.cpp").write_text(space("int $_n = 7; int $_base() { return $_n; } void $_set() { ++$_n; }"))
     (here / "b.cpp").write_text(space("int $_base(); int $_seven() { return $_base(); }"))
