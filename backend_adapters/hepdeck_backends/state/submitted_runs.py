@@ -4,6 +4,7 @@ import fcntl
 import os
 import re
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import IO, Literal
@@ -16,6 +17,8 @@ from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape, suggestion
 
 _NAME = re.compile(r"\w[\w.-]{0,99}", re.ASCII)
+_EXIT_SECONDS = 30
+"""A driver holds the lock until it has exited, which is after it has recorded its run's end."""
 
 
 class SubmittedState(Shape):
@@ -25,6 +28,14 @@ class SubmittedState(Shape):
 
 def names() -> list[str]:
     return sorted(path.parent.name for path in (home.state_directory() / "submitted").glob("*/state.json"))
+
+
+def _has_taken(lock: IO[bytes]) -> bool:
+    try:
+        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 class SubmittedRun:
@@ -44,12 +55,14 @@ class SubmittedRun:
         """Lock the directory. The run counts as under way while any process has the yielded file open."""
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (self.path / "lock").open("ab") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                raise InputError(
-                    f"The run {self.name!r} is under way. Wait for it, cancel it, or take another name."
-                ) from None
+            deadline = time.monotonic() + _EXIT_SECONDS
+            while not _has_taken(lock):
+                is_recorded = self.name in names()
+                if (is_recorded and self.record().state == "running") or time.monotonic() > deadline:
+                    raise InputError(
+                        f"The run {self.name!r} is under way. Wait for it, cancel it, or take another name."
+                    )
+                time.sleep(0.05)
             yield lock
 
     def record(self) -> RunRecord:
