@@ -30,9 +30,9 @@ def names() -> list[str]:
     return sorted(path.parent.name for path in (home.state_directory() / "submitted").glob("*/state.json"))
 
 
-def _has_taken(lock: IO[bytes]) -> bool:
+def _has_taken(lock: IO[bytes], mode: int) -> bool:
     try:
-        fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        fcntl.flock(lock, mode | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
     return True
@@ -56,7 +56,7 @@ class SubmittedRun:
         self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
         with (self.path / "lock").open("ab") as lock:
             deadline = time.monotonic() + _EXIT_SECONDS
-            while not _has_taken(lock):
+            while not _has_taken(lock, fcntl.LOCK_EX):
                 is_recorded = self.name in names()
                 if (is_recorded and self.record().state == "running") or time.monotonic() > deadline:
                     raise InputError(
@@ -89,8 +89,5 @@ class SubmittedRun:
 
     def _is_locked(self) -> bool:
         with suppress(FileNotFoundError), (self.path / "lock").open("rb") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-            except BlockingIOError:
-                return True
+            return not _has_taken(lock, fcntl.LOCK_SH)
         return False

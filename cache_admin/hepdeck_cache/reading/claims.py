@@ -23,13 +23,17 @@ class Claim:
         native.plugin_library().hepdeck_drop(self.location, False)
 
 
+def is_read_through_plugin(url: str) -> bool:
+    return url.startswith(XROOTD_SCHEMES) or bool(root_handlers.plugin_url(url))
+
+
 @contextmanager
 def claimed(url: str, replicas: Sequence[str] = (), version: str | None = None) -> Iterator[Claim | None]:
     """Inside the block, all opens of `url` in this process get one version, from it or from one of `replicas`.
 
     Yields None for a file that is not read through the plug-in.
     """
-    if not (url.startswith(XROOTD_SCHEMES) or root_handlers.plugin_url(url)):
+    if not is_read_through_plugin(url):
         yield None
         return
     library, location = native.plugin_library(), os.fsencode(url)

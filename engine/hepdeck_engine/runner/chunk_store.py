@@ -7,8 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from hepdeck_cache import root_handlers
 from hepdeck_cache.file_state import FileState
+from hepdeck_cache.reading.claims import is_read_through_plugin
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Item, Label
 from hepdeck_cache.reuse.store import ReuseStore
@@ -16,7 +16,6 @@ from hepdeck_engine import chunks
 from hepdeck_engine.dataset import File
 from hepdeck_engine.reuse_plan import ReuseKey
 from hepdeck_engine.tasks import ChunkTask, Outcome
-from hepdeck_model.text.urls import XROOTD_SCHEMES
 
 # Each edit of an analysis adds a bundle of results, and a look-up may have to read the labels of all bundles.
 _MAX_BUNDLES = 50
@@ -33,7 +32,7 @@ class ChunkStore:
         self._state = state
         self._sample = (file.url, file.given, file.sample)
         self._parts = task.parts
-        self._is_fingerprinted = file.url.startswith(XROOTD_SCHEMES) or bool(root_handlers.plugin_url(file.url))
+        self._is_fingerprinted = is_read_through_plugin(file.url)
         split = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
         self._chunk = _digest(sorted(software.items()), state.content, file.name, file.entry_list, split)
         self._share()
