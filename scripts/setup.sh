@@ -56,6 +56,12 @@ build_the_cache_plugin() {
   cmake --install build/native --prefix "$root/cache_admin/hepdeck_cache/_lib"
 }
 
+build_the_loop_library() {
+  cmake --fresh --log-level WARNING -S engine/native -B build/loop -G Ninja
+  cmake --build build/loop -- --quiet
+  cmake --install build/loop --prefix "$root/engine/hepdeck_engine/_lib"
+}
+
 install_the_node_packages() {
   npm ci --loglevel error
 }
@@ -87,6 +93,7 @@ set_up() {
   # Side by side, since pip uses one core. The pipeline carries nothing, and background jobs would ignore Ctrl-C.
   step install_the_python_packages "$prefix/bin/hepdeck" pyproject.toml |
     step build_the_cache_plugin "$root/cache_admin/hepdeck_cache/_lib" cache_admin/native/{CMakeLists.txt,xrootd.cmake,src}
+  step build_the_loop_library "$root/engine/hepdeck_engine/_lib" engine/native engine/hepdeck_engine/rdf/include/generated/block.hxx
 }
 
 set_up_lab() {

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 # The position of the expression among each call's arguments. Its keyword is always `expression`.
@@ -31,7 +31,7 @@ class Expression:
     columns: tuple[Column, ...] = ()
     other_names: frozenset[str] = frozenset()
     """The names in the code that are not columns of the dataset's first file."""
-    checked_code: str | None = None
+    checked_code: str | None = field(default=None, compare=False)
     """The code with a bounds check at each subscript, if it has any subscript."""
 
     @classmethod

@@ -2,7 +2,8 @@
 
 On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets the
 runner's pid and versions. When the worker hangs up, the runner is killed and its exit code sent. The parent ends with
-its last connection, or HEPDECK_PARENT_LINGER seconds after it.
+its last connection, or HEPDECK_PARENT_LINGER seconds after it. A message without descriptors asks it to warm up
+RDataFrame's loop.
 """
 
 import fcntl
@@ -76,8 +77,10 @@ def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
     from hepdeck_engine.rdf.interpreter import VERSIONS
 
     request, descriptors, _, _ = socket.recv_fds(worker, 65536, 2)
-    if not request:
+    if not descriptors:
         worker.close()
+        if request:
+            _warm_up_rdataframe()
         return None
     pid = os.fork()
     if pid == 0:
@@ -89,6 +92,14 @@ def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
     with suppress(OSError):
         worker.send(json.dumps([pid, VERSIONS]).encode())
     return pid
+
+
+def _warm_up_rdataframe() -> None:
+    from hepdeck_engine.rdf.runner import warmup
+
+    with suppress(Error, OSError):  # which costs later runners only time
+        warmup.warm_up_rdataframe()
+    gc.freeze()
 
 
 def _end(worker: socket.socket, pid: int) -> None:

@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Collection, Container, Sequence
+from collections.abc import Collection, Container, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
@@ -13,8 +13,9 @@ from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import File, Source
 from hepdeck_engine.definitions import Definition
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.loop.plan import LoopPlan
 from hepdeck_engine.own_modules import OwnModule
-from hepdeck_engine.reuse_plan import ReusePlan
+from hepdeck_engine.reuse_key import ReuseKey
 from hepdeck_engine.variables import Variable
 from hepdeck_model.text.urls import redact
 
@@ -103,6 +104,8 @@ class Step:
     is_named_filter: bool = False
     default_sumw2: bool = False
     """TH1's global setting when the step was booked."""
+    column_type: str = ""
+    """The type of the column that the step defines."""
 
 
 @dataclass(frozen=True)
@@ -118,7 +121,11 @@ class Graph:
     globals: tuple[GlobalValue, ...] = ()
     seed: int = 0
     """A seed for the runners' generators, drawn from the kernel's gRandom."""
-    reusable: ReusePlan | None = None
+    loop: LoopPlan | None = None
+    result_keys: Mapping[int, ReuseKey] | None = None
+    """By the ids of the wanted steps that have one. None if the graph takes nothing from the reuse store."""
+    is_bulky: bool = False
+    """Whether its partial results may be too large for a worker to merge."""
     resume_key: str | None = None
     """For a graph with a Snapshot: equal for two graphs whose chunks give the same results. None if that is unknown."""
 
@@ -129,6 +136,10 @@ class Graph:
     @property
     def has_snapshot(self) -> bool:
         return any(step.wanted and step.name == "Snapshot" for step in self.steps)
+
+    @property
+    def merges_in_kernel(self) -> bool:
+        return self.has_snapshot or self.is_bulky
 
     def only(self, wanted: Collection[int]) -> "Graph":
         """Return the part of the graph that these actions need."""
@@ -185,6 +196,10 @@ class ChunkTask:
     """Whether the loop rejects every entry, to make the results of a dataset without entries."""
     state: FileState | None = None
     """The file's state, as a check has found it. Nothing is reused or stored without it."""
+    friend_states: tuple[FileState, ...] = ()
+    """The same for the friends' files in `alignment`."""
+    why_plain: str | None = None
+    """If set, RDataFrame's own loop reads the file, for this reason."""
     attempt: int = 0
 
     def halved(self) -> tuple["ChunkTask", "ChunkTask"]:
@@ -194,6 +209,23 @@ class ChunkTask:
     @property
     def id(self) -> str:
         return f"chunk-{self.graph}.{self.position}.{self.part}{'-empty' if self.reads_nothing else ''}"
+
+
+@dataclass(frozen=True)
+class BatchTask:
+    """Serves as many of its chunks as it can from the reuse store, within a short time. It never opens a file.
+
+    Its result holds its own record, and a list of each served chunk's record and partial result.
+    """
+
+    graph: int
+    number: int
+    chunks: tuple[ChunkTask, ...]
+    attempt: int = 0
+
+    @property
+    def id(self) -> str:
+        return f"batch-{self.graph}.{self.number}"
 
 
 @dataclass(frozen=True)
@@ -246,7 +278,7 @@ class InitializeTask:
     id: str = "initialize"
 
 
-type Task = ChunkTask | CountTask | CheckTask | MergeTask | InitializeTask
+type Task = ChunkTask | BatchTask | CountTask | CheckTask | MergeTask | InitializeTask
 
 
 @dataclass(frozen=True)
@@ -266,14 +298,18 @@ class Outcome:
     reused: Literal["results", "skim"] | None = None
     wrote_skim: bool = False
     reuse_note: str | None = None
-    may_blame_skim: bool = False
-    """Whether the error came while a skim was read or written."""
+    loop: Literal["generated", "rdataframe"] | None = None
+    loop_note: str | None = None
+    may_pass_plainly: bool = False
+    """Whether the error may be one of the generated loop or of a stored column."""
     corruption: Corruption | None = None
+    batched: "tuple[Outcome | None, ...]" = ()
+    """For each chunk that a BatchTask has come to, its outcome, or None if it needs a task of its own."""
 
 
 def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
     match task:
-        case ChunkTask():
+        case ChunkTask() | BatchTask():
             return "chunk"
         case CountTask():
             return "count"
@@ -285,7 +321,7 @@ def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
 
 def url_of(task: Task) -> str | None:
     """Return the URL of the task's file, redacted for display."""
-    if isinstance(task, MergeTask | CheckTask | InitializeTask) or not isinstance(task.source, File):
+    if not isinstance(task, ChunkTask | CountTask) or not isinstance(task.source, File):
         return None
     return redact(task.source.url)
 
@@ -295,6 +331,8 @@ def describe(task: Task) -> str:
         return "merging results"
     if isinstance(task, CheckTask):
         return "checking files"
+    if isinstance(task, BatchTask):
+        return f"{len(task.chunks)} chunks from the reuse store"
     if isinstance(task, InitializeTask):
         return "initializing a worker"
     where = url_of(task) or "the empty source"

@@ -44,6 +44,8 @@ class CachedFile(Shape):
     node: str | None = None
     key: str
     """The tier's own name for the file."""
+    columns: tuple[str, ...] = ()
+    """In a reuse store, the names of the file's stored columns and selections."""
 
 
 class Verdict(Shape):

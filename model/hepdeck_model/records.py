@@ -4,6 +4,8 @@ Times are seconds since the Unix epoch.
 """
 
 import math
+from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal, Self
 
 from pydantic import computed_field
@@ -94,8 +96,16 @@ class TaskRecord(IoCounters):
     file_version: str | None = None
     """What tells the file from others with that UUID, such as a copy that has been updated."""
     reused: Literal["results", "skim"] | None = None
-    """What was used instead of the file: stored results, with no event loop, or a skim."""
+    """What was used instead of the file: stored results, with no event loop, or for "skim" stored columns."""
     wrote_skim: bool = False
+    """Whether the task has stored columns."""
+    loop: Literal["generated", "rdataframe"] | None = None
+    """The event loop that ran. It is RDataFrame's if that ran for any result."""
+    loop_note: str | None = None
+    """Why RDataFrame's loop ran."""
+    batched: tuple[str | None, ...] = ()
+    """For a task that carries many chunks: the file of each one that it has come to, or None for one that the reuse
+    store could not serve."""
     reuse_note: str | None = None
     """What kept this chunk from being reused, or from being kept for later runs."""
     error: str | None = None
@@ -143,26 +153,48 @@ class Reuse(Shape):
     from_results: int = 0
     """Chunks that were served from stored results, with no event loop."""
     from_skims: int = 0
+    """Chunks that were computed from stored columns, without their files."""
     skims_written: int = 0
+    """Chunks of which columns were stored."""
     notes: tuple[str, ...] = ()
     """Why no more could be reused."""
 
-    def plus(self, task: TaskRecord) -> Self:
-        return self.noting(task.reuse_note).model_copy(
+    def plus(self, tasks: Sequence[TaskRecord]) -> Self:
+        return self.noting(*(task.reuse_note for task in tasks)).model_copy(
             update={
-                "from_results": self.from_results + (task.reused == "results"),
-                "from_skims": self.from_skims + (task.reused == "skim"),
-                "skims_written": self.skims_written + task.wrote_skim,
+                "from_results": self.from_results + sum(task.reused == "results" for task in tasks),
+                "from_skims": self.from_skims + sum(task.reused == "skim" for task in tasks),
+                "skims_written": self.skims_written + sum(task.wrote_skim for task in tasks),
             }
         )
 
     def noting(self, *notes: str | None) -> Self:
-        return self.model_copy(update={"notes": tuple(dict.fromkeys(filter(None, (*self.notes, *notes))))[:_MAX_NOTES]})
+        return self.model_copy(update={"notes": _distinct(*self.notes, *notes)})
 
     def summary(self, chunks: int) -> str:
         """Return a phrase that counts the reused chunks, or "" if nothing was reused."""
-        counts = {"stored results": self.from_results, "skims": self.from_skims}
+        counts = {"stored results": self.from_results, "stored columns": self.from_skims}
         return ", ".join(f"{count:,} of {chunks:,} chunks from {what}" for what, count in counts.items() if count)
+
+
+class Loops(Shape):
+    """How many chunks each event loop has run over."""
+
+    generated: int = 0
+    rdataframe: int = 0
+    notes: tuple[str, ...] = ()
+    """Why RDataFrame's loop ran."""
+
+    def plus(self, tasks: Sequence[TaskRecord]) -> "Loops":
+        return Loops(
+            generated=self.generated + sum(task.loop == "generated" for task in tasks),
+            rdataframe=self.rdataframe + sum(task.loop == "rdataframe" for task in tasks),
+            notes=_distinct(*self.notes, *(task.loop_note for task in tasks)),
+        )
+
+
+def _distinct(*notes: str | None) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(filter(None, notes)))[:_MAX_NOTES]
 
 
 class RunRecord(IoCounters):
@@ -189,15 +221,17 @@ class RunRecord(IoCounters):
     waiting_for: str | None = None
     """What the run waits for when it makes no progress, such as a queue."""
     reuse: Reuse = Reuse()
+    loops: Loops = Loops()
     advice: Advice | None = None
     error: str | None = None
     invocations: int = 0
     gb_seconds: float = 0.0
     """`invocations` and `gb_seconds` are sums over the run's tasks on AWS Lambda."""
 
-    def with_task(self, task: TaskRecord) -> Self:
-        bill = {"invocations": self.invocations + task.invocations, "gb_seconds": self.gb_seconds + task.gb_seconds}
-        return self.plus(task).model_copy(update={"reuse": self.reuse.plus(task), **bill})
+    def with_tasks(self, tasks: Sequence[TaskRecord]) -> Self:
+        summed = (*IoCounters.model_fields, "invocations", "gb_seconds")
+        sums = {name: getattr(self, name) + sum(map(attrgetter(name), tasks)) for name in summed}
+        return self.model_copy(update={"reuse": self.reuse.plus(tasks), "loops": self.loops.plus(tasks), **sums})
 
     def __repr__(self) -> str:
         skipped = f", {len(self.skipped)} of {self.files} files skipped" if self.skipped else ""

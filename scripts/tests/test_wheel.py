@@ -33,6 +33,7 @@ def test_the_wheel_holds_the_six_packages_and_both_extensions(wheel):
         "/data/etc/jupyter/jupyter_server_config.d/hepdeck.json",
         "hepdeck_cache/_lib/libhepdeck_xrdcl-5.so",
         "hepdeck_cache/_lib/libhepdeck_xrdcl-6.so",
+        "hepdeck_engine/_lib/libhepdeck_loop.so",
         "hepdeck_engine/rdf/include/support.hxx",
         "hepdeck_server/facility/static/index.html",
         "hepdeck_server/facility/migrations/1/1-core.sql",

@@ -19,6 +19,8 @@ _WAIT_SECONDS = 1
 
 
 class DaskExecution(ClusterExecution):
+    takes_batches = True
+
     def __init__(self, connection: Connection, plan: Plan, client: Client, task_function: tuple[Any, ...]) -> None:
         """`task_function` holds the function that Dask runs for a task, followed by any leading arguments."""
         super().__init__(connection, plan)

@@ -21,6 +21,7 @@ class ClusterExecution(ABC):
     """The engine's `Execution`, on a cluster."""
 
     fan_in = FAN_IN
+    takes_batches = False
 
     def __init__(self, connection: Connection, plan: Plan) -> None:
         self._connection = connection

@@ -62,6 +62,8 @@ def uses_of(tasks: Iterable[TaskRecord], cache: str) -> Iterator[FileUse]:
     """Yield the bytes read of each file, the largest first. `cache` applies to tasks that name no cache."""
     read: defaultdict[tuple[str, str | None], list[int]] = defaultdict(lambda: [0, 0])
     for task in tasks:
+        for served in filter(None, task.batched):
+            read.setdefault((served, task.cache), [0, 0])
         if task.url and (task.bytes_from_cache or task.bytes_from_origin or task.reused):
             counts = read[task.url, task.cache]
             counts[0] += task.bytes_from_cache

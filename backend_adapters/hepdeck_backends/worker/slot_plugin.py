@@ -27,7 +27,7 @@ from hepdeck_backends.worker.other_tasks import OtherToolTasks
 from hepdeck_backends.worker.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
-from hepdeck_engine.tasks import MergeTask, Plan, Task
+from hepdeck_engine.tasks import BatchTask, MergeTask, Plan, Task
 from hepdeck_engine.worker.slot import Slot, TaskCancelledError
 from hepdeck_model.errors import RunError
 
@@ -66,8 +66,9 @@ def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: by
         raise Reschedule from None  # Dask drops this, unless it has come to want the task again
     finally:
         slots.free.put(slot)
-    # The kernel takes a Snapshot's chunks at once, and they are large.
-    if slots.has_supervisor and not record.error and not plan.graphs[work.graph].has_snapshot:
+    # The kernel takes these results at once, so they need no checkpoint.
+    is_taken = isinstance(work, BatchTask) or plan.graphs[work.graph].merges_in_kernel
+    if slots.has_supervisor and not record.error and not is_taken:
         about = {"run": run, "key": key, "task": work.id, "inputs": work.inputs if isinstance(work, MergeTask) else ()}
         sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **about, record=record.model_dump_json(), result=result)
     else:

@@ -1,1 +1,1 @@
-"""The reuse store, which holds one user's partial results and skims."""
+"""The reuse store, which holds one user's partial results and stored columns."""

@@ -1,17 +1,18 @@
-"""One stored skim or bundle of results: a payload, then its label, a checksum and the format's name.
+"""One item of the reuse store: a payload, then its label, a checksum and the format's name.
 
-The payload comes first so that ROOT can open a skim in place.
+The payload comes first so that a column's arrays can be mapped.
 """
 
-import hashlib
+import mmap
 import os
 import struct
-from collections.abc import Iterator
+from collections.abc import Buffer, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from pydantic import Field, ValidationError
+from xxhash import xxh3_128
 
 from hepdeck_model.shape import Shape
 
@@ -19,6 +20,7 @@ FORMAT = "hepdeck-reuse-2"
 _MAGIC = f"{FORMAT}\n".encode()
 _FOOTER = struct.Struct(f"<Q32s{len(_MAGIC)}s")
 _BLOCK = 1 << 20
+_LEAST_MAPPED = 1 << 16
 
 
 class InputFile(Shape):
@@ -26,6 +28,19 @@ class InputFile(Shape):
 
     address: str
     size: int
+
+
+class ColumnLabel(Shape):
+    name: str
+    type: str
+    rows: int
+    """The number of entries that have a value."""
+    values: tuple[int, int]
+    offsets: tuple[int, int] | None = None
+    present: tuple[int, int] | None = None
+    """The start and stop of each array in the payload."""
+    seconds: float
+    """What it took to read or compute the column, and those that it depends on."""
 
 
 class Label(InputFile):
@@ -42,12 +57,7 @@ class Label(InputFile):
     """The fields from `file_id` to `entries` are as in the record of the task that read the input file."""
     results: dict[str, tuple[int, int]] = Field(default_factory=dict)
     """The start and stop of each result in the payload, by the result's key."""
-    kept: int = 0
-    """The number of entries in a skim."""
-    columns: frozenset[str] = frozenset()
-    """The columns in a skim."""
-    left_out: frozenset[str] = frozenset()
-    """The input file's columns that are not in the skim."""
+    column: ColumnLabel | None = None
 
 
 class DamagedError(Exception):
@@ -73,27 +83,40 @@ class Item:
         except ValidationError:
             raise DamagedError from None
 
-    @property
-    def open_path(self) -> str:
-        """A path that names the open file, even if `path` is removed or replaced."""
-        return f"/proc/self/fd/{self._file.fileno()}"
+    def content(self) -> Buffer:
+        """Return the checked bytes, which begin with the payload. They stay readable after the item is closed.
 
-    def read(self, start: int, stop: int) -> bytes:
-        self._file.seek(start)
-        return self._file.read(stop - start)
+        Only a process that may crash calls this, since it does if the file is cut short while it is mapped.
+        """
+        descriptor = self._file.fileno()
+        try:
+            is_small = self._end < _LEAST_MAPPED
+            flags = mmap.MAP_SHARED | mmap.MAP_POPULATE
+            content = (
+                os.pread(descriptor, self._end, 0)
+                if is_small
+                else mmap.mmap(descriptor, self._end, flags, mmap.PROT_READ)
+            )
+        except ValueError:
+            raise DamagedError from None
+        self._check(xxh3_128(content))
+        return content
 
     def verify(self) -> None:
-        digest = hashlib.sha256()
+        digest = xxh3_128()
         for start in range(0, self._end, _BLOCK):
-            digest.update(self.read(start, min(start + _BLOCK, self._end)))
-        if digest.digest() != self._digest:
+            digest.update(os.pread(self._file.fileno(), min(_BLOCK, self._end - start), start))
+        self._check(digest)
+
+    def _check(self, digest: xxh3_128) -> None:
+        if digest.hexdigest().encode() != self._digest:
             raise DamagedError
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Item]:
-    """Open an item, or raise an OSError or a DamagedError. Only `Item.verify` checks the checksum."""
-    with path.open("rb") as file:
+    """Open an item, or raise an OSError or a DamagedError. This does not check the checksum."""
+    with path.open("rb", buffering=0) as file:
         yield Item(path, file)
 
 
@@ -115,13 +138,12 @@ def _read_trailer(file: BinaryIO) -> tuple[bytes, bytes, bytes]:
     return os.pread(file.fileno(), length, end - length), digest, magic
 
 
-def append_trailer(draft: Path, label: Label) -> bytes:
-    """Make an item of a file that holds a payload, and return the item's checksum."""
-    text = label.model_dump_json(exclude_defaults=True).encode()
-    with draft.open("a+b") as file:
-        file.write(text)
-        file.seek(0)
-        digest = hashlib.file_digest(file, "sha256").digest()
-        file.write(_FOOTER.pack(len(text), digest, _MAGIC))
-    draft.chmod(0o600)
-    return digest
+def write(path: Path, payload: Sequence[Buffer], label: Label) -> int:
+    """Write an item that only this user can read, and return its checksum."""
+    text, digest = label.model_dump_json(exclude_defaults=True).encode(), xxh3_128()
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+        for part in (*payload, text):
+            file.write(part)
+            digest.update(part)
+        file.write(_FOOTER.pack(len(text), digest.hexdigest().encode(), _MAGIC))
+    return digest.intdigest()

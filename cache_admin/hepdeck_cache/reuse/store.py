@@ -1,4 +1,4 @@
-"""The store of one user's partial results and skims: a folder for each input file, under a size limit.
+"""The store of one user's partial results and columns: a folder for each input file, under a size limit.
 
 Items appear whole, by a rename, and nothing is locked. So any number of processes and hosts can share the directory.
 """
@@ -11,7 +11,7 @@ import shutil
 import stat
 import time
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Buffer, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -30,10 +30,15 @@ from hepdeck_model.errors import CacheError
 
 _VARIABLE = "HEPDECK_REUSE_STORE"
 _KEY = re.compile(r"[0-9a-f]{32}")
+_COLUMN = re.compile(rf"{_KEY.pattern}-column-({_KEY.pattern})(-whole)?")
 _DRAFTS = "drafts"
 _ABANDONED_SECONDS = 24 * 3600
 _LOW_WATERMARK = 0.85
 _SWEEPS_PER_FILL = 50
+_LEAST_DISK_USE = 4096
+_FLOOR = "floor"
+# An item counts as in use for this long. Evicting one shows that the store is too small for all of today's work.
+_IN_USE_SECONDS = 3600
 
 
 @dataclass(frozen=True)
@@ -42,10 +47,16 @@ class _ItemFile:
     size: int
     path: Path
 
+    @property
+    def worth(self) -> int:
+        """The nanoseconds that each byte saves, with which the name ends."""
+        digits = self.path.suffix[1:]
+        return int(digits) if digits.isdecimal() else 0
+
 
 class ReuseStore(Tier):
     kind = "reuse"
-    title = "The store of results and skims"
+    title = "The store of results and columns"
     is_on_node = True
 
     def __init__(self, directory: str | None, limit: int) -> None:
@@ -55,6 +66,7 @@ class ReuseStore(Tier):
         self._top = self._directory / items.FORMAT
         self._version_1 = Version1Store(self._directory)
         self._reserve = DiskReserve(self._top, FOR_RESULTS)
+        self._names: dict[str, str] = {}
         self.limit = limit
 
     @classmethod
@@ -70,13 +82,6 @@ class ReuseStore(Tier):
     def largest_item(self) -> int:
         """The size limit of one item. A larger item would evict too many others."""
         return min(self._reserve.under_ceiling(self.limit) // 10, Space.at(self._top).size // 40)
-
-    def has_room(self) -> bool:
-        """Return whether a skim, whose size is not known yet, may be begun. Evicts to make room."""
-        with suppress(OSError):
-            self._require_room(Space.at(self._top).reserve // 16)
-            return True
-        return False
 
     def variables(self) -> dict[str, str]:
         return {_VARIABLE: f"{self.limit} {self._directory}"}
@@ -119,40 +124,52 @@ class ReuseStore(Tier):
         found = _item_files(self._folder(address), prefix)
         return [each.path for each in sorted(found, key=lambda each: -each.last_use)]
 
-    @contextmanager
-    def draft(self, size: int | None = None) -> Iterator[Path]:
-        """Yield a path at which to write a payload. The file is removed afterwards, unless it was passed to `put`.
+    def by_name(self, address: str, prefix: str) -> dict[str, str]:
+        """Return the paths of the same items, by the names that they were put under."""
+        with suppress(FileNotFoundError), os.scandir(self._folder(address)) as entries:
+            return {each.name.partition(".")[0]: each.path for each in entries if each.name.startswith(prefix)}
+        return {}
 
-        Given the payload's size, this raises an OSError if no room can be made for it.
-        """
-        if size is not None:
-            self._require_room(size)
-        path = self._top / _DRAFTS / f"{uuid.uuid4().hex}.root"
-        has_failed = True
+    def admits(self, size: int, seconds: float) -> bool:
+        """Whether an item saves more for its size than those that were evicted lately while they were in use."""
+        with suppress(OSError, ValueError):
+            floor = self._top / _FLOOR
+            return floor.stat().st_mtime < time.time() - _IN_USE_SECONDS or _worth(size, seconds) > int(
+                floor.read_text()
+            )
+        return True
+
+    def put(self, name: str, payload: Sequence[Buffer], label: Label, seconds: float) -> Path:
+        """Store an item that saves `seconds`. Raises an OSError on failure, also if it would lie in the disk's reserve."""
+        size = sum(memoryview(part).nbytes for part in payload)
+        self._require_room(size)
+        path = self._folder(label.address) / f"{name}.{_worth(size, seconds)}"
+        with self._draft() as draft:
+            checksum, size = items.write(draft, payload, label), _disk_use(draft.stat())
+            self._require_room(size, is_written=True)
+            if not path.parent.is_dir():
+                _remove_if_dangling(path.parent)
+                path.parent.mkdir(parents=True, exist_ok=True)
+            draft.replace(path)
+        # Measuring the store is slow. Done at random, it happens equally often however many processes fill the store.
+        limit = self._reserve.under_ceiling(self.limit)
+        if checksum % 2**32 < 2**32 * size * _SWEEPS_PER_FILL / limit:
+            self._remove_abandoned_drafts()
+            self._shrink_to(int(limit * _LOW_WATERMARK))
+        return path
+
+    @contextmanager
+    def _draft(self) -> Iterator[Path]:
+        path = self._top / _DRAFTS / uuid.uuid4().hex
         try:
             yield path
-            has_failed = False
-        finally:
+        except BaseException:
             with suppress(OSError):
-                # ROOT does not say why it could not write a skim.
-                is_exhausted = (has_failed or path.exists()) and self._reserve.is_quota_exhausted()
+                is_exhausted = self._reserve.is_quota_exhausted()
                 path.unlink(missing_ok=True)
                 if is_exhausted:
                     self._reserve.shrink_under_quota(self._bytes_held(), self._shrink_to)
-
-    def put(self, draft: Path, name: str, label: Label) -> None:
-        """Store a draft as an item. Raises an OSError on failure, also if the item would lie in the disk's reserve."""
-        digest, size = items.append_trailer(draft, label), _disk_use(draft.stat())
-        self._require_room(size, is_written=True)
-        folder = self._folder(label.address)
-        _remove_if_dangling(folder)
-        folder.mkdir(parents=True, exist_ok=True)
-        draft.replace(folder / name)
-        # Measuring the store is slow. Done at random, it happens equally often however many processes fill the store.
-        limit = self._reserve.under_ceiling(self.limit)
-        if int.from_bytes(digest[:4]) < 2**32 * size * _SWEEPS_PER_FILL / limit:
-            self._remove_abandoned_drafts()
-            self._shrink_to(int(limit * _LOW_WATERMARK))
+            raise
 
     def usage(self) -> TierUsage:
         with self._as_cache_errors():
@@ -181,6 +198,7 @@ class ReuseStore(Tier):
         folder = self._by_key(file.key)
         with self._as_cache_errors(), suppress(FileNotFoundError):
             self._version_1.evict(file.key)
+            (self._top / _FLOOR).unlink(missing_ok=True)
             shutil.rmtree(folder.resolve() if self._is_link_within(folder) else folder)
 
     def verify(self, file: CachedFile) -> Verdict:
@@ -193,7 +211,7 @@ class ReuseStore(Tier):
                         item.verify()
                 except DamagedError:
                     damaged += each.size
-        problem = "A stored result or skim does not match its checksum." if damaged else None
+        problem = "A stored result or column does not match its checksum." if damaged else None
         return Verdict(url=file.url, bytes_checked=checked, bytes_damaged=damaged, problem=problem)
 
     def _cached_file(self, key: str) -> CachedFile | None:
@@ -208,7 +226,19 @@ class ReuseStore(Tier):
             orphan=not any(_can_be_served(each.path) for each in stored),
             kind=self.kind,
             key=key,
+            columns=self._column_names(stored),
         )
+
+    def _column_names(self, stored: Iterable[_ItemFile]) -> tuple[str, ...]:
+        """A column has the same key for every chunk of every file, so one label of each key is enough."""
+        names = set()
+        for each in stored:
+            if found := _COLUMN.fullmatch(each.path.stem):
+                if found[1] not in self._names:
+                    with suppress(FileNotFoundError, DamagedError), items.opened(each.path) as item:
+                        self._names[found[1]] = item.label.column.name if item.label.column else ""
+                names.add(self._names.get(found[1]))
+        return tuple(sorted(filter(None, names)))
 
     def _keys(self) -> set[str]:
         return {*(folder.name for folder in self._folders()), *self._version_1.keys()}
@@ -226,7 +256,7 @@ class ReuseStore(Tier):
         stored = self._items()
         if shortfall > _total(stored):  # evict nothing for an item that would not fit anyway
             shortfall -= new_item
-        return _shrink(stored, int((_total(stored) - shortfall) * _LOW_WATERMARK)) if shortfall > 0 else 0
+        return self._shrink(stored, int((_total(stored) - shortfall) * _LOW_WATERMARK)) if shortfall > 0 else 0
 
     def _remove_abandoned_drafts(self) -> None:
         for draft in _item_files(self._top / _DRAFTS):
@@ -237,9 +267,26 @@ class ReuseStore(Tier):
         return _total(self._items())
 
     def _shrink_to(self, size: int) -> None:
-        _shrink(self._items(), size)
+        self._shrink(self._items(), size)
         for path in self._folders_and_links():
             _remove_if_dangling(path)
+
+    def _shrink(self, stored: list[_ItemFile], size: int) -> int:
+        """Remove items until at most `size` bytes are left, and return the bytes removed.
+
+        The first to go are those that save the least for each byte, divided by the time since their last use.
+        """
+        excess, removed, floor, now = _total(stored) - size, 0, None, time.time()
+        for each in sorted(stored, key=lambda one: (one.worth + 1) / (max(0, now - one.last_use) + _IN_USE_SECONDS)):
+            if removed >= excess:
+                break
+            removed += each.size
+            _remove(each.path)
+            floor = max(floor or 0, each.worth) if each.last_use > now - _IN_USE_SECONDS else floor
+        if floor is not None:
+            with suppress(OSError):
+                (self._top / _FLOOR).write_text(str(floor))
+        return removed
 
     def _items(self) -> list[_ItemFile]:
         return [each for folder in self._folders() for each in _item_files(folder)]
@@ -266,7 +313,7 @@ class ReuseStore(Tier):
         try:
             yield
         except OSError as error:
-            raise CacheError(f"Cannot keep results and skims in {self.location}: {error.strerror}.") from None
+            raise CacheError(f"Cannot keep results and columns in {self.location}: {error.strerror}.") from None
 
 
 def _item_files(folder: Path, prefix: str = "") -> list[_ItemFile]:
@@ -288,20 +335,18 @@ def _total(stored: Iterable[_ItemFile]) -> int:
     return sum(each.size for each in stored)
 
 
-def _shrink(stored: list[_ItemFile], size: int) -> int:
-    """Remove the least recently used items until at most `size` bytes are left. Return the bytes removed."""
-    excess, removed = _total(stored) - size, 0
-    for each in sorted(stored, key=lambda one: one.last_use):
-        if removed >= excess:
-            break
-        removed += each.size
-        each.path.unlink(missing_ok=True)
-        with suppress(OSError):
-            if all(name.endswith(".copy") for name in os.listdir(each.path.parent)):  # noqa: PTH208
-                for mark in each.path.parent.glob("*.copy"):
-                    mark.unlink()
-                each.path.parent.rmdir()
-    return removed
+def _worth(size: int, seconds: float) -> int:
+    return int(1e9 * seconds / max(size, _LEAST_DISK_USE))
+
+
+def _remove(path: Path) -> None:
+    """Remove an item, and its folder if only marks of copies are left."""
+    path.unlink(missing_ok=True)
+    with suppress(OSError), os.scandir(path.parent) as entries:
+        if all(each.name.endswith(".copy") for each in entries):
+            for mark in path.parent.glob("*.copy"):
+                mark.unlink()
+            path.parent.rmdir()
 
 
 def _remove_if_dangling(path: Path) -> None:

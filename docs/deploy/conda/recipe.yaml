@@ -52,6 +52,7 @@ requirements:
     - tornado
     - typer
     - uproot
+    - python-xxhash
   ignore_run_exports:
     from_package:
       - libdeflate # ROOT's dependencies may hold it at an older version, which also works

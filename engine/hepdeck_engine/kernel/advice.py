@@ -22,14 +22,15 @@ class TaskTotals:
 
     def add(self, task: TaskRecord) -> None:
         idle = max(0.0, task.seconds - task.cpu_seconds)
-        self.compiling += task.compile_seconds
-        self.computing += max(0.0, task.cpu_seconds - task.compile_seconds)
+        compiling = min(task.compile_seconds, task.seconds)  # the chunks of a batch take no time of their own
+        self.compiling += compiling
+        self.computing += max(0.0, task.cpu_seconds - compiling)
         if task.bytes_from_origin > task.bytes_from_cache / 10:
             self.on_origin += idle
         else:
             self.waiting += idle
         self.bytes_from_origin += task.bytes_from_origin
-        self.chunks += task.kind == "chunk"
+        self.chunks += task.kind == "chunk" and not task.batched
         self.first_start = min(self.first_start, task.started)
         self.last_end = max(self.last_end, task.started + task.seconds)
         self.workers.add(task.worker)

@@ -14,6 +14,8 @@ class Execution(Protocol):
 
     fan_in: int
     """How many results one merge takes."""
+    takes_batches: bool
+    """Whether a BatchTask may be submitted."""
 
     def cache_groups(self) -> Sequence[CacheGroup]:
         """Return the ready workers, by cache. This is called often, so the answer may be a moment old."""

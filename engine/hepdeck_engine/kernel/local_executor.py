@@ -26,6 +26,7 @@ class LocalExecutor:
 
 class _Execution:
     fan_in = FAN_IN
+    takes_batches = False
 
     def __init__(self, slot: Slot, plan: Plan) -> None:
         self._slot = slot

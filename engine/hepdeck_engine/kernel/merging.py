@@ -1,19 +1,23 @@
-"""An executor that brings partial results to the kernel chunk by chunk, where they are too large to merge on workers.
+"""An executor that brings partial results to the kernel: those of batches, and those too large to merge on workers.
 
 The tree of merges stays the TaskPlanner's, so order, skipped files and sums of floats are those of any other run.
 """
 
-import os
+import pickle
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import IO, Protocol
+from pathlib import Path
+from typing import Protocol
 
 from hepdeck_engine.kernel.executor import Execution, Executor
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
-from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Task
+from hepdeck_engine.tasks import BatchTask, ChunkTask, Graph, MergeTask, Plan, Task
+from hepdeck_model.errors import RunError
 from hepdeck_model.records import RunRecord, TaskRecord
+
+_MOST_HELD = 50_000_000
 
 
 class Outputs(Protocol):
@@ -24,7 +28,7 @@ class Outputs(Protocol):
         """Return the record's fields and the unloaded result of a chunk that an earlier run has finished."""
 
 
-type Merge = Callable[[Graph, list[bytes]], bytes]
+type Merge = Callable[[Graph, Iterable[bytes]], bytes]
 
 
 class KernelMerging:
@@ -43,22 +47,24 @@ class KernelMerging:
 
     @contextmanager
     def execute(self, plan: Plan) -> Iterator[Execution]:
-        with tempfile.TemporaryFile() as spool, self._executor.execute(plan) as execution:
-            yield _Execution(execution, plan, spool, self._outputs, self._merge)
+        with (
+            tempfile.TemporaryDirectory(prefix="hepdeck-results-") as folder,
+            self._executor.execute(plan) as execution,
+        ):
+            yield _Execution(execution, plan, _Spool(Path(folder)), self._outputs, self._merge)
 
 
 class _Execution:
-    def __init__(self, cluster: Execution, plan: Plan, spool: IO[bytes], outputs: Outputs, merge: Merge) -> None:
-        """Results wait for their merge in `spool`, since every file of the dataset may have one waiting."""
+    def __init__(self, cluster: Execution, plan: Plan, spool: "_Spool", outputs: Outputs, merge: Merge) -> None:
         self.fan_in = cluster.fan_in
+        self.takes_batches = cluster.takes_batches
         self._cluster = cluster
         self._plan = plan
         self._spool = spool
         self._outputs = outputs
         self._merge = merge
-        self._graphs = {index for index, graph in enumerate(plan.graphs) if graph.has_snapshot}
-        self._awaited: dict[str, ChunkTask] = {}
-        self._extents: dict[str, tuple[int, int]] = {}
+        self._graphs = {index for index, graph in enumerate(plan.graphs) if graph.merges_in_kernel}
+        self._awaited: dict[str, ChunkTask | BatchTask] = {}
         self._done_here: list[TaskRecord] = []
 
     def cache_groups(self) -> Sequence[CacheGroup]:
@@ -68,9 +74,9 @@ class _Execution:
         return self._cluster.why_waiting()
 
     def submit(self, task: Task, workers: Sequence[str]) -> None:
-        if task.graph in self._graphs and isinstance(task, MergeTask):
+        if isinstance(task, MergeTask) and any(name in self._spool for name in task.inputs):
             began = time.time()
-            self._keep(task.id, self._merge(self._plan.graphs[task.graph], list(map(self.fetch, task.inputs))))
+            self._spool.put(task.id, self._merge(self._plan.graphs[task.graph], map(self._consumed, task.inputs)))
             seconds = time.time() - began
             self._done_here.append(
                 TaskRecord(
@@ -78,9 +84,11 @@ class _Execution:
                 )
             )
             return
+        if isinstance(task, BatchTask):
+            self._awaited[task.id] = task
         if task.graph in self._graphs and isinstance(task, ChunkTask):
             if resumed := self._outputs.resumed(task):
-                self._keep(task.id, resumed[1])
+                self._spool.put(task.id, resumed[1])
                 fields = {
                     "run": self._plan.run,
                     "worker": "kernel",
@@ -101,23 +109,66 @@ class _Execution:
         if self._done_here:
             records, self._done_here = self._done_here, []
             return records
-        records = self._cluster.finished()
-        for record in records:
-            if not record.error and (task := self._awaited.pop(record.id, None)):
-                self._keep(task.id, self._outputs.unload(task, record, self._cluster.fetch(task.id)))
-                self._cluster.discard(task.id)
+        records = []
+        for record in self._cluster.finished():
+            task = None if record.error else self._awaited.pop(record.id, None)
+            if isinstance(task, BatchTask):
+                records += self._unpacked(record)
+                continue
+            if task:
+                self._spool.put(task.id, self._outputs.unload(task, record, self._consumed(task.id)))
+            records.append(record)
         return records
 
     def fetch(self, task_id: str) -> bytes:
-        if task_id not in self._extents:
-            return self._cluster.fetch(task_id)
-        offset, size = self._extents[task_id]
-        self._spool.seek(offset)
-        return self._spool.read(size)
+        return self._spool.get(task_id) if task_id in self._spool else self._cluster.fetch(task_id)
 
     def report(self, run: RunRecord) -> bool:
         return self._cluster.report(run)
 
-    def _keep(self, task_id: str, partial: bytes) -> None:
-        self._extents[task_id] = (self._spool.seek(0, os.SEEK_END), len(partial))
-        self._spool.write(partial)
+    def _unpacked(self, batch: TaskRecord) -> list[TaskRecord]:
+        """Keep the results of a batch's chunks, and return its record followed by theirs."""
+        if not any(batch.batched):
+            self._cluster.discard(batch.id)
+            return [batch]
+        # The result has a record too, since a batch that was lost and run again may have served other chunks.
+        batch, results = pickle.loads(self._consumed(batch.id))
+        for record, partial in results:
+            self._spool.put(record.id, partial)
+        return [batch, *(record for record, _ in results)]
+
+    def _consumed(self, task_id: str) -> bytes:
+        result = self.fetch(task_id)
+        (self._spool if task_id in self._spool else self._cluster).discard(task_id)
+        return result
+
+
+class _Spool:
+    """Results that wait for their merge: in memory up to a limit, and else on disk. Every file may have one waiting."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._results: dict[str, bytes | Path] = {}
+        self._held = 0
+
+    def __contains__(self, task_id: str) -> bool:
+        return task_id in self._results
+
+    def put(self, task_id: str, result: bytes) -> None:
+        if self._held + len(result) <= _MOST_HELD:
+            self._results[task_id], self._held = result, self._held + len(result)
+            return
+        path = self._results[task_id] = self._folder / task_id
+        try:
+            path.write_bytes(result)
+        except OSError as error:
+            raise RunError(f"Cannot keep a partial result in {self._folder}: {error.strerror}. Set TMPDIR.") from None
+
+    def get(self, task_id: str) -> bytes:
+        return result if isinstance(result := self._results[task_id], bytes) else result.read_bytes()
+
+    def discard(self, task_id: str) -> None:
+        if isinstance(result := self._results.pop(task_id), bytes):
+            self._held -= len(result)
+        else:
+            result.unlink()

@@ -93,20 +93,27 @@ class Run:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
             fetch = (
                 execution.fetch
-                if graph.reusable or (graph.resume_key and isinstance(dataset.sources[0], File))
+                if graph.result_keys is not None or (graph.resume_key and isinstance(dataset.sources[0], File))
                 else None
             )
             self._planners.append(
                 TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
             )
+        self._dispatcher.batched_graphs = {
+            index
+            for index, graph in enumerate(self._plan.graphs)
+            if execution.takes_batches and not (graph.has_snapshot or graph.is_bulky)
+        }
         reported = float("-inf")
         while any(planner.result is None for planner in self._planners):
             self._submit_what_is_due(execution)
             if time.monotonic() - reported >= _REPORT_INTERVAL:
                 self.report(self._waiting_for(execution))
                 reported = time.monotonic()
-            for task in execution.finished():
-                self._finish(execution, task)
+            records = execution.finished()
+            self.record = self.record.with_tasks([each for each in records if not each.batched])
+            for record in records:
+                self._finish(execution, record)
         return [execution.fetch(planner.result) for planner in self._planners if planner.result]
 
     def _waiting_for(self, execution: Execution) -> str | None:
@@ -133,18 +140,20 @@ class Run:
             execution.submit(read, workers)
 
     def _finish(self, execution: Execution, record: TaskRecord) -> None:
-        self.record = self.record.with_task(record)
         self._totals.add(record)
         # A worker can run a task before it is known to be ready, and that time was no wait.
         self._waited = min(self._waited, max(0.0, time.monotonic() - self._began - record.seconds))
+        if record.batched:
+            self._dispatcher.finish_batch(record, time.monotonic())
+            return
         graph = self._graph_of[record.id]
         task = self._dispatcher.finish(record, time.monotonic())
         if task and record.error:
             execution.discard(task.id)
             if self._retries.schedule(task, record, time.monotonic()):
                 return
-        elif task and record.kind == "chunk" and graph in self._chunk_callbacks:
-            self._chunk_callbacks[graph](execution.fetch(task.id))
+        elif record.kind == "chunk" and graph in self._chunk_callbacks and self._planners[graph].awaits(record.id):
+            self._chunk_callbacks[graph](execution.fetch(record.id))
         self._planners[graph].finish(record)
 
     def _end_with(self, error: BaseException) -> None:

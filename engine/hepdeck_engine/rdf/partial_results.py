@@ -1,45 +1,52 @@
 """Partial results: taken from finished actions, merged, and turned into what the user gets.
 
-ROOT merges two results. Only the cases that it gets wrong, and those that are not C++ objects, are handled here.
+The commonest are `Totals`. ROOT merges the others, but for those that it gets wrong or that are not C++ objects.
 """
 
 import pickle
-from functools import partial, reduce
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import ROOT
 
+from hepdeck_engine.loop.totals import ACTIONS, NOMINAL, Cuts, Totals
+from hepdeck_engine.rdf import histograms
 from hepdeck_engine.rdf.interpreter import support
-from hepdeck_engine.tasks import Graph
+from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import RunError
 
 _MOMENTS = ("Mean", "StdDev")
-
-type _Cuts = list[tuple[str, int, int]]
-"""Each named filter, with the entries that passed it and those that it saw."""
 
 
 def unpacked(packed: bytes) -> list[Any]:
     return list(map(pickle.loads, pickle.loads(packed)))
 
 
-def merge_packed(graph: Graph, inputs: list[bytes]) -> bytes:
+def merge_packed(graph: Graph, inputs: Iterable[bytes]) -> bytes:
     """Merge the partial results of tasks, which are in dataset order."""
-    filled = [result for result in inputs if result]
-    if len(filled) <= 1:
-        return b"".join(filled)
+    merged: list[Any] | None = None
     # Histograms must not become the property of whatever file the user has open.
     with ROOT.TDirectory.TContext(ROOT.nullptr):
-        return pickle.dumps(list(map(pickle.dumps, reduce(partial(merge, graph), map(unpacked, filled)))))
+        for results in map(unpacked, filter(None, inputs)):
+            merged = merge(graph, merged, results) if merged else results
+        return pickle.dumps([pickle.dumps(each, pickle.HIGHEST_PROTOCOL) for each in merged]) if merged else b""
 
 
-def take(name: str, promise: Any) -> Any:
-    if name == "AsNumpy":
+def take(step: Step, parent: Step | None, promise: Any) -> Any:
+    action = parent if parent and step.name == "VariationsFor" else step
+    if action.name == "AsNumpy":
         return [{column: np.array(values) for column, values in promise.GetValue().items()}]
-    if name == "Report":
+    if action.name == "Report":
         return [(str(cut.GetName()), cut.GetPass(), cut.GetAll()) for cut in promise.GetValue()]
-    return ROOT.Detail.RDF.GetMergeableValue(promise)
+    if action.name not in ACTIONS or "template" in pickle.loads(action.arguments)[1]:
+        return ROOT.Detail.RDF.GetMergeableValue(promise)
+    values = {NOMINAL: promise.GetValue()} if action is step else {str(key): promise[key] for key in promise.GetKeys()}
+    if ACTIONS[action.name] == "Histo":
+        return histograms.totals_of(values)
+    totals = Totals.empty(action.name, tuple(values))
+    totals.rows[:, 0] = list(values.values())
+    return totals
 
 
 def merge(graph: Graph, ours: list[Any], theirs: list[Any]) -> list[Any]:
@@ -53,6 +60,9 @@ def merge(graph: Graph, ours: list[Any], theirs: list[Any]) -> list[Any]:
 
 
 def _merge_one(name: str, parent: str | None, ours: Any, theirs: Any) -> Any:
+    if isinstance(ours, Totals):
+        ours.add(theirs)
+        return ours
     if name in ("AsNumpy", "Snapshot", "Take"):
         return ours + theirs
     # ROOT divides zero by zero for a mean that saw no value, and the NaN spreads to the whole result.
@@ -69,7 +79,7 @@ def _merge_one(name: str, parent: str | None, ours: Any, theirs: Any) -> Any:
     return ours
 
 
-def _merge_reports(ours: _Cuts, theirs: _Cuts) -> _Cuts:
+def _merge_reports(ours: Cuts, theirs: Cuts) -> Cuts:
     if [cut[0] for cut in ours] != [cut[0] for cut in theirs]:
         raise RunError("two chunks report different filters.")
     return [
@@ -78,12 +88,27 @@ def _merge_reports(ours: _Cuts, theirs: _Cuts) -> _Cuts:
     ]
 
 
-def final_value(name: str, merged: Any) -> Any:
-    if name == "AsNumpy":
-        return {column: np.concatenate([piece[column] for piece in merged]) for column in merged[0]}
-    if name == "Report":
-        return support("report.hxx").ReportOf(*([cut[field] for cut in merged] for field in range(3)))
-    return merged if name in ("VariationsFor", "Take", "Snapshot") else held_in(merged, merged.GetValue())
+def final_values(graph: Graph, merged: list[Any]) -> list[Any]:
+    """Return what the user gets for each wanted step."""
+    steps = {step.id: step for step in graph.steps}
+    wanted = (step for step in graph.steps if step.wanted)
+    return [final_value(step, steps.get(step.parent), each) for step, each in zip(wanted, merged, strict=True)]
+
+
+def report_of(cuts: Cuts) -> Any:
+    return support("report.hxx").ReportOf(*([cut[field] for cut in cuts] for field in range(3)))
+
+
+def final_value(step: Step, parent: Step | None, merged: Any) -> Any:
+    if isinstance(merged, Totals):
+        if parent and step.name == "VariationsFor":
+            return histograms.Values(parent, merged)
+        return histograms.Values(step, merged)[NOMINAL]
+    if step.name == "AsNumpy":
+        return {column: np.concatenate([piece.pop(column) for piece in merged]) for column in list(merged[0])}
+    if step.name == "Report":
+        return report_of(merged)
+    return merged if step.name in ("VariationsFor", "Take", "Snapshot") else held_in(merged, merged.GetValue())
 
 
 def held_in(owner: Any, value: Any) -> Any:

@@ -47,6 +47,7 @@ class Runner:
         self._killed = False
         self._files: set[str] = set()
         self._defined: set[Definition] = set()
+        self._plan: Plan | None = None
         self._channel, theirs = Pipe()
         self._parent = _connect(job_directory)
         request = json.dumps({**environment, "PWD": self._directory.name}).encode()
@@ -71,10 +72,10 @@ class Runner:
                 path.write_bytes(content)
                 self._files.add(name)
         try:
-            self._channel.send(
-                (plan.code if self.code is None else None, plan.without_code(self._defined), task, inputs)
-            )
-            self._defined.update(plan.definitions)
+            new_plan = None if plan is self._plan else plan.without_code(self._defined)
+            self._channel.send((plan.code if self.code is None else None, new_plan, task, inputs))
+            self._defined.update(plan.definitions if new_plan else ())
+            self._plan = plan
             self.code, self.kernel = plan.code.digest, plan.code.kernel
             outcome: Outcome = self._channel.recv()
         except (EOFError, OSError):
@@ -111,6 +112,12 @@ class Runner:
             self._parent.shutdown(socket.SHUT_WR)
             return int(self._parent.recv(64))
         return None
+
+
+def warm_up_rdataframe(job_directory: Path) -> None:
+    """Have the runner parent compile what RDataFrame's loop needs, so that later runners need not. This does not wait."""
+    with suppress(OSError), _connect(job_directory) as parent:
+        parent.send(b"warm up")
 
 
 def _connect(job_directory: Path) -> socket.socket:

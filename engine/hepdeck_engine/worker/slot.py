@@ -2,12 +2,13 @@
 
 import logging
 import math
+import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,8 +17,8 @@ import psutil
 from hepdeck_cache import counters
 from hepdeck_cache.reading.refetch import Corruption, from_a_good_copy
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
-from hepdeck_engine.tasks import ChunkTask, Outcome, Plan, Task, UserCode, describe, kind_of, url_of
-from hepdeck_engine.worker.runner_process import Runner
+from hepdeck_engine.tasks import BatchTask, ChunkTask, Outcome, Plan, Task, UserCode, describe, kind_of, url_of
+from hepdeck_engine.worker.runner_process import Runner, warm_up_rdataframe
 from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.text.urls import redact
 
@@ -27,6 +28,9 @@ logger = logging.getLogger(__name__)
 _MAX_RESIDENT = 1_500_000_000
 _MAX_PARKED = 2
 _SHOWN_LINES = 20
+_LONGEST_NOTE = 1000
+_REDACTED = ("reuse_note", "loop_note", "error")
+_RECORDED = tuple(field.name for field in fields(Outcome) if field.name in TaskRecord.model_fields.keys() - {"batched"})
 _UNDECLARED = (
     "If that is your own C++, the kernel has had it before `import hepdeck`, or from other C++. "
     "Declare it again from Python, now."
@@ -71,7 +75,11 @@ class Slot:
         """Idle runners with other kernels' code, the least recently used first."""
         self._lock = threading.Lock()
         self._cancel_lock = threading.Lock()  # so that a late cancellation cannot hit the next task
+        self._job_directory = job_directory
+        self._has_run_rdataframe = False
         self._closed = False
+        self._plain_graphs: dict[tuple[str, int], str] = {}
+        """By run and graph, why the generated loop has failed where RDataFrame's has not."""
         self._cancelled: RunningTask | None = None
         self._past_cpu = 0.0
         self._cpu = 0.0
@@ -137,48 +145,58 @@ class Slot:
         try:
             with self._lock:
                 io, cpu = self.io(), self.usage()[0]
-                outcome = from_a_good_copy(
-                    partial(self._with_or_without_skims, busy, plan, inputs), self._counters_file
-                )
-                record = TaskRecord(
-                    run=plan.run,
-                    id=task.id,
-                    kind=kind_of(task),
-                    worker=self.name,
-                    started=busy.started,
-                    seconds=time.time() - busy.started,
-                    cpu_seconds=self.usage()[0] - cpu,
-                    url=url_of(task),
-                    start=outcome.start,
-                    stop=outcome.stop,
-                    entries=outcome.entries,
-                    parts=outcome.parts,
-                    compile_seconds=outcome.compile_seconds,
-                    open_seconds=outcome.open_seconds,
-                    memory=self.usage()[1],
-                    cache=self.cache,
-                    fault=outcome.fault,
-                    file_id=outcome.file_id,
-                    file_version=outcome.file_version,
-                    reused=outcome.reused,
-                    wrote_skim=outcome.wrote_skim,
-                    reuse_note=outcome.reuse_note and redact(outcome.reuse_note),
-                    error=outcome.error and redact(outcome.error),
-                )
-                return record.plus(self.io().minus(io)), outcome.partial
+                outcome = from_a_good_copy(partial(self._in_either_loop, busy, plan, inputs), self._counters_file)
+                seconds = time.time() - busy.started
+                used = {"seconds": seconds, "cpu_seconds": self.usage()[0] - cpu, "memory": self.usage()[1]}
+                if isinstance(task, BatchTask):
+                    return self._of_batch(busy, task, outcome.batched, used)
+                return self._record(busy, task, outcome, used).plus(self.io().minus(io)), outcome.partial
         finally:
             with self._cancel_lock:
                 self.busy = None
 
-    def _with_or_without_skims(
+    def _record(self, busy: RunningTask, task: Task, outcome: Outcome, used: Mapping[str, float]) -> TaskRecord:
+        texts = {name: redact(text) for name in _REDACTED if (text := getattr(outcome, name))}
+        where = {"run": busy.run, "worker": self.name, "cache": self.cache, "started": busy.started}
+        what = {"id": task.id, "kind": kind_of(task), "url": url_of(task)}
+        return TaskRecord.model_validate(
+            {name: getattr(outcome, name) for name in _RECORDED} | texts | where | what | dict(used)
+        )
+
+    def _of_batch(
+        self, busy: RunningTask, batch: BatchTask, outcomes: Sequence[Outcome | None], used: Mapping[str, float]
+    ) -> tuple[TaskRecord, bytes]:
+        served = [(task, each) for task, each in zip(batch.chunks, outcomes, strict=False) if each]
+        results = [(self._record(busy, task, each, {"seconds": 0}), each.partial) for task, each in served]
+        whole = Outcome(
+            entries=sum(each.entries for _, each in served),
+            compile_seconds=sum(each.compile_seconds for _, each in served),
+            reused=max((each.reused for _, each in served if each.reused), default=None),
+        )
+        files = tuple(each and url_of(task) for task, each in zip(batch.chunks, outcomes, strict=False))
+        about = {"batched": files, "label": f"{len(served)} chunks from the reuse store"}
+        record = self._record(busy, batch, whole, used).model_copy(update=about)
+        return record, pickle.dumps((record, results))
+
+    def _in_either_loop(
         self, busy: RunningTask, plan: Plan, inputs: list[bytes], settings: Mapping[str, str]
     ) -> tuple[Outcome, Corruption | None]:
+        """After an error in the generated loop, RDataFrame's loop over the file has the last word."""
         task, self._added_settings = busy.task, settings
+        if isinstance(task, ChunkTask) and (why := self._plain_graphs.get((plan.run, task.graph))):
+            task = replace(task, why_plain=why)
         outcome = self._attempt(busy, task, plan, inputs)
-        if outcome.may_blame_skim and isinstance(task, ChunkTask) and task.state:
-            note = f"A chunk was computed again without skims, after this: {outcome.error}"
-            outcome = self._attempt(busy, replace(task, state=None), plan, inputs)
-            outcome = replace(outcome, reuse_note=None if outcome.error else note)
+        if outcome.error and isinstance(task, BatchTask):
+            return Outcome(batched=(None,) * len(task.chunks)), None
+        if (
+            outcome.may_pass_plainly
+            and isinstance(task, ChunkTask)
+            and plan.graphs[task.graph].loop
+            and not task.why_plain
+        ):
+            why = f"The generated loop has failed. {outcome.error}"[:_LONGEST_NOTE]
+            outcome = self._attempt(busy, replace(task, state=None, why_plain=why), plan, inputs)
+            self._plain_graphs = {} if outcome.error else {(plan.run, task.graph): why}
         return outcome, outcome.corruption
 
     def _environment(self) -> Mapping[str, str]:
@@ -195,6 +213,9 @@ class Slot:
         output = redact(runner.take_output()).replace(_AFTER_ANY_EXCEPTION, "").strip()
         if output:
             logger.info("%s printed:\n%s", describe(task), output)
+        if outcome and outcome.loop == "rdataframe" and not self._has_run_rdataframe:
+            self._has_run_rdataframe = True
+            warm_up_rdataframe(self._job_directory)
         if outcome and not outcome.error:
             self._limit_memory()
             return outcome
@@ -272,9 +293,11 @@ def _explain_death(exit_code: int | None, output: str) -> Outcome:
     if reports_failed_read(uncaught):
         fault = ReadError(uncaught).fault
         return Outcome(error=uncaught, fault=fault, corruption="possible" if fault == "file" else None)
-    # ROOT aborts if it cannot finish a skim, as on a disk that has just filled.
+    # A stored column that is cut short while it is mapped ends the process too.
     has_crashed = exit_code is not None and exit_code != -signal.SIGKILL
-    return Outcome(error=_explain_exit(exit_code), may_blame_skim=True, corruption="possible" if has_crashed else None)
+    return Outcome(
+        error=_explain_exit(exit_code), may_pass_plainly=True, corruption="possible" if has_crashed else None
+    )
 
 
 def _explain_exit(exit_code: int | None) -> str:

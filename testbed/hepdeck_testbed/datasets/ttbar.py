@@ -58,8 +58,8 @@ def _simulate(random: np.random.Generator, events: int) -> Cluster:
     for name, (mean, *noise) in _COLLECTIONS.items():
         counts = random.poisson(mean, events)
         size = int(counts.sum())
-        if name in _PHYSICS:
-            fields = _PHYSICS[name](random, size) | _noise(random, size, *noise)
+        if name in PHYSICS:
+            fields = PHYSICS[name](random, size) | _noise(random, size, *noise)
             cluster[name] = by_falling_pt(np.repeat(np.arange(events), counts), fields, events)
         else:
             cluster[name] = collection(counts, _noise(random, size, *noise))
@@ -70,43 +70,43 @@ def _jets(random: np.random.Generator, size: int) -> dict[str, Array]:
     pt = 15 + random.lognormal(3.0, 1.0, size)
     from_b = random.random(size) < 0.25
     return {
-        "pt": _rounded(pt),
-        "eta": _rounded(random.normal(0, 1.7, size)),
-        "phi": _rounded(random.uniform(-np.pi, np.pi, size)),
-        "mass": _rounded(pt * random.lognormal(-1.8, 0.3, size)),
-        "btagCSVV2": _rounded(np.where(from_b, random.beta(4, 0.7, size), random.beta(1, 4, size))),
+        "pt": rounded(pt),
+        "eta": rounded(random.normal(0, 1.7, size)),
+        "phi": rounded(random.uniform(-np.pi, np.pi, size)),
+        "mass": rounded(pt * random.lognormal(-1.8, 0.3, size)),
+        "btagCSVV2": rounded(np.where(from_b, random.beta(4, 0.7, size), random.beta(1, 4, size))),
     }
 
 
 def _muons(random: np.random.Generator, size: int) -> dict[str, Array]:
     return {
-        "pt": _rounded(3 + random.exponential(30, size)),
-        "eta": _rounded(random.uniform(-2.4, 2.4, size)),
+        "pt": rounded(3 + random.exponential(30, size)),
+        "eta": rounded(random.uniform(-2.4, 2.4, size)),
         "tightId": random.random(size) < 0.75,
-        "pfRelIso04_all": _rounded(random.exponential(0.14, size)),
+        "pfRelIso04_all": rounded(random.exponential(0.14, size)),
     }
 
 
 def _electrons(random: np.random.Generator, size: int) -> dict[str, Array]:
     return {
-        "pt": _rounded(5 + random.exponential(28, size)),
-        "eta": _rounded(random.uniform(-2.5, 2.5, size)),
+        "pt": rounded(5 + random.exponential(28, size)),
+        "eta": rounded(random.uniform(-2.5, 2.5, size)),
         "cutBased": random.choice(5, size, p=[0.45, 0.1, 0.08, 0.08, 0.29]).astype("i4"),
     }
 
 
-_PHYSICS = {"Jet": _jets, "Muon": _muons, "Electron": _electrons}
+PHYSICS = {"Jet": _jets, "Muon": _muons, "Electron": _electrons}
 
 
 def _noise(random: np.random.Generator, size: int, floats: int, integers: int, flags: int) -> dict[str, Array]:
     return (
-        {f"float{index}": _rounded(random.exponential(10, size)) for index in range(floats)}
+        {f"float{index}": rounded(random.exponential(10, size)) for index in range(floats)}
         | {f"integer{index}": random.integers(0, 6, size, "i4") for index in range(integers)}
         | {f"flag{index}": random.random(size) < 0.03 for index in range(flags)}
     )
 
 
-def _rounded(values: Array) -> Array:
+def rounded(values: Array) -> Array:
     """Round to 11 bits of mantissa, about what NanoAOD keeps. That decides how well the file compresses."""
     bits: Array = values.astype("f4").view("u4") & np.uint32(0xFFFFF000)
     return bits.view("f4")

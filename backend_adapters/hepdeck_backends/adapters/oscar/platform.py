@@ -119,5 +119,5 @@ class _OscarRun(PlatformRun[Node]):
 
 
 def _result_keys(graph: Graph) -> list[str] | None:
-    results = graph.reusable.results if graph.reusable else {}
+    results = graph.result_keys or {}
     return [results[step].digest for step in graph.wanted] if results.keys() >= set(graph.wanted) else None

@@ -27,6 +27,7 @@ class ExpressionInfo:
     unseen_names: frozenset[str] = frozenset()
     """The names, or their outermost scopes, of what it calls that is not known to be pure, vouched for or not."""
     relies_on_vouching: bool = False
+    uses_scratch: bool = False
     changed_columns: frozenset[int] | None = frozenset()
     """The positions of the columns that the expression may change. None if it may change any."""
     refusal: str | None = None

@@ -94,6 +94,8 @@ class _Reach:
             impure_reason=first.reason + _HOW_TO_VOUCH * first.reason.endswith("pure") if first else None,
             relies_on_vouching=lifted
             or any(each.kind == "global" and self._is_scratch(each) for each in self._persistent.values()),
+            uses_scratch=any(map(self._is_scratch, self._persistent.values()))
+            or any(self._is_named(each.name, self._assumed.scratch) for each in self._walked),
             reached=frozenset(self._reached),
             calls_unseen=any(each.is_only_declared for each in self._reached.values())
             or any(impurity.may_change_anything for impurity in impurities),

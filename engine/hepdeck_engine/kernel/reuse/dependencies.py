@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.cpp.expression_info import ExpressionInfo
+from hepdeck_engine.reuse_key import digest_of
 from hepdeck_engine.variables import Variable
 
 _NAMES_SHOWN = 3
@@ -17,6 +18,9 @@ class Dependencies:
     """The digest of each dependency, by the phrase that names it in a reuse note."""
     impure_reason: str | None = None
     changed_columns: frozenset[int] | None = frozenset()
+    uses_scratch: bool = False
+    called_code: str = ""
+    """A digest of the code that the expression calls."""
 
     @classmethod
     def of(
@@ -31,7 +35,8 @@ class Dependencies:
         digests |= {f"the file of {name}": each for name, each in files.items() if name in info.code}
         if info.relies_on_vouching:
             digests["the distributed code, files or initialization"] = all_code
-        return cls(digests, info.impure_reason, info.changed_columns)
+        called = digest_of(sorted(each for name, each in info.code.items() if name))
+        return cls(digests, info.impure_reason, info.changed_columns, info.uses_scratch, called)
 
 
 class DependencyHistory:

@@ -4,12 +4,13 @@ With several cache groups, each gets only as many tasks as it has cores, so that
 """
 
 from collections import Counter, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import count
 
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup, homes
-from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, url_of
+from hepdeck_engine.tasks import BatchTask, CheckTask, ChunkTask, CountTask, url_of
 from hepdeck_model.records import TaskRecord
 
 type ReadTask = ChunkTask | CountTask | CheckTask
@@ -18,6 +19,7 @@ _ANYWHERE = ""
 # The seconds that stealing a cached chunk must save. Less is within the noise of a busy node, and a second copy costs
 # traffic and space.
 _MIN_GAIN_SECONDS = 1.0
+_MAX_BATCH = 256
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,11 @@ class _Waiting:
 class Dispatcher:
     def __init__(self, locality_hints: LocalityHints | None) -> None:
         """Without `locality_hints`, any task goes to any worker."""
+        self.batched_graphs: Container[int] = ()
+        """The chunks of these graphs first go in batches, and get a task each only if the reuse store lacks them."""
+        self._batches: dict[str, tuple[list[_Waiting], str]] = {}
+        self._batch_numbers = count()
+        self._need_files: set[str] = set()
         self._locality_hints = locality_hints
         self._cache_groups: dict[str, CacheGroup] = {}
         self._new: list[ReadTask] = []
@@ -45,7 +52,9 @@ class Dispatcher:
     def add(self, task: ReadTask) -> None:
         self._new.append(task)
 
-    def assign(self, cache_groups: Sequence[CacheGroup], now: float) -> Iterator[tuple[ReadTask, tuple[str, ...]]]:
+    def assign(
+        self, cache_groups: Sequence[CacheGroup], now: float
+    ) -> Iterator[tuple[ReadTask | BatchTask, tuple[str, ...]]]:
         """Yield the tasks to submit now, each with the workers that it prefers."""
         self._sort_into(
             {group.cache: group for group in cache_groups} if self._locality_hints and len(cache_groups) > 1 else {}
@@ -53,13 +62,15 @@ class Dispatcher:
         if not self._cache_groups:
             # Three tasks for each core keep all cores busy. With no worker ready, one task is enough to show what is
             # wrong.
-            window = max(1, 3 * sum(len(group.workers) for group in cache_groups))
-            while self._queues[_ANYWHERE] and len(self._submitted) < window:
-                yield self._note_submitted(self._queues[_ANYWHERE].popleft(), _ANYWHERE, now), ()
+            workers = sum(len(group.workers) for group in cache_groups)
+            share = self._share(_ANYWHERE, workers)
+            while self._queues[_ANYWHERE] and self._busy.total() < max(1, 3 * workers):
+                yield self._next_of(_ANYWHERE, share, now), ()
             return
         for cache, group in self._cache_groups.items():
+            share = self._share(cache, len(group.workers))
             while self._queues[cache] and self._has_room(cache):
-                yield self._note_submitted(self._queues[cache].popleft(), cache, now), group.workers
+                yield self._next_of(cache, share, now), group.workers
         for cache, group in self._cache_groups.items():
             while self._has_room(cache) and (stolen := self._steal(cache, now)):
                 yield self._note_submitted(stolen, cache, now), group.workers
@@ -79,6 +90,43 @@ class Dispatcher:
             if not was_cold:
                 self._warm_seconds.append(seconds)
         return task
+
+    def finish_batch(self, record: TaskRecord, now: float) -> None:
+        """Put the chunks that a batch has not served back at the front of its queue."""
+        if record.id not in self._batches:
+            return
+        carried, cache = self._batches.pop(record.id)
+        self._busy[cache] -= 1
+        self._last_progress[cache] = now
+        tried = list(zip(carried, record.batched, strict=False))
+        missed = [waiting for waiting, served in tried if not served]
+        self._need_files.update(waiting.task.id for waiting in missed)
+        if cache in self._queues:
+            self._queues[cache].extendleft(reversed([*missed, *carried[len(tried) :]]))
+        else:
+            self._new += [waiting.task for waiting in (*missed, *carried[len(tried) :])]
+
+    def _share(self, cache: str, workers: int) -> int:
+        """Return how many chunks a batch takes, so that every worker gets some."""
+        return min(_MAX_BATCH, -(-len(self._queues[cache]) // max(1, workers)))
+
+    def _next_of(self, cache: str, share: int, now: float) -> ReadTask | BatchTask:
+        queue, carried = self._queues[cache], list[_Waiting]()
+        graph = queue[0].task.graph
+        while queue and len(carried) < share and self._may_be_batched(queue[0].task) and queue[0].task.graph == graph:
+            carried.append(queue.popleft())
+        if len(carried) < 2:
+            return self._note_submitted(carried[0] if carried else queue.popleft(), cache, now)
+        chunks = tuple(each.task for each in carried if isinstance(each.task, ChunkTask))
+        batch = BatchTask(graph, next(self._batch_numbers), chunks)
+        self._batches[batch.id] = (carried, cache)
+        self._busy[cache] += 1
+        self._last_progress[cache] = now
+        return batch
+
+    def _may_be_batched(self, task: ReadTask) -> bool:
+        is_checked = isinstance(task, ChunkTask) and task.state is not None and not task.attempt
+        return is_checked and task.graph in self.batched_graphs and task.id not in self._need_files
 
     def _has_room(self, cache: str) -> bool:
         return self._busy[cache] < len(self._cache_groups[cache].workers)

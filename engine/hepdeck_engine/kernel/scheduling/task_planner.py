@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import count
 
+from hepdeck_cache.file_state import FileState
 from hepdeck_engine.alignment import Alignment, align
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.read_errors import with_advice
@@ -48,6 +49,7 @@ class TaskPlanner:
         self._file_ids: dict[str, str | None] = {}
         self._versions: dict[str, str] = {}
         self._counts: dict[File, int] = {}
+        self._states: dict[int, FileState | None] = {}
         self._entries: Counter[int] = Counter()
         self._first_tasks: list[ChunkTask] = []
         self.chunks = len(dataset.sources) + (dataset.first_parts or 1) - 1
@@ -121,16 +123,28 @@ class TaskPlanner:
             for task in self._first_tasks:
                 self._add_file(task)
             return
-        for first in range(0, len(self._inputs), _FILES_PER_CHECK):
+        friends = (file for each in alignments for friend in each.friends for file in friend.files)
+        self._to_check = [*self._inputs, *{file.url: file for file in friends}.values()]
+        for first in range(0, len(self._to_check), _FILES_PER_CHECK):
             files = tuple(
-                File(each.url, "", replicas=each.replicas) for each in self._inputs[first : first + _FILES_PER_CHECK]
+                File(each.url, "", replicas=each.replicas) for each in self._to_check[first : first + _FILES_PER_CHECK]
             )
             check = CheckTask(self._graph, first, files, tolerates_outage="origin" in dataset.skipped_faults)
             self._add(check, partial(self._checked, self._fetch, first))
 
     def _checked(self, fetch: Callable[[str], bytes], first: int, record: TaskRecord) -> None:
-        for position, state in enumerate(pickle.loads(fetch(record.id)), start=first):
-            self._add_file(replace(self._first_tasks[position], state=state))
+        states = dict(enumerate(pickle.loads(fetch(record.id)), start=first))
+        if not self._dataset.friends:
+            for position, state in states.items():
+                self._add_file(replace(self._first_tasks[position], state=state))
+            return
+        self._states |= states
+        if len(self._states) == len(self._to_check):
+            by_url = {self._to_check[position].url: state for position, state in self._states.items()}
+            for task in self._first_tasks:
+                theirs = [by_url[file.url] for friend in task.alignment.friends for file in friend.files]
+                state = self._states[task.position] if all(theirs) else None
+                self._add_file(replace(task, state=state, friend_states=tuple(filter(None, theirs))))
 
     def _add_file(self, task: ChunkTask) -> None:
         if task.position == 0 and self._dataset.first_parts:

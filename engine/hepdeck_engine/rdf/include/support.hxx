@@ -11,6 +11,8 @@
 #include <ROOT/RDF/RMergeableValue.hxx>
 #include <ROOT/RDataFrame.hxx>
 
+#include <algorithm>
+#include <cstdint>
 #include <iostream>
 #include <memory>
 #include <mutex>
@@ -26,6 +28,11 @@ namespace hepdeck {
 class ErrorLog {
  public:
   static void Begin() { previous = SetErrorHandler(&Handle); }
+
+  static bool HasErrors() {
+    const std::scoped_lock lock(mutex);
+    return !errors.empty();
+  }
 
   static std::vector<std::string> End() {
     SetErrorHandler(previous);
@@ -89,6 +96,35 @@ struct Spelled {
 /// TH1 has no getter for this setting.
 struct HistogramDefaults : TH1 {
   static bool CountsOverflows() { return fgStatOverflows; }
+};
+
+/// Copies between a histogram and its row of Python's `Totals`. The numbers are addresses, and `squares` may be 0.
+struct HistogramRow {
+  static void Read(const TH1& histogram, std::uintptr_t row, std::uintptr_t squares) {
+    auto* fields = reinterpret_cast<double*>(row);
+    const bool has_squares = histogram.GetSumw2N() != 0;
+    double sums[TH1::kNstat]{};
+    histogram.GetStats(sums);
+    fields[0] = histogram.GetEntries();
+    fields[1] = has_squares;
+    std::copy_n(sums, kFirstCell - 2, fields + 2);
+    const double* cells = dynamic_cast<const TArrayD&>(histogram).GetArray();
+    std::copy_n(cells, histogram.GetNcells(), fields + kFirstCell);
+    if (squares != 0) {
+      std::copy_n(has_squares ? histogram.GetSumw2()->GetArray() : cells, histogram.GetNcells(),
+                  reinterpret_cast<double*>(squares));
+    }
+  }
+
+  static void Write(TH1& empty, std::uintptr_t row, std::uintptr_t squares) {
+    auto* fields = reinterpret_cast<double*>(row);
+    std::copy_n(fields + kFirstCell, empty.GetNcells(), dynamic_cast<TArrayD&>(empty).GetArray());
+    empty.GetSumw2()->Set(squares != 0 ? empty.GetNcells() : 0, reinterpret_cast<const double*>(squares));
+    empty.PutStats(fields + 2);
+    empty.SetEntries(fields[0]);
+  }
+
+  static constexpr int kFirstCell = 13;
 };
 
 /// Added to rdfentry_, which ROOT counts from the start of each event loop or file.

@@ -9,6 +9,7 @@ import ROOT
 from hepdeck_engine.dataset import Dataset
 from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.kernel.declarations.renaming import without_suffixes
+from hepdeck_engine.rdf.histograms import model_object
 from hepdeck_engine.rdf.kernel.snapshot.call import snapshot_arguments
 from hepdeck_model.errors import InputError
 from hepdeck_model.shape import suggestion
@@ -123,9 +124,4 @@ def _model(call: Call) -> Any:
 
 
 def _model_object(call: Call) -> Any:
-    kind = call.name.replace("HistoN", "THn").replace("Histo", "TH").replace("Profile", "TProfile")
-    model = _model(call)
-    try:
-        return getattr(ROOT.RDF, f"{kind}Model")(*(model if isinstance(model, (tuple, list)) else [model]))
-    except TypeError:
-        raise InputError(f"{call.name}: {model!r} is no model of a {kind}.") from None
+    return model_object(call.name, _model(call))

@@ -62,6 +62,9 @@ class HeadNode(Node):
         schema_frame = checked(call, lambda: call.on(parent.rdf_node))
         node = self.add(parent, call, expression=expression)
         node.rdf_node = schema_frame
+        if call.name in ("Define", "Redefine", "DefinePerSample"):
+            type_ = schema_frame.GetColumnType(call.args[0] if call.args else call.kwargs["name"])
+            node.step = replace(node.step, column_type=without_suffixes(str(type_)))
         return node
 
     def add(self, parent: Any, call: Call, *, expression: Expression | None = None, in_kernel: bool = False) -> Any:

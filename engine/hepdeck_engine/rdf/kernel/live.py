@@ -48,7 +48,7 @@ class LiveCanvas:
                 pad = self._canvas.cd(number)
                 pad.Clear()
                 # A copy, so that a callback which fits or restyles it leaves the running sum alone.
-                shown = result.GetValue().Clone()
+                shown = partial_results.final_value(step, None, result).Clone()
                 for callback in filter(None, self._callbacks[step.id]):
                     callback(shown)
                 shown.DrawClone("AP" if step.name.startswith("Graph") else "")

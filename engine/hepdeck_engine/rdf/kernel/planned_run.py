@@ -68,8 +68,7 @@ class PlannedRun:
         # Histograms must not become the property of whatever file the user has open.
         with ROOT.TDirectory.TContext(ROOT.nullptr):
             for graph, result in zip(self.plan.graphs, results, strict=True):
-                names = (step.name for step in graph.steps if step.wanted)
-                values.append(list(map(partial_results.final_value, names, partial_results.unpacked(result))))
+                values.append(partial_results.final_values(graph, partial_results.unpacked(result)))
             places = [
                 (own, *each) for own, targets in zip(values, self.targets, strict=True) for each in targets.items()
             ]

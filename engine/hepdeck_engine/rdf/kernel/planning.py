@@ -23,7 +23,7 @@ from hepdeck_engine.kernel.interrupts import interrupts_deferred
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies, DependencyHistory
 from hepdeck_engine.rdf.interpreter import VERSIONS, support
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
-from hepdeck_engine.rdf.kernel.reuse_planning import resume_key, with_reuse_plan
+from hepdeck_engine.rdf.kernel.reuse_planning import resume_key, with_loop_and_keys
 from hepdeck_engine.rdf.kernel.user_code import gathering, libraries
 from hepdeck_engine.rdf.kernel.user_code.global_values import kernel_value
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
@@ -147,9 +147,11 @@ class _Planner:
         changes = self._history.changes(dependencies)
         graphs, notes = [], []
         for graph, opened in booked:
-            reused, why_not = with_reuse_plan(self._with_state(graph, analysed), opened, dependencies, changes)
-            checked = tuple(_checked(step, program) for step in reused.steps)
-            graphs.append(replace(reused, steps=checked, resume_key=resume_key(reused, opened, dependencies)))
+            checked = replace(
+                self._with_state(graph, analysed), steps=tuple(_checked(step, program) for step in graph.steps)
+            )
+            planned, why_not = with_loop_and_keys(checked, opened, dependencies, changes, selection.macros)
+            graphs.append(replace(planned, resume_key=resume_key(planned, opened, dependencies)))
             notes += why_not
         self._has_defined |= bool(definitions or selection.macros)
         latched = {**code.latched(), **libraries.latched(definitions)}

@@ -1,6 +1,6 @@
 """The results that the user holds: subclasses of ROOT's proxies, which behave as RResultPtr does."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import Any
 
@@ -117,12 +117,12 @@ class GatheredResult(Result):
 class Variations(Proxy.ResultMapProxy):  # type: ignore[misc]
     def GetKeys(self) -> list[str]:
         variations = _computed(self.proxied_node)
-        return list(variations) if isinstance(variations, dict) else [str(key) for key in variations.GetKeys()]
+        return list(variations) if isinstance(variations, Mapping) else [str(key) for key in variations.GetKeys()]
 
     def __getitem__(self, key: str) -> Any:
         if key not in (keys := self.GetKeys()):
             raise KeyError(f"There is no variation {key!r}, only {keys}.")
         variations = self.proxied_node.value
-        if isinstance(variations, dict):
+        if isinstance(variations, Mapping):
             return variations[key]
         return partial_results.held_in(variations, variations.GetVariation(key))

@@ -1,51 +1,78 @@
-"""Decides, in the kernel, what a run may reuse."""
+"""Decides, in the kernel, how workers evaluate a graph, and what they may reuse."""
 
 import hashlib
+import math
 import os
 import pickle
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import ROOT
 
 from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel.loop.planning import LoopPlanner
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
-from hepdeck_engine.kernel.reuse.keys import Arguments, plan_reuse
+from hepdeck_engine.kernel.reuse.keys import result_keys
+from hepdeck_engine.kernel.step_arguments import Arguments
+from hepdeck_engine.loop.plan import Action, LeftToRDataFrame, LoopPlan
+from hepdeck_engine.rdf.histograms import axes_of
 from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
+_MOST_CELLS_ON_WORKERS = 4_000_000
 
-def with_reuse_plan(
+
+def with_loop_and_keys(
     graph: Graph,
     opened: OpenedDataset,
     dependencies: Mapping[Expression, Dependencies],
     changes: Mapping[Expression, list[str]],
+    macros: str,
 ) -> tuple[Graph, list[str]]:
-    """Return the graph with its reuse plan, and notes that say why it reuses no more.
+    """Return the graph with its loop and its results' keys, and notes that say why it reuses no more.
 
     `changes` names the dependencies that have changed since each expression last ran.
     """
-    if not (opened.reuse and _is_switched_on()):
+
+    @cache
+    def type_of(name: str) -> str | None:
+        return str(opened.schema_frame.GetColumnType(name)) if opened.schema_frame.HasColumn(name) else None
+
+    arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
+    loop = LoopPlanner(graph, arguments, type_of, axes_of, dependencies, macros).plan()
+    graph = replace(graph, loop=loop if _is_on("HEPDECK_GENERATED_LOOP") else None, is_bulky=_is_bulky(graph, loop))
+    if not (opened.reuse and _is_on("HEPDECK_REUSE")):
         return graph, ["Reuse is off."]
     if not isinstance(opened.dataset.sources[0], File):
         return graph, ["Nothing is reused where there are no files."]
-    if opened.dataset.friends:
-        return graph, ["Nothing is reused where a tree has friends."]
-    arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
-    reusable, notes = plan_reuse(graph, arguments, opened.schema_frame.HasColumn, dependencies)
+    keys, notes = result_keys(graph, arguments, lambda name: type_of(name) is not None, dependencies)
     changed = (name for step in graph.steps if step.expression for name in changes[step.expression])
     notes += [f"{name[0].upper()}{name[1:]} has changed since the last run." for name in changed]
-    return replace(graph, reusable=reusable), notes
+    needs_files = any(isinstance(each, LeftToRDataFrame) and not each.selections for each in loop.actions.values())
+    return replace(graph, result_keys=None if needs_files and not keys else keys), notes
+
+
+def _is_bulky(graph: Graph, loop: LoopPlan) -> bool:
+    cells = (
+        len(action.variations) * math.prod(axis.bins + 2 for axis in action.axes)
+        for action in loop.actions.values()
+        if isinstance(action, Action)
+    )
+    takes_columns = any(step.wanted and step.name in ("AsNumpy", "Take") for step in graph.steps)
+    return takes_columns or sum(cells) > _MOST_CELLS_ON_WORKERS
 
 
 def resume_key(graph: Graph, opened: OpenedDataset, dependencies: Mapping[Expression, Dependencies]) -> str | None:
     """Return `Graph.resume_key`. It covers the whole graph, since a chunk's results are kept together."""
     used = [dependencies[step.expression] for step in graph.steps if step.expression]
-    if not (graph.has_snapshot and opened.reuse and _is_switched_on()) or any(each.impure_reason for each in used):
+    if not (graph.has_snapshot and opened.reuse and _is_on("HEPDECK_REUSE")) or any(
+        each.impure_reason for each in used
+    ):
         return None
     places = {0: 0} | {step.id: place for place, step in enumerate(graph.steps, start=1)}
     steps = [(places[step.parent], step.name, step.wanted, step.default_sumw2, _lasting(step)) for step in graph.steps]
@@ -62,10 +89,10 @@ def _lasting(step: Step) -> object:
     return replace(target, token=""), columns, pickle.dumps(options)
 
 
-def _is_switched_on() -> bool:
-    value = os.environ.get("HEPDECK_REUSE", "").strip().lower() or "on"
+def _is_on(switch: str) -> bool:
+    value = os.environ.get(switch, "").strip().lower() or "on"
     if value not in ("on", "off"):
-        raise InputError(f"HEPDECK_REUSE is 'on' or 'off', not {value!r}.")
+        raise InputError(f"{switch} is 'on' or 'off', not {value!r}.")
     return value == "on"
 
 

@@ -1,16 +1,62 @@
-"""Makes the RDataFrame that reads one chunk."""
+"""Finds a chunk's entries in its open file, and makes the RDataFrame that reads them."""
 
-from dataclasses import replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import ROOT
 
+from hepdeck_engine import chunks
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.rdf.dataset_spec import spec_of
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.origins import ntuple_url
-from hepdeck_engine.tasks import ChunkTask, Graph
+from hepdeck_engine.tasks import ChunkTask, Graph, Outcome
+
+
+@dataclass(frozen=True)
+class OpenChunk:
+    tree: Any
+    """The open TTree, if the source has one."""
+    source_entries: int
+    outcome: Outcome
+    """The chunk's place in its source, and the identity of its file."""
+
+    @classmethod
+    def of(cls, task: ChunkTask, tree: Any, boundaries: Sequence[int], about_file: Outcome) -> Self:
+        parts = task.parts or chunks.count_parts(boundaries, task.min_parts)
+        start, stop = _entry_range(task, boundaries, parts)
+        entries = stop - start
+        if isinstance(task.source, File) and task.source.entry_list is not None:
+            entries = len(listed(task.source, start, stop))
+        if task.reads_nothing:
+            start, stop, entries = 0, min(1, boundaries[-1]), 0  # an empty range would mean the whole file
+        elif not entries:
+            start = stop = 0
+        return cls(tree, boundaries[-1], replace(about_file, start=start, stop=stop, entries=entries, parts=parts))
+
+    @property
+    def start(self) -> int:
+        return self.outcome.start
+
+    @property
+    def stop(self) -> int:
+        return self.outcome.stop
+
+    @property
+    def entries(self) -> int:
+        return self.outcome.entries
+
+
+def _entry_range(task: ChunkTask, boundaries: Sequence[int], parts: int) -> tuple[int, int]:
+    start, stop = chunks.entry_range(boundaries, task.part, parts)
+    offset = task.alignment.offset
+    if task.entry_range:
+        start, stop = max(start, task.entry_range[0] - offset), min(stop, task.entry_range[1] - offset)
+    start, stop = chunks.narrowed(boundaries, start, max(start, stop), task.halves)
+    is_needed = not task.needed or (task.needed[0] < offset + stop and offset + start < task.needed[1])
+    return (start, stop) if is_needed else (0, 0)
 
 
 def head_for(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> tuple[Any, int]:

@@ -1,191 +1,150 @@
-"""Computes a chunk: from stored results if there are any, else from a skim, else from its file."""
+"""Computes a chunk: from stored results if there are any, else in the generated loop, else in RDataFrame's."""
 
 import os
 import pickle
 import time
 import uuid
-from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 from hepdeck_cache.file_state import FileState
-from hepdeck_cache.reuse.items import Item
+from hepdeck_cache.reading.claims import is_read_through_plugin
 from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine import chunks
-from hepdeck_engine.alignment import Alignment
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.rdf import files
 from hepdeck_engine.rdf.interpreter import VERSIONS
-from hepdeck_engine.rdf.runner import skims
-from hepdeck_engine.rdf.runner.chunk_frame import listed
+from hepdeck_engine.rdf.runner.chunk_frame import OpenChunk
 from hepdeck_engine.rdf.runner.event_loop import run_loop
+from hepdeck_engine.rdf.runner.generated.chunk_loop import ChunkLoop
+from hepdeck_engine.rdf.runner.generated.reading import DeclinedError
 from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.read_errors import ReadError
-from hepdeck_engine.reuse_plan import common_cuts
 from hepdeck_engine.runner.chunk_store import ChunkStore
 from hepdeck_engine.tasks import ChunkTask, Graph, Outcome
-from hepdeck_model.errors import CacheError
 
 _FORMATS = {True: "an RNTuple", False: "a TTree"}
 _SOFTWARE = {**VERSIONS, "cling": os.environ.get("EXTRA_CLING_ARGS", "")}
+_CHANGED = "Nothing is kept of a file that has changed since the run began."
+
+
+class NeedsFileError(Exception):
+    """The reuse store alone cannot serve a chunk."""
+
+
+class _NotReusableError(Exception):
+    pass
 
 
 class ChunkProcessor:
-    def __init__(self, graph: Graph, task: ChunkTask, state: GlobalState, choices: skims.SkimChoices) -> None:
+    def __init__(
+        self, graph: Graph, task: ChunkTask, state: GlobalState, store: ReuseStore | None, *, may_open: bool = True
+    ) -> None:
+        """Without `may_open`, a chunk that needs its file raises a NeedsFileError."""
         self._graph = graph
         self._task = task
         self._state = state
-        self._choices = choices
-        self._began = time.process_time()
+        self._may_open = may_open
+        self._stack = ExitStack()
+        self._chunk: OpenChunk | None = None
         self._results: dict[int, bytes] = {}
         self._note: str | None = None
-        self._miss: str | None = None
-        self._chunk_store = self._find_chunk_store()
-        self.involves_skim = False
+        self._store = ChunkStore(store, task, task.state, _SOFTWARE) if store and task.state else None
+        self.is_in_generated_loop = False
 
     def outcome(self) -> Outcome:
-        outcome = self._from_store() or self._from_source()
-        partial = pickle.dumps([self._results[step] for step in self._graph.wanted]) if self._results else b""
-        note = (self._chunk_store and self._chunk_store.note) or self._note or self._miss
-        return replace(outcome, partial=partial, reuse_note=note)
+        with self._stack:
+            try:
+                outcome = self._from_results() or self._computed()
+            except _NotReusableError as why:
+                self._task = replace(self._task, state=None)
+                self._store, self._results, self._note = None, {}, str(why)
+                outcome = self._computed()
+        results = [self._results.pop(step) for step in self._graph.wanted] if self._results else None
+        note = (self._store and self._store.note) or self._note
+        return replace(outcome, partial=pickle.dumps(results) if results else b"", reuse_note=note)
 
-    def _find_chunk_store(self) -> ChunkStore | None:
-        store = ReuseStore.of_this_process()
-        if not (store and self._task.state and self._graph.reusable):
+    def _from_results(self) -> Outcome | None:
+        if not (self._store and (keys := self._graph.result_keys)):
             return None
+        self._results, label = self._store.results(keys)
+        if label and len(self._results) == len(self._graph.wanted):
+            return replace(self._store.outcome_of(label), reused="results")
+        if len(self._results) < len(keys):
+            self._note = self._store.why_missing()
+        return None
+
+    def _computed(self) -> Outcome:
+        began = time.process_time()
+        rest = self._graph.only(set(self._graph.wanted) - self._results.keys()) if self._results else self._graph
         try:
-            store.prepare()
-        except CacheError as error:
-            self._note = str(error)
-            return None
-        return ChunkStore(store, self._task, self._task.state, _SOFTWARE)
-
-    def _from_store(self) -> Outcome | None:
-        if not (self._chunk_store and (reusable := self._graph.reusable)):
-            return None
-        self._results, label = self._chunk_store.results(reusable.results)
-        rest = self._rest()
-        if label and not rest.wanted:
-            return replace(self._chunk_store.outcome_of(label), reused="results")
-        if reusable.results.keys() - self._results.keys():
-            self._miss = self._chunk_store.why_missing()
-        cuts = common_cuts([reusable.cuts_above[step] for step in rest.wanted])
-        names = frozenset().union(*(reusable.names[step.id] for step in rest.steps))
-        with self._chunk_store.skim([reusable.cut_keys[cut] for cut in cuts], names) as skim:
-            return self._from_skim(rest, skim) if skim else None
-
-    def _from_skim(self, rest: Graph, skim: Item) -> Outcome:
-        assert isinstance(self._task.source, File)
-        assert self._chunk_store
-        self.involves_skim = True
-        source = File(skim.open_path, skims.NAME, self._task.source.sample)
-        task = replace(self._task, source=source, alignment=Alignment())
-        with files.opened(source) as contents:
-            loop_result = self._loop(
-                replace(rest, is_ntuple=False), task, contents.tree, 0, skim.label.kept, skim.label.kept
-            )
-        outcome = replace(
-            self._chunk_store.outcome_of(skim.label), reused="skim", compile_seconds=loop_result.compile_seconds
-        )
-        if self._graph.reusable and not self._graph.reusable.inputs - skim.label.columns - skim.label.left_out:
-            self._keep_results(rest, outcome)
+            outcome = self._in_generated_loop(rest)
+        except DeclinedError as why:
+            self.is_in_generated_loop = False
+            outcome = self._in_rdataframes_loop(rest, str(why))
+        if self._chunk:
+            outcome = replace(outcome, open_seconds=self._chunk.outcome.open_seconds)
+        if self._store and outcome.entries and (keys := self._graph.result_keys):
+            computed = {keys[step]: self._results[step] for step in rest.wanted if step in keys}
+            self._store.keep_results(computed, outcome, time.process_time() - began)
         return outcome
 
-    def _from_source(self) -> Outcome:
-        source = self._task.source
-        if isinstance(source, EmptySource):
-            return self._read(range(source.entries + 1), None, None)
-        began = time.monotonic()
-        with files.opened(source) as contents, ExitStack() as stack:
-            open_seconds = time.monotonic() - began
-            alignment = self._task.alignment
-            for other in (*alignment.before, *(file for friend in alignment.friends for file in friend.files)):
-                stack.enter_context(files.claimed_file(other))
-            if contents.is_ntuple != (expected := self._graph.is_ntuple):
-                raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
-            if self._task.state and (why := self._why_not_reusable(contents)):
-                self._task = replace(self._task, state=None)
-                self._chunk_store, self._results, self._note = None, {}, why
-            writer = (
-                skims.SkimWriter(self._graph, self._chunk_store, contents, self._choices, stack)
-                if self._chunk_store
-                else None
-            )
-            rest = self._rest()
-            try:
-                outcome = self._read(contents.boundaries, contents.tree, writer)
-            except ReadError:
-                raise
-            except Exception:
-                self.involves_skim = bool(writer and writer.is_writing)
-                raise
-            outcome = replace(
-                outcome, file_id=contents.file_id, file_version=contents.version, open_seconds=open_seconds
-            )
-            if writer and writer.has_inputs:
-                self._keep_results(rest, outcome)
-                outcome = replace(outcome, wrote_skim=writer.keep(outcome))
-                self._note = writer.note
-            return outcome
+    def _in_generated_loop(self, graph: Graph) -> Outcome:
+        if not graph.loop:
+            raise DeclinedError("The generated loop is off.")
+        if self._task.why_plain or self._task.reads_nothing:
+            raise DeclinedError(self._task.why_plain or "The dataset has no entries.")
+        loop = ChunkLoop(graph, self._task, self._store, self._opened)
+        self.is_in_generated_loop = True
+        outcome = loop.run(partial(self._state.with_kernel_values, graph, self._task))
+        self._results |= loop.results
+        return outcome if self._chunk else replace(outcome, reused="skim")
 
-    def _why_not_reusable(self, contents: files.FileContents) -> str | None:
-        """Return why nothing may be reused or stored: the open file differs from the checked one, or has friends."""
-        state = self._task.state
-        if not (state and _is_as_checked(state, contents)):
-            return "Nothing is kept of a file that has changed since the run began."
+    def _in_rdataframes_loop(self, graph: Graph, why: str) -> Outcome:
+        chunk = self._opened()
+        if not (chunk.entries or self._task.reads_nothing):
+            self._results.clear()
+            return chunk.outcome
+        with self._state.with_kernel_values(graph, self._task):
+            loop = run_loop(graph, self._task, chunk)
+        self._results |= loop.results
+        return replace(chunk.outcome, compile_seconds=loop.compile_seconds, loop="rdataframe", loop_note=why)
+
+    def _opened(self) -> OpenChunk:
+        if self._chunk:
+            return self._chunk
+        if not self._may_open:
+            raise NeedsFileError
+        source, alignment = self._task.source, self._task.alignment
+        if isinstance(source, EmptySource):
+            self._chunk = OpenChunk.of(self._task, None, range(source.entries + 1), Outcome())
+            return self._chunk
+        began, was_in_loop, self.is_in_generated_loop = time.monotonic(), self.is_in_generated_loop, False
+        contents = self._stack.enter_context(files.opened(source))
+        about = Outcome(file_id=contents.file_id, file_version=contents.version, open_seconds=time.monotonic() - began)
+        friends = [file for friend in alignment.friends for file in friend.files]
+        for other in (*alignment.before, *friends):
+            self._stack.enter_context(files.claimed_file(other))
+        if contents.is_ntuple != (expected := self._graph.is_ntuple):
+            raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
+        self._chunk = OpenChunk.of(self._task, contents.tree, contents.boundaries, about)
+        self.is_in_generated_loop = was_in_loop
+        if self._task.state and (why := self._why_not_reusable(self._task.state, contents, friends)):
+            raise _NotReusableError(why)
+        return self._chunk
+
+    def _why_not_reusable(self, state: FileState, contents: files.FileContents, friends: list[File]) -> str | None:
+        pairs = zip(friends, self._task.friend_states, strict=True)
+        if not _is_as_checked(state, contents) or any(
+            is_read_through_plugin(file.url) and file.version != theirs.fingerprint for file, theirs in pairs
+        ):
+            return _CHANGED
         if self._task.parts not in (None, chunks.count_parts(contents.boundaries, self._task.min_parts)):
             return "Nothing is kept of a file that has changed since its dataframe was made. Make the dataframe again."
         if contents.tree is not None and files.has_friends(contents.tree):
-            return "Nothing is reused where a tree has friends."
+            return "Nothing is reused of a tree that names its own friends. Name them in the dataframe."
         return None
-
-    def _read(self, boundaries: Sequence[int], tree: Any, writer: skims.SkimWriter | None) -> Outcome:
-        task = self._task
-        parts = task.parts or chunks.count_parts(boundaries, task.min_parts)
-        start, stop = chunks.entry_range(boundaries, task.part, parts)
-        if task.reads_nothing:
-            start, stop = 0, min(1, boundaries[-1])  # an empty range would mean the whole file
-        else:
-            if task.entry_range:
-                first, last = (edge - task.alignment.offset for edge in task.entry_range)
-                start, stop = max(start, first), min(stop, last)
-            start, stop = chunks.narrowed(boundaries, start, max(start, stop), task.halves)
-            source, offset = task.source, task.alignment.offset
-            if task.needed and not (task.needed[0] < offset + stop and offset + start < task.needed[1]):
-                return Outcome(parts=parts)
-            if stop <= start or (
-                isinstance(source, File) and source.entry_list is not None and not len(listed(source, start, stop))
-            ):
-                return Outcome(parts=parts)
-        return replace(self._loop(self._rest(), task, tree, start, stop, boundaries[-1], writer), parts=parts)
-
-    def _loop(
-        self,
-        graph: Graph,
-        task: ChunkTask,
-        tree: Any,
-        start: int,
-        stop: int,
-        entries: int,
-        writer: skims.SkimWriter | None = None,
-    ) -> Outcome:
-        with self._state.with_kernel_values(graph, task):
-            loop_result = run_loop(graph, task, tree, start, stop, entries, writer.book if writer else None)
-        self._results.update(zip(graph.wanted, map(pickle.dumps, loop_result.results), strict=True))
-        compiling = max(0.0, loop_result.first_entry_cpu - self._began)
-        return Outcome(start=start, stop=stop, entries=loop_result.entries, compile_seconds=compiling)
-
-    def _rest(self) -> Graph:
-        """Return the part of the graph whose results are still missing."""
-        return self._graph.only(set(self._graph.wanted) - self._results.keys()) if self._results else self._graph
-
-    def _keep_results(self, computed: Graph, outcome: Outcome) -> None:
-        if self._chunk_store and self._graph.reusable:
-            keys = self._graph.reusable.results
-            self._chunk_store.keep_results(
-                {keys[step]: self._results[step] for step in computed.wanted if step in keys}, outcome
-            )
 
 
 def _is_as_checked(state: FileState, contents: files.FileContents) -> bool:

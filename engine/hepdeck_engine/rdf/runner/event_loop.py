@@ -1,4 +1,4 @@
-"""Runs one graph over one chunk.
+"""Runs one graph over one chunk, in RDataFrame's own loop.
 
 The graph is booked anew for each chunk. That takes milliseconds, since ROOT keeps what it has compiled, and lets
 every file have its own schema.
@@ -6,7 +6,7 @@ every file have its own schema.
 
 import pickle
 import re
-from collections.abc import Callable, Mapping
+import time
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -18,11 +18,10 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import with_code
 from hepdeck_engine.rdf import partial_results
 from hepdeck_engine.rdf.interpreter import cause, collected_errors, is_from_cpp, support
-from hepdeck_engine.rdf.runner import snapshots, taken_columns
-from hepdeck_engine.rdf.runner.chunk_frame import head_for, listed
+from hepdeck_engine.rdf.runner import sample_info, snapshots, taken_columns
+from hepdeck_engine.rdf.runner.chunk_frame import OpenChunk, head_for, listed
 from hepdeck_engine.rdf.runner.expression_errors import check_columns, explained, guarded_code
 from hepdeck_engine.rdf.runner.prefetching import Prefetching
-from hepdeck_engine.rdf.runner.sample_info import seeing_whole_sample
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
 from hepdeck_engine.tasks import TRANSFORMATIONS, ChunkTask, Graph, Step
 from hepdeck_model.errors import RunError
@@ -33,32 +32,24 @@ _OTHER_IO_FAULT = re.compile(r"(?m)^(TBasket|TBranch\w*::(Fill|Write)|T\w*File::
 
 @dataclass(frozen=True)
 class LoopResult:
-    results: list[Any]
-    """The partial result of each wanted step."""
-    entries: int
-    first_entry_cpu: float
-    """The process's CPU time at the first entry; 0 if there was none."""
+    results: dict[int, bytes]
+    """The pickled partial result of each wanted step."""
+    compile_seconds: float
+    """The CPU time that went by before the first entry."""
 
 
-type BookingHook = Callable[[Any, Mapping[int, Any]], None]
-"""Books further actions, given the head and the transformations by their ids."""
-
-
-def run_loop(
-    graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int, entries: int, first: BookingHook | None = None
-) -> LoopResult:
-    """Run the event loop.
-
-    `entries` counts the whole source. What `first` books sees each entry before the graph does.
-    """
+def run_loop(graph: Graph, task: ChunkTask, chunk: OpenChunk) -> LoopResult:
+    began, start, stop = time.process_time(), chunk.start, chunk.stop
+    if any(step.name == "DefinePerSample" for step in graph.steps):
+        sample_info.describe_open_file(task, chunk.source_entries, is_ntuple=graph.is_ntuple)
     with Prefetching() as prefetching:
         with collected_errors() as errors:
             try:
-                head, expected = head_for(graph, task, tree, start, stop)
+                head, expected = head_for(graph, task, chunk.tree, start, stop)
                 # Booked before the user's actions, so that the count is the first to see an entry.
                 count = support("loop.hxx").CountAndNoteStart(ROOT.RDF.AsRNode(head), start, stop, _columns_read(graph))
-                nodes = _book_all(graph, task, head, entries, first)
-                with prefetching.reading(head, task, start, is_wanted=tree is not None and stop > start):
+                nodes = _book_all(graph, task, head)
+                with prefetching.reading(head, task, start, is_wanted=chunk.tree is not None and stop > start):
                     seen = count.GetValue()
                 fault = None if seen == expected else f"ROOT read {seen} of its {expected} entries."
             except Exception as error:
@@ -66,23 +57,44 @@ def run_loop(
                     raise
                 fault = explained(cause(error), graph, task, _last_entry(task, start, stop))
         _raise_for(fault, errors)
-    results = [_partial_result(step, nodes[step.id], task) for step in graph.steps if step.wanted]
-    return LoopResult(results, 0 if task.reads_nothing else seen, support("loop.hxx").gFirstEntryCpu)
+    return _taken(graph, task, nodes, began)
 
 
-def _partial_result(step: Step, booked: Any, task: ChunkTask) -> Any:
-    if step.name == "Snapshot":
-        return snapshots.take(booked, step, task)
-    return taken_columns.take(booked) if step.name == "Take" else partial_results.take(step.name, booked)
+def run_loop_over(graph: Graph, task: ChunkTask, head: Any, entries: int) -> LoopResult:
+    """Run the loop over a dataframe that reads no file."""
+    began = time.process_time()
+    count = support("loop.hxx").CountAndNoteStart(head, 0, entries, [])
+    nodes = _book_all(graph, task, head)
+    count.GetValue()
+    return _taken(graph, task, nodes, began)
+
+
+def raise_for_failed_reads(fault: str | None, errors: list[str]) -> None:
+    if reports_failed_read("\n".join([fault or "", *errors])):
+        raise ReadError(_report(fault, errors))
+
+
+def _taken(graph: Graph, task: ChunkTask, nodes: dict[int, Any], began: float) -> LoopResult:
+    steps, results = {step.id: step for step in graph.steps}, {}
+    for step in (step for step in graph.steps if step.wanted):
+        if step.name == "Snapshot":
+            result = snapshots.take(nodes[step.id], step, task)
+        elif step.name == "Take":
+            result = taken_columns.take(nodes[step.id])
+        else:
+            result = partial_results.take(step, steps.get(step.parent), nodes[step.id])
+        results[step.id] = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+    return LoopResult(results, max(0.0, support("loop.hxx").gFirstEntryCpu - began))
 
 
 def _raise_for(fault: str | None, errors: list[str]) -> None:
-    report = with_user_locations("\n".join([fault or "reading or writing failed.", *errors[:10]]))
-    everything = "\n".join([fault or "", *errors])
-    if reports_failed_read(everything):
-        raise ReadError(report)
-    if fault or _OTHER_IO_FAULT.search(everything):
-        raise RunError(report)
+    raise_for_failed_reads(fault, errors)
+    if fault or _OTHER_IO_FAULT.search("\n".join(errors)):
+        raise RunError(_report(fault, errors))
+
+
+def _report(fault: str | None, errors: list[str]) -> str:
+    return with_user_locations("\n".join([fault or "reading or writing failed.", *errors[:10]]))
 
 
 def _columns_read(graph: Graph) -> list[str]:
@@ -112,7 +124,7 @@ def _last_entry(task: ChunkTask, start: int, stop: int) -> int:
     return int(entries[index])
 
 
-def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: BookingHook | None) -> dict[int, Any]:
+def _book_all(graph: Graph, task: ChunkTask, head: Any) -> dict[int, Any]:
     top = head.Filter("false") if task.reads_nothing else head
     if graph.numbers_entries:
         support().gEntryOffset = task.alignment.offset - task.alignment.entries_before
@@ -122,11 +134,9 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Boo
     # Transformations go in the order of their booking, which is that of a report's filters.
     for step in graph.steps:
         if step.name in TRANSFORMATIONS:
-            nodes[step.id] = _transform(step, nodes[step.parent], task, entries, is_ntuple=graph.is_ntuple)
+            nodes[step.id] = _transform(step, nodes[step.parent])
             if has_variations and step.name == "DefinePerSample":
                 nodes[step.id] = _fit_for_variations(nodes[step.id], step)
-    if first:
-        first(head, nodes)
     for step in graph.steps:
         if step.name not in TRANSFORMATIONS:
             # Only a report on the head itself covers the filters of every branch.
@@ -135,7 +145,7 @@ def _book_all(graph: Graph, task: ChunkTask, head: Any, entries: int, first: Boo
     return nodes
 
 
-def _transform(step: Step, parent: Any, task: ChunkTask, entries: int, *, is_ntuple: bool) -> Any:
+def _transform(step: Step, parent: Any) -> Any:
     args, kwargs = pickle.loads(step.arguments)
     if step.name == "Apply":
         node = ROOT.RDF.AsRNode(parent)
@@ -144,7 +154,7 @@ def _transform(step: Step, parent: Any, task: ChunkTask, entries: int, *, is_ntu
     if step.expression:
         code = guarded_code(step.name, step.expression)
         if step.name == "DefinePerSample":
-            code = seeing_whole_sample(code, task, entries, is_ntuple=is_ntuple)
+            code = sample_info.seeing_whole_sample(code)
         else:
             check_columns(step.expression, parent)
         args, kwargs = with_code(step.name, args, kwargs, code)
@@ -153,7 +163,9 @@ def _transform(step: Step, parent: Any, task: ChunkTask, entries: int, *, is_ntu
 
 def _book_action(step: Step, parent: Any, task: ChunkTask) -> Any:
     if step.name == "VariationsFor":
-        return ROOT.RDF.Experimental.VariationsFor(parent)
+        # A copy of a histogram that a directory has once held searches all of ROOT's lists as it is destroyed.
+        with ROOT.TDirectory.TContext(ROOT.nullptr):
+            return ROOT.RDF.Experimental.VariationsFor(parent)
     if step.name == "Snapshot":
         return snapshots.book(parent, step, task)
     args, kwargs = pickle.loads(step.arguments)

@@ -1,23 +1,26 @@
 """Runs each task that a runner gets, and turns its errors into outcomes."""
 
 import pickle
+import time
 import traceback
 from dataclasses import replace
 
 import ROOT
 
+from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine.rdf import files, partial_results
-from hepdeck_engine.rdf.runner import skims
-from hepdeck_engine.rdf.runner.chunk_processor import ChunkProcessor
+from hepdeck_engine.rdf.runner.chunk_processor import ChunkProcessor, NeedsFileError
 from hepdeck_engine.rdf.runner.definitions import Definitions
 from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.rdf.runner.user_code import load_user_code
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.runner.file_checks import check
 from hepdeck_engine.tasks import (
+    BatchTask,
     CheckTask,
     ChunkTask,
     CountTask,
+    Graph,
     InitializeTask,
     MergeTask,
     Outcome,
@@ -26,9 +29,12 @@ from hepdeck_engine.tasks import (
     UserCode,
     declarations_checksum,
 )
-from hepdeck_model.errors import Error
+from hepdeck_model.errors import CacheError, Error
 
 _OTHER_CODE = "Nothing is reused on a worker where the initialization has declared other C++ than at first."
+# A batch ends after this much work or this many bytes, so that other workers can take the rest of its chunks.
+_BATCH_SECONDS = 0.25
+_BATCH_BYTES = 16_000_000
 
 
 class Session:
@@ -37,43 +43,73 @@ class Session:
         self._is_as_planned = True
         self._state = GlobalState()
         self._definitions = Definitions()
-        self._run = ""
-        self._choices: dict[int, skims.SkimChoices] = {}
+        self._plan: Plan | None = None
+        self._processor: ChunkProcessor | None = None
 
-    def run(self, new_code: UserCode | None, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome:
-        if plan.run != self._run:
-            self._run, self._choices = plan.run, {}
-        processor = None
+    def run(self, new_code: UserCode | None, new_plan: Plan | None, task: Task, inputs: list[bytes]) -> Outcome:
+        """Without `new_plan`, the task is of the same plan as the last."""
+        self._plan, self._processor = new_plan or self._plan, None
+        assert self._plan
         try:
             if new_code is not None:
                 self._declared = load_user_code(new_code)
                 self._is_as_planned = declarations_checksum(self._declared) == new_code.declared
-            self._definitions.add(plan.definitions, plan.macros)
-            if isinstance(task, ChunkTask | MergeTask):
-                ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
-            match task:
-                case ChunkTask():
-                    choices = self._choices.setdefault(task.graph, {})
-                    known = task if self._is_as_planned else replace(task, state=None)
-                    processor = ChunkProcessor(plan.graphs[task.graph], known, self._state, choices)
-                    return (
-                        processor.outcome() if known == task else replace(processor.outcome(), reuse_note=_OTHER_CODE)
-                    )
-                case CountTask():
-                    with files.opened(task.source) as contents:
-                        return Outcome(
-                            stop=contents.boundaries[-1], file_id=contents.file_id, file_version=contents.version
-                        )
-                case CheckTask():
-                    return check(task)
-                case InitializeTask():
-                    return Outcome(pickle.dumps(self._declared))
-                case MergeTask():
-                    return Outcome(partial_results.merge_packed(plan.graphs[task.graph], inputs))
+            if new_plan:
+                self._definitions.add(new_plan.definitions, new_plan.macros)
+            return self._outcome(self._plan, task, inputs)
         except ReadError as error:
-            failure = Outcome(error=str(error), fault=error.fault, corruption=error.corruption)
+            return Outcome(error=str(error), fault=error.fault, corruption=error.corruption)
         except Error as error:
-            failure = Outcome(error=str(error))
+            failure = str(error)
         except Exception as error:
-            failure = Outcome(error="".join(traceback.format_exception_only(error)).strip())
-        return replace(failure, may_blame_skim=bool(processor and processor.involves_skim))
+            failure = "".join(traceback.format_exception_only(error)).strip()
+        return Outcome(error=failure, may_pass_plainly=bool(self._processor and self._processor.is_in_generated_loop))
+
+    def _outcome(self, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome:
+        if isinstance(task, ChunkTask | BatchTask | MergeTask):
+            ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
+        match task:
+            case ChunkTask():
+                store, note = self._store_for(plan.graphs[task.graph], task)
+                self._processor = ChunkProcessor(plan.graphs[task.graph], task, self._state, store)
+                outcome = self._processor.outcome()
+                return replace(outcome, reuse_note=note) if note else outcome
+            case BatchTask():
+                return Outcome(batched=tuple(self._batch(plan.graphs[task.graph], task)))
+            case CountTask():
+                with files.opened(task.source) as contents:
+                    return Outcome(
+                        stop=contents.boundaries[-1], file_id=contents.file_id, file_version=contents.version
+                    )
+            case CheckTask():
+                return check(task)
+            case InitializeTask():
+                return Outcome(pickle.dumps(self._declared))
+            case MergeTask():
+                return Outcome(partial_results.merge_packed(plan.graphs[task.graph], inputs))
+
+    def _batch(self, graph: Graph, batch: BatchTask) -> list[Outcome | None]:
+        store, _ = self._store_for(graph, batch.chunks[0])
+        outcomes: list[Outcome | None] = []
+        deadline, size = time.monotonic() + _BATCH_SECONDS, 0
+        for task in batch.chunks:
+            try:
+                outcomes.append(outcome := ChunkProcessor(graph, task, self._state, store, may_open=False).outcome())
+                deadline, size = deadline + outcome.compile_seconds, size + len(outcome.partial)
+            except NeedsFileError:
+                outcomes.append(None)
+            if time.monotonic() > deadline or size > _BATCH_BYTES:
+                break
+        return outcomes
+
+    def _store_for(self, graph: Graph, task: ChunkTask) -> tuple[ReuseStore | None, str | None]:
+        """Return the reuse store, or else why there is none, if that is news."""
+        if not (task.state and graph.result_keys is not None and (store := ReuseStore.of_this_process())):
+            return None, None
+        if not self._is_as_planned:
+            return None, _OTHER_CODE
+        try:
+            store.prepare()
+        except CacheError as error:
+            return None, str(error)
+        return store, None

@@ -1,13 +1,15 @@
-"""Starts ROOT in the runner parent, by running a small analysis through the code that real tasks use.
+"""Starts ROOT in the runner parent, and compiles ahead what tasks will need, by running their code on a sample.
 
 Nothing here may leave a thread running or touch XRootD: neither survives a fork.
 """
 
 import gc
-import math
 import os
 import pickle
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import ROOT
@@ -15,12 +17,22 @@ import ROOT
 from hepdeck_cache import root_handlers
 from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import Expression, code_in
+from hepdeck_engine.loop.column_types import ColumnType
+from hepdeck_engine.loop.plan import Axis, Column
+from hepdeck_engine.rdf import files
 from hepdeck_engine.rdf.interpreter import support
-from hepdeck_engine.rdf.runner import skims
+from hepdeck_engine.rdf.runner.chunk_frame import OpenChunk
+from hepdeck_engine.rdf.runner.generated import reading
+from hepdeck_engine.rdf.runner.generated.compiler import COMPILER
 from hepdeck_engine.rdf.runner.session import Session
-from hepdeck_engine.rdf.warmup_graph import CALLS, COLUMNS, sample_frame
-from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Plan, Step, Task, UserCode
+from hepdeck_engine.rdf.warmup_graph import CALLS, COLUMNS
+from hepdeck_engine.reuse_key import ReuseKey
+from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Outcome, Plan, Step, Task, UserCode
 from hepdeck_model.errors import RunError
+
+_COMMON_EXPRESSION = """float hepdeck_warm_up(ROOT::RVecF& pt, ROOT::RVecI& id, ROOT::RVecB& tight) {
+  return Sum(pt[pt > 1 && abs(pt) < 2.5 && tight && id == 1]);
+}"""
 
 
 def start_root() -> None:
@@ -32,18 +44,39 @@ def start_root() -> None:
         os.environ.pop(name, None)
     # Installed here for all runners, and so also for the friends that a tree names by itself.
     root_handlers.install(ROOT, paths=False)
-    if os.environ.get("HEPDECK_WARM_UP") == "off":
-        support()
-        return
+    support()
+    if os.environ.get("HEPDECK_WARM_UP") != "off":
+        _warm_up_generated_loop()
+        gc.collect()
+
+
+@cache
+def warm_up_rdataframe() -> None:
+    """This takes several times as long as the rest of the start, and many analyses never need it."""
+    if os.environ.get("HEPDECK_WARM_UP") != "off":
+        with _sample() as sample:
+            _analyse(sample)
+        gc.collect()
+
+
+def _warm_up_generated_loop() -> None:
+    with _sample() as sample, files.opened(sample) as contents:
+        graph, task = Graph(()), ChunkTask(0, 0, sample)
+        chunk = OpenChunk.of(task, contents.tree, contents.boundaries, Outcome())
+        reading.names_of_columns(graph, task, chunk)
+        reading.read(graph, task, chunk, [Column("pt", ColumnType("List", "float"), ReuseKey(""))], reading.ROOM)
+    COMPILER.compile({"hepdeck_warm_up": _COMMON_EXPRESSION})
+    COMPILER.axis(Axis(1, 0, 1))
+    ROOT.TH1.StatOverflows(False)
+    ROOT.gRandom.SetSeed(1)
+
+
+@contextmanager
+def _sample() -> Iterator[File]:
     with tempfile.TemporaryDirectory(dir=".") as directory:
-        sample = File(f"{directory}/sample.root", skims.NAME)
-        # The sample is written as a skim, since that code has to be compiled anyway.
-        head = ROOT.RDF.AsRNode(sample_frame())
-        skim = support("skim.hxx").Skim(head, head, 1, math.inf, sample.url, list(COLUMNS))
-        head.Count().GetValue()
-        del skim
-        _analyse(sample)
-    gc.collect()
+        sample = File(f"{directory}/sample.root", "sample")
+        support("sample_file.hxx").WriteSample(sample.url, sample.name)
+        yield sample
 
 
 def _expression(call: str, args: list[Any]) -> Expression | None:

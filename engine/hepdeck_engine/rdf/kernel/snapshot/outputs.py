@@ -86,7 +86,7 @@ class SnapshotOutputs:
 
     def unload(self, task: ChunkTask, record: TaskRecord, packed: bytes) -> bytes:
         """Return a chunk's partial result with the content of its pieces moved to disk."""
-        if not packed:
+        if not (packed and self._targets[task.graph]):
             return packed
         results, graph, can_resume = pickle.loads(packed), task.graph, bool(self._resume_key)
         for place, target in self._targets[graph].items():

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import ROOT
 
-from hepdeck_engine.rdf import partial_results
+from hepdeck_engine.rdf import histograms, partial_results
 from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.interpreter import collected_errors
 from hepdeck_engine.rdf.kernel.planned_run import Written
@@ -76,6 +76,8 @@ class _Writer:
             return {"number": value}
         if isinstance(value, Written):
             return {"snapshot": value.target.name, "files": value.files}
+        if isinstance(value, histograms.Values):
+            return {"variations": {key: self.item(each) for key, each in value.items()}}
         if isinstance(value, dict):
             return {"arrays": {column: self._array(array) for column, array in value.items()}}
         if isinstance(value, ROOT.RDF.RCutFlowReport):
@@ -99,7 +101,7 @@ def _value(item: dict[str, Any], folder: Path, file: Any) -> Any:
         case {"arrays": arrays}:  # a column of collections is pickled, in the user's private directory
             return {column: np.load(folder / name, allow_pickle=True) for column, name in arrays.items()}
         case {"cuts": cuts}:
-            return partial_results.final_value("Report", cuts)
+            return partial_results.report_of(cuts)
         case {"variations": variations}:
             return {key: _value(each, folder, file) for key, each in variations.items()}
     value = file.Get(item["object"])

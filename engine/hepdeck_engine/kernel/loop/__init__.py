@@ -1,0 +1,1 @@
+"""Plans the generated loop of a graph, and writes its C++."""
