@@ -86,16 +86,16 @@ def dimuon(events: Any, bins: int = 100) -> Booked:
     pairs = events.Filter("nMuon == 2").Filter("Muon_charge[0] != Muon_charge[1]")
     masses = pairs.Define("mass", "InvariantMass(Muon_pt, Muon_eta, Muon_phi, Muon_mass)")
     spectrum = masses.Histo1D(("mass", "", bins, 0, 120), "mass")
-    return lambda: {"mass": _contents(spectrum)}
+    return lambda: {"mass": contents(spectrum)}
 
 
 def _results(counts: dict[str, Any], variations: dict[str, Any]) -> Results:
     results = {name: [float(count.GetValue())] for name, count in counts.items()}
     for name, varied in variations.items():
         for key in ("nominal", "scale:down", "scale:up"):
-            results[f"{name} {key}"] = _contents(varied[key])
+            results[f"{name} {key}"] = contents(varied[key])
     return results
 
 
-def _contents(histogram: Any) -> list[float]:
+def contents(histogram: Any) -> list[float]:
     return [histogram.GetBinContent(index) for index in range(histogram.GetNcells())]

@@ -189,9 +189,7 @@ def test_a_quota_that_shows_only_by_refusing_is_given_back_and_left_alone(
 
 def keep_result(store, url, size):
     label = Label(address=url, size=9, server=1, stamp=2, file_id=None, parts=1, start=0, stop=5, entries=5)
-    with store.draft() as draft:
-        draft.write_bytes(bytes(size))
-        store.put(draft, "item", label)
+    store.put("item", [bytes(size)], label, 0)
 
 
 def keep_block(tier, url, size):
@@ -252,14 +250,14 @@ def test_a_result_that_cannot_fit_is_refused_and_pushes_nothing_out(small_disk):
     store.prepare()
     keep(store, 0)
     fill(small_disk, leaving=8 * MB)
-    with pytest.raises(OSError, match="nearly full") as refusal, store.draft(4 * MB):
-        pass
-    assert refusal.value.errno == errno.ENOSPC
-    with pytest.raises(OSError, match="nearly full"):
+    with pytest.raises(OSError, match="nearly full") as refusal:
         keep_result(store, "root://host:1094//1", 4 * MB)
-    assert (numbers_in(store), store.has_room(), store.largest_item // 100_000) == ([0], True, 15)
+    assert refusal.value.errno == errno.ENOSPC
+    assert (numbers_in(store), store.largest_item // 100_000) == ([0], 15)
     fill(small_disk, leaving=5 * MB)
-    assert (store.has_room(), numbers_in(store)) == (False, [])
+    with pytest.raises(OSError, match="nearly full"):
+        keep_result(store, "root://host:1094//1", 1000)
+    assert numbers_in(store) == []
 
 
 def test_a_journal_that_fills_the_disk_gives_way_to_results(small_disk, reader, serve):
@@ -268,7 +266,6 @@ def test_a_journal_that_fills_the_disk_gives_way_to_results(small_disk, reader, 
     store.prepare()
     for number in range(10):
         reader.origin_bytes_for(serve(2 * MB + number))
-        assert store.has_room()
         keep_result(store, f"root://host:1094//{number}", 300_000)
     assert numbers_in(store) == list(range(10))
 

@@ -8,11 +8,9 @@ from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model.errors import CacheError
 
 
-def put(store, address, payload):
+def put(store, address, payload, seconds=0):
     label = Label(address=address, size=9, server=1, stamp=2, file_id=None, parts=1, start=0, stop=5, entries=5)
-    with store.draft() as draft:
-        draft.write_bytes(payload)
-        store.put(draft, "item", label)
+    store.put("item", [payload], label, seconds)
     return store.named(address, "item")
 
 
@@ -34,6 +32,17 @@ def test_the_limit_is_kept_by_dropping_what_was_used_longest_ago(store):
     assert "root://host:1094//0" not in urls
 
 
+def test_a_full_store_keeps_what_saves_the_most_for_each_byte(store):
+    put(store, "root://host:1094//costly", bytes(20_000), seconds=1)
+    assert store.admits(20_000, 0.01)
+    for number in range(200):
+        put(store, f"root://host:1094//{number}", bytes(20_000), seconds=0.01)
+    assert "root://host:1094//costly" in {file.url for file in store.files()}
+    assert (store.admits(20_000, 0.01), store.admits(10_000, 0.01)) == (False, True)
+    store.evict(next(store.files()))
+    assert store.admits(20_000, 0.01)
+
+
 def test_no_change_to_an_item_goes_unnoticed(store):
     (path,) = put(store, "root://host:1094//a", b"payload")
     whole = path.read_bytes()
@@ -42,6 +51,8 @@ def test_no_change_to_an_item_goes_unnoticed(store):
         path.write_bytes(content)
         with pytest.raises(DamagedError), items.opened(path) as item:
             item.verify()
+        with pytest.raises(DamagedError), items.opened(path) as item:
+            item.content()
     assert store.verify(*store.files()).problem
 
 

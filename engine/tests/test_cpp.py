@@ -63,6 +63,7 @@ def info(analysis_of):
         ("", "Muon.pt.size() + #v + *std::max_element(v.begin(), v.end()) + std::accumulate(v.begin(), v.end(), 0.)"),
         ("", "TLorentzVector a, b; a.SetPtEtaPhiM(y, 0, 0, 1); b += a; return (a + b).M();"),
         ("", "{y * 0.9, y * 1.1}"),
+        ("double f(double a) { return a > 0 ? INFINITY : NAN; }", "f(y) + HUGE_VAL"),
         ("", "std::mt19937 engine(x); return std::normal_distribution<double>()(engine);"),
         ("", "auto [low, high] = std::minmax(y, 1.); return TGraph(1, &y, &y).Eval(high - low);"),
         ("int f(int n) { return n < 2 ? 1 : n * f(n - 1); }", "f(x)"),

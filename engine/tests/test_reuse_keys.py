@@ -1,4 +1,4 @@
-"""The keys of results and skims, for graphs that are written out by hand."""
+"""The keys of results, for graphs that are written out by hand."""
 
 import pickle
 
@@ -6,7 +6,7 @@ import pytest
 
 from hepdeck_engine.expressions import Expression, code_in
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies, DependencyHistory
-from hepdeck_engine.kernel.reuse.keys import plan_reuse
+from hepdeck_engine.kernel.reuse.keys import result_keys
 from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Step
 
 INPUTS = {"x", "y", "v"}
@@ -30,13 +30,13 @@ def planned(*branches, known=None, sumw2=False, **settings):
             wanted = name not in TRANSFORMATIONS
             steps.append(Step(id_, parent, name, pickle.dumps((args, {})), wanted, expression, is_named, sumw2))
             arguments[id_], parent = (args, {}), id_
-    return plan_reuse(Graph(tuple(steps), **settings), arguments, INPUTS.__contains__, dependencies)
+    return result_keys(Graph(tuple(steps), **settings), arguments, INPUTS.__contains__, dependencies)
 
 
 def key(*branches, **more):
     """Return the key of the last action."""
-    reusable, _ = planned(*branches, **more)
-    return reusable.results[max(reusable.results)]
+    keys, _ = planned(*branches, **more)
+    return keys[max(keys)]
 
 
 @pytest.mark.parametrize(
@@ -73,8 +73,8 @@ def test_code_values_and_settings_are_in_the_keys_of_what_they_reach():
     keys = [key(ANALYSIS, known=known) for known in versions]
     keys += [key(ANALYSIS), key(ANALYSIS, sumw2=True), key(ANALYSIS, stat_overflows=True)]
     assert len(set(keys)) == 7
-    assert len({planned(ANALYSIS, known=known)[0].cut_keys[1] for known in versions}) == 1
-    assert len({planned(ANALYSIS, known={"x > 1": each["f(y)"]})[0].cut_keys[1] for each in versions}) == 4
+    assert len({key([CUT, ("Count",)], known=known) for known in versions}) == 1
+    assert len({key([CUT, ("Count",)], known={"x > 1": each["f(y)"]}) for each in versions}) == 4
 
 
 def test_the_tags_of_variations_and_defaults_are_in_keys():
@@ -98,16 +98,16 @@ def test_only_what_reads_a_per_sample_column_depends_on_the_sample():
     assert (key([weight, ("Sum", "w")]).per_sample, key([weight, ("Sum", "x")]).per_sample) == (True, False)
 
 
-def test_what_is_impure_has_no_key_and_a_note_but_a_skim_above_it():
-    reusable, notes = planned(ANALYSIS, known={"f(y)": Dependencies({}, "it is random")})
-    assert (reusable.results, reusable.cuts_to_write) == ({}, (0, 1))
+def test_what_is_impure_has_no_key_and_a_note():
+    keys, notes = planned(ANALYSIS, known={"f(y)": Dependencies({}, "it is random")})
+    assert keys == {}
     assert notes == ["What depends on Define('f(y)') is not reused: it is random."]
 
 
 def test_a_column_that_another_branch_changes_has_no_key_and_a_note():
     changing = {"g(y)": Dependencies({}, "it may change a column", frozenset([0]))}
-    reusable, notes = planned([("Filter", "g(y)"), ("Count",)], ANALYSIS, [("Sum", "x")], known=changing)
-    assert list(reusable.results) == [6]
+    keys, notes = planned([("Filter", "g(y)"), ("Count",)], ANALYSIS, [("Sum", "x")], known=changing)
+    assert list(keys) == [6]
     assert "What reads y is not reused: Filter('g(y)') may change it." in notes
 
 

@@ -22,6 +22,7 @@ def test_a_run_records_how_long_it_had_no_worker(monkeypatch):
     # The worker comes after 240 s, and is lost for 5 s later on.
     execution = SimpleNamespace(
         fan_in=8,
+        takes_batches=False,
         cache_groups=lambda: [] if clock.now <= 240 or 245 < clock.now <= 250 else [CacheGroup("off", ("worker",))],
         why_waiting=lambda: None,
         submit=lambda *_: None,

@@ -117,7 +117,7 @@ class Cluster:
         `npartitions` asks for at least that many chunks, as far as the files' clusters allow. It is rarely needed.
         With `on_bad_file="skip"`, missing and corrupt files are left out, and listed in `last_run.skipped`.
         `on_unavailable_file="skip"` does that for files that no server has delivered after several tries.
-        With `reuse=False`, it takes no results or skims from earlier runs, and keeps none.
+        With `reuse=False`, it takes no results or columns from earlier runs, and keeps none.
         """
         args = _dataset.engine_arguments(args)
         return self._get_frames().make(

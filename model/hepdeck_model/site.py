@@ -91,7 +91,7 @@ class SiteSettings(UserInput):
     shrink_seconds: float = Field(120, ge=1)
     """How long an adaptive cluster keeps workers that have no work."""
     reuse_directory: Annotated[str, AfterValidator(check_directory)] | None = None
-    """Where workers keep a user's partial results and skims. By default, beside that user's private cache."""
+    """Where workers keep a user's partial results and stored columns. By default, beside that user's private cache."""
     reuse_limit: Size = "5GB"
 
     @property

@@ -135,9 +135,13 @@ class _Notebook:
     def run(self, code: str) -> None:
         self._root.gInterpreter.ProcessLine(code)
 
-    def reuse(self) -> tuple[int, int]:
+    def reuse(self) -> tuple[int, ...]:
         run = self._cluster.last_run
-        return (run.reuse.from_results, run.reuse.from_skims) if run else (0, 0)
+        return (
+            (run.reuse.from_results, run.reuse.from_skims, run.loops.generated, run.loops.rdataframe)
+            if run
+            else (0,) * 4
+        )
 
 
 def _serve(pipe: Connection, cluster: str, header: str) -> None:

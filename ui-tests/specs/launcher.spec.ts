@@ -133,8 +133,13 @@ test("the launcher follows the site's profiles, and the card tells what runs out
 
   await test.step('a new profile appears, and the open form follows new bounds, also of a size', async () => {
     server.write('site.toml', `[profiles.second]\nbackend = "local"\n${site({ limits: 'max = "9GB"' })}`);
-    await ui.field('Backend').focus();
-    await expect(ui.field('Backend').getByRole('option', { name: 'second' })).toHaveCount(1);
+    // JupyterLab may still be restoring its layout, which hides the sidebar. A hidden menu takes no focus.
+    await expect(async () => {
+      await ui.openSidebar();
+      await ui.field('Backend').blur();
+      await ui.field('Backend').focus();
+      await expect(ui.field('Backend').getByRole('option', { name: 'second' })).toHaveCount(1, { timeout: 10_000 });
+    }).toPass({ timeout: 120_000 });
     await expect(ui.field('Cache size limit')).toHaveValue('1GB');
     await ui.field('Cache size limit').fill('8GB');
     await ui.field('Workers').fill('4');

@@ -243,9 +243,11 @@ export async function testDataViews(page: IJupyterLabPageFixture, ui: HepdeckUi,
           response.url().includes('/workspaces/') && response.request().postData()?.includes('"reuse"') === has,
       );
     const chosen = savedWithReuse(true);
-    await field('Cache').selectOption({ label: 'Results and skims on local' });
+    await field('Cache').selectOption({ label: 'Results and columns on local' });
     await expect(view.getByRole('list', { name: 'Usage' })).toContainText('reuse');
     await expect(rows('Cached files').filter({ hasText: urls[0] })).toHaveCount(1);
+    await rows('Cached files').filter({ hasText: urls[0] }).click();
+    await expect(view.getByRole('region', { name: 'Stored columns' })).toContainText('Muon_pt');
     await ui.screenshot('inspector-reuse');
     await button('Evict all…').press('Enter');
     await confirm('Evict');

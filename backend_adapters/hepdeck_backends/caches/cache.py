@@ -78,7 +78,7 @@ class Cache:
 
     @property
     def reuse(self) -> "Cache":
-        """Your partial results and skims, by the files that they were made from."""
+        """Your partial results and stored columns, by the files that they were made from."""
         return Cache(self._spec, self._executor, kind=ReuseStore.kind, say=self._notify)
 
     def usage(self) -> list[TierUsage]:

@@ -36,7 +36,7 @@ class WorkerLaunch(Shape):
     cache: Cache
     """The workers' cache, which may contain {node}, {worker} and {scratch}."""
     reuse_directory: str | None = None
-    """The reuse store, which may contain the same placeholders. With None, no results or skims are kept."""
+    """The reuse store, which may contain the same placeholders. With None, no results or columns are kept."""
     reuse_limit: int = 0
     scratch: tuple[str, ...] = ()
     uid: int = Field(default_factory=os.geteuid)

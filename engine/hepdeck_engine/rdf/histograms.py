@@ -2,6 +2,7 @@
 
 import pickle
 from collections.abc import Iterator, Mapping
+from functools import cache
 from operator import attrgetter
 from typing import Any
 
@@ -17,7 +18,7 @@ from hepdeck_model.errors import InputError
 def model_object(action: str, model: Any) -> Any:
     kind = action.replace("HistoN", "THn").replace("Histo", "TH").replace("Profile", "TProfile")
     try:
-        return getattr(ROOT.RDF, f"{kind}Model")(*(model if isinstance(model, (tuple, list)) else [model]))
+        return _model_class(kind)(*(model if isinstance(model, (tuple, list)) else [model]))
     except TypeError:
         raise InputError(f"{action}: {model!r} is no model of a {kind}.") from None
 
@@ -69,8 +70,7 @@ class Values(Mapping[str, Any]):
         return len(self._rows)
 
     def _histogram(self, variation: str, row: int) -> Any:
-        with ROOT.TDirectory.TContext(ROOT.nullptr):
-            histogram = _model_of(self._action).GetHistogram()
+        histogram = _model_of(self._action).GetHistogram()
         fields, squares = self._totals.rows[row], 0
         if fields[IS_WEIGHTED] or self._action.default_sumw2:
             squares = (fields[FIRST_CELL:] if self._totals.squares is None else self._totals.squares[row]).ctypes.data
@@ -78,6 +78,12 @@ class Values(Mapping[str, Any]):
         if variation != NOMINAL:
             histogram.SetName(f"{histogram.GetName()}_{variation.replace(':', '_')}")
         return histogram
+
+
+@cache
+def _model_class(kind: str) -> Any:
+    """ROOT takes longer to look a name up than to make a model."""
+    return getattr(ROOT.RDF, f"{kind}Model")
 
 
 def _model_of(step: Step) -> Any:

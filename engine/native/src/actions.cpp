@@ -85,33 +85,28 @@ void AddToSums(const std::array<double, kDimensions>& at, double weight, std::ar
 }
 
 template <std::size_t kDimensions>
-void Fill(const ActionModel& model, const ActionValues& values, double* row, double* squares) {
+void Fill(const ActionValues& values, double* row, double* squares) {
   std::array<double, kCells> sums{};
   std::copy_n(row, kCells, sums.begin());
-  for (std::size_t index = 0; index < values[0].size(); ++index) {
-    std::array<double, kDimensions> at{};
-    std::int64_t cell = 0;
-    bool is_inside = true;
-    for (std::size_t dimension = kDimensions; dimension-- > 0;) {
-      const Axis& axis = model.axes[dimension];
-      at[dimension] = values[dimension][index];
-      const int bin = model.find_bin(axis.axis, at[dimension]);
-      cell = (cell * (axis.bins + 2)) + bin;
-      is_inside = is_inside && bin > 0 && bin <= axis.bins;
-    }
-    const double weight = squares != nullptr ? values[kDimensions][index] : 1;
+  for (std::size_t index = 0; index < values.cells.size(); ++index) {
+    const bool is_summed = values.cells[index] >= 0;
+    const std::int64_t cell = is_summed ? values.cells[index] : ~values.cells[index];
+    const double weight = squares != nullptr ? values.columns[kDimensions][index] : 1;
     row[kCells + cell] += weight;
     if (squares != nullptr) squares[cell] += weight * weight;
     if (weight != 1) sums[kWeighted] = 1;
-    if (is_inside || model.counts_overflows) AddToSums(at, weight, sums);
+    std::array<double, kDimensions> at{};
+    for (std::size_t dimension = 0; dimension < kDimensions; ++dimension)
+      at[dimension] = values.columns[dimension][index];
+    if (is_summed) AddToSums(at, weight, sums);
   }
-  sums[kEntries] += static_cast<double>(values[0].size());
+  sums[kEntries] += static_cast<double>(values.cells.size());
   std::ranges::copy(sums, row);
 }
 
 }  // namespace
 
-bool Flatten(std::span<Column* const> columns, Entries entries, ActionValues& into) {
+bool Flatten(std::span<Column* const> columns, std::size_t first, Entries entries, ActionValues& into) {
   const Column* sizes = nullptr;
   std::size_t count = entries.size();
   for (const Column* column : columns) {
@@ -124,21 +119,36 @@ bool Flatten(std::span<Column* const> columns, Entries entries, ActionValues& in
       count += size;
     }
   }
-  for (std::size_t index = 0; index < columns.size(); ++index) {
-    into[index].resize(count);
-    FlattenerOf(columns[index]->type)(*columns[index], entries, sizes, into[index].data());
+  for (std::size_t index = first; index < columns.size(); ++index) {
+    into.columns[index].resize(count);
+    FlattenerOf(columns[index]->type)(*columns[index], entries, sizes, into.columns[index].data());
   }
   return true;
 }
 
+void FindCells(const ActionModel& model, ActionValues& values) {
+  values.cells.resize(model.dimensions > 0 ? values.columns[0].size() : 0);
+  for (std::size_t index = 0; index < values.cells.size(); ++index) {
+    std::int64_t cell = 0;
+    bool is_inside = true;
+    for (auto dimension = static_cast<std::size_t>(model.dimensions); dimension-- > 0;) {
+      const Axis& axis = model.axes[dimension];
+      const int bin = model.find_bin(axis.axis, values.columns[dimension][index]);
+      cell = (cell * (axis.bins + 2)) + bin;
+      is_inside = is_inside && bin > 0 && bin <= axis.bins;
+    }
+    values.cells[index] = is_inside || model.counts_overflows ? cell : ~cell;
+  }
+}
+
 void Accumulate(const ActionModel& model, const ActionValues& values, double* row, double* squares) {
   if (model.kind == ActionKind::kSum) {
-    AddToSum(values[0], row);
+    AddToSum(values.columns[0], row);
   } else if (model.kind != ActionKind::kHistogram) {
-    AddToExtreme(values[0], model.kind == ActionKind::kMin, row);
+    AddToExtreme(values.columns[0], model.kind == ActionKind::kMin, row);
   } else {
     constexpr std::array kFills{&Fill<1>, &Fill<2>, &Fill<3>};
-    kFills[static_cast<std::size_t>(model.dimensions) - 1](model, values, row, squares);
+    kFills[static_cast<std::size_t>(model.dimensions) - 1](values, row, squares);
   }
 }
 

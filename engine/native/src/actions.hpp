@@ -27,11 +27,19 @@ struct ActionModel {
   std::array<Axis, 3> axes;
 };
 
-/// The values of each of an action's columns, with lists flattened and numbers repeated to match them.
-using ActionValues = std::array<std::vector<double>, 4>;
+inline constexpr std::size_t kMostColumns = 4;
 
-/// Returns false if the lists of one entry differ in size.
-bool Flatten(std::span<Column* const> columns, Entries entries, ActionValues& into);
+struct ActionValues {
+  /// The values of each of an action's columns, with lists flattened and numbers repeated to match them.
+  std::array<std::vector<double>, kMostColumns> columns;
+  /// For a histogram, the cell of each value. A cell that the sums leave out has its bits inverted.
+  std::vector<std::int64_t> cells;
+};
+
+/// Takes the values of the columns from `first` on. Returns false if the lists of one entry differ in size.
+bool Flatten(std::span<Column* const> columns, std::size_t first, Entries entries, ActionValues& into);
+
+void FindCells(const ActionModel& model, ActionValues& values);
 
 /// Adds to one row of Python's `Totals`. `squares` is null unless the last of the values is a histogram's weight.
 void Accumulate(const ActionModel& model, const ActionValues& values, double* row, double* squares);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <numeric>
+#include <utility>
 
 namespace hepdeck {
 
@@ -15,11 +16,24 @@ Ending Evaluation::Run(std::size_t entries, std::size_t recording_room) {
   return Ending::kDone;
 }
 
+void Evaluation::AddVariations(std::vector<Action> variations) {
+  const auto cells_of = [](const Action& action) {
+    return std::pair(action.selection,
+                     std::vector(action.columns.begin(), action.columns.begin() + action.model->dimensions));
+  };
+  std::ranges::sort(variations, {}, cells_of);
+  for (std::size_t index = 0; index < variations.size(); ++index) {
+    Action& added = actions_.emplace_back(variations[index]);
+    const bool has_one_weight = added.squares != nullptr && !added.columns.back()->type.is_list;
+    added.has_same_cells = index > 0 && has_one_weight && cells_of(added) == cells_of(variations[index - 1]);
+  }
+}
+
 Ending Evaluation::RunBlock() {
   for (Selection& selection : selections) {
     if (const Ending ending = Select(selection); ending != Ending::kDone) return ending;
   }
-  for (const Action& action : actions) {
+  for (const Action& action : actions_) {
     if (const Ending ending = CarryOut(action); ending != Ending::kDone) return ending;
   }
   return Ending::kDone;
@@ -54,13 +68,14 @@ Ending Evaluation::CarryOut(const Action& action) {
     return Ending::kDone;
   }
   if (entries.empty()) return Ending::kDone;
-  std::array<Column*, std::tuple_size_v<ActionValues>> read{};
+  std::array<Column*, kMostColumns> read{};
   std::size_t count = 0;
   for (GraphColumn* column : action.columns) {
     if (const Ending ending = Require(*column, entries); ending != Ending::kDone) return ending;
     read[count++] = column;
   }
-  if (!Flatten({read.data(), count}, entries, values_)) return Ending::kFailed;
+  if (!Flatten({read.data(), count}, action.has_same_cells ? count - 1 : 0, entries, values_)) return Ending::kFailed;
+  if (!action.has_same_cells) FindCells(*action.model, values_);
   Accumulate(*action.model, values_, action.row, action.squares);
   return Ending::kDone;
 }

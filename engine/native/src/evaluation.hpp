@@ -52,6 +52,8 @@ struct Action {
   std::vector<GraphColumn*> columns;
   double* row;
   double* squares;
+  /// Whether it differs from the action before it only in its weight, and so fills the same cells.
+  bool has_same_cells = false;
 };
 
 class Evaluation {
@@ -59,11 +61,12 @@ class Evaluation {
   /// Columns are recorded while they take no more than `recording_room` bytes together.
   Ending Run(std::size_t entries, std::size_t recording_room);
 
+  void AddVariations(std::vector<Action> variations);
+
   std::deque<GraphColumn> columns;
   std::deque<Computation> computations;
   /// Parents come first.
   std::deque<Selection> selections;
-  std::vector<Action> actions;
 
  private:
   Ending RunBlock();
@@ -72,6 +75,7 @@ class Evaluation {
   Ending Require(GraphColumn& column, Entries wanted);
   void Record(std::size_t room);
 
+  std::vector<Action> actions_;
   Block block_{};
   std::size_t recorded_bytes_ = 0;
   ActionValues values_;

@@ -61,12 +61,13 @@ HEPDECK_EXPORT void hepdeck_add_selection(Evaluation* evaluation, std::size_t pa
 HEPDECK_EXPORT void hepdeck_add_action(Evaluation* evaluation, const ActionModel* model, std::size_t variations,
                                        const std::size_t* places, std::size_t columns, double* rows,
                                        std::size_t row_size, double* squares, std::size_t cells) {
+  std::vector<Action> added;
   for (std::size_t index = 0; index < variations; ++index) {
     const std::size_t* own = places + (index * (columns + 1));
-    evaluation->actions.push_back({model, &evaluation->selections[own[0]], ColumnsAt(*evaluation, own + 1, columns),
-                                   rows + (index * row_size),
-                                   squares != nullptr ? squares + (index * cells) : nullptr});
+    added.push_back({model, &evaluation->selections[own[0]], ColumnsAt(*evaluation, own + 1, columns),
+                     rows + (index * row_size), squares != nullptr ? squares + (index * cells) : nullptr});
   }
+  evaluation->AddVariations(std::move(added));
 }
 
 HEPDECK_EXPORT int hepdeck_run(Evaluation* evaluation, std::size_t entries, std::size_t recording_room) {

@@ -30,7 +30,7 @@ UrlFile = Annotated[
 ]
 Cluster = Annotated[str | None, typer.Option(help="Use this cluster's caches, on all its nodes, not --cache.")]
 Kind = Annotated[
-    str | None, typer.Option(help="Only journal, xcache, bucket or prefetch; or reuse, for results and skims.")
+    str | None, typer.Option(help="Only journal, xcache, bucket or prefetch; or reuse, for results and columns.")
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Columns = Annotated[list[str] | None, typer.Option("--columns", "-c", help="Names or wildcards, such as 'nJet,Jet_*'.")]

@@ -18,7 +18,9 @@ def sample_files(files: int = 16, events: int = 300_000, *, seed: int = 0, direc
     paths = dataset_paths("simulated-samples-v1", files, events, seed, directory)
     for index, path in enumerate(paths):
         simulate = partial(_simulate, np.random.default_rng([seed, index]))
-        generate_once(path, partial(write_events, title=TITLE, events=events, cluster_size=CLUSTER_SIZE, simulate=simulate))
+        generate_once(
+            path, partial(write_events, title=TITLE, events=events, cluster_size=CLUSTER_SIZE, simulate=simulate)
+        )
     return paths
 
 

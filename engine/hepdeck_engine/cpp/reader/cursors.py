@@ -26,7 +26,8 @@ Cursor.is_null = lambda cursor: cursor._kind_id == _NULL
 def is_library(cursor: Cursor) -> bool:
     """Whether the compiler declares the cursor, or a header of the standard library, ROOT or the environment."""
     location = cursor.location
-    return bool(location.is_in_system_header) or location.file is None
+    # A builtin is declared where it is first used.
+    return bool(location.is_in_system_header) or location.file is None or cursor.spelling.startswith("__builtin_")
 
 
 def id_of(declaration: Cursor) -> str:

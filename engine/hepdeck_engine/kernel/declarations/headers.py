@@ -4,6 +4,7 @@ import hashlib
 import re
 import sys
 from collections.abc import Collection, Sequence
+from functools import cache
 from pathlib import Path
 
 from hepdeck_engine.kernel.declarations.tokens import tokens_of
@@ -16,6 +17,7 @@ _INSTALLED = frozenset(["site-packages", "dist-packages", "cvmfs"])
 _SYSTEM = ("/usr/include", "/usr/lib", "/usr/lib64", "/usr/local", "/lib", "/lib64")
 
 
+@cache
 def is_installed(path: Path) -> bool:
     """Whether a header or a library is part of the software that workers have too."""
     prefixes = [

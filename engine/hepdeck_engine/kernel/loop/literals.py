@@ -39,7 +39,7 @@ def without_literals(code: str) -> tuple[str, bytes]:
             del brackets[-1:]
         if text in ("{", ","):
             starts_element = brackets[-1:] == ["{"]
-        elif text[0].isalpha() or text[0] == "_":
+        elif text[0].isalpha() or text[0] in "_)]}":
             starts_element = False
         before = text
     return "".join([*pieces, code[end:]]), packed

@@ -11,8 +11,8 @@ from hepdeck_engine.kernel.loop.literals import without_literals
 from hepdeck_engine.loop.column_types import ColumnType
 from hepdeck_engine.reuse_key import digest_of
 
-type Role = Literal["Define", "Filter", "DefinePerSample", "Vary", "VaryColumns"]
-"""Vary is given one column's name, and VaryColumns a list of names."""
+type Role = Literal["Define", "DefinePerSample", "Vary", "VaryColumns"]
+"""A filter defines a column of bools. Vary is given one column's name, and VaryColumns a list of names."""
 
 _QUOTED = re.compile(r""" "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])' """, re.VERBOSE)
 _NAME = "\0"
@@ -91,7 +91,7 @@ def _values(role: Role, outputs: Sequence[ColumnType], tags: int) -> list[str]:
     if role == "VaryColumns":
         lists = [f"hepdeck::OfSize(value, {len(outputs) // tags})[{place}]" for place in range(len(outputs) // tags)]
         return [f"hepdeck::OfSize({each}, {tags})[{tag}]" for each in lists for tag in range(tags)]
-    return ["hepdeck::Passes(value)" if role == "Filter" else "value"]
+    return ["value"]
 
 
 def with_parameters(expression: Expression) -> str:

@@ -131,9 +131,7 @@ class _Planner:
         sent = {variable.id for info in infos for variable in info.sent}
         code = selection.for_workers(program, sent, frozenset().union(*(info.reached for info in infos)))
         definitions = (
-            *libraries.needed(
-                infos, [opened.schema_frame for _, opened in booked], is_initialized=bool(user_code.initialize)
-            ),
+            *libraries.needed(infos, [opened.schema_frame for _, opened in booked]),
             *code.definitions,
         )
 

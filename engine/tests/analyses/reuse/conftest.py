@@ -69,7 +69,7 @@ def write_tree(root):
 @pytest.fixture
 def stored(hepdeck_home):
     """The paths of the stored items whose names hold a word."""
-    return lambda word: sorted({path.resolve() for path in hepdeck_home.glob(f"**/hepdeck-reuse-2/??/*/*-{word}-*")})
+    return lambda word: sorted({path.resolve() for path in hepdeck_home.glob(f"**/hepdeck-reuse-2/??/*/*-{word}*")})
 
 
 @pytest.fixture

@@ -58,7 +58,7 @@ TEMPORARY = {
     "initialize": lambda a: [replace(a, above="own code", offset=each) for each in (1, 2)],
     "a file read": lambda a: [replace(a, above="reads", number=each) for each in (1, 2)],
 }
-OUTSIDE = ["replaced input", "truncated skims", "evicted skims"]
+OUTSIDE = ["replaced input", "truncated columns", "evicted columns"]
 
 
 class Bench:
@@ -193,9 +193,9 @@ def test_every_step_of_a_random_sequence_of_edits(root, cluster, origin, write_e
         else:
             if edit == "replaced input":
                 bench.write(name=bench.names[0])
-            for path in stored("skim") if edit == "truncated skims" else ():
+            for path in stored("column") if edit == "truncated columns" else ():
                 os.truncate(path, chance.randrange(path.stat().st_size))
-            for path in stored("skim") if edit == "evicted skims" else ():
+            for path in stored("column")[::2] if edit == "evicted columns" else ():
                 path.unlink()
             analysis = replace(analysis, bins=analysis.bins + (edit != "replaced input"))
             steps = [analysis]

@@ -24,6 +24,7 @@ from hepdeck_testbed.quick_root import QUICK_ROOT
 pytestmark = [pytest.mark.slow, pytest.mark.timeout(0)]
 
 BRIEF_STEPS = 60
+WAYS = ("chunks from results", "chunks from columns", "generated loops", "RDataFrame's loops")
 SIZES = [0, 3000, 400_000, 600_000, 1_100_000]
 HEADER = """#pragma once
 namespace ana {{
@@ -54,7 +55,7 @@ TRANSFORMATIONS = [
     ("Filter", ("x < ana::range[1]",)),
     ("Filter", ("x < ana::range[1]", "low")),
     ("Filter", ("ana::good.count(x) > 0", "good")),
-    ("Filter", ("y < 0.2",)),
+    *(("Filter", (f"y < {limit}",)) for limit in (0.2, 0.3)),
     GUARD,
     UNGUARDED,
     ("Filter", ("signal && x >= 0",)),
@@ -69,7 +70,7 @@ TRANSFORMATIONS = [
     ("Redefine", ("w", "w * share")),
     ("Redefine", ("w", "double(rdfentry_ % 7)")),
 ]
-# Each dataframe begins with one of each. Where an expression asks which file it is in, no skim is made.
+# Each dataframe begins with one of each. An expression that asks for its file's entries needs RDataFrame's loop.
 PREAMBLE = [
     [
         ("DefinePerSample", ("share", code))
@@ -164,8 +165,8 @@ class Local:
 
 
 class Notebook:
-    def __init__(self, root, cluster, folder, url_of, seed):
-        self.chance = random.Random(seed)
+    def __init__(self, root, cluster, folder, url_of, home, seed):
+        self.chance, self.home = random.Random(seed), home
         self.local, self.cluster, self.folder, self.url_of = Local(root), cluster, folder, url_of
         self.header, self.edits = folder / "ana.h", {"high": 10, "factor": 1, "unused": 0}
         self.header.write_text(HEADER.format(**self.edits))
@@ -185,7 +186,7 @@ class Notebook:
             self.new_dataframe: 3, self.book: 12, self.ask: 10, self.ask_again: 6, self.snapshot: 1, self.draw: 1,
             self.rewrite_file: 2, self.add_file: 0.5, self.remove_file: 0.3, self.edit_header: 2, self.set_global: 3,
             self.cancel: 1.5, self.forget: 1, self.lose_worker: 0.4, self.restart: 0.4,
-            self.edit_cell: 2, self.submit: 0.3,
+            self.edit_cell: 2, self.submit: 0.3, self.damage_store: 1,
         }  # fmt: skip
         (step,) = self.chance.choices(list(weights), list(weights.values())) if self.nodes else [self.new_dataframe]
         print(f"{self.seen['steps']}: {step.__name__} at {time.strftime('%X')}", end=" ", flush=True)
@@ -232,6 +233,20 @@ class Notebook:
         self.edits[name] = self.chance.choice({"high": [10, 20], "factor": [1, 3], "unused": range(99)}[name])
         print(self.edits, end="")
         self.header.write_text(HEADER.format(**self.edits))
+
+    def damage_store(self):
+        """Removes, cuts short or alters some of the reuse store's items."""
+        chance = random.Random(self.chance.random())
+        for path in sorted({each.resolve() for each in self.home.glob("**/hepdeck-reuse-2/??/*/*-column-*")}):
+            with suppress(FileNotFoundError), path.open("r+b") as file:
+                place = chance.randrange(path.stat().st_size or 1)
+                match chance.randrange(12):
+                    case 0:
+                        path.unlink()
+                    case 1:
+                        file.truncate(place)
+                    case 2:
+                        os.pwrite(file.fileno(), b"\xff", place)
 
     def edit_cell(self):
         self.term = self.chance.choice([0, 1])
@@ -316,7 +331,7 @@ class Notebook:
             if refusal != "interrupted" and self.chance.random() < 0.7:
                 self.forget(result.head)
         else:
-            self.seen.update(dict(zip(("chunks from results", "chunks from skims"), self.kernel("reuse"), strict=True)))
+            self.seen.update(dict(zip(WAYS, self.kernel("reuse"), strict=True)))
 
     def ask_again(self):
         """Runs a cell anew, on a new dataframe or an old one, with the same action or another."""
@@ -416,20 +431,24 @@ class Notebook:
         return numbers_of(result.call[0], self.local.book(nodes, self.code, self.settings))
 
 
-def test_each_result_is_that_of_local_rdataframe_or_an_error(root, origin, relay, request, monkeypatch, tmp_path):
+def test_each_result_is_that_of_local_rdataframe_or_an_error(
+    root, origin, relay, request, monkeypatch, tmp_path, hepdeck_home
+):
     minutes, seed = (request.config.getoption(f"--notebook-{name}") for name in ("minutes", "seed"))
     for name in QUICK_ROOT:
         monkeypatch.delenv(name)
     folder = origin.directory / uuid.uuid4().hex
     folder.mkdir()
     with hepdeck.start("local", name="notebook", workers=2, cache=tmp_path / "cache") as cluster:
-        notebook = Notebook(root, cluster, folder, lambda path: relay.url(f"{folder.name}/{path.name}"), seed)
+        notebook = Notebook(
+            root, cluster, folder, lambda path: relay.url(f"{folder.name}/{path.name}"), hepdeck_home, seed
+        )
         try:
             end = time.monotonic() + 60 * minutes
             while notebook.seen["steps"] < BRIEF_STEPS or time.monotonic() < end:
                 notebook.step()
-            while not all(notebook.seen[name] for name in ("chunks from results", "chunks from skims")):
-                assert notebook.seen["steps"] < 4 * BRIEF_STEPS, "nothing is reused"
+            while not all(notebook.seen[name] for name in WAYS):
+                assert notebook.seen["steps"] < 4 * BRIEF_STEPS, "some way to compute a chunk is never taken"
                 notebook.step()
         finally:
             print(dict(notebook.seen))

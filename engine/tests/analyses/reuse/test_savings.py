@@ -5,7 +5,10 @@ import psutil
 import pytest
 
 import hepdeck
+from hepdeck_backends.state import run_store
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
+from hepdeck_model.records import TaskRecord
+from hepdeck_testbed.waiting import until
 
 pytestmark = pytest.mark.slow
 
@@ -35,34 +38,88 @@ def test_reruns_read_no_file_data_and_added_files_cost_only_themselves(root, clu
 
     first, _ = run(names[:2])
     assert counts(first) == (0, 0, 2)
-    for edits, expected in (({}, (2, 0, 0)), ({"bins": 20}, (0, 2, 0)), ({"later": 0.2}, (0, 2, 0))):
+    for edits, expected in (({}, (2, 0, 0)), ({"bins": 20}, (0, 2, 0)), ({"later": 0.2}, (0, 2, 2))):
         rerun, sent = run(names[:2], **edits)
         assert counts(rerun) == expected
         assert rerun.bytes_from_cache == rerun.bytes_from_origin == 0
         assert sent < 5 * 1500  # a fingerprint for each check, and for each open of the first file in the kernel
-    assert "2 of 2 chunks from skims" in str(rerun)
+    assert "2 of 2 chunks from stored columns" in str(rerun)
     more, _ = run(names)
     assert counts(more) == (2, 0, 1)
 
 
-def test_a_skim_keeps_values_and_types(root, cluster, origin, names):
+def test_stored_columns_keep_values_and_types_for_rdataframes_loop(root, cluster, origin, names):
     def rows(frame, later):
         kept = frame.Filter("y < 0.1").Filter(f"z > {later}").Define("n", "v.size() * sizeof(v[0]) + sizeof(q)")
         return kept.Define("sum", "Sum(v) + Sum(ids / 2)").AsNumpy(["x", "q", "n", "sum"])
 
     rows(cluster.RDataFrame("t", origin.url(names[0])), 0.5)
     ours = rows(cluster.RDataFrame("t", origin.url(names[0])), 0.2)
-    assert counts(cluster.last_run) == (0, 1, 0)
+    assert (cluster.last_run.reuse.from_skims, cluster.last_run.loops.rdataframe) == (1, 1)
+    assert cluster.last_run.loops.notes == ("AsNumpy is left to RDataFrame.",)
     for column, values in rows(root.RDataFrame("t", str(origin.directory / names[0])), 0.2).items():
         np.testing.assert_array_equal(ours[column], values, strict=True)
 
 
-@pytest.mark.parametrize("lzma", [False, True])
-def test_a_loose_selection_is_skimmed_only_if_that_saves_lzma(cluster, origin, write_events, lzma):
-    frame = cluster.RDataFrame("t", origin.url(write_events(lzma=lzma)))
-    frame.Filter("y < 0.9").Sum("x").GetValue()
-    assert cluster.last_run.reuse.skims_written == lzma
-    assert any("keep most entries" in note for note in cluster.last_run.reuse.notes) != lzma
+def test_each_edit_costs_only_what_has_changed(root, cluster, origin, write_events, stored):
+    name, before = write_events(), set(stored("column"))
+
+    def run(first=0.1, later=0.5, column="x"):
+        def total(frame):
+            return frame.Filter(f"y < {first}", "first").Filter(f"z > {later}").Sum(column).GetValue()
+
+        assert total(cluster.RDataFrame("t", origin.url(name))) == total(
+            root.RDataFrame("t", str(origin.directory / name))
+        )
+        run = cluster.last_run
+        return run.bytes_from_origin + run.bytes_from_cache > 0
+
+    assert [run(), run(first=0.9), run(column="q"), run(first=0.5, column="q")] == [True, False, True, False]
+    (listed,) = cluster.cache.reuse.files(origin.url(name))
+    assert listed.columns == ("first", "q", "x", "y", "z", "z > 0.5")
+    # What the tight filter has left is enough for a looser later one, but not for a looser first one.
+    name = write_events()
+    run()
+    for path in set(stored("whole")) - before:
+        path.unlink()
+    assert [run(later=0.1), run(first=0.2)] == [False, True]
+
+
+def test_friends_columns_are_stored_until_a_friend_changes(root, cluster, origin, write_events):
+    main, friend = write_events(), write_events()
+
+    def total(make, locate, limit):
+        spec = root.RDF.Experimental.RDatasetSpec()
+        spec.AddSample(root.RDF.Experimental.RSample("main", "t", locate(main)))
+        spec.WithGlobalFriends("t", locate(friend), "other")
+        return make(spec).Filter(f"other.y < {limit}").Define("both", "x * other.x").Sum("both").GetValue()
+
+    def run(limit):
+        assert total(cluster.RDataFrame, origin.url, limit) == total(
+            root.RDataFrame, lambda name: str(origin.directory / name), limit
+        )
+        return counts(cluster.last_run)
+
+    assert [run(0.5), run(0.5), run(0.6)] == [(0, 0, 1), (1, 0, 0), (0, 1, 1)]
+    write_events(name=friend)
+    assert run(0.6) == (0, 0, 1)
+
+
+def test_quick_chunks_share_tasks_and_give_the_same_sum(cluster, origin, write_events):
+    urls = [origin.url(write_events()) for _ in range(12)]
+
+    def run(chosen, **options):
+        return cluster.RDataFrame("t", chosen, **options).Define("e", "y * z").Sum("e").GetValue()
+
+    run(urls[::3])
+    assert run(urls) == run(urls) == run(urls, reuse=False)
+    run(urls)
+    path = until(lambda: next(run_store.directory().glob(f"*-{cluster.last_run.id}.tasks.jsonl"), None))
+    tasks = [
+        task for task in map(TaskRecord.model_validate_json, path.read_text().splitlines()) if task.kind != "check"
+    ]
+    assert (cluster.last_run.reuse.from_results, cluster.last_run.entries) == (12, 4800)
+    assert sum(len(task.batched) or 1 for task in tasks) == 12 > 2 * len(tasks)
 
 
 def test_reuse_can_be_switched_off_and_the_store_cleared(cluster, origin, write_events, monkeypatch):
@@ -95,21 +152,22 @@ def test_a_run_names_the_function_that_stands_in_the_way(cluster, origin, write_
 
 
 def test_a_flipped_bit_in_any_stored_item_is_noticed(cluster, origin, write_events, stored):
-    before = {*stored("skim"), *stored("results")}
+    before = {*stored("column"), *stored("results")}
     url = origin.url(write_events())
     right = spectrum(cluster.RDataFrame("t", url))
-    for path in {*stored("skim"), *stored("results")} - before:
+    for path in {*stored("column"), *stored("results")} - before:
         content = bytearray(path.read_bytes())
-        content[40] ^= 1
+        content[0] ^= 1
         path.write_bytes(content)
     assert spectrum(cluster.RDataFrame("t", url)) == right
     assert counts(cluster.last_run) == (0, 0, 1)
     assert "damaged" in cluster.last_run.reuse.notes[0]
 
 
-def test_a_skim_that_cannot_be_written_costs_no_result(root, cluster, origin, write_events):
+def test_a_column_that_cannot_be_written_costs_no_result(root, cluster, origin, write_events):
     name = write_events()
     cluster.wait()
+    spectrum(cluster.RDataFrame("t", [origin.url(write_events()) for _ in range(8)]))  # which renews stale runners
     supervisor = ClusterDirectory(cluster.name).read().supervisor()
     family = [each for each in supervisor.children(recursive=True) if "hepdeck_engine.runner_parent" in each.cmdline()]
     runners = [each for each in family if each.parent() in family]
@@ -121,7 +179,7 @@ def test_a_skim_that_cannot_be_written_costs_no_result(root, cluster, origin, wr
         for runner in filter(psutil.Process.is_running, runners):
             runner.rlimit(psutil.RLIMIT_FSIZE, (psutil.RLIM_INFINITY,) * 2)
     assert found == spectrum(root.RDataFrame("t", str(origin.directory / name)))
-    assert "computed again without skims" in cluster.last_run.reuse.notes[0]
+    assert "Cannot keep results and columns" in cluster.last_run.reuse.notes[0]
 
 
 @pytest.mark.parametrize("is_disk_first", [True, False])

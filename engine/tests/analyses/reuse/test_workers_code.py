@@ -145,7 +145,7 @@ def test_a_library_goes_with_the_one_that_it_needs(root, frame, space, here):
         library.unlink()
 
 
-@pytest.mark.parametrize("kind", ["installed", "with a dictionary"])
+@pytest.mark.parametrize("kind", ["installed", "with a dictionary", "stripped", "loaded unseen"])
 def test_a_library_that_the_kernel_has_set_up_is_refused(root, frame, space, here, kind):
     (folder := here / ("site-packages" if kind == "installed" else "own")).mkdir()
     (folder / "a.h").write_text(
@@ -157,13 +157,22 @@ def test_a_library_that_the_kernel_has_set_up_is_refused(root, frame, space, her
     )
     library = folder / space("lib$.so")
     build = f"""rootcling -f dict.cpp -s {library} {folder}/a.h LinkDef.h
-        $CXX -shared -fPIC $(root-config --cflags) a.cpp dict.cpp -o {library}"""
+        $CXX -shared -fPIC $(root-config --cflags) a.cpp dict.cpp -o {library} {"-s" * (kind == "stripped")}"""
     subprocess.run(["sh", "-ec", build], cwd=folder, check=True)
-    root.gSystem.Load(str(library))
+    if kind == "loaded unseen":  # as ROOT loads a library that a rootmap file names
+        root.gInterpreter.Declare(
+            space(f'namespace $_loader {{ int load() {{ return gSystem->Load("{library}"); }} }}')
+        )
+        getattr(root, space("$_loader")).load()
+    else:
+        root.gSystem.Load(str(library))
     root.gInterpreter.Declare(f'#include "{folder}/a.h"')
     assert getattr(root, space.name).Class().GetName() == space.name
-    assert total(frame, space("$::get()")) == 70_000
+    if kind != "loaded unseen":
+        assert total(frame, space("$::get()")) == 70_000
     getattr(root, space.name).set()
+    if kind == "with a dictionary":
+        hepdeck.initialize(int)  # which does not set the library up
     with pytest.raises(hepdeck.Error, match="changed the variables of"):
         total(frame, space("$::get()"))
     if kind != "installed":

@@ -35,7 +35,7 @@ export function confirmEviction({ files, bytes, largest, remarks }: Evicted, sou
     note: `${formatBytes(bytes_cached)} ${node ? `on ${node}` : `in ${kind}`}`,
   }));
   return confirm(
-    `Evict ${source.reuse ? 'the results and skims of ' : ''}${counted(files, 'file')}?`,
+    `Evict ${source.reuse ? 'the results and columns of ' : ''}${counted(files, 'file')}?`,
     <>
       <p>
         {titleOf(source)}: this frees {formatBytes(bytes)}.{' '}

@@ -16,6 +16,7 @@ import { OperationProgress, useOperation } from '../components/operation';
 import { confirmEviction, confirmPin } from './confirm';
 import { CachedFiles } from './files';
 import { selectionFor, targetRows, type FileSelection } from './selection';
+import { StoredColumns } from './stored-columns';
 import { TierUsageList } from './usage';
 import { WarmForm } from './warm';
 
@@ -173,7 +174,9 @@ export function CacheContents(props: {
           onListed={setListed}
         />
       </section>
-      {!source.reuse && (
+      {source.reuse ? (
+        <StoredColumns file={selection.chosen} />
+      ) : (
         <section aria-label="Column map" className={chosen ? 'hepdeck-Stretch' : undefined}>
           <h3>Column map {chosen && <Location url={chosen} />}</h3>
           {chosen ? (

@@ -19,7 +19,7 @@ class CacheSource(UserInput):
     cache: str | None = None
     """A cache, named as in the option `cache=`."""
     reuse: bool = False
-    """The user's stored results and skims, in place of the cache."""
+    """The user's stored results and columns, in place of the cache."""
 
     @model_validator(mode="after")
     def _names_one(self) -> Self:

@@ -75,16 +75,6 @@ void PutObject(BlockColumn* column, Entry entry, const Value& value) {
   }
 }
 
-/// RDataFrame keeps a filter's value in an int, and counts it as a bool. The two agree only for these types.
-template <typename Value>
-HEPDECK_INLINE bool Passes(const Value& value) {
-  if constexpr (std::is_integral_v<Value> && sizeof(Value) <= sizeof(int)) {
-    return value != 0;
-  } else {
-    throw NotAsPlanned();
-  }
-}
-
 template <typename Values>
 HEPDECK_INLINE const Values& OfSize(const Values& values, std::size_t size) {
   if (values.size() != size) throw NotAsPlanned();

@@ -12,6 +12,7 @@ from typing import Any
 import cloudpickle
 
 from hepdeck_engine.rdf.distrdf import BaseBackend
+from hepdeck_engine.rdf.kernel.user_code import libraries
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
 from hepdeck_model.errors import InputError
 
@@ -35,7 +36,7 @@ def add(call: partial[Any], reads: Iterable[Path] | None = None) -> None:
     """Call the function, and keep it. It replaces an equal call, and one whose C++ it defines anew."""
     files = None if reads is None else tuple((_path_on_workers(path), path.absolute()) for path in reads)
     before = KERNEL_CODE.code
-    with KERNEL_CODE.declaring(is_initialization=True):
+    with KERNEL_CODE.declaring(is_initialization=True), libraries.repeated_by_workers():
         call()
     declares: set[object] = {
         entry.declaration.identity for entry in set(KERNEL_CODE.code.entries) - set(before.entries)

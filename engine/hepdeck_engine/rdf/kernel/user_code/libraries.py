@@ -1,8 +1,10 @@
 """The shared libraries that the user has loaded into the kernel."""
 
 import re
+import subprocess
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +37,19 @@ def noting_loads(*, applies: bool = True) -> Iterator[None]:
                     _as_loaded[path] = LibraryMemory(path)
 
 
+@contextmanager
+def repeated_by_workers() -> Iterator[None]:
+    """Workers do what the block does, so what it changes in libraries is no cause for a refusal."""
+    before = {path: memory.now() for path in _watched() if (memory := _memory_of(path))}
+    yield
+    for path in _watched():
+        if path in before:
+            _as_loaded[path].expect_changes_since(before[path])
+        else:
+            with suppress(OSError, ValueError):
+                _as_loaded[path] = LibraryMemory(path)
+
+
 def note(name: str) -> None:
     """Note a library that the user has asked for, which another may have loaded already."""
     if found := ROOT.gSystem.DynamicPathName(name, True):
@@ -48,7 +63,7 @@ def leaving_out_compiled(macro: Path) -> Iterator[None]:
     _compiled_macros.update(path for path in _asked_for if path.stem == macro.name.replace(".", "_"))
 
 
-def needed(infos: Collection[ExpressionInfo], schema_frames: Iterable[Any], *, is_initialized: bool) -> list[Libraries]:
+def needed(infos: Collection[ExpressionInfo], schema_frames: Iterable[Any]) -> list[Libraries]:
     """Return the installed libraries, and the user's own if an expression or a column may need one.
 
     ROOT loads those that have a rootmap file by itself.
@@ -62,8 +77,7 @@ def needed(infos: Collection[ExpressionInfo], schema_frames: Iterable[Any], *, i
         for path in filter(_is_own, _loaded())
         if path not in _compiled_macros and path.name not in distributed and path.is_file()
     ]
-    if not is_initialized:
-        _check_unchanged(_called(infos, own))
+    _check_unchanged(_called(infos, own))
     is_unseen = any(info.impure_reason or info.relies_on_vouching for info in infos)
     if own and (is_unseen or any(map(_has_objects, schema_frames))):
         files = (each for path in own for each in (path, *_dictionaries(path)))
@@ -89,22 +103,48 @@ def latched(definitions: Iterable[Definition]) -> dict[str, object]:
 def _called(infos: Collection[ExpressionInfo], own: list[Path]) -> list[Path]:
     """Return the libraries that the expressions may call: all of the user's, and installed ones by their symbols."""
     names = {name for info in infos for name in info.unseen_names} - {"std", "ROOT"}
-    installed = [path for path, memory in _as_loaded.items() if is_installed(path) and any(map(memory.has_name, names))]
+    watched = ((path, _memory_of(path)) for path in _watched() if is_installed(path)) if names else ()
+    installed = [path for path, memory in watched if memory and any(map(memory.has_name, names))]
     return [*(own if any(info.calls_unseen for info in infos) else ()), *installed]
+
+
+def _watched() -> list[Path]:
+    """Return the libraries that the user has loaded or built, and those that ROOT has loaded for the user's names."""
+    return [path for path in _loaded() if path in _as_loaded or _is_own(path) or _is_autoloaded(path)]
+
+
+@cache
+def _is_autoloaded(library: Path) -> bool:
+    return library.with_suffix(".rootmap").exists() and not _is_roots(library)
+
+
+def _memory_of(path: Path) -> LibraryMemory | None:
+    if path not in _as_loaded and path not in _compiled_macros:
+        with suppress(OSError, ValueError):  # its file is gone, or is another than the one that is loaded
+            memory, loaded = LibraryMemory(path), _loaded()
+            needed_first = [each for each in loaded[: loaded.index(path)] if _is_roots(each) or _is_own(each)]
+            with suppress(subprocess.SubprocessError):  # a library that cannot be loaded so fails on workers too
+                memory.compare_with_new_process([each for each in needed_first if each.is_file()])
+            _as_loaded[path] = memory
+    return _as_loaded.get(path)
+
+
+def _class_addresses() -> list[int]:
+    return [ROOT.addressof(each) for each in ROOT.gROOT.GetListOfClasses()]
 
 
 def _check_unchanged(libraries: Iterable[Path]) -> None:
     for path in filter(Path.is_file, libraries):
         name = re.sub(r"\W", "_", path.name.partition(".so")[0])
-        if not (memory := _as_loaded.get(path)):
+        if not (memory := _memory_of(path)):
             continue
         if memory.is_rebuilt():
             raise InputError(f"{path} has changed since the kernel loaded it. Restart the kernel.")
-        if name not in assumptions.current().scratch and memory.changed():
+        if name not in assumptions.current().scratch and memory.changed(_class_addresses):
             raise InputError(
                 f"The kernel has changed the variables of {path} since it was loaded, and workers would load it "
-                "afresh. Set it up in a function that you give to hepdeck.initialize. If no result depends on the "
-                f"change, say so with hepdeck.scratch({name!r})."
+                "afresh. Set it up only in a function that you give to hepdeck.initialize. If no result depends on "
+                f"the change, say so with hepdeck.scratch({name!r})."
             )
 
 

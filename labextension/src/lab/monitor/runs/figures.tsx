@@ -24,7 +24,7 @@ export function RunState({ run }: { run: Run }): React.ReactElement {
       <State state={run.state} tone={RUN_TONES[run.state]} />
       {run.kind === 'warming' && <span className="hepdeck-Badge">warming</span>}
       {run.reuse.from_results + run.reuse.from_skims > 0 && (
-        <span className="hepdeck-Badge" title="It took stored results or skims from earlier runs">
+        <span className="hepdeck-Badge" title="It took stored results or columns from earlier runs">
           reused
         </span>
       )}

@@ -48,13 +48,15 @@ export function Remarks({ run }: { run: Run }): React.ReactElement {
   );
 }
 
-function Reuse({ run: { reuse, chunks } }: { run: Run }): React.ReactElement | null {
+function Reuse({ run: { reuse, loops, chunks } }: { run: Run }): React.ReactElement | null {
   const of = `of ${counted(chunks, 'chunk')}`;
   const sentences = [
     reuse.from_results > 0 && `Stored results stood in for ${formatCount(reuse.from_results)} ${of}.`,
-    reuse.from_skims > 0 && `Skims stood in for ${formatCount(reuse.from_skims)} ${of}.`,
-    reuse.skims_written > 0 && `Kept ${counted(reuse.skims_written, 'skim')} for later runs.`,
+    reuse.from_skims > 0 && `Stored columns stood in for ${formatCount(reuse.from_skims)} ${of}.`,
+    reuse.skims_written > 0 && `Kept columns of ${counted(reuse.skims_written, 'chunk')} for later runs.`,
     ...reuse.notes,
+    loops.rdataframe > 0 && `RDataFrame's own loop ran for ${formatCount(loops.rdataframe)} ${of}.`,
+    ...loops.notes,
   ].filter(Boolean);
   return sentences.length ? <p className="hepdeck-Advice">{sentences.join(' ')}</p> : null;
 }

@@ -81,8 +81,9 @@ function factsOf(task: TaskRecord): Record<string, string | null | false> {
     Memory: task.memory > 0 && formatBytes(task.memory),
     'From cache': reads && formatBytes(task.bytes_from_cache),
     'From origin': reads && formatBytes(task.bytes_from_origin),
-    Reused: task.reused && { results: 'Stored results', skim: 'A skim' }[task.reused],
-    Kept: task.wrote_skim && 'A skim',
+    Reused: task.reused && { results: 'Stored results', skim: 'Stored columns' }[task.reused],
+    Kept: task.wrote_skim && 'Columns',
+    Loop: task.loop && { generated: 'Generated', rdataframe: `RDataFrame's. ${task.loop_note ?? ''}` }[task.loop],
     Note: task.reuse_note,
   };
 }
