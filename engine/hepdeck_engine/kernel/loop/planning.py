@@ -119,7 +119,7 @@ class LoopPlanner:
 
     def _filter(self, step: Step, expression: Expression, node: _Node) -> _Node:
         name = named(self._arguments[step.id], "expression", "name").get("name")
-        passes, above = self._computed("Define", step, expression, node, name or expression.shown, BOOL), node.passing
+        passes, above = self._computed("Define", step, expression, node, expression.shown, BOOL), node.passing
         if why := above.why_not or passes.why_not:
             return replace(node, passing=_Value({}, read=above.read | passes.read, why_not=why), is_filtered=True)
         selections = {

@@ -66,7 +66,7 @@ def test_each_edit_costs_only_what_has_changed(root, cluster, origin, write_even
 
     def run(first=0.1, later=0.5, column="x"):
         def total(frame):
-            return frame.Filter(f"y < {first}", "first").Filter(f"z > {later}").Sum(column).GetValue()
+            return frame.Filter(f"y < {first}").Filter(f"z > {later}").Sum(column).GetValue()
 
         assert total(cluster.RDataFrame("t", origin.url(name))) == total(
             root.RDataFrame("t", str(origin.directory / name))
@@ -76,7 +76,7 @@ def test_each_edit_costs_only_what_has_changed(root, cluster, origin, write_even
 
     assert [run(), run(first=0.9), run(column="q"), run(first=0.5, column="q")] == [True, False, True, False]
     (listed,) = cluster.cache.reuse.files(origin.url(name))
-    assert listed.columns == ("first", "q", "x", "y", "z", "z > 0.5")
+    assert listed.columns == ("q", "x", "y", "y < 0.1", "y < 0.5", "y < 0.9", "z", "z > 0.5")
     # What the tight filter has left is enough for a looser later one, but not for a looser first one.
     name = write_events()
     run()
