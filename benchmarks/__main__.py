@@ -16,10 +16,23 @@ from hepdeck_model.errors import Error
 app = typer.Typer(add_completion=False)
 
 Part = Literal[
-    "journal", "caches", "listing", "placement", "panels", "reruns", "overheads", "backends", "scheduler", "facility"
+    "journal",
+    "caches",
+    "reruns",
+    "day",
+    "adl_queries",
+    "large_results",
+    "overheads",
+    "scheduler",
+    "listing",
+    "backends",
+    "placement",
+    "panels",
+    "facility",
 ]
-_SIZED = ("reruns", "overheads", "backends")
+_SIZED = ("reruns", "day", "adl_queries", "large_results", "overheads", "backends")
 _UNSIZED = ("listing", "placement", "panels", "scheduler", "facility")
+_BY_DEFAULT = ("caches", "reruns", "day", "adl_queries", "large_results", "overheads", "scheduler", "listing")
 
 
 @app.command()
@@ -27,7 +40,7 @@ def main(
     full: Annotated[bool, typer.Option("--full", help="16 files of 300,000 events, not 8 of 150,000.")] = False,
     repeat: Annotated[int, typer.Option(min=1, help="The runs behind each median.")] = 3,
     partitions: Annotated[int, typer.Option(min=1, help="Stock's npartitions. ROOT's default is one a worker.")] = 2,
-    only: Annotated[Part | None, typer.Option(help="By default: caches, reruns, overheads and listing.")] = None,
+    only: Annotated[Part | None, typer.Option(help=f"By default: {', '.join(_BY_DEFAULT)}.")] = None,
     json: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Also write the caches' figures to this file.")
     ] = None,
@@ -38,7 +51,7 @@ def main(
     files, events = (16, 300_000) if full else (8, 150_000)
     settings = Settings(files=files, events=events, repeat=repeat, partitions=partitions)
     try:
-        for part in [only] if only else ["caches", "reruns", "overheads", "listing"]:
+        for part in [only] if only else _BY_DEFAULT:
             if part in (*_SIZED, *_UNSIZED):
                 _print_lines(part, *([settings] if part in _SIZED else []))
                 continue

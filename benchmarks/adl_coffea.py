@@ -1,23 +1,15 @@
 """The eight queries of the ADL benchmark, for coffea."""
 
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from benchmarks.adl import UPPER_EDGE
 from benchmarks.analysis import Results
-from benchmarks.sides import Side, stock_cluster
-
-
-@contextmanager
-def coffea_cluster(workers: int) -> Iterator[Side]:
-    with stock_cluster(workers, workers) as side:
-        yield side
 
 
 def timed_query(side: Any, paths: list[str], number: int) -> tuple[float, Results]:
+    """`side` is a stock side, whose Dask cluster coffea uses."""
     from coffea import processor
     from coffea.nanoevents import NanoAODSchema
 

@@ -21,16 +21,22 @@ HELPERS = Path(__file__).with_name("ttbar.h")
 type Booked = Callable[[], Results]
 """A function that runs all that was booked, in one pass."""
 
+type Dataset = list[str] | Callable[[], Any]
+"""The URLs of files with a tree Events, or a function that makes an RDatasetSpec."""
+
 type Analysis = Callable[[Any], Booked]
 """A function that books an analysis on a distributed RDataFrame."""
 
 
-def ttbar(events: Any, jet_pt: float = 25, bins: int = 100) -> Booked:
+def ttbar(events: Any, jet_pt: float = 25, bins: int = 100, lepton_pt: float = 30, also: str | None = None) -> Booked:
+    """`also` is one more column to plot."""
     import ROOT
 
     one_lepton = (
-        events.Define("muons", "Muon_pt > 30 && abs(Muon_eta) < 2.1 && Muon_tightId && Muon_pfRelIso04_all < 0.15")
-        .Define("electrons", "Electron_pt > 30 && abs(Electron_eta) < 2.1 && Electron_cutBased == 4")
+        events.Define(
+            "muons", f"Muon_pt > {lepton_pt} && abs(Muon_eta) < 2.1 && Muon_tightId && Muon_pfRelIso04_all < 0.15"
+        )
+        .Define("electrons", f"Electron_pt > {lepton_pt} && abs(Electron_eta) < 2.1 && Electron_cutBased == 4")
         .Filter("Sum(muons) + Sum(electrons) == 1")
     )
     three_jets = (
@@ -50,6 +56,8 @@ def ttbar(events: Any, jet_pt: float = 25, bins: int = 100) -> Booked:
         )
         .Histo1D(("mass", "", bins, 0, 1000), "mass"),
     }
+    if also:
+        histograms[also] = three_jets.Histo1D((also, "", bins, 0, 100), also)
     counts = {"events": events.Count(), "one lepton": one_lepton.Count()}
     variations = {name: ROOT.RDF.Experimental.VariationsFor(each) for name, each in histograms.items()}
     return partial(_results, counts, variations)

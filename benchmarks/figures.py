@@ -99,7 +99,7 @@ class Figures(Shape):
             Ratio(
                 name="warm / stock on local disk",
                 value=self.hepdeck_warm.median_seconds / self.stock_disk.median_seconds,
-                limit=0.8,
+                limit=0.35,
             ),
             Ratio(
                 name="cache on disk / distinct bytes read",

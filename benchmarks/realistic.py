@@ -74,11 +74,11 @@ def _set_up_once() -> None:
     ROOT.single_lepton.efficiencies = table
 
 
-def realistic(events: Any, bins: int = 40) -> Booked:
+def realistic(events: Any, bins: int = 40, jet_pt: float = 30) -> Booked:
     import ROOT
 
     set_up()
-    selected = _with_jets(_with_lepton(events))
+    selected = _with_jets(_with_lepton(events), jet_pt)
     weighted = _with_weight(selected)
     for name, (expression, _, _) in _PLOTS.items():
         weighted = weighted.Define(name, expression) if expression else weighted
@@ -91,7 +91,7 @@ def realistic(events: Any, bins: int = 40) -> Booked:
     report = selected.Report()
 
     def results() -> Results:
-        """Take each histogram's nominal bins, and all variations of one in each region, as a first look at them would."""
+        """Take each histogram's nominal bins, and all variations of one in each region."""
         found = {name: contents(each["nominal"]) for name, each in varied.items()}
         for name in (f"{region} ht" for region in _REGIONS):
             found |= {f"{name} {key}": contents(varied[name][key]) for key in map(str, varied[name].GetKeys())}
@@ -115,11 +115,11 @@ def _with_lepton(events: Any) -> Any:
     return frame
 
 
-def _with_jets(frame: Any) -> Any:
+def _with_jets(frame: Any, jet_pt: float) -> Any:
     for name, sizes in {"central": "0.02, 0", "forward": "0, 0.04", "flavour": "0.01, 0.01"}.items():
         frame = frame.Vary("Jet_pt", f"single_lepton::shifted(Jet_pt, Jet_eta, {sizes})", _TAGS, name)
     frame = frame.Define("apart", "single_lepton::apart_from(Jet_eta, Jet_phi, lepton_eta, lepton_phi)")
-    frame = frame.Define("good", "Jet_pt > 30 && abs(Jet_eta) < 2.4 && apart").Define("jets", "Sum(good)")
+    frame = frame.Define("good", f"Jet_pt > {jet_pt} && abs(Jet_eta) < 2.4 && apart").Define("jets", "Sum(good)")
     frame = frame.Filter("jets >= 2", "two jets").Define("tagged", "good && Jet_btagCSVV2 > 0.8")
     for field in ("pt", "eta", "phi", "mass"):
         frame = frame.Define(f"jet_{field}", f"Jet_{field}[good]")

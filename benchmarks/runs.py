@@ -1,9 +1,11 @@
-"""TimedRun runs."""
+"""Times runs, and compares their results."""
 
 import sys
 from collections import defaultdict
 
-from benchmarks.analysis import Analysis, Results, ttbar
+import numpy as np
+
+from benchmarks.analysis import Analysis, Dataset, Results, ttbar
 from benchmarks.client import Client
 from benchmarks.figures import Series
 from benchmarks.sides import TimedRun, timed
@@ -19,7 +21,7 @@ class Runs:
         self._measured: dict[str, list[tuple[float, int]]] = defaultdict(list)
         self._expected: dict[str, Results] = {}
 
-    def run(self, series: str, client: Client, dataset: str, urls: list[str], analysis: Analysis = ttbar) -> TimedRun:
+    def run(self, series: str, client: Client, dataset: str, urls: Dataset, analysis: Analysis = ttbar) -> TimedRun:
         """`dataset` names the events, and the analysis too where there are several."""
         before = self._relay.bytes_from_origin
         run = client.call(timed, urls, analysis)
@@ -27,9 +29,13 @@ class Runs:
         self._measured[series].append((run.seconds, self._relay.bytes_from_origin - before))
         say(f"{series.replace('_', ', ')}: {run.seconds:.2f} s")
         expected = self._expected.setdefault(dataset, results)
-        if differing := [name for name in expected if results[name] != expected[name]]:
+        # Sums of weights depend on the order of their terms, in their last digits.
+        if differing := [name for name in expected if not np.allclose(results[name], expected[name], 1e-10, 1e-9)]:
             raise RunError(f"The run {series} differs from the first over the same events in: {', '.join(differing)}")
         return run
+
+    def expected(self, dataset: str) -> Results:
+        return self._expected[dataset]
 
     def seconds(self, name: str) -> float:
         return self.series(name).median_seconds

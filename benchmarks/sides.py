@@ -1,4 +1,4 @@
-"""The two things that are compared. Each is a running cluster that makes RDataFrames."""
+"""The things that are compared. Each makes RDataFrames, and all but one are running clusters."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Protocol
 from unittest.mock import patch
 
-from benchmarks.analysis import Analysis, Results
+from benchmarks.analysis import Analysis, Dataset, Results
 from hepdeck_model.records import RunRecord
 
 
@@ -17,7 +17,7 @@ class Side(Protocol):
     @property
     def last_run(self) -> RunRecord | None: ...
 
-    def frame(self, urls: list[str]) -> Any: ...
+    def frame(self, *args: Any) -> Any: ...
 
     def add_worker(self) -> None:
         """Add a worker, and return when it has started ROOT and run a small graph."""
@@ -35,9 +35,9 @@ class TimedRun:
     record: RunRecord | None
 
 
-def timed(side: Side, urls: list[str], analysis: Analysis) -> TimedRun:
+def timed(side: Side, urls: Dataset, analysis: Analysis) -> TimedRun:
     began = time.perf_counter()
-    booked = analysis(side.frame(urls))
+    booked = analysis(side.frame(urls()) if callable(urls) else side.frame("Events", urls))
     booking_seconds = time.perf_counter() - began
     with _planning_timed(is_hepdeck=isinstance(side, Hepdeck)) as planning:
         results = booked()
@@ -68,10 +68,10 @@ class Stock:
     partitions: int
     last_run = None
 
-    def frame(self, urls: list[str]) -> Any:
+    def frame(self, *args: Any) -> Any:
         import ROOT
 
-        return ROOT.RDataFrame("Events", urls, executor=self.client, npartitions=self.partitions)
+        return ROOT.RDataFrame(*args, executor=self.client, npartitions=self.partitions)
 
     def add_worker(self) -> None:
         before = set(self.client.nthreads())
@@ -96,12 +96,39 @@ class Hepdeck:
         record: RunRecord | None = self.cluster.last_run
         return record
 
-    def frame(self, urls: list[str]) -> Any:
-        return self.cluster.RDataFrame("Events", urls)
+    def frame(self, *args: Any) -> Any:
+        return self.cluster.RDataFrame(*args)
 
     def add_worker(self) -> None:
         self.cluster.scale(len(self.cluster.client.nthreads()) + 1)
         self.cluster.wait()
+
+
+class Threads:
+    last_run = None
+
+    def frame(self, *args: Any) -> Any:
+        import ROOT
+
+        return ROOT.RDataFrame(*args)
+
+    def add_worker(self) -> None:
+        raise NotImplementedError("ROOT's pool of threads has a fixed size.")
+
+
+@contextmanager
+def local_rdataframe(threads: int) -> Iterator[Side]:
+    """ROOT's own RDataFrame, compiling with -O2."""
+    os.environ["EXTRA_CLING_ARGS"] = "-O2"
+    import ROOT
+
+    if threads > 1:
+        ROOT.EnableImplicitMT(threads)
+    yield Threads()
+
+
+def set_reuse(_: Side, value: str) -> None:
+    os.environ["HEPDECK_REUSE"] = value
 
 
 @contextmanager
@@ -127,7 +154,14 @@ def stock_cluster(workers: int, partitions: int) -> Iterator[Side]:
 
 @contextmanager
 def hepdeck_cluster(
-    workers: int | None, cache: str | None, home: Path, reuse: str = "off", backend: str = "local", **options: Any
+    workers: int | None,
+    cache: str | None,
+    home: Path,
+    reuse: str = "off",
+    backend: str = "local",
+    *,
+    waits: bool = True,
+    **options: Any,
 ) -> Iterator[Side]:
     """A hepdeck cluster; without `workers`, the one that runs already. Its state goes to `home`."""
     os.environ.update(HEPDECK_HOME=str(home), HEPDECK_REUSE=reuse)
@@ -140,5 +174,5 @@ def hepdeck_cluster(
         yield Hepdeck(hepdeck.connect(backend))
         return
     with hepdeck.start(backend, workers=workers, cache=cache, **options) as cluster:
-        cluster.wait(workers)
+        cluster.wait(workers if waits else 0)
         yield Hepdeck(cluster)

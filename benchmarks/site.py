@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.client import Client
 from benchmarks.figures import Settings
 from benchmarks.runs import Runs, say
-from benchmarks.sides import hepdeck_cluster, stock_cluster
+from benchmarks.sides import hepdeck_cluster, local_rdataframe, stock_cluster
 from hepdeck_model.home import cache_directory
 from hepdeck_testbed.datasets.copies import with_new_uuid
 from hepdeck_testbed.datasets.ttbar import ttbar_files
@@ -43,6 +43,9 @@ class Site:
     def stock(self) -> Client:
         start = partial(stock_cluster, self.settings.workers, self.settings.partitions)
         return Client("stock", start, self.scratch / "stock.log")
+
+    def local(self, threads: int) -> Client:
+        return Client("local", partial(local_rdataframe, threads), self.scratch / "local.log")
 
     def hepdeck(self, workers: int | None, cache: str | None = None, reuse: str = "off") -> Client:
         start = partial(hepdeck_cluster, workers, cache or str(self.scratch / "cache"), self.scratch / "home", reuse)

@@ -8,13 +8,15 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import psutil
 
+from benchmarks.analysis import ttbar
 from benchmarks.client import Client
 from benchmarks.figures import Settings, verdict
-from benchmarks.sides import Hepdeck, Side, hepdeck_cluster
+from benchmarks.sides import Hepdeck, Side, Threads, hepdeck_cluster, stock_cluster, timed
 from benchmarks.site import Site, open_site
 from hepdeck_model.panels import PanelQuery
 from hepdeck_server.lab.feed import Feed
@@ -39,7 +41,35 @@ def measure_overheads(settings: Settings) -> Iterator[str]:
             yield verdict(
                 "its private memory with its runner's, before any task, MB", min(hepdeck.call(_memory)[1:]), most=150
             )
+        yield from _first_plot(site, small)
         yield from _relayed(site)
+
+
+def _first_plot(site: Site, urls: list[str]) -> Iterator[str]:
+    """Time a script from the start of its cluster to its first small plot. It has imported ROOT, and does not wait."""
+    seconds: dict[str, list[float]] = {"stock": [], "hepdeck": []}
+    for _ in range(site.settings.repeat):
+        for name, times in seconds.items():
+            with Client(name, _imported, site.scratch / "first.log") as script:
+                times.append(script.call(_start_and_plot, name, site.settings.workers, site.scratch, urls))
+    stock, ours = map(statistics.median, seconds.values())
+    yield verdict(f"from the start to a first small plot, {ours:.1f} s against {stock:.1f} s", ours / stock, most=0.5)
+
+
+@contextmanager
+def _imported() -> Iterator[Side]:
+    import distributed  # noqa: F401
+    import ROOT  # noqa: F401
+
+    yield Threads()
+
+
+def _start_and_plot(_: Side, name: str, workers: int, scratch: Path, urls: list[str]) -> float:
+    began = time.perf_counter()
+    ours = partial(hepdeck_cluster, workers, str(scratch / "cache"), scratch / "home", waits=False)
+    with ours() if name == "hepdeck" else stock_cluster(workers, workers) as side:
+        timed(side, urls, ttbar)
+        return time.perf_counter() - began
 
 
 def _relayed(site: Site) -> Iterator[str]:

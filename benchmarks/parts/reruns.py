@@ -10,7 +10,7 @@ from pathlib import Path
 from benchmarks.analysis import BRANCHES, HELPERS, Analysis, dimuon, ttbar, ttbar_with_helpers
 from benchmarks.client import Client
 from benchmarks.figures import Settings, verdict
-from benchmarks.sides import Side
+from benchmarks.sides import Hepdeck, Side
 from benchmarks.site import Site, open_site
 from hepdeck_testbed.datasets.dimuon import dimuon_files
 from hepdeck_testbed.datasets.storage import generate_once, link_or_copy
@@ -22,6 +22,7 @@ _EDITS: dict[str, Analysis] = {
     "a looser jet cut": partial(ttbar, jet_pt=20),
 }
 _CYCLES = 10
+_ONE_MORE = "Jet_float0"
 
 
 def measure_reruns(settings: Settings) -> Iterator[str]:
@@ -46,8 +47,9 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
         colds.append(runs.run("cold", hepdeck, "large", urls))
     origin, cold, urls = runs.seconds("stock_origin"), runs.seconds("cold"), copies[0]
     link = runs.series("cold").median_bytes / site.settings.rate
-    yield f"ttbar. Stock from the origin: {origin:.1f} s. Cold, making skims: {cold:.1f} s. The link: {link:.1f} s."
+    yield f"ttbar. Stock from the origin: {origin:.1f} s. Cold, storing columns: {cold:.1f} s. The link: {link:.1f} s."
     yield verdict("cold / stock", cold / origin, most=0.85)
+    yield verdict("cold / the link", cold / link, most=1.03)
     yield f"  of the first cold run, spent on the C++: {colds[0].planning_seconds:.2f} s"
 
     def edited(name: str, analysis: Analysis) -> float:
@@ -60,12 +62,18 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
     cycles = [cold]
     for name, analysis in _EDITS.items():
         cycles.append(edited(name, analysis))
-        yield verdict(f"{name}, in {cycles[-1]:.2f} s, times faster than stock", origin / cycles[-1], least=15)
+        yield verdict(f"{name}, in {cycles[-1]:.2f} s, times faster than stock", origin / cycles[-1], least=100)
     later = range(len(cycles), _CYCLES)
     cycles += [edited(f"cycle {cycle + 1}", partial(ttbar, jet_pt=30 + cycle // 2, bins=50 + cycle)) for cycle in later]
     each = ", ".join(f"{seconds:.1f}" for seconds in cycles)
     yield f"  {_CYCLES} cycles: {each} s; in all {sum(cycles):.0f} s, against {_CYCLES * origin:.0f} s at stock's rate"
     yield verdict("the most seconds that one of these reruns spent on the C++", max(planning), most=0.1)
+
+    seconds = edited("a looser first cut", partial(ttbar, lepton_pt=25))
+    yield verdict(f"a looser first cut, in {seconds:.2f} s, times faster than stock", origin / seconds, least=25)
+    hepdeck.call(_warm, urls, _ONE_MORE)
+    seconds = edited("one more column", partial(ttbar, also=_ONE_MORE))
+    yield verdict(f"one more column from the journal, in {seconds:.2f} s, times faster", origin / seconds, least=25)
 
     again = []
     for _ in copies:
@@ -82,6 +90,11 @@ def _ttbar(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
     assert run.record
     read, sent = run.record.chunks - run.record.reuse.from_results, runs.series("two_more").median_bytes
     yield f"  2 files added: {read} are read, {sent / 1e6:.1f} MB from the origin, in {run.seconds:.1f} s"
+
+
+def _warm(side: Side, urls: list[str], column: str) -> None:
+    assert isinstance(side, Hepdeck)
+    side.cluster.RDataFrame("Events", urls, reuse=False).Sum(column).GetValue()
 
 
 def _with_helpers(site: Site, stock: Client, hepdeck: Client) -> Iterator[str]:
@@ -119,7 +132,7 @@ def _other(
     assert second.record
     yield f"{title}, {len(paths)} files, once. Stock from the origin: {origin:.1f} s."
     yield f"  cold: {cold:.1f} s, {cold / origin:.2f} of stock's"
-    source = second.record.reuse.summary(second.record.chunks) or "no skim"
+    source = second.record.reuse.summary(second.record.chunks) or "nothing reused"
     yield f"  a new binning: {second.seconds:.2f} s, {origin / second.seconds:.1f} times faster, with {source}"
 
 

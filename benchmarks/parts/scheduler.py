@@ -1,7 +1,7 @@
-"""`./run bench --only scheduler`: how many tasks a second one cluster can hand out.
+"""`./run bench --only scheduler`: how many chunks a second one cluster can hand out.
 
 The kernel's engine, the supervisor and Dask's scheduler are real. The workers only speak Dask's protocol, and end
-each task as they get it.
+each task as they get it: in one run as if they had read each file, and in another from stored results.
 """
 
 import asyncio
@@ -13,33 +13,47 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import Any
-from unittest import mock
 
 import psutil
 from distributed import connect
-from distributed.comm.core import CommClosedError
+from distributed.comm.core import Comm, CommClosedError, listen
 from distributed.core import rpc
+from distributed.protocol import to_serialize
 from distributed.versions import get_versions
 
 import hepdeck
+from benchmarks.figures import verdict
 from hepdeck_backends.client import clusters
-from hepdeck_backends.client.dask_execution import DaskExecution
 from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import dask_settings, tls
+from hepdeck_cache.file_state import FileState
 from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.kernel.merging import KernelMerging
 from hepdeck_engine.kernel.run import Run
-from hepdeck_engine.tasks import Graph, Plan, UserCode
+from hepdeck_engine.loop.totals import NOMINAL, Totals
+from hepdeck_engine.tasks import (
+    BatchTask,
+    CheckTask,
+    Graph,
+    MergeTask,
+    Outcome,
+    Plan,
+    Step,
+    Task,
+    UserCode,
+    kind_of,
+    url_of,
+)
 from hepdeck_model.records import TaskRecord, WorkerSample
 
 _WORKERS, _PER_NODE, _CHUNKS = 500, 10, 100_000
+_HEAD_BYTES = 1024
 _NAME = "simulated"
-_RESULT_BYTES = 10_000
-
-
-class _AllDoneError(Exception):
-    """Ends the run in place of its result, which no simulated worker has."""
+_RESULT = pickle.dumps([pickle.dumps(Totals.empty("Histo", (NOMINAL,), 1250))])
+"""A partial result of 10 kB."""
 
 
 def measure_scheduler(chunks: int = _CHUNKS) -> Iterator[str]:
@@ -53,24 +67,33 @@ def measure_scheduler(chunks: int = _CHUNKS) -> Iterator[str]:
                 while sum(len(group.workers) for group in executor.cache_groups()) < _WORKERS and workers.is_alive():
                     time.sleep(0.2)
                 pids = (os.getpid(), executor.client.run_on_scheduler(os.getpid), workers.pid)
-                yield from _run(executor, chunks, [psutil.Process(pid) for pid in pids])
+                for is_stored in (True, False):
+                    yield from _run(executor, chunks, list(map(psutil.Process, pids)), is_stored=is_stored)
             finally:
                 executor.close()
                 workers.kill()
 
 
-def _run(executor: ClusterExecutor, chunks: int, processes: list[psutil.Process]) -> Iterator[str]:
+def _run(executor: ClusterExecutor, chunks: int, processes: list[psutil.Process], *, is_stored: bool) -> Iterator[str]:
+    from hepdeck_engine.rdf.kernel.snapshot.outputs import SnapshotOutputs
+    from hepdeck_engine.rdf.partial_results import merge_packed
+
+    chunks = chunks if is_stored else chunks // 5
     files = tuple(File(f"root://origin.example//store/{index}.root", "Events") for index in range(chunks))
-    run = Run(executor, Plan(uuid.uuid4().hex, (Graph(()),), UserCode()), [Dataset(files)], {})
+    graph = Graph((Step(1, 0, "Histo1D", b"", wanted=True),), result_keys={} if is_stored else None)
+    merging = KernelMerging(executor, SnapshotOutputs([{}], [False], None), merge_packed)
+    run = Run(merging, Plan(uuid.uuid4().hex, (graph,), UserCode()), [Dataset(files)], {})
     before, began = [sum(each.cpu_times()[:2]) for each in processes], time.perf_counter()
-    with mock.patch.object(DaskExecution, "fetch", side_effect=_AllDoneError), suppress(_AllDoneError):
-        run.carry_out(print)
+    run.carry_out(lambda _: None)
     seconds = time.perf_counter() - began
-    done = run.record.chunks_done
-    yield f"{_WORKERS} simulated workers, {done:,} chunks and their merges: {seconds:.0f} s, {done / seconds:.0f}/s"
+    name = f"{_WORKERS} simulated workers, {run.record.chunks_done:,} chunks and their merges in {seconds:.0f} s"
+    rate = run.record.chunks_done / seconds
+    yield (
+        verdict(f"{name}, from stored results, a second", rate, least=5000) if is_stored else f"  {name}: {rate:.0f}/s"
+    )
     for name, process, cpu in zip(("kernel", "supervisor", "simulation"), processes, before, strict=True):
         used = sum(process.cpu_times()[:2]) - cpu
-        yield f"  {name}: {used / seconds:.0%} of a core, {process.memory_info().rss / 1e6:.0f} MB"
+        yield f"    {name}: {used / seconds:.0%} of a core, {process.memory_info().rss / 1e6:.0f} MB"
 
 
 def _simulate() -> None:
@@ -85,9 +108,12 @@ async def _worker(number: int) -> None:
     await asyncio.sleep(number / 100)
     files = ClusterDirectory(_NAME)
     security = tls.security(files.tls_file).get_connection_args("worker")
-    comm = await connect(scheduler := clusters.reachable(files)[1], timeout=60, deserialize=False, **security)
-    # The address is a name only: results are never fetched.
-    name, address, cache = f"simulated-{number}", f"tls://127.0.0.1:{number + 1}", f"node-{number // _PER_NODE}:/cache"
+    comm = await connect(scheduler := clusters.reachable(files)[1], timeout=60, **security)
+    results: dict[Any, bytes] = {}
+    listener = await listen(
+        "tls://127.0.0.1:0", partial(_serve, results), **tls.security(files.tls_file).get_listen_args("worker")
+    )
+    name, address, cache = f"simulated-{number}", listener.contact_address, f"node-{number // _PER_NODE}:/cache"
     metrics = {
         "managed_bytes": 0,
         "memory": 0,
@@ -114,26 +140,54 @@ async def _worker(number: int) -> None:
         while True:
             for message in await comm.read():
                 if message["op"] == "compute-task":
-                    await supervisor.hepdeck_checkpoint(**_checkpoint(message, name, cache))
-                    await comm.write([_finished(message)])
+                    run, _, pickled = message["run_spec"].args[:3]
+                    task, key = pickle.loads(pickled), message["key"]
+                    record, results[key] = _carried_out(run, task, name, cache)
+                    if isinstance(task, BatchTask):
+                        await comm.write(
+                            [{"op": "log-event", "topic": dask_settings.TASKS, "msg": record.model_dump_json()}]
+                        )
+                    else:
+                        about = {
+                            "run": run,
+                            "key": key,
+                            "task": task.id,
+                            "inputs": task.inputs if isinstance(task, MergeTask) else (),
+                        }
+                        await supervisor.hepdeck_checkpoint(
+                            **about, record=record.model_dump_json(), result=results[key]
+                        )
+                    await comm.write([_finished(message, len(results[key]))])
+                elif message["op"] == "free-keys":
+                    for key in message["keys"]:
+                        results.pop(key, None)
 
 
-def _checkpoint(order: dict[str, Any], worker: str, cache: str) -> dict[str, Any]:
-    group, which = order["key"]
-    kind, _, run = group.partition("-")
-    told = {"run": run, "id": f"{kind}-{which.partition('/')[0]}", "kind": kind, "worker": worker, "cache": cache}
-    record = TaskRecord.model_validate(told | {"started": time.time(), "seconds": 0, "entries": 1})
-    # No merge names its inputs here, so each checkpoint takes the place of its worker's last one.
-    about = {"run": run, "key": order["key"], "task": worker, "inputs": ()}
-    return about | {"record": record.model_dump_json(), "result": bytes(_RESULT_BYTES)}
+async def _serve(results: dict[Any, bytes], comm: Comm) -> None:
+    with suppress(CommClosedError):
+        while True:
+            request = await comm.read()
+            data = {key: to_serialize(results[key]) for key in request["keys"] if key in results}
+            await comm.write({"status": "OK", "data": data})
+            await comm.read()
 
 
-def _finished(order: dict[str, Any]) -> dict[str, Any]:
-    ended = {
-        "key": order["key"],
-        "run_id": order["run_id"],
-        "stimulus_id": order["stimulus_id"],
-        "nbytes": _RESULT_BYTES,
-    }
+def _carried_out(run: str, task: Task, worker: str, cache: str) -> tuple[TaskRecord, bytes]:
+    told = {"run": run, "worker": worker, "cache": cache, "started": time.time(), "seconds": 0}
+    record = TaskRecord.model_validate(told | {"id": task.id, "kind": kind_of(task), "entries": 1})
+    if isinstance(task, CheckTask):
+        states = [
+            FileState(each.url, 10**9, 1, 2, 3, True, uuid.uuid4().hex, os.urandom(_HEAD_BYTES)) for each in task.files
+        ]
+        return record, pickle.dumps(states)
+    if not isinstance(task, BatchTask):
+        return record, _RESULT
+    record = record.model_copy(update={"batched": tuple(map(url_of, task.chunks))})
+    served = [(Outcome(bytes(bytearray(_RESULT)), entries=1, reused="results")) for _ in task.chunks]
+    return record, pickle.dumps((record, served))
+
+
+def _finished(order: dict[str, Any], size: int) -> dict[str, Any]:
+    ended = {"key": order["key"], "run_id": order["run_id"], "stimulus_id": order["stimulus_id"], "nbytes": size}
     ended |= {"type": pickle.dumps(bytes), "typename": "bytes", "metadata": {}, "thread": 0, "startstops": []}
     return {"op": "task-finished", "status": "OK", **ended}

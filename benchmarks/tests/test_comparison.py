@@ -42,7 +42,7 @@ def test_ratios_are_of_medians_and_the_space_limit_grows_with_the_files():
         stock_origin=series(10, 90, 9),
         hepdeck_cold=series(1, 12, 13),
         stock_disk=series(4, 4, 4),
-        hepdeck_warm=series(2, 3, 50),
+        hepdeck_warm=series(0.5, 1, 50),
         dataset_bytes=0,
         cache_bytes=1_090_000,
         cache_files=5,
@@ -50,6 +50,6 @@ def test_ratios_are_of_medians_and_the_space_limit_grows_with_the_files():
     )
     assert [(each.value, each.limit, each.met) for each in figures.ratios] == [
         (1.2, 0.85, False),
-        (0.75, 0.8, True),
+        (0.25, 0.35, True),
         (1.09, pytest.approx(1.1), True),
     ]

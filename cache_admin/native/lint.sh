@@ -4,7 +4,7 @@
 set -euo pipefail
 
 native=$PWD/cache_admin/native
-find "$native" -name '*.[ch]pp' -print0 | xargs -0 clang-format --dry-run -Werror
+find "$native" engine/native -name '*.[ch]pp' -print0 | xargs -0 clang-format --dry-run -Werror
 
 # conda's clang-tidy comes without headers of its own, so it gets GCC's. It cannot parse GCC's vector intrinsics,
 # which xxHash would include.
@@ -26,6 +26,10 @@ find "$native" -name '*.cpp' | sort | while read -r source; do
   relative=${relative#src/}
   echo "#include \"$source\"  // NOLINT(bugprone-suspicious-include)" >>"$units/UnifiedSource-${relative%%/*}.cpp"
 done
+for source in "$PWD"/engine/native/src/*.cpp; do
+  echo "#include \"$source\"  // NOLINT(bugprone-suspicious-include)" >>"$units/UnifiedSource-loop.cpp"
+done
+flags+=(-I"$PWD/engine/hepdeck_engine/rdf/include/generated")
 # doctest would name its test cases after line numbers, which repeat within a unit.
 flags+=(-DDOCTEST_COUNTER=__COUNTER__)
 # Unbounded, the analyzer takes minutes.

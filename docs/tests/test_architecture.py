@@ -30,7 +30,7 @@ def sources():
 
 
 def test_the_table_of_folders_matches_the_tree(table, sources):
-    assert len(table) == 8
+    assert len(table) == 9
     for package, rows in table.items():
         folders = {file.parent.relative_to(package) for file in sources if file.is_relative_to(package)} - {Path()}
         assert {folder.parts[0] for folder in folders} == {row.split("/")[0] for row in rows}

@@ -2,8 +2,8 @@
 
 On its connection a worker sends an environment with two descriptors (the runner's channel and its output) and gets the
 runner's pid and versions. When the worker hangs up, the runner is killed and its exit code sent. The parent ends with
-its last connection, or HEPDECK_PARENT_LINGER seconds after it. A message without descriptors asks it to warm up
-RDataFrame's loop.
+its last connection, or HEPDECK_PARENT_LINGER seconds after it. A message without descriptors asks it to compile
+ahead.
 """
 
 import fcntl
@@ -21,6 +21,7 @@ from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from hepdeck_cache import native
+from hepdeck_engine.worker.runner_process import MAX_MESSAGE
 from hepdeck_model.errors import Error
 
 _FATAL = (signal.SIGSEGV, signal.SIGBUS, signal.SIGILL, signal.SIGFPE, signal.SIGABRT, signal.SIGTERM)
@@ -76,11 +77,11 @@ def _exit_if_idle(listener: socket.socket, selector: selectors.BaseSelector, dir
 def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
     from hepdeck_engine.rdf.interpreter import VERSIONS
 
-    request, descriptors, _, _ = socket.recv_fds(worker, 65536, 2)
+    request, descriptors, _, _ = socket.recv_fds(worker, MAX_MESSAGE, 2)
     if not descriptors:
         worker.close()
         if request:
-            _warm_up_rdataframe()
+            _compile_ahead(json.loads(request))
         return None
     pid = os.fork()
     if pid == 0:
@@ -94,11 +95,11 @@ def _fork(worker: socket.socket, inherited: list[socket.socket]) -> int | None:
     return pid
 
 
-def _warm_up_rdataframe() -> None:
+def _compile_ahead(sources: dict[str, str] | None) -> None:
     from hepdeck_engine.rdf.runner import warmup
 
     with suppress(Error, OSError):  # which costs later runners only time
-        warmup.warm_up_rdataframe()
+        warmup.compile_ahead(sources)
     gc.freeze()
 
 

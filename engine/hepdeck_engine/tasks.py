@@ -17,6 +17,7 @@ from hepdeck_engine.loop.plan import LoopPlan
 from hepdeck_engine.own_modules import OwnModule
 from hepdeck_engine.reuse_key import ReuseKey
 from hepdeck_engine.variables import Variable
+from hepdeck_model.records import TaskRecord
 from hepdeck_model.text.urls import redact
 
 TRANSFORMATIONS = frozenset(
@@ -215,7 +216,7 @@ class ChunkTask:
 class BatchTask:
     """Serves as many of its chunks as it can from the reuse store, within a short time. It never opens a file.
 
-    Its result holds its own record, and a list of each served chunk's record and partial result.
+    Its result holds its own record, and its `Outcome.batched`.
     """
 
     graph: int
@@ -300,11 +301,17 @@ class Outcome:
     reuse_note: str | None = None
     loop: Literal["generated", "rdataframe"] | None = None
     loop_note: str | None = None
+    compiled: tuple[str, ...] = ()
+    """The names of the generated loops that the runner has had to compile."""
     may_pass_plainly: bool = False
     """Whether the error may be one of the generated loop or of a stored column."""
     corruption: Corruption | None = None
     batched: "tuple[Outcome | None, ...]" = ()
     """For each chunk that a BatchTask has come to, its outcome, or None if it needs a task of its own."""
+
+
+_RECORDED = frozenset(TaskRecord.model_fields) - {"batched"}
+_REDACTED = ("reuse_note", "loop_note", "error")
 
 
 def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
@@ -317,6 +324,15 @@ def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
             return "check"
         case MergeTask():
             return "merge"
+
+
+def record_of(task: Task, outcome: Outcome, circumstances: Mapping[str, object]) -> TaskRecord:
+    """`circumstances` are the fields that neither the task nor its outcome has."""
+    told = {name: value for name, value in vars(outcome).items() if value and name in _RECORDED}
+    told |= {name: redact(told[name]) for name in _REDACTED if name in told}
+    return TaskRecord.model_validate(
+        {**told, "id": task.id, "kind": kind_of(task), "url": url_of(task), **circumstances}
+    )
 
 
 def url_of(task: Task) -> str | None:

@@ -140,7 +140,7 @@ class ReuseStore(Tier):
         return True
 
     def put(self, name: str, payload: Sequence[Buffer], label: Label, seconds: float) -> Path:
-        """Store an item that saves `seconds`. Raises an OSError on failure, also if it would lie in the disk's reserve."""
+        """Store an item that saves `seconds`. Raises an OSError, also if it would lie in the disk's reserve."""
         size = sum(memoryview(part).nbytes for part in payload)
         self._require_room(size)
         path = self._folder(label.address) / f"{name}.{_worth(size, seconds)}"

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from hepdeck_engine.kernel.executor import Execution, Executor
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
-from hepdeck_engine.tasks import BatchTask, ChunkTask, Graph, MergeTask, Plan, Task
+from hepdeck_engine.tasks import BatchTask, ChunkTask, Graph, MergeTask, Plan, Task, record_of
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
@@ -113,7 +113,7 @@ class _Execution:
         for record in self._cluster.finished():
             task = None if record.error else self._awaited.pop(record.id, None)
             if isinstance(task, BatchTask):
-                records += self._unpacked(record)
+                records += self._unpacked(task, record)
                 continue
             if task:
                 self._spool.put(task.id, self._outputs.unload(task, record, self._consumed(task.id)))
@@ -126,16 +126,19 @@ class _Execution:
     def report(self, run: RunRecord) -> bool:
         return self._cluster.report(run)
 
-    def _unpacked(self, batch: TaskRecord) -> list[TaskRecord]:
-        """Keep the results of a batch's chunks, and return its record followed by theirs."""
-        if not any(batch.batched):
+    def _unpacked(self, batch: BatchTask, record: TaskRecord) -> list[TaskRecord]:
+        """Keep the results of a batch's chunks, and return its record followed by one for each of those."""
+        if not any(record.batched):
             self._cluster.discard(batch.id)
-            return [batch]
+            return [record]
         # The result has a record too, since a batch that was lost and run again may have served other chunks.
-        batch, results = pickle.loads(self._consumed(batch.id))
-        for record, partial in results:
-            self._spool.put(record.id, partial)
-        return [batch, *(record for record, _ in results)]
+        record, outcomes = pickle.loads(self._consumed(batch.id))
+        records, shared = [record], record.model_dump(include={"run", "worker", "cache", "started"}) | {"seconds": 0}
+        for task, outcome in zip(batch.chunks, outcomes, strict=False):
+            if outcome:
+                self._spool.put(task.id, outcome.partial)
+                records.append(record_of(task, outcome, shared))
+        return records
 
     def _consumed(self, task_id: str) -> bytes:
         result = self.fetch(task_id)

@@ -30,6 +30,7 @@ _PARENT_ENVIRONMENT = {
 # the optimiser might drop the access and let a result through. The last undoes ROOT's choice of the quick register
 # allocator, which keeps most values on the stack.
 _CLING_ARGUMENTS = "-O2 -fno-delete-null-pointer-checks -mllvm -optimize-regalloc=1"
+MAX_MESSAGE = 65536
 _MAX_OUTPUT = 64_000
 _MFD_CLOEXEC = 1
 
@@ -114,10 +115,14 @@ class Runner:
         return None
 
 
-def warm_up_rdataframe(job_directory: Path) -> None:
-    """Have the runner parent compile what RDataFrame's loop needs, so that later runners need not. This does not wait."""
+def compile_ahead(job_directory: Path, sources: Mapping[str, str] | None) -> None:
+    """Have the runner parent compile some loops, or else what RDataFrame's loop needs. This does not wait for it.
+
+    Every runner that the job's workers start from then on has that code.
+    """
     with suppress(OSError), _connect(job_directory) as parent:
-        parent.send(b"warm up")
+        if len(message := json.dumps(sources).encode()) <= MAX_MESSAGE:
+            parent.send(message)
 
 
 def _connect(job_directory: Path) -> socket.socket:

@@ -8,7 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -17,8 +17,8 @@ import psutil
 from hepdeck_cache import counters
 from hepdeck_cache.reading.refetch import Corruption, from_a_good_copy
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
-from hepdeck_engine.tasks import BatchTask, ChunkTask, Outcome, Plan, Task, UserCode, describe, kind_of, url_of
-from hepdeck_engine.worker.runner_process import Runner, warm_up_rdataframe
+from hepdeck_engine.tasks import BatchTask, ChunkTask, Outcome, Plan, Task, UserCode, describe, record_of, url_of
+from hepdeck_engine.worker.runner_process import Runner, compile_ahead
 from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.text.urls import redact
 
@@ -29,8 +29,6 @@ _MAX_RESIDENT = 1_500_000_000
 _MAX_PARKED = 2
 _SHOWN_LINES = 20
 _LONGEST_NOTE = 1000
-_REDACTED = ("reuse_note", "loop_note", "error")
-_RECORDED = tuple(field.name for field in fields(Outcome) if field.name in TaskRecord.model_fields.keys() - {"batched"})
 _UNDECLARED = (
     "If that is your own C++, the kernel has had it before `import hepdeck`, or from other C++. "
     "Declare it again from Python, now."
@@ -150,33 +148,28 @@ class Slot:
                 used = {"seconds": seconds, "cpu_seconds": self.usage()[0] - cpu, "memory": self.usage()[1]}
                 if isinstance(task, BatchTask):
                     return self._of_batch(busy, task, outcome.batched, used)
-                return self._record(busy, task, outcome, used).plus(self.io().minus(io)), outcome.partial
+                return self._record(busy, outcome, used).plus(self.io().minus(io)), outcome.partial
         finally:
             with self._cancel_lock:
                 self.busy = None
 
-    def _record(self, busy: RunningTask, task: Task, outcome: Outcome, used: Mapping[str, float]) -> TaskRecord:
-        texts = {name: redact(text) for name in _REDACTED if (text := getattr(outcome, name))}
+    def _record(self, busy: RunningTask, outcome: Outcome, used: Mapping[str, float]) -> TaskRecord:
         where = {"run": busy.run, "worker": self.name, "cache": self.cache, "started": busy.started}
-        what = {"id": task.id, "kind": kind_of(task), "url": url_of(task)}
-        return TaskRecord.model_validate(
-            {name: getattr(outcome, name) for name in _RECORDED} | texts | where | what | dict(used)
-        )
+        return record_of(busy.task, outcome, {**where, **used})
 
     def _of_batch(
         self, busy: RunningTask, batch: BatchTask, outcomes: Sequence[Outcome | None], used: Mapping[str, float]
     ) -> tuple[TaskRecord, bytes]:
-        served = [(task, each) for task, each in zip(batch.chunks, outcomes, strict=False) if each]
-        results = [(self._record(busy, task, each, {"seconds": 0}), each.partial) for task, each in served]
+        served = list(filter(None, outcomes))
         whole = Outcome(
-            entries=sum(each.entries for _, each in served),
-            compile_seconds=sum(each.compile_seconds for _, each in served),
-            reused=max((each.reused for _, each in served if each.reused), default=None),
+            entries=sum(each.entries for each in served),
+            compile_seconds=sum(each.compile_seconds for each in served),
+            reused=max((each.reused for each in served if each.reused), default=None),
         )
         files = tuple(each and url_of(task) for task, each in zip(batch.chunks, outcomes, strict=False))
         about = {"batched": files, "label": f"{len(served)} chunks from the reuse store"}
-        record = self._record(busy, batch, whole, used).model_copy(update=about)
-        return record, pickle.dumps((record, results))
+        record = self._record(busy, whole, used).model_copy(update=about)
+        return record, pickle.dumps((record, outcomes))
 
     def _in_either_loop(
         self, busy: RunningTask, plan: Plan, inputs: list[bytes], settings: Mapping[str, str]
@@ -213,10 +206,8 @@ class Slot:
         output = redact(runner.take_output()).replace(_AFTER_ANY_EXCEPTION, "").strip()
         if output:
             logger.info("%s printed:\n%s", describe(task), output)
-        if outcome and outcome.loop == "rdataframe" and not self._has_run_rdataframe:
-            self._has_run_rdataframe = True
-            warm_up_rdataframe(self._job_directory)
         if outcome and not outcome.error:
+            self._share_compiled_code(plan, task, outcome)
             self._limit_memory()
             return outcome
 
@@ -232,6 +223,15 @@ class Slot:
         if output:
             lines += ["The worker printed:", *output.splitlines()[-_SHOWN_LINES:]]
         return replace(outcome, error="\n".join(lines))
+
+    def _share_compiled_code(self, plan: Plan, task: Task, outcome: Outcome) -> None:
+        if outcome.loop == "rdataframe" and not self._has_run_rdataframe:
+            self._has_run_rdataframe = True
+            compile_ahead(self._job_directory, None)
+        # The user's own code never enters the parent, whose runners serve all kernels.
+        has_own_code = plan.definitions or plan.macros or replace(plan.code, kernel=None, state="") != UserCode()
+        if outcome.compiled and not has_own_code and (loop := plan.graphs[task.graph].loop):
+            compile_ahead(self._job_directory, {name: loop.sources[name] for name in outcome.compiled})
 
     def _runner_for(self, code: UserCode) -> Runner | None:
         """Change to the runner of the code's kernel, so that kernels which take turns do not restart each other's."""

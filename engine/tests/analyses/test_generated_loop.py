@@ -21,9 +21,10 @@ TYPES |= {"l": "ULong64_t", "L": "Long64_t", "F": "float", "D": "double"}
 WRITER = """
 template <typename T> struct EveryType {
     T one, many[8];
+    static constexpr int lowest = std::is_signed_v<T> ? -9 : 0;
     void Draw(TRandom &random) {
         for (T *value = &one; value == &one || value < many + 8; value = value == &one ? many : value + 1) {
-            const double drawn = std::is_same_v<T, bool> ? random.Integer(2) : random.Uniform(std::is_signed_v<T> * -9, 60);
+            const double drawn = std::is_same_v<T, bool> ? random.Integer(2) : random.Uniform(lowest, 60);
             *value = std::is_floating_point_v<T> && random.Rndm() < 0.02 ? NAN : drawn;
         }
     }

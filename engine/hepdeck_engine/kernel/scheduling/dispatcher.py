@@ -107,8 +107,8 @@ class Dispatcher:
             self._new += [waiting.task for waiting in (*missed, *carried[len(tried) :])]
 
     def _share(self, cache: str, workers: int) -> int:
-        """Return how many chunks a batch takes, so that every worker gets some."""
-        return min(_MAX_BATCH, -(-len(self._queues[cache]) // max(1, workers)))
+        """Return how many chunks a batch takes, so that every idle worker gets some."""
+        return min(_MAX_BATCH, -(-len(self._queues[cache]) // max(1, workers - self._busy[cache])))
 
     def _next_of(self, cache: str, share: int, now: float) -> ReadTask | BatchTask:
         queue, carried = self._queues[cache], list[_Waiting]()

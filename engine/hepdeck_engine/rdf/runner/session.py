@@ -11,6 +11,7 @@ from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_engine.rdf import files, partial_results
 from hepdeck_engine.rdf.runner.chunk_processor import ChunkProcessor, NeedsFileError
 from hepdeck_engine.rdf.runner.definitions import Definitions
+from hepdeck_engine.rdf.runner.generated.compiler import COMPILER
 from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.rdf.runner.user_code import load_user_code
 from hepdeck_engine.read_errors import ReadError
@@ -56,7 +57,8 @@ class Session:
                 self._is_as_planned = declarations_checksum(self._declared) == new_code.declared
             if new_plan:
                 self._definitions.add(new_plan.definitions, new_plan.macros)
-            return self._outcome(self._plan, task, inputs)
+            COMPILER.latest.clear()
+            return replace(self._outcome(self._plan, task, inputs), compiled=tuple(COMPILER.latest))
         except ReadError as error:
             return Outcome(error=str(error), fault=error.fault, corruption=error.corruption)
         except Error as error:

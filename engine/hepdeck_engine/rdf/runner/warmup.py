@@ -7,7 +7,7 @@ import gc
 import os
 import pickle
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache
 from typing import Any
@@ -30,6 +30,8 @@ from hepdeck_engine.reuse_key import ReuseKey
 from hepdeck_engine.tasks import ChunkTask, Graph, MergeTask, Outcome, Plan, Step, Task, UserCode
 from hepdeck_model.errors import RunError
 
+# Cling never frees what it has compiled, and the parent is never replaced.
+_MOST_LOOPS = 300
 _COMMON_EXPRESSION = """float hepdeck_warm_up(ROOT::RVecF& pt, ROOT::RVecI& id, ROOT::RVecB& tight) {
   return Sum(pt[pt > 1 && abs(pt) < 2.5 && tight && id == 1]);
 }"""
@@ -50,13 +52,22 @@ def start_root() -> None:
         gc.collect()
 
 
+def compile_ahead(sources: Mapping[str, str] | None) -> None:
+    """Compile loops that need none of the user's code, or else warm up RDataFrame's loop."""
+    if os.environ.get("HEPDECK_WARM_UP") == "off":
+        return
+    if sources is None:
+        _warm_up_rdataframe()
+    elif len(COMPILER) < _MOST_LOOPS:
+        COMPILER.compile(sources)
+
+
 @cache
-def warm_up_rdataframe() -> None:
-    """This takes several times as long as the rest of the start, and many analyses never need it."""
-    if os.environ.get("HEPDECK_WARM_UP") != "off":
-        with _sample() as sample:
-            _analyse(sample)
-        gc.collect()
+def _warm_up_rdataframe() -> None:
+    """This takes longer than all of the start, and many analyses never need it."""
+    with _sample() as sample:
+        _analyse(sample)
+    gc.collect()
 
 
 def _warm_up_generated_loop() -> None:

@@ -135,7 +135,7 @@ class ChunkLoop:
         return array.only(evaluation.bits[self._left_selection])
 
     def _run_left(self, entries: int, arrays: dict[int, Array], outcome: Outcome) -> Outcome:
-        """Run RDataFrame's loop for the actions that need it, over the entries that pass the filters that they share."""
+        """Run RDataFrame's loop for the actions that need it, over the entries that pass their shared filters."""
         mentioned = sorted(frozenset().union(*(each.mentioned for each in self._left.values())))
         head = frame_over(entries, {self._plan.columns[number]: arrays.get(number) for number in mentioned})
         loop = run_loop_over(self._graph.only(self._left), self._task, head, entries)

@@ -18,8 +18,13 @@ class Compiler:
     def __init__(self) -> None:
         self._addresses: dict[str, int] = {}
         self._axes: dict[Axis, Any] = {}
+        self.latest: list[str] = []
+        """The names of the loops that have been compiled since this list was last cleared."""
         self.seconds = 0.0
         """The CPU time of all compiling so far."""
+
+    def __len__(self) -> int:
+        return len(self._addresses)
 
     def compile(self, sources: Mapping[str, str]) -> None:
         """Compile those that are new, all at once. Cling is slow to give an address, so the code stores its own."""
@@ -28,6 +33,8 @@ class Compiler:
             return
         began = time.process_time()
         support("generated/expression_loop.hxx")
+        if any("WholeSample" in text for text in new.values()):
+            support("sample_info.hxx")
         table = (ctypes.c_void_p * len(new))()
         stores = "".join(
             f"reinterpret_cast<void**>({ctypes.addressof(table)}ull)[{place}] = reinterpret_cast<void*>(&{name}), "
@@ -35,6 +42,7 @@ class Compiler:
         )
         declare("\n".join([*new.values(), f"int hepdeck_loops_after_{len(self._addresses)} = ({stores}0);"]))
         self._addresses.update(zip(new, table, strict=True))
+        self.latest += [name for name in new if name in sources]
         self.seconds += time.process_time() - began
 
     def loop(self, name: str) -> int:
