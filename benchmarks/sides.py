@@ -159,8 +159,6 @@ def hepdeck_cluster(
     home: Path,
     reuse: str = "off",
     backend: str = "local",
-    *,
-    waits: bool = True,
     **options: Any,
 ) -> Iterator[Side]:
     """A hepdeck cluster; without `workers`, the one that runs already. Its state goes to `home`."""
@@ -174,5 +172,5 @@ def hepdeck_cluster(
         yield Hepdeck(hepdeck.connect(backend))
         return
     with hepdeck.start(backend, workers=workers, cache=cache, **options) as cluster:
-        cluster.wait(workers if waits else 0)
+        cluster.wait(workers)
         yield Hepdeck(cluster)

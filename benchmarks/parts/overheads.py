@@ -6,7 +6,7 @@ import statistics
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -65,9 +65,15 @@ def _imported() -> Iterator[Side]:
 
 
 def _start_and_plot(_: Side, name: str, workers: int, scratch: Path, urls: list[str]) -> float:
-    began = time.perf_counter()
-    ours = partial(hepdeck_cluster, workers, str(scratch / "cache"), scratch / "home", waits=False)
-    with ours() if name == "hepdeck" else stock_cluster(workers, workers) as side:
+    os.environ.update(HEPDECK_HOME=str(scratch / "home"), HEPDECK_REUSE="off")
+    with ExitStack() as stack:
+        began = time.perf_counter()
+        if name == "hepdeck":
+            import hepdeck
+
+            side: Side = Hepdeck(stack.enter_context(hepdeck.start(workers=workers, cache=scratch / "cache")))
+        else:
+            side = stack.enter_context(stock_cluster(workers, workers))
         timed(side, urls, ttbar)
         return time.perf_counter() - began
 

@@ -20,7 +20,7 @@ import psutil
 from distributed import connect
 from distributed.comm.core import Comm, CommClosedError, listen
 from distributed.core import rpc
-from distributed.protocol import to_serialize
+from distributed.protocol.serialize import to_serialize
 from distributed.versions import get_versions
 
 import hepdeck
@@ -30,6 +30,7 @@ from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import dask_settings, tls
 from hepdeck_cache.file_state import FileState
+from hepdeck_engine import packing
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.kernel.merging import KernelMerging
 from hepdeck_engine.kernel.run import Run
@@ -52,7 +53,7 @@ from hepdeck_model.records import TaskRecord, WorkerSample
 _WORKERS, _PER_NODE, _CHUNKS = 500, 10, 100_000
 _HEAD_BYTES = 1024
 _NAME = "simulated"
-_RESULT = pickle.dumps([pickle.dumps(Totals.empty("Histo", (NOMINAL,), 1250))])
+_RESULT = packing.joined([packing.dumps(Totals.empty("Histo", (NOMINAL,), 1250))])
 """A partial result of 10 kB."""
 
 

@@ -125,8 +125,7 @@ class Graph:
     loop: LoopPlan | None = None
     result_keys: Mapping[int, ReuseKey] | None = None
     """By the ids of the wanted steps that have one. None if the graph takes nothing from the reuse store."""
-    is_bulky: bool = False
-    """Whether its partial results may be too large for a worker to merge."""
+    has_large_histograms: bool = False
     resume_key: str | None = None
     """For a graph with a Snapshot: equal for two graphs whose chunks give the same results. None if that is unknown."""
 
@@ -140,7 +139,9 @@ class Graph:
 
     @property
     def merges_in_kernel(self) -> bool:
-        return self.has_snapshot or self.is_bulky
+        """Whether its partial results may be too large for a worker to merge."""
+        takes_columns = any(step.wanted and step.name in ("Snapshot", "AsNumpy", "Take") for step in self.steps)
+        return takes_columns or self.has_large_histograms
 
     def only(self, wanted: Collection[int]) -> "Graph":
         """Return the part of the graph that these actions need."""
@@ -285,7 +286,7 @@ type Task = ChunkTask | BatchTask | CountTask | CheckTask | MergeTask | Initiali
 @dataclass(frozen=True)
 class Outcome:
     partial: bytes = b""
-    """A pickled list with the pickled partial result of each wanted step; empty if no entry went into them."""
+    """The partial result of each wanted step, as `packing` joins them; empty if no entry went into them."""
     start: int = 0
     stop: int = 0
     entries: int = 0

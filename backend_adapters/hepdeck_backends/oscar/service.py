@@ -110,7 +110,11 @@ class Service:
         return None if record.error else result
 
     def _span(self, task: Task, inputs: tuple[Node, ...], record: TaskRecord) -> Span | None:
-        if not self._functions.mappers_merge or record.error or self._functions.plan.graphs[task.graph].has_snapshot:
+        if (
+            not self._functions.mappers_merge
+            or record.error
+            or self._functions.plan.graphs[task.graph].merges_in_kernel
+        ):
             return None
         if isinstance(task, ChunkTask) and not task.reads_nothing:
             files = self._functions.plan.sources[task.graph]

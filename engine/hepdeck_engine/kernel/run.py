@@ -102,8 +102,10 @@ class Run:
         self._dispatcher.batched_graphs = {
             index
             for index, graph in enumerate(self._plan.graphs)
-            if execution.takes_batches and not (graph.has_snapshot or graph.is_bulky)
+            if execution.takes_batches and not graph.merges_in_kernel
         }
+        if any(graph.has_large_histograms for graph in self._plan.graphs):
+            self._dispatcher.tasks_per_core = 1  # or results would pile up on the workers
         reported = float("-inf")
         while any(planner.result is None for planner in self._planners):
             self._submit_what_is_due(execution)

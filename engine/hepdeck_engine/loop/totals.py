@@ -55,6 +55,8 @@ class Totals:
         is_in_order = self.variations == later.variations
         order = slice(None) if is_in_order else [later.variations.index(each) for each in self.variations]
         rows = later.rows[order]
+        if not self.rows.flags.writeable:
+            self.rows, self.squares = self.rows.copy(), None if self.squares is None else self.squares.copy()
         if self.kind in _NO_EXTREME:
             for ours, theirs in zip(self.rows, rows, strict=True):
                 ours[:] = self._extreme(ours[0], *theirs), max(ours[1], theirs[1])

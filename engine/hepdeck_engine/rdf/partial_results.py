@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import ROOT
 
+from hepdeck_engine import packing
 from hepdeck_engine.loop.totals import ACTIONS, NOMINAL, Cuts, Totals
 from hepdeck_engine.rdf import histograms
 from hepdeck_engine.rdf.interpreter import support
@@ -20,17 +21,19 @@ _MOMENTS = ("Mean", "StdDev")
 
 
 def unpacked(packed: bytes) -> list[Any]:
-    return list(map(pickle.loads, pickle.loads(packed)))
+    return list(map(packing.loads, packing.split(packed)))
 
 
 def merge_packed(graph: Graph, inputs: Iterable[bytes]) -> bytes:
     """Merge the partial results of tasks, which are in dataset order."""
-    merged: list[Any] | None = None
+    merged: list[Any] = []
     # Histograms must not become the property of whatever file the user has open.
     with ROOT.TDirectory.TContext(ROOT.nullptr):
-        for results in map(unpacked, filter(None, inputs)):
-            merged = merge(graph, merged, results) if merged else results
-        return pickle.dumps([pickle.dumps(each, pickle.HIGHEST_PROTOCOL) for each in merged]) if merged else b""
+        for packed in filter(None, inputs):
+            merged = merge(graph, merged, unpacked(packed)) if merged else unpacked(packed)
+            del packed  # before the next is fetched
+        parts = [packing.dumps(merged.pop(0)) for _ in range(len(merged))]
+    return packing.joined(parts) if parts else b""
 
 
 def take(step: Step, parent: Step | None, promise: Any) -> Any:

@@ -53,7 +53,7 @@ class Array:
             if not buffer.size:
                 return np.zeros(0, dtype)
             memory = (ctypes.c_byte * buffer.size).from_address(buffer.data)
-            memory.owner = owner  # type: ignore[attr-defined]
+            memory.owner = owner
             return np.frombuffer(memory, dtype)
 
         offsets = view(buffers.offsets, "u4") if buffers.offsets.size else np.zeros(1, "u4")

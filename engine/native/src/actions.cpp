@@ -61,7 +61,7 @@ void AddToSum(const std::vector<double>& values, double* row) {
 void AddToExtreme(const std::vector<double>& values, bool is_least, double* row) {
   for (const double value : values) {
     row[0] = is_least ? std::min(value, row[0]) : std::max(value, row[0]);
-    if (std::isnan(value)) row[1] = 1;
+    if (std::isnan(value)) row[1] = 1;  // NOLINT(readability-implicit-bool-conversion)
   }
 }
 

@@ -64,8 +64,12 @@ HEPDECK_EXPORT void hepdeck_add_action(Evaluation* evaluation, const ActionModel
   std::vector<Action> added;
   for (std::size_t index = 0; index < variations; ++index) {
     const std::size_t* own = places + (index * (columns + 1));
-    added.push_back({model, &evaluation->selections[own[0]], ColumnsAt(*evaluation, own + 1, columns),
-                     rows + (index * row_size), squares != nullptr ? squares + (index * cells) : nullptr});
+    Action& action = added.emplace_back();
+    action.model = model;
+    action.selection = &evaluation->selections[own[0]];
+    action.columns = ColumnsAt(*evaluation, own + 1, columns);
+    action.row = rows + (index * row_size);
+    action.squares = squares != nullptr ? squares + (index * cells) : nullptr;
   }
   evaluation->AddVariations(std::move(added));
 }

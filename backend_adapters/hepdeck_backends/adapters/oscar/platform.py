@@ -88,7 +88,7 @@ class _OscarRun(PlatformRun[Node]):
         return tracker.outcome(fingerprint, submission)
 
     def _needs_reducer(self, task: ChunkTask) -> bool:
-        if self._mappers_merge or self._plan.graphs[task.graph].has_snapshot:
+        if self._mappers_merge or self._plan.graphs[task.graph].merges_in_kernel:
             return False
         return max(task.parts or 1, self._plan.sources[task.graph]) > 1
 

@@ -155,7 +155,7 @@ class LoopPlanner:
             given.get("colName", given.get("colNames")),
             given.get("variationTags", given.get("nVariations")),
         )
-        names, tags = list(texts_in([subjects])), list(map(str, range(tags)) if isinstance(tags, Integral) else tags)
+        names, tags = list(texts_in([subjects])), list(range(tags) if isinstance(tags, Integral) else tags or ())
         variations = [f"{given.get('variationName') or names[0]}:{tag}" for tag in tags]
         node = self._mentioning(node, names)
         nominal, inputs = [self._value(node, name) for name in names], self._operands(expression, node)

@@ -35,6 +35,8 @@ class Dispatcher:
         """Without `locality_hints`, any task goes to any worker."""
         self.batched_graphs: Container[int] = ()
         """The chunks of these graphs first go in batches, and get a task each only if the reuse store lacks them."""
+        self.tasks_per_core = 3
+        """With one cache group. Three keep all cores busy."""
         self._batches: dict[str, tuple[list[_Waiting], str]] = {}
         self._batch_numbers = count()
         self._need_files: set[str] = set()
@@ -60,11 +62,10 @@ class Dispatcher:
             {group.cache: group for group in cache_groups} if self._locality_hints and len(cache_groups) > 1 else {}
         )
         if not self._cache_groups:
-            # Three tasks for each core keep all cores busy. With no worker ready, one task is enough to show what is
-            # wrong.
+            # With no worker ready, one task is enough to show what is wrong.
             workers = sum(len(group.workers) for group in cache_groups)
             share = self._share(_ANYWHERE, workers)
-            while self._queues[_ANYWHERE] and self._busy.total() < max(1, 3 * workers):
+            while self._queues[_ANYWHERE] and self._busy.total() < max(1, self.tasks_per_core * workers):
                 yield self._next_of(_ANYWHERE, share, now), ()
             return
         for cache, group in self._cache_groups.items():

@@ -45,7 +45,9 @@ def with_loop_and_keys(
 
     arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
     loop = LoopPlanner(graph, arguments, type_of, axes_of, dependencies, macros).plan()
-    graph = replace(graph, loop=loop if _is_on("HEPDECK_GENERATED_LOOP") else None, is_bulky=_is_bulky(graph, loop))
+    graph = replace(
+        graph, loop=loop if _is_on("HEPDECK_GENERATED_LOOP") else None, has_large_histograms=_is_large(loop)
+    )
     if not (opened.reuse and _is_on("HEPDECK_REUSE")):
         return graph, ["Reuse is off."]
     if not isinstance(opened.dataset.sources[0], File):
@@ -57,14 +59,13 @@ def with_loop_and_keys(
     return replace(graph, result_keys=None if needs_files and not keys else keys), notes
 
 
-def _is_bulky(graph: Graph, loop: LoopPlan) -> bool:
+def _is_large(loop: LoopPlan) -> bool:
     cells = (
         len(action.variations) * math.prod(axis.bins + 2 for axis in action.axes)
         for action in loop.actions.values()
         if isinstance(action, Action)
     )
-    takes_columns = any(step.wanted and step.name in ("AsNumpy", "Take") for step in graph.steps)
-    return takes_columns or sum(cells) > _MOST_CELLS_ON_WORKERS
+    return sum(cells) > _MOST_CELLS_ON_WORKERS
 
 
 def resume_key(graph: Graph, opened: OpenedDataset, dependencies: Mapping[Expression, Dependencies]) -> str | None:

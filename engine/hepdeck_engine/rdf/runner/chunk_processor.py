@@ -1,7 +1,6 @@
 """Computes a chunk: from stored results if there are any, else in the generated loop, else in RDataFrame's."""
 
 import os
-import pickle
 import time
 import uuid
 from contextlib import ExitStack
@@ -11,7 +10,7 @@ from functools import partial
 from hepdeck_cache.file_state import FileState
 from hepdeck_cache.reading.claims import is_read_through_plugin
 from hepdeck_cache.reuse.store import ReuseStore
-from hepdeck_engine import chunks
+from hepdeck_engine import chunks, packing
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.rdf import files
 from hepdeck_engine.rdf.interpreter import VERSIONS
@@ -63,7 +62,7 @@ class ChunkProcessor:
                 outcome = self._computed()
         results = [self._results.pop(step) for step in self._graph.wanted] if self._results else None
         note = (self._store and self._store.note) or self._note
-        return replace(outcome, partial=pickle.dumps(results) if results else b"", reuse_note=note)
+        return replace(outcome, partial=packing.joined(results) if results else b"", reuse_note=note)
 
     def _from_results(self) -> Outcome | None:
         if not (self._store and (keys := self._graph.result_keys)):

@@ -14,6 +14,7 @@ from typing import Any
 import ROOT
 
 from hepdeck_cache.root_handlers import with_user_locations
+from hepdeck_engine import packing
 from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import with_code
 from hepdeck_engine.rdf import partial_results
@@ -77,13 +78,14 @@ def raise_for_failed_reads(fault: str | None, errors: list[str]) -> None:
 def _taken(graph: Graph, task: ChunkTask, nodes: dict[int, Any], began: float) -> LoopResult:
     steps, results = {step.id: step for step in graph.steps}, {}
     for step in (step for step in graph.steps if step.wanted):
+        result: Any
         if step.name == "Snapshot":
             result = snapshots.take(nodes[step.id], step, task)
         elif step.name == "Take":
             result = taken_columns.take(nodes[step.id])
         else:
             result = partial_results.take(step, steps.get(step.parent), nodes[step.id])
-        results[step.id] = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+        results[step.id] = packing.dumps(result)
     return LoopResult(results, max(0.0, support("loop.hxx").gFirstEntryCpu - began))
 
 

@@ -1862,6 +1862,12 @@ export interface components {
              * @description The tier's own name for the file.
              */
             key: string;
+            /**
+             * Columns
+             * @description In a reuse store, the names of the file's stored columns and selections.
+             * @default []
+             */
+            columns?: string[];
         };
         /** Caller */
         Caller: {
@@ -2357,6 +2363,12 @@ export interface components {
              * @description The tier's own name for the file.
              */
             key: string;
+            /**
+             * Columns
+             * @description In a reuse store, the names of the file's stored columns and selections.
+             * @default []
+             */
+            columns: string[];
             /** Id */
             id: number;
             /** Cache */

@@ -1689,6 +1689,12 @@ export interface components {
              * @description The tier's own name for the file.
              */
             key: string;
+            /**
+             * Columns
+             * @description In a reuse store, the names of the file's stored columns and selections.
+             * @default []
+             */
+            columns: string[];
         };
         /** Chart */
         Chart: {
@@ -1941,7 +1947,7 @@ export interface components {
             cache?: string | null;
             /**
              * Reuse
-             * @description The user's stored results and skims, in place of the cache.
+             * @description The user's stored results and columns, in place of the cache.
              * @default false
              */
             reuse?: boolean;
@@ -2037,7 +2043,7 @@ export interface components {
             cache?: string | null;
             /**
              * Reuse
-             * @description The user's stored results and skims, in place of the cache.
+             * @description The user's stored results and columns, in place of the cache.
              * @default false
              */
             reuse?: boolean;
@@ -2144,7 +2150,7 @@ export interface components {
             cache?: string | null;
             /**
              * Reuse
-             * @description The user's stored results and skims, in place of the cache.
+             * @description The user's stored results and columns, in place of the cache.
              * @default false
              */
             reuse?: boolean;
@@ -2386,7 +2392,7 @@ export interface components {
             cache?: string | null;
             /**
              * Reuse
-             * @description The user's stored results and skims, in place of the cache.
+             * @description The user's stored results and columns, in place of the cache.
              * @default false
              */
             reuse?: boolean;
@@ -2411,6 +2417,28 @@ export interface components {
         LogList: {
             /** Logs */
             logs: string[];
+        };
+        /**
+         * Loops
+         * @description How many chunks each event loop has run over.
+         */
+        Loops: {
+            /**
+             * Generated
+             * @default 0
+             */
+            generated: number;
+            /**
+             * Rdataframe
+             * @default 0
+             */
+            rdataframe: number;
+            /**
+             * Notes
+             * @description Why RDataFrame's loop ran.
+             * @default []
+             */
+            notes: string[];
         };
         /** @enum {string} */
         Measure: "cpu" | "memory" | "network" | "disk" | "bucket" | "xcache" | "origin";
@@ -2493,7 +2521,7 @@ export interface components {
             cache?: string | null;
             /**
              * Reuse
-             * @description The user's stored results and skims, in place of the cache.
+             * @description The user's stored results and columns, in place of the cache.
              * @default false
              */
             reuse?: boolean;
@@ -2639,11 +2667,13 @@ export interface components {
             from_results: number;
             /**
              * From Skims
+             * @description Chunks that were computed from stored columns, without their files.
              * @default 0
              */
             from_skims: number;
             /**
              * Skims Written
+             * @description Chunks of which columns were stored.
              * @default 0
              */
             skims_written: number;
@@ -2818,6 +2848,14 @@ export interface components {
              *     }
              */
             reuse: components["schemas"]["Reuse"];
+            /**
+             * @default {
+             *       "generated": 0,
+             *       "rdataframe": 0,
+             *       "notes": []
+             *     }
+             */
+            loops: components["schemas"]["Loops"];
             /** @default null */
             advice: components["schemas"]["Advice"] | null;
             /**
@@ -2974,6 +3012,14 @@ export interface components {
              *     }
              */
             reuse: components["schemas"]["Reuse"];
+            /**
+             * @default {
+             *       "generated": 0,
+             *       "rdataframe": 0,
+             *       "notes": []
+             *     }
+             */
+            loops: components["schemas"]["Loops"];
             /** @default null */
             advice: components["schemas"]["Advice"] | null;
             /**
@@ -3207,15 +3253,35 @@ export interface components {
             file_version: string | null;
             /**
              * Reused
-             * @description What was used instead of the file: stored results, with no event loop, or a skim.
+             * @description What was used instead of the file: stored results, with no event loop, or for "skim" stored columns.
              * @default null
              */
             reused: ("results" | "skim") | null;
             /**
              * Wrote Skim
+             * @description Whether the task has stored columns.
              * @default false
              */
             wrote_skim: boolean;
+            /**
+             * Loop
+             * @description The event loop that ran. It is RDataFrame's if that ran for any result.
+             * @default null
+             */
+            loop: ("generated" | "rdataframe") | null;
+            /**
+             * Loop Note
+             * @description Why RDataFrame's loop ran.
+             * @default null
+             */
+            loop_note: string | null;
+            /**
+             * Batched
+             * @description For a task that carries many chunks: the file of each one that it has come to, or None for one that the reuse
+             *     store could not serve.
+             * @default []
+             */
+            batched: (string | null)[];
             /**
              * Reuse Note
              * @description What kept this chunk from being reused, or from being kept for later runs.

@@ -1,9 +1,9 @@
 """The kernel's part in the Snapshots of one run: receives their pieces, and publishes the outputs at its end."""
 
-import pickle
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Buffer, Callable, Mapping, Sequence
 from functools import partial
 
+from hepdeck_engine import packing
 from hepdeck_engine.rdf.kernel.snapshot.single_file import SnapshotFile
 from hepdeck_engine.snapshot.finished_chunks import FinishedChunks
 from hepdeck_engine.snapshot.parts import PartsFolder
@@ -77,10 +77,10 @@ class SnapshotOutputs:
         """Return the record's fields and the unloaded result of a chunk that an earlier run has finished."""
         if not (self._finished and (found := self._finished.find(task))):
             return None
-        results = pickle.loads(found[1])
+        results = packing.split(found[1])
         for place, target in self._targets[task.graph].items():
             with target.explained():
-                if not all(map(self._outputs[target].holds, pickle.loads(results[place]))):
+                if not all(map(self._outputs[target].holds, packing.loads(results[place]))):
                     return None
         return found
 
@@ -88,17 +88,18 @@ class SnapshotOutputs:
         """Return a chunk's partial result with the content of its pieces moved to disk."""
         if not (packed and self._targets[task.graph]):
             return packed
-        results, graph, can_resume = pickle.loads(packed), task.graph, bool(self._resume_key)
+        results: list[Buffer] = [*packing.split(packed)]
+        graph, can_resume = task.graph, bool(self._resume_key)
         for place, target in self._targets[graph].items():
-            pieces, output = pickle.loads(results[place]), self._outputs[target]
+            pieces, output = packing.loads(results[place]), self._outputs[target]
             if isinstance(output, SnapshotFile):
                 with target.explained():
                     pieces = list(map(output.spool, pieces))
-            results[place] = pickle.dumps(pieces)
+            results[place] = packing.dumps(pieces)
             if not self._skips_files[graph]:  # otherwise these pieces may yet be left out
                 self._check_early(target, pieces)
             can_resume &= all(piece.is_of_checked_file for piece in pieces)
-        unloaded = pickle.dumps(results)
+        unloaded = packing.joined(results)
         if self._finished and can_resume:
             self._finished.add(task, record, unloaded)
         return unloaded

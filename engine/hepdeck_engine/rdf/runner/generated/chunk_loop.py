@@ -1,12 +1,12 @@
 """Runs the generated loop over one chunk, from the deepest stored columns that are enough, or else from the file."""
 
-import pickle
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
 
 import numpy as np
 
+from hepdeck_engine import packing
 from hepdeck_engine.dataset import File
 from hepdeck_engine.loop.plan import ALL_ENTRIES, PROVIDED, Action, LeftToRDataFrame, Report
 from hepdeck_engine.rdf.runner import sample_info
@@ -34,7 +34,7 @@ class ChunkLoop:
         """Raises a DeclinedError if the graph needs RDataFrame's loop over the file."""
         assert graph.loop
         self._graph, self._plan, self._task, self._store, self._open_chunk = graph, graph.loop, task, store, open_chunk
-        self._stored = store and StoredColumns(self._plan, store)
+        self._stored = StoredColumns(self._plan, store) if store else None
         actions = {step: self._plan.actions[step] for step in graph.wanted}
         self._actions = {step: each for step, each in actions.items() if not isinstance(each, LeftToRDataFrame)}
         self._left = {step: each for step, each in actions.items() if isinstance(each, LeftToRDataFrame)}
@@ -57,7 +57,7 @@ class ChunkLoop:
             evaluation, inputs, left = self._first_complete_pass(outcome)
             for step, action in self._actions.items():
                 result = evaluation.cuts(action) if isinstance(action, Report) else evaluation.totals(step)
-                self.results[step] = pickle.dumps(result, pickle.HIGHEST_PROTOCOL)
+                self.results[step] = packing.dumps(result)
             outcome = replace(outcome, loop="generated", compile_seconds=COMPILER.seconds - compiled)
             if self._left:
                 outcome = self._run_left(evaluation.selected(self._left_selection), left, outcome)
@@ -115,7 +115,7 @@ class ChunkLoop:
         if column.computation is None and column.name in PROVIDED:
             first, step = (self._task.alignment.offset + outcome.start, 1) if column.name == "rdfentry_" else (0, 0)
             return Array(column.type, first + step * np.arange(outcome.entries, dtype=column.type.dtype))
-        return self._read.get(number) or (self._stored and self._stored.find(number, wants_whole=wants_whole))
+        return self._read.get(number) or (self._stored.find(number, wants_whole=wants_whole) if self._stored else None)
 
     def _is_of_dataset(self, number: int) -> bool:
         column = self._plan.columns[number]
