@@ -34,7 +34,7 @@ suite_lint() {
     backend_adapters/hepdeck_backends/environment/bootstrap.sh
   check hadolint docs/deploy/Containerfile
   check cfn-lint docs/deploy/lambda.yaml
-  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/include/{,generated/}*.hxx cache_admin/hepdeck_cache/*.cxx testbed/hepdeck_testbed/processes/*.c
+  check clang-format --dry-run -Werror engine/hepdeck_engine/rdf/include/{,*/}*.hxx cache_admin/hepdeck_cache/*.cxx testbed/hepdeck_testbed/processes/*.c
   check nice npm run --silent lint
   [ -n "$quick" ] || check nice cache_admin/native/lint.sh
 }

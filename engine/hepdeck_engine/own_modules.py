@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.abc import MetaPathFinder
-from importlib.machinery import ModuleSpec, PathFinder
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import find_spec
 from pathlib import Path
 from types import CodeType, ModuleType
@@ -138,6 +138,13 @@ def _imports_in(source: bytes) -> Iterator[str]:
                 yield node.module
 
 
+class _SourceOnlyLoader(SourceFileLoader):
+    """Python would take old bytecode for a file that was edited within a second, and has kept its size."""
+
+    def get_code(self, fullname: str) -> CodeType:  # noqa: ARG002
+        return self.source_to_code(self.get_data(self.path), self.path)
+
+
 class OwnModuleFinder(MetaPathFinder):
     """Imports a module in a runner from the kernel's place if the same files are there, or else from its copy.
 
@@ -149,11 +156,17 @@ class OwnModuleFinder(MetaPathFinder):
         self._files = files
         self._copies = str(directory / FOLDER)
 
-    def find_spec(self, fullname: str, path: object = None, target: object = None) -> ModuleSpec | None:  # noqa: ARG002
-        if not (module := self._modules.get(fullname)):
+    def find_spec(self, fullname: str, path: Sequence[str] | None = None, target: object = None) -> ModuleSpec | None:  # noqa: ARG002
+        if not (module := self._modules.get(fullname.partition(".")[0])):
             return None
-        spec = PathFinder.find_spec(fullname, list(module.parents)) if self._is_in_place(module) else None
-        spec = spec or PathFinder.find_spec(fullname, [self._copies])
+        spec = PathFinder.find_spec(fullname, path) if path else self._top_level_spec(module)
+        if spec and isinstance(spec.loader, SourceFileLoader):
+            spec.loader = _SourceOnlyLoader(fullname, spec.loader.path)
+        return spec
+
+    def _top_level_spec(self, module: OwnModule) -> ModuleSpec | None:
+        spec = PathFinder.find_spec(module.name, list(module.parents)) if self._is_in_place(module) else None
+        spec = spec or PathFinder.find_spec(module.name, [self._copies])
         if spec and spec.submodule_search_locations:  # a namespace package would look for its folders on sys.path again
             spec.submodule_search_locations = list(spec.submodule_search_locations)
         return spec

@@ -1,5 +1,7 @@
 import importlib
+import os
 import pickle
+import py_compile
 import sys
 from functools import partial
 
@@ -74,6 +76,21 @@ def test_a_runner_imports_from_the_kernels_place_only_what_is_the_same_there(edi
     place = runner / own_modules.FOLDER if edited else tmp_path
     assert finder.find_spec("ana").origin == f"{place}/ana/__init__.py"
     assert (finder.find_spec("helper").origin, finder.find_spec("unused")) == (f"{tmp_path}/helper.py", None)
+
+
+@pytest.mark.parametrize("name", ["helper", "ana.cuts"])
+def test_a_runner_sees_an_edit_that_has_kept_the_size_and_the_second(tmp_path, name):
+    path = tmp_path / f"{name.replace('.', '/')}.py"
+    path.write_text("x = 1")
+    py_compile.compile(path)
+    written = path.stat().st_mtime_ns
+    path.write_text("x = 2")
+    os.utime(path, ns=(written, written))
+    packed = own_modules.pickle_with_modules(in_a_notebook("def f(): import ana, helper"))
+    finder = own_modules.OwnModuleFinder(packed.modules, packed.files, tmp_path / "runner")
+    spec = finder.find_spec(name, [str(path.parent)] if "." in name else None)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    assert module.x == 2
 
 
 def test_a_package_with_too_much_data_stays_and_has_a_message_for_workers_without_it(tmp_path):

@@ -19,7 +19,6 @@ def load_user_code(code: UserCode) -> list[str]:
     """
     support("bounds.hxx")
     sys.meta_path.insert(0, OwnModuleFinder(code.modules, dict(code.files), Path.cwd()))
-    sys.dont_write_bytecode = True  # so that `Runner.remove_files` leaves nothing of the modules
     ROOT.gInterpreter.AddIncludePath(str(Path.cwd()))
     for name in code.headers:
         declare(f'#include "{Path(name).absolute()}"')

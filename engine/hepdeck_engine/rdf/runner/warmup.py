@@ -22,8 +22,8 @@ from hepdeck_engine.loop.plan import Axis, Column
 from hepdeck_engine.rdf import files
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.runner.chunk_frame import OpenChunk
-from hepdeck_engine.rdf.runner.generated import reading
 from hepdeck_engine.rdf.runner.generated.compiler import COMPILER
+from hepdeck_engine.rdf.runner.generated.reading import ChunkReader
 from hepdeck_engine.rdf.runner.session import Session
 from hepdeck_engine.rdf.warmup_graph import CALLS, COLUMNS
 from hepdeck_engine.reuse_key import ReuseKey
@@ -72,10 +72,10 @@ def _warm_up_rdataframe() -> None:
 
 def _warm_up_generated_loop() -> None:
     with _sample() as sample, files.opened(sample) as contents:
-        graph, task = Graph(()), ChunkTask(0, 0, sample)
-        chunk = OpenChunk.of(task, contents.tree, contents.boundaries, Outcome())
-        reading.names_of_columns(graph, task, chunk)
-        reading.read(graph, task, chunk, [Column("pt", ColumnType("List", "float"), ReuseKey(""))], reading.ROOM)
+        task = ChunkTask(0, 0, sample)
+        reader = ChunkReader(Graph(()), task, OpenChunk.of(task, contents.tree, contents.boundaries, Outcome()))
+        reader.column_names()
+        reader.read([Column("pt", ColumnType("List", "float"), ReuseKey(""))])
     COMPILER.compile({"hepdeck_warm_up": _COMMON_EXPRESSION})
     COMPILER.axis(Axis(1, 0, 1))
     ROOT.TH1.StatOverflows(False)

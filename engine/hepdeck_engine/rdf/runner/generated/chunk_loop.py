@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -12,10 +13,9 @@ from hepdeck_engine.loop.plan import ALL_ENTRIES, PROVIDED, Action, LeftToRDataF
 from hepdeck_engine.rdf.runner import sample_info
 from hepdeck_engine.rdf.runner.chunk_frame import OpenChunk
 from hepdeck_engine.rdf.runner.event_loop import run_loop_over
-from hepdeck_engine.rdf.runner.generated import reading
 from hepdeck_engine.rdf.runner.generated.array_frame import frame_over
 from hepdeck_engine.rdf.runner.generated.compiler import COMPILER
-from hepdeck_engine.rdf.runner.generated.reading import DeclinedError
+from hepdeck_engine.rdf.runner.generated.reading import ChunkReader, DeclinedError
 from hepdeck_engine.runner.arrays import Array
 from hepdeck_engine.runner.chunk_store import ChunkStore
 from hepdeck_engine.runner.evaluation import Ending, Evaluation, Subgraph
@@ -70,7 +70,7 @@ class ChunkLoop:
             chunk = self._open_chunk()
             if not (chunk.entries and isinstance(self._task.source, File)):
                 return chunk.outcome
-            found = reading.names_of_columns(self._graph, self._task, chunk), chunk.outcome
+            found = self._reader.column_names(), chunk.outcome
             if self._store:
                 self._store.keep_schema(*found)
         names, outcome = found
@@ -121,13 +121,13 @@ class ChunkLoop:
         column = self._plan.columns[number]
         return column.computation is None and column.name not in PROVIDED
 
+    @cached_property
+    def _reader(self) -> ChunkReader:
+        return ChunkReader(self._graph, self._task, self._open_chunk())
+
     def _read_from_file(self, numbers: list[int]) -> None:
         if numbers:
-            room = reading.ROOM - sum(array.size for array in self._read.values())
-            columns = [self._plan.columns[number] for number in numbers]
-            self._read |= zip(
-                numbers, reading.read(self._graph, self._task, self._open_chunk(), columns, room), strict=True
-            )
+            self._read |= zip(numbers, self._reader.read([self._plan.columns[each] for each in numbers]), strict=True)
 
     def _for_left(self, array: Array, evaluation: Evaluation) -> Array | None:
         if self._left_selection == ALL_ENTRIES:

@@ -1,4 +1,4 @@
-// Reads a chunk's input columns into flat arrays. Cling compiles this, in a runner.
+// Reads a chunk's columns into flat arrays, a basket at a time. Cling compiles this, in the runner parent.
 #pragma once
 
 #include <TMath.h>
@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
-#include "../flat_basket.hxx"
-#include "../loop.hxx"
+#include "../baskets/announce.hxx"
+#include "../baskets/flat_basket.hxx"
 #include "block.hxx"
 
 namespace hepdeck {
@@ -133,35 +133,17 @@ inline bool ReadBaskets(TTree& tree, const std::string& names, Long64_t start, L
   return true;
 }
 
-/// Reads columns through RDataFrame, which knows every layout, RNTuple and friends. Each call adds a filter that
-/// copies one column into the ColumnBuffers at the address `buffers`.
-template <typename T>
-struct Copying {
-  static ROOT::RDF::RNode Numbers(ROOT::RDF::RNode node, const std::string& name, std::uintptr_t buffers) {
-    const auto copy = [into = reinterpret_cast<ColumnBuffers*>(buffers)](const T& value) {
-      *reinterpret_cast<T*>(ExtendWithinRoom(into->values, sizeof(T))) = value;
-      return true;
-    };
-    return node.Filter(copy, {name});
-  }
-
-  static ROOT::RDF::RNode Lists(ROOT::RDF::RNode node, const std::string& name, std::uintptr_t buffers) {
-    auto* into = reinterpret_cast<ColumnBuffers*>(buffers);
-    *reinterpret_cast<std::uint32_t*>(into->offsets.Extend(4)) = 0;
-    const auto copy = [into](const ROOT::RVec<T>& list) {
-      std::memcpy(ExtendWithinRoom(into->values, list.size() * sizeof(T)), list.data(), list.size() * sizeof(T));
-      *reinterpret_cast<std::uint32_t*>(ExtendWithinRoom(into->offsets, 4)) = into->values.size / sizeof(T);
-      return true;
-    };
-    return node.Filter(copy, {name});
-  }
-};
-
 /// Returns the column names as the lines of one string, which Python converts far sooner than a thousand strings.
-inline std::string ColumnsOf(ROOT::RDF::RNode head) {
+inline std::string ColumnsOf(ROOT::RDF::RInterfaceBase& head) {
   std::string lines;
   for (const auto& name : head.GetColumnNames()) lines += name + '\n';
   return lines;
+}
+
+/// The same for a tree, without the time that Python takes over its first RDataFrame.
+inline std::string ColumnsOfTree(TTree& tree) {
+  ROOT::RDataFrame head(tree);
+  return ColumnsOf(head);
 }
 
 }  // namespace hepdeck
