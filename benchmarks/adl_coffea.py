@@ -13,9 +13,12 @@ def timed_query(side: Any, paths: list[str], number: int) -> tuple[float, Result
     from coffea import processor
     from coffea.nanoevents import NanoAODSchema
 
+    class Schema(NanoAODSchema):  # type: ignore[misc]
+        error_missing_event_ids = warn_missing_crossrefs = False
+
     began = time.perf_counter()
     executor = processor.DaskExecutor(client=side.client, status=False)
-    runner = processor.Runner(executor=executor, schema=NanoAODSchema, chunksize=500_000)
+    runner = processor.Runner(executor=executor, schema=Schema, chunksize=500_000)
     found = runner({"all": paths}, partial(_filled, number), treename="Events")
     return time.perf_counter() - began, {"h": found["h"].values(flow=True).tolist()}
 

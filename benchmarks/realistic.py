@@ -103,7 +103,8 @@ def realistic(events: Any, bins: int = 40, jet_pt: float = 30) -> Booked:
 def _with_lepton(events: Any) -> Any:
     frame = (
         events.DefinePerSample("sample_factor", 'rdfsampleinfo_.GetD("cross_section")')
-        # Stock ROOT aborts where a varied column reads a per-sample column itself.
+        # Stock ROOT aborts where a varied column reads a per-sample column that is not redefined.
+        .Redefine("sample_factor", "sample_factor")
         .Define("normalisation", "sample_factor / 1000")
         .Define("muons", "Muon_pt > 30 && abs(Muon_eta) < 2.1 && Muon_tightId && Muon_pfRelIso04_all < 0.15")
         .Define("electrons", "Electron_pt > 30 && abs(Electron_eta) < 2.1 && Electron_cutBased == 4")

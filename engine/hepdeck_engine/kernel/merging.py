@@ -17,7 +17,7 @@ from hepdeck_engine.tasks import BatchTask, ChunkTask, Graph, MergeTask, Plan, T
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
-_MOST_HELD = 50_000_000
+_MOST_HELD, _LARGEST_HELD = 500_000_000, 4_000_000
 
 
 class Outputs(Protocol):
@@ -147,7 +147,7 @@ class _Execution:
 
 
 class _Spool:
-    """Results that wait for their merge: in memory up to a limit, and else on disk. Every file may have one waiting."""
+    """Results that wait for their merge: small ones in memory, others on disk. Every file may have one waiting."""
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
@@ -158,7 +158,7 @@ class _Spool:
         return task_id in self._results
 
     def put(self, task_id: str, result: bytes) -> None:
-        if self._held + len(result) <= _MOST_HELD:
+        if len(result) <= min(_LARGEST_HELD, _MOST_HELD - self._held):
             self._results[task_id], self._held = result, self._held + len(result)
             return
         path = self._results[task_id] = self._folder / task_id
