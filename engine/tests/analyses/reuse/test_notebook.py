@@ -420,7 +420,8 @@ class Notebook:
     def expected(self, result):
         assert result.is_ranged or all(path in self.files for path in result.head.files)
         needed = {node.id: node for node in result.chain}
-        if result.call[0] == "Report" and result.parent is result.head:
+        is_filtered = any(node.call[0] in ("Filter", "Below", "Range") for node in result.chain)
+        if result.call[0] == "Report" and not is_filtered:
             named = [
                 node
                 for node in self.frames()
