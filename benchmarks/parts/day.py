@@ -6,7 +6,7 @@ from functools import partial
 
 from benchmarks.figures import Settings, verdict
 from benchmarks.realistic import dataset, realistic, set_up
-from benchmarks.sides import Side
+from benchmarks.sides import Side, Stock
 from benchmarks.site import open_site
 from hepdeck_testbed.datasets.samples import sample_files
 
@@ -45,7 +45,7 @@ def measure_day(settings: Settings) -> Iterator[str]:
         yield f"  the first one again: {seconds:.2f} s, {origin / seconds:.0f} times faster"
 
 
-def _initialize(_: Side) -> None:
-    import ROOT
-
-    ROOT.RDF.Distributed.initialize(set_up)
+def _initialize(side: Side) -> None:
+    """Not through `initialize`, since a stock worker crashes if it gets a sample before it has started ROOT."""
+    assert isinstance(side, Stock)
+    side.client.run(set_up)

@@ -17,10 +17,12 @@ import socket
 import sys
 import traceback
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection
 from typing import NoReturn
 
 from hepdeck_cache import native
+from hepdeck_engine.tasks import Outcome
 from hepdeck_engine.worker.runner_process import MAX_MESSAGE
 from hepdeck_model.errors import Error
 
@@ -119,6 +121,12 @@ def _forget_missing_proxy() -> None:
         os.environ.pop("X509_USER_PROXY", None)
 
 
+def _send(connection: Connection, outcome: Outcome) -> None:
+    """The partial result goes apart, since a pickle would copy it on both sides."""
+    connection.send(replace(outcome, partial=b""))
+    connection.send_bytes(outcome.partial)
+
+
 def _run_runner(environment: dict[str, str], channel: int, output: int) -> NoReturn:
     from hepdeck_engine.rdf.runner.session import Session
 
@@ -132,7 +140,7 @@ def _run_runner(environment: dict[str, str], channel: int, output: int) -> NoRet
         connection = Connection(channel)
         session = Session()
         while True:
-            connection.send(session.run(*connection.recv()))
+            _send(connection, session.run(*connection.recv()))
     except EOFError:
         pass
     except BaseException:

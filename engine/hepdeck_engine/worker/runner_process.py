@@ -11,6 +11,7 @@ import tempfile
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing import Pipe
 from pathlib import Path
 
@@ -79,9 +80,9 @@ class Runner:
             self._plan = plan
             self.code, self.kernel = plan.code.digest, plan.code.kernel
             outcome: Outcome = self._channel.recv()
+            return replace(outcome, partial=self._channel.recv_bytes())
         except (EOFError, OSError):
             return None
-        return outcome
 
     def remove_files(self) -> None:
         while self._files:
