@@ -28,6 +28,12 @@ class FileState:
     """The file's first bytes. There are none for a file that is only on tape."""
 
     @property
+    def text(self) -> str:
+        """The state as the plug-in writes it."""
+        numbers = (self.size, self.modified, self.server, self.stamp, int(self.has_uuid))
+        return " ".join([*map(str, numbers), self.fingerprint, self.head.hex()])
+
+    @property
     def content(self) -> str:
         """A name for the file's content, which is equal for all of its copies."""
         return self.fingerprint if self.has_uuid else f"{self.address} {self.modified} {self.fingerprint}"

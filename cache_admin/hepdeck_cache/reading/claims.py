@@ -28,16 +28,19 @@ def is_read_through_plugin(url: str) -> bool:
 
 
 @contextmanager
-def claimed(url: str, replicas: Sequence[str] = (), version: str | None = None) -> Iterator[Claim | None]:
+def claimed(
+    url: str, replicas: Sequence[str] = (), version: str | None = None, state: str = ""
+) -> Iterator[Claim | None]:
     """Inside the block, all opens of `url` in this process get one version, from it or from one of `replicas`.
 
+    With the `FileState.text` that a check has just found, the origin is asked again only for bytes that are not cached.
     Yields None for a file that is not read through the plug-in.
     """
     if not is_read_through_plugin(url):
         yield None
         return
     library, location = native.plugin_library(), os.fsencode(url)
-    ticket = library.hepdeck_claim(location, os.fsencode("\n".join(replicas)), (version or "").encode())
+    ticket = library.hepdeck_claim(location, os.fsencode("\n".join(replicas)), (version or "").encode(), state.encode())
     try:
         yield Claim(location)
     finally:

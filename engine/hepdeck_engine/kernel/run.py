@@ -13,12 +13,13 @@ from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.retries import Retries
 from hepdeck_engine.kernel.scheduling.task_planner import TaskPlanner
-from hepdeck_engine.tasks import MergeTask, Plan
+from hepdeck_engine.tasks import Graph, MergeTask, Plan
 from hepdeck_model.errors import RunCancelledError
 from hepdeck_model.records import Reuse, RunRecord, TaskRecord
 from hepdeck_model.text.urls import redact
 
 _REPORT_INTERVAL = 0.25
+_FEWEST_OPENED_AHEAD = 8
 
 
 class Run:
@@ -91,18 +92,14 @@ class Run:
 
     def _results(self, execution: Execution) -> list[bytes]:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
-            fetch = (
-                execution.fetch
-                if graph.result_keys is not None or (graph.resume_key and isinstance(dataset.sources[0], File))
-                else None
-            )
+            fetch = execution.fetch if _is_checked(graph, dataset, execution) else None
             self._planners.append(
                 TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
             )
         self._dispatcher.batched_graphs = {
             index
             for index, graph in enumerate(self._plan.graphs)
-            if execution.takes_batches and not graph.merges_in_kernel
+            if execution.takes_batches and graph.result_keys is not None and not graph.merges_in_kernel
         }
         if any(graph.has_large_histograms for graph in self._plan.graphs):
             self._dispatcher.tasks_per_core = 1  # or results would pile up on the workers
@@ -177,3 +174,11 @@ class Run:
             "skipped": tuple(file for planner in self._planners for _, file in sorted(planner.skipped.items())),
         }
         self.record = self.record.model_copy(update={**progress, **changes})
+
+
+def _is_checked(graph: Graph, dataset: Dataset, execution: Execution) -> bool:
+    """Whether the files are checked first. That opens many at once, and a cached chunk then waits for no origin."""
+    if not isinstance(first := dataset.sources[0], File):
+        return False
+    saves_waits = execution.takes_batches and "://" in first.url and len(dataset.sources) >= _FEWEST_OPENED_AHEAD
+    return graph.result_keys is not None or bool(graph.resume_key) or saves_waits

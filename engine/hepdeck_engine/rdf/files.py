@@ -7,6 +7,7 @@ from typing import Any
 
 import ROOT
 
+from hepdeck_cache.file_state import FileState
 from hepdeck_cache.reading.claims import Claim, claimed
 from hepdeck_cache.root_handlers import with_user_locations
 from hepdeck_engine.dataset import File
@@ -42,7 +43,7 @@ class _ContentError(OSError):
 
 
 @contextmanager
-def opened(file: File) -> Iterator[FileContents]:
+def opened(file: File, checked: FileState | None = None) -> Iterator[FileContents]:
     """Open a file, or raise a ReadError that names the file and the cause.
 
     No file stays open longer than it is read: XRootD refuses to overwrite an open file, and goes on serving the old one
@@ -50,7 +51,7 @@ def opened(file: File) -> Iterator[FileContents]:
     """
     origins.prepare_for(file.url)
     with ExitStack() as stack:
-        claim = stack.enter_context(claimed_file(file))
+        claim = stack.enter_context(claimed_file(file, checked))
         why = None
         with collected_errors() as errors, ROOT.TDirectory.TContext():
             try:
@@ -71,9 +72,9 @@ def opened(file: File) -> Iterator[FileContents]:
 
 
 @contextmanager
-def claimed_file(file: File) -> Iterator[Claim | None]:
+def claimed_file(file: File, checked: FileState | None = None) -> Iterator[Claim | None]:
     """Inside the block, ROOT gets one version of the file from any replica. Bytes that it cannot read are dropped."""
-    with claimed(file.url, file.replicas, file.version) as claim:
+    with claimed(file.url, file.replicas, file.version, checked.text if checked else "") as claim:
         try:
             yield claim
         except ReadError as error:

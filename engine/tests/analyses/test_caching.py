@@ -47,6 +47,23 @@ def test_a_new_column_is_all_that_is_fetched(cluster, origin, relay, large_files
     assert relay.bytes_from_origin - before <= z_bytes + 2 * PROTOCOL_BYTES_PER_FILE
 
 
+def test_files_that_were_opened_ahead_are_read_as_they_are_now(root, cluster, origin, relay, write_file, ntuple):
+    names = [write_file(first, ntuple=ntuple) for first in range(8)]
+
+    def checked_bytes(column):
+        local = root.RDataFrame("t", [str(origin.directory / name) for name in names]).Sum(column).GetValue()
+        assert cluster.RDataFrame("t", list(map(relay.url, names))).Sum(column).GetValue() == pytest.approx(
+            local, rel=1e-12
+        )
+        return cluster.last_run.bytes_checked
+
+    checked_bytes("x")
+    assert checked_bytes("x") <= 8 * 1216  # one fingerprint of each file
+    checked_bytes("y")
+    write_file(1000, ntuple=ntuple, name=names[3])
+    checked_bytes("x")
+
+
 def test_a_restarted_cluster_of_another_size_reads_nothing_from_the_origin(origin, relay, write_file, tmp_path):
     names = {
         ntuple: [write_file(first, ENTRIES, ntuple=ntuple, cluster=25_000) for first in range(3)]

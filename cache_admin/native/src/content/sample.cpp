@@ -58,8 +58,12 @@ void Sample::describe(Identity& identity) const {
   Bytes sized = bytes_;
   put_fixed(sized, file_size_);
   identity.fingerprint = hash128(sized);
-  identity.head = hash128(ByteView(bytes_).first(std::min(file_size_, kShortHead)));
-  const auto date_end = has_ranges_ ? end_of_date(head()) : std::nullopt;
+  describe_head(identity, head(), has_ranges_);
+}
+
+void describe_head(Identity& identity, ByteView head, bool may_have_uuid) {
+  identity.head = hash128(head.first(std::min<std::uint64_t>(head.size(), kShortHead)));
+  const auto date_end = may_have_uuid ? end_of_date(head) : std::nullopt;
   identity.has_uuid = date_end.has_value();
   identity.head_has_date = date_end && *date_end <= kShortHead;
 }

@@ -31,4 +31,7 @@ class Sample {
 /// Whether these first bytes hold a ROOT file's UUID and date. A file that is written as "reproducible" has neither.
 bool has_uuid(ByteView head);
 
+/// Sets the fields that follow from a file's first bytes.
+void describe_head(Identity& identity, ByteView head, bool may_have_uuid);
+
 }  // namespace hepdeck

@@ -77,6 +77,26 @@ void Replicas::open(Opened opened) {
   try_next(std::make_shared<Search>(candidates(), route_.store && !address_.empty(), std::move(opened)));
 }
 
+void Replicas::open_as_checked(Opening checked, Opened opened) {
+  Identity& identity = checked.identity;
+  identity.address = address_;
+  std::optional<Identity> known;
+  if (route_.store && !address_.empty() && !route_.bypasses_store && !route_.reads_through_xcache) {
+    catch_faults(*route_.counters, [&] { known = route_.store->last_known(address_); });
+  }
+  const bool is_cached =
+      known && known->size == identity.size && (known->head == identity.fingerprint || known->head == identity.head);
+  if (!is_cached || !is_expected(identity)) {
+    open(std::move(opened));
+    return;
+  }
+  {
+    const std::scoped_lock lock(mutex_);
+    first_ = identity;
+  }
+  post([checked = std::move(checked), opened = std::move(opened)] { opened(checked); });
+}
+
 void Replicas::try_next(const SharedSearch& search) {
   if (search->candidates.empty()) {
     search->opened({.status = search->failure, .is_outage = search->is_outage});

@@ -30,6 +30,9 @@ class Replicas final : public Origin, public std::enable_shared_from_this<Replic
   Replicas(std::vector<std::string> locations, Route route, OpenOptions options, Digest version = {});
 
   void open(Opened opened);
+  /// Takes an earlier open's answer in place of a new one, if the store has bytes of that version. A copy is then
+  /// opened only for a read that the store cannot serve.
+  void open_as_checked(Opening checked, Opened opened);
   void fetch(const Pieces& pieces, FetchOptions options, Done done) override;
   /// Returns the open copy, if it is XrdCl's.
   [[nodiscard]] std::shared_ptr<XrdCl::File> xrootd_file() const;

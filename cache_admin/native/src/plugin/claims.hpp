@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "base/hash.hpp"
+#include "origins/replicas.hpp"
 
 namespace hepdeck {
 
@@ -13,6 +13,8 @@ struct Claim {
   std::vector<std::string> replicas;
   /// The file's fingerprint. If zero, the first open sets it.
   Digest version;
+  /// What the origin has answered when it was asked for the file ahead of time, with the same credentials.
+  std::optional<Replicas::Opening> checked = std::nullopt;
 };
 
 /// Returns a ticket for `release`. Where a location is claimed twice, the first claim holds.

@@ -6,6 +6,7 @@
 #include <future>
 #include <sstream>
 
+#include "content/sample.hpp"
 #include "plugin/claims.hpp"
 #include "plugin/file_plugin.hpp"
 #include "plugin/plugin_url.hpp"
@@ -111,6 +112,25 @@ Digest digest_in(const std::string& digits) {
   return {.high = std::stoull(digits.substr(0, 16), nullptr, 16), .low = std::stoull(digits.substr(16), nullptr, 16)};
 }
 
+// The reverse of `state_text`. Returns nothing for a file without first bytes, as one on tape is.
+std::optional<Replicas::Opening> opening_in(const std::string& state) {
+  Replicas::Opening opening{.status = {}};
+  Identity& identity = opening.identity;
+  std::string fingerprint;
+  std::string head;
+  std::istringstream text(state);
+  if (!(text >> identity.size >> identity.modified >> identity.server >> identity.stamp >> identity.has_uuid >>
+        fingerprint >> head)) {
+    return std::nullopt;
+  }
+  identity.fingerprint = digest_in(fingerprint);
+  for (std::size_t at = 0; at < head.size(); at += 2) {
+    opening.head.push_back(static_cast<std::byte>(std::stoul(head.substr(at, 2), nullptr, 16)));
+  }
+  describe_head(identity, opening.head, identity.has_uuid);
+  return opening;
+}
+
 }  // namespace
 }  // namespace hepdeck
 
@@ -178,10 +198,11 @@ const char* hepdeck_state_of(const char* location) noexcept {
 }
 
 /// Claims a file, and returns a ticket for `hepdeck_release`, or 0. `replicas` has a location on each line. `version`
-/// is empty, or a result of `hepdeck_version_of`.
-std::int64_t hepdeck_claim(const char* location, const char* replicas, const char* version) noexcept {
+/// is empty, or a result of `hepdeck_version_of`. `state` is empty, or a result of `hepdeck_state_of`.
+std::int64_t hepdeck_claim(const char* location, const char* replicas, const char* version,
+                           const char* state) noexcept {
   try {
-    hepdeck::Claim terms{.replicas = {}, .version = hepdeck::digest_in(version)};
+    hepdeck::Claim terms{.replicas = {}, .version = hepdeck::digest_in(version), .checked = hepdeck::opening_in(state)};
     std::istringstream list(replicas);
     for (std::string replica; std::getline(list, replica);) terms.replicas.push_back(replica);
     return hepdeck::claim(location, std::move(terms));

@@ -120,7 +120,7 @@ class ChunkProcessor:
             self._chunk = OpenChunk.of(self._task, None, range(source.entries + 1), Outcome())
             return self._chunk
         began, was_in_loop, self.is_in_generated_loop = time.monotonic(), self.is_in_generated_loop, False
-        contents = self._stack.enter_context(files.opened(source))
+        contents = self._stack.enter_context(files.opened(source, None if self._task.attempt else self._task.state))
         about = Outcome(file_id=contents.file_id, file_version=contents.version, open_seconds=time.monotonic() - began)
         friends = [file for friend in alignment.friends for file in friend.files]
         for other in (*alignment.before, *friends):
@@ -129,7 +129,7 @@ class ChunkProcessor:
             raise ReadError(f"it holds {_FORMATS[contents.is_ntuple]}, but the first file {_FORMATS[expected]}.")
         self._chunk = OpenChunk.of(self._task, contents.tree, contents.boundaries, about)
         self.is_in_generated_loop = was_in_loop
-        if self._task.state and (why := self._why_not_reusable(self._task.state, contents, friends)):
+        if self._store and self._task.state and (why := self._why_not_reusable(self._task.state, contents, friends)):
             raise _NotReusableError(why)
         return self._chunk
 
