@@ -43,6 +43,8 @@ def main() -> None:
     for fatal in _FATAL:
         signal.signal(fatal, signal.SIG_DFL)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # Each large stored column that a chunk maps takes a descriptor.
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     gc.freeze()  # so that collections in the runners leave the shared pages alone
 
     selector = selectors.PollSelector()

@@ -20,7 +20,8 @@ FORMAT = "hepdeck-reuse-2"
 _MAGIC = f"{FORMAT}\n".encode()
 _FOOTER = struct.Struct(f"<Q32s{len(_MAGIC)}s")
 _BLOCK = 1 << 20
-_LEAST_MAPPED = 1 << 16
+# Each mapping takes a file descriptor.
+_LEAST_MAPPED = 1 << 20
 
 
 class InputFile(Shape):

@@ -23,6 +23,10 @@ def texts_in(values: Sequence[Any]) -> Iterator[str]:
             yield from texts_in(value)
 
 
+def takes_every_column(action: Step, arguments: Arguments) -> bool:
+    return action.name == "AsNumpy" and not any(texts_in([named(arguments, "columns").get("columns")]))
+
+
 def column_candidates(action: Step, arguments: Arguments) -> list[str]:
     """Return the texts among an action's arguments that may name a column."""
     args, kwargs = arguments

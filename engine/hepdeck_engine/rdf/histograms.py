@@ -70,7 +70,9 @@ class Values(Mapping[str, Any]):
         return len(self._rows)
 
     def _histogram(self, variation: str, row: int) -> Any:
-        histogram = _model_of(self._action).GetHistogram()
+        # A new histogram would take the place of its namesake in whatever file the user has open.
+        with ROOT.TDirectory.TContext(ROOT.nullptr):
+            histogram = _model_of(self._action).GetHistogram()
         fields, squares = self._totals.rows[row], 0
         if fields[IS_WEIGHTED] or self._action.default_sumw2:
             squares = (fields[FIRST_CELL:] if self._totals.squares is None else self._totals.squares[row]).ctypes.data

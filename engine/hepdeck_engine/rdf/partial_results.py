@@ -42,7 +42,7 @@ def take(step: Step, parent: Step | None, promise: Any) -> Any:
         return [{column: np.array(values) for column, values in promise.GetValue().items()}]
     if action.name == "Report":
         return [(str(cut.GetName()), cut.GetPass(), cut.GetAll()) for cut in promise.GetValue()]
-    if action.name not in ACTIONS or "template" in pickle.loads(action.arguments)[1]:
+    if action.name not in ACTIONS or pickle.loads(action.arguments)[1].keys() & {"template", "has_labels"}:
         return ROOT.Detail.RDF.GetMergeableValue(promise)
     values = {NOMINAL: promise.GetValue()} if action is step else {str(key): promise[key] for key in promise.GetKeys()}
     if ACTIONS[action.name] == "Histo":

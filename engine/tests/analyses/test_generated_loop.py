@@ -201,6 +201,33 @@ def test_the_extremes_of_values_with_nans_do_not_depend_on_the_split(root, clust
     )
 
 
+def test_as_numpy_with_only_an_exclusion_gives_the_other_columns(cluster, origin, write_file):
+    frame = cluster.RDataFrame("t", origin.url(write_file())).Filter("x < 10")
+    assert sorted(frame.AsNumpy(exclude=["y"])) == ["x", "z"]
+
+
+def test_a_histogram_of_labels_keeps_them(cluster, tree_urls):
+    def by_label(frame):
+        labelled = frame.Define("label", 'x < 150 ? (const char *)"low" : x % 2 ? "odd" : "even"')
+        histogram = labelled.Histo2D(("h", "", 2, 0, 2, 1, 0, 1), "label", "y", "x").GetValue()
+        cells = range(1, histogram.GetNbinsX() + 1)
+        return {str(histogram.GetXaxis().GetBinLabel(cell)): histogram.GetBinContent(cell, 1) for cell in cells}
+
+    found = by_label(cluster.RDataFrame("t", tree_urls))
+    assert [found[label] for label in ("low", "odd", "even")] == [11175, 16875, 16800]
+
+
+def test_a_sample_has_the_name_that_root_gives_it(root, cluster, origin, write_file, ntuple):
+    path = str(origin.directory / write_file(ntuple=ntuple))
+
+    def digest(frame):
+        code = "std::hash<std::string>()(rdfsampleinfo_.AsString()) % 1000003"
+        return frame.DefinePerSample("name", code).Max("name").GetValue()
+
+    assert digest(cluster.RDataFrame("t", path)) == digest(root.RDataFrame("t", path))
+    assert cluster.last_run.loops.generated == 1
+
+
 @pytest.mark.parametrize(
     ("code", "why"),
     [

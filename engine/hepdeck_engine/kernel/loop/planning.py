@@ -10,7 +10,7 @@ from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.loop.builder import Builder
 from hepdeck_engine.kernel.loop.source import Role, Source, has_column_in_quotes, source_of, with_parameters
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
-from hepdeck_engine.kernel.step_arguments import Arguments, column_candidates, named, texts_in
+from hepdeck_engine.kernel.step_arguments import Arguments, column_candidates, named, takes_every_column, texts_in
 from hepdeck_engine.loop.column_types import BOOL, ColumnType, column_type
 from hepdeck_engine.loop.plan import ALL_ENTRIES, PROVIDED, Action, Axis, LeftToRDataFrame, LoopPlan, Report
 from hepdeck_engine.loop.totals import ACTIONS, NOMINAL
@@ -220,7 +220,7 @@ class LoopPlanner:
             return self._report(step, node)
         names = [name for name in column_candidates(step, given) if self._is_column(node, name)]
         node, values = self._mentioning(node, names), [self._value(node, name) for name in names]
-        if step.name == "Snapshot" or (step.name == "AsNumpy" and not names):
+        if step.name == "Snapshot" or takes_every_column(step, given):
             return LeftToRDataFrame(f"The graph has a {step.name} that may take any column.")
         axes = self._axes_of(step) if ACTIONS.get(step.name) == "Histo" else ()
         columns = self._action_columns(step, len(axes or ()))

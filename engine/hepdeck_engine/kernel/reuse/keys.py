@@ -7,7 +7,7 @@ from functools import reduce
 
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
-from hepdeck_engine.kernel.step_arguments import Arguments, column_candidates, texts_in
+from hepdeck_engine.kernel.step_arguments import Arguments, column_candidates, takes_every_column, texts_in
 from hepdeck_engine.reuse_key import ReuseKey, digest_of
 from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Step
 
@@ -103,7 +103,7 @@ class _ReusePlanner:
         defined: Mapping[str, _Lineage | str] = {}
         if step.name in TRANSFORMATIONS:
             passing, defined = self._transformation(step, passing)
-        elif step.name == "Snapshot" or (step.name == "AsNumpy" and not self._lists_its_columns(step)):
+        elif step.name == "Snapshot" or takes_every_column(step, self._arguments[step.id]):
             why = "Snapshot always writes." if step.name == "Snapshot" else "AsNumpy does not list its columns."
             passing = passing.joined(_Lineage(why_not=why))
         elif step.name != "Report":
@@ -172,10 +172,6 @@ class _ReusePlanner:
             named = _Lineage(digest_of(each.arguments.hex(), str(each.id in above)))
             lineage = lineage.joined(named).joined(self._passing[each.id])
         return lineage
-
-    def _lists_its_columns(self, step: Step) -> bool:
-        args, kwargs = self._arguments[step.id]
-        return any(texts_in([*args[:1], kwargs.get("columns")]))
 
     def _resolved(self, name: str) -> str:
         return target if isinstance(target := self._scope.get(name), str) else name

@@ -1,5 +1,6 @@
 """Checks a call as it is booked, so that a mistake is raised where it is typed and the frame stays usable."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -17,6 +18,7 @@ from hepdeck_model.shape import suggestion
 # These actions' results have the type that their template is given. ROOT can send only results of some types.
 _TYPED = ("Sum", "Min", "Max")
 _SENT_TYPES = ("int", "unsigned int", "float", "double", "Long64_t", "ULong64_t")
+_TEXT = re.compile(r"char\s*(const\s*)?\*|[sS]tring")
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,10 @@ def for_workers(frame: Any, dataset: Dataset, call: Call) -> Call:
     # Any other template only names the columns' types, which ROOT finds by itself.
     if call.name in _TYPED and call.template is not None:
         kwargs = {**kwargs, "template": _type_name(call.template)}
+    named = filter(frame.HasColumn, column_names([*columns, *(kwargs[key] for key in kwargs if key != "model")]))
+    # ROOT extends an axis for each new label, and must then merge the histograms itself.
+    if call.is_histogram and any(_TEXT.search(str(frame.GetColumnType(each))) for each in named):
+        kwargs = {**kwargs, "has_labels": True}
     return Call(call.name, args, kwargs)
 
 

@@ -173,6 +173,7 @@ def _book_action(step: Step, parent: Any, task: ChunkTask) -> Any:
     args, kwargs = pickle.loads(step.arguments)
     if step.name == "Take":
         return taken_columns.book(parent, *args)
+    kwargs.pop("has_labels", None)
     if template := kwargs.pop("template", None):
         return getattr(parent, step.name)[template](*args, **kwargs)
     if step.name == "AsNumpy":

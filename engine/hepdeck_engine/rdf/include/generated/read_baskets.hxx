@@ -20,8 +20,10 @@ namespace hepdeck {
 /// How many more bytes of columns the chunk may hold in memory.
 inline Long64_t gRoomForColumns = 0;
 
+[[noreturn]] inline void ThrowTooLarge() { throw std::length_error("they are too large"); }
+
 inline std::byte* ExtendWithinRoom(Buffer& buffer, std::size_t bytes) {
-  if ((gRoomForColumns -= bytes) < 0) throw std::length_error("the chunk's columns are too large");
+  if ((gRoomForColumns -= bytes) < 0) ThrowTooLarge();
   return buffer.Extend(bytes);
 }
 
@@ -111,6 +113,9 @@ inline bool ReadBaskets(TTree& tree, const std::string& names, Long64_t start, L
       decoders[index].counts = found;
     }
   }
+  double bytes = 0;
+  for (const BranchDecoder& each : decoders) bytes += each.branch->GetTotBytes();
+  if (bytes * (stop - start) / tree.GetEntries() > gRoomForColumns) ThrowTooLarge();
   tree.SetCacheSize(0);  // which forgets the branches of an earlier read
   tree.SetCacheSize(-1);
   tree.LoadTree(start);
