@@ -26,6 +26,7 @@ def test_ttbar_with_helpers_is_served_from_stored_results_with_nothing_vouched(t
             assert old in header.read_text()
             header.write_text(header.read_text().replace(old, new))
             done = client.call(timed, files, partial(ttbar_with_helpers, header=header))
+            assert done.record.loops.notes == ()
             return done.results, done.record.reuse
 
         first, _ = run()

@@ -135,6 +135,9 @@ class _Notebook:
     def run(self, code: str) -> None:
         self._root.gInterpreter.ProcessLine(code)
 
+    def loop_notes(self) -> tuple[str, ...]:
+        return self._cluster.last_run.loops.notes if self._cluster.last_run else ()
+
     def reuse(self) -> tuple[int, ...]:
         run = self._cluster.last_run
         return (

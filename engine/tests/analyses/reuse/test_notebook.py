@@ -332,6 +332,7 @@ class Notebook:
                 self.forget(result.head)
         else:
             self.seen.update(dict(zip(WAYS, self.kernel("reuse"), strict=True)))
+            assert not any(note.startswith("The generated loop has failed") for note in self.kernel("loop_notes"))
 
     def ask_again(self):
         """Runs a cell anew, on a new dataframe or an old one, with the same action or another."""

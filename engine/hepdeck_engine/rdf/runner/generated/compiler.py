@@ -10,6 +10,7 @@ import ROOT
 
 from hepdeck_engine.loop.plan import Axis
 from hepdeck_engine.rdf.interpreter import declare, support
+from hepdeck_model.errors import RunError
 
 _FIND_BIN = "hepdeck::FindBinOf"
 
@@ -40,7 +41,11 @@ class Compiler:
             f"reinterpret_cast<void**>({ctypes.addressof(table)}ull)[{place}] = reinterpret_cast<void*>(&{name}), "
             for place, name in enumerate(new)
         )
-        declare("\n".join([*new.values(), f"int hepdeck_loops_after_{len(self._addresses)} = ({stores}0);"]))
+        declare("\n".join(new.values()))
+        # In a global's initializer, Cling would not load the libraries that the loops need.
+        ROOT.gInterpreter.Calc(f"({stores}0)")
+        if not all(table):
+            raise RunError("its C++ cannot be linked.")
         self._addresses.update(zip(new, table, strict=True))
         self.latest += [name for name in new if name in sources]
         self.seconds += time.process_time() - began
