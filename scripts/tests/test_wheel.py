@@ -26,7 +26,7 @@ def test_the_wheel_holds_the_six_packages_and_both_extensions(wheel):
     with zipfile.ZipFile(wheel) as archive:
         names = archive.namelist()
         libraries = [archive.read(name) for name in names if name.endswith(".so")]
-    assert [f"{sys.prefix}/lib\0".encode() in library for library in libraries] == [False] * 4
+    assert [f"{sys.prefix}/lib\0".encode() in library for library in libraries] == [False] * 5
     assert {name.split("/")[0] for name in names if not name.startswith("hepdeck-")} == PACKAGES
     for ending in (
         "/data/share/jupyter/labextensions/hepdeck/package.json",

@@ -225,7 +225,8 @@ class Slot:
         return replace(outcome, error="\n".join(lines))
 
     def _share_compiled_code(self, plan: Plan, task: Task, outcome: Outcome) -> None:
-        if outcome.loop == "rdataframe" and not self._has_run_rdataframe:
+        has_run_rdataframe = outcome.loop == "rdataframe" or (outcome.loop and plan.graphs[task.graph].is_ntuple)
+        if has_run_rdataframe and not self._has_run_rdataframe:
             self._has_run_rdataframe = True
             compile_ahead(self._job_directory, None)
         # The user's own code never enters the parent, whose runners serve all kernels.

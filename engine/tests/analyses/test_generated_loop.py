@@ -217,8 +217,10 @@ def test_a_histogram_of_labels_keeps_them(cluster, tree_urls):
     assert [found[label] for label in ("low", "odd", "even")] == [11175, 16875, 16800]
 
 
-def test_a_sample_has_the_name_that_root_gives_it(root, cluster, origin, write_file, ntuple):
-    path = str(origin.directory / write_file(ntuple=ntuple))
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_a_sample_has_the_name_that_root_gives_it(root, cluster, origin, write_file, ntuple, is_remote):
+    name = write_file(ntuple=ntuple)
+    path = origin.url(name) if is_remote else str(origin.directory / name)
 
     def digest(frame):
         code = "std::hash<std::string>()(rdfsampleinfo_.AsString()) % 1000003"

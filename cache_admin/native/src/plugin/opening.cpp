@@ -40,7 +40,7 @@ std::shared_ptr<Replicas> replicas_of(const std::string& location, const Route& 
 void open_for_reading(const std::string& location, const Route& route, const OpenOptions& options,
                       std::function<void(const OpenedFile&)> then) {
   const auto replicas = replicas_of(location, route, options);
-  auto take = [replicas, location, route, then = std::move(then)](const Replicas::Opening& opening) {
+  Replicas::Opened take = [replicas, location, route, then = std::move(then)](const Replicas::Opening& opening) {
     OpenedFile opened{.status = opening.status, .replicas = replicas, .identity = opening.identity};
     if (opening.status.IsOK()) {
       Store* store = opening.identity.address.empty() || route.bypasses_store ? nullptr : route.store.get();
@@ -51,8 +51,11 @@ void open_for_reading(const std::string& location, const Route& route, const Ope
     const bool is_as_claimed = !opened.status.IsOK() || settle_version(location, opened.identity.fingerprint);
     then(is_as_claimed ? opened : OpenedFile{.status = changed_while_read()});
   };
-  auto checked = claim_on(location).checked;
-  checked ? replicas->open_as_checked(*std::move(checked), std::move(take)) : replicas->open(std::move(take));
+  if (auto checked = claim_on(location).checked) {
+    replicas->open_as_checked(*std::move(checked), std::move(take));
+  } else {
+    replicas->open(std::move(take));
+  }
 }
 
 }  // namespace hepdeck

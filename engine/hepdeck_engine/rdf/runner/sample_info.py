@@ -3,6 +3,8 @@
 import re
 from typing import Any
 
+import ROOT
+
 from hepdeck_engine.dataset import EmptySource, File
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.rdf.origins import ntuple_url
@@ -33,11 +35,12 @@ def describe_closed_file(task: ChunkTask) -> None:
 
 
 def has_plain_name(task: ChunkTask) -> bool:
-    """Whether ROOT would name the file and its tree just as the user has."""
-    source = task.source
-    return (
-        isinstance(source, File) and source.name.isidentifier() and bool(re.fullmatch(r"(/|root://)[^?#]*", source.url))
-    )
+    """Whether ROOT would name the file and its tree just as the user has. It leaves out a default port, for one."""
+    if not (isinstance(source := task.source, File) and source.name.isidentifier()):
+        return False
+    if source.url.startswith("/"):
+        return bool(re.fullmatch(r"(/[\w+.-]+)+", source.url))
+    return bool(re.fullmatch(r"root://[^?#]*", source.url)) and ROOT.TUrl(source.url, True).GetUrl() == source.url
 
 
 def seeing_whole_sample(code: str) -> str:

@@ -9,6 +9,7 @@ import pickle
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -17,7 +18,7 @@ import ROOT
 from hepdeck_cache import root_handlers
 from hepdeck_engine.dataset import File
 from hepdeck_engine.expressions import Expression, code_in
-from hepdeck_engine.loop.column_types import ColumnType
+from hepdeck_engine.loop.column_types import column_type
 from hepdeck_engine.loop.plan import Axis, Column
 from hepdeck_engine.rdf import files
 from hepdeck_engine.rdf.interpreter import support
@@ -67,19 +68,26 @@ def _warm_up_rdataframe() -> None:
     """This takes longer than all of the start, and many analyses never need it."""
     with _sample() as sample:
         _analyse(sample)
+        _read(replace(sample, entry_list=bytes(8)))  # which RDataFrame reads, as it does an RNTuple
     gc.collect()
 
 
 def _warm_up_generated_loop() -> None:
-    with _sample() as sample, files.opened(sample) as contents:
-        task = ChunkTask(0, 0, sample)
-        reader = ChunkReader(Graph(()), task, OpenChunk.of(task, contents.tree, contents.boundaries, Outcome()))
-        reader.column_names()
-        reader.read([Column("pt", ColumnType("List", "float"), ReuseKey(""))])
+    with _sample() as sample:
+        _read(sample)
     COMPILER.compile({"hepdeck_warm_up": _COMMON_EXPRESSION})
     COMPILER.axis(Axis(1, 0, 1))
     ROOT.TH1.StatOverflows(False)
     ROOT.gRandom.SetSeed(1)
+
+
+def _read(sample: File) -> None:
+    types = {"n": "unsigned", "pt": "RVec<float>", "id": "RVec<int>", "tight": "RVec<bool>"}
+    with files.opened(sample) as contents:
+        task = ChunkTask(0, 0, sample)
+        reader = ChunkReader(Graph(()), task, OpenChunk.of(task, contents.tree, contents.boundaries, Outcome()))
+        reader.column_names()
+        reader.read([Column(name, type_, ReuseKey("")) for name in types if (type_ := column_type(types[name]))])
 
 
 @contextmanager
