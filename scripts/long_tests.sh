@@ -12,7 +12,10 @@ on_each_cache=("$analyses/conformance/test_every_kind.py::test_"{the_life_of_a_d
 long_tests=(
   "${tutorials}[df"{000,002,003,004,006,008,010,012,017,019,021,024,03,103,104,105,106,107}
   "$backends/analyses/test_lost_workers.py::test_a_run_outlives_its_workers_and_repeats_no_finished_chunk[direct"
-  "$backends/batch/test_jobqueue.py::test_an_analysis_on_grid_engine"
+  "$backends/analyses/test_lost_workers.py::test_two_kernels_take_turns"
+  "$backends/batch/test_jobqueue.py::test_an_analysis_"{on_grid_engine,"with_the_sites_defaults[htcondor"}
+  "$backends/batch/test_outages.py::test_a_job_that_is_held_for_memory"
+  "$backends/batch/test_shipping.py::test_spooled_jobs_behind_nat"
   "$backends/batch/test_workers.py::test_a_cluster_analyses_scales_replaces_a_job_and_leaves_none[htcondor"
   "$backends/remote/test_existing.py::test_a_late_worker_with_threads_runs_an_analysis_and_outlives_the_stop"
   "$every_backend::test_a_cancelled_run_ends_its_task["{dask,spark}
@@ -24,8 +27,14 @@ long_tests=(
   "$platforms/test_lambda.py::test_a_task_that_meets_the_time_limit_is_split_in_two"
   "$platforms/test_oscar.py::test_"{events_that_come_twice_late_or_never_change_nothing,no_job_merges_the_output_of_a_snapshot}"[coordinated"
   "$platforms/test_spark.py::test_local_spark_reads_a_distributed_file_and_reuses_results"
-  "$analyses/reuse/test_edits.py::test_every_step_of_a_random_sequence_of_edits[1"
-  "$analyses/test_differential.py::test_a_random_graph_over_a_random_split[1"
+  "$analyses/reuse/test_edits.py"
+  "$analyses/reuse/test_workers_code.py::test_"{xgboost_and_onnx,python_functions_run_on_workers,a_prompt_that_runs_again}
+  "$analyses/test_caching.py::test_a_restarted_cluster_of_another_size"
+  "$analyses/test_differential.py::test_a_random_graph_over_a_random_split["{0,1,6,7,8,9}
+  "$analyses/test_generated_loop.py::test_a_random_graph_and_its_edits["{2,3}
+  "$analyses/test_interface.py::test_"{every_public_method_works,templates_decide_the_type}
+  "$analyses/test_snapshot.py::test_"{"a_skipped_file_leaves_no_entry[True",a_result_that_is_lost_before}
+  "engine/tests/federation/test_analyses.py::test_a_corrupt_replica_is_passed_over_and_spoils_no_good_one[pages"
   "$analyses/test_recovery.py::test_"{an_origin_that_is_lost_mid_read_and_comes_back,bad_files_are_skipped_whole_and_listed}"[RNTuple"
   "$analyses/test_scale.py::test_"{chunks_return_to_the_cache_that_has_them,memory_stays_flat_over_100_reruns}
   "$analyses/test_snapshot.py::test_the_file_is_that_of_local_rdataframe[RNTuple"
@@ -34,6 +43,6 @@ long_tests=(
   "docs/tests/test_walk_throughs.py::test_the_new_cache_serves_a_second_read_and_lists_its_file"
   "notebooks/tests/test_examples.py::test_"{corrections_and_models,b_decays}
 )
-for cache in forwarding journal+ "journal over mount" {xcache,bucket,"journal over http"}-RNTuple; do
+for cache in forwarding prefetch journal+ "journal over mount" {xcache,bucket,"journal over http"}-RNTuple; do
   long_tests+=("${on_each_cache[@]/%/[$cache}")
 done
