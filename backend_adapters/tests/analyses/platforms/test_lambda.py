@@ -24,16 +24,18 @@ def test_large_results_pass_through_the_bucket_and_credentials_and_headers_rest_
     root.RDF.Distributed.DistributeHeaders(str(tmp_path / "private.h"))
     length = 'static auto size = std::filesystem::file_size(std::getenv("BEARER_TOKEN_FILE")); return double(size);'
     frame = on_lambda.RDataFrame(2_000_000, npartitions=2).Define("length", length)
-    # 16 MB, which no compression shrinks.
-    noise = "(rdfentry_ * rdfentry_ + unpublished_cut()) * 0x9E3779B97F4A7C15ull"
-    columns, mean = frame.Define("noise", noise).AsNumpy(["noise"], lazy=True), frame.Mean("length")
+    # 16 MB of cells and their errors, which compression hardly shrinks.
+    noise = "double((rdfentry_ * rdfentry_ + unpublished_cut()) * 0x9E3779B97F4A7C15ull >> 12)"
+    noisy = frame.Define("noise", noise).Define("bin", "rdfentry_ % 1000000")
+    histogram, mean = noisy.Histo1D(("h", "", 1_000_000, 0, 1_000_000), "bin", "noise"), frame.Mean("length")
     telemetry = Telemetry(on_lambda.name)
 
     with ThreadPoolExecutor() as pool:
         spilled = pool.submit(until, lambda: [key for key in minio.objects(lambda_site.bucket) if "results" in key])
         assert mean.GetValue() >= len(secret)
     assert spilled.result()
-    assert columns.GetValue()["noise"].tolist() == [(n * n + 1) * 0x9E3779B97F4A7C15 % 2**64 for n in range(2_000_000)]
+    weights = [(n * n + 1) * 0x9E3779B97F4A7C15 % 2**64 >> 12 for n in range(2_000_000)]
+    assert histogram.values().tolist() == list(map(sum, zip(weights[:1_000_000], weights[1_000_000:], strict=True)))
     assert minio.objects(lambda_site.bucket) == {}
     assert files_with(lambda_site.containers, secret) == of_killed_containers
     assert files_with(lambda_site.containers, b"unpublished_cut") == []
