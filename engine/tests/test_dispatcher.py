@@ -4,11 +4,12 @@ import heapq
 
 import pytest
 
+from hepdeck_cache.file_state import FileState
 from hepdeck_engine.dataset import File
 from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
-from hepdeck_engine.tasks import ChunkTask
+from hepdeck_engine.tasks import BatchTask, ChunkTask
 from hepdeck_model.records import TaskRecord
 
 CHUNKS = 200
@@ -84,3 +85,24 @@ def test_a_damaged_file_of_locality_hints_only_costs_hits(tmp_path):
     (note,) = tmp_path.glob("cache/*.json")
     note.write_text('{"torn')
     assert play(site, cached)[0] > 0.8
+
+
+@pytest.mark.parametrize("groups", [cache_groups("a"), cache_groups("a", "b", "c")])
+def test_batches_that_end_early_or_miss_leave_each_chunk_done_once(groups):
+    dispatcher, state = Dispatcher(LocalityHints()), FileState("", 1, 1, 1, 1, True, "", b"")
+    dispatcher.batched_graphs = {0}
+    for index in range(CHUNKS):
+        dispatcher.add(ChunkTask(0, index, File(f"root://origin//{index}.root", "t"), state=state))
+    done, tasks = [], 0
+    while assigned := [task for task, _ in dispatcher.assign(groups, 0)]:
+        tasks += len(assigned)
+        for task in assigned:
+            record = TaskRecord(run="r", id=task.id, kind="chunk", worker="w", started=0, seconds=0)
+            if isinstance(task, BatchTask):
+                served = {each.position: each.source.url if each.position % 20 else None for each in task.chunks[:30]}
+                done += filter(served.get, served)
+                dispatcher.finish_batch(record.model_copy(update={"batched": tuple(served.values())}), 0)
+            else:
+                done.append(dispatcher.finish(record, 0).position)
+    assert sorted(done) == list(range(CHUNKS))
+    assert tasks < CHUNKS / 4
