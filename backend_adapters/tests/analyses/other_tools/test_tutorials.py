@@ -89,6 +89,7 @@ def test_a_tutorial_gives_local_results(outputs, name):
     )
     if name == "df104":  # its fit prints digits that depend on the order of a sum
         printed = [text.rpartition("Saved")[2] for text in printed]
+    printed = [re.sub(r"\[Total elapsed time.*?\]", "", text) for text in printed]  # local RDataFrame's progress bar
     local, ours = (re.sub(r"0x\w+|nd(?=array)|\s" + r"|[\d.]+" * (name in RANDOM), "", text) for text in printed)
     assert ours == local
     local, ours = map(json.loads, drawn)

@@ -47,6 +47,8 @@ def start_root() -> None:
         os.environ.pop(name, None)
     # Installed here for all runners, and so also for the friends that a tree names by itself.
     root_handlers.install(ROOT, paths=False)
+    # Cling loads no library for a global's initializer, and our headers have globals of this one's classes.
+    ROOT.gSystem.Load("libROOTDataFrame")
     support()
     if os.environ.get("HEPDECK_WARM_UP") != "off":
         _warm_up_generated_loop()
