@@ -2,9 +2,10 @@ import type { INotebookContent } from '@jupyterlab/nbformat';
 import { expect, type Locator } from '@playwright/test';
 
 import type { RunRecord } from '../../labextension/src/lab/api/shapes';
-import { testDataViews } from '../support/data-view-steps';
+import { testDatasetView, testRestoredDatasetView } from '../support/dataset-steps';
 import { expectFigures, findPixel, peak } from '../support/figures';
 import { test } from '../support/fixtures';
+import { testInspector } from '../support/inspector-steps';
 import { ENDLESS, Tour } from '../support/notebook';
 
 const DAMAGE_CACHE = `
@@ -248,7 +249,9 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(runWidget).toHaveCount(0);
   });
 
-  await testDataViews(page, ui, tour);
+  const urls = await testDatasetView(page, ui, tour);
+  await testInspector(page, ui, tour, urls);
+  await testRestoredDatasetView(page, ui);
 
   await test.step("scale from the cluster's widget, and stop while a run waits for workers", async () => {
     await ui.show('tour.ipynb');

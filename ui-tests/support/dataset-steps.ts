@@ -1,4 +1,4 @@
-/** Test steps for the dataset view and the cache inspector. */
+/** Test steps for the dataset view. */
 
 import type { IJupyterLabPageFixture } from '@jupyterlab/galata';
 import { expect, type Locator } from '@playwright/test';
@@ -6,6 +6,8 @@ import { expect, type Locator } from '@playwright/test';
 import { test } from './fixtures';
 import type { Tour } from './notebook';
 import type { HepdeckUi } from './ui';
+
+export type ServedUrls = [string, string, string];
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 const EXPRESSION = String.raw`Muon_pt[Muon_eta > 0] /* "\n" '${MARKUP} */`;
@@ -52,20 +54,15 @@ function total(counts: number[]): number {
 }
 
 /**
- * Test both views. The notebook must be connected to the cluster "local". This closes the live panels, and empties the
- * cache.
+ * Test the dataset view, and return the URLs of the files that it has read. The notebook must be connected to the
+ * cluster "local". This closes the live panels, and first empties the cache.
  */
-export async function testDataViews(page: IJupyterLabPageFixture, ui: HepdeckUi, tour: Tour): Promise<void> {
+export async function testDatasetView(page: IJupyterLabPageFixture, ui: HepdeckUi, tour: Tour): Promise<ServedUrls> {
   const tab = (name: string) => page.getByRole('tabpanel', { name });
   let view = tab('Dataset View');
   const button = (name: string) => view.getByRole('button', { name, exact: true });
   const field = (name: string) => view.getByLabel(name, { exact: true });
   const rows = (grid: string) => view.getByRole('grid', { name: grid }).getByRole('rowgroup').getByRole('row');
-  const confirm = async (name: string) => {
-    // JupyterLab moves the focus to the default button once the dialog's body is drawn.
-    await expect(ui.dialog.locator(':focus')).toHaveCount(1);
-    await ui.dialog.getByRole('button', { name, exact: true }).press('Enter');
-  };
   const requested: string[] = [];
   page.on('request', (request) => requested.push(`${request.url()} ${request.method()}`));
 
@@ -74,7 +71,7 @@ export async function testDataViews(page: IJupyterLabPageFixture, ui: HepdeckUi,
       .filter((widget) => widget.hasClass('hepdeck-Monitor'))
       .forEach((panel) => panel.close()),
   );
-  const urls = JSON.parse(await tour.execute(SERVE)) as [string, string, string];
+  const urls = JSON.parse(await tour.execute(SERVE)) as ServedUrls;
 
   await test.step('a messy list shows its columns', async () => {
     await page.evaluate(async () => {
@@ -198,92 +195,23 @@ export async function testDataViews(page: IJupyterLabPageFixture, ui: HepdeckUi,
     await close('restored');
   });
 
-  await test.step('the inspector maps a file, and warms more of it', async () => {
-    await ui.command('Open Cache Inspector');
-    view = tab('Cache Inspector');
-    await expect(view.getByRole('list', { name: 'Usage' })).toContainText('3 files');
-    await button('File').press('Enter');
-    await expect(rows('Cached files').first()).toContainText(/img.src.x.onerror/);
-    await view.getByRole('grid', { name: 'Cached files' }).press('End');
-    await page.keyboard.press('Enter');
-    const phi = rows('Columns').filter({ hasText: 'Muon_phi' });
-    await expect(phi.getByRole('img')).toHaveAccessibleName('No entry is cached');
+  expect(requested.filter((url) => /^(?!http:\/\/127\.0\.0\.1:|data:|blob:)/.test(url))).toEqual([]);
+  return urls;
+}
 
-    await button('Warm…').press('Enter');
-    await expect(field('Files')).toHaveValue(urls[1]);
-    await view.getByRole('textbox', { name: 'Columns', exact: true }).fill('Muon_ph*');
-    await page.keyboard.press('Enter');
-    await expect(ui.dialog).toContainText('Warm 1 file?');
-    await ui.screenshot('warm');
-    await confirm('Warm');
-    await expect(view).toContainText('Done: 1 of 1 file');
-    await expect(phi.getByRole('img')).toHaveAccessibleName('Cached from entry 0 to 30,000');
-    await ui.screenshot('inspector');
-  });
-
-  await test.step('a pinned file outlasts an eviction', async () => {
-    await button('Pin…').press('Enter');
-    await confirm('Pin');
-    await expect(view.getByRole('img', { name: 'Pinned' })).toHaveCount(1);
-    await ui.switchTheme();
-    await button('Evict all…').press('Enter');
-    await expect(ui.dialog).toContainText(/Evict 2 files\?.*1 pinned file stays/);
-    await expect(ui.dialog.getByRole('listitem')).toHaveCount(2);
-    await ui.screenshot('evict');
-    await ui.expectAccessible();
-    await confirm('Evict');
-    await expect(rows('Cached files')).toHaveCount(1);
-    await expect(page.locator('img[src=x]')).toHaveCount(0);
-  });
-
-  await test.step('stored results are listed, and can be cleared', async () => {
-    const savedWithReuse = (has: boolean) =>
-      page.waitForResponse(
-        (response) =>
-          response.url().includes('/workspaces/') && response.request().postData()?.includes('"reuse"') === has,
-      );
-    const chosen = savedWithReuse(true);
-    await field('Cache').selectOption({ label: 'Results and columns on local' });
-    await expect(view.getByRole('list', { name: 'Usage' })).toContainText('reuse');
-    await expect(rows('Cached files').filter({ hasText: urls[0] })).toHaveCount(1);
-    await rows('Cached files').filter({ hasText: urls[0] }).click();
-    await expect(view.getByRole('region', { name: 'Stored columns' })).toContainText('Muon_pt');
-    await ui.screenshot('inspector-reuse');
-    await button('Evict all…').press('Enter');
-    await confirm('Evict');
-    await expect(view).toContainText('Nothing is cached yet');
-    // JupyterLab saves its workspace some seconds after a change, and the next step reloads.
-    await chosen;
-    await Promise.all([savedWithReuse(false), field('Cache').selectOption({ label: 'Cluster local' })]);
-  });
-
-  await test.step('both views come back after a reload, and fit a narrow window', async () => {
-    await tour.save();
-    await ui.load();
-    await expect(rows('Cached files')).toHaveText([new RegExp(urls[1])]);
-    await rows('Cached files').click();
-    await expect(rows('Columns').first()).toBeVisible();
+/** Test what `testDatasetView` has left open, once the page has been reloaded. */
+export async function testRestoredDatasetView(page: IJupyterLabPageFixture, ui: HepdeckUi): Promise<void> {
+  await test.step('the dataset view comes back after a reload, and fits a narrow window', async () => {
+    await ui.show('Dataset View');
+    const view = page.getByRole('tabpanel', { name: 'Dataset View' });
+    await expect(view.getByLabel('Filter', { exact: true })).toHaveValue(STALLING);
+    await expect.poll(async () => total(await drawnBins(view))).toBe(30_000);
     const size = page.viewportSize() ?? { width: 0, height: 0 };
     await page.setViewportSize({ ...size, width: 640 });
-    const expectNarrow = async (name: string) => {
-      await expect
-        .poll(() => view.evaluate((node) => node.clientWidth < 400 && node.scrollWidth <= node.clientWidth))
-        .toBe(true);
-      await ui.screenshot(name);
-    };
-    await expectNarrow('inspector-narrow');
-    await field('Cache').selectOption({ label: 'Another…' });
-    await field('Directory or URL, then Enter').fill('off');
-    await page.keyboard.press('Enter');
-    await expect(view.getByRole('alert').first()).toContainText('The cache is off');
-    await ui.screenshot('inspector-failed');
-
-    await ui.show('Dataset View');
-    view = tab('Dataset View');
-    await expect(field('Filter')).toHaveValue(STALLING);
-    await expect.poll(async () => total(await drawnBins(view))).toBe(30_000);
-    await expectNarrow('dataset-narrow');
+    await expect
+      .poll(() => view.evaluate((node) => node.clientWidth < 400 && node.scrollWidth <= node.clientWidth))
+      .toBe(true);
+    await ui.screenshot('dataset-narrow');
     await page.setViewportSize(size);
-    expect(requested.filter((url) => /^(?!http:\/\/127\.0\.0\.1:|data:|blob:)/.test(url))).toEqual([]);
   });
 }
