@@ -1,5 +1,7 @@
 """Finds the byte ranges of a file's columns. Reads with uproot, straight from the origin, so that no cache changes."""
 
+import math
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
@@ -17,6 +19,7 @@ from hepdeck_model.shape import suggestion
 from hepdeck_model.text.urls import HTTP_SCHEMES, XROOTD_SCHEMES, redact
 
 _CLASSES = ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
+_HEADER_BYTES = 20
 
 
 class Extent(NamedTuple):
@@ -36,11 +39,13 @@ class Column:
     """The column's baskets or pages, including those of its members."""
     lengths: tuple[Extent, ...] = ()
     """The baskets or pages that hold the lengths of the column's collections, which are read with it."""
+    embedded: int = 0
+    """The column's share of the tree's own record, which holds the baskets that were never written out."""
 
     @property
     def size(self) -> int:
         """The compressed size in bytes."""
-        return sum(extent.stop - extent.start for extent in self.extents)
+        return sum(extent.stop - extent.start for extent in self.extents) + self.embedded
 
 
 @dataclass(frozen=True)
@@ -85,8 +90,9 @@ def read_layout(url: str, tree: str | None = None) -> TreeLayout:
             raise InputError(f"{redact(url)} {what}.{f' It has: {", ".join(names)}.' if names else ''}")
         found = file[tree]
         is_ntuple = file.classname_of(tree) == "ROOT::RNTuple"
-        columns = tuple(_fields(found) if is_ntuple else _branches(found))
         key, entries = file.key(tree), int(found.num_entries)
+        compression = key.data_compressed_bytes / key.data_uncompressed_bytes
+        columns = tuple(_fields(found) if is_ntuple else _branches(found, compression))
         record = Extent(key.fSeekKey + key.fKeylen, key.fSeekKey + key.fNbytes, 0, entries)
         has_friends = not is_ntuple and bool(found.member("fFriends", none_if_missing=True))
         return TreeLayout(tree, is_ntuple, entries, int(file.file.source.num_bytes), columns, record, has_friends)
@@ -97,33 +103,72 @@ def _opened(url: str) -> Iterator[Any]:
     is_remote = url.startswith(XROOTD_SCHEMES + HTTP_SCHEMES)
     location = url if is_remote else str(Path(url.removeprefix("file:")).expanduser())
     source = PluginSource if is_remote else uproot.MemmapSource
+    # With the cache off, this only sets XrdCl's timeouts.
+    with plugin.reading_through(spec.resolve("off")) if is_remote else nullcontext():
+        try:
+            with uproot.open({location: None}, handler=source, array_cache=None) as file:
+                if file.file.source.num_bytes < file.file.fEND:
+                    raise EOFError
+                yield file
+        except Error:
+            raise
+        except Exception as error:  # a damaged file can make uproot's parser raise anything
+            why = _cause(error, location, is_remote=is_remote)
+            raise InputError(f"Cannot read {redact(url)}: {redact(why)}") from None
+
+
+def _cause(error: Exception, location: str, *, is_remote: bool) -> str:
+    if isinstance(error, FileNotFoundError):
+        return "there is no such file"
+    message = (str(error) or repr(error)).strip().partition("\n")[0]
+    # The plug-in's errors begin with the URL. A second open would only wait for the origin again.
+    if is_remote and message.startswith(redact(location)):
+        return message
     try:
-        # With the cache off, this only sets XrdCl's timeouts.
-        with (
-            plugin.reading_through(spec.resolve("off")) if is_remote else nullcontext(),
-            uproot.open({location: None}, handler=source, array_cache=None) as file,
-        ):
-            yield file
-    except Error:
-        raise
-    except Exception as error:  # a damaged file can make uproot's parser raise anything
-        why = "there is no such file" if isinstance(error, FileNotFoundError) else str(error) or repr(error)
-        raise InputError(f"Cannot read {redact(url)}: {redact(why.strip().partition('\n')[0])}") from None
+        header, size = _header_and_size(location, is_remote=is_remote)
+    except OSError:
+        return message
+    if not size:
+        return "the file is empty. Its writer or its transfer may have failed."
+    if not b"root".startswith(header[:4]):
+        return "not a ROOT file."
+    # The header's fEND has 8 bytes where its version is above a million, and else 4.
+    end = int.from_bytes(header[12 : 20 if int.from_bytes(header[4:8]) >= 1_000_000 else 16])
+    if size < max(end, _HEADER_BYTES):
+        whole = f" of its {end:,}" * (size >= _HEADER_BYTES)
+        return f"the file is truncated, and has only {size:,}{whole} bytes. Copy it again, or wait for its writer."
+    return f"the file is damaged, or its writer has not closed it. ({message})"
+
+
+def _header_and_size(location: str, *, is_remote: bool) -> tuple[bytes, int]:
+    if not is_remote:
+        with Path(location).open("rb") as file:
+            return file.read(_HEADER_BYTES), file.seek(0, os.SEEK_END)
+    with PluginSource(location) as source:
+        size = source.num_bytes
+        return bytes(source.chunk(0, min(size, _HEADER_BYTES)).raw_data) if size else b"", size
 
 
 def _names(file: Any) -> list[str]:
     return list(dict.fromkeys(file.keys(cycle=False, filter_classname=lambda name: name in _CLASSES)))
 
 
-def _branches(parent: Any, above: str = "") -> Iterator[Column]:
+def _branches(parent: Any, compression: float, above: str = "") -> Iterator[Column]:
+    """`compression` is the ratio of the sizes of the tree's record, on disk and in memory."""
     for branch in parent.branches:
         # Use RDataFrame's name for the branch. A member's name may already start with its parent's.
         name = branch.name if branch.name.startswith(above.rstrip(".")) else f"{above.rstrip('.')}.{branch.name}"
         name = name.partition("[")[0]
         count = branch.count_branch
-        extents = _baskets([branch, *branch.itervalues(recursive=True)])
-        yield Column(name, branch.typename, extents, _baskets([count]) if count is not None else ())
-        yield from _branches(branch, name)
+        members = [branch, *branch.itervalues(recursive=True)]
+        lengths = _baskets([count]) if count is not None else ()
+        embedded = math.ceil(compression * sum(map(_embedded_bytes, members)))
+        yield Column(name, branch.typename, _baskets(members), lengths, embedded)
+        yield from _branches(branch, compression, name)
+
+
+def _embedded_bytes(branch: Any) -> int:
+    return sum(len(basket.data) for basket in branch.embedded_baskets)
 
 
 def _baskets(branches: Iterable[Any]) -> tuple[Extent, ...]:

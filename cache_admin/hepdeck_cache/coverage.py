@@ -43,10 +43,11 @@ def cached_column(layout: TreeLayout, column: Column, cached: Ranges) -> CachedC
         extent[2:] for extent in (*column.extents, rest) if overlap(cached, [extent[:2]]) < extent.stop - extent.start
     )
     edges = [0, *(edge for gap in missing for edge in gap), layout.entries]
+    has_record = overlap(cached, [rest[:2]]) == rest.stop - rest.start
     return CachedColumn(
         name=column.name,
         type=column.type,
         bytes=column.size,
-        bytes_cached=overlap(cached, (extent[:2] for extent in column.extents)),
+        bytes_cached=overlap(cached, (extent[:2] for extent in column.extents)) + column.embedded * has_record,
         entries=union(zip(edges[::2], edges[1::2], strict=True)),
     )

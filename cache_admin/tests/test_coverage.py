@@ -73,6 +73,29 @@ def test_what_cannot_be_mapped_is_named(origin, tmp_path):
         columns.read_layout(str(tmp_path / "two:trees.root"), "a").choose(["p*", "ptt"])
 
 
+def test_an_empty_or_truncated_file_is_called_so(origin, test_data):
+    whole = (test_data / "uproot-HZZ.root").read_bytes()
+    for length, message in [
+        (0, "the file is empty"),
+        (10, "truncated, and has only 10 bytes"),
+        (100_000, "truncated, and has only 100,000 of its 217,945 bytes"),
+        (len(whole) - 1, "truncated"),
+    ]:
+        (path := origin.directory / f"cut{length}.root").write_bytes(whole[:length])
+        for url in (str(path), origin.url(path.name)):
+            with pytest.raises(InputError, match=message):
+                columns.tree_names(url)
+
+
+def test_columns_within_the_trees_own_record_have_their_share_of_it(test_data):
+    layout = columns.read_layout(str(test_data / "nanoAOD_2015_CMS_Open_Data_ttbar.root"))
+    record = layout.record.stop - layout.record.start
+    assert record / 3 < sum(column.size for column in layout.columns) < record
+    (jets,) = layout.choose(["Jet_pt"])
+    assert jets.size > 0
+    assert [coverage.cached_column(layout, jets, cached).share for cached in ([], [layout.record[:2]])] == [0, 1]
+
+
 def test_wildcards_expand_alike_on_disk_and_at_an_origin(origin):
     for name in ("glob/a/1.root", "glob/a/2.txt", "glob/b c/1.root", "glob/3.root"):
         (origin.directory / name).parent.mkdir(parents=True, exist_ok=True)
