@@ -5,6 +5,7 @@ from tornado.ioloop import PeriodicCallback
 
 from hepdeck_backends.facility_client import outbox
 from hepdeck_server.lab import dask_panes
+from hepdeck_server.lab.data import jsroot
 from hepdeck_server.lab.openapi import OpenApiHandler
 from hepdeck_server.lab.routes import PREFIX, ROUTES, pattern
 
@@ -18,6 +19,7 @@ class HepdeckApp(ExtensionApp):
 
     def initialize_settings(self) -> None:
         dask_panes.refuse_unauthenticated_clusters()
+        self.serverapp.web_app.settings["static_path"].append(str(jsroot.directory()))  # type: ignore[union-attr]
         # Deliver the reports of clusters that ended while the facility was down.
         PeriodicCallback(outbox.catch_up, _CATCH_UP_MILLISECONDS).start()
 
