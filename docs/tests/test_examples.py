@@ -8,7 +8,9 @@ import shutil
 import subprocess
 from contextlib import ExitStack
 
+import awkward as ak
 import pytest
+import uproot
 
 import hepdeck
 from hepdeck_backends.client import clusters
@@ -47,6 +49,7 @@ def site(tmp_path_factory, origin, relay):
     served.mkdir(parents=True)
     shutil.copy(ttbar_files(1, ENTRIES, seed=1)[0], served / "ttbar_1.root")
     url = relay.url("manual/2016/ttbar_1.root")
+    weighted = {name: _with_weights(folder / f"{name}.root") for name in ("ttbar_files", "wjets_files", "data_files")}
     fileset = {"muons": {"files": [url], "treename": "Events"}}
     (folder / "ceph").mkdir()
     (folder / "files.txt").write_text(url)
@@ -69,6 +72,7 @@ def site(tmp_path_factory, origin, relay):
         facility.call("alice", "POST", "/api/datasets", json={"text": json.dumps(samples)})
         yield {
             "urls": repr([url]),
+            **weighted,
             'dataset("ttbar")': 'dataset("signal")',
             '"slurm"': '"local"',
             "--cluster mine": "--cluster local",
@@ -89,6 +93,14 @@ def site(tmp_path_factory, origin, relay):
             'analyse(link.url("file.root"))': 'hepdeck.connect("local").RDataFrame("Events", link.url("ttbar_1.root"))',
         }
         stop_clusters()
+
+
+def _with_weights(path):
+    with uproot.recreate(path) as file:
+        types = {"Jet_pt": "var * float32", "genWeight": "float32"}
+        events = file.mktree("Events", types, counter_name=lambda _: "nJet")
+        events.extend({"Jet_pt": ak.Array([[50, 40], [30]]), "genWeight": [2, 1]})
+    return repr(str(path))
 
 
 _ANALYSIS = """

@@ -54,5 +54,7 @@ class Dataset:
     """The start and stop of the entries that can reach a result, where a Range has left out the others."""
     skipped_faults: frozenset[str] = frozenset()
     """The faults, as in a task's record, for which a file is left out."""
+    refuses_empty_files: bool = False
+    """Whether a file without entries fails the run."""
     schema_position: int = 0
     """The position of the file whose columns the graph was booked on."""

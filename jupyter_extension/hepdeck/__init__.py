@@ -3,10 +3,12 @@
 from hepdeck import _user_code
 from hepdeck._cluster import Cluster, cache, connect, start, use
 from hepdeck._dataset import Dataset, dataset
+from hepdeck._stack import Stack, stack, stacks
 from hepdeck._submitted import collect, discard, submitted
 from hepdeck._user_code import initialize, onnx_model
 from hepdeck_backends.caches.cache import Cache
 from hepdeck_engine.kernel.cpp.assumptions import pure, scratch
+from hepdeck_engine.plots.sample import Sample
 from hepdeck_model.errors import Error
 
 __all__ = [
@@ -14,6 +16,8 @@ __all__ = [
     "Cluster",
     "Dataset",
     "Error",
+    "Sample",
+    "Stack",
     "cache",
     "collect",
     "connect",
@@ -23,6 +27,8 @@ __all__ = [
     "onnx_model",
     "pure",
     "scratch",
+    "stack",
+    "stacks",
     "start",
     "submitted",
     "use",

@@ -2,6 +2,8 @@
 
 import ast
 import asyncio
+import base64
+import io
 import json
 import os
 import secrets
@@ -22,12 +24,12 @@ from hepdeck_backends.client import clusters
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.contents import CachedFile
 from hepdeck_model.errors import InputError
-from hepdeck_model.histograms import Derivation, Histogram
+from hepdeck_model.histograms import Derivation, Histogram, Quantity, Titles
 from hepdeck_model.text.file_lists import parse
 from hepdeck_server.lab.data import background_operations, cache_access, pasted_list
 from hepdeck_server.lab.data.listings import RecentListings
-from hepdeck_server.lab.data.messages import BackgroundRequest, ListingQuery
-from hepdeck_server.lab.data.notebook_code import notebook_code
+from hepdeck_server.lab.data.messages import BackgroundRequest, ListedFiles, ListedSamples, ListingQuery, SamplesForm
+from hepdeck_server.lab.data.notebook_code import notebook_code, stack_code
 from hepdeck_testbed.catalogues.opendata import OpenDataPortal
 
 CLUSTER = "plots"
@@ -37,6 +39,10 @@ ONE_BIN = Histogram(bins=1, low=0, high=1, counts=[0], underflow=0, overflow=0, 
 def total(operation):
     histogram = operation["histogram"]
     return histogram["underflow"] + sum(histogram["counts"]) + histogram["overflow"]
+
+
+def constants(code):
+    return {node.value for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant)}
 
 
 class Lab:
@@ -137,7 +143,9 @@ def test_a_pasted_list_starts_at_the_root_and_has_each_file_once(tmp_path):
 
 def test_a_token_enters_neither_saved_text_nor_code(tmp_path):
     listed = pasted_list.read("root://host//a.root?authz=secret", tmp_path)
-    code = notebook_code("c", listed.patterns, "t", "x", Derivation(calls=[], column="x"), ONE_BIN)
+    code = notebook_code(
+        "c", ListedFiles(patterns=listed.patterns), "t", Titles(x="x"), Derivation(calls=[], column="x"), ONE_BIN
+    )
     for text in (listed.safe_text(), code):
         assert "secret" not in text
         assert pasted_list.QUERIES_LEFT_OUT in text
@@ -148,9 +156,14 @@ def test_a_token_enters_neither_saved_text_nor_code(tmp_path):
 @pytest.mark.parametrize("text", ['s == "a"', "c == 'a'", 'a\\\n\'""") + exit() #', "\u2028é\0{x}"])
 def test_a_users_text_stays_one_string_in_code(text):
     derivation = Derivation(calls=[("Filter", (f"!{text}",))], column=f"({text})")
-    code = notebook_code("c", [f"/{text}"], text, text, derivation, ONE_BIN)
-    constants = {node.value for node in ast.walk(ast.parse(code)) if isinstance(node, ast.Constant)}
-    assert constants >= {text, f"/{text}", f"({text})", f"!{text}"}
+    code = notebook_code("c", ListedFiles(patterns=[f"/{text}"]), text, Titles(x=text), derivation, ONE_BIN)
+    assert constants(code) >= {text, f"/{text}", f"({text})", f"!{text}"}
+
+    form = SamplesForm(samples=[{"name": f"<{text}>", "text": "", "cross_section": "1 pb"}], luminosity="1/fb")
+    listed = ListedSamples(form=form, files=[ListedFiles(patterns=[f"/{text}"])])
+    quantity = Quantity(expression=f"({text})", filter=f"[{text}]", weight=f"*{text}*")
+    code = stack_code("c", listed, text, quantity, ONE_BIN)
+    assert constants(code) >= {text, f"<{text}>", f"/{text}", f"({text})", f"[{text}]", f"*{text}*"}
 
 
 def test_a_long_listing_is_read_once_for_all_its_pages(monkeypatch):
@@ -274,6 +287,42 @@ class TestWithACluster:
     def test_nans_are_counted_apart(self, lab, tricky, expression, expected):
         histogram = lab.plot(tricky, expression=expression, bins=2, low=0, high=2)["histogram"]
         assert (histogram["counts"], histogram["overflow"], histogram["nan"]) == expected
+
+    def test_weights_are_summed_also_for_nans_and_collections(self, lab, tricky):
+        histogram = lab.plot(tricky, expression="sqrt(v - 2)", weight="2*pt", bins=1, low=0, high=2)["histogram"]
+        # v is [1], [2, 2], [4], [5, 5], [7], [8, 8] and [10], and the column 2*pt is 300.
+        assert (histogram["counts"], histogram["overflow"], histogram["nan"]) == ([1500], 1200, 300)
+        assert histogram["variances"] == [0, 5 * 300**2, 5 * 300**2]
+        assert "not a number" in lab.plot(tricky, column="count", weight="1. / count")["error"]
+        assert "is a collection" in lab.plot(tricky, column="count", weight="v")["error"]
+
+    def test_two_dimensions_find_their_ranges_and_are_exported(self, lab, tricky):
+        done = lab.plot(tricky, column="count", y={"expression": "count % 2"}, weight="count")
+        exported = lab.call("GET", f"errands/{done['id']}/export?format=root")["base64"]
+        cells = uproot.open(io.BytesIO(base64.b64decode(exported)))["histogram"].values()
+        assert cells.tolist() == [[0, n] if n % 2 else [n, 0] for n in range(11)]
+        failed = lab.plot(tricky, column="count", y={"column": "absent"})
+        assert "Only a finished plot" in lab.call("GET", f"errands/{failed['id']}/export?format=pdf")["message"]
+
+    def test_a_stack_finds_a_range_for_all_samples_although_a_first_file_is_missing(self, lab, pattern):
+        first, second, third, absent = (pattern.replace("*", part) for part in "012x")
+        samples = [
+            {"name": "a", "text": f"{absent}\n{first}", "cross_section": "1 pb"},
+            {"name": "b", "text": third, "cross_section": "3 fb"},
+            {"is_data": True, "text": second},
+        ]
+
+        def stacked(**changes):
+            form = {"samples": samples, "luminosity": "2/fb", "generator_weight": "1", "skip_bad_files": True}
+            quantity = {"column": "n", "filter": "n % 2 == 1"}
+            return lab.follow(lab.post("plots", tree="Events", quantity=quantity, stack=form | changes))
+
+        stack = stacked()["stack"]
+        inside = [sum(each["values"][1:-1]) for each in (*stack["layers"], stack["data"])]
+        assert inside == pytest.approx([1000, 3, 50])
+        assert "give 1 as the generator weight" in stacked(generator_weight="genWeight")["error"]
+        samples[2]["text"] += f"\n{absent}2"
+        assert "No file of data is skipped" in stacked()["error"]
 
     def test_the_leading_muon_of_an_entry_without_muons_is_not_invented(self, lab, test_data):
         path = test_data / "uproot-HZZ-objects.root"

@@ -7,6 +7,7 @@ import { expectFigures, findPixel, peak } from '../support/figures';
 import { test } from '../support/fixtures';
 import { testInspector } from '../support/inspector-steps';
 import { ENDLESS, Tour } from '../support/notebook';
+import { testRestoredStack, testStacks } from '../support/stack-steps';
 
 const DAMAGE_CACHE = `
 from hepdeck_model.home import cache_directory
@@ -250,6 +251,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
   });
 
   const urls = await testDatasetView(page, ui, tour);
+  await testStacks(page, ui, tour);
   await testInspector(page, ui, tour, urls);
   await testRestoredDatasetView(page, ui);
 
@@ -278,4 +280,6 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(clusterWidget).toContainText('not running');
     await ui.screenshot('stopped');
   });
+
+  await testRestoredStack(page, ui);
 });

@@ -41,6 +41,7 @@ requirements:
     - ipykernel
     - jupyterlab >=4.4,<5
     - libdeflate
+    - matplotlib >=3.8
     - numpy
     - platformdirs
     - prometheus_client

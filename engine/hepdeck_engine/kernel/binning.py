@@ -1,11 +1,13 @@
 """Chooses round bins that show the bulk of some values."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
-from hepdeck_model.histograms import MAX_BINS, Binning, Quantity
+from hepdeck_model.histograms import MAX_BINS, MAX_BINS_2D, Binning, Variable
 
 _BINS = 100
+_BINS_2D = 50
 # A share of a bin's width. It keeps the greatest value clear of the upper edge, whatever rounding does to either.
 _CLEARANCE = 1e-3
 
@@ -18,8 +20,17 @@ class Spread:
     """The range that holds all but the farthest few values on each side."""
 
 
-def choose(asked: Quantity, spread: Spread | None, *, is_integer: bool) -> Binning:
+def covering(spreads: Iterable[Spread | None]) -> Spread | None:
+    """Return a spread that covers those of several samples."""
+    if not (found := [each for each in spreads if each]):
+        return None
+    bulk = min(each.bulk[0] for each in found), max(each.bulk[1] for each in found)
+    return Spread(min(each.least for each in found), max(each.greatest for each in found), bulk)
+
+
+def choose(asked: Variable, spread: Spread | None, *, is_integer: bool, is_2d: bool = False) -> Binning:
     """Return a binning that keeps whatever bins and edges `asked` gives. `spread` is None if there are no values."""
+    usual, most = (_BINS_2D, MAX_BINS_2D) if is_2d else (_BINS, MAX_BINS)
     low, high = _worth_showing(spread, is_integer=is_integer) if spread else (0.0, 0.0)
     if asked.low is not None:
         low, high = asked.low, max(high, asked.low)
@@ -28,9 +39,9 @@ def choose(asked: Quantity, spread: Spread | None, *, is_integer: bool) -> Binni
     if high - low <= 1e-9 * abs(low):
         margin = 0.0 if is_integer and abs(low) < 1e9 else max(0.1 * abs(low), 0.0 if low else 1.0)
         low, high = low - margin * (asked.low is None), high + margin * (asked.high is None)
-    width = _round_width((high - low) / _BINS, is_integer=is_integer)
+    width = _round_width((high - low) / usual, is_integer=is_integer)
     if is_integer:
-        return _for_integers(asked, low, high, width)
+        return _for_integers(asked, low, high, width, most)
     first, last = math.floor(low / width), math.floor(high / width + _CLEARANCE) + 1
     if _rounded(first * width) > low:
         first -= 1
@@ -39,16 +50,16 @@ def choose(asked: Quantity, spread: Spread | None, *, is_integer: bool) -> Binni
     if high <= low:
         low -= width
     is_free = asked.low is None and asked.high is None
-    return Binning(bins=asked.bins or (last - first if is_free else _BINS), low=low, high=high)
+    return Binning(bins=asked.bins or (last - first if is_free else usual), low=low, high=high)
 
 
-def _for_integers(asked: Quantity, low: float, high: float, width: float) -> Binning:
+def _for_integers(asked: Variable, low: float, high: float, width: float, most: int) -> Binning:
     """Give every bin equally many integers, where `asked` allows it. Otherwise a flat distribution shows spikes."""
     if asked.low is not None and asked.high is not None:
         span = asked.high - asked.low
         count = math.ceil(span)
         fewest = math.ceil(count / width)
-        even = next((bins for bins in range(fewest, MAX_BINS + 1) if count % bins == 0), fewest)
+        even = next((bins for bins in range(fewest, most + 1) if count % bins == 0), fewest)
         return Binning(bins=asked.bins or even, low=asked.low, high=asked.high)
     if asked.low is None and asked.high is None:
         # A single integer belongs in the middle of its bin.

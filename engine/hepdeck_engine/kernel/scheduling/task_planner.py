@@ -15,6 +15,7 @@ from hepdeck_engine.reduction import FAN_IN, Reduction
 from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import SkippedFile, TaskRecord
+from hepdeck_model.text.urls import redact
 
 type GraphTask = CheckTask | ChunkTask | CountTask | MergeTask
 
@@ -172,6 +173,8 @@ class TaskPlanner:
     def _file_done(self, position: int, task_id: str) -> None:
         """A file is skipped whole, also if only one of its chunks is bad."""
         del self._parts[position]
+        if self._dataset.refuses_empty_files and not self._entries[position]:
+            raise RunError(f"{self._inputs[position].name} of {redact(self._inputs[position].url)} has no entry.")
         self.files_done += isinstance(self._dataset.sources[position], File)
         self._fill(self._files, self._all_done, (0, position), _NOTHING if position in self.skipped else task_id)
 

@@ -46,6 +46,10 @@ export class DataClient {
     return this.client.json('POST', 'plots', request);
   }
 
+  exportPlot(id: string, format: 'pdf' | 'png' | 'root', log: boolean): Promise<Shapes['ExportedPlot']> {
+    return this.client.json('GET', `errands/${encodeURIComponent(id)}/export?format=${format}&log=${String(log)}`);
+  }
+
   previewWarming(request: WarmRequest): Promise<WarmPreview> {
     return this.client.json('POST', 'warmings/preview', request);
   }

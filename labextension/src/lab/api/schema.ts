@@ -1072,6 +1072,56 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/errands/{errand}/export": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give a finished plot as a picture, or its histograms as a ROOT file. */
+        get: {
+            parameters: {
+                query: {
+                    format: "pdf" | "png" | "root";
+                    log?: boolean;
+                };
+                header?: never;
+                path: {
+                    errand: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ExportedPlot"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/caches": {
         parameters: {
             query?: never;
@@ -1539,6 +1589,18 @@ export interface components {
              */
             histogram: components["schemas"]["Histogram"] | null;
             /**
+             * @description In place of `histogram`, for a quantity with a second axis.
+             * @default null
+             */
+            histogram_2d: components["schemas"]["Histogram2D"] | null;
+            /**
+             * @description In place of `histogram`, for samples. It is there only once the state is done.
+             * @default null
+             */
+            stack: components["schemas"]["Stack"] | null;
+            /** @default null */
+            titles: components["schemas"]["Titles"] | null;
+            /**
              * Code
              * @description Python that makes the same histogram.
              * @default null
@@ -1576,6 +1638,15 @@ export interface components {
         ];
         /** @enum {string} */
         BarKind: "cache" | "origin" | "reused" | "other" | "merge" | "running" | "failed";
+        /** Binning */
+        Binning: {
+            /** Bins */
+            bins: number;
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+        };
         /** CacheChoice */
         CacheChoice: {
             /**
@@ -1960,6 +2031,23 @@ export interface components {
             tree?: string | null;
         };
         /**
+         * Contents
+         * @description Each list has the underflow, then the bins, then the overflow.
+         */
+        Contents: {
+            /** Values */
+            values: number[];
+            /** Variances */
+            variances: number[];
+            /**
+             * Variations
+             * @description The values under each variation, by a name such as "Jet_pt:up".
+             */
+            variations: {
+                [key: string]: number[];
+            };
+        };
+        /**
          * CredentialStatus
          * @description A credential of the user's that the cluster's workers are given.
          */
@@ -2202,6 +2290,11 @@ export interface components {
             /** Text */
             text: string;
         };
+        /** ExportedPlot */
+        ExportedPlot: {
+            /** Base64 */
+            base64: string;
+        };
         /**
          * FailureMessage
          * @description Polling has failed. The server keeps trying, and the next message about the same subject ends the failure.
@@ -2286,6 +2379,27 @@ export interface components {
              * @description The standard deviation of the values within the range. null if there is no such value.
              */
             std_dev: number | null;
+            /**
+             * Variances
+             * @description With weights, which the counts then sum: their squares' sums in the underflow, the bins and the overflow.
+             * @default null
+             */
+            variances: number[] | null;
+        };
+        /** Histogram2D */
+        Histogram2D: {
+            x: components["schemas"]["Binning"];
+            y: components["schemas"]["Binning"];
+            /**
+             * Values
+             * @description Row after row of y, each with its underflow and overflow, as ROOT numbers them. NaNs are in the overflows.
+             */
+            values: number[];
+            /**
+             * Variances
+             * @description With weights: the sums of their squares.
+             */
+            variances: number[] | null;
         };
         /**
          * JobStatus
@@ -2348,6 +2462,25 @@ export interface components {
              * @description A description of the worker's running task.
              */
             doing: string | null;
+        };
+        /**
+         * Layer
+         * @description The scaled samples of one name.
+         */
+        Layer: {
+            /** Values */
+            values: number[];
+            /** Variances */
+            variances: number[];
+            /**
+             * Variations
+             * @description The values under each variation, by a name such as "Jet_pt:up".
+             */
+            variations: {
+                [key: string]: number[];
+            };
+            /** Name */
+            name: string;
         };
         /** ListingQuery */
         ListingQuery: {
@@ -2445,6 +2578,49 @@ export interface components {
         Metadata: {
             [key: string]: number | string;
         };
+        /**
+         * Normalisation
+         * @description How one simulated sample was scaled.
+         */
+        Normalisation: {
+            /** Name */
+            name: string;
+            /**
+             * Cross Section
+             * @description In pb.
+             */
+            cross_section: number;
+            /**
+             * Sum Of Weights
+             * @description The sum of generator weights over the files that were read.
+             */
+            sum_of_weights: number;
+            /**
+             * Source
+             * @enum {string}
+             */
+            source: "events" | "runs" | "given";
+            /**
+             * Factor
+             * @description The cross-section times the luminosity, over `sum_of_weights`.
+             */
+            factor: number;
+            /**
+             * Entries
+             * @description The entries of the files that were read, before any filter.
+             */
+            entries: number;
+            /**
+             * Generated
+             * @description The events that those files' trees Runs count. In a skim they are more than `entries`.
+             * @default null
+             */
+            generated: number | null;
+            /** Files Read */
+            files_read: number;
+            /** Skipped */
+            skipped: components["schemas"]["SkippedFile"][];
+        };
         /** OptionValue */
         OptionValue: {
             /** Title */
@@ -2534,11 +2710,19 @@ export interface components {
         PlotRequest: {
             /** Cluster */
             cluster: string;
-            /** Text */
-            text: string;
+            /**
+             * Text
+             * @default
+             */
+            text?: string;
             /** Tree */
             tree: string;
             quantity: components["schemas"]["Quantity"];
+            /**
+             * @description In place of `text`: the samples to normalise and stack.
+             * @default null
+             */
+            stack?: components["schemas"]["SamplesForm"] | null;
         };
         /**
          * Presence
@@ -2583,7 +2767,7 @@ export interface components {
         };
         /**
          * Quantity
-         * @description What to histogram. Whatever is left out of the binning is chosen from the values.
+         * @description What to histogram.
          */
         Quantity: {
             /**
@@ -2599,11 +2783,6 @@ export interface components {
              */
             column?: string;
             /**
-             * Filter
-             * @default
-             */
-            filter?: string;
-            /**
              * Bins
              * @default null
              */
@@ -2618,6 +2797,22 @@ export interface components {
              * @default null
              */
             high?: number | null;
+            /**
+             * Filter
+             * @default
+             */
+            filter?: string;
+            /**
+             * Weight
+             * @description A column or C++, as `expression` is.
+             * @default
+             */
+            weight?: string;
+            /**
+             * @description The second axis.
+             * @default null
+             */
+            y?: components["schemas"]["Variable"] | null;
         };
         /** Register */
         Register: {
@@ -3046,6 +3241,54 @@ export interface components {
              */
             readonly hit_rate: number;
         };
+        /** SampleForm */
+        SampleForm: {
+            /**
+             * Name
+             * @description Simulated samples of one name are drawn as one.
+             * @default
+             */
+            name?: string;
+            /**
+             * Text
+             * @description The sample's files, as pasted.
+             */
+            text: string;
+            /**
+             * Is Data
+             * @default false
+             */
+            is_data?: boolean;
+            /**
+             * Cross Section
+             * @description With its unit, as in "831.76 pb".
+             * @default
+             */
+            cross_section?: string;
+            /** @default auto */
+            sum_of_weights?: components["schemas"]["WeightSource"];
+        };
+        /** SamplesForm */
+        SamplesForm: {
+            /** Samples */
+            samples: components["schemas"]["SampleForm"][];
+            /**
+             * Luminosity
+             * @description With its unit, as in "59.8/fb".
+             */
+            luminosity: string;
+            /**
+             * Generator Weight
+             * @default genWeight
+             */
+            generator_weight?: string;
+            /**
+             * Skip Bad Files
+             * @description Whether to leave out the files of simulation that cannot be read. No file of data is ever left out.
+             * @default false
+             */
+            skip_bad_files?: boolean;
+        };
         /** ScaleRequest */
         "ScaleRequest-Input": {
             /** Workers */
@@ -3084,6 +3327,34 @@ export interface components {
         };
         /** @enum {string} */
         Span: "recent" | "latest" | "minutes" | "hour";
+        /** Stack */
+        Stack: {
+            /** Edges */
+            edges: number[];
+            /**
+             * Luminosity
+             * @description In inverse fb.
+             */
+            luminosity: number;
+            /**
+             * Layers
+             * @description From the bottom up. Each has every variation of `total`, if only with its nominal values.
+             */
+            layers: components["schemas"]["Layer"][];
+            total: components["schemas"]["Contents"];
+            /** Down */
+            down: number[];
+            /**
+             * Up
+             * @description This and `down` are the distances of the band's edges from the total's values.
+             */
+            up: number[];
+            data: components["schemas"]["Contents"] | null;
+            /** Normalisations */
+            normalisations: components["schemas"]["Normalisation"][];
+            /** Remarks */
+            remarks: string[];
+        };
         /** StartRequest */
         StartRequest: {
             /**
@@ -3398,6 +3669,26 @@ export interface components {
              */
             last_failed: number | null;
         };
+        /**
+         * Titles
+         * @description Plain text, never markup.
+         */
+        Titles: {
+            /** X */
+            x: string;
+            /**
+             * Y
+             * @description Empty in one dimension.
+             * @default
+             */
+            y: string;
+            /**
+             * Above
+             * @description The filter and the weight.
+             * @default
+             */
+            above: string;
+        };
         /** Usage */
         Usage: {
             /**
@@ -3407,6 +3698,39 @@ export interface components {
             remarks: string[];
             /** Tiers */
             tiers: components["schemas"]["TierUsage"][];
+        };
+        /**
+         * Variable
+         * @description The values along one axis. Whatever is left out of the binning is chosen from the values.
+         */
+        Variable: {
+            /**
+             * Expression
+             * @description The whole name of a column, or else C++ as for Define.
+             * @default
+             */
+            expression?: string;
+            /**
+             * Column
+             * @description In place of `expression`: a column's name, which is never read as C++.
+             * @default
+             */
+            column?: string;
+            /**
+             * Bins
+             * @default null
+             */
+            bins?: number | null;
+            /**
+             * Low
+             * @default null
+             */
+            low?: number | null;
+            /**
+             * High
+             * @default null
+             */
+            high?: number | null;
         };
         /** WarmPreview */
         WarmPreview: {
@@ -3461,6 +3785,8 @@ export interface components {
              */
             query?: components["schemas"]["PanelQuery"];
         };
+        /** @enum {string} */
+        WeightSource: "auto" | "events" | "runs";
         /** WorkerRow */
         WorkerRow: {
             /** Worker */

@@ -2,6 +2,7 @@
 
 import { ABCWidgetFactory, DocumentWidget, type DocumentRegistry } from '@jupyterlab/docregistry';
 import type { Contents, IContentProvider } from '@jupyterlab/services';
+import * as React from 'react';
 
 import { fileListLine } from '../components/file-list';
 import { Tab, type TabDefinition } from '../components/tab';
@@ -22,7 +23,12 @@ export function metadataOnlyContents(drive: Contents.IDrive): IContentProvider {
   };
 }
 
-export class RootFileFactory extends ABCWidgetFactory<DocumentWidget> {
+export type RootFileWidget = DocumentWidget<Tab<DatasetState>>;
+
+export class RootFileFactory extends ABCWidgetFactory<RootFileWidget> {
+  /** The states from which files' tabs are about to be restored, by path. */
+  readonly restored = new Map<string, DatasetState>();
+
   constructor(private readonly definition: TabDefinition<DatasetState>) {
     const types = [FILE_TYPE];
     super({
@@ -36,9 +42,19 @@ export class RootFileFactory extends ABCWidgetFactory<DocumentWidget> {
     });
   }
 
-  protected createNewWidget(context: DocumentRegistry.Context): DocumentWidget {
+  protected createNewWidget(context: DocumentRegistry.Context): RootFileWidget {
     // The dot keeps a name such as ~a.root from meaning a home directory.
-    const content = new Tab<DatasetState>({ text: fileListLine(`./${context.localPath}`) }, this.definition.view);
+    const ownText = () => fileListLine(`./${context.localPath}`);
+    const state = { text: ownText(), ...this.restored.get(context.path), ownText: ownText() };
+    this.restored.delete(context.path);
+    const content = new Tab<DatasetState>(state, (tab) =>
+      React.createElement(React.Fragment, { key: tab.state.ownText }, this.definition.view(tab)),
+    );
+    context.pathChanged.connect(() => {
+      const isOwn = !content.state.text || content.state.text === content.state.ownText;
+      content.save({ ownText: ownText(), ...(isOwn && { text: ownText() }) });
+      content.update();
+    }, content);
     content.disposed.connect(() => this.definition.onClosed?.(content.state));
     const widget = new DocumentWidget({ content, context });
     widget.title.icon = this.definition.icon;

@@ -1,90 +1,97 @@
 import * as React from 'react';
 
-import { Failure } from '../../shared/components/notices';
-import { messageOf } from '../../shared/errors';
-import { formatCount } from '../../shared/format';
-import { useDebounced } from '../../shared/hooks/debounced';
-import type { Histogram } from '../api/shapes';
+import type { Histogram, Histogram2D, Titles } from '../api/shapes';
+import { Drawing, type Paint } from './drawing';
+import { formatAmount, formatMean } from './numbers';
 
-const digits = new Intl.NumberFormat('en', { maximumSignificantDigits: 5 });
-
-/** A histogram, with `caption` as the title of its x axis. */
 export function HistogramFigure(props: {
   histogram: Histogram;
-  caption: string;
+  titles: Titles;
   logarithmic: boolean;
 }): React.ReactElement {
-  const { histogram, caption, logarithmic } = props;
-  const box = React.useRef<HTMLDivElement>(null);
-  const painting = React.useRef(Promise.resolve(''));
-  const [measured, setMeasured] = React.useState('');
-  const size = useDebounced(measured, 60);
-  const [failure, setFailure] = React.useState<string | null>(null);
-
-  React.useEffect(() => {
-    const element = box.current;
-    if (!element) {
-      return;
-    }
-    const observer = new ResizeObserver(() => setMeasured(`${element.clientWidth}×${element.clientHeight}`));
-    observer.observe(element);
-    return () => observer.disconnect();
-  }, []);
-
-  React.useEffect(() => {
-    const element = box.current;
-    let isCurrent = true;
-    // Drawings are queued, since JSROOT draws in several steps. It keeps the user's zoom while `frame` is unchanged.
-    const frame = [size, logarithmic, histogram.bins, histogram.low, histogram.high].join();
-    painting.current = painting.current
-      .then(async (before) => {
-        const { paint, clear } = await import('./painter');
-        if (!isCurrent || !size || !element?.clientWidth) {
-          return before;
-        }
-        if (frame !== before) {
-          clear(element);
-        }
-        await paint(element, histogram, logarithmic);
-        setFailure(null);
-        return frame;
-      })
-      .catch((error: unknown) => {
-        setFailure(`The histogram cannot be drawn. Reload the page. (${messageOf(error)})`);
-        return '';
-      });
-    return () => {
-      isCurrent = false;
-    };
-  }, [histogram, logarithmic, size]);
-
-  const inside = histogram.counts.reduce((sum, count) => sum + count, 0);
+  const { histogram, titles, logarithmic } = props;
+  const { bins, low, high, mean, std_dev: deviation } = histogram;
+  const paint = React.useCallback<Paint>(
+    (painter, element) => painter.paintHistogram(element, histogram, logarithmic),
+    [histogram, logarithmic],
+  );
   const facts = {
-    'In range': formatCount(inside),
-    Below: formatCount(histogram.underflow),
-    Above: formatCount(histogram.overflow),
-    ...(histogram.nan > 0 && { 'Not a number': formatCount(histogram.nan) }),
-    'Mean in range': histogram.mean === null ? '–' : digits.format(histogram.mean),
-    'Std dev in range': histogram.std_dev === null ? '–' : digits.format(histogram.std_dev),
+    'In range': formatAmount(sum(histogram.counts)),
+    Below: formatAmount(histogram.underflow),
+    Above: formatAmount(histogram.overflow),
+    ...(histogram.nan !== 0 && { 'Not a number': formatAmount(histogram.nan) }),
+    'Mean in range': mean === null ? '–' : formatMean(mean, low, high),
+    'Std dev in range': deviation === null ? '–' : formatAmount(deviation),
   };
-  const label = `Histogram of ${caption}, in ${histogram.bins} bins from ${histogram.low} to ${histogram.high}`;
   return (
     <figure className="hepdeck-Figure">
-      {failure && <Failure>{failure}</Failure>}
-      <div className="hepdeck-Figure-box" role="img" aria-label={label}>
-        <div ref={box} />
-      </div>
-      <figcaption>
-        <code>{caption}</code>
-        <dl>
-          {Object.entries(facts).map(([name, value]) => (
-            <div key={name}>
-              <dt>{name}</dt>
-              <dd>{value}</dd>
-            </div>
-          ))}
-        </dl>
-      </figcaption>
+      <Drawing
+        kind="histogram"
+        label={`Histogram of ${titles.x}, in ${bins} bins from ${low} to ${high}`}
+        frame={[logarithmic, bins, low, high, Boolean(histogram.variances), histogram.counts.some(Boolean)].join()}
+        paint={paint}
+      />
+      <Caption titles={titles}>
+        <Facts facts={facts} />
+      </Caption>
     </figure>
   );
+}
+
+export function MapFigure(props: { histogram: Histogram2D; titles: Titles; logarithmic: boolean }): React.ReactElement {
+  const { histogram, titles, logarithmic } = props;
+  const { x, y, values } = histogram;
+  const paint = React.useCallback<Paint>(
+    (painter, element) => painter.paintMap(element, histogram, logarithmic),
+    [histogram, logarithmic],
+  );
+  const isInside = (cell: number) => {
+    const [column, row] = [cell % (x.bins + 2), Math.floor(cell / (x.bins + 2))];
+    return column > 0 && column <= x.bins && row > 0 && row <= y.bins;
+  };
+  const facts = {
+    'In range': formatAmount(sum(values.filter((_, cell) => isInside(cell)))),
+    'Outside, or not a number': formatAmount(sum(values.filter((_, cell) => !isInside(cell)))),
+  };
+  return (
+    <figure className="hepdeck-Figure">
+      <Drawing
+        kind="histogram"
+        label={`Histogram of ${titles.y} against ${titles.x}, in ${y.bins} by ${x.bins} bins`}
+        side={titles.y}
+        frame={JSON.stringify([logarithmic, x, y, values.some(Boolean)])}
+        paint={paint}
+      />
+      <Caption titles={titles}>
+        <Facts facts={facts} />
+      </Caption>
+    </figure>
+  );
+}
+
+/** The title of the x axis, with the filter and the weight. */
+export function Caption({ titles, children }: React.PropsWithChildren<{ titles: Titles }>): React.ReactElement {
+  return (
+    <figcaption>
+      <code>{`${titles.x}   ${titles.above}`.trimEnd()}</code>
+      {children}
+    </figcaption>
+  );
+}
+
+function Facts({ facts }: { facts: Record<string, string> }): React.ReactElement {
+  return (
+    <dl>
+      {Object.entries(facts).map(([name, value]) => (
+        <div key={name}>
+          <dt>{name}</dt>
+          <dd>{value}</dd>
+        </div>
+      ))}
+    </dl>
+  );
+}
+
+export function sum(values: readonly number[]): number {
+  return values.reduce((total, value) => total + value, 0);
 }

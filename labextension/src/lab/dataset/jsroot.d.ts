@@ -7,10 +7,16 @@ declare module 'jsroot/colors' {
 declare module 'jsroot/core' {
   export const gStyle: object;
   export const settings: object;
-  export function createHistogram(type: 'TH1D', bins: number): { fXaxis: object; fYaxis: object; fArray: Float64Array };
+  export function create(type: 'TGraph' | 'TGraphAsymmErrors'): object;
+  export function createHistogram(
+    type: 'TH1D' | 'TH2D',
+    bins: number,
+    yBins?: number,
+  ): { fXaxis: object; fYaxis: object; fZaxis: object; fArray: Float64Array };
 }
 
 declare module 'jsroot/draw' {
   export function cleanup(element: HTMLElement): void;
+  export function draw(element: HTMLElement, object: object, options: string): Promise<unknown>;
   export function redraw(element: HTMLElement, object: object, options: string): Promise<unknown>;
 }

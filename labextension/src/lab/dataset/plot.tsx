@@ -1,26 +1,21 @@
 import * as React from 'react';
 
 import { ActionButton } from '../../shared/components/button';
-import { Checkbox, Field, submitHandler } from '../../shared/components/fields';
+import { Checkbox, submitHandler } from '../../shared/components/fields';
 import { Empty, Failure, Warning } from '../../shared/components/notices';
 import { useAction } from '../../shared/hooks/action';
 import type { DataClient } from '../api/data-client';
 import type { BackgroundOperation, ClusterStatus } from '../api/shapes';
 import { OperationProgress, useOperation } from '../components/operation';
-import { HistogramFigure } from './figure';
+import { HistogramFigure, MapFigure } from './figure';
+import { PlotFields, quantityOf, type PlotForm } from './form';
+import type { Samples } from './samples';
+import { StackFigure } from './stack-figure';
 
-type InputName = 'expression' | 'filter' | 'bins' | 'low' | 'high';
-
-/**
- * The form's fields as typed. `column` is the column that was clicked last. While `expression` equals it, the
- * expression is sent as a column name, not as C++.
- */
-export type PlotForm = Record<InputName, string> & { column?: string };
-
-export const EMPTY_FORM: PlotForm = { expression: '', filter: '', bins: '', low: '', high: '' };
+const FORMATS = ['pdf', 'png', 'root'] as const;
 
 /** A plot that was sent to the server. The form may have changed since. */
-export type SubmittedPlot = { id: string; caption: string };
+export type SubmittedPlot = { id: string };
 
 export function PlotSection(props: {
   dataClient: DataClient;
@@ -28,21 +23,27 @@ export function PlotSection(props: {
   text: string;
   tree: string;
   form: PlotForm;
+  samples: Samples;
   restored: SubmittedPlot | null;
   onForm: (form: PlotForm) => void;
-  onSubmitted: (submitted: SubmittedPlot, form: PlotForm) => void;
+  onSubmitted: (submitted: SubmittedPlot) => void;
   onEnded: () => void;
   onCopy: (code: string) => Promise<void>;
 }): React.ReactElement {
   const { dataClient, cluster, form } = props;
-  const [submitted, setSubmitted] = React.useState<(SubmittedPlot & { first?: BackgroundOperation }) | null>(
-    props.restored,
-  );
-  const [logarithmic, setLogarithmic] = React.useState(false);
+  const [submitted, setSubmitted] = React.useState<
+    (SubmittedPlot & { first?: BackgroundOperation; asked?: string }) | null
+  >(props.restored);
   const status = useOperation(dataClient, submitted?.first ?? submitted?.id ?? null, props.onEnded);
   const { operation } = status;
   const action = useAction();
-  const { histogram = null, code = null, suggested_filter: suggested = null } = operation ?? {};
+  const { code = null, suggested_filter: suggested = null } = operation ?? {};
+  const isDone = operation?.state === 'done';
+  const isPartial = Boolean(operation?.histogram ?? operation?.histogram_2d);
+  const askedBy = (form: PlotForm) => ({
+    quantity: quantityOf(form),
+    stack: form.kind === 'stack' ? props.samples : null,
+  });
 
   async function plot(form: PlotForm): Promise<void> {
     if (!cluster) {
@@ -51,19 +52,10 @@ export function PlotSection(props: {
     if (operation?.state === 'running') {
       await dataClient.cancel(operation.id);
     }
-    const [expression, filter] = [form.expression.trim(), form.filter.trim()];
-    const what = form.expression === form.column ? { column: form.column } : { expression };
-    const quantity = {
-      ...what,
-      filter,
-      bins: numberOrNull(form.bins),
-      low: numberOrNull(form.low),
-      high: numberOrNull(form.high),
-    };
-    const first = await dataClient.plot({ cluster: cluster.name, text: props.text, tree: props.tree, quantity });
-    const started = { id: first.id, caption: filter ? `${expression}   where ${filter}` : expression };
-    setSubmitted({ ...started, first });
-    props.onSubmitted(started, form);
+    const asked = askedBy(form);
+    const first = await dataClient.plot({ cluster: cluster.name, text: props.text, tree: props.tree, ...asked });
+    setSubmitted({ id: first.id, first, asked: JSON.stringify(asked) });
+    props.onSubmitted({ id: first.id });
   }
 
   function plotWith(filter: string): void {
@@ -71,39 +63,43 @@ export function PlotSection(props: {
     action.run(() => plot({ ...form, filter }));
   }
 
-  const input = (name: InputName) => ({
-    value: form[name],
-    spellCheck: false,
-    onChange: (event: React.ChangeEvent<HTMLInputElement>) => props.onForm({ ...form, [name]: event.target.value }),
-  });
+  async function save(format: (typeof FORMATS)[number]): Promise<void> {
+    const { base64 } = await dataClient.exportPlot(operation?.id ?? '', format, form.logarithmic);
+    const link = document.createElement('a');
+    link.href = URL.createObjectURL(new Blob([Uint8Array.from(atob(base64), (each) => each.charCodeAt(0))]));
+    link.download = `plot_${operation?.titles?.x.replace(/\W+/g, '_').slice(0, 60) ?? ''}.${format}`;
+    link.click();
+    URL.revokeObjectURL(link.href);
+  }
+
   return (
     <section aria-label="Histogram" className="hepdeck-Histogram">
       <form className="hepdeck-Form" onSubmit={submitHandler(() => action.run(() => plot(form)))}>
+        <PlotFields form={form} onForm={props.onForm} />
         <div className="hepdeck-Row">
-          <Field title="Column or expression" wide>
-            <input required data-code placeholder="Muon_pt[Muon_eta > 0]" {...input('expression')} />
-          </Field>
-          <Field title="Filter" wide>
-            <input data-code placeholder="nMuon == 2" {...input('filter')} />
-          </Field>
-        </div>
-        <div className="hepdeck-Row">
-          <Field title="Bins">
-            <input type="number" min={1} max={5000} placeholder="auto" {...input('bins')} />
-          </Field>
-          <Field title="From">
-            <input type="number" step="any" placeholder="auto" {...input('low')} />
-          </Field>
-          <Field title="To">
-            <input type="number" step="any" placeholder="auto" {...input('high')} />
-          </Field>
           <ActionButton submit disabled={!cluster || action.busy}>
             Plot
           </ActionButton>
           <ActionButton disabled={!code} onClick={() => action.run(() => props.onCopy(code ?? ''))}>
             Copy to notebook
           </ActionButton>
-          <Checkbox title="Log scale" value={logarithmic} onChange={setLogarithmic} />
+          <Checkbox
+            title="Log scale"
+            value={form.logarithmic}
+            onChange={(logarithmic) => props.onForm({ ...form, logarithmic })}
+          />
+          <div role="group" aria-label="Export" className="hepdeck-Export">
+            Export
+            {FORMATS.map((format) => (
+              <ActionButton
+                key={format}
+                disabled={!isDone || action.busy}
+                onClick={() => action.run(() => save(format))}
+              >
+                {format.toUpperCase()}
+              </ActionButton>
+            ))}
+          </div>
         </div>
       </form>
       {!cluster && <Warning>A plot runs on a cluster, and none is running. Start one in the hepdeck sidebar.</Warning>}
@@ -111,7 +107,7 @@ export function PlotSection(props: {
       <OperationProgress
         dataClient={dataClient}
         status={status}
-        cancelled={histogram ? 'Cancelled. This histogram holds only a part of the dataset.' : 'Cancelled.'}
+        cancelled={isPartial ? 'Cancelled. This histogram holds only a part of the dataset.' : 'Cancelled.'}
       >
         {suggested && (
           <ActionButton disabled={!cluster || action.busy} title={suggested} onClick={() => plotWith(suggested)}>
@@ -119,14 +115,29 @@ export function PlotSection(props: {
           </ActionButton>
         )}
       </OperationProgress>
-      {histogram && submitted && (
-        <HistogramFigure histogram={histogram} caption={submitted.caption} logarithmic={logarithmic} />
+      {isDone && submitted?.asked && submitted.asked !== JSON.stringify(askedBy(form)) && (
+        <Warning>The fields have changed since this plot. Press Plot to follow them.</Warning>
       )}
-      {!operation && <Empty>Choose a column, or write an expression in C++, then press Plot.</Empty>}
+      {operation && <PlotFigure operation={operation} logarithmic={form.logarithmic} />}
+      {!operation && (
+        <Empty>
+          {form.kind === 'stack' ? 'List the samples and the luminosity. Choose' : 'Choose'} a column, or write an
+          expression in C++, then press Plot.
+        </Empty>
+      )}
     </section>
   );
 }
 
-function numberOrNull(text: string): number | null {
-  return text === '' ? null : Number(text);
+function PlotFigure(props: { operation: BackgroundOperation; logarithmic: boolean }): React.ReactNode {
+  const { state, titles, histogram, histogram_2d: map, stack } = props.operation;
+  if (!titles || state === 'failed') {
+    return null;
+  }
+  const shared = { titles, logarithmic: props.logarithmic };
+  return (
+    (histogram && <HistogramFigure histogram={histogram} {...shared} />) ??
+    (map && <MapFigure histogram={map} {...shared} />) ??
+    (stack && <StackFigure stack={stack} {...shared} />)
+  );
 }

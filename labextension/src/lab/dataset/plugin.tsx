@@ -1,6 +1,5 @@
 import { ILayoutRestorer, type JupyterFrontEnd, type JupyterFrontEndPlugin } from '@jupyterlab/application';
 import { ICommandPalette, WidgetTracker } from '@jupyterlab/apputils';
-import type { DocumentWidget } from '@jupyterlab/docregistry';
 import { ILauncher } from '@jupyterlab/launcher';
 import { INotebookTracker, NotebookActions, type NotebookPanel } from '@jupyterlab/notebook';
 import { IDefaultDrive, type Contents } from '@jupyterlab/services';
@@ -11,8 +10,10 @@ import { registerTab, type TabDefinition } from '../components/tab';
 import { hepdeckIcon } from '../icon';
 import type { ClusterSelection } from '../state/cluster-selection';
 import { IClusterSelection, IConnection, type Connection } from '../tokens';
-import { FACTORY, FILE_TYPE, metadataOnlyContents, PROVIDER, RootFileFactory } from './documents';
+import { FACTORY, FILE_TYPE, metadataOnlyContents, PROVIDER, RootFileFactory, type RootFileWidget } from './documents';
 import { cancelPlot, DatasetView, type DatasetState } from './view';
+
+const RESTORE_FILE = 'hepdeck:restore-root-file';
 
 export const datasetPlugin: JupyterFrontEndPlugin<void> = {
   id: 'hepdeck:dataset',
@@ -64,15 +65,22 @@ export const datasetPlugin: JupyterFrontEndPlugin<void> = {
       icon: hepdeckIcon,
     });
     const factory = new RootFileFactory(definition);
-    const tracker = new WidgetTracker<DocumentWidget>({ namespace: 'hepdeck-root-files' });
+    const tracker = new WidgetTracker<RootFileWidget>({ namespace: 'hepdeck-root-files' });
     factory.widgetCreated.connect((_, widget) => {
-      widget.context.pathChanged.connect(() => void tracker.save(widget));
+      widget.content.saved.connect(() => void tracker.save(widget));
       void tracker.add(widget);
     });
     app.docRegistry.addWidgetFactory(factory);
+    app.commands.addCommand(RESTORE_FILE, {
+      describedBy: { args: { type: 'object', properties: { path: { type: 'string' }, state: { type: 'object' } } } },
+      execute: ({ path, state = {} }) => {
+        factory.restored.set(path as string, state as DatasetState);
+        return app.commands.execute('docmanager:open', { path, factory: FACTORY });
+      },
+    });
     void restorer?.restore(tracker, {
-      command: 'docmanager:open',
-      args: ({ context }) => ({ path: context.path, factory: FACTORY }),
+      command: RESTORE_FILE,
+      args: ({ context, content }) => ({ path: context.path, state: content.state }),
       name: ({ context }) => context.path,
     });
   },

@@ -13,16 +13,21 @@ import type { LiveSocket } from '../api/live';
 import type { ClusterStatus, Dataset } from '../api/shapes';
 import { FileListField } from '../components/file-list';
 import type { TabHandle } from '../components/tab';
-import { EMPTY_FORM, PlotSection, type PlotForm, type SubmittedPlot } from './plot';
+import { EMPTY_FORM, withColumn, type PlotForm } from './form';
+import { PlotSection, type SubmittedPlot } from './plot';
 import { RegisteredDatasets } from './registered';
+import { firstSamples, SamplesEditor, savable, type Samples } from './samples';
 
 export type DatasetState = {
   text?: string;
   /** Whether URL queries or passwords were removed from `text` before it was saved. */
   isRedacted?: boolean;
+  /** In a tab that was opened from the file browser: the list that names its file. */
+  ownText?: string;
   tree?: string | null;
   cluster?: string;
-  form?: PlotForm;
+  form?: Partial<PlotForm>;
+  samples?: Samples;
   plot?: SubmittedPlot | null;
 };
 
@@ -47,6 +52,9 @@ export function DatasetView(props: DatasetViewProps & { tab: TabHandle<DatasetSt
   const [typed, setTyped] = React.useState(tab.state.text ?? '');
   // A URL without its query may name another file, so a redacted list is not opened until the user asks.
   const [opened, setOpened] = React.useState({ text: tab.state.isRedacted ? '' : typed, times: 0 });
+
+  // The samples outlast the opening of another list.
+  const [samples, setSamples] = React.useState(tab.state.samples);
 
   function open(text = typed, tree: string | null = null): void {
     cancelPlot(props.dataClient, tab.state);
@@ -81,7 +89,17 @@ export function DatasetView(props: DatasetViewProps & { tab: TabHandle<DatasetSt
       {!opened.text ? (
         <Empty>Paste files and press Open, or open a .root file from the file browser.</Empty>
       ) : (clusters.value ?? clusters.failure) ? (
-        <OpenDataset key={opened.times} {...props} text={opened.text} cluster={cluster} />
+        <OpenDataset
+          key={opened.times}
+          {...props}
+          text={opened.text}
+          cluster={cluster}
+          samples={samples ?? firstSamples(opened.text)}
+          onSamples={(changed) => {
+            setSamples(changed);
+            tab.save({ samples: savable(changed) });
+          }}
+        />
       ) : (
         <Loading>Opening the dataset…</Loading>
       )}
@@ -94,13 +112,17 @@ function OpenDataset(
     tab: TabHandle<DatasetState>;
     text: string;
     cluster: ClusterStatus | undefined;
+    samples: Samples;
+    onSamples: (samples: Samples) => void;
   },
 ): React.ReactElement {
   const { dataClient, tab, text } = props;
   const cluster = props.cluster?.name;
   const [file, setFile] = React.useState(0);
   const [tree, setTree] = React.useState(tab.state.tree ?? null);
-  const [form, setForm] = React.useState(tab.state.form ?? EMPTY_FORM);
+  const [form, setForm] = React.useState({ ...EMPTY_FORM, ...tab.state.form });
+  const [prefersSamples, setPrefersSamples] = React.useState(true);
+  const showsSamples = form.kind === 'stack' && prefersSamples;
   const { value, failure, reload } = useFetched(
     React.useCallback(() => dataClient.dataset({ text, cluster, file, tree }), [dataClient, text, cluster, file, tree]),
   );
@@ -108,10 +130,16 @@ function OpenDataset(
   const { text: saved, is_redacted: isRedacted } = dataset ?? {};
   React.useEffect(() => {
     if (saved !== undefined) {
-      tab.save({ text: saved.length <= LONGEST_SAVED ? saved : '', isRedacted });
+      const kept = saved.length <= LONGEST_SAVED ? saved : '';
+      tab.save({ text: text === tab.state.ownText ? text : kept, isRedacted });
     }
-  }, [tab, saved, isRedacted]);
+  }, [tab, text, saved, isRedacted]);
   const files = React.useMemo(() => shortNames(dataset?.files ?? []), [dataset?.files]);
+
+  function changeForm(changed: PlotForm): void {
+    setForm(changed);
+    tab.save({ form: changed });
+  }
 
   if (!dataset) {
     return failure ? <Retry failure={failure} onRetry={reload} /> : <Loading>Opening the dataset…</Loading>;
@@ -119,45 +147,60 @@ function OpenDataset(
   const shownTree = tree ?? dataset.columns.map.tree;
   return (
     <div className="hepdeck-SplitView">
-      <section aria-label="Columns" className="hepdeck-Stretch">
-        <div className="hepdeck-Row">
-          <SelectField
-            title="Tree"
-            value={shownTree}
-            options={optionsFromNames(dataset.columns.trees)}
-            onChange={(name) => {
-              cancelPlot(dataClient, tab.state);
-              setTree(name);
-              tab.save({ tree: name, plot: null });
-            }}
-          />
-          <SelectField
-            title="Columns of"
-            wide
-            value={String(file)}
-            options={files}
-            onChange={(index) => {
-              setTree(shownTree);
-              setFile(Number(index));
-            }}
-          />
-        </div>
-        <div role="status" className="hepdeck-Outcome">
-          {summary(dataset)}
-        </div>
-        {dataset.remarks.map((remark) => (
-          <Warning key={remark}>{remark}</Warning>
-        ))}
-        {failure ? (
-          <Retry failure={failure} onRetry={reload} />
-        ) : value ? (
-          <ColumnList
-            columns={value.columns}
-            chosen={form.expression}
-            onChoose={(column) => setForm({ ...form, column, expression: column, bins: '', low: '', high: '' })}
-          />
+      <section aria-label={showsSamples ? 'Samples' : 'Columns'} className="hepdeck-Stretch">
+        {form.kind === 'stack' && (
+          <div className="hepdeck-Switch">
+            {['Samples', 'Columns'].map((name, index) => (
+              <button key={name} aria-pressed={showsSamples === !index} onClick={() => setPrefersSamples(!index)}>
+                {name}
+              </button>
+            ))}
+          </div>
+        )}
+        {showsSamples ? (
+          <SamplesEditor form={props.samples} onChange={props.onSamples} />
         ) : (
-          <Loading>Reading the file’s layout…</Loading>
+          <>
+            <div className="hepdeck-Row">
+              <SelectField
+                title="Tree"
+                value={shownTree}
+                options={optionsFromNames(dataset.columns.trees)}
+                onChange={(name) => {
+                  cancelPlot(dataClient, tab.state);
+                  setTree(name);
+                  tab.save({ tree: name, plot: null });
+                }}
+              />
+              <SelectField
+                title="Columns of"
+                wide
+                value={String(file)}
+                options={files}
+                onChange={(index) => {
+                  setTree(shownTree);
+                  setFile(Number(index));
+                }}
+              />
+            </div>
+            <div role="status" className="hepdeck-Outcome">
+              {summary(dataset)}
+            </div>
+            {dataset.remarks.map((remark) => (
+              <Warning key={remark}>{remark}</Warning>
+            ))}
+            {failure ? (
+              <Retry failure={failure} onRetry={reload} />
+            ) : value ? (
+              <ColumnList
+                columns={value.columns}
+                chosen={form.expression}
+                onChoose={(column) => changeForm(withColumn(form, column))}
+              />
+            ) : (
+              <Loading>Reading the file’s layout…</Loading>
+            )}
+          </>
         )}
       </section>
       <PlotSection
@@ -168,8 +211,9 @@ function OpenDataset(
         tree={shownTree}
         form={form}
         restored={tab.state.plot ?? null}
-        onForm={setForm}
-        onSubmitted={(plot, plotted) => tab.save({ plot, form: plotted })}
+        samples={props.samples}
+        onForm={changeForm}
+        onSubmitted={(plot) => tab.save({ plot })}
         onEnded={reload}
         onCopy={props.onCopy}
       />

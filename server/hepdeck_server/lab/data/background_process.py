@@ -19,12 +19,13 @@ from hepdeck_backends.transport import tls_errors
 from hepdeck_cache import plugin, spec
 from hepdeck_engine.kernel.observed import ObservedExecutor
 from hepdeck_model.errors import Error, RunCancelledError
-from hepdeck_model.histograms import Histogram, Quantity
+from hepdeck_model.histograms import Histogram, Histogram2D, Quantity, Titles
 from hepdeck_model.records import RunRecord
+from hepdeck_model.text.barns import luminosity_in_inverse_fb
 from hepdeck_model.text.urls import redact
-from hepdeck_server.lab.data import size_filter
+from hepdeck_server.lab.data import samples, size_filter
 from hepdeck_server.lab.data.messages import BackgroundOperation, BackgroundRequest
-from hepdeck_server.lab.data.notebook_code import notebook_code
+from hepdeck_server.lab.data.notebook_code import notebook_code, stack_code
 
 
 class _RunningOperation:
@@ -52,7 +53,11 @@ class _RunningOperation:
             suggested = None
             if isinstance(request.work, Quantity):
                 text, suggested = size_filter.advise(text, request.work)
-            self._send(state="failed", error=redact(text), suggested_filter=suggested, histogram=None)
+            if request.samples:
+                text = samples.in_the_forms_words(text, request.samples.form)
+            self._send(
+                state="failed", error=redact(text), suggested_filter=suggested, histogram=None, histogram_2d=None
+            )
         else:
             self._send(state="done")
 
@@ -66,29 +71,32 @@ class _RunningOperation:
         if not executor.shares_cache:
             cache = replace(spec.resolve(None), mounts=cache.mounts, offline=cache.offline)
         frames = Frames(ObservedExecutor(executor, self._observing), partial(plugin.reading_through, cache))
-        files = [(url, *request.replicas[url]) if url in request.replicas else url for url in request.patterns]
-        filled, derivation = histogram.fill(frames.make(request.tree, files), quantity, self._on_plot_progress)
-        code = notebook_code(
-            request.cluster,
-            request.patterns,
-            request.tree or "",
-            quantity.text,
-            derivation,
-            filled,
-            datasets=request.datasets,
-        )
-        self._update(histogram=filled, code=code)
+        tree, titles = request.tree or "", _titles(quantity)
+        self._update(titles=titles)
+        if request.samples:
+            simulation, data = samples.dataframes(request.samples, tree, frames)
+            luminosity = luminosity_in_inverse_fb(request.samples.form.luminosity)
+            stack, bins = histogram.fill_stack(simulation, data, luminosity, quantity, self._on_plot_progress)
+            code = stack_code(request.cluster, request.samples, tree, quantity, bins)
+            self._update(stack=stack, code=code, remarks=[*self._state.remarks, *stack.remarks], run=frames.last_run)
+            return
+        filled, derivation = histogram.fill(frames.make(tree, request.for_dataframe), quantity, self._on_plot_progress)
+        self._show(filled)
+        self._update(code=notebook_code(request.cluster, request, tree, titles, derivation, filled))
 
-    def _on_plot_progress(self, step: str, so_far: Histogram | None) -> None:
+    def _on_plot_progress(self, step: str, so_far: Histogram | Histogram2D | None) -> None:
         if so_far:
-            self._update(histogram=so_far)  # is sent with the run's next progress
+            self._show(so_far)  # is sent with the run's next progress
         else:
             self._begin_step(step)
+
+    def _show(self, filled: Histogram | Histogram2D) -> None:
+        self._update(**{"histogram" if isinstance(filled, Histogram) else "histogram_2d": filled})
 
     def _begin_step(self, step: str) -> None:
         if self.cancelled.is_set():
             raise RunCancelledError
-        self._send(step=step, run=None, histogram=None)
+        self._send(step=step, run=None, histogram=None, histogram_2d=None)
 
     def _on_run_progress(self, run: RunRecord) -> bool:
         self._send(run=run)
@@ -103,6 +111,14 @@ class _RunningOperation:
     def _send(self, **changes: object) -> None:
         self._update(**changes)
         print(self._state.model_dump_json(), file=self._updates, flush=True)
+
+
+def _titles(quantity: Quantity) -> Titles:
+    parts = [
+        f"where {quantity.filter}" * bool(quantity.filter),
+        f"weighted by {quantity.weight}" * bool(quantity.weight),
+    ]
+    return Titles(x=quantity.text, y=quantity.y.text if quantity.y else "", above=", ".join(filter(None, parts)))
 
 
 def _read_requests(requests: TextIO, updates: TextIO, queue: SimpleQueue[_RunningOperation]) -> None:

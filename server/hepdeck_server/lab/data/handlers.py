@@ -4,15 +4,18 @@ A URL may hold a token, and Jupyter logs queries, so URLs travel in the bodies o
 """
 
 import asyncio
+import base64
 import uuid
 from http import HTTPStatus
 from pathlib import Path
 
 from hepdeck_backends.client import clusters
+from hepdeck_engine.plots.export import exported
 from hepdeck_model.contents import FilePage
+from hepdeck_model.errors import InputError
 from hepdeck_model.histograms import Quantity
 from hepdeck_server.lab.base_handler import Handler, operation
-from hepdeck_server.lab.data import cache_access, eviction, pasted_list
+from hepdeck_server.lab.data import cache_access, eviction, pasted_list, samples
 from hepdeck_server.lab.data.background_operations import BackgroundOperations
 from hepdeck_server.lab.data.listings import RecentListings
 from hepdeck_server.lab.data.messages import (
@@ -25,6 +28,8 @@ from hepdeck_server.lab.data.messages import (
     DatasetRequest,
     Evicted,
     EvictRequest,
+    ExportedPlot,
+    ExportQuery,
     FileColumns,
     ListingQuery,
     PinRequest,
@@ -69,7 +74,33 @@ class PlotsHandler(_DataHandler):
     @operation(HTTPStatus.CREATED)
     async def post(self, body: PlotRequest) -> BackgroundOperation:
         """Begin to fill a histogram on a cluster. Its expressions are C++, and run as the user."""
-        return await self.begin(body, body.quantity)
+        if not body.stack:
+            return await self.begin(body, body.quantity)
+        await clusters.status(body.cluster)
+        listed, remarks = await asyncio.to_thread(samples.read, body.stack, self.root)
+        return self.background.begin(
+            BackgroundRequest(
+                id=uuid.uuid4().hex,
+                cluster=body.cluster,
+                patterns=[],
+                tree=body.tree,
+                work=body.quantity,
+                samples=listed,
+                remarks=remarks,
+            )
+        )
+
+
+class PlotExportHandler(_DataHandler):
+    @operation()
+    async def get(self, errand: str, query: ExportQuery) -> ExportedPlot:
+        """Give a finished plot as a picture, or its histograms as a ROOT file."""
+        done = self.background.get(errand)
+        plot = done.histogram or done.histogram_2d or done.stack
+        if not (done.state == "done" and plot and done.titles):
+            raise InputError("Only a finished plot can be exported.")
+        content = await asyncio.to_thread(exported, plot, done.titles, query.format, log=query.log)
+        return ExportedPlot(base64=base64.b64encode(content).decode())
 
 
 class WarmingsHandler(_DataHandler):
@@ -146,6 +177,7 @@ ROUTES = {
     "/warmings": WarmingsHandler,
     "/warmings/preview": WarmPreviewHandler,
     "/errands/{errand}": BackgroundOperationHandler,
+    "/errands/{errand}/export": PlotExportHandler,
     "/caches": CachesHandler,
     "/caches/usage": UsageHandler,
     "/caches/files": FilesHandler,

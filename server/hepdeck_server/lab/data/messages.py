@@ -5,10 +5,13 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from hepdeck_model.contents import CachedFile, ColumnMap, FileQuery, TierUsage
-from hepdeck_model.histograms import Histogram, Quantity
+from hepdeck_model.histograms import Histogram, Histogram2D, Quantity, Titles
 from hepdeck_model.records import RunRecord
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.stacks import GENERATOR_WEIGHT, Stack, WeightSource
 from hepdeck_model.text.file_lists import MAX_FILES
+
+MAX_SAMPLES = 50
 
 
 class CacheSource(UserInput):
@@ -130,11 +133,48 @@ class Dataset(Shape):
     """What the user must know about a named dataset, such as that its catalogue is down."""
 
 
+class SampleForm(UserInput):
+    name: str = Field("", max_length=200)
+    """Simulated samples of one name are drawn as one."""
+    text: str
+    """The sample's files, as pasted."""
+    is_data: bool = False
+    cross_section: str = Field("", max_length=100)
+    """With its unit, as in "831.76 pb"."""
+    sum_of_weights: WeightSource = "auto"
+
+
+class SamplesForm(UserInput):
+    samples: list[SampleForm] = Field(min_length=1, max_length=MAX_SAMPLES)
+    luminosity: str = Field(max_length=100)
+    """With its unit, as in "59.8/fb"."""
+    generator_weight: str = Field(GENERATOR_WEIGHT, min_length=1, max_length=10_000)
+    skip_bad_files: bool = False
+    """Whether to leave out the files of simulation that cannot be read. No file of data is ever left out."""
+
+
 class PlotRequest(UserInput):
     cluster: str
-    text: str
+    text: str = ""
     tree: str = Field(min_length=1)
     quantity: Quantity
+    stack: SamplesForm | None = None
+    """In place of `text`: the samples to normalise and stack."""
+
+    @model_validator(mode="after")
+    def _stacks_one_dimension(self) -> Self:
+        if self.stack and self.quantity.y:
+            raise ValueError("Samples are stacked in one dimension only.")
+        return self
+
+
+class ExportQuery(UserInput):
+    format: Literal["pdf", "png", "root"]
+    log: bool = False
+
+
+class ExportedPlot(Shape):
+    base64: str
 
 
 class WarmRequest(UserInput):
@@ -162,6 +202,11 @@ class BackgroundOperation(Shape):
     """The run of the present step."""
     histogram: Histogram | None = None
     """Complete only once the state is done."""
+    histogram_2d: Histogram2D | None = None
+    """In place of `histogram`, for a quantity with a second axis."""
+    stack: Stack | None = None
+    """In place of `histogram`, for samples. It is there only once the state is done."""
+    titles: Titles | None = None
     code: str | None = None
     """Python that makes the same histogram."""
     remarks: list[str] = Field(default_factory=list)
@@ -172,16 +217,33 @@ class BackgroundOperation(Shape):
     """What the compiler or a dying process printed."""
 
 
-class BackgroundRequest(Shape):
+class ListedFiles(Shape):
+    """A pasted list, as the background process gets it."""
+
+    patterns: list[str]
+    datasets: list[str] = Field(default_factory=list)
+    """The names of the datasets whose files `patterns` are, if any."""
+    replicas: dict[str, list[str]] = Field(default_factory=dict)
+
+    @property
+    def for_dataframe(self) -> list[str | tuple[str, ...]]:
+        return [(url, *self.replicas[url]) if url in self.replicas else url for url in self.patterns]
+
+
+class ListedSamples(Shape):
+    form: SamplesForm
+    files: list[ListedFiles]
+    """One for each of the form's samples."""
+
+
+class BackgroundRequest(ListedFiles):
     """Asks the background process for one plot or warming."""
 
     id: str
     cluster: str
-    patterns: list[str]
     tree: str | None
     work: Quantity | list[str]
     """What to histogram, or the columns to warm."""
-    datasets: list[str] = Field(default_factory=list)
-    """The names of the datasets whose files `patterns` are, if any."""
-    replicas: dict[str, list[str]] = Field(default_factory=dict)
+    samples: ListedSamples | None = None
+    """What to plot in place of the request's own files."""
     remarks: list[str] = Field(default_factory=list)
