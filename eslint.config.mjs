@@ -8,7 +8,7 @@ import typescript from 'typescript-eslint';
 const LAYERS = [
   ['index.ts', 'facility'],
   ['lab/sidebar', 'lab/monitor', 'lab/caches', 'lab/dataset', 'lab/shell'],
-  ['lab/launcher'],
+  ['lab/launcher', 'lab/explore'],
   ['lab/components', 'lab/tokens.ts', 'lab/icon.ts'],
   ['lab/state'],
   ['lab/api'],

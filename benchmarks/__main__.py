@@ -19,6 +19,7 @@ Part = Literal[
     "journal",
     "caches",
     "reruns",
+    "explore",
     "day",
     "adl_queries",
     "large_results",
@@ -30,7 +31,7 @@ Part = Literal[
     "panels",
     "facility",
 ]
-_SIZED = ("reruns", "day", "adl_queries", "large_results", "overheads", "backends")
+_SIZED = ("reruns", "explore", "day", "adl_queries", "large_results", "overheads", "backends")
 _UNSIZED = ("listing", "placement", "panels", "scheduler", "facility")
 _BY_DEFAULT = ("caches", "reruns", "day", "adl_queries", "large_results", "overheads", "scheduler", "listing")
 

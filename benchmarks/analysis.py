@@ -30,6 +30,14 @@ type Analysis = Callable[[Any], Booked]
 
 def ttbar(events: Any, jet_pt: float = 25, bins: int = 100, lepton_pt: float = 30, also: str | None = None) -> Booked:
     """`also` is one more column to plot."""
+    counts, _, variations = book_ttbar(events, jet_pt, bins, lepton_pt, also)
+    return partial(_results, counts, variations)
+
+
+def book_ttbar(
+    events: Any, jet_pt: float = 25, bins: int = 100, lepton_pt: float = 30, also: str | None = None
+) -> tuple[dict[str, Any], dict[str, Any], dict[str, Any]]:
+    """Return the counts, the histograms and their variations."""
     import ROOT
 
     one_lepton = (
@@ -60,7 +68,7 @@ def ttbar(events: Any, jet_pt: float = 25, bins: int = 100, lepton_pt: float = 3
         histograms[also] = three_jets.Histo1D((also, "", bins, 0, 100), also)
     counts = {"events": events.Count(), "one lepton": one_lepton.Count()}
     variations = {name: ROOT.RDF.Experimental.VariationsFor(each) for name, each in histograms.items()}
-    return partial(_results, counts, variations)
+    return counts, histograms, variations
 
 
 def ttbar_with_helpers(events: Any, header: Path, jet_pt: float = 25, bins: int = 100) -> Booked:

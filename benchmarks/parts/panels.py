@@ -1,30 +1,13 @@
 """`./run bench --only panels`: the live panels in Chromium, on a real server and cluster that are fed a large run."""
 
-import json
-import os
-import subprocess
-import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
-from hepdeck_model.errors import Error
+from benchmarks.browser import figures_from_browser
 from hepdeck_model.text.sizes import format_size
 
 
 def measure_panels() -> Iterator[str]:
-    with tempfile.TemporaryDirectory(prefix="hepdeck-bench-") as directory:
-        report = Path(directory, "figures.json")
-        browser = subprocess.run(
-            ["npx", "playwright", "test", "--config=ui-tests/bench.config.ts", f"--output={directory}/results"],
-            cwd=Path(__file__).parents[2],
-            env={**os.environ, "HEPDECK_FIGURES": str(report)},
-            capture_output=True,
-            text=True,
-            check=False,
-        )
-        if browser.returncode:
-            raise Error(f"The benchmark of the panels failed.\n{browser.stdout}{browser.stderr}")
-        figures = json.loads(report.read_text())
+    figures = figures_from_browser("panels")
     yield f"All five panels in sight, fed {figures['workers']} workers and {figures['tasks']:,} tasks:"
     stall = f"{figures['stall_ms']:.0f} ms" if figures["stall_ms"] else "under 50 ms"
     yield f"  longest stall of the main thread: {stall} (target: at most 200 ms)"

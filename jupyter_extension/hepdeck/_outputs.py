@@ -1,7 +1,7 @@
-"""A run and a cluster as a cell's output.
+"""A run, a cluster and live cuts as a cell's output.
 
 Each output has plain text, and JSON that names its subject. The lab extension draws the JSON, and asks the Jupyter
-server for the rest, so an output needs no kernel to stay true or to take a click.
+server for the rest, so a run or a cluster needs no kernel to stay true or to take a click.
 """
 
 import time
@@ -11,16 +11,24 @@ from typing import Any
 
 from hepdeck_engine.kernel.observed import Observer
 from hepdeck_model import run_text
+from hepdeck_model.explore.messages import CutView
 from hepdeck_model.records import RunRecord
 
 RUN_TYPE = "application/vnd.hepdeck.run+json"
 CLUSTER_TYPE = "application/vnd.hepdeck.cluster+json"
+CUTS_TYPE = "application/vnd.hepdeck.cuts+json"
 
 _UPDATE_SECONDS = 0.5
 
 
 def cluster_output(name: str, started: float, text: str) -> dict[str, object]:
     return {CLUSTER_TYPE: {"cluster": name, "started": started}, "text/plain": text}
+
+
+def cuts_output(view: CutView) -> dict[str, object]:
+    """The picture is for viewers that lack the lab extension, which replaces it as the cuts change."""
+    results = view.answer.results
+    return {CUTS_TYPE: view.model_dump(mode="json"), **({"image/svg+xml": results.picture} if results else {})}
 
 
 @contextmanager

@@ -10,5 +10,6 @@ import './lab/sidebar.css';
 import './lab/dialogs.css';
 import './lab/launcher.css';
 import './lab/outputs.css';
+import './lab/explore.css';
 import './lab/runs.css';
 import './lab/monitor.css';

@@ -3,6 +3,7 @@ import { expect, type Locator } from '@playwright/test';
 
 import type { RunRecord } from '../../labextension/src/lab/api/shapes';
 import { testDatasetView, testRestoredDatasetView } from '../support/dataset-steps';
+import { testLiveCuts, testLiveCutsWithoutCluster } from '../support/explore-steps';
 import { expectFigures, findPixel, peak } from '../support/figures';
 import { test } from '../support/fixtures';
 import { testInspector } from '../support/inspector-steps';
@@ -250,6 +251,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(runWidget).toHaveCount(0);
   });
 
+  await testLiveCuts(page, ui, tour);
   const urls = await testDatasetView(page, ui, tour);
   await testStacks(page, ui, tour);
   await testInspector(page, ui, tour, urls);
@@ -282,4 +284,5 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
   });
 
   await testRestoredStack(page, ui);
+  await testLiveCutsWithoutCluster(page, ui, tour);
 });

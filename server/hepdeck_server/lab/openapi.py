@@ -2,6 +2,7 @@
 
 from http import HTTPStatus
 
+from hepdeck_model.explore.messages import CutQuestion, CutView
 from hepdeck_server.api.openapi import Api, OpenApiDocument
 from hepdeck_server.lab.base_handler import Handler, operation
 from hepdeck_server.lab.messages import LiveMessage, Watch
@@ -28,7 +29,12 @@ _API = Api(
             },
         },
     },
-    extra_shapes=[(Watch, "validation"), (LiveMessage, "serialization")],
+    extra_shapes=[
+        (Watch, "validation"),
+        (LiveMessage, "serialization"),
+        (CutQuestion, "validation"),
+        (CutView, "serialization"),
+    ],
 )
 
 

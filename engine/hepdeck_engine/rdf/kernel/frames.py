@@ -44,6 +44,10 @@ class Frames:
         self._through_cache = through_cache
         self.last_run: RunRecord | None = None
 
+    @property
+    def cluster(self) -> str:
+        return self._executor.name
+
     def make(
         self,
         *args: Any,

@@ -1638,6 +1638,27 @@ export interface components {
         ];
         /** @enum {string} */
         BarKind: "cache" | "origin" | "reused" | "other" | "merge" | "running" | "failed";
+        /** BinEvents */
+        BinEvents: {
+            /**
+             * Count
+             * @description The number of events that have a value in the bin.
+             */
+            count: number;
+            /** Columns */
+            columns: string[];
+            /**
+             * Rows
+             * @description The first events: the file, the entry in it, and the columns' values.
+             */
+            rows: [
+                string,
+                number,
+                string[]
+            ][];
+            /** Available */
+            available: string[];
+        };
         /** Binning */
         Binning: {
             /** Bins */
@@ -2031,23 +2052,6 @@ export interface components {
             tree?: string | null;
         };
         /**
-         * Contents
-         * @description Each list has the underflow, then the bins, then the overflow.
-         */
-        Contents: {
-            /** Values */
-            values: number[];
-            /** Variances */
-            variances: number[];
-            /**
-             * Variations
-             * @description The values under each variation, by a name such as "Jet_pt:up".
-             */
-            variations: {
-                [key: string]: number[];
-            };
-        };
-        /**
          * CredentialStatus
          * @description A credential of the user's that the cluster's workers are given.
          */
@@ -2068,6 +2072,201 @@ export interface components {
              * @default null
              */
             problem: string | null;
+        };
+        /**
+         * Cut
+         * @description A filter, or a definition that has thresholds.
+         */
+        Cut: {
+            /** Id */
+            id: number;
+            /** Is Filter */
+            is_filter: boolean;
+            /**
+             * Name
+             * @description The filter's name, which may be empty, or the column that is defined.
+             */
+            name: string;
+            /**
+             * Code
+             * @description The expression as it was booked.
+             */
+            code: string;
+            /** Thresholds */
+            thresholds: components["schemas"]["Threshold"][];
+            /**
+             * Only For
+             * @description The plots that it affects. Empty if it affects all.
+             */
+            only_for: string[];
+        };
+        /** CutAnswer */
+        CutAnswer: {
+            /**
+             * Failure
+             * @default null
+             */
+            failure: string | null;
+            /**
+             * Code
+             * @description What follows the outline's preamble. A question for plots gets it even if their run fails.
+             * @default null
+             */
+            code: string | null;
+            /** @default null */
+            results: components["schemas"]["CutResults"] | null;
+            /**
+             * N Minus One
+             * @default null
+             */
+            n_minus_one: components["schemas"]["CutPlot"][] | null;
+            /** @default null */
+            events: components["schemas"]["BinEvents"] | null;
+        };
+        /**
+         * CutFlow
+         * @description A row for all events and one for each cut, for each sample.
+         */
+        CutFlow: {
+            /** Rows */
+            rows: components["schemas"]["CutFlowRow"][];
+            /**
+             * Notes
+             * @default []
+             */
+            notes: string[];
+        };
+        /** CutFlowRow */
+        CutFlowRow: {
+            /**
+             * Sample
+             * @description Empty if there is only one.
+             */
+            sample: string;
+            /**
+             * Selection
+             * @description The histograms that this chain of cuts leads to. Empty if the sample has only one chain.
+             */
+            selection: string;
+            /**
+             * Cut
+             * @description The filter's name, or else its expression.
+             */
+            cut: string;
+            /** Entries */
+            entries: number;
+            /**
+             * Weighted
+             * @description The sum of the weights. null if there is no weight at this cut.
+             */
+            weighted: number | null;
+            /**
+             * Error
+             * @description The root of the sum of the squared weights.
+             */
+            error: number | null;
+            /**
+             * Efficiency
+             * @description The share of the row above that is left. It is of the weighted yields if all rows have one, else of entries.
+             */
+            efficiency: number | null;
+            /**
+             * Cumulative
+             * @description The same share of the first row.
+             */
+            cumulative: number | null;
+        };
+        /**
+         * CutOutline
+         * @description All that stays the same while cuts change.
+         */
+        CutOutline: {
+            /** Cluster */
+            cluster: string;
+            /** Cuts */
+            cuts: components["schemas"]["Cut"][];
+            /**
+             * Preamble
+             * @description The code that makes the dataframes.
+             */
+            preamble: string;
+        };
+        /** CutPlot */
+        CutPlot: {
+            /** Name */
+            name: string;
+            /** X Title */
+            x_title: string;
+            /** Edges */
+            edges: number[];
+            contents: components["schemas"]["hepdeck_model__explore__messages__Contents"];
+            /** @description With the cuts as they were booked. In an N-1 plot, without the cut itself. */
+            reference: components["schemas"]["hepdeck_model__explore__messages__Contents"];
+            /**
+             * Band
+             * @description The least and the greatest contents among the variations.
+             * @default null
+             */
+            band: [
+                components["schemas"]["hepdeck_model__explore__messages__Contents"],
+                components["schemas"]["hepdeck_model__explore__messages__Contents"]
+            ] | null;
+        };
+        /**
+         * CutQuestion
+         * @description A message to whatever holds an exploration.
+         */
+        CutQuestion: {
+            /** Exploration */
+            exploration: string;
+            /**
+             * Asked
+             * @description null asks only whether the exploration is still there.
+             */
+            asked: (components["schemas"]["PlotsQuestion"] | components["schemas"]["NMinusOneQuestion"] | components["schemas"]["EventsQuestion"]) | null;
+        };
+        /** CutResults */
+        CutResults: {
+            /** Plots */
+            plots: components["schemas"]["CutPlot"][];
+            cut_flow: components["schemas"]["CutFlow"];
+            /** Text */
+            text: string;
+            /** Csv */
+            csv: string;
+            /** Latex */
+            latex: string;
+            /**
+             * Picture
+             * @description The plots in SVG, for a saved notebook.
+             */
+            picture: string;
+        };
+        /** CutSettings */
+        CutSettings: {
+            /**
+             * Values
+             * @description The thresholds that have been changed, by id.
+             */
+            values: {
+                [key: string]: number;
+            };
+            /**
+             * Off
+             * @description The filters that are switched off.
+             */
+            off: number[];
+        };
+        /**
+         * CutView
+         * @description A view's content, as a notebook stores it.
+         */
+        CutView: {
+            /** Exploration */
+            exploration: string;
+            outline: components["schemas"]["CutOutline"];
+            settings: components["schemas"]["CutSettings"];
+            answer: components["schemas"]["CutAnswer"];
         };
         /** Dataset */
         Dataset: {
@@ -2221,6 +2420,27 @@ export interface components {
              * @description Can be shown to the user as it is.
              */
             message: string;
+        };
+        /** EventsQuestion */
+        EventsQuestion: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "events";
+            settings: components["schemas"]["CutSettings"];
+            /** Plot */
+            plot: number;
+            /**
+             * Bin
+             * @description ROOT's number, which is 1 for the first bin.
+             */
+            bin: number;
+            /**
+             * Columns
+             * @description null asks for the plotted column, its weight, and the event's numbers.
+             */
+            columns: string[] | null;
         };
         /** EvictRequest */
         EvictRequest: {
@@ -2578,6 +2798,19 @@ export interface components {
         Metadata: {
             [key: string]: number | string;
         };
+        /** NMinusOneQuestion */
+        NMinusOneQuestion: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "n_minus_one";
+            settings: components["schemas"]["CutSettings"];
+            /** Cut */
+            cut: number;
+            /** Threshold */
+            threshold: number | null;
+        };
         /**
          * Normalisation
          * @description How one simulated sample was scaled.
@@ -2723,6 +2956,15 @@ export interface components {
              * @default null
              */
             stack?: components["schemas"]["SamplesForm"] | null;
+        };
+        /** PlotsQuestion */
+        PlotsQuestion: {
+            /**
+             * @description discriminator enum property added by openapi-typescript
+             * @enum {string}
+             */
+            kind: "plots";
+            settings: components["schemas"]["CutSettings"];
         };
         /**
          * Presence
@@ -3341,7 +3583,7 @@ export interface components {
              * @description From the bottom up. Each has every variation of `total`, if only with its nominal values.
              */
             layers: components["schemas"]["Layer"][];
-            total: components["schemas"]["Contents"];
+            total: components["schemas"]["hepdeck_model__stacks__Contents"];
             /** Down */
             down: number[];
             /**
@@ -3349,7 +3591,7 @@ export interface components {
              * @description This and `down` are the distances of the band's edges from the total's values.
              */
             up: number[];
-            data: components["schemas"]["Contents"] | null;
+            data: components["schemas"]["hepdeck_model__stacks__Contents"] | null;
             /** Normalisations */
             normalisations: components["schemas"]["Normalisation"][];
             /** Remarks */
@@ -3588,6 +3830,39 @@ export interface components {
              */
             readonly hit_rate: number;
         };
+        /**
+         * Threshold
+         * @description A number that an expression compares something with.
+         */
+        Threshold: {
+            /** Id */
+            id: number;
+            /** Quantity */
+            quantity: string;
+            /**
+             * Comparison
+             * @description The operator, as if the quantity stood on its left.
+             */
+            comparison: string;
+            /**
+             * Place
+             * @description The start and stop of the number in the cut's code.
+             */
+            place: [
+                number,
+                number
+            ];
+            /** Start */
+            start: number;
+            /** Low */
+            low: number;
+            /** High */
+            high: number;
+            /** Step */
+            step: number;
+            /** Has N Minus One */
+            has_n_minus_one: boolean;
+        };
         /** TierUsage */
         TierUsage: {
             /** Kind */
@@ -3794,6 +4069,24 @@ export interface components {
             /** Now */
             now: {
                 [key: string]: number;
+            };
+        };
+        hepdeck_model__explore__messages__Contents: (number | null)[];
+        /**
+         * Contents
+         * @description Each list has the underflow, then the bins, then the overflow.
+         */
+        hepdeck_model__stacks__Contents: {
+            /** Values */
+            values: number[];
+            /** Variances */
+            variances: number[];
+            /**
+             * Variations
+             * @description The values under each variation, by a name such as "Jet_pt:up".
+             */
+            variations: {
+                [key: string]: number[];
             };
         };
     };

@@ -6,6 +6,7 @@ import { KernelMessage } from '@jupyterlab/services';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import { CUTS_TYPE, CutsRenderer } from '../explore/renderer';
 import { IConnection, type Connection } from '../tokens';
 import { ClusterOutput, type ClusterReference } from './cluster-output';
 import { RunOutput, type RunReport } from './run-output';
@@ -18,7 +19,7 @@ type Draw = (model: IRenderMime.IMimeModel) => React.ReactElement;
 
 export const outputsPlugin: JupyterFrontEndPlugin<void> = {
   id: 'hepdeck:outputs',
-  description: 'Draws a run or a cluster under a cell.',
+  description: 'Draws a run, a cluster or live cuts under a cell.',
   autoStart: true,
   requires: [IConnection, IRenderMimeRegistry, INotebookTracker],
   activate: (_, connection: Connection, registry: IRenderMimeRegistry, notebooks: INotebookTracker) => {
@@ -34,9 +35,18 @@ export const outputsPlugin: JupyterFrontEndPlugin<void> = {
     register(CLUSTER_TYPE, (model) => (
       <ClusterOutput reference={model.data[CLUSTER_TYPE] as ClusterReference} connection={connection} />
     ));
-    notebooks.widgetAdded.connect((_, panel) =>
-      panel.sessionContext.iopubMessage.connect((_, message) => restoreRun(panel, message)),
-    );
+    const cuts = (panel: NotebookPanel | null) => ({
+      safe: true,
+      mimeTypes: [CUTS_TYPE],
+      createRenderer: () => new CutsRenderer(panel, connection),
+    });
+    registry.addFactory(cuts(null), 0);
+    const adopt = (panel: NotebookPanel) => {
+      panel.content.rendermime.addFactory(cuts(panel), 0);
+      panel.sessionContext.iopubMessage.connect((_, message) => restoreRun(panel, message));
+    };
+    notebooks.forEach(adopt);
+    notebooks.widgetAdded.connect((_, panel) => adopt(panel));
   },
 };
 

@@ -1,0 +1,1 @@
+"""The parts of live cuts that need no ROOT."""

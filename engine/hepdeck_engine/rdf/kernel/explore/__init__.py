@@ -1,0 +1,1 @@
+"""Live cuts: books the graphs of some histograms again, with other thresholds and without some filters."""

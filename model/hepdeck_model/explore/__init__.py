@@ -1,0 +1,1 @@
+"""The shapes of live cuts and of the cut flow."""
