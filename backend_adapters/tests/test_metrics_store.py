@@ -6,7 +6,7 @@ from hepdeck_backends.supervisor.metrics import store
 from hepdeck_backends.supervisor.metrics.periods import period_of
 from hepdeck_backends.supervisor.metrics.store import BARS, LANES, MetricsStore
 from hepdeck_model.panels import ChartQuery, PanelQuery, Period
-from hepdeck_model.records import RunRecord, SkippedFile, TaskRecord, WorkerSample
+from hepdeck_model.records import RunRecord, SkippedFile, Subject, TaskRecord, WorkerSample
 
 
 def sample(metrics, worker, time, received=None, **values):
@@ -167,3 +167,34 @@ def test_panel_data_has_the_runs_in_progress_and_only_the_first_of_their_skipped
     runs = [run(1000, "running", skipped=[SkippedFile(url="u", cause="c")] * 5000), run(1001), run(1002, "running")]
     shown = store_with(runs).panel_data(PanelQuery(), 1010).runs
     assert [(run.id, len(run.skipped), run.files_skipped) for run in shown] == [("1002", 0, 0), ("1000", 10, 5000)]
+
+
+def test_a_peak_is_as_high_over_an_hour_as_over_a_minute():
+    metrics = MetricsStore()
+    for second in range(4000, 4060):
+        sample(metrics, "a", second, origin_rate=11.8e6 if second == 4031 else 0)
+    for start in (4000, 460):
+        assert max(filter(None, chart(metrics, "cache", start, 4060, 4060).lines["origin"])) == 11.8e6
+
+
+def test_the_tasks_that_a_run_s_end_cuts_off_keep_their_bars():
+    metrics = MetricsStore()
+    sample(metrics, "a", 1010, task="a.root", task_started=1005, run="ended")
+    sample(metrics, "b", 1010, task="b.root", task_started=1006, run="other")
+    metrics.cut_off("ended", 1011)
+    sample(metrics, "a", 1011.5, task="a.root", task_started=1005, run="ended")
+    sample(metrics, "c", 1011.5, task="c.root", task_started=1010.5, run="ended")
+    finish(metrics, "a", 1005, 7)
+    shown = timeline(metrics, now=1012)
+    assert (shown.done, shown.running, shown.cancelled, shown.failed) == (0, 1, 2, 0)
+    bars = [[(bar.look, bar.start, bar.seconds) for bar in lane.bars] for lane in shown.lanes]
+    assert bars == [[("cancelled", 5, 6)], [("running", 6, 6)], [("cancelled", 10.5, 1)]]
+    assert TaskRecord.model_validate_json(metrics.task(shown.lanes[0].bars[0].serial)).label == "a.root"
+
+
+def test_the_runs_of_a_live_view_push_no_other_run_out():
+    view = Subject(notebook="", dataset="", results="", analysis="", series="view")
+    dragged = [run(second, subject=view) for second in range(10, 300)]
+    metrics = store_with([first := run(5), *dragged, run(300, "cancelled", subject=view)])
+    assert [each.id for each in (first, *dragged) if metrics.run(each.id)] == [first.id, dragged[-1].id]
+    assert metrics.panel_data(PanelQuery(), 400).runs[0].id == dragged[-1].id

@@ -1,5 +1,8 @@
+import asyncio
+
 from hepdeck_backends.state import run_store
-from hepdeck_model.records import RunRecord, TaskRecord
+from hepdeck_backends.supervisor.ended_runs import EndedRuns
+from hepdeck_model.records import RunRecord, Subject, TaskRecord
 
 
 def run(name, state="running", started=0):
@@ -42,3 +45,19 @@ def test_a_damaged_or_newer_record_is_passed_over_and_left_as_it_is(monkeypatch,
     run_store.save(run("b", "done", 1), [])
     assert [each.id for each in run_store.read(run_store.paths())] == ["b", "a"]
     assert {other: other.read_text() for other in others} == others
+
+
+def test_a_view_that_runs_without_a_pause_writes_nothing_until_it_ends(monkeypatch, tmp_path):
+    monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
+    subject = Subject(notebook="", dataset="", results="", analysis="", series="view")
+
+    async def drag():
+        ended = EndedRuns()
+        for number, state in enumerate(["done"] * 50 + ["cancelled"]):
+            ended.add(run(str(number), state, number).model_copy(update={"subject": subject}), [])
+        ended.add(run("cell", "cancelled"), [])
+        assert [each.id for each in run_store.read(run_store.paths())] == ["cell"]
+        ended.flush()
+
+    asyncio.run(drag())
+    assert [each.id for each in run_store.read(run_store.paths())] == ["49", "cell"]

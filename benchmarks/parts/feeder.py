@@ -15,7 +15,7 @@ from distributed import Client, Scheduler
 from hepdeck_backends.client import clusters
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import dask_settings, tls
-from hepdeck_model.records import Advice, RunRecord, TaskRecord, WorkerSample
+from hepdeck_model.records import Advice, RunRecord, Subject, TaskRecord, WorkerSample
 
 _TICK = 0.1
 _BYTES = 4_000_000
@@ -23,6 +23,7 @@ _ENTRIES = 150_000
 _MERGED = 8
 _URL = "root://origin.example//store/mc/RunIISummer20UL18NanoAODv9/TTToSemiLeptonic/<i>{}.root"
 _ERROR = '=1+1: the origin says <img src="x"> is not there'
+_SUBJECT = Subject(notebook="top.ipynb", dataset="<i>ttbar", results="$m_{t}$, Count", analysis="made up")
 _READS: dict[str, dict[str, Any]] = {
     "cold": {"bytes_from_origin": _BYTES},
     "warm": {"bytes_from_cache": _BYTES, "bytes_from_bucket": _BYTES // 4, "bytes_from_xcache": _BYTES // 8},
@@ -39,7 +40,13 @@ class _Run:
         self._random = random.Random(0)
         self._done = self._samples = 0
         self.record = RunRecord(
-            id=uuid.uuid4().hex, cluster=cluster, state="running", started=time.time(), files=tasks, chunks=tasks
+            id=uuid.uuid4().hex,
+            cluster=cluster,
+            subject=_SUBJECT,
+            state="running",
+            started=time.time(),
+            files=tasks,
+            chunks=tasks,
         )
 
     def events(self) -> Iterator[tuple[str, str]]:

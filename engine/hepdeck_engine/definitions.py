@@ -3,7 +3,7 @@
 import hashlib
 import sys
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hepdeck_engine.own_modules import OwnModule
 from hepdeck_engine.variables import Variable
@@ -11,7 +11,7 @@ from hepdeck_engine.variables import Variable
 type Files = tuple[tuple[str, bytes], ...]
 """Contents, by their paths in the runner's directory."""
 
-_PREFIX = "$HEPDECK_PREFIX"
+PREFIX = "$HEPDECK_PREFIX"
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,8 @@ class PythonFunction:
     modules: tuple[OwnModule, ...] = ()
     files: Files = ()
     why_unsent: str | None = None
+    source: str = field(default="", compare=False, repr=False)
+    """Python that declares it, for a run's provenance. Empty if the function cannot be written as source."""
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,8 @@ def digest_of(definitions: Iterable[Definition]) -> str:
 
 def portable(path: str) -> str:
     """Return the path with a mark in place of this environment's folder, which may be elsewhere on a worker."""
-    return path.replace(f"{sys.prefix}/", f"{_PREFIX}/")
+    return path.replace(f"{sys.prefix}/", f"{PREFIX}/")
 
 
 def local(text: str) -> str:
-    return text.replace(f"{_PREFIX}/", f"{sys.prefix}/")
+    return text.replace(f"{PREFIX}/", f"{sys.prefix}/")

@@ -20,4 +20,6 @@ class Variable:
     """Whether the variable is a member of a class, and so may be private."""
     is_plain: bool = False
     """Whether the variable is a number or an array of numbers."""
+    number_format: str = ""
+    """The letter that Python's `struct` has for a plain variable's numbers."""
     classes: Classes = ()

@@ -13,3 +13,4 @@ import './lab/outputs.css';
 import './lab/explore.css';
 import './lab/runs.css';
 import './lab/monitor.css';
+import './lab/history.css';

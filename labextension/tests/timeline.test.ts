@@ -14,7 +14,7 @@ function lane(worker: string, ...bars: [start: number, seconds: number, serial: 
 const LANES = barsOf(
   {
     lanes: [lane('a', [0, 4, 0], [4, 4, 1], [9, 0, 2]), lane('idle'), lane('b', [1, 1, 3], [5, 2, 4])],
-    ...{ first: 0, size: 3, total: 3, done: 5, running: 0, failed: 0, last_failed: null },
+    ...{ first: 0, size: 3, total: 3, done: 5, running: 0, cancelled: 0, failed: 0, last_failed: null },
   },
   { start: 100, stop: 110 },
 );

@@ -11,7 +11,7 @@ type Span = Literal["recent", "latest", "minutes", "hour"]
 type Measure = Literal["cpu", "memory", "network", "disk", "bucket", "xcache", "origin"]
 """cpu is in cores, memory in bytes, and the others in bytes per second. The last four are the sources of reads."""
 type ChartName = Literal["cpu", "network", "cache"]
-type BarKind = Literal["cache", "origin", "reused", "other", "merge", "running", "failed"]
+type BarKind = Literal["cache", "origin", "reused", "other", "merge", "running", "cancelled", "failed"]
 """The kinds "cache" and "origin" say where most of a task's bytes came from. An "other" task read nothing remote."""
 
 _Time = Annotated[float, Field(ge=0, le=1e11)]
@@ -82,8 +82,9 @@ class Timeline(Page):
     lanes: list[Lane]
     done: int
     running: int
+    cancelled: int = 0
     failed: int
-    """`done`, `running` and `failed` count the tasks in the period, on all workers."""
+    """`done`, `running`, `cancelled` and `failed` count the tasks in the period, on all workers."""
     last_failed: int | None
     """The serial of the latest task that failed in the period."""
 
@@ -98,7 +99,7 @@ class Chart(Page):
     times: list[float]
     """Seconds after the period's start."""
     lines: dict[Measure, list[float | None]]
-    """Each measure's values at `times`. A value is null where no worker sent a sample."""
+    """Each measure's highest second around each of `times`. A value is null where no worker sent a sample."""
     sums: dict[Measure, float]
     """Each measure's sum over the period. The sum of a rate is in bytes."""
     now: dict[Measure, float]

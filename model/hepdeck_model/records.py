@@ -109,6 +109,8 @@ class TaskRecord(IoCounters):
     reuse_note: str | None = None
     """What kept this chunk from being reused, or from being kept for later runs."""
     error: str | None = None
+    cancelled: bool = False
+    """Whether the task was cut off, since its run was cancelled or failed. Only its label and its times are known."""
     fault: Literal["origin", "file"] | None = None
     """Whether the error is in reaching the origin, or in the file itself."""
     invocations: int = 0
@@ -197,12 +199,26 @@ def _distinct(*notes: str | None) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, notes)))[:_MAX_NOTES]
 
 
+class Subject(Shape):
+    """What a run was about, as History names it. None of this goes to the facility."""
+
+    notebook: str
+    """The name of the notebook or script, or "" if there is none."""
+    dataset: str
+    results: str
+    analysis: str
+    """Equal for runs that ask for the same columns of the same files, whatever their cuts and bins."""
+    series: str | None = None
+    """Set for the runs of one interactive view. Only the latest of those is kept."""
+
+
 class RunRecord(IoCounters):
     """One pass of a graph over a dataset."""
 
     id: str
     cluster: str
     kind: Literal["analysis", "warming"] = "analysis"
+    subject: Subject | None = None
     state: Literal["running", "done", "failed", "cancelled"]
     started: float
     seconds: float = 0.0
@@ -227,6 +243,15 @@ class RunRecord(IoCounters):
     invocations: int = 0
     gb_seconds: float = 0.0
     """`invocations` and `gb_seconds` are sums over the run's tasks on AWS Lambda."""
+
+    @property
+    def series(self) -> str | None:
+        return self.subject.series if self.subject else None
+
+    @property
+    def is_superseded(self) -> bool:
+        """Whether a view has given the run up for a newer one, so that nothing is kept of it."""
+        return self.state == "cancelled" and self.series is not None
 
     def with_tasks(self, tasks: Sequence[TaskRecord]) -> Self:
         summed = (*IoCounters.model_fields, "invocations", "gb_seconds")
@@ -267,6 +292,8 @@ class WorkerSample(Shape):
     task: str | None = None
     """A description of the worker's running task, if there is one."""
     task_started: float | None = None
+    run: str | None = None
+    """The id of that task's run."""
     awaited_server: str | None = None
     """The server that the task has been waiting for, if it has for some seconds."""
     estimated: bool = False

@@ -9,9 +9,12 @@ import pytest
 
 from hepdeck_backends.client import clusters
 from hepdeck_cache import plugin, spec
+from hepdeck_cache.reuse.items import ColumnLabel, Label
+from hepdeck_cache.reuse.store import ReuseStore
 from hepdeck_model.clusters import StartRequest
 from hepdeck_model.errors import CacheError, InputError
 from hepdeck_server.lab.data import cache_access, eviction
+from hepdeck_server.lab.data.column_clearing import ClearColumnRequest, clear_column
 from hepdeck_server.lab.data.messages import CacheSource, EvictRequest, PinRequest
 from hepdeck_testbed.services.minio import Minio
 from hepdeck_testbed.waiting import until
@@ -115,3 +118,35 @@ def test_the_copy_on_another_node_stays(fill, tmp_path):
         assert rows(cluster="two") == []
     finally:
         asyncio.run(clusters.stop("two"))
+
+
+def test_a_directory_without_a_cache_is_not_shown_as_an_empty_one(tmp_path):
+    for directory, fault in [(tmp_path / "mistyped", "is not a directory"), (tmp_path, "holds no cache")]:
+        for look in (cache_access.usage, cache_access.files):
+            with pytest.raises(CacheError, match=fault):
+                look(CacheSource(cache=str(directory)))
+    spec.prepare(spec.resolve(str(tmp_path / "new")))
+    assert rows(cache=str(tmp_path / "new")) == []
+
+
+def test_a_stored_column_is_cleared_by_its_whole_name_from_the_files_of_a_search(tmp_path, monkeypatch):
+    monkeypatch.setenv("HEPDECK_HOME", str(tmp_path))
+    store = ReuseStore(None, 10**9)
+    store.prepare()
+    task = {"size": 1, "server": 0, "stamp": 0, "file_id": None, "parts": 1, "start": 0, "stop": 1, "entries": 1}
+    for address in ("/a.root", "/b.root"):
+        store.put(f"{'0' * 32}-results-{'0' * 32}", [b"x"], Label(address=address, **task), 1)
+        for key, name in enumerate(["pt", "pt", "pt * 2 "]):
+            column = ColumnLabel(name=name, type="float", rows=1, values=(0, 4), seconds=1)
+            store.put(f"{'0' * 32}-column-{key:032}", [b"1234"], Label(address=address, column=column, **task), 1)
+
+    def stored():
+        return {file.url: file.columns for file in rows(reuse=True)}
+
+    before, preview = store.usage().bytes_used, clear_column(ClearColumnRequest(name="pt", search="a.root"))
+    assert (preview.files, store.usage().bytes_used) == (1, before)
+    clear_column(ClearColumnRequest(name="pt", search="a.root", confirm=True))
+    assert store.usage().bytes_used == before - preview.bytes < before
+    assert stored() == {"/a.root": ("pt * 2 ",), "/b.root": ("pt", "pt * 2 ")}
+    assert clear_column(ClearColumnRequest(name="pt * 2 ", confirm=True)).files == 2
+    assert stored() == {"/a.root": (), "/b.root": ("pt",)}

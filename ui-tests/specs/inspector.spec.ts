@@ -30,7 +30,7 @@ test('the inspector evicts only rows that its list shows', async ({ page, ui, se
   }
   async function evict(label: string, name: string): Promise<void> {
     await button(label).click();
-    await expect(ui.dialog).toContainText('Your private cache');
+    await expect(ui.dialog).toContainText(/Your private cache.*Stored results and columns stay/);
     await expect(ui.dialog.getByRole('listitem')).toHaveText([new RegExp(`${name}.root.*in journal`)]);
     await ui.screenshot(`evict-${name}`);
     await ui.dialog.getByRole('button', { name: 'Evict' }).click();
@@ -46,7 +46,9 @@ test('the inspector evicts only rows that its list shows', async ({ page, ui, se
   });
 
   await test.step('a chosen row that a search hides stays', async () => {
+    await expect(view).toContainText('Evicted 1 file');
     await search('', 3);
+    await expect(view).not.toContainText('Evicted');
     await row('alpha').click();
     await search('gamma', 1);
     await expect(button('Evict…')).toBeDisabled();
@@ -68,5 +70,12 @@ test('the inspector evicts only rows that its list shows', async ({ page, ui, se
   await test.step('no button acts while the menu names another cache', async () => {
     await view.getByLabel('Cache', { exact: true }).selectOption({ label: 'Another…' });
     await expect(button('Evict all…')).toHaveCount(0);
+  });
+
+  await test.step('a mistyped directory is no empty cache', async () => {
+    await view.getByLabel('Directory or URL').fill('/no/such/<b>cache');
+    await page.keyboard.press('Enter');
+    await expect(view.getByRole('alert')).toHaveText(/\/no\/such\/<b>cache is not a directory on this host. Check its/);
+    await ui.screenshot('mistyped');
   });
 });

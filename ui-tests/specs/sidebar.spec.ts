@@ -126,7 +126,7 @@ test('the sidebar says what is wrong, and the panels keep their history when the
     for await (const next of server.feed(name, 1, 'cold:2:0.5')) {
       await expectFigures(ui.latestRun, next);
     }
-    await expect(ui.history).toHaveCount(4);
+    await ui.inHistory(() => expect(ui.history).toHaveCount(4));
   });
 
   await test.step('a cluster that has ended says why, until it is removed', async () => {

@@ -6,6 +6,7 @@ import { testDatasetView, testRestoredDatasetView } from '../support/dataset-ste
 import { testLiveCuts, testLiveCutsWithoutCluster } from '../support/explore-steps';
 import { expectFigures, findPixel, peak } from '../support/figures';
 import { test } from '../support/fixtures';
+import { testHistory } from '../support/history-steps';
 import { testInspector } from '../support/inspector-steps';
 import { ENDLESS, Tour } from '../support/notebook';
 import { testRestoredStack, testStacks } from '../support/stack-steps';
@@ -107,8 +108,10 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
 
     const check = async () => {
       await expectFigures(ui.latestRun, warm);
-      await expect(ui.history).toHaveCount(2);
-      await expectFigures(ui.history.last(), cold);
+      await ui.inHistory(async () => {
+        await expect(ui.history).toHaveCount(2);
+        await expectFigures(ui.history.last(), cold);
+      });
       await expect(ui.cache).toContainText('100% hit rate, 0 B from origin');
       await expect.poll(() => peak(ui.cache, 'Disk cache')).toBeGreaterThan(0);
       await expect.poll(() => findPixel(tasks, '--hepdeck-cache-color')).toBeDefined();
@@ -180,6 +183,8 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await tour.runCell('third-run');
     await expect(tour.activeCell).toContainText('8 of 8 chunks from stored results');
     await expect(ui.latestRun).toContainText('Stored results stood in for 8 of 8 chunks.');
+    await expect(ui.latestRun).toContainText('Hit ratereused');
+    await expect(ui.cache).toContainText('All reused');
     await expect.poll(() => findPixel(tasks, '--hepdeck-reused-color')).toBeDefined();
     await ui.screenshot('reused');
   });
@@ -217,6 +222,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await ui.latestRun.getByRole('button', { name: 'Cancel' }).click();
     expect(await endless).toBe('RunCancelledError');
     await expect(ui.latestRun).toContainText('Cancelled');
+    await expect(tasks).toContainText(/\d cut off/);
     await expect(tasks).not.toContainText('running');
   });
 
@@ -251,6 +257,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await expect(runWidget).toHaveCount(0);
   });
 
+  await testHistory(page, ui, tour);
   await testLiveCuts(page, ui, tour);
   const urls = await testDatasetView(page, ui, tour);
   await testStacks(page, ui, tour);

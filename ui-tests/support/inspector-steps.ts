@@ -75,8 +75,17 @@ export async function testInspector(
     await rows('Cached files').filter({ hasText: urls[0] }).click();
     await expect(view.getByRole('region', { name: 'Stored columns' })).toContainText('Muon_pt');
     await ui.screenshot('inspector-reuse');
-    await button('Evict all…').press('Enter');
-    await confirm('Evict');
+    await button('Clear Muon_pt…').press('Enter');
+    await expect(ui.dialog).toContainText(/A run that needs Muon_pt.*No file of yours is changed or deleted/);
+    await ui.expectAccessible();
+    await confirm('Clear');
+    await expect(view).toContainText(/Cleared Muon_pt of \d+ files/);
+    await rows('Cached files').filter({ hasText: urls[1] }).click();
+    await expect(button('Clear Muon_pt…')).toHaveCount(0);
+    await button('Refresh').press('Enter');
+    await expect(view).not.toContainText('Cleared');
+    await button('Clear all…').press('Enter');
+    await confirm('Clear');
     await expect(view).toContainText('Nothing is cached yet');
     // JupyterLab saves its workspace some seconds after a change, and the next step reloads.
     await chosen;

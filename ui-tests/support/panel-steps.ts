@@ -49,7 +49,7 @@ export async function testPanels(
   }
 
   async function expectHistory(): Promise<void> {
-    await expect(ui.history).toHaveCount(3);
+    await ui.inHistory(() => expect(ui.history).toHaveCount(3));
     await expect(tasks).toContainText('179 done');
     await expect.poll(() => findPixel(tasks, '--hepdeck-cache-color')).toBeDefined();
     await expect.poll(() => findPixel(tasks, '--hepdeck-origin-color')).toBeDefined();
@@ -86,23 +86,30 @@ export async function testPanels(
   });
 
   await test.step('two runs are compared, and all are exported', async () => {
-    await expectFigures(ui.history.nth(1), warm);
     await expect(runs.getByRole('region', { name: 'Time to plot' }).getByRole('listitem')).toHaveCount(2);
+    await ui.show('History');
+    await expectFigures(ui.history.nth(1), warm);
+    await expect(ui.history.nth(1)).toContainText(/\$m_\{t\}\$, Count.*<i>ttbar · top\.ipynb/);
     await ui.history.nth(1).getByRole('checkbox').press('Space');
     await ui.history.nth(2).getByRole('checkbox').press('Space');
-    const comparison = runs.getByRole('region', { name: 'Comparison' });
-    await expect(comparison).toContainText(/The later was [\d.]+× faster/);
+    await ui.historyPanel.getByRole('button', { name: 'Compare' }).press('Enter');
+    const comparison = page.getByRole('tabpanel', { name: 'Comparison' });
+    await expect(comparison).toContainText('Only the figures of this run are kept.');
+    await expect(comparison).toContainText(/The later run’s speed: [\d.]+× faster/);
     await expect(comparison.getByRole('row', { name: 'Hit rate' })).toHaveText('Hit rate0%100%');
 
     await ui.screenshot('comparison');
+    await ui.expectAccessible();
+    await page.getByRole('main').getByRole('tab', { name: 'Comparison' }).locator('.lm-TabBar-tabCloseIcon').click();
 
     const exported = async (format: string) => {
       const download = page.waitForEvent('download');
-      await runs.getByRole('button', { name: `Export ${format}` }).press('Enter');
+      await ui.historyPanel.getByRole('button', { name: `Export ${format}` }).press('Enter');
       return readFileSync(await (await download).path(), 'utf8');
     };
     expect(JSON.parse(await exported('JSON'))).toEqual([failed, warm, cold]);
     expect(await exported('CSV')).toContain(`"'=1+1`);
+    await ui.show('Runs');
   });
 
   await test.step('both themes and a narrow window are fit to use', async () => {

@@ -17,6 +17,7 @@ export class HepdeckUi {
   readonly cpu: Locator;
   readonly network: Locator;
   readonly latestRun: Locator;
+  readonly historyPanel: Locator;
   readonly history: Locator;
   readonly chosenTask: Locator;
   readonly status: Locator;
@@ -34,7 +35,8 @@ export class HepdeckUi {
     this.cpu = page.locator('#hepdeck-cpu-panel');
     this.network = page.locator('#hepdeck-network-panel');
     this.latestRun = this.runs.getByRole('region', { name: 'Latest run' });
-    this.history = this.runs.getByRole('region', { name: 'History' }).locator('tbody tr');
+    this.historyPanel = page.locator('#hepdeck-history-panel');
+    this.history = this.historyPanel.locator('tbody tr');
     this.chosenTask = this.tasks.getByRole('region', { name: 'Chosen task' });
     this.status = page.locator('.hepdeck-Status');
     this.notices = page.locator('.jp-toast-message');
@@ -56,6 +58,13 @@ export class HepdeckUi {
       .getByRole('main')
       .getByRole('tab', { name: panel })
       .click({ position: { x: 12, y: 10 } });
+  }
+
+  /** Do something with History in front, and then bring Runs back. */
+  async inHistory(steps: () => Promise<void>): Promise<void> {
+    await this.show('History');
+    await steps();
+    await this.show('Runs');
   }
 
   /** Run a command of the palette, from the keyboard. */

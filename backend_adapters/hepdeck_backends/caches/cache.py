@@ -239,6 +239,11 @@ def copies_in(cache: Cache, names: Sequence[tuple[str, str]], *, remove: bool) -
     return list(cache._labelled(maintenance.copies, names, remove))
 
 
+def stored_column(store: Cache, name: str, search: str, *, remove: bool) -> list[CachedFile]:
+    """Return the files of which a reuse store has this column, with the bytes that it takes. `remove` clears it."""
+    return list(store._labelled(ReuseStore.stored_column, name, search, remove))
+
+
 def named_cache(spec: str | None, **options: Any) -> Cache:
     """Return the cache that `spec` names, as this host sees it."""
     chosen = named_caches.on_this_host(named_caches.choose(spec, None))

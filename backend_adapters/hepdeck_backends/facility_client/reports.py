@@ -1,4 +1,4 @@
-"""Builds the reports on a cluster and its runs. They hold figures and file names, but no code or error text."""
+"""Builds the reports on a cluster and its runs. They hold figures and URLs, but no code, subject or error."""
 
 import heapq
 from collections import Counter, defaultdict
@@ -55,7 +55,7 @@ def running_state(record: ClusterRecord, status: ClusterStatus, idle_seconds: fl
 
 
 def figures_of(run: RunRecord) -> RunFigures:
-    return RunFigures.model_validate(run.model_dump())
+    return RunFigures.model_validate(run.model_dump(include=set(RunFigures.model_fields)))
 
 
 def uses_of(tasks: Iterable[TaskRecord], cache: str) -> Iterator[FileUse]:

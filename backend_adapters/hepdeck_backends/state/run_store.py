@@ -1,5 +1,6 @@
 """The records of past runs, in the user's state directory. Tasks have their own files, so listing is quick."""
 
+import os
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -27,8 +28,8 @@ def directory() -> Path:
     return home.state_directory() / "runs"
 
 
-def save(run: RunRecord, tasks: Iterable[str]) -> None:
-    """Store a run and its task records, given in JSON, and remove the oldest runs beyond KEPT.
+def save(run: RunRecord, tasks: Iterable[str]) -> Path:
+    """Store a run and its task records, given in JSON, remove the oldest runs beyond KEPT, and return its path.
 
     The tasks can take tens of megabytes, and are left out if they would use the disk's reserve.
     """
@@ -42,16 +43,33 @@ def save(run: RunRecord, tasks: Iterable[str]) -> None:
         except OSError:  # the run's own record may still fit
             draft.with_suffix(_TASKS).unlink(missing_ok=True)
     draft.write_text(StoredRun(run=run).model_dump_json(), encoding="utf-8")
-    draft.replace(draft.with_suffix(".json"))
-    for old in paths()[KEPT:]:
+    path = draft.replace(draft.with_suffix(".json"))
+    for old in map(directory().joinpath, _names()[KEPT:]):
         if any(read([old])):  # one of a newer version is not ours to remove
-            old.with_suffix(_TASKS).unlink(missing_ok=True)
-            old.unlink(missing_ok=True)
+            remove(old)
+    return path
+
+
+def remove(path: Path) -> None:
+    path.with_suffix(_TASKS).unlink(missing_ok=True)
+    path.unlink(missing_ok=True)
 
 
 def paths() -> list[Path]:
     """Return the paths of the stored runs, the most recently ended first."""
-    return sorted(directory().glob("*.json"), key=lambda path: path.name, reverse=True)
+    return list(map(directory().joinpath, _names()))
+
+
+def find(run: str) -> RunRecord | None:
+    candidates = read(directory() / name for name in _names() if name.endswith(f"-{run}.json"))
+    return next((each for each in candidates if each.id == run), None)
+
+
+def _names() -> list[str]:
+    """Every run waits for this, and a Path for each of a thousand files would take several milliseconds."""
+    with suppress(FileNotFoundError):
+        return sorted((name for name in os.listdir(directory()) if name.endswith(".json")), reverse=True)  # noqa: PTH208
+    return []
 
 
 def read(chosen: Iterable[Path]) -> Iterator[RunRecord]:

@@ -1,6 +1,5 @@
 """The scheduler plug-in that tracks a cluster's runs and ready workers, and feeds the metrics store."""
 
-import logging
 import time
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Sequence
@@ -10,13 +9,11 @@ from typing import Any
 from distributed import Scheduler, SchedulerPlugin
 from distributed.scheduler import WorkerState
 
-from hepdeck_backends.state import run_store
+from hepdeck_backends.supervisor.ended_runs import EndedRuns
 from hepdeck_backends.supervisor.metrics.store import KEPT_TASKS, MetricsStore
 from hepdeck_backends.transport import dask_settings
 from hepdeck_model.panels import PanelQuery
 from hepdeck_model.records import RunRecord, TaskRecord, WorkerSample
-
-logger = logging.getLogger(__name__)
 
 _SILENCE = 15
 
@@ -38,6 +35,7 @@ class ClusterMonitor(SchedulerPlugin):
         self.last_work = 0.0
         self.on_end: Callable[[RunRecord, Sequence[str]], None] | None = None
         """A callback for each run that ends. It gets the run's record, and its task records in JSON."""
+        self._ended_runs = EndedRuns()
         self._seen_ready: dict[str, tuple[float, WorkerSample]] = {}
         self._workers: dict[str, WorkerState] = {}
         self._cache_problems: dict[str, str] = {}
@@ -150,6 +148,7 @@ class ClusterMonitor(SchedulerPlugin):
                     changes = {"state": "cancelled", "error": why, "seconds": time.time() - run.record.started}
                     self._update(run.record.model_copy(update=changes))
                 self._forget_run(run_id)
+        self._ended_runs.flush()
 
     def _update(self, record: RunRecord) -> None:
         if record.id not in self.runs:
@@ -160,9 +159,9 @@ class ClusterMonitor(SchedulerPlugin):
         if record.state != "running":
             tasks = self.runs[record.id].tasks
             self._forget_run(record.id)
-            if self.on_end:
+            if record.state != "done":
+                self.metrics.cut_off(record.id, time.time())
+            # A view makes several runs a second, and the facility learns nothing from one that has read no file.
+            if self.on_end and not (record.series and record.bytes_from_cache + record.bytes_from_origin == 0):
                 self.on_end(record, tasks)
-            try:
-                run_store.save(record, tasks)
-            except OSError as error:
-                logger.warning("Cannot store the record of run %s: %s", record.id, error)
+            self._ended_runs.add(record, tasks)

@@ -48,6 +48,7 @@ class Sampler:
             network_rate=(io.bytes_from_origin + io.bytes_checked + overhead.bytes_sent - self._sent) / seconds,
             task=describe(busy.task) if busy else other.label if other else None,
             task_started=busy.started if busy else other.started if other else None,
+            run=busy.run if busy else None,
             awaited_server=self._slot.awaited_server(),
         )
         self._time, self._cpu, self._io, self._sent = now, cpu, totals, overhead.bytes_sent

@@ -20,6 +20,7 @@ from pathlib import Path
 from hepdeck_cache.calls import readable
 from hepdeck_cache.disk.reserve import FOR_RESULTS, DiskReserve, Space
 from hepdeck_cache.journal.addresses import meanings
+from hepdeck_cache.maintenance import searching
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.items import DamagedError, Label
 from hepdeck_cache.reuse.version_1 import Version1Store
@@ -200,6 +201,17 @@ class ReuseStore(Tier):
             self._version_1.evict(file.key)
             (self._top / _FLOOR).unlink(missing_ok=True)
             shutil.rmtree(folder.resolve() if self._is_link_within(folder) else folder)
+
+    def stored_column(self, name: str, search: str, remove: bool) -> Iterator[CachedFile]:
+        """Yield the files that have a column of this name, with the bytes that it takes. With `remove`, clear it."""
+        matches = searching(search)
+        for file in [file for file in self.files() if name in file.columns and matches(file.url)]:
+            with self._as_cache_errors():
+                stored = ((each, _COLUMN.fullmatch(each.path.stem)) for each in _item_files(self._by_key(file.key)))
+                own = [each for each, found in stored if found and self._names.get(found[1]) == name]
+                for each in own if remove else ():
+                    _remove(each.path)
+            yield file.model_copy(update={"bytes_cached": _total(own)})
 
     def verify(self, file: CachedFile) -> Verdict:
         checked = damaged = 0

@@ -1,7 +1,11 @@
-"""Has the kernel note all C++ that it is given from now on. ROOT is not loaded for that, only awaited."""
+"""Has the kernel note all C++ that it is given, and whose runs it makes. ROOT is not loaded for that, only awaited."""
 
+import hashlib
+import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -30,6 +34,32 @@ class Recording:
     is_late = False
     """Whether Cling may have been given code before."""
     cell_of: CellOf = staticmethod(lambda: ("", 0))
+
+
+_series: ContextVar[str | None] = ContextVar("series", default=None)
+
+
+@contextmanager
+def series(view: str) -> Iterator[None]:
+    """Make the block's runs those of one interactive view, of which History keeps only the latest."""
+    token = _series.set(hashlib.sha256(view.encode()).hexdigest()[:32])
+    try:
+        yield
+    finally:
+        _series.reset(token)
+
+
+def current_series() -> str | None:
+    return _series.get()
+
+
+def notebook() -> str:
+    """Return the path of this process's notebook or script, or "" if it has none."""
+    main = sys.modules["__main__"]
+    if getattr(getattr(main, "__spec__", None), "name", "").startswith("hepdeck_server."):
+        return "Dataset view"
+    # A script that a notebook starts inherits the variable.
+    return str(getattr(main, "__file__", None) or os.environ.get("JPY_SESSION_NAME", ""))
 
 
 @cache

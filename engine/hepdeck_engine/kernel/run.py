@@ -51,6 +51,8 @@ class Run:
         self._began = self._last_look = time.monotonic()
         self._waited = 0.0
         self._execution: Execution | None = None
+        self.file_identities: dict[str, tuple[str | None, str | None, int]] = {}
+        """By redacted URL: each file's UUID, its version, and the last entry that was read."""
         self.record = RunRecord(
             id=plan.run,
             cluster=executor.name,
@@ -140,6 +142,8 @@ class Run:
 
     def _finish(self, execution: Execution, record: TaskRecord) -> None:
         self._totals.add(record)
+        if record.url and record.file_id and record.stop >= self.file_identities.get(record.url, (0, 0, 0))[2]:
+            self.file_identities[record.url] = (record.file_id, record.file_version, record.stop)
         # A worker can run a task before it is known to be ready, and that time was no wait.
         self._waited = min(self._waited, max(0.0, time.monotonic() - self._began - record.seconds))
         if record.batched:

@@ -129,7 +129,7 @@ class RunHandler(Handler):
     @operation()
     async def get(self, name: str, run: str) -> RunProgress:
         """Tell how far a run is, or how it ended."""
-        found = await _run_in_progress(name, run) or await asyncio.to_thread(_stored_run, run)
+        found = await _run_in_progress(name, run) or await asyncio.to_thread(run_store.find, run)
         if not found:
             raise NotFoundError(f"The run is neither in progress on {name!r} nor among the stored runs.")
         running = found.state == "running"
@@ -142,11 +142,6 @@ async def _run_in_progress(cluster: str, run: str) -> RunRecord | None:
         runs = (await clusters.panel_data(cluster, PanelQuery())).runs
         return next((each for each in runs if each.id == run and each.state == "running"), None)
     return None
-
-
-def _stored_run(run: str) -> RunRecord | None:
-    candidates = run_store.read(path for path in run_store.paths() if path.stem.endswith(run))
-    return next((each for each in candidates if each.id == run), None)
 
 
 class CancelHandler(Handler):

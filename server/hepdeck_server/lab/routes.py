@@ -4,8 +4,8 @@ from jupyter_server.base.handlers import JupyterHandler
 
 from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.lab.dashboard import DashboardHandler
+from hepdeck_server.lab.data import column_clearing, register_handlers
 from hepdeck_server.lab.data import handlers as data
-from hepdeck_server.lab.data import register_handlers
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
     CancelHandler,
@@ -21,6 +21,7 @@ from hepdeck_server.lab.handlers import (
     SetupHandler,
     TaskHandler,
 )
+from hepdeck_server.lab.history import handlers as history
 from hepdeck_server.lab.live import LiveHandler
 
 PREFIX = "/hepdeck/api"
@@ -41,6 +42,8 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     "/runs": RunsHandler,
     "/runs/export": ExportHandler,
     "/live": LiveHandler,
+    **history.ROUTES,
+    **column_clearing.ROUTES,
     **data.ROUTES,
     **register_handlers.ROUTES,
 }

@@ -11,7 +11,9 @@ from pydantic import TypeAdapter
 from hepdeck_model.records import RunRecord
 
 _FIRST_COLUMNS = ("id", "cluster", "state", "started", "seconds", "entries")
-_COLUMNS = list(dict.fromkeys([*_FIRST_COLUMNS, *RunRecord.model_fields, *RunRecord.model_computed_fields]))
+_SUBJECT = ("notebook", "dataset", "results")
+_FIELDS = [name for name in (*RunRecord.model_fields, *RunRecord.model_computed_fields) if name != "subject"]
+_COLUMNS = list(dict.fromkeys([*_FIRST_COLUMNS, *_FIELDS, *_SUBJECT]))
 _FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
 
 
@@ -24,10 +26,12 @@ def as_csv(runs: Iterable[RunRecord]) -> str:
     writer = csv.DictWriter(text, _COLUMNS, quoting=csv.QUOTE_STRINGS)
     writer.writeheader()
     for run in runs:
-        row = run.model_dump() | {
+        row = run.model_dump(exclude={"subject"}) | {
+            **(run.subject.model_dump(include=set(_SUBJECT)) if run.subject else {}),
             "started": datetime.fromtimestamp(run.started, UTC).isoformat(timespec="seconds"),
             "skipped": len(run.skipped),
             "reuse": run.reuse.summary(run.chunks),
+            "loops": f"{run.loops.generated} generated, {run.loops.rdataframe} RDataFrame's",
             "advice": run.advice and run.advice.text,
         }
         writer.writerow(

@@ -48,30 +48,58 @@ class MetricsStore:
         self._total = TimeSeries(0)
         self._tasks: deque[tuple[WorkerMetrics, str]] = deque()
         self._runs: dict[str, RunRecord] = {}
+        self._cut_off_runs: deque[str] = deque(maxlen=KEPT_RUNS)
         self._first_serial = 0
         self._last_pruned = 0
 
     def add_sample(self, sample: WorkerSample, now: float) -> None:
         worker = self._worker(sample.worker, now)
         self._total.add(*worker.add_sample(sample, now))
+        self._note_if_cut_off(worker, now)
 
     def add_task(self, task: TaskRecord, now: float) -> str:
         """Store a task, and return the JSON that is kept of it, which takes a fifth of the record's memory."""
         worker, text = self._worker(task.worker, now), task.model_dump_json(exclude_defaults=True)
-        worker.tasks.add(task, worker.supervisor_time(task.started), self._first_serial + len(self._tasks))
-        self._tasks.append((worker, text))
         if worker.is_estimated:
             self._total.add(*worker.add_estimate(task))
+        if task.started == worker.cut_off:  # it has ended after all, and has its bar already
+            return text
+        worker.tasks.add(task, worker.supervisor_time(task.started), self._first_serial + len(self._tasks))
+        self._tasks.append((worker, text))
         if len(self._tasks) > KEPT_TASKS:
             self._tasks.popleft()[0].tasks.remove(self._first_serial)
             self._first_serial += 1
         return text
 
     def add_run(self, run: RunRecord) -> None:
-        """Store a run's latest state. Runs keep the order in which they were first added."""
+        """Store a run's latest state. Runs keep the order in which they were first added.
+
+        A run of a series takes the place of those that have ended, and one that was given up is dropped.
+        """
+        if run.series and run.state != "running" and not run.is_superseded:
+            self._runs = {
+                id_: each for id_, each in self._runs.items() if each.series != run.series or each.state == "running"
+            }
         self._runs[run.id] = run
-        if len(self._runs) > KEPT_RUNS:
+        if run.is_superseded:
+            del self._runs[run.id]
+        elif len(self._runs) > KEPT_RUNS:
             del self._runs[next(iter(self._runs))]
+
+    def cut_off(self, run_id: str, now: float) -> None:
+        """End the bars of a run that has failed or was cancelled. A task that is cut off sends no record."""
+        self._cut_off_runs.append(run_id)
+        for worker in list(self._workers.values()):
+            self._note_if_cut_off(worker, now)
+
+    def _note_if_cut_off(self, worker: WorkerMetrics, now: float) -> None:
+        sample = worker.last_sample
+        if sample and sample.run and sample.run in self._cut_off_runs and (running := worker.running(now)):
+            started, seconds = sample.task_started or 0, max(0, now - running[1])
+            about = {"id": "", "kind": "other", "label": running[0], "cancelled": True}
+            when = {"run": sample.run, "worker": worker.name, "started": started, "seconds": seconds}
+            self.add_task(TaskRecord.model_validate(about | when), now)
+            worker.cut_off = started
 
     def run(self, run_id: str) -> RunRecord | None:
         return self._runs.get(run_id)
@@ -147,6 +175,7 @@ def _timeline(workers: list[WorkerMetrics], first: int, period: Period, now: flo
     running = {worker: task for worker in listed if (task := worker.running(now)) and task[1] <= period.stop}
     failures = [worker.tasks.failures(in_period[worker]) for worker in listed]
     failed = sum(count for count, _ in failures)
+    cancelled = sum(worker.tasks.cancellations(in_period[worker]) for worker in listed)
     page = _page(first, LANES, len(listed))
     shown = listed[page.first : page.first + LANES]
     lanes = []
@@ -159,8 +188,9 @@ def _timeline(workers: list[WorkerMetrics], first: int, period: Period, now: flo
     return Timeline(
         **dict(page),
         lanes=lanes,
-        done=sum(map(len, in_period.values())) - failed,
+        done=sum(map(len, in_period.values())) - failed - cancelled,
         running=len(running),
+        cancelled=cancelled,
         failed=failed,
         last_failed=max(serial for _, serial in failures) if failed else None,
     )

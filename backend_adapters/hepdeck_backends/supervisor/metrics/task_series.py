@@ -9,7 +9,7 @@ from hepdeck_model.panels import Bar, BarKind, Period
 from hepdeck_model.records import TaskRecord
 
 _KINDS: tuple[BarKind, ...] = get_args(BarKind.__value__)
-_FAILED = _KINDS.index("failed")
+_FAILED, _CANCELLED = _KINDS.index("failed"), _KINDS.index("cancelled")
 
 
 class TaskSeries:
@@ -48,6 +48,9 @@ class TaskSeries:
         last = self._kinds.rfind(_FAILED, tasks.start, tasks.stop)
         return self._kinds.count(_FAILED, tasks.start, tasks.stop), self._serials[last] if last >= 0 else -1
 
+    def cancellations(self, tasks: range) -> int:
+        return self._kinds.count(_CANCELLED, tasks.start, tasks.stop)
+
     def bars(self, period: Period, most: int) -> list[Bar]:
         return [self._bar(group, period.start) for group in self._groups(period, most)]
 
@@ -81,6 +84,8 @@ def _phases(task: TaskRecord) -> tuple[float, float, float]:
 
 
 def _kind(task: TaskRecord) -> BarKind:
+    if task.cancelled:
+        return "cancelled"
     if task.error is not None:
         return "failed"
     if task.kind == "merge":

@@ -45,18 +45,21 @@ class TimeSeries:
     def lines(
         self, measures: Sequence[Measure], period: Period, complete: float
     ) -> tuple[list[float], dict[Measure, list[float | None]]]:
-        """Return up to about POINTS times, and each measure's means. Omits seconds that end after `complete`."""
+        """Return up to about POINTS times, and each measure's highest second around each.
+
+        A mean would make a peak lower, the longer the period. Seconds that end after `complete` are left out.
+        """
         step = math.ceil((period.stop - period.start) / POINTS)
         # Align the edges to multiples of the step, so that the lines keep their shape as the period moves.
         start = (math.floor(period.start) // step - 1) * step
         stop = min(math.ceil(period.stop) + step, math.floor(complete))
         edges = [(second, min(second + step, stop)) for second in range(start, stop, step)]
         parts = [self._slice(*edge) for edge in edges]
-        sampled = [sum(self._sampled[part]) for part in parts]
+        sampled = [any(self._sampled[part]) for part in parts]
         return [(low + high) / 2 for low, high in edges], {
             measure: [
-                sum(self._values[measure][part]) / seconds if seconds else None
-                for part, seconds in zip(parts, sampled, strict=True)
+                max(self._values[measure][part]) if is_sampled else None
+                for part, is_sampled in zip(parts, sampled, strict=True)
             ]
             for measure in measures
         }

@@ -27,6 +27,9 @@ class WorkerMetrics:
         self.series = TimeSeries(math.floor(now) - _SILENT_SECONDS)
         self.values: dict[Measure, float] = {}
         self.doing: tuple[str, float] | None = None
+        self.last_sample: WorkerSample | None = None
+        self.cut_off: float | None = None
+        """The start of the last task that was cut off, by the worker's clock."""
         self.last_seen = self.sampled = -math.inf
         self.is_estimated = False
         self._lag = math.inf
@@ -43,7 +46,7 @@ class WorkerMetrics:
         self._lag = min(self._lag, now - sample.time)
         until = self.supervisor_time(sample.time)
         since = min(self.sampled, until) if until - self.sampled <= _LONGEST_SAMPLE else until - 1
-        self.last_seen, self.sampled = now, until
+        self.last_seen, self.sampled, self.last_sample = now, until, sample
         self.doing = (sample.task or "", self.supervisor_time(sample.task_started)) if sample.task_started else None
         self.values, self.is_estimated = _measures(sample), sample.estimated
         interval: Interval = (since, until, {"memory": sample.memory} if sample.estimated else self.values)

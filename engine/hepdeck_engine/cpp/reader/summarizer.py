@@ -150,6 +150,7 @@ def _global(recorder: Recorder, walker: Walker, variable: Cursor) -> list[str]:
         is_generator=types.is_generator(variable.type),
         is_member=variable.semantic_parent.kind in CLASSES,
         is_plain=is_known and types.is_plain(variable.type),
+        number_format=types.number_format(variable.type),
         classes=tuple(_classes(variable.type).items()),
     )
     if is_library(variable):

@@ -114,6 +114,17 @@ def is_plain(type_: Type) -> bool:
     return bool(TypeKind.BOOL.value <= type_.kind.value <= TypeKind.DOUBLE.value or type_.kind == TypeKind.ENUM)
 
 
+def number_format(type_: Type) -> str:
+    """Return `Variable.number_format`."""
+    type_ = type_.get_canonical()
+    if type_.kind == TypeKind.CONSTANTARRAY:
+        return number_format(type_.element_type)
+    if type_.kind in (TypeKind.FLOAT, TypeKind.DOUBLE):
+        return "f" if type_.kind == TypeKind.FLOAT else "d"
+    letter = {1: "b", 2: "h", 4: "i", 8: "q"}.get(type_.get_size(), "") if is_plain(type_) else ""
+    return letter.upper() if TypeKind.BOOL.value <= type_.kind.value <= TypeKind.ULONGLONG.value else letter
+
+
 def is_stateless(type_: Type) -> bool:
     """Whether values of the type hold no state that matters. Locks hold none, since a runner has one thread."""
     return class_name(type_) in ("mutex", "recursive_mutex", "once_flag", "random_device")

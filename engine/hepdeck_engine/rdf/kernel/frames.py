@@ -27,6 +27,7 @@ from hepdeck_engine.rdf.kernel.live import LiveCanvas
 from hepdeck_engine.rdf.kernel.one_piece import local_runs
 from hepdeck_engine.rdf.kernel.planned_run import PlannedRun, Written
 from hepdeck_engine.rdf.kernel.planning import parse_ahead, plan_run
+from hepdeck_engine.rdf.kernel.provenance.run import gathered_in
 from hepdeck_engine.rdf.kernel.proxies import Frame
 from hepdeck_engine.rdf.kernel.snapshot.chunk_size import split_for_snapshots
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
@@ -111,7 +112,7 @@ class Frames:
         booked = [(head.graph(nodes), head.opened) for head, nodes in actions.items()]
         plan, notes = plan_run(booked, self._executor)
         datasets = [self._dataset_for(head, nodes) for head, nodes in actions.items()]
-        return PlannedRun(plan, notes, datasets, list(map(_targets, actions.values())))
+        return PlannedRun(plan, notes, datasets, list(map(_targets, actions.values())), gathered_in(actions.values()))
 
     def reading(self) -> AbstractContextManager[object]:
         """Have the files that the kernel opens in the block read through the cache."""

@@ -24,6 +24,8 @@ class Node(distrdf.Node):  # type: ignore[misc]
     """The number of the user's dataframes that stand for the node."""
     collect: Callable[[], object] | None = None
     """Returns the value of an action that has been submitted."""
+    on_gathered: Callable[[Any], None] | None = None
+    """Gives the run's provenance the value that the kernel computes from gathered columns."""
     replay: Callable[[Any], Any]
     """Books the node on its parent's counterpart in a local RDataFrame."""
 

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import ROOT
@@ -11,7 +11,11 @@ from hepdeck_engine.dataset import Dataset
 from hepdeck_engine.kernel.executor import Executor
 from hepdeck_engine.kernel.merging import KernelMerging
 from hepdeck_engine.kernel.run import Run
+from hepdeck_engine.provenance.recorder import KernelState
 from hepdeck_engine.rdf import partial_results
+from hepdeck_engine.rdf.kernel.provenance import replay
+from hepdeck_engine.rdf.kernel.provenance.code import kernel_state
+from hepdeck_engine.rdf.kernel.provenance.run import Gathered, RunProvenance
 from hepdeck_engine.rdf.kernel.snapshot.outputs import SnapshotOutputs
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
 from hepdeck_engine.snapshot.target import Target
@@ -34,6 +38,12 @@ class PlannedRun:
     datasets: list[Dataset]
     targets: list[dict[int, Target]]
     """For each graph, the target of each Snapshot, by its index among the graph's results."""
+    gathered: Gathered = field(default_factory=dict)
+    kernel: KernelState | None = None
+    """None stands for the state of the kernel that carries the run out."""
+
+    def for_another_process(self) -> "PlannedRun":
+        return replace(self, kernel=kernel_state(self.plan))
 
     def carry_out(
         self,
@@ -47,13 +57,17 @@ class PlannedRun:
         skips_files = [bool(each.skipped_faults) for each in self.datasets]
         outputs = SnapshotOutputs(self.targets, skips_files, repr(keys) if all(keys) else None)
         merging = KernelMerging(executor, outputs, partial_results.merge_packed)
-        run = Run(merging, self.plan, self.datasets, chunk_callbacks, reuse_notes=self.notes)
+        plan = replay.with_next_seeds(self.plan)
+        provenance = RunProvenance(self.kernel or kernel_state(plan), plan, self.datasets, self.gathered)
+        run = Run(merging, plan, self.datasets, chunk_callbacks, reuse_notes=self.notes)
+        run.record = run.record.model_copy(update={"subject": provenance.subject})
         try:
             outputs.begin()
             try:
-                run.carry_out(lambda results: deliver(self._values(results, outputs, run)))
+                run.carry_out(lambda results: deliver(self._values(results, outputs, run, provenance)))
             finally:
                 ended(run.record)
+                provenance.recorder.finish(run.record, run.file_identities)
         except BaseException as error:
             if outputs.close(is_interrupted=_is_interruption(error)):
                 print(
@@ -63,12 +77,16 @@ class PlannedRun:
             raise
         outputs.close(is_interrupted=False)
 
-    def _values(self, results: list[bytes], outputs: SnapshotOutputs, run: Run) -> list[list[Any]]:
+    def _values(
+        self, results: list[bytes], outputs: SnapshotOutputs, run: Run, provenance: RunProvenance
+    ) -> list[list[Any]]:
         values = []
         # Histograms must not become the property of whatever file the user has open.
         with ROOT.TDirectory.TContext(ROOT.nullptr):
-            for graph, result in zip(self.plan.graphs, results, strict=True):
-                values.append(partial_results.final_values(graph, partial_results.unpacked(result)))
+            for index, (graph, result) in enumerate(zip(self.plan.graphs, results, strict=True)):
+                merged = partial_results.unpacked(result)
+                values.append(partial_results.final_values(graph, merged))
+                provenance.add_results(index, merged, values[-1])
             places = [
                 (own, *each) for own, targets in zip(values, self.targets, strict=True) for each in targets.items()
             ]

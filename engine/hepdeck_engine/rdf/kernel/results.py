@@ -107,7 +107,11 @@ class GatheredResult(Result):
     def GetValue(self) -> Any:
         value = _computed(self.proxied_node)
         # A dataframe that has moved to the kernel gives the action's own value.
-        return self._action.value(value) if isinstance(value, list) else value
+        value = self._action.value(value) if isinstance(value, list) else value
+        if note := self.proxied_node.on_gathered:
+            self.proxied_node.on_gathered = None
+            note(value)
+        return value
 
     def create_variations(self) -> "Variations":
         raise InputError("An action that runs in one piece has no variations. Give a histogram a range for each axis.")

@@ -38,6 +38,10 @@ export class DataClient {
     return this.client.json('POST', 'caches/evict', request);
   }
 
+  clearColumn(request: Shapes['ClearColumnRequest']): Promise<Evicted> {
+    return this.client.json('POST', 'caches/clear-column', request);
+  }
+
   dataset(request: Shapes['DatasetRequest']): Promise<Dataset> {
     return this.client.json('POST', 'dataset', request);
   }

@@ -800,6 +800,151 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/runs/{run}/comparison": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Describe a stored run, or list how it differs from another. */
+        get: {
+            parameters: {
+                query?: {
+                    other?: string | null;
+                };
+                header?: never;
+                path: {
+                    run: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RunComparison"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/runs/{run}/script": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Give a Python script that repeats a stored run. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    run: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["RunScript"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/caches/clear-column": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Tell what one stored column takes of each file, or clear it. Stored results stay. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["ClearColumnRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Evicted"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/dataset": {
         parameters: {
             query?: never;
@@ -1637,7 +1782,7 @@ export interface components {
             number
         ];
         /** @enum {string} */
-        BarKind: "cache" | "origin" | "reused" | "other" | "merge" | "running" | "failed";
+        BarKind: "cache" | "origin" | "reused" | "other" | "merge" | "running" | "cancelled" | "failed";
         /** BinEvents */
         BinEvents: {
             /**
@@ -1788,6 +1933,21 @@ export interface components {
              */
             columns: string[];
         };
+        /** ChangeSection */
+        ChangeSection: {
+            /**
+             * Title
+             * @enum {string}
+             */
+            title: "Steps" | "Code" | "Values" | "Files" | "Versions";
+            /**
+             * Changes
+             * @description The first of the changes.
+             */
+            changes: components["schemas"]["RunChange"][];
+            /** Total */
+            total: number;
+        };
         /** Chart */
         Chart: {
             /** First */
@@ -1808,7 +1968,7 @@ export interface components {
             times: number[];
             /**
              * Lines
-             * @description Each measure's values at `times`. A value is null where no worker sent a sample.
+             * @description Each measure's highest second around each of `times`. A value is null where no worker sent a sample.
              */
             lines: {
                 [key: string]: (number | null)[];
@@ -1851,6 +2011,32 @@ export interface components {
              * @default 0
              */
             first?: number;
+        };
+        /** ClearColumnRequest */
+        ClearColumnRequest: {
+            /**
+             * Cluster
+             * @description Use this cluster's reuse store, on all its nodes, and not this host's.
+             * @default null
+             */
+            cluster?: string | null;
+            /**
+             * Name
+             * @description The whole name of a column or a filter, as the list of files gives it.
+             */
+            name: string;
+            /**
+             * Search
+             * @description Only the files that the list shows for this search.
+             * @default
+             */
+            search?: string;
+            /**
+             * Confirm
+             * @description Without it, nothing is removed.
+             * @default false
+             */
+            confirm?: boolean;
         };
         /** ClusterList */
         ClusterList: {
@@ -2050,6 +2236,38 @@ export interface components {
              * @default null
              */
             tree?: string | null;
+        };
+        /** ComparedCurve */
+        ComparedCurve: {
+            /** Edges */
+            edges: number[];
+            /**
+             * Contents
+             * @description The bins without the underflow and the overflow. null is NaN or infinite.
+             */
+            contents: (number | null)[];
+        };
+        /** ComparedResult */
+        ComparedResult: {
+            /** Name */
+            name: string;
+            /** Differs */
+            differs: boolean;
+            /**
+             * Values
+             * @description For each run, the number or the histogram's sum of weights. null if that run has no such result.
+             */
+            values: (string | null)[];
+            /**
+             * Axis
+             * @default
+             */
+            axis: string;
+            /**
+             * Curves
+             * @description For a histogram, each run's.
+             */
+            curves: (components["schemas"]["ComparedCurve"] | null)[];
         };
         /**
          * CredentialStatus
@@ -2391,6 +2609,17 @@ export interface components {
              * @description The share of the dataset's files, from 0 to 1, that are cached in part or whole.
              */
             readonly share: number;
+        };
+        /** DiffLine */
+        DiffLine: {
+            /**
+             * Sign
+             * @description A minus marks a line of the earlier run, a plus one of the later run, and a space one of both.
+             * @enum {string}
+             */
+            sign: "-" | "+" | " ";
+            /** Text */
+            text: string;
         };
         /** DoctorReport */
         DoctorReport: {
@@ -3007,6 +3236,31 @@ export interface components {
              */
             script: string | null;
         };
+        /** ProvenanceSummary */
+        ProvenanceSummary: {
+            /** Notebook */
+            notebook: string;
+            /** Versions */
+            versions: {
+                [key: string]: string;
+            };
+            /** Seeds */
+            seeds: number[];
+            /**
+             * Steps
+             * @description The first of the run's steps.
+             */
+            steps: string[];
+            /** Step Count */
+            step_count: number;
+            /**
+             * Omissions
+             * @description What the run's script leaves out.
+             */
+            omissions: string[];
+            /** Why No Script */
+            why_no_script: string | null;
+        };
         /**
          * Quantity
          * @description What to histogram.
@@ -3121,6 +3375,38 @@ export interface components {
              */
             notes: string[];
         };
+        /** RunChange */
+        RunChange: {
+            /** Name */
+            name: string;
+            /**
+             * Kind
+             * @enum {string}
+             */
+            kind: "added" | "removed" | "changed" | "moved";
+            /** Lines */
+            lines: components["schemas"]["DiffLine"][];
+        };
+        /** RunComparison */
+        RunComparison: {
+            /**
+             * Runs
+             * @description One run or two, the earlier first.
+             */
+            runs: components["schemas"]["RunSummary"][];
+            /**
+             * Provenances
+             * @description For each run. null if its provenance was never kept, or is gone.
+             */
+            provenances: (components["schemas"]["ProvenanceSummary"] | null)[];
+            /**
+             * Sections
+             * @description Empty unless there are two runs that both have a provenance.
+             */
+            sections: components["schemas"]["ChangeSection"][];
+            /** Results */
+            results: components["schemas"]["ComparedResult"][];
+        };
         /** RunList */
         RunList: {
             /** First */
@@ -3214,6 +3500,8 @@ export interface components {
              * @enum {string}
              */
             kind: "analysis" | "warming";
+            /** @default null */
+            subject: components["schemas"]["Subject"] | null;
             /**
              * State
              * @enum {string}
@@ -3317,6 +3605,16 @@ export interface components {
              */
             readonly hit_rate: number;
         };
+        /** RunScript */
+        RunScript: {
+            /**
+             * Name
+             * @description A name for its file.
+             */
+            name: string;
+            /** Text */
+            text: string;
+        };
         /**
          * RunSummary
          * @description A run's record, with no more of its skipped files and its error than a panel can show.
@@ -3378,6 +3676,8 @@ export interface components {
              * @enum {string}
              */
             kind: "analysis" | "warming";
+            /** @default null */
+            subject: components["schemas"]["Subject"] | null;
             /**
              * State
              * @enum {string}
@@ -3618,6 +3918,32 @@ export interface components {
         /** @enum {string} */
         State: "ok" | "absent" | "unusable" | "hidden" | "expired" | "FAULT";
         /**
+         * Subject
+         * @description What a run was about, as History names it. None of this goes to the facility.
+         */
+        Subject: {
+            /**
+             * Notebook
+             * @description The name of the notebook or script, or "" if there is none.
+             */
+            notebook: string;
+            /** Dataset */
+            dataset: string;
+            /** Results */
+            results: string;
+            /**
+             * Analysis
+             * @description Equal for runs that ask for the same columns of the same files, whatever their cuts and bins.
+             */
+            analysis: string;
+            /**
+             * Series
+             * @description Set for the runs of one interactive view. Only the latest of those is kept.
+             * @default null
+             */
+            series: string | null;
+        };
+        /**
          * TaskRecord
          * @description One finished attempt at a task.
          */
@@ -3807,6 +4133,12 @@ export interface components {
              */
             error: string | null;
             /**
+             * Cancelled
+             * @description Whether the task was cut off, since its run was cancelled or failed. Only its label and its times are known.
+             * @default false
+             */
+            cancelled: boolean;
+            /**
              * Fault
              * @description Whether the error is in reaching the origin, or in the file itself.
              * @default null
@@ -3934,8 +4266,13 @@ export interface components {
             /** Running */
             running: number;
             /**
+             * Cancelled
+             * @default 0
+             */
+            cancelled: number;
+            /**
              * Failed
-             * @description `done`, `running` and `failed` count the tasks in the period, on all workers.
+             * @description `done`, `running`, `cancelled` and `failed` count the tasks in the period, on all workers.
              */
             failed: number;
             /**

@@ -29,24 +29,54 @@ function AffectedFiles(props: { files: { url: string; note?: string }[]; total: 
   );
 }
 
-export function confirmEviction({ files, bytes, largest, remarks }: Evicted, source: CacheSource): Promise<boolean> {
+function listOf({ files, largest }: Evicted): React.ReactElement {
   const listed = largest.map(({ url, kind, node, bytes_cached }) => ({
     url,
-    note: `${formatBytes(bytes_cached)} ${node ? `on ${node}` : `in ${kind}`}`,
+    note: `${formatBytes(bytes_cached)} ${node ? `on ${node}` : kind === 'reuse' ? 'stored' : `in ${kind}`}`,
   }));
+  return <AffectedFiles files={listed} total={files} />;
+}
+
+export function confirmEviction(preview: Evicted, source: CacheSource): Promise<boolean> {
   return confirm(
-    `Evict ${source.reuse ? 'the results and columns of ' : ''}${counted(files, 'file')}?`,
+    `Evict ${counted(preview.files, 'file')}?`,
     <>
       <p>
-        {titleOf(source)}: this frees {formatBytes(bytes)}.{' '}
-        {source.reuse
-          ? 'The files themselves stay, and the next run computes its results again.'
-          : 'The origins keep their files, and a run that needs them fetches them again.'}{' '}
-        {remarks.join(' ')}
+        {titleOf(source)}: this frees {formatBytes(preview.bytes)}. The origins keep their files.{' '}
+        {preview.remarks.join(' ')}
       </p>
-      <AffectedFiles files={listed} total={files} />
+      <p>
+        Stored results and columns stay, so a run that can reuse them still fetches nothing. To clear those, choose{' '}
+        <i>Results and columns</i> in the Cache menu.
+      </p>
+      {listOf(preview)}
     </>,
     Dialog.warnButton({ label: 'Evict' }),
+  );
+}
+
+/** Confirm the clearing of all that is stored of some files, or of one column. */
+export function confirmClearing(preview: Evicted, source: CacheSource, column?: string): Promise<boolean> {
+  return confirm(
+    column === undefined ? 'Clear stored results and columns?' : 'Clear a stored column?',
+    <>
+      <p>
+        {titleOf(source)}: this frees {formatBytes(preview.bytes)}.{' '}
+        {column === undefined ? (
+          'The next run computes its results again.'
+        ) : (
+          <>
+            A run that needs <code>{column}</code> reads or computes it again. Stored results stay.
+          </>
+        )}{' '}
+        {preview.remarks.join(' ')}
+      </p>
+      <p>
+        <b>No file of yours is changed or deleted.</b> What goes was made from {counted(preview.files, 'file')}:
+      </p>
+      {listOf(preview)}
+    </>,
+    Dialog.warnButton({ label: 'Clear' }),
   );
 }
 

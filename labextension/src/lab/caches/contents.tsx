@@ -13,7 +13,7 @@ import { useLastValue } from '../../shared/hooks/last-value';
 import type { CacheSource, DataClient, EvictChoice, FileQuery } from '../api/data-client';
 import type { BackgroundOperation, ClusterStatus } from '../api/shapes';
 import { OperationProgress, useOperation } from '../components/operation';
-import { confirmEviction, confirmPin } from './confirm';
+import { confirmClearing, confirmEviction, confirmPin } from './confirm';
 import { CachedFiles } from './files';
 import { selectionFor, targetRows, type FileSelection } from './selection';
 import { StoredColumns } from './stored-columns';
@@ -34,9 +34,11 @@ export function CacheContents(props: {
   /** A running cluster that reads through this cache, if there is one. */
   cluster: ClusterStatus | undefined;
   listing: string;
+  /** Changes when the user asks for a fresh look, which ends the notices of what was done before. */
+  look: string;
   onChanged: () => void;
   warming: string | null;
-  onWarming: (id: string) => void;
+  onWarming: (id: string | null) => void;
 }): React.ReactElement {
   const { dataClient, source, listing, onChanged: refresh } = props;
   const cache = React.useMemo(() => ({ dataClient, source, listing }), [dataClient, source, listing]);
@@ -51,6 +53,7 @@ export function CacheContents(props: {
   const [outcome, setOutcome] = React.useState('');
   const warming = useOperation(dataClient, started, refresh);
   const action = useAction();
+  const verb = source.reuse ? 'Clear' : 'Evict';
   const rows = targetRows(selection);
   const urls = [...new Set(rows.map(({ url }) => url))];
 
@@ -61,8 +64,30 @@ export function CacheContents(props: {
     [dataClient, source, listing],
   );
 
-  function change(work: () => Promise<string[] | null>): void {
+  function dismissNotices(): void {
     setOutcome('');
+    action.dismiss();
+    if (warming.operation && warming.operation.state !== 'running') {
+      setStarted(null);
+    }
+  }
+
+  const [look, setLook] = React.useState(props.look);
+  if (look !== props.look) {
+    setLook(props.look);
+    dismissNotices();
+  }
+
+  const { onWarming, warming: savedId } = props;
+  const startedId = typeof started === 'string' ? started : (started?.id ?? null);
+  React.useEffect(() => {
+    if (startedId !== savedId) {
+      onWarming(startedId);
+    }
+  }, [onWarming, startedId, savedId]);
+
+  function change(work: () => Promise<string[] | null>): void {
+    dismissNotices();
     action.run(async () => {
       const messages = await work();
       if (messages) {
@@ -84,14 +109,36 @@ export function CacheContents(props: {
   async function evict(which: EvictChoice): Promise<string[] | null> {
     const preview = await dataClient.evict({ ...source, ...which });
     if (!preview.files) {
-      return ['There is nothing to evict.', ...preview.remarks];
+      return [`There is nothing to ${verb.toLowerCase()}.`, ...preview.remarks];
     }
-    if (!(await confirmEviction(preview, source))) {
+    if (!(await (source.reuse ? confirmClearing : confirmEviction)(preview, source))) {
       return null;
     }
     const { files, bytes, remarks } = await dataClient.evict({ ...source, ...which, confirm: preview.digest });
     setSelected(null);
-    return [`Evicted ${counted(files, 'file')}, which freed ${formatBytes(bytes)}.`, ...remarks];
+    const done = source.reuse ? 'Cleared what was stored of' : 'Evicted';
+    return [`${done} ${counted(files, 'file')}, which freed ${formatBytes(bytes)}.`, ...remarks];
+  }
+
+  async function clearColumn(name: string, place: HTMLElement | null): Promise<string[] | null> {
+    const request = { cluster: source.cluster, name, search: typed.trim() };
+    const preview = await dataClient.clearColumn(request);
+    if (preview.files && !(await confirmClearing(preview, source, name))) {
+      return null;
+    }
+    const { files, bytes, remarks } = preview.files
+      ? await dataClient.clearColumn({ ...request, confirm: true })
+      : preview;
+    // The button that has the focus goes with its column.
+    place?.focus();
+    const file = selection.chosen;
+    setSelected({ ...selection, chosen: file && { ...file, columns: file.columns.filter((each) => each !== name) } });
+    return [`Cleared ${name} of ${counted(files, 'file')}, which freed ${formatBytes(bytes)}.`, ...remarks];
+  }
+
+  // Without a cache, the list and the buttons would only repeat the failure.
+  if (usage.failure && !tiers) {
+    return <Retry failure={usage.failure} onRetry={refresh} />;
   }
 
   const isListed = listed === typed.trim();
@@ -119,11 +166,18 @@ export function CacheContents(props: {
             onChange={(text) => {
               setTyped(text);
               setSelected(null);
+              dismissNotices();
             }}
           />
           {!source.reuse && (
             <>
-              <ActionButton disabled={warming.operation?.state === 'running'} onClick={() => setWarmForm(true)}>
+              <ActionButton
+                disabled={warming.operation?.state === 'running'}
+                onClick={() => {
+                  dismissNotices();
+                  setWarmForm(true);
+                }}
+              >
                 Warm…
               </ActionButton>
               <ActionButton disabled={disabled} title={hint} onClick={() => change(() => pin(true))}>
@@ -135,13 +189,13 @@ export function CacheContents(props: {
             </>
           )}
           <ActionButton disabled={disabled} title={hint} onClick={() => change(() => evict({ copies: [...rows] }))}>
-            Evict…
+            {verb}…
           </ActionButton>
           <ActionButton
             disabled={!isListed || action.busy}
             onClick={() => change(() => evict({ search: typed.trim() }))}
           >
-            {typed.trim() ? 'Evict matches…' : 'Evict all…'}
+            {verb} {typed.trim() ? 'matches…' : 'all…'}
           </ActionButton>
         </div>
         {warmForm && (
@@ -153,7 +207,6 @@ export function CacheContents(props: {
             onStarted={(operation) => {
               setStarted(operation);
               setWarmForm(false);
-              props.onWarming(operation.id);
             }}
           />
         )}
@@ -175,7 +228,11 @@ export function CacheContents(props: {
         />
       </section>
       {source.reuse ? (
-        <StoredColumns file={selection.chosen} />
+        <StoredColumns
+          file={selection.chosen}
+          disabled={!isListed || action.busy}
+          onClear={(name, place) => change(() => clearColumn(name, place))}
+        />
       ) : (
         <section aria-label="Column map" className={chosen ? 'hepdeck-Stretch' : undefined}>
           <h3>Column map {chosen && <Location url={chosen} />}</h3>

@@ -34,6 +34,7 @@ export function Inspector(props: {
     null,
     () => UUID.uuid4(),
   );
+  const [looks, lookAgain] = React.useReducer((count: number) => count + 1, 0);
   if (!source) {
     if (clusters.value ?? clusters.failure) {
       const first = running.find(({ name }) => name === props.initialCluster) ?? running[0];
@@ -60,6 +61,7 @@ export function Inspector(props: {
   const options = new Map(sources.map((each) => [JSON.stringify(each), titleOf(each)]));
   const location = caches.find(({ name }) => name === (source.cache ?? null))?.location ?? source.cache;
   const cluster = running.find(({ name, cache }) => (source.cluster ? name === source.cluster : cache === location));
+  const look = `${looks}-${tab.timesShown}`;
   const isGone = source.cluster && clusters.value && !cluster;
   return (
     <>
@@ -76,7 +78,7 @@ export function Inspector(props: {
             <TextField title="Directory or URL, then Enter" required value={other} onChange={setOther} />
           </form>
         )}
-        <ActionButton onClick={refresh}>Refresh</ActionButton>
+        <ActionButton onClick={lookAgain}>Refresh</ActionButton>
       </header>
       {known.failure && <Failure>{known.failure}</Failure>}
       {other !== null ? (
@@ -89,7 +91,8 @@ export function Inspector(props: {
           dataClient={dataClient}
           source={source}
           cluster={cluster}
-          listing={`${refreshed}-${tab.timesShown}`}
+          listing={`${refreshed}-${look}`}
+          look={look}
           warming={tab.state.warming ?? null}
           onWarming={(warming) => tab.save({ source, warming })}
           onChanged={refresh}

@@ -9,6 +9,8 @@ import type { Connection } from '../tokens';
 export interface PanelContext extends Connection {
   readonly selection: ClusterSelection;
   readonly visible: boolean;
+  /** Open one stored run in a tab, or two for a comparison. */
+  readonly showRuns: (ids: readonly string[]) => void;
 }
 
 export interface PanelProps {
@@ -30,4 +32,9 @@ export function usePanelData(context: PanelContext, part: QueryPart): PanelData 
   const { live, selection, visible } = context;
   React.useEffect(() => (visible ? selection.add(part) : undefined), [selection, part, visible]);
   return useWhileVisible(context, live, live.getWatched).value;
+}
+
+/** Return whether the chosen cluster has ended. It sends no final panel data, so its last may show work as running. */
+export function useIsGone(context: PanelContext): boolean {
+  return useWhileVisible(context, context.live, () => (context.selection.status?.state ?? 'ended') === 'ended');
 }

@@ -12,7 +12,7 @@ export function layOut(panels: Record<PanelName, Widget>): void {
   const ours = Object.values(panels);
   const tabs = (...widgets: Widget[]): DockLayout.AreaConfig => ({ type: 'tab-area', widgets, currentIndex: 0 });
   const charts = split('horizontal', [tabs(panels.cache), tabs(panels.cpu, panels.network)], [1, 1]);
-  const column = split('vertical', [tabs(panels.runs), tabs(panels.tasks), charts], [33, 29, 38]);
+  const column = split('vertical', [tabs(panels.runs, panels.history), tabs(panels.tasks), charts], [33, 29, 38]);
   const { main } = dock.saveLayout();
   const rest = main && without(main, ours);
   dock.restoreLayout({ main: rest ? split('horizontal', [rest, column], [1, 1]) : column });

@@ -5,6 +5,7 @@ import { ILauncher } from '@jupyterlab/launcher';
 import { hepdeckIcon } from '../icon';
 import type { ClusterSelection } from '../state/cluster-selection';
 import { IClusterSelection, IConnection, OPEN_MONITOR, OPEN_PANEL, type Connection } from '../tokens';
+import { registerRunTabs } from './history/tabs';
 import { layOut } from './layout';
 import { PANELS, PanelWidget, type PanelName } from './widget';
 
@@ -26,12 +27,14 @@ export const panelsPlugin: JupyterFrontEndPlugin<void> = {
     launcher: ILauncher | null,
   ) => {
     const tracker = new WidgetTracker<PanelWidget>({ namespace: 'hepdeck-panels' });
+    const openRuns = registerRunTabs(app, connection.client, restorer, themes);
+    const showRuns = (ids: readonly string[]) => void openRuns(ids);
 
     function open(panel: PanelName): PanelWidget {
       let widget = tracker.find((each) => each.panel === panel);
       if (!widget) {
         const sibling = tracker.find(() => true);
-        widget = new PanelWidget(panel, { ...connection, selection });
+        widget = new PanelWidget(panel, { ...connection, selection, showRuns });
         app.shell.add(widget, 'main', {
           mode: sibling ? 'tab-after' : 'split-right',
           ref: sibling?.id,

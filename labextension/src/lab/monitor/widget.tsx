@@ -7,11 +7,13 @@ import { CachePanel } from './charts/cache';
 import { CpuPanel, NetworkPanel } from './charts/usage';
 import type { PanelContext } from './context';
 import { Frame } from './frame';
+import { HistoryPanel } from './history/panel';
 import { RunsPanel } from './runs/panel';
 import { TasksPanel } from './tasks/panel';
 
 export const PANELS = {
   runs: { title: 'Runs', Content: RunsPanel },
+  history: { title: 'History', Content: HistoryPanel },
   tasks: { title: 'Tasks', Content: TasksPanel },
   cache: { title: 'Cache', Content: CachePanel },
   cpu: { title: 'CPU & Memory', Content: CpuPanel },
@@ -42,7 +44,10 @@ export class PanelWidget extends ReactWidget {
   protected override render(): React.ReactElement {
     const { Content } = PANELS[this.panel];
     const context = { ...this.context, visible: this.isVisible && !document.hidden };
-    return (
+    // History is that of all clusters, so it has no menus.
+    return this.panel === 'history' ? (
+      <Content context={context} />
+    ) : (
       <Frame context={context} hasPeriod={this.panel !== 'runs'}>
         <Content context={context} />
       </Frame>

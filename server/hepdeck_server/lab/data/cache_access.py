@@ -45,13 +45,24 @@ def choices() -> CacheChoices:
     )
 
 
+def _require_existing(source: CacheSource) -> None:
+    """A mistyped directory would show as an empty cache. The site's caches and the private one may be unused yet."""
+    if source.cache and not source.reuse and source.cache not in configuration.load().caches:
+        for tier in named_caches.on_this_host(named_caches.choose(source.cache, None)).tiers:
+            if tier.directory and not any(tier.directory.glob("hepdeck-*")):
+                fault = "holds no cache" if tier.directory.is_dir() else "is not a directory on this host"
+                raise CacheError(f"{tier.directory} {fault}. Check its spelling, or choose another cache.")
+
+
 def usage(source: CacheSource) -> Usage:
+    _require_existing(source)
     remarks: list[str] = []
     with open_cache(source, remarks) as cache:
         return Usage(tiers=cache.usage(), remarks=remarks)
 
 
 def files(source: CacheSource) -> list[CachedFile]:
+    _require_existing(source)
     with open_cache(source) as cache:
         return list(cache.files())
 

@@ -17,7 +17,7 @@ from hepdeck_model.errors import CacheError
 from hepdeck_server.lab.data import cache_access
 from hepdeck_server.lab.data.messages import CachedCopy, CacheSource, Evicted, EvictRequest
 
-_PREVIEWED = 100
+PREVIEWED = 100
 
 
 class _OneNodeExecutor(ClusterExecutor):
@@ -51,7 +51,7 @@ def evict(request: EvictRequest) -> Evicted:
     return Evicted(
         files=len(evicted),
         bytes=sum(file.bytes_cached for file in evicted),
-        largest=heapq.nlargest(_PREVIEWED, evicted, key=lambda file: file.bytes_cached),
+        largest=heapq.nlargest(PREVIEWED, evicted, key=lambda file: file.bytes_cached),
         digest=digest,
         remarks=list(dict.fromkeys(remarks)),
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from hepdeck_engine.kernel import recording
 from hepdeck_engine.kernel.explore.picture import picture
 from hepdeck_engine.rdf.kernel.booking import check_columns
 from hepdeck_engine.rdf.kernel.explore import code
@@ -78,6 +79,10 @@ class Exploration:
 
     def answer(self, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> CutAnswer:
         """Never raises an error that the user can fix: the answer has it."""
+        with recording.series(f"{self._id} {type(asked).__name__}"):
+            return self._answer(asked)
+
+    def _answer(self, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> CutAnswer:
         written = None
         try:
             self._cuts.check(asked.settings)

@@ -84,4 +84,4 @@ def _resumable(planned: PlannedRun, id_: str) -> PlannedRun:
     graphs = (
         replace(each, resume_key=each.resume_key or id_) if each.has_snapshot else each for each in planned.plan.graphs
     )
-    return replace(planned, plan=replace(planned.plan, graphs=tuple(graphs)))
+    return replace(planned.for_another_process(), plan=replace(planned.plan, graphs=tuple(graphs)))

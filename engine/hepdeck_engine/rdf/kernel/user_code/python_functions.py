@@ -4,7 +4,8 @@ import hashlib
 import pickle
 import re
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from types import FunctionType
@@ -15,6 +16,7 @@ import cloudpickle
 from hepdeck_engine.definitions import PythonFunction
 from hepdeck_engine.kernel.python_digest import FunctionDigest
 from hepdeck_engine.own_modules import pickle_with_modules
+from hepdeck_engine.provenance import python_source
 from hepdeck_engine.rdf import python_code
 from hepdeck_engine.rdf.distrdf import function_jitter
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
@@ -27,7 +29,8 @@ def declare_with_numba(decorator: Any, function: Any, input_types: Any, return_t
     declare = partial(
         python_code.declare_with_numba, _copy_of(function, function.__name__), input_types, return_type, name
     )
-    with KERNEL_CODE.declaring(python=_sendable(f"Numba::{name}", declare)):
+    python = replace(_sendable(f"Numba::{name}", declare), source=_source_of(function, input_types, return_type, name))
+    with KERNEL_CODE.declaring(python=python):
         return decorator(input_types, return_type, name)(function)
 
 
@@ -58,9 +61,18 @@ def declare_onnx_model(name: str, path: Path) -> None:
     except OSError as error:
         raise InputError(f"Cannot read the model {path}: {error.strerror}.") from None
     declare = partial(python_code.declare_onnx_model, name, content)
-    python = PythonFunction(name, pickle.dumps(declare), hashlib.sha256(content).hexdigest())
+    source = f"hepdeck.onnx_model({python_source.listed([name, path], {})})"
+    python = PythonFunction(name, pickle.dumps(declare), hashlib.sha256(content).hexdigest(), source=source)
     if not KERNEL_CODE.declare(python_code.onnx_function(name, content), python=python):
         raise InputError(f"The C++ function {name} cannot be declared. Choose another name.")
+
+
+def _source_of(function: Any, *arguments: Any) -> str:
+    name = function.__code__.co_name if function.__code__.co_name.isidentifier() else "function"
+    with suppress(python_source.NoSourceError):
+        definition = python_source.definition(function, name)
+        return f"{definition}\nROOT.Numba.Declare({python_source.listed(arguments, {})})({name})"
+    return ""
 
 
 def _returned(function: FunctionType) -> dict[str, str]:

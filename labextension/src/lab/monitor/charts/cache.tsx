@@ -5,6 +5,7 @@ import { counted, formatBytes, formatRate, formatShare } from '../../../shared/f
 import type { Chart, Run } from '../../api/shapes';
 import { usePanelData, type PanelProps } from '../context';
 import { LegendItem } from '../heading';
+import { isAllReused } from '../runs/figures';
 import { LineChart } from './lines';
 import { MEASURES } from './measures';
 
@@ -33,7 +34,9 @@ export function CachePanel({ context }: PanelProps): React.ReactNode {
         <h3 title={scope}>
           {all
             ? `${formatShare(1 - bytes.origin / all)} hit rate, ${formatBytes(bytes.origin)} from origin`
-            : 'Nothing read'}
+            : run && isAllReused(run)
+              ? 'All reused, so no file was needed'
+              : 'Nothing read'}
         </h3>
         {run && <CacheWarnings run={run} />}
         <LineChart chart={chart} measures={sources} period={data.period} onZoom={context.selection.zoomTo} />

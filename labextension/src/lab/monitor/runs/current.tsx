@@ -7,13 +7,14 @@ import { counted, formatCount, formatTimestamp } from '../../../shared/format';
 import { useAction } from '../../../shared/hooks/action';
 import type { Client } from '../../api/client';
 import type { Run } from '../../api/shapes';
-import { FIGURES, RunFigure, RunState } from './figures';
-import { Remarks } from './remarks';
+import { FIGURES, nameOf, placeOf, RunFigure, RunState } from './figures';
+import { Remarks, RunFailure } from './remarks';
 
 /** A run in progress, or the cluster's latest. */
 export function CurrentRun({ run, title, client }: { run: Run; title: string; client: Client }): React.ReactElement {
   const action = useAction();
   const cancel = () => action.run(() => client.cancel(run.cluster, run.id));
+  const subject = `${nameOf(run)} · ${placeOf(run)}`;
   return (
     <section className="hepdeck-CurrentRun" aria-label={title}>
       <header>
@@ -29,7 +30,13 @@ export function CurrentRun({ run, title, client }: { run: Run; title: string; cl
           </Button>
         )}
       </header>
+      {run.subject && (
+        <p className="hepdeck-CurrentRun-subject" title={subject}>
+          {subject}
+        </p>
+      )}
       {action.failure && <Failure>{action.failure}</Failure>}
+      <RunFailure run={run} />
       <progress
         aria-label="Chunks done"
         data-tone={RUN_TONES[run.state]}

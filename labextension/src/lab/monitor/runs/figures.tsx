@@ -3,7 +3,7 @@
 import * as React from 'react';
 
 import { RUN_TONES, State } from '../../../shared/components/state';
-import { formatBytes, formatCount, formatSeconds, formatShare } from '../../../shared/format';
+import { counted, formatBytes, formatCount, formatSeconds, formatShare } from '../../../shared/format';
 import type { Run } from '../../api/shapes';
 
 export const FIGURES = [
@@ -15,7 +15,25 @@ export const FIGURES = [
 ] as const;
 
 export function RunFigure({ run, figure }: { run: Run; figure: (typeof FIGURES)[number] }): React.ReactElement {
+  if (figure.field === 'hit_rate' && !run.bytes_from_cache && !run.bytes_from_origin) {
+    return <span title="The run has read nothing through a cache">{isAllReused(run) ? 'reused' : '–'}</span>;
+  }
   return <data value={run[figure.field]}>{figure.format(run[figure.field])}</data>;
+}
+
+/** Return whether stored results and columns have stood in for all the chunks so far. */
+export function isAllReused({ reuse, chunks_done }: Run): boolean {
+  return chunks_done > 0 && reuse.from_results + reuse.from_skims >= chunks_done;
+}
+
+/** Return what a run was asked for. */
+export function nameOf({ subject, kind, files }: Run): string {
+  return subject?.results ?? `${kind === 'warming' ? 'Warming' : 'Run'} of ${counted(files, 'file')}`;
+}
+
+/** Return a run's dataset and notebook, as far as they are known. */
+export function placeOf({ subject }: Run): string {
+  return [subject?.dataset, subject?.notebook].filter(Boolean).join(' · ');
 }
 
 export function RunState({ run }: { run: Run }): React.ReactElement {
@@ -23,6 +41,11 @@ export function RunState({ run }: { run: Run }): React.ReactElement {
     <>
       <State state={run.state} tone={RUN_TONES[run.state]} />
       {run.kind === 'warming' && <span className="hepdeck-Badge">warming</span>}
+      {run.subject?.series && (
+        <span className="hepdeck-Badge" title="The latest run of a live view">
+          live
+        </span>
+      )}
       {run.reuse.from_results + run.reuse.from_skims > 0 && (
         <span className="hepdeck-Badge" title="It took stored results or columns from earlier runs">
           reused

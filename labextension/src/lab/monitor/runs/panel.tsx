@@ -2,20 +2,22 @@ import * as React from 'react';
 
 import { Empty } from '../../../shared/components/notices';
 import type { Run } from '../../api/shapes';
-import { usePanelData, useWhileVisible, type PanelProps } from '../context';
+import { useIsGone, usePanelData, useWhileVisible, type PanelProps } from '../context';
 import { CurrentRun } from './current';
-import { RunHistory } from './history';
+import { Reruns } from './reruns';
+import { useStoredRuns } from './stored';
 
 const QUERY_PART = {};
 
-// A cluster that has ended sends no final panel data, so its unfinished runs are shown with these fields.
+// The unfinished runs of a cluster that has ended are shown with these fields.
 const INTERRUPTED = { state: 'cancelled', error: 'The cluster ended before the run did.' } as const;
 
 export function RunsPanel({ context }: PanelProps): React.ReactElement {
-  const { live, selection } = context;
+  const { live } = context;
   const data = usePanelData(context, QUERY_PART);
   const ended = useWhileVisible(context, live, live.getEnded);
-  const isGone = useWhileVisible(context, live, () => (selection.status?.state ?? 'ended') === 'ended');
+  const isGone = useIsGone(context);
+  const stored = useStoredRuns(context, 0).value;
   const withFinalState = (run: Run) =>
     isGone && run.state === 'running' ? (ended?.find(({ id }) => id === run.id) ?? { ...run, ...INTERRUPTED }) : run;
   return (
@@ -33,7 +35,7 @@ export function RunsPanel({ context }: PanelProps): React.ReactElement {
           client={context.client}
         />
       ))}
-      <RunHistory context={context} />
+      {stored && <Reruns runs={stored.runs} />}
     </>
   );
 }

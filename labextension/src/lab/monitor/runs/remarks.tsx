@@ -1,4 +1,4 @@
-/** Notes beside a run's figures: the files that it skipped, what it reused, what slowed it, and why it failed. */
+/** Notes beside a run's figures: the files that it skipped, what it reused, and what slowed it. */
 
 import * as React from 'react';
 
@@ -38,25 +38,40 @@ export function Remarks({ run }: { run: Run }): React.ReactElement {
       )}
       {advice && <p className="hepdeck-Advice">{advice.text}</p>}
       {run.state === 'cancelled' && run.error && <p className="hepdeck-Advice">{run.error}</p>}
-      {run.state === 'failed' && (
-        <Failure>
-          <pre tabIndex={0}>{run.error}</pre>
-          When that is fixed, run the cell again.
-        </Failure>
-      )}
     </>
   );
 }
 
-function Reuse({ run: { reuse, loops, chunks } }: { run: Run }): React.ReactElement | null {
+export function RunFailure({ run }: { run: Run }): React.ReactNode {
+  return (
+    run.state === 'failed' && (
+      <Failure>
+        <pre tabIndex={0}>{run.error}</pre>
+        When that is fixed, run the cell again.
+      </Failure>
+    )
+  );
+}
+
+/** What was done comes first, since a short panel shows little more. The reasons follow. */
+function Reuse({ run: { reuse, loops, chunks } }: { run: Run }): React.ReactNode {
   const of = `of ${counted(chunks, 'chunk')}`;
-  const sentences = [
+  const done = [
     reuse.from_results > 0 && `Stored results stood in for ${formatCount(reuse.from_results)} ${of}.`,
     reuse.from_skims > 0 && `Stored columns stood in for ${formatCount(reuse.from_skims)} ${of}.`,
-    reuse.skims_written > 0 && `Kept columns of ${counted(reuse.skims_written, 'chunk')} for later runs.`,
-    ...reuse.notes,
+    loops.generated > 0 && `The generated loop ran for ${formatCount(loops.generated)} ${of}.`,
     loops.rdataframe > 0 && `RDataFrame's own loop ran for ${formatCount(loops.rdataframe)} ${of}.`,
     ...loops.notes,
-  ].filter(Boolean);
-  return sentences.length ? <p className="hepdeck-Advice">{sentences.join(' ')}</p> : null;
+  ];
+  const kept = reuse.skims_written > 0 && `Kept columns of ${counted(reuse.skims_written, 'chunk')} for later runs.`;
+  return [done, [kept, ...reuse.notes]]
+    .map((sentences) => sentences.filter(Boolean).join(' '))
+    .map(
+      (text, at) =>
+        text && (
+          <p key={at} className="hepdeck-Advice">
+            {text}
+          </p>
+        ),
+    );
 }

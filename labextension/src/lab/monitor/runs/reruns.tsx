@@ -7,12 +7,12 @@ import { SectionHeading } from '../heading';
 const SHOWN = 6;
 
 /**
- * Time to plot of the latest finished run in a list, and of those before it over as many files and entries.
- * A changed cut or binning is still a rerun, so the graph does not count.
+ * Time to plot of the latest finished run in a list, and of those before it that asked for the same columns of the same
+ * files. A changed cut or binning is still a rerun.
  */
 export function Reruns({ runs }: { runs: readonly Run[] }): React.ReactNode {
-  const done = runs.filter(({ state, kind }) => state === 'done' && kind === 'analysis');
-  const reruns = done.filter(({ files, entries }) => files === done[0]?.files && entries === done[0].entries).reverse();
+  const done = runs.filter(({ state, subject }) => state === 'done' && subject);
+  const reruns = done.filter(({ subject }) => subject?.analysis === done[0]?.subject?.analysis).reverse();
   const [first, ...later] = reruns;
   const last = later.at(-1);
   if (!first || !last) {

@@ -17,6 +17,7 @@ export const SEGMENTS: Record<SegmentKind, { label: string; color: string }> = {
   other: { label: 'Compute', color: '--hepdeck-cpu-color' },
   merge: { label: 'Merge', color: '--hepdeck-merge-color' },
   running: { label: 'Running', color: '--hepdeck-running-color' },
+  cancelled: { label: 'Cut off', color: '--hepdeck-cancelled-color' },
   failed: { label: 'Failed', color: '--hepdeck-failed-color' },
 };
 

@@ -11,13 +11,8 @@ import type { PanelProps } from '../context';
 import type { Bar } from './timeline';
 
 export function Details({ onClose, children }: React.PropsWithChildren<{ onClose: () => void }>): React.ReactElement {
-  const box = React.useRef<HTMLElement>(null);
-  // In a narrow panel the details lie below the timeline, and may be out of sight.
-  React.useEffect(() => {
-    box.current?.scrollIntoView({ block: 'nearest' });
-  }, []);
   return (
-    <section ref={box} className="hepdeck-Details" aria-label="Chosen task" aria-live="polite">
+    <section className="hepdeck-Details" aria-label="Chosen task" aria-live="polite" tabIndex={0}>
       <Button minimal aria-label="Close" onClick={onClose}>
         <closeIcon.react tag="span" />
       </Button>
@@ -31,8 +26,9 @@ export function BarDetails(
 ): React.ReactElement {
   const { bar } = props;
   const took = formatShortSeconds(bar.stop - bar.start);
-  if (bar.kind === 'running') {
-    return <Facts title="Running" facts={{ Task: props.doing, Worker: bar.worker, 'So far': took }} />;
+  if (bar.serial < 0) {
+    const title = bar.kind === 'running' ? 'Running' : 'Cut off as the cluster ended';
+    return <Facts title={title} facts={{ Task: props.doing, Worker: bar.worker, 'So far': took }} />;
   }
   if (bar.tasks === 1) {
     return <TaskDetails context={props.context} serial={bar.serial} />;
@@ -57,6 +53,10 @@ export function TaskDetails({
   );
   if (!task) {
     return failure ? <Failure>{failure}</Failure> : <Loading>Fetching the task…</Loading>;
+  }
+  if (task.cancelled) {
+    const time = `${formatShortSeconds(task.seconds)} from ${formatClock(task.started)}`;
+    return <Facts title="Cut off as its run ended" facts={{ Task: task.label, Worker: task.worker, Time: time }} />;
   }
   return (
     <Facts title={`${task.label ?? task.id} on ${task.worker}`} facts={factsOf(task)}>
@@ -83,7 +83,8 @@ function factsOf(task: TaskRecord): Record<string, string | null | false> {
     'From origin': reads && formatBytes(task.bytes_from_origin),
     Reused: task.reused && { results: 'Stored results', skim: 'Stored columns' }[task.reused],
     Kept: task.wrote_skim && 'Columns',
-    Loop: task.loop && { generated: 'Generated', rdataframe: `RDataFrame's. ${task.loop_note ?? ''}` }[task.loop],
+    'Event loop': task.loop && { generated: 'Generated', rdataframe: "RDataFrame's" }[task.loop],
+    'Why that loop': task.loop_note,
     Note: task.reuse_note,
   };
 }

@@ -5,11 +5,11 @@ import { Pager } from '../../../shared/components/pager';
 import { TimeChart, usePointer } from '../../../shared/components/time-chart';
 import { formatCount } from '../../../shared/format';
 import type { Period, Timeline } from '../../api/shapes';
-import { usePanelData, type PanelProps } from '../context';
+import { useIsGone, usePanelData, type PanelProps } from '../context';
 import { LegendItem, SectionHeading } from '../heading';
 import { barsConfig, SEGMENTS, segmentsOf } from './bars';
 import { BarDetails, Details, TaskDetails } from './details';
-import { barAfterKey, barsOf, nearestBar, positionOf, type Bar, type Position } from './timeline';
+import { barAfterKey, barsOf, cutOff, nearestBar, positionOf, type Bar, type Position } from './timeline';
 
 const LANE_PIXELS = 6;
 const AXIS_PIXELS = 30;
@@ -20,11 +20,12 @@ export function TasksPanel({ context }: PanelProps): React.ReactNode {
     context,
     React.useMemo(() => ({ first_lane: first }), [first]),
   );
-  const timeline = data?.timeline;
-  if (!timeline) {
+  const isGone = useIsGone(context);
+  if (!data?.timeline) {
     return null;
   }
-  return timeline.done + timeline.running + timeline.failed ? (
+  const timeline = isGone ? cutOff(data.timeline) : data.timeline;
+  return timeline.done + timeline.running + timeline.failed + timeline.cancelled ? (
     <Lanes context={context} timeline={timeline} period={data.period} onTurn={setFirst} />
   ) : (
     <Empty>No tasks in this period.</Empty>
@@ -35,7 +36,7 @@ function Lanes(
   props: PanelProps & { timeline: Timeline; period: Period; onTurn: (first: number) => void },
 ): React.ReactElement {
   const { context, timeline, period } = props;
-  const { done, running, failed, last_failed } = timeline;
+  const { done, running, cancelled, failed, last_failed } = timeline;
   // A number is the serial of a task whose lane may be on another page.
   const [chosen, choose] = React.useState<Position | number | null>(null);
   const [pointer, point] = usePointer();
@@ -77,11 +78,16 @@ function Lanes(
     event.preventDefault();
   }
 
+  const counts = [
+    `${formatCount(done)} done`,
+    running && `${formatCount(running)} running`,
+    cancelled && `${formatCount(cancelled)} cut off`,
+  ];
   const segments = new Set<string>(bars.flatMap((bar) => segmentsOf(bar).map(([segment]) => segment)));
   return (
     <div className="hepdeck-Monitor-columns">
       <section className="hepdeck-Monitor-charts">
-        <SectionHeading title={`${formatCount(done)} done${running ? `, ${formatCount(running)} running` : ''}`}>
+        <SectionHeading title={counts.filter(Boolean).join(', ')}>
           {failed > 0 && (
             <button className="hepdeck-Link" title="Show the last that failed" onClick={() => choose(last_failed)}>
               {formatCount(failed)} failed

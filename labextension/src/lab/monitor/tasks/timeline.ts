@@ -33,6 +33,15 @@ export function barsOf(timeline: Timeline, period: Period): Bar[][] {
   );
 }
 
+/** Return the last timeline of a cluster that has ended, with the tasks that were running as cut off. */
+export function cutOff(timeline: Timeline): Timeline {
+  const lanes = timeline.lanes.map((lane) => ({
+    ...lane,
+    bars: lane.bars.map((bar) => (bar[5] === 'running' ? (bar.with(5, 'cancelled') as typeof bar) : bar)),
+  }));
+  return { ...timeline, lanes, running: 0, cancelled: timeline.cancelled + timeline.running };
+}
+
 export function positionOf({ worker, start, stop }: Bar): Position {
   return { worker, time: (start + stop) / 2 };
 }

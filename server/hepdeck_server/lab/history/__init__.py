@@ -1,0 +1,1 @@
+"""Compares stored runs by their provenance, and exports one as a script."""
