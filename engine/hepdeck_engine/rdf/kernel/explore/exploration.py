@@ -1,7 +1,9 @@
 """Answers the questions of the view of live cuts. It knows nothing of how they arrive."""
 
+import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -79,8 +81,12 @@ class Exploration:
 
     def answer(self, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> CutAnswer:
         """Never raises an error that the user can fix: the answer has it."""
-        with recording.series(f"{self._id} {type(asked).__name__}"):
+        with recording.series(f"{self._series} {type(asked).__name__}"):
             return self._answer(asked)
+
+    @cached_property
+    def _series(self) -> str:
+        return uuid.uuid4().hex
 
     def _answer(self, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> CutAnswer:
         written = None
