@@ -169,6 +169,8 @@ class Plan:
     definitions: tuple[Definition, ...] = ()
     macros: str = ""
     """The directives for the macros in the graphs' expressions."""
+    takes_deliveries: bool = False
+    """Whether the kernel keeps each result that comes to it with its task's record."""
 
     def without_code(self, defined: Container[Definition]) -> "Plan":
         """Return the plan for a runner that has the code and some definitions already, since files may be large."""

@@ -43,6 +43,12 @@ def test_a_change_before_the_first_look_is_found(loaded, setter):
     assert memory.changed(list) == bool(setter)
 
 
+def test_a_first_state_that_cannot_be_found_is_not_taken_for_the_present_one(loaded, tmp_path):
+    memory = LibraryMemory(loaded[0])
+    memory.compare_with_new_process([tmp_path / "libgone.so"])
+    assert "libgone.so" in memory.why_unknown
+
+
 @pytest.mark.parametrize("is_set_before", [False, True])
 def test_only_the_changes_of_an_initialization_are_expected(loaded, is_set_before):
     path, library = loaded

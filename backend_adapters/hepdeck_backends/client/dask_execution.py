@@ -16,6 +16,7 @@ from hepdeck_engine.tasks import MergeTask, Plan, Task, describe
 from hepdeck_model.errors import ClusterError, Error, RunError
 
 _WAIT_SECONDS = 1
+_TOGETHER_SECONDS = 10
 
 
 class DaskExecution(ClusterExecution):
@@ -51,6 +52,19 @@ class DaskExecution(ClusterExecution):
     def discard(self, task_id: str) -> None:
         self._futures.pop(task_id).release()
         self._broken.discard(task_id)
+        self.delivered.pop(task_id, None)
+
+    def is_delivered(self, task_id: str) -> bool:
+        return task_id in self.delivered and task_id in self._futures
+
+    def prefetch(self, task_ids: Sequence[str]) -> None:
+        """A result that does not come at once is left to `fetch`, which explains a wait or a failure."""
+        futures = {name: self._futures[name] for name in task_ids if name not in self.delivered}
+        if len(futures := {name: each for name, each in futures.items() if each.status == "finished"}) > 1:
+            with suppress(Exception):
+                gather = partial(self._client.gather, futures, asynchronous=True)
+                results = self._client.sync(gather, callback_timeout=_TOGETHER_SECONDS)
+                self.delivered |= {name: result for name, result in results.items() if result is not None}
 
     def _check(self) -> None:
         """Also look for the failures that leave no task record."""
@@ -64,6 +78,8 @@ class DaskExecution(ClusterExecution):
 
     def fetch(self, task_id: str) -> bytes:
         """Return the task's result. If its worker is lost, wait until Dask has run the task again."""
+        if task_id in self.delivered:
+            return self.delivered[task_id]
         future = self._futures[task_id]
         while future.status in ("pending", "lost"):
             with self._explained():
@@ -81,6 +97,7 @@ class DaskExecution(ClusterExecution):
         for future in self._futures.values():
             future.release()
         self._futures.clear()
+        self.delivered.clear()
         if self._client is not self._connection.control:  # a supervisor clears its own scheduler
             with suppress(ClusterError):
                 self._store_plan(value=None)

@@ -31,6 +31,8 @@ class ClusterExecution(ABC):
         self._notices = WaitNotices()
         self._why_waiting: str | None = None
         self.inbox: SimpleQueue[TaskRecord] = SimpleQueue()
+        self.delivered: dict[str, bytes] = {}
+        """Results that have come ahead of their records, by the ids of their tasks."""
         self._cache_groups: list[CacheGroup] = []
         self._cache_groups_expire = 0.0
 
@@ -50,6 +52,12 @@ class ClusterExecution(ABC):
     @abstractmethod
     def release(self) -> None:
         """Cancel the run's remaining tasks. Never raises."""
+
+    def is_delivered(self, task_id: str) -> bool:  # noqa: ARG002
+        return False
+
+    def prefetch(self, task_ids: Sequence[str]) -> None:  # noqa: B027
+        """Have `fetch` find these results at hand, where fetching them together is quicker."""
 
     def cache_groups(self) -> list[CacheGroup]:
         if not self._cache_groups or time.monotonic() >= self._cache_groups_expire:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from queue import SimpleQueue
 
 from distributed import Client
 
@@ -25,7 +24,9 @@ class ClusterExecutor(Connection):
         self.shares_place = partial(lifecycle.shares_place, self.record)
         self.shares_disks = backend.shares_disks and self.record.is_here
         self.channel = open_channel(self, backend)
-        self._inboxes: dict[str, SimpleQueue[TaskRecord]] = {}
+        self._executions: dict[str, ClusterExecution] = {}
+        self.control.subscribe_topic(dask_settings.DELIVERIES, self._receive_result)
+        dask_settings.send_promptly(self.control.scheduler_comm)
         self.control.subscribe_topic(dask_settings.TASKS, self._receive)
 
     @property
@@ -40,19 +41,23 @@ class ClusterExecutor(Connection):
 
     def _receive(self, event: tuple[float, str]) -> None:
         record = TaskRecord.model_validate_json(event[1])
-        if inbox := self._inboxes.get(record.run):
-            inbox.put(record)
+        if execution := self._executions.get(record.run):
+            execution.inbox.put(record)
+
+    def _receive_result(self, event: tuple[str, str, bytes]) -> None:
+        run, task, result = event
+        if execution := self._executions.get(run):
+            execution.delivered.setdefault(task, result)
 
     @contextmanager
     def execute(self, plan: Plan) -> Iterator[ClusterExecution]:
-        execution = self.channel.execution(plan)
-        self._inboxes[plan.run] = execution.inbox
+        execution = self._executions[plan.run] = self.channel.execution(plan)
         try:
             self.ask("hepdeck_begin", run=plan.run, client=self.control.id)
             execution.begin()
             yield execution
         finally:
-            del self._inboxes[plan.run]
+            del self._executions[plan.run]
             execution.release()
             if not execution.has_reported:  # as when a worker was only asked what an initialization declares
                 with suppress(ClusterError):

@@ -4,10 +4,13 @@ import logging
 
 import dask
 from distributed import Scheduler, Worker
+from distributed.batched import BatchedSend
 
 from hepdeck_backends.transport import tls_errors
 
 TASKS = "hepdeck-tasks"
+DELIVERIES = "hepdeck-deliveries"
+"""The message in which a small result goes from a worker to its run's kernel, by way of the supervisor."""
 SAMPLES = "hepdeck-samples"
 CACHE_PROBLEMS = "hepdeck-cache-problems"
 CHECKPOINTED = "hepdeck-checkpointed"
@@ -35,6 +38,11 @@ def configure_process() -> None:
             "distributed.admin.tick.limit": "10s",
         }
     )
+
+
+def send_promptly(stream: BatchedSend) -> None:
+    """Dask holds a message back for up to 10 ms after another, which is as long as a quick task takes."""
+    stream.interval = 0
 
 
 def close_http(node: Scheduler | Worker) -> None:

@@ -30,6 +30,11 @@ from hepdeck_engine import versions
 from hepdeck_engine.tasks import BatchTask, MergeTask, Plan, Task
 from hepdeck_engine.worker.slot import Slot, TaskCancelledError
 from hepdeck_model.errors import RunError
+from hepdeck_model.records import TaskRecord
+
+# The kernel merges a result of this size sooner than it could send a worker the task of merging it.
+_DELIVERED_BYTES = 128_000
+_DELIVERED_BATCH_BYTES = 1_000_000
 
 type TierOperation[T] = Callable[..., Iterable[T]]
 """A function of `hepdeck_cache.maintenance`, whose first argument is a tier."""
@@ -66,16 +71,26 @@ def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: by
         raise Reschedule from None  # Dask drops this, unless it has come to want the task again
     finally:
         slots.free.put(slot)
-    # The kernel takes these results at once, so they need no checkpoint.
-    is_taken = isinstance(work, BatchTask) or plan.graphs[work.graph].merges_in_kernel
-    if slots.has_supervisor and not record.error and not is_taken:
-        about = {"run": run, "key": key, "task": work.id, "inputs": work.inputs if isinstance(work, MergeTask) else ()}
-        sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **about, record=record.model_dump_json(), result=result)
+    if slots.has_supervisor and not record.error:
+        _publish(worker, plan, work, record, result)
     else:
         worker.log_event(dask_settings.TASKS, record.model_dump_json())
     if record.error:
         raise RunError(record.error)
     return result
+
+
+def _publish(worker: Worker, plan: Plan, task: Task, record: TaskRecord, result: bytes) -> None:
+    """Send a task's record. Its result goes along to the kernel, or as a checkpoint, unless the kernel fetches it."""
+    message = {"run": plan.run, "task": task.id, "record": record.model_dump_json(), "result": result}
+    is_batch = isinstance(task, BatchTask)
+    if plan.takes_deliveries and len(result) <= (_DELIVERED_BATCH_BYTES if is_batch else _DELIVERED_BYTES):
+        worker.loop.add_callback(worker.batched_send, {"op": dask_settings.DELIVERIES, **message})
+    elif is_batch or plan.graphs[task.graph].merges_in_kernel:
+        worker.log_event(dask_settings.TASKS, message["record"])
+    else:
+        inputs = task.inputs if isinstance(task, MergeTask) else ()
+        sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **message, key=task_key(plan.run, task), inputs=inputs)
 
 
 async def run_cache_operation[T](
@@ -118,6 +133,8 @@ class SlotPlugin(WorkerPlugin):
     def setup(self, worker: Worker) -> None:
         self._worker = worker
         self._process = psutil.Process()
+        if self.has_supervisor:
+            dask_settings.send_promptly(worker.batched_stream)
         self._scratch = Path(tempfile.mkdtemp(prefix="hepdeck-", dir=worker.local_directory))
         location = self._location or WorkerLocation(
             zlib.crc32(str(worker.name).encode()), socket.gethostname(), self._scratch

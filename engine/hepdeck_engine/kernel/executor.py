@@ -32,8 +32,14 @@ class Execution(Protocol):
     def finished(self) -> list[TaskRecord]:
         """Wait briefly for tasks to end, and return their records. A task that had to run again is reported again."""
 
+    def is_delivered(self, task_id: str) -> bool:
+        """Whether a finished task's result has come with its record, and so has no checkpoint on the cluster."""
+
     def fetch(self, task_id: str) -> bytes:
         """Return the partial result of a finished task."""
+
+    def prefetch(self, task_ids: Sequence[str]) -> None:
+        """Note that these results are about to be fetched, which may be quicker all at once."""
 
     def report(self, run: RunRecord) -> bool:
         """Publish the run's state to the cluster's watchers.

@@ -41,6 +41,8 @@ class LibraryMemory:
         self._spans = [(base + int(each[0]), len(each) * _WORD) for each in words if len(each)]
         self._is_stripped = ".symtab" not in sections
         self._expected = self.now()
+        self.why_unknown: str | None = None
+        """Why the library's first state could not be found, if it could not."""
 
     def now(self) -> np.ndarray:
         return np.frombuffer(b"".join(ctypes.string_at(*span) for span in self._spans), np.uint64).copy()
@@ -51,10 +53,13 @@ class LibraryMemory:
         Addresses differ among processes, so a pointer counts as changed only if it is null in one of them.
         """
         command = [sys.executable, "-P", "-m", __name__, *map(str, loaded_before), str(self._path)]
-        theirs = np.frombuffer(
-            subprocess.run(command, capture_output=True, check=True, timeout=_LOADING_SECONDS).stdout, np.uint64
-        )
-        ours = self.now()
+        try:
+            written = subprocess.run(command, capture_output=True, check=True, timeout=_LOADING_SECONDS).stdout
+        except (OSError, subprocess.SubprocessError) as error:
+            printed = (getattr(error, "stderr", None) or b"").decode(errors="replace").splitlines()
+            self.why_unknown = printed[-1] if printed else str(error)
+            return
+        ours, theirs = self.now(), np.frombuffer(written, np.uint64)
         self._expected = np.where(_without_addresses(ours) == theirs, ours, theirs)
 
     def expect_changes_since(self, before: np.ndarray) -> None:

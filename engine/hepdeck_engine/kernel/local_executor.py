@@ -54,6 +54,12 @@ class _Execution:
         records, self._records = self._records, []
         return records
 
+    def is_delivered(self, task_id: str) -> bool:  # noqa: ARG002
+        return False
+
+    def prefetch(self, task_ids: Sequence[str]) -> None:
+        pass
+
     def fetch(self, task_id: str) -> bytes:
         return self._results[task_id]
 

@@ -1,4 +1,4 @@
-"""An executor that brings partial results to the kernel: those of batches, and those too large to merge on workers.
+"""An executor that brings partial results to the kernel: small ones, those of batches, and those too large for workers.
 
 The tree of merges stays the TaskPlanner's, so order, skipped files and sums of floats are those of any other run.
 """
@@ -6,8 +6,10 @@ The tree of merges stays the TaskPlanner's, so order, skipped files and sums of 
 import pickle
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -18,6 +20,7 @@ from hepdeck_model.errors import RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
 _MOST_HELD, _LARGEST_HELD = 500_000_000, 4_000_000
+_BATCHES_AT_ONCE = 8
 
 
 class Outputs(Protocol):
@@ -49,7 +52,7 @@ class KernelMerging:
     def execute(self, plan: Plan) -> Iterator[Execution]:
         with (
             tempfile.TemporaryDirectory(prefix="hepdeck-results-") as folder,
-            self._executor.execute(plan) as execution,
+            self._executor.execute(replace(plan, takes_deliveries=True)) as execution,
         ):
             yield _Execution(execution, plan, _Spool(Path(folder)), self._outputs, self._merge)
 
@@ -66,6 +69,7 @@ class _Execution:
         self._graphs = {index for index, graph in enumerate(plan.graphs) if graph.merges_in_kernel}
         self._awaited: dict[str, ChunkTask | BatchTask] = {}
         self._done_here: list[TaskRecord] = []
+        self._arrived: deque[TaskRecord] = deque()
 
     def cache_groups(self) -> Sequence[CacheGroup]:
         return self._cluster.cache_groups()
@@ -103,22 +107,37 @@ class _Execution:
 
     def discard(self, task_id: str) -> None:
         self._awaited.pop(task_id, None)
-        self._cluster.discard(task_id)
+        (self._spool if task_id in self._spool else self._cluster).discard(task_id)
 
     def finished(self) -> list[TaskRecord]:
         if self._done_here:
             records, self._done_here = self._done_here, []
             return records
-        records = []
-        for record in self._cluster.finished():
-            task = None if record.error else self._awaited.pop(record.id, None)
-            if isinstance(task, BatchTask):
-                records += self._unpacked(task, record)
-                continue
-            if task:
-                self._spool.put(task.id, self._outputs.unload(task, record, self._consumed(task.id)))
-            records.append(record)
-        return records
+        if not self._arrived:
+            self._arrived += self._cluster.finished()
+        ended, batches = [], list[str]()
+        while self._arrived and len(batches) < _BATCHES_AT_ONCE:
+            ended.append(record := self._arrived.popleft())
+            if any(record.batched) and record.id in self._awaited:
+                batches.append(record.id)
+        self._cluster.prefetch(batches)
+        return [each for record in ended for each in self._taken(record)]
+
+    def _taken(self, record: TaskRecord) -> list[TaskRecord]:
+        task = None if record.error else self._awaited.pop(record.id, None)
+        if isinstance(task, BatchTask):
+            return self._unpacked(task, record)
+        if task:
+            self._spool.put(task.id, self._outputs.unload(task, record, self._consumed(task.id)))
+        elif not record.error and self._cluster.is_delivered(record.id):
+            self._spool.put(record.id, self._consumed(record.id))
+        return [record]
+
+    def is_delivered(self, task_id: str) -> bool:
+        return task_id in self._spool
+
+    def prefetch(self, task_ids: Sequence[str]) -> None:
+        self._cluster.prefetch([each for each in task_ids if each not in self._spool])
 
     def fetch(self, task_id: str) -> bytes:
         return self._spool.get(task_id) if task_id in self._spool else self._cluster.fetch(task_id)
@@ -142,7 +161,7 @@ class _Execution:
 
     def _consumed(self, task_id: str) -> bytes:
         result = self.fetch(task_id)
-        (self._spool if task_id in self._spool else self._cluster).discard(task_id)
+        self.discard(task_id)
         return result
 
 

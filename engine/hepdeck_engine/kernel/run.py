@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from hepdeck_engine.dataset import Dataset, File
@@ -94,7 +95,7 @@ class Run:
 
     def _results(self, execution: Execution) -> list[bytes]:
         for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
-            fetch = execution.fetch if _is_checked(graph, dataset, execution) else None
+            fetch = partial(_consumed, execution) if _is_checked(graph, dataset, execution) else None
             self._planners.append(
                 TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
             )
@@ -178,6 +179,12 @@ class Run:
             "skipped": tuple(file for planner in self._planners for _, file in sorted(planner.skipped.items())),
         }
         self.record = self.record.model_copy(update={**progress, **changes})
+
+
+def _consumed(execution: Execution, task_id: str) -> bytes:
+    result = execution.fetch(task_id)
+    execution.discard(task_id)
+    return result
 
 
 def _is_checked(graph: Graph, dataset: Dataset, execution: Execution) -> bool:

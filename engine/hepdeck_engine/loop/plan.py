@@ -77,6 +77,8 @@ class LeftToRDataFrame:
     """The dataset's columns that the action depends on."""
     mentioned: frozenset[int] = frozenset()
     """Those that any step above it names."""
+    variations: int = 1
+    """At most how many results it gives."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Histograms' models and axes, and the histograms that a run's totals stand for."""
 
+import math
 import pickle
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -35,6 +36,16 @@ def axes_of(step: Step) -> tuple[Axis, ...] | None:
     )
     is_mixed = len(axes) == 3 and len({bool(axis.edges) for axis in axes}) > 1
     return None if is_mixed or any(axis.bins < 1 or list(axis.edges) != sorted(axis.edges) for axis in axes) else axes
+
+
+def cells_of(step: Step) -> int:
+    """Return the number of cells in the result of an action, if that is a dense histogram or a profile."""
+    if not step.name.startswith(("Histo", "Profile")) or "Sparse" in step.name:
+        return 0
+    model = _model_of(step)
+    if step.name == "HistoND":
+        return math.prod(bins + 2 for bins in model.fNbins)
+    return math.prod(getattr(model, f"fNbins{name}") + 2 for name in "XYZ"[: int(step.name[-2])])
 
 
 def totals_of(histograms: Mapping[str, Any]) -> Totals:

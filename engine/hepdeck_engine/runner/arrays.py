@@ -29,7 +29,6 @@ class Buffers:
     def __init__(self, count: int) -> None:
         self.columns = library().hepdeck_new_buffers(count)
         self.address = ctypes.addressof(self.columns.contents)
-        self.count = count
         weakref.finalize(self, library().hepdeck_free_buffers, self.address)
 
     def address_of(self, index: int) -> int:

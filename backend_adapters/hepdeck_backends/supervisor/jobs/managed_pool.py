@@ -17,6 +17,7 @@ from hepdeck_backends.credentials.secret_variables import STORAGE_KEYS, secret_n
 from hepdeck_backends.state.launch import Job, WorkerLaunch
 from hepdeck_backends.supervisor.jobs import sizing
 from hepdeck_backends.supervisor.jobs.checkpoints import Checkpoints
+from hepdeck_backends.supervisor.jobs.deliveries import Deliveries
 from hepdeck_backends.supervisor.jobs.environment_server import EnvironmentServer
 from hepdeck_backends.supervisor.jobs.job_pool import JobPool
 from hepdeck_backends.supervisor.jobs.relay import WorkerRelay
@@ -34,6 +35,7 @@ class ManagedPool:
         self._monitor = monitor
         self._launch = launch
         self._checkpoints = Checkpoints(scheduler, monitor, Path.cwd())
+        scheduler.add_plugin(Deliveries(scheduler, monitor))
         self._environment: EnvironmentServer | None = None
         self._background: list[asyncio.Task[None]] = []
         self._client: Client | None = None

@@ -76,6 +76,8 @@ class LoopPlanner:
         self._has_variations = any(step.name == "VariationsFor" for step in graph.steps)
         self._inputs: dict[str, _Value] = {}
         self._absent: set[str] = set()
+        self._tagged: set[str] = set()
+        """The graph's variations, as "name:tag"."""
         self._per_sample_codes: list[str] = []
         self._why_none = "The dataframe has default columns." if graph.default_columns else None
         leading = None if graph.numbers_entries or graph.default_columns else (ALL_ENTRIES,)
@@ -157,6 +159,7 @@ class LoopPlanner:
         )
         names, tags = list(texts_in([subjects])), list(range(tags) if isinstance(tags, Integral) else tags or ())
         variations = [f"{given.get('variationName') or names[0]}:{tag}" for tag in tags]
+        self._tagged.update(variations)
         node = self._mentioning(node, names)
         nominal, inputs = [self._value(node, name) for name in names], self._operands(expression, node)
         read = _read([*nominal, *inputs])
@@ -227,7 +230,8 @@ class LoopPlanner:
         why = self._why_none or _first_reason([node.passing, *values])
         if why or axes is None or columns is None or sorted(columns) != sorted(names) or not all(map(_is_flat, values)):
             why = why or f"{step.name} is left to RDataFrame{' in this form' * (step.name in ACTIONS)}."
-            return LeftToRDataFrame(why, node.leading, _read([node.passing, *values]), node.mentioned)
+            most = 1 + len(self._tagged) * is_varied
+            return LeftToRDataFrame(why, node.leading, _read([node.passing, *values]), node.mentioned, most)
         ordered = [node.passing, *(self._value(node, name) for name in columns)]
         variations = _variations(ordered) if is_varied else (NOMINAL,)
         places = tuple(tuple(each.under(variation) for each in ordered) for variation in variations)

@@ -18,7 +18,7 @@ from hepdeck_engine.kernel.reuse.dependencies import Dependencies
 from hepdeck_engine.kernel.reuse.keys import result_keys
 from hepdeck_engine.kernel.step_arguments import Arguments
 from hepdeck_engine.loop.plan import Action, LeftToRDataFrame, LoopPlan
-from hepdeck_engine.rdf.histograms import axes_of
+from hepdeck_engine.rdf.histograms import axes_of, cells_of
 from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.tasks import Graph, Step
@@ -46,7 +46,7 @@ def with_loop_and_keys(
     arguments = {step.id: _plain_arguments(step.arguments) for step in graph.steps}
     loop = LoopPlanner(graph, arguments, type_of, axes_of, dependencies, macros).plan()
     graph = replace(
-        graph, loop=loop if _is_on("HEPDECK_GENERATED_LOOP") else None, has_large_histograms=_is_large(loop)
+        graph, loop=loop if _is_on("HEPDECK_GENERATED_LOOP") else None, has_large_histograms=_is_large(graph, loop)
     )
     if not (opened.reuse and _is_on("HEPDECK_REUSE")):
         return graph, ["Reuse is off."]
@@ -59,13 +59,15 @@ def with_loop_and_keys(
     return replace(graph, result_keys=None if needs_files and not keys else keys), notes
 
 
-def _is_large(loop: LoopPlan) -> bool:
-    cells = (
-        len(action.variations) * math.prod(axis.bins + 2 for axis in action.axes)
-        for action in loop.actions.values()
-        if isinstance(action, Action)
-    )
-    return sum(cells) > _MOST_CELLS_ON_WORKERS
+def _is_large(graph: Graph, loop: LoopPlan) -> bool:
+    steps, cells = {step.id: step for step in graph.steps}, 0
+    for number, action in loop.actions.items():
+        if isinstance(action, Action):
+            cells += len(action.variations) * math.prod(axis.bins + 2 for axis in action.axes)
+        elif isinstance(action, LeftToRDataFrame):
+            step = steps[number]
+            cells += action.variations * cells_of(steps[step.parent] if step.name == "VariationsFor" else step)
+    return cells > _MOST_CELLS_ON_WORKERS
 
 
 def resume_key(graph: Graph, opened: OpenedDataset, dependencies: Mapping[Expression, Dependencies]) -> str | None:

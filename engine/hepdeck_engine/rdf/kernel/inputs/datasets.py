@@ -1,10 +1,11 @@
 """Opens a dataset in the kernel: its first file, and no other unless that one is empty or may be skipped."""
 
+import atexit
 import tempfile
-from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from numbers import Integral
 from pathlib import Path
 from typing import Any
@@ -26,6 +27,7 @@ from hepdeck_model.errors import InputError
 
 # An empty source has no cache to keep valid, and its entries are often costly toys: spread even a small one.
 _EMPTY_SOURCE_PARTS = 16
+_ASKS_FOR_LIMITS = "NetXNG.QueryReadVParams"
 
 type ThroughCache = Callable[[Path | None, Mapping[str, str]], AbstractContextManager[object]]
 """Has this process read through a cache. It takes a file to count in, and further settings of the plug-in."""
@@ -71,8 +73,8 @@ def open_dataset(
     dataset = replace(dataset, min_parts=min_parts, skipped_faults=skipped)
     faults: list[ReadError] = []
     empty: list[OpenedDataset] = []
-    with tempfile.TemporaryDirectory() as scratch:
-        counters = Path(scratch, "counters")
+    counters = Path(_scratch().name, "counters")
+    with _without_asking_for_limits():
         for position in range(len(dataset.sources)):
             at_file = replace(dataset, schema_position=position)
             found = from_a_good_copy(partial(_open_at, at_file, defaults, partial(through_cache, counters)), counters)
@@ -88,6 +90,25 @@ def open_dataset(
     if empty:
         return empty[0]
     raise InputError(f"None of the files can be read. {faults[0]}")
+
+
+@cache
+def _scratch() -> tempfile.TemporaryDirectory[str]:
+    """One folder serves all opens, since removing a file that was mapped can take as long as an open."""
+    folder = tempfile.TemporaryDirectory(prefix="hepdeck-", ignore_cleanup_errors=True)
+    atexit.register(folder.cleanup)
+    return folder
+
+
+@contextmanager
+def _without_asking_for_limits() -> Iterator[None]:
+    """Spare the round trip in which ROOT asks a server for its limits on vector reads. A schema needs none."""
+    before = ROOT.gEnv.GetValue(_ASKS_FOR_LIMITS, 1)
+    ROOT.gEnv.SetValue(_ASKS_FOR_LIMITS, 0)
+    try:
+        yield
+    finally:
+        ROOT.gEnv.SetValue(_ASKS_FOR_LIMITS, before)
 
 
 def _open_at(

@@ -1,7 +1,6 @@
 """The shared libraries that the user has loaded into the kernel."""
 
 import re
-import subprocess
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -122,11 +121,15 @@ def _memory_of(path: Path) -> LibraryMemory | None:
     if path not in _as_loaded and path not in _compiled_macros:
         with suppress(OSError, ValueError):  # its file is gone, or is another than the one that is loaded
             memory, loaded = LibraryMemory(path), _loaded()
-            needed_first = [each for each in loaded[: loaded.index(path)] if _is_roots(each) or _is_own(each)]
-            with suppress(subprocess.SubprocessError):  # a library that cannot be loaded so fails on workers too
-                memory.compare_with_new_process([each for each in needed_first if each.is_file()])
+            earlier = filter(Path.is_file, loaded[: loaded.index(path)])
+            memory.compare_with_new_process([each for each in earlier if _workers_may_load(each)])
             _as_loaded[path] = memory
     return _as_loaded.get(path)
+
+
+def _workers_may_load(library: Path) -> bool:
+    is_asked_for = library in _asked_for and not _NOT_THE_USERS.search(str(library))
+    return is_asked_for or _is_roots(library) or _is_own(library)
 
 
 def _class_addresses() -> list[int]:
@@ -136,11 +139,16 @@ def _class_addresses() -> list[int]:
 def _check_unchanged(libraries: Iterable[Path]) -> None:
     for path in filter(Path.is_file, libraries):
         name = re.sub(r"\W", "_", path.name.partition(".so")[0])
-        if not (memory := _memory_of(path)):
-            continue
-        if memory.is_rebuilt():
+        if not (memory := _memory_of(path)) or memory.is_rebuilt():
             raise InputError(f"{path} has changed since the kernel loaded it. Restart the kernel.")
-        if name not in assumptions.current().scratch and memory.changed(_class_addresses):
+        if name in assumptions.current().scratch:
+            continue
+        if memory.why_unknown:
+            raise InputError(
+                f"A new process cannot load {path}, so it is not known whether the kernel has changed its variables: "
+                f"{memory.why_unknown}\nRestart the kernel, and load it with ROOT.gSystem.Load after `import hepdeck`."
+            )
+        if memory.changed(_class_addresses):
             raise InputError(
                 f"The kernel has changed the variables of {path} since it was loaded, and workers would load it "
                 "afresh. Set it up only in a function that you give to hepdeck.initialize. If no result depends on "
