@@ -19,7 +19,6 @@ from typing import Any
 import psutil
 from distributed import connect
 from distributed.comm.core import Comm, CommClosedError, listen
-from distributed.core import rpc
 from distributed.protocol.serialize import to_serialize
 from distributed.versions import get_versions
 
@@ -29,6 +28,7 @@ from hepdeck_backends.client import clusters
 from hepdeck_backends.client.executor import ClusterExecutor
 from hepdeck_backends.state.cluster_directory import ClusterDirectory
 from hepdeck_backends.transport import dask_settings, tls
+from hepdeck_backends.worker.slot_plugin import delivery_of
 from hepdeck_cache.file_state import FileState
 from hepdeck_engine import packing
 from hepdeck_engine.dataset import Dataset, File
@@ -39,7 +39,6 @@ from hepdeck_engine.tasks import (
     BatchTask,
     CheckTask,
     Graph,
-    MergeTask,
     Outcome,
     Plan,
     Step,
@@ -109,7 +108,7 @@ async def _worker(number: int) -> None:
     await asyncio.sleep(number / 100)
     files = ClusterDirectory(_NAME)
     security = tls.security(files.tls_file).get_connection_args("worker")
-    comm = await connect(scheduler := clusters.reachable(files)[1], timeout=60, **security)
+    comm = await connect(clusters.reachable(files)[1], timeout=60, **security)
     results: dict[Any, bytes] = {}
     listener = await listen(
         "tls://127.0.0.1:0", partial(_serve, results), **tls.security(files.tls_file).get_listen_args("worker")
@@ -136,7 +135,7 @@ async def _worker(number: int) -> None:
             await comm.write([{"op": "log-event", "topic": dask_settings.SAMPLES, "msg": sample}, {"op": "keep-alive"}])
             await asyncio.sleep(1)
 
-    async with asyncio.TaskGroup() as group, rpc(scheduler, timeout=60, connection_args=security) as supervisor:
+    async with asyncio.TaskGroup() as group:
         group.create_task(keep_sampling())
         while True:
             for message in await comm.read():
@@ -144,21 +143,9 @@ async def _worker(number: int) -> None:
                     run, _, pickled = message["run_spec"].args[:3]
                     task, key = pickle.loads(pickled), message["key"]
                     record, results[key] = _carried_out(run, task, name, cache)
-                    if isinstance(task, BatchTask):
-                        await comm.write(
-                            [{"op": "log-event", "topic": dask_settings.TASKS, "msg": record.model_dump_json()}]
-                        )
-                    else:
-                        about = {
-                            "run": run,
-                            "key": key,
-                            "task": task.id,
-                            "inputs": task.inputs if isinstance(task, MergeTask) else (),
-                        }
-                        await supervisor.hepdeck_checkpoint(
-                            **about, record=record.model_dump_json(), result=results[key]
-                        )
-                    await comm.write([_finished(message, len(results[key]))])
+                    logged = {"op": "log-event", "topic": dask_settings.TASKS, "msg": record.model_dump_json()}
+                    told = delivery_of(task, record, results[key]) or logged
+                    await comm.write([told, _finished(message, len(results[key]))])
                 elif message["op"] == "free-keys":
                     for key in message["keys"]:
                         results.pop(key, None)
@@ -190,5 +177,6 @@ def _carried_out(run: str, task: Task, worker: str, cache: str) -> tuple[TaskRec
 
 def _finished(order: dict[str, Any], size: int) -> dict[str, Any]:
     ended = {"key": order["key"], "run_id": order["run_id"], "stimulus_id": order["stimulus_id"], "nbytes": size}
-    ended |= {"type": pickle.dumps(bytes), "typename": "bytes", "metadata": {}, "thread": 0, "startstops": []}
+    ended |= {"type": pickle.dumps(bytes), "typename": "bytes", "metadata": {}, "thread": 0}
+    ended |= {"startstops": [{"action": "compute", "start": time.time() - 0.01, "stop": time.time()}]}
     return {"op": "task-finished", "status": "OK", **ended}

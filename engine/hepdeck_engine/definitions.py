@@ -63,7 +63,7 @@ def is_only_text(definition: Definition) -> bool:
     return isinstance(definition, CppText | BlankGlobal) and not definition.files
 
 
-def digest_of(definitions: Iterable[Definition]) -> str:
+def digest_of_definitions(definitions: Iterable[Definition]) -> str:
     """Return a digest that is the same in every kernel, unless a Python function's dependencies are not known."""
     described = (each.digest or each if isinstance(each, PythonFunction) else each for each in definitions)
     return hashlib.sha256(repr(list(described)).encode()).hexdigest()

@@ -13,7 +13,7 @@ _NAME = re.compile(
     r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d[\w.']* | '(?:\\.|[^'\\])*'
     | (\#?[^\W\d]\w*(?:\.\w+)*)"""
 )
-_SIZE = "R_rdf_sizeof_"
+SIZE_PREFIX = "R_rdf_sizeof_"
 _SHOWN_LENGTH = 60
 
 
@@ -41,7 +41,7 @@ class Expression:
         others = set()
         for dotted in dict.fromkeys(match[1] for match in _NAME.finditer(code) if match[1]):
             for written in reversed(list(prefixes(dotted))):
-                name = written.replace("#", _SIZE)
+                name = written.replace("#", SIZE_PREFIX)
                 if (kind := type_of(name)) is not None:
                     columns[name] = Column(name, kind, written)
                     break

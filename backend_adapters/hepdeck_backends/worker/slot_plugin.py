@@ -27,7 +27,7 @@ from hepdeck_backends.worker.other_tasks import OtherToolTasks
 from hepdeck_backends.worker.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
-from hepdeck_engine.tasks import BatchTask, MergeTask, Plan, Task
+from hepdeck_engine.tasks import BatchTask, CheckTask, MergeTask, Plan, Task
 from hepdeck_engine.worker.slot import Slot, TaskCancelledError
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import TaskRecord
@@ -82,15 +82,22 @@ def run_task(run: str, kernel_versions: dict[str, str], task: bytes, *inputs: by
 
 def _publish(worker: Worker, plan: Plan, task: Task, record: TaskRecord, result: bytes) -> None:
     """Send a task's record. Its result goes along to the kernel, or as a checkpoint, unless the kernel fetches it."""
-    message = {"run": plan.run, "task": task.id, "record": record.model_dump_json(), "result": result}
-    is_batch = isinstance(task, BatchTask)
-    if plan.takes_deliveries and len(result) <= (_DELIVERED_BATCH_BYTES if is_batch else _DELIVERED_BYTES):
-        worker.loop.add_callback(worker.batched_send, {"op": dask_settings.DELIVERIES, **message})
-    elif is_batch or plan.graphs[task.graph].merges_in_kernel:
-        worker.log_event(dask_settings.TASKS, message["record"])
+    if plan.takes_deliveries and (delivery := delivery_of(task, record, result)):
+        worker.loop.add_callback(worker.batched_send, delivery)
+    elif isinstance(task, BatchTask) or plan.graphs[task.graph].merges_in_kernel:
+        worker.log_event(dask_settings.TASKS, record.model_dump_json())
     else:
         inputs = task.inputs if isinstance(task, MergeTask) else ()
-        sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **message, key=task_key(plan.run, task), inputs=inputs)
+        about = {"run": plan.run, "key": task_key(plan.run, task), "task": task.id, "inputs": inputs}
+        sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **about, record=record.model_dump_json(), result=result)
+
+
+def delivery_of(task: Task, record: TaskRecord, result: bytes) -> dict[str, object] | None:
+    """Return the message that takes a record and its result to the kernel, or None if the result is too large."""
+    if len(result) > (_DELIVERED_BATCH_BYTES if isinstance(task, BatchTask | CheckTask) else _DELIVERED_BYTES):
+        return None
+    about = {"run": record.run, "task": task.id, "record": record.model_dump_json()}
+    return {"op": dask_settings.DELIVERIES, **about, "result": result}
 
 
 async def run_cache_operation[T](

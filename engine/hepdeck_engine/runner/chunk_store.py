@@ -55,7 +55,7 @@ class ChunkStore:
         missing = {step: self._key(key) for step, key in keys.items()}
         found: dict[int, bytes] = {}
         label = None
-        for path in self._named("results") if keys else ():
+        for path in self._bundles if keys else ():
             with self._opened(path) as item:
                 if item and (here := {step: key for step, key in missing.items() if key in item.label.results}):
                     content = memoryview(self._take(item))
@@ -94,7 +94,7 @@ class ChunkStore:
 
     def why_missing(self) -> str:
         """Return a note that says why `results` has not found a result."""
-        if self._named("results"):
+        if self._bundles:
             return "Some results have not been stored before: their steps, code or values are new."
         with self._noting_faults():
             for path in self.reuse_store.named(self._state.address, "")[:1]:
@@ -115,7 +115,7 @@ class ChunkStore:
         name = f"{self._chunk}-results-{digest_of(sorted(places))}"
         if places and self._put(name, payload, self._label(outcome, results=places), seconds):
             with self._noting_faults():
-                for old in self._named("results")[_MAX_BUNDLES:]:
+                for old in [each for each in self._bundles if each.stem != name][_MAX_BUNDLES - 1 :]:
                     old.unlink(missing_ok=True)
 
     def keep_schema(self, names: frozenset[str], outcome: Outcome) -> None:
@@ -168,9 +168,11 @@ class ChunkStore:
             with self._noting_faults():
                 self.reuse_store.share(self._state.address, self._state.content)
 
-    def _named(self, prefix: str) -> list[Path]:
+    @cached_property
+    def _bundles(self) -> list[Path]:
+        """The items that held results as the chunk began, the most recently used first."""
         with self._noting_faults():
-            return self.reuse_store.named(self._state.address, f"{self._chunk}-{prefix}")
+            return self.reuse_store.named(self._state.address, f"{self._chunk}-results")
         return []
 
     @contextmanager

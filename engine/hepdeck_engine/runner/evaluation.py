@@ -17,6 +17,8 @@ from hepdeck_engine.runner.arrays import Array, no_entries
 from hepdeck_engine.runner.loop_library import library
 
 _RECORDING_ROOM = 200_000_000
+# Several times what it takes to write a byte, and to read it back.
+_COSTLY_SECONDS_PER_BYTE = 10e-9
 
 
 class Ending(IntEnum):
@@ -82,9 +84,12 @@ class Subgraph:
 
 class Evaluation:
     def __init__(
-        self, plan: LoopPlan, subgraph: Subgraph, compiled: Compiled, entries: int, *, is_recorded: bool
+        self, plan: LoopPlan, subgraph: Subgraph, compiled: Compiled, entries: int, ends: Collection[int] | None
     ) -> None:
-        """With `is_recorded`, the computed columns and the selections' entries are kept."""
+        """`ends` are the columns that actions and filters take, or None if nothing is to be stored.
+
+        Those are recorded, and so are the costly ones among the other computed columns, and the selections' entries.
+        """
         self._plan = plan
         self._subgraph = subgraph
         self._compiled = compiled
@@ -95,9 +100,9 @@ class Evaluation:
         self._selections = {number: place for place, number in enumerate(subgraph.selections)}
         self._totals: dict[int, Totals] = {}
         self._models: list[loop_library.ActionModel] = []
-        self.bits = {number: no_entries(entries) for number in subgraph.selections if is_recorded and number}
+        self.bits = {number: no_entries(entries) for number in subgraph.selections if ends is not None and number}
         """The entries of each selection but that of all."""
-        self._add_columns(is_recorded=is_recorded)
+        self._add_columns(ends)
         for computation in (plan.computations[number] for number in subgraph.computations):
             columns = _sizes([self._columns[each] for each in (*computation.inputs, *computation.outputs)])
             counts = len(computation.inputs), len(computation.outputs)
@@ -142,8 +147,8 @@ class Evaluation:
     def selected(self, selection: int) -> int:
         return int(library().hepdeck_selected(self._handle, self._selections[selection]))
 
-    def recorded(self) -> Mapping[int, tuple[Array, float]]:
-        """Return each column that has gained values, with the seconds that its own expression took."""
+    def recorded(self) -> Mapping[int, Array]:
+        """Return each recorded column that has gained values."""
         seconds = {number: array.seconds for number, array in self._subgraph.columns.items() if array}
         found = {}
         for place, number in enumerate(self._subgraph.computations):
@@ -154,10 +159,10 @@ class Evaluation:
                 if buffers := library().hepdeck_recorded(self._handle, self._columns[output]):
                     array = Array.viewing(self._plan.columns[output].type, buffers.contents, self)
                     present = None if array.rows == self._entries else array.present
-                    found[output] = replace(array, present=present, seconds=seconds[output]), own
+                    found[output] = replace(array, present=present, seconds=seconds[output])
         return found
 
-    def _add_columns(self, *, is_recorded: bool) -> None:
+    def _add_columns(self, ends: Collection[int] | None) -> None:
         computations = set(self._subgraph.computations)
         for number, array in self._subgraph.columns.items():
             column = self._plan.columns[number]
@@ -166,7 +171,8 @@ class Evaluation:
             library().hepdeck_add_column(
                 self._handle,
                 *(code[0].encode(), int(code[1]), column.type.shape == "List", array and array.native()),
-                *(is_computed, is_computed and is_recorded and column.type.is_flat),
+                *(is_computed, is_computed and ends is not None and column.type.is_flat),
+                0 if number in (ends or ()) else _COSTLY_SECONDS_PER_BYTE,
             )
 
 

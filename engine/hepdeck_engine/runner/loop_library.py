@@ -43,7 +43,7 @@ _SIGNATURES: dict[str, tuple[type | None, ...]] = {
     "take": (c_bool, POINTER(Array), c_size_t, c_void_p, c_size_t, c_void_p),
     "new_evaluation": (c_void_p,),
     "free_evaluation": (None, c_void_p),
-    "add_column": (None, c_void_p, c_char, c_size_t, c_bool, POINTER(Array), c_bool, c_bool),
+    "add_column": (None, c_void_p, c_char, c_size_t, c_bool, POINTER(Array), c_bool, c_bool, c_double),
     "add_computation": (None, c_void_p, c_void_p, c_void_p, c_void_p, c_size_t, c_size_t),
     "add_selection": (None, c_void_p, c_size_t, c_size_t, c_void_p),
     "add_action": (None, c_void_p, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_size_t, c_void_p, c_size_t),

@@ -14,8 +14,6 @@ from hepdeck_engine.tasks import Outcome
 # The earliest filter that is this selective decides which entries are kept, since later ones are those that change.
 _SELECTIVE = 0.25
 _MAX_SHARE = 0.5
-# Several times what it takes to write a byte, and to read it back.
-_COSTLY_SECONDS_PER_BYTE = 10e-9
 
 
 class StoredColumns:
@@ -33,19 +31,17 @@ class StoredColumns:
     def keep(
         self,
         evaluation: Evaluation,
-        ends: Collection[int],
         inputs: Mapping[int, Array],
         read: Collection[int],
         outcome: Outcome,
     ) -> bool:
         """Store what saves time, and return whether anything has been stored.
 
-        `ends` are the columns that actions and filters take. `read` are those of `inputs` that came from the file.
+        `read` are those of `inputs` that came from the file.
         """
         kept = [
             self._store.keep_column(self._plan.columns[number], array, outcome)
-            for number, (array, seconds) in evaluation.recorded().items()
-            if number in ends or seconds > _COSTLY_SECONDS_PER_BYTE * array.size
+            for number, array in evaluation.recorded().items()
         ]
         whole = {number: array for number, array in inputs.items() if array.present is None}
         if whole and (selected := self._tightly_selected(evaluation, outcome.entries)) is not None:

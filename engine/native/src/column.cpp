@@ -84,18 +84,21 @@ std::size_t Column::Record(Block block) {
       bits |= (eight * 0x0102040810204080ULL >> 56) << bit;  // gathers the lowest bit of each byte
     }
     Append(recorded.present, bits);
-    if (bits == ~0ULL && !type.is_list) {
-      std::memcpy(recorded.values.Extend(kWordBits * type.width), data + (first * type.width), kWordBits * type.width);
-      continue;
+    const std::size_t width = type.width;
+    if (type.is_list) {
+      ForEachBit(bits, [&](std::size_t bit) {
+        const std::size_t entry = first + bit;
+        AppendList(recorded, data + (starts_[entry] * width), stops_[entry] - starts_[entry], width);
+      });
+    } else if (bits == ~0ULL) {
+      std::memcpy(recorded.values.Extend(kWordBits * width), data + (first * width), kWordBits * width);
+    } else {
+      std::byte* into = recorded.values.Extend(static_cast<std::size_t>(std::popcount(bits)) * width);
+      ForEachBit(bits, [&](std::size_t bit) {
+        CopyNumber(into, data + ((first + bit) * width), width);
+        into += width;
+      });
     }
-    ForEachBit(bits, [&](std::size_t bit) {
-      const std::size_t entry = first + bit;
-      if (type.is_list) {
-        AppendList(recorded, data + (starts_[entry] * type.width), stops_[entry] - starts_[entry], type.width);
-      } else {
-        CopyNumber(recorded.values.Extend(type.width), data + (entry * type.width), type.width);
-      }
-    });
   }
   return recorded.Bytes() - before;
 }

@@ -7,12 +7,16 @@
 
 namespace hepdeck {
 
+constexpr std::size_t kBlocksOfTrial = 16;
+
 Ending Evaluation::Run(std::size_t entries, std::size_t recording_room) {
   for (std::size_t first = 0; first < entries; first += kBlockEntries) {
     block_ = {first, std::min(kBlockEntries, entries - first)};
     if (const Ending ending = RunBlock(); ending != Ending::kDone) return ending;
     Record(recording_room);
+    if (first == kBlocksOfTrial * kBlockEntries) StopRecordingCheapColumns();
   }
+  StopRecordingCheapColumns();
   return Ending::kDone;
 }
 
@@ -106,12 +110,22 @@ void Evaluation::Record(std::size_t room) {
     if (column.is_recorded) recorded_bytes_ += column.Record(block_);
   }
   while (recorded_bytes_ > room) {
-    GraphColumn& largest =
-        *std::ranges::max_element(columns, {}, [](const Column& each) { return each.recorded.Bytes(); });
-    recorded_bytes_ -= largest.recorded.Bytes();
-    largest.recorded.Clear();
-    largest.is_recorded = false;
+    StopRecording(*std::ranges::max_element(columns, {}, [](const Column& each) { return each.recorded.Bytes(); }));
   }
+}
+
+void Evaluation::StopRecordingCheapColumns() {
+  for (GraphColumn& column : columns) {
+    if (!column.is_recorded || !column.has_computed) continue;
+    const auto bytes = static_cast<double>(column.recorded.Bytes());
+    if (column.computation->seconds < column.least_seconds_per_byte * bytes) StopRecording(column);
+  }
+}
+
+void Evaluation::StopRecording(GraphColumn& column) {
+  recorded_bytes_ -= column.recorded.Bytes();
+  column.recorded.Clear();
+  column.is_recorded = false;
 }
 
 }  // namespace hepdeck

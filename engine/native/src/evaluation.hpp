@@ -22,6 +22,8 @@ struct GraphColumn : Column {
   using Column::Column;
 
   Computation* computation = nullptr;
+  /// Recording stops if the column's expression turns out to take less time than this for each byte that it gives.
+  double least_seconds_per_byte = 0;
 };
 
 struct Computation {
@@ -74,6 +76,8 @@ class Evaluation {
   Ending CarryOut(const Action& action);
   Ending Require(GraphColumn& column, Entries wanted);
   void Record(std::size_t room);
+  void StopRecordingCheapColumns();
+  void StopRecording(GraphColumn& column);
 
   std::vector<Action> actions_;
   Block block_{};

@@ -1,4 +1,4 @@
-// The C functions that hepdeck_engine.loop.native calls. Columns, computations and selections are numbered from 0, in
+// The C functions that hepdeck_engine.runner calls. Columns, computations and selections are numbered from 0, in
 // the order in which they are added. Python keeps alive whatever it passes by its address.
 
 #include <exception>
@@ -33,9 +33,12 @@ HEPDECK_EXPORT Evaluation* hepdeck_new_evaluation() { return new Evaluation; }
 HEPDECK_EXPORT void hepdeck_free_evaluation(Evaluation* evaluation) { delete evaluation; }
 
 HEPDECK_EXPORT void hepdeck_add_column(Evaluation* evaluation, char kind, std::size_t width, bool is_list,
-                                       const Array* given, bool is_computed, bool is_recorded) {
+                                       const Array* given, bool is_computed, bool is_recorded,
+                                       double least_seconds_per_byte) {
   const auto array = given != nullptr ? std::optional(*given) : std::nullopt;
-  evaluation->columns.emplace_back(ColumnType{kind, width, is_list}, array, is_computed).is_recorded = is_recorded;
+  GraphColumn& added = evaluation->columns.emplace_back(ColumnType{kind, width, is_list}, array, is_computed);
+  added.is_recorded = is_recorded;
+  added.least_seconds_per_byte = least_seconds_per_byte;
 }
 
 HEPDECK_EXPORT void hepdeck_add_computation(Evaluation* evaluation, ExpressionLoop loop, const std::byte* literals,

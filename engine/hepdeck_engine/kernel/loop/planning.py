@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from numbers import Integral
 
-from hepdeck_engine.expressions import Expression
+from hepdeck_engine.expressions import SIZE_PREFIX, Expression
 from hepdeck_engine.kernel.loop.builder import Builder
 from hepdeck_engine.kernel.loop.source import Role, Source, has_column_in_quotes, source_of, with_parameters
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies
@@ -16,7 +16,6 @@ from hepdeck_engine.loop.plan import ALL_ENTRIES, PROVIDED, Action, Axis, LeftTo
 from hepdeck_engine.loop.totals import ACTIONS, NOMINAL
 from hepdeck_engine.tasks import TRANSFORMATIONS, Graph, Step
 
-_SIZE = "R_rdf_sizeof_"
 _ASKS_METADATA = r"Get[DIS]|GetSampleName|GetSampleId"
 _ASKS_NAME = r"Contains|AsString"
 _HISTOGRAM_COLUMNS = {
@@ -95,7 +94,7 @@ class LoopPlanner:
             tuple(built.selections),
             actions,
             built.sources,
-            frozenset(name.removeprefix(_SIZE) for name in self._inputs.keys() - PROVIDED),
+            frozenset(name.removeprefix(SIZE_PREFIX) for name in self._inputs.keys() - PROVIDED),
             frozenset(self._absent),
             asks_sample=bool(self._per_sample_codes),
             asks_file_name=any(_asks_more_than(_ASKS_METADATA, code) for code in self._per_sample_codes),
@@ -265,12 +264,12 @@ class LoopPlanner:
         """Note the dataset's columns among `names`. RDataFrame can take only some kinds of column from arrays."""
         inputs = {name: self._input(name) for each in names if (name := self._resolved(node, each)) not in node.scope}
         can_be_defined = all(name.isidentifier() and not each.why_not for name, each in inputs.items())
-        is_size = any(name.startswith(_SIZE) for name in inputs)
+        is_size = any(name.startswith(SIZE_PREFIX) for name in inputs)
         leading = node.leading if can_be_defined and not is_size else None
         return replace(node, mentioned=node.mentioned | _read(inputs.values()), leading=leading)
 
     def _resolved(self, node: _Node, name: str) -> str:
-        name = _SIZE + name[1:] if name.startswith("#") else name
+        name = SIZE_PREFIX + name[1:] if name.startswith("#") else name
         return target if isinstance(target := node.scope.get(name), str) else name
 
     def _is_column(self, node: _Node, name: str) -> bool:

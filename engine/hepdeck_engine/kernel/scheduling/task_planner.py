@@ -21,7 +21,8 @@ type GraphTask = CheckTask | ChunkTask | CountTask | MergeTask
 
 # Stands for a result that is left out.
 _NOTHING = ""
-_FILES_PER_CHECK = 64
+# Small checks spread over many workers, as long as there are few enough for the scheduler.
+_FILES_PER_CHECK, _MOST_FILES_PER_CHECK, _ENOUGH_CHECKS = 64, 512, 200
 
 
 class TaskPlanner:
@@ -126,10 +127,9 @@ class TaskPlanner:
             return
         friends = (file for each in alignments for friend in each.friends for file in friend.files)
         self._to_check = [*self._inputs, *{file.url: file for file in friends}.values()]
-        for first in range(0, len(self._to_check), _FILES_PER_CHECK):
-            files = tuple(
-                File(each.url, "", replicas=each.replicas) for each in self._to_check[first : first + _FILES_PER_CHECK]
-            )
+        size = min(max(_FILES_PER_CHECK, len(self._to_check) // _ENOUGH_CHECKS), _MOST_FILES_PER_CHECK)
+        for first in range(0, len(self._to_check), size):
+            files = tuple(File(each.url, "", replicas=each.replicas) for each in self._to_check[first : first + size])
             check = CheckTask(self._graph, first, files, tolerates_outage="origin" in dataset.skipped_faults)
             self._add(check, partial(self._checked, self._fetch, first))
 

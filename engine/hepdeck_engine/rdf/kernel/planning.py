@@ -11,7 +11,7 @@ from functools import cache
 import ROOT
 
 from hepdeck_engine.cpp.program import Program, SourceCode
-from hepdeck_engine.definitions import digest_of
+from hepdeck_engine.definitions import digest_of_definitions
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.cpp import assumptions
 from hepdeck_engine.kernel.cpp.expression_info import ExpressionInfo
@@ -137,7 +137,7 @@ class _Planner:
 
         vouched = ""
         if any(info.relies_on_vouching for info in infos):
-            vouched = gathering.digest_for_keys(user_code, program) + digest_of(definitions)
+            vouched = gathering.digest_for_keys(user_code, program) + digest_of_definitions(definitions)
         dependencies = {
             expression: Dependencies.of(each.info, each.values, code.file_digests, vouched)
             for expression, each in analysed.items()

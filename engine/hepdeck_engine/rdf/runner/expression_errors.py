@@ -6,7 +6,7 @@ import zlib
 from typing import Any
 
 from hepdeck_engine.dataset import File
-from hepdeck_engine.expressions import Expression
+from hepdeck_engine.expressions import SIZE_PREFIX, Expression
 from hepdeck_engine.rdf.interpreter import support
 from hepdeck_engine.read_errors import reports_failed_read
 from hepdeck_engine.tasks import ChunkTask, Graph, Step, describe, url_of
@@ -76,7 +76,7 @@ def _how_to_look(graph: Graph, failed: Step, task: ChunkTask, entry: int) -> str
         if not step.parent:
             break
         step = steps[step.parent]
-    columns = sorted(name.removeprefix("R_rdf_sizeof_") for name in wanted if not name.startswith(("rdf", "tdf")))
+    columns = sorted(name.removeprefix(SIZE_PREFIX) for name in wanted if not name.startswith(("rdf", "tdf")))
     if not (columns and isinstance(task.source, File)) or task.alignment.friends:
         return None
     frame = f"cluster.RDataFrame({task.source.name!r}, {url_of(task)!r})"

@@ -61,7 +61,7 @@ class ChunkLoop:
             outcome = replace(outcome, loop="generated", compile_seconds=COMPILER.seconds - compiled)
             if self._left:
                 outcome = self._run_left(evaluation.selected(self._left_selection), left, outcome)
-        has_kept = bool(self._stored and self._stored.keep(evaluation, self._ends(), inputs, self._read, outcome))
+        has_kept = bool(self._stored and self._stored.keep(evaluation, inputs, self._read, outcome))
         return replace(outcome, wrote_skim=has_kept)
 
     def _checked_extent(self) -> Outcome:
@@ -104,7 +104,7 @@ class ChunkLoop:
     def _evaluation_of(self, subgraph: Subgraph, entries: int) -> Evaluation:
         functions = (self._plan.computations[number].function for number in subgraph.computations)
         COMPILER.compile({name: self._plan.sources[name] for name in functions})
-        evaluation = Evaluation(self._plan, subgraph, COMPILER, entries, is_recorded=bool(self._store))
+        evaluation = Evaluation(self._plan, subgraph, COMPILER, entries, self._ends() if self._store else None)
         for step, action in self._actions.items():
             if isinstance(action, Action):
                 evaluation.add(step, action, counts_overflows=self._graph.stat_overflows)
