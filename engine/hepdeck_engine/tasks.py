@@ -261,6 +261,20 @@ class CheckTask:
 
 
 @dataclass(frozen=True)
+class OpenTask:
+    """Fetches the metadata of checked files into the cache, while the chunks before theirs run. It has no result."""
+
+    graph: int
+    number: int
+    files: tuple[tuple[File, FileState], ...]
+    attempt: int = 0
+
+    @property
+    def id(self) -> str:
+        return f"open-{self.graph}.{self.number}"
+
+
+@dataclass(frozen=True)
 class MergeTask:
     graph: int
     number: int
@@ -282,7 +296,7 @@ class InitializeTask:
     id: str = "initialize"
 
 
-type Task = ChunkTask | BatchTask | CountTask | CheckTask | MergeTask | InitializeTask
+type Task = ChunkTask | BatchTask | CountTask | CheckTask | OpenTask | MergeTask | InitializeTask
 
 
 @dataclass(frozen=True)
@@ -323,7 +337,7 @@ def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
             return "chunk"
         case CountTask():
             return "count"
-        case CheckTask() | InitializeTask():
+        case CheckTask() | OpenTask() | InitializeTask():
             return "check"
         case MergeTask():
             return "merge"
@@ -350,6 +364,8 @@ def describe(task: Task) -> str:
         return "merging results"
     if isinstance(task, CheckTask):
         return "checking files"
+    if isinstance(task, OpenTask):
+        return f"opening {len(task.files)} files ahead"
     if isinstance(task, BatchTask):
         return f"{len(task.chunks)} chunks from the reuse store"
     if isinstance(task, InitializeTask):

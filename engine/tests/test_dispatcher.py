@@ -9,7 +9,7 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
-from hepdeck_engine.tasks import BatchTask, ChunkTask
+from hepdeck_engine.tasks import BatchTask, ChunkTask, OpenTask
 from hepdeck_model.records import TaskRecord
 
 CHUNKS = 200
@@ -101,8 +101,29 @@ def test_batches_that_end_early_or_miss_leave_each_chunk_done_once(groups):
             if isinstance(task, BatchTask):
                 served = {each.position: each.source.url if each.position % 20 else None for each in task.chunks[:30]}
                 done += filter(served.get, served)
-                dispatcher.finish_batch(record.model_copy(update={"batched": tuple(served.values())}), 0)
-            else:
-                done.append(dispatcher.finish(record, 0).position)
+                dispatcher.finish(record.model_copy(update={"batched": tuple(served.values())}), 0)
+            elif isinstance(dispatcher.finish(record, 0), ChunkTask):
+                done.append(task.position)
     assert sorted(done) == list(range(CHUNKS))
     assert tasks < CHUNKS / 4
+
+
+@pytest.mark.parametrize("groups", [cache_groups("a"), cache_groups("a", "b", "c")])
+def test_the_files_that_batches_miss_are_opened_once_ahead_of_their_chunks(groups):
+    dispatcher, state = Dispatcher(LocalityHints()), FileState("", 1, 1, 1, 1, True, "", b"")
+    dispatcher.batched_graphs = {0}
+    for index in range(CHUNKS):
+        dispatcher.add(ChunkTask(0, index, File(f"root://origin//{index}.root", "t"), state=state))
+    opened, read = [], set()
+    while assigned := [task for task, _ in dispatcher.assign(groups, 0)]:
+        for task in assigned:
+            missed = (None,) * len(task.chunks) if isinstance(task, BatchTask) else ()
+            about = {"run": "r", "id": task.id, "kind": "chunk", "worker": "w", "started": 0, "seconds": 0}
+            dispatcher.finish(TaskRecord(**about, batched=missed), 0)
+            if isinstance(task, OpenTask):
+                assert read.isdisjoint(dict(task.files))
+                opened += dict(task.files)
+            elif isinstance(task, ChunkTask):
+                read.add(task.source)
+    assert len(read) == CHUNKS
+    assert 0.8 * CHUNKS < len(set(opened)) == len(opened)

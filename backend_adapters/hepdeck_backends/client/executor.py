@@ -26,7 +26,8 @@ class ClusterExecutor(Connection):
         self.channel = open_channel(self, backend)
         self._executions: dict[str, ClusterExecution] = {}
         self.control.subscribe_topic(dask_settings.DELIVERIES, self._receive_result)
-        dask_settings.send_promptly(self.control.scheduler_comm)
+        if stream := self.control.scheduler_comm:
+            dask_settings.send_promptly(stream)
         self.control.subscribe_topic(dask_settings.TASKS, self._receive)
 
     @property

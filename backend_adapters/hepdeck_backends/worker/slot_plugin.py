@@ -88,7 +88,7 @@ def _publish(worker: Worker, plan: Plan, task: Task, record: TaskRecord, result:
         worker.log_event(dask_settings.TASKS, record.model_dump_json())
     else:
         inputs = task.inputs if isinstance(task, MergeTask) else ()
-        about = {"run": plan.run, "key": task_key(plan.run, task), "task": task.id, "inputs": inputs}
+        about: dict[str, Any] = {"run": plan.run, "key": task_key(plan.run, task), "task": task.id, "inputs": inputs}
         sync(worker.loop, worker.scheduler.hepdeck_checkpoint, **about, record=record.model_dump_json(), result=result)
 
 

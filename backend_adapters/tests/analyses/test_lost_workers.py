@@ -42,9 +42,11 @@ def test_a_run_outlives_its_workers_and_repeats_no_finished_chunk(root, always_r
         try:
             slow = f"gSystem->Sleep({MILLISECONDS}); return rdfentry_;"
             frame = cluster.RDataFrame(CHUNKS, npartitions=CHUNKS).Define("entry", slow)
-            # With this many bins, a result is too large for the supervisor to keep in memory.
+            # With this many bins, a result is too large to go along with its record, and gets a checkpoint on disk.
             plot = frame.Histo1D(("h", "", 20_000 if always_relay else CHUNKS, 0, CHUNKS), "entry")
-            entries = frame.AsNumpy(["entry"])["entry"]
+            # Whole columns merge in the kernel, so only a run without them has checkpoints.
+            entries = range(CHUNKS) if always_relay else frame.AsNumpy(["entry"])["entry"]
+            plot.GetValue()
         finally:
             done.set()
             killer.join()

@@ -14,7 +14,7 @@ from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.retries import Retries
 from hepdeck_engine.kernel.scheduling.task_planner import TaskPlanner
-from hepdeck_engine.tasks import Graph, MergeTask, Plan
+from hepdeck_engine.tasks import BatchTask, Graph, MergeTask, OpenTask, Plan
 from hepdeck_model.errors import RunCancelledError
 from hepdeck_model.records import Reuse, RunRecord, TaskRecord
 from hepdeck_model.text.urls import redact
@@ -51,6 +51,7 @@ class Run:
         self._totals = TaskTotals()
         self._began = self._last_look = time.monotonic()
         self._waited = 0.0
+        self._fetched_ahead = 0
         self._execution: Execution | None = None
         self.file_identities: dict[str, tuple[str | None, str | None, int]] = {}
         """By redacted URL: each file's UUID, its version, and the last entry that was read."""
@@ -113,7 +114,7 @@ class Run:
                 self.report(self._waiting_for(execution))
                 reported = time.monotonic()
             records = execution.finished()
-            self.record = self.record.with_tasks([each for each in records if not each.batched])
+            self.record = self.record.with_tasks([self._counted_once(each) for each in records if not each.batched])
             for record in records:
                 self._finish(execution, record)
         return [execution.fetch(planner.result) for planner in self._planners if planner.result]
@@ -147,11 +148,11 @@ class Run:
             self.file_identities[record.url] = (record.file_id, record.file_version, record.stop)
         # A worker can run a task before it is known to be ready, and that time was no wait.
         self._waited = min(self._waited, max(0.0, time.monotonic() - self._began - record.seconds))
-        if record.batched:
-            self._dispatcher.finish_batch(record, time.monotonic())
-            return
-        graph = self._graph_of[record.id]
         task = self._dispatcher.finish(record, time.monotonic())
+        if isinstance(task, OpenTask):
+            execution.discard(task.id)
+        if (graph := self._graph_of.get(record.id)) is None or isinstance(task, BatchTask | OpenTask):
+            return  # the dispatcher's own task, which no planner awaits
         if task and record.error:
             execution.discard(task.id)
             if self._retries.schedule(task, record, time.monotonic()):
@@ -159,6 +160,16 @@ class Run:
         elif record.kind == "chunk" and graph in self._chunk_callbacks and self._planners[graph].awaits(record.id):
             self._chunk_callbacks[graph](execution.fetch(record.id))
         self._planners[graph].finish(record)
+
+    def _counted_once(self, record: TaskRecord) -> TaskRecord:
+        """What a task has fetched ahead is no hit when a chunk then reads it, and no chunk's hit is counted twice."""
+        if record.kind == "check" and (record.bytes_from_origin or record.bytes_from_cache):
+            self._fetched_ahead += record.bytes_from_origin
+            return record.model_copy(update={"bytes_from_cache": 0, "bytes_from_bucket": 0, "bytes_from_xcache": 0})
+        if again := min(self._fetched_ahead, record.bytes_from_cache):
+            self._fetched_ahead -= again
+            return record.model_copy(update={"bytes_from_cache": record.bytes_from_cache - again})
+        return record
 
     def _end_with(self, error: BaseException) -> None:
         if isinstance(error, Exception) and not isinstance(error, RunCancelledError):

@@ -1,6 +1,8 @@
 """Many files, many nodes in a graph, many reruns, and several caches."""
 
 import math
+import subprocess
+import sys
 
 import pytest
 
@@ -19,6 +21,47 @@ def test_a_long_list_starts_without_the_kernel_opening_a_second_file(root, clust
         cluster.RDataFrame("t", files).Count().GetValue()
     assert root.TFile.GetFileCounter() - opens == 1
     assert cluster.last_run.files == 10_000
+
+
+@pytest.mark.usefixtures("reuse")
+def test_files_are_opened_ahead_and_what_that_fetches_is_no_hit(cluster, write_file, relay, origin):
+    names = [write_file(100 * number, name=f"ahead-{number}.root") for number in range(12)]
+    damaged = origin.directory / names[7]
+    damaged.write_bytes(damaged.read_bytes()[:1500])
+    telemetry = Telemetry(cluster.name)
+    frame = cluster.RDataFrame("t", list(map(relay.url, names)), on_bad_file="skip")
+    assert frame.Sum("x").GetValue() == sum(range(1200)) - sum(range(700, 800))
+    tasks = telemetry.tasks()
+    ahead = sum(task.bytes_from_origin for task in tasks if task.id.startswith("open-"))
+    hits = sum(task.bytes_from_cache for task in tasks if task.kind == "chunk")
+    assert hits > ahead / 2 > 4 * 2000  # the streamer infos of a TTree alone take more than 2 kB
+    assert cluster.last_run.bytes_from_cache < hits / 2
+
+
+@pytest.mark.parametrize("action", ["Histo2D", "Profile2D", "HistoND"])
+def test_a_large_histogram_of_either_loop_is_merged_in_the_kernel(cluster, tree_urls, action):
+    telemetry, frame = Telemetry(cluster.name), cluster.RDataFrame("t", tree_urls[:2])
+    model, columns = ("h", "", 2001, 0, 1, 2001, 0, 1), ["y", "z", "x"][: 2 + (action == "Profile2D")]
+    if action == "HistoND":
+        model, columns = ("h", "", 2, [2001, 2001], [0.0, 0.0], [1.0, 1.0]), [columns]
+    assert getattr(frame, action)(model, *columns).GetEntries() == 200
+    assert {task.kind for task in telemetry.tasks()} == {"chunk"}
+
+
+def test_a_new_runner_has_the_loops_that_another_has_compiled(cluster, tree_urls):
+    # In a kernel of its own, since loops are shared only if their kernel has declared no C++.
+    kernel = """
+import sys, hepdeck
+from hepdeck_testbed.telemetry import Telemetry
+cluster = hepdeck.connect(sys.argv[1])
+for _ in range(2):
+    telemetry = Telemetry(cluster.name)
+    count = cluster.RDataFrame("t", sys.argv[2]).Filter("(x ^ 5) % 7 >= -x").Count().GetValue()
+    print(count, any(task.compile_seconds for task in telemetry.tasks()))
+    cluster.client.run(lambda dask_worker: [slot._runner.kill() for slot in dask_worker.plugins["hepdeck"]._slots])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", kernel, cluster.name, tree_urls[0]], text=True)
+    assert printed.splitlines() == ["100 True", "100 False"]
 
 
 def test_a_graph_of_5000_nodes(cluster, tree_urls):

@@ -6,20 +6,23 @@ With several cache groups, each gets only as many tasks as it has cores, so that
 from collections import Counter, deque
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, islice
 
+from hepdeck_engine.dataset import File
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup, homes
-from hepdeck_engine.tasks import BatchTask, CheckTask, ChunkTask, CountTask, url_of
+from hepdeck_engine.tasks import BatchTask, CheckTask, ChunkTask, CountTask, OpenTask, url_of
 from hepdeck_model.records import TaskRecord
 
 type ReadTask = ChunkTask | CountTask | CheckTask
+type _Assigned = ReadTask | BatchTask | OpenTask
 
 _ANYWHERE = ""
 # The seconds that stealing a cached chunk must save. Less is within the noise of a busy node, and a second copy costs
 # traffic and space.
 _MIN_GAIN_SECONDS = 1.0
 _MAX_BATCH = 256
+_FEWEST_OPENED, _MOST_OPENED = 4, 16
 
 
 @dataclass(frozen=True)
@@ -37,14 +40,16 @@ class Dispatcher:
         """The chunks of these graphs first go in batches, and get a task each only if the reuse store lacks them."""
         self.tasks_per_core = 3
         """With one cache group. Three keep all cores busy."""
-        self._batches: dict[str, tuple[list[_Waiting], str]] = {}
-        self._batch_numbers = count()
+        self._batches: dict[str, list[_Waiting]] = {}
+        self._numbers = count()
         self._need_files: set[str] = set()
+        self._unopened: set[str] = set()
+        """The first chunks of the remote files that batches have missed, until those files are opened ahead."""
         self._locality_hints = locality_hints
         self._cache_groups: dict[str, CacheGroup] = {}
         self._new: list[ReadTask] = []
         self._queues: dict[str, deque[_Waiting]] = {_ANYWHERE: deque()}
-        self._submitted: dict[str, tuple[ReadTask, str]] = {}
+        self._submitted: dict[str, tuple[_Assigned, str]] = {}
         self._busy: Counter[str] = Counter()
         self._last_progress: dict[str, float] = {}
         """When each group last took or finished a task."""
@@ -54,9 +59,7 @@ class Dispatcher:
     def add(self, task: ReadTask) -> None:
         self._new.append(task)
 
-    def assign(
-        self, cache_groups: Sequence[CacheGroup], now: float
-    ) -> Iterator[tuple[ReadTask | BatchTask, tuple[str, ...]]]:
+    def assign(self, cache_groups: Sequence[CacheGroup], now: float) -> Iterator[tuple[_Assigned, tuple[str, ...]]]:
         """Yield the tasks to submit now, each with the workers that it prefers."""
         self._sort_into(
             {group.cache: group for group in cache_groups} if self._locality_hints and len(cache_groups) > 1 else {}
@@ -66,24 +69,26 @@ class Dispatcher:
             workers = sum(len(group.workers) for group in cache_groups)
             share = self._share(_ANYWHERE, workers)
             while self._queues[_ANYWHERE] and self._busy.total() < max(1, self.tasks_per_core * workers):
-                yield self._next_of(_ANYWHERE, share, now), ()
+                yield self._note_submitted(self._next_of(_ANYWHERE, share, workers), _ANYWHERE, now), ()
             return
         for cache, group in self._cache_groups.items():
             share = self._share(cache, len(group.workers))
             while self._queues[cache] and self._has_room(cache):
-                yield self._next_of(cache, share, now), group.workers
+                yield self._note_submitted(self._next_of(cache, share, len(group.workers)), cache, now), group.workers
         for cache, group in self._cache_groups.items():
             while self._has_room(cache) and (stolen := self._steal(cache, now)):
-                yield self._note_submitted(stolen, cache, now), group.workers
+                yield self._note_submitted(stolen.task, cache, now), group.workers
 
-    def finish(self, record: TaskRecord, now: float) -> ReadTask | None:
+    def finish(self, record: TaskRecord, now: float) -> _Assigned | None:
         """Return the task that has ended, or None if the executor ran it again by itself."""
         if record.id not in self._submitted:
             return None
         task, cache = self._submitted.pop(record.id)
         self._busy[cache] -= 1
         self._last_progress[cache] = now
-        if self._locality_hints and record.cache and record.kind == "chunk" and record.url and not record.error:
+        if isinstance(task, BatchTask):
+            self._put_back(self._batches.pop(task.id), record, cache)
+        elif self._locality_hints and record.cache and isinstance(task, ChunkTask) and record.url and not record.error:
             seconds = max(0.0, record.seconds - record.compile_seconds)
             was_cold = record.bytes_from_origin > record.bytes_from_cache
             if record.bytes_from_origin or record.bytes_from_cache or record.reused or record.wrote_skim:
@@ -92,16 +97,12 @@ class Dispatcher:
                 self._warm_seconds.append(seconds)
         return task
 
-    def finish_batch(self, record: TaskRecord, now: float) -> None:
+    def _put_back(self, carried: list[_Waiting], record: TaskRecord, cache: str) -> None:
         """Put the chunks that a batch has not served back at the front of its queue."""
-        if record.id not in self._batches:
-            return
-        carried, cache = self._batches.pop(record.id)
-        self._busy[cache] -= 1
-        self._last_progress[cache] = now
         tried = list(zip(carried, record.batched, strict=False))
         missed = [waiting for waiting, served in tried if not served]
         self._need_files.update(waiting.task.id for waiting in missed)
+        self._unopened.update(waiting.task.id for waiting in missed if _begins_remote_file(waiting.task))
         if cache in self._queues:
             self._queues[cache].extendleft(reversed([*missed, *carried[len(tried) :]]))
         else:
@@ -111,19 +112,34 @@ class Dispatcher:
         """Return how many chunks a batch takes, so that every idle worker gets some."""
         return min(_MAX_BATCH, -(-len(self._queues[cache]) // max(1, workers - self._busy[cache])))
 
-    def _next_of(self, cache: str, share: int, now: float) -> ReadTask | BatchTask:
+    def _next_of(self, cache: str, share: int, workers: int) -> _Assigned:
         queue, carried = self._queues[cache], list[_Waiting]()
+        if opening := self._opening_ahead(queue, workers):
+            return opening
         graph = queue[0].task.graph
         while queue and len(carried) < share and self._may_be_batched(queue[0].task) and queue[0].task.graph == graph:
             carried.append(queue.popleft())
         if len(carried) < 2:
-            return self._note_submitted(carried[0] if carried else queue.popleft(), cache, now)
+            return (carried[0] if carried else queue.popleft()).task
         chunks = tuple(each.task for each in carried if isinstance(each.task, ChunkTask))
-        batch = BatchTask(graph, next(self._batch_numbers), chunks)
-        self._batches[batch.id] = (carried, cache)
-        self._busy[cache] += 1
-        self._last_progress[cache] = now
+        batch = BatchTask(graph, next(self._numbers), chunks)
+        self._batches[batch.id] = carried
         return batch
+
+    def _opening_ahead(self, queue: deque[_Waiting], workers: int) -> OpenTask | None:
+        """Return a task that opens the next files of a queue, but for those that its workers are about to open."""
+        if not self._unopened or len(queue) <= workers or queue[workers].task.id not in self._unopened:
+            return None
+        tasks = [each.task for each in islice(queue, workers, workers + _MOST_OPENED) if each.task.id in self._unopened]
+        files = tuple(
+            (task.source, task.state)
+            for task in tasks
+            if isinstance(task, ChunkTask) and isinstance(task.source, File) and task.state
+        )
+        if len(files) < _FEWEST_OPENED:
+            return None
+        self._unopened.difference_update(task.id for task in tasks)
+        return OpenTask(tasks[0].graph, next(self._numbers), files)
 
     def _may_be_batched(self, task: ReadTask) -> bool:
         is_checked = isinstance(task, ChunkTask) and task.state is not None and not task.attempt
@@ -132,11 +148,11 @@ class Dispatcher:
     def _has_room(self, cache: str) -> bool:
         return self._busy[cache] < len(self._cache_groups[cache].workers)
 
-    def _note_submitted(self, waiting: _Waiting, cache: str, now: float) -> ReadTask:
-        self._submitted[waiting.task.id] = (waiting.task, cache)
+    def _note_submitted(self, task: _Assigned, cache: str, now: float) -> _Assigned:
+        self._submitted[task.id] = (task, cache)
         self._busy[cache] += 1
         self._last_progress[cache] = now
-        return waiting.task
+        return task
 
     def _sort_into(self, cache_groups: dict[str, CacheGroup]) -> None:
         tasks, self._new = self._new, []
@@ -170,6 +186,10 @@ class Dispatcher:
             if not last.holders or thief in last.holders or last.cold_seconds + _MIN_GAIN_SECONDS < expected_wait:
                 return self._queues[victim].pop()
         return None
+
+
+def _begins_remote_file(task: ReadTask) -> bool:
+    return isinstance(task, ChunkTask) and not task.part and "://" in (url_of(task) or "")
 
 
 def _key(task: ReadTask) -> str:

@@ -16,6 +16,7 @@ from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.rdf.runner.user_code import load_user_code
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.runner.file_checks import check
+from hepdeck_engine.runner.opening_ahead import open_ahead
 from hepdeck_engine.tasks import (
     BatchTask,
     CheckTask,
@@ -24,6 +25,7 @@ from hepdeck_engine.tasks import (
     Graph,
     InitializeTask,
     MergeTask,
+    OpenTask,
     Outcome,
     Plan,
     Task,
@@ -85,6 +87,8 @@ class Session:
                     )
             case CheckTask():
                 return check(task)
+            case OpenTask():
+                return open_ahead(task)
             case InitializeTask():
                 return Outcome(pickle.dumps(self._declared))
             case MergeTask():
