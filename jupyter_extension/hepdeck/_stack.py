@@ -102,8 +102,8 @@ class Stack:
         lines = [f"{self.label}, at {self._stack.luminosity:.6g}/fb"]
         for name, (value, error) in self.yields.items():
             under, *_, over = self._contents[name].values
-            outside = f"   of which {under:.6g} below and {over:.6g} above the range" if under or over else ""
-            lines.append(f"{name:<{width}} {value:>12.7g} ± {error:<9.3g}{outside}".rstrip())
+            outside = f"   of which {_amount(under)} below and {_amount(over)} above the range" if under or over else ""
+            lines.append(f"{name:<{width}} {_amount(value):>13} ± {_amount(error):<9}{outside}".rstrip())
         return "\n".join([*lines, *map(_described, self._stack.normalisations)])
 
 
@@ -160,6 +160,10 @@ def stacks(
     for remark in filled[0].remarks:
         print(f"hepdeck: {remark}", file=sys.stderr)
     return {column: Stack(each, column, log=log) for column, each in zip(bins, filled, strict=True)}
+
+
+def _amount(events: float) -> str:
+    return f"{events:,.0f}" if abs(events) >= 10_000 else f"{events:,.5g}"
 
 
 def _described(scale: shapes.Normalisation) -> str:

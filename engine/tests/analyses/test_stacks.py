@@ -61,8 +61,8 @@ def test_a_skipped_file_is_in_neither_sum_until_it_is_read(cluster, write, origi
     write([1, 9], [(10, 2)], name=late)
     assert hepdeck.stack(samples, "x", BINS, luminosity="3000/pb").yields["tt"].value == pytest.approx(6000 * 7 / 20)
     assert cluster.last_run.reuse.from_results > 0
-    (origin.directory / files[2].rpartition("/")[2]).unlink()
-    assert hepdeck.stack(samples, "x", BINS, luminosity="3/fb").yields["tt"].value == pytest.approx(6000 * 3 / 13)
+    (origin.directory / files[1].rpartition("/")[2]).unlink()
+    assert hepdeck.stack(samples, "x", BINS, luminosity="3/fb").yields["tt"].value == pytest.approx(6000 * 5 / 17)
 
 
 def test_a_skim_is_normalised_to_every_entry_of_runs_also_where_no_event_is_left(stack, write):

@@ -25,6 +25,18 @@ def has_sums(head: HeadNode, position: int) -> bool:
         raise
 
 
+def first_has_sums(head: HeadNode) -> bool:
+    """Ask the file that the dataframe was booked on, or the next one if that has since become one to skip."""
+    dataset = head.opened.dataset
+    for position in range(dataset.schema_position, len(head.sources)):
+        try:
+            return has_sums(head, position)
+        except ReadError as error:
+            if error.fault not in dataset.skipped_faults:
+                raise
+    return has_sums(head, 0)
+
+
 class RunsTotals:
     """The totals of the files that a dataframe has read. None of those may be skipped in turn."""
 

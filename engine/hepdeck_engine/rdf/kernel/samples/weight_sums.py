@@ -51,7 +51,7 @@ class WeightSum:
         asked = self._sample.sum_of_weights
         if not isinstance(asked, str):
             source: Literal["runs", "given"] = "given"
-        elif asked != "events" and runs_tree.has_sums(self._head, self._head.opened.dataset.schema_position):
+        elif asked != "events" and runs_tree.first_has_sums(self._head):
             source = "runs"
         elif asked == "runs":
             raise InputError(f"The first file has no tree Runs with genEventSumw. {_FROM_EVENTS}")
@@ -102,7 +102,7 @@ class WeightSum:
         if self._skipped:
             remarks.append(
                 f"{sample.name} is normalised to {files_read:,} of its {len(self._head.sources):,} files. "
-                + self._skipped[min(self._skipped)].cause
+                + self._skipped[min(self._skipped)].cause.partition("\n")[0]
             )
         cross_section = cross_section_in_pb(sample.cross_section)
         return Normalisation(
