@@ -195,6 +195,7 @@ export async function testRestoredStack(page: IJupyterLabPageFixture, ui: Hepdec
     await expect(yieldOf(NAME)).toHaveText('1,000 ± 31');
     await expect(field('Luminosity')).toHaveValue('2/fb');
     await expect(field('Log scale')).toBeChecked();
+    await expect(view).not.toContainText('The fields have changed');
     await expect(view).toContainText('none is running. Start one in the hepdeck sidebar');
     await expect(button('Plot')).toBeDisabled();
     const [download] = await Promise.all([page.waitForEvent('download'), button('PDF').press('Enter')]);

@@ -106,7 +106,7 @@ function AxisFields(props: {
   const [expression, bins, low, high] = props.titles;
   const input = inputsOf<keyof typeof EMPTY_AXIS>(props.axis, props.onChange);
   return (
-    <div className="hepdeck-Row hepdeck-Axis">
+    <div className="hepdeck-Row hepdeck-AxisFields">
       <Field title={expression} wide>
         <input
           required

@@ -9,13 +9,13 @@ import type { BackgroundOperation, ClusterStatus } from '../api/shapes';
 import { OperationProgress, useOperation } from '../components/operation';
 import { HistogramFigure, MapFigure } from './figure';
 import { PlotFields, quantityOf, type PlotForm } from './form';
-import type { Samples } from './samples';
+import { savable, type Samples } from './samples';
 import { StackFigure } from './stack-figure';
 
 const FORMATS = ['pdf', 'png', 'root'] as const;
 
-/** A plot that was sent to the server. The form may have changed since. */
-export type SubmittedPlot = { id: string };
+/** A plot that was sent to the server. `asked` tells whether the form has changed since. */
+export type SubmittedPlot = { id: string; asked?: string };
 
 export function PlotSection(props: {
   dataClient: DataClient;
@@ -31,9 +31,9 @@ export function PlotSection(props: {
   onCopy: (code: string) => Promise<void>;
 }): React.ReactElement {
   const { dataClient, cluster, form } = props;
-  const [submitted, setSubmitted] = React.useState<
-    (SubmittedPlot & { first?: BackgroundOperation; asked?: string }) | null
-  >(props.restored);
+  const [submitted, setSubmitted] = React.useState<(SubmittedPlot & { first?: BackgroundOperation }) | null>(
+    props.restored,
+  );
   const status = useOperation(dataClient, submitted?.first ?? submitted?.id ?? null, props.onEnded);
   const { operation } = status;
   const action = useAction();
@@ -55,7 +55,10 @@ export function PlotSection(props: {
     const asked = askedBy(form);
     const first = await dataClient.plot({ cluster: cluster.name, text: props.text, tree: props.tree, ...asked });
     setSubmitted({ id: first.id, first, asked: JSON.stringify(asked) });
-    props.onSubmitted({ id: first.id });
+    props.onSubmitted({
+      id: first.id,
+      asked: JSON.stringify({ ...asked, stack: asked.stack && savable(asked.stack) }),
+    });
   }
 
   function plotWith(filter: string): void {
@@ -88,7 +91,7 @@ export function PlotSection(props: {
             value={form.logarithmic}
             onChange={(logarithmic) => props.onForm({ ...form, logarithmic })}
           />
-          <div role="group" aria-label="Export" className="hepdeck-Export">
+          <div role="group" aria-label="Export" className="hepdeck-PlotExport">
             Export
             {FORMATS.map((format) => (
               <ActionButton

@@ -23,7 +23,7 @@ export function StackFigure(props: { stack: Stack; titles: Titles; logarithmic: 
   const layers = stack.layers.map((layer, index) => ({ layer, colour: layerColour(index) })).reverse();
   return (
     <figure className="hepdeck-Figure">
-      <ul className="hepdeck-Legend" aria-label="Legend">
+      <ul className="hepdeck-StackLegend" aria-label="Legend">
         {stack.data && (
           <li>
             <i data-mark="point" />

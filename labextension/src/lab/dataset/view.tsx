@@ -149,7 +149,7 @@ function OpenDataset(
     <div className="hepdeck-SplitView">
       <section aria-label={showsSamples ? 'Samples' : 'Columns'} className="hepdeck-Stretch">
         {form.kind === 'stack' && (
-          <div className="hepdeck-Switch">
+          <div className="hepdeck-PaneSwitch">
             {['Samples', 'Columns'].map((name, index) => (
               <button key={name} aria-pressed={showsSamples === !index} onClick={() => setPrefersSamples(!index)}>
                 {name}
