@@ -70,6 +70,9 @@ export async function paintPanel(element: HTMLElement, panel: Panel, isLowest: b
   Object.assign(frame, { fName: '', fTitle: '', fMinimum: panel.low, fMaximum: panel.high });
   Object.assign(frame.fXaxis, LABELS, { fXmin: panel.left, fXmax: panel.right }, !isLowest && { fLabelSize: 0 });
   Object.assign(frame.fYaxis, LABELS, panel.isRatio && { fNdivisions: 504 });
+  // An offset is a share of the panel's size, so in a low panel the labels would touch the axes.
+  Object.assign(frame.fXaxis, { fLabelOffset: 4 / element.clientHeight });
+  Object.assign(frame.fYaxis, { fLabelOffset: 3 / element.clientHeight });
   await draw(element, frame, panel.logarithmic ? 'axis;logy' : 'axis');
   for (const { colour, ...outline } of panel.layers) {
     await draw(element, graph(outline, { fFillColor: colourNumber(colour), fFillStyle: SOLID }), 'F');
