@@ -19,6 +19,8 @@ class Cells:
     axes: tuple[Axis, ...]
     titles: tuple[str, ...]
     values: np.ndarray
+    entries: float | None = None
+    """Stands for the total of a profile, whose cells are means."""
 
 
 type Value = Cells | dict[str, float]
@@ -50,4 +52,5 @@ class Results:
                     )
             magnitudes = np.abs(value.values)
             checksums = [magnitudes.sum(), (magnitudes * np.arange(magnitudes.size)).sum()]
-            return Result(step=step, numbers={"": cells.sum()}, histograms=histograms, checksums=checksums)
+            total = cells.sum() if value.entries is None else value.entries
+            return Result(step=step, numbers={"": total}, histograms=histograms, checksums=checksums)

@@ -71,7 +71,7 @@ def save_and_check(results, varied, inputs):
             for cut in value:
                 print(f"{name}, {cut.GetName()}: {cut.GetPass()} of {cut.GetAll()}")
         elif name not in objects:
-            print(f"{name}: {value}")
+            print(f"{name}: {value!s:.200}")
     if objects:
         stem = os.path.splitext(os.path.basename(__file__))[0]
         ROOT.gROOT.SetBatch(True)

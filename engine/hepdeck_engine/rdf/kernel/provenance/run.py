@@ -71,7 +71,8 @@ class RunProvenance:
             contents = np.array([value.GetBinContent(cell) for cell in range(value.GetNcells())])
             own = value.GetXaxis()
             axis = Axis(own.GetNbins(), own.GetXmin(), own.GetXmax(), tuple(own.GetXbins()))
-            self.recorder.add_result(index, step, Cells((axis,), self._titles[index, step], contents))
+            entries = value.GetEntries() if isinstance(value, ROOT.TProfile) else None
+            self.recorder.add_result(index, step, Cells((axis,), self._titles[index, step], contents, entries))
 
 
 def _of_cuts(cuts: Sequence[tuple[str, int, int]]) -> dict[str, float]:

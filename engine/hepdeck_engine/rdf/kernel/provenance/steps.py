@@ -63,6 +63,9 @@ def _of_call(name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Descr
     template = kwargs.get("template")
     args = list(map(_plain, args))
     kwargs = {key: _plain(value) for key, value in kwargs.items() if key not in ("template", "has_labels")}
+    if name.startswith(("Histo", "Profile")):
+        # Local RDataFrame takes no keywords for these. The alphabet has them in its order: model, v1Name, wName.
+        args, kwargs = [*args, *(kwargs[key] for key in sorted(kwargs))], {}
     values = [*args, *kwargs.values()]
     model = next((each for each in values if isinstance(each, tuple)), ()) if name.startswith(("Hist", "Prof")) else ()
     texts = [text for each in values for text in (each if isinstance(each, list) else [each]) if isinstance(text, str)]
