@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from hepdeck_engine.kernel.explore.comparisons import comparisons_in, rewritten
+from hepdeck_engine.kernel.explore.comparisons import comparisons_in, required_parts, rewritten
 from hepdeck_engine.kernel.explore.picture import picture
 from hepdeck_engine.kernel.explore.sliders import slider_for
 from hepdeck_model.explore.messages import CutPlot
@@ -64,6 +64,19 @@ def test_only_a_number_that_is_a_whole_side_of_a_comparison_is_a_threshold(code,
 def test_a_new_number_keeps_the_kind_of_the_old_where_that_compares_rightly(code, value, expected):
     (found,) = comparisons_in(code, COLUMNS)
     assert rewritten(code, {found.number: found.literal(float(value))}) == expected
+
+
+def test_a_filter_is_split_only_where_its_parts_in_turn_do_the_same():
+    assert required_parts("n && (x > 1 && Any(v > 1 && v < 2)) and (x || y) && n & 4") == [
+        "n",
+        "x > 1",
+        "Any(v > 1 && v < 2)",
+        "x || y",
+        "n & 4",
+    ]
+    for whole in ("x && y || n", "n ? x : y && n", "!(x && y)", "if (n) return x && y; return false;"):
+        assert required_parts(whole) == [whole]
+    assert required_parts(" ") == []
 
 
 @settings(derandomize=True, max_examples=200, deadline=None)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from hepdeck import _outputs, _progress
 from hepdeck_model.explore.cut_flow import CutFlow
-from hepdeck_model.explore.messages import AS_BOOKED, CutAnswer, CutQuestion, CutView, PlotsQuestion
+from hepdeck_model.explore.messages import CutAnswer, CutQuestion, PlotsQuestion
 from hepdeck_model.text.urls import redact
 
 if TYPE_CHECKING:
@@ -27,7 +27,7 @@ def explore(histograms: Any) -> "LiveCuts":
     from hepdeck_engine.rdf.kernel.explore.exploration import Exploration
     from hepdeck_engine.rdf.kernel.explore.graph import targets_of
 
-    return LiveCuts(Exploration(targets_of(histograms)))
+    return LiveCuts(Exploration(targets_of(histograms), uuid.uuid4().hex))
 
 
 def cut_flow(histograms: Any, weight: str | None = None) -> CutFlow:
@@ -44,23 +44,22 @@ class LiveCuts:
     """The view that `explore` returns."""
 
     def __init__(self, exploration: "Exploration") -> None:
-        self._id = uuid.uuid4().hex
         self._exploration = exploration
-        self._settings = AS_BOOKED
-        self._answer = CutAnswer(code=exploration.code(self._settings), results=exploration.results(self._settings))
+        self._view = exploration.first_view()
 
     @property
     def code(self) -> str:
         """The code that books the histograms with the cuts as they now stand."""
-        return self._exploration.outline.preamble + self._exploration.code(self._settings)
+        return self._view.outline.preamble + self._exploration.code(self._view.settings)
 
     @property
     def cut_flow(self) -> CutFlow:
         """The cut flow with the cuts as they now stand."""
-        return (self._answer.results or self._exploration.results(self._settings)).cut_flow
+        return (self._view.answer.results or self._exploration.results(self._view.settings)).cut_flow
 
     def __repr__(self) -> str:
-        return self._answer.results.text if self._answer.results else str(self._answer.failure)
+        answer = self._view.answer
+        return answer.results.text if answer.results else str(answer.failure)
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, object] | None:
         if not _progress.in_notebook():
@@ -68,19 +67,17 @@ class LiveCuts:
         import comm
 
         comm.get_comm_manager().register_target(_COMM_TARGET, _on_open)
-        _views[self._id] = self
+        _views[self._view.exploration] = self
         for oldest in list(_views)[:-_MOST_VIEWS]:
             del _views[oldest]
-        outline = self._exploration.outline
-        view = CutView(exploration=self._id, outline=outline, settings=self._settings, answer=self._answer)
-        return _outputs.cuts_output(view)
+        return _outputs.cuts_output(self._view)
 
     def _answer_to(self, question: CutQuestion) -> CutAnswer:
         if question.asked is None:
             return CutAnswer()
         answer = self._exploration.answer(question.asked)
         if isinstance(question.asked, PlotsQuestion) and answer.code:
-            self._settings, self._answer = question.asked.settings, answer
+            self._view = self._view.model_copy(update={"settings": question.asked.settings, "answer": answer})
         return answer
 
 

@@ -146,6 +146,36 @@ def test_a_bin_lists_its_first_events_by_file_and_entry(cluster, files):
     assert "Did you mean 'tag'?" in ask(view, "events", plot=0, bin=2, columns=["tagg"]).failure
 
 
+def test_events_keep_their_entries_past_a_skipped_file_and_in_a_range(root, cluster, files):
+    spec = root.RDF.Experimental.RDatasetSpec()
+    spec.AddSample(("sample", "t", files.paths))
+    spec.WithGlobalRange((500, 1000))
+    skipping = cluster.RDataFrame("t", [files.paths[0], "/gone.root", *files.paths[1:]], on_bad_file="skip")
+    for frame, entries in [(cluster.RDataFrame(spec), range(500, 1000)), (skipping, range(1200))]:
+        values = frame.Define("v", "ROOT::RVecD{-x, 0.1 * x}")
+        view = hepdeck.explore(histogram := values.Histo1D(("h", "", 100, 0, 10), "v"))
+        events = ask(view, "events", plot=0, bin=34, columns=None).events
+        found = [each for each in entries if histogram.FindFixBin(0.1 * files.x[each]) == 34]
+        assert [row[:2] for row in events.rows] == [(files.paths[each // 400], each % 400) for each in found]
+        assert events.count == histogram.GetBinContent(34) > 0
+    assert "leaves out 1 of 4 files" in view.cut_flow.notes[0]
+
+
+def test_a_range_and_a_function_that_books_filters_stay_in_the_graph(root, cluster, files):
+    root.gInterpreter.Declare(
+        'ROOT::RDF::RNode explored_odd(ROOT::RDF::RNode frame) { return frame.Filter("n % 2 == 1"); }'
+    )
+    frame = root.explored_odd(root.RDF.AsRNode(cluster.RDataFrame("t", files.paths).Filter("x > 20").Range(50)))
+    view = hepdeck.explore(frame.Histo1D(("h", "", 6, 0, 6), "n"))
+    results = ask(view, values={0: 60}).results
+    first = files.n[files.x > 60][:50]
+    assert [(row.cut, row.entries) for row in results.cut_flow.rows] == [
+        ("Range(0, 50, 1)", 50),
+        ("explored_odd()", np.sum(first % 2)),
+    ]
+    assert results.plots[0].contents == cells(run_locally(root, view.code)["h"])
+
+
 def test_a_filter_that_guards_an_index_cannot_be_switched_off_unnoticed(cluster, tmp_path):
     frame = cluster.RDataFrame("Events", str(dimuon_files(1, 300, directory=tmp_path)[0]))
     frame = frame.Define("w", "Muon_pt[1] / 10.0").Filter("nMuon == 2")

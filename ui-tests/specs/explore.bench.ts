@@ -21,7 +21,7 @@ cluster = hepdeck.start("local", workers=${process.env.HEPDECK_WORKERS ?? 2})
 cluster.wait()
 _, histograms, variations = book_ttbar(cluster.RDataFrame("Events", ${process.env.HEPDECK_URLS ?? '[]'}))
 `;
-const CONTENTS = 'print(json.dumps({plot.name: plot.contents for plot in view._answer.results.plots}))';
+const CONTENTS = 'print(json.dumps({plot.name: plot.contents for plot in view._view.answer.results.plots}))';
 
 test('live cuts on the ttbar analysis', async ({ page, ui }) => {
   const tour = new Tour(page);

@@ -5,12 +5,12 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from hepdeck_model.explore.cut_flow import CutFlow
-from hepdeck_model.shape import Shape
+from hepdeck_model.shape import Shape, UserInput
 
 MAX_EVENTS = 100
 MAX_COLUMNS = 20
 
-type Contents = list[float | None]
+type Cells = list[float | None]
 """A histogram's underflow, bins and overflow. null stands for a sum that is not finite."""
 
 
@@ -85,7 +85,7 @@ class EventsQuestion(Shape):
     """null asks for the plotted column, its weight, and the event's numbers."""
 
 
-class CutQuestion(Shape):
+class CutQuestion(UserInput):
     """A message to whatever holds an exploration."""
 
     exploration: str
@@ -97,10 +97,10 @@ class CutPlot(Shape):
     name: str
     x_title: str
     edges: list[float]
-    contents: Contents
-    reference: Contents
+    contents: Cells
+    reference: Cells
     """With the cuts as they were booked. In an N-1 plot, without the cut itself."""
-    band: tuple[Contents, Contents] | None = None
+    band: tuple[Cells, Cells] | None = None
     """The least and the greatest contents among the variations."""
 
 

@@ -6,6 +6,7 @@ from hepdeck_server.api.openapi import PARAMETER
 from hepdeck_server.lab.dashboard import DashboardHandler
 from hepdeck_server.lab.data import column_clearing, register_handlers
 from hepdeck_server.lab.data import handlers as data
+from hepdeck_server.lab.explore import handlers as explore
 from hepdeck_server.lab.handlers import (
     BackendsHandler,
     CancelHandler,
@@ -45,6 +46,7 @@ ROUTES: dict[str, type[JupyterHandler]] = {
     **history.ROUTES,
     **column_clearing.ROUTES,
     **data.ROUTES,
+    **explore.ROUTES,
     **register_handlers.ROUTES,
 }
 

@@ -2,19 +2,18 @@
 
 import csv
 import io
-import re
 from collections.abc import Iterable
 from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 
 from hepdeck_model.records import RunRecord
+from hepdeck_model.text.spreadsheets import escape_formulas
 
 _FIRST_COLUMNS = ("id", "cluster", "state", "started", "seconds", "entries")
 _SUBJECT = ("notebook", "dataset", "results")
 _FIELDS = [name for name in (*RunRecord.model_fields, *RunRecord.model_computed_fields) if name != "subject"]
 _COLUMNS = list(dict.fromkeys([*_FIRST_COLUMNS, *_FIELDS, *_SUBJECT]))
-_FORMULA = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[\s"]*[-=+@\uff0b\uff0d\uff1d\uff20])""")
 
 
 def as_json(runs: Iterable[RunRecord]) -> str:
@@ -35,15 +34,6 @@ def as_csv(runs: Iterable[RunRecord]) -> str:
             "advice": run.advice and run.advice.text,
         }
         writer.writerow(
-            {column: _escape_formulas(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
+            {column: escape_formulas(cell) if isinstance(cell, str) else cell for column, cell in row.items()}
         )
     return text.getvalue()
-
-
-def _escape_formulas(text: str) -> str:
-    """Put an apostrophe before whatever a spreadsheet could take for a formula, quoted or not.
-
-    A spreadsheet that splits at semicolons or tabs ignores our quotes, so a cell may also begin after one of those, or
-    after a line break.
-    """
-    return _FORMULA.sub("'", text)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,8 +12,9 @@ from hepdeck_engine.kernel.declarations.tokens import Token, tokens_of
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "==": "==", "!=": "!="}
 _EQUALITIES = ("==", "!=")
 _JOINED = (">=", ">>", "||")
+_LOOSER_THAN_AND = frozenset(["||", "or", "?", ":", ",", ";", "=", "return"])
 # All that binds more loosely than a comparison, and so ends its operand.
-_LOOSER = frozenset(["&&", "||", "and", "or", "&", "|", "^", "?", ":", ",", ";", "=", "return"])
+_LOOSER = _LOOSER_THAN_AND | {"&&", "and", "&", "|", "^"}
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 _NUMBER = re.compile(
     r"(?i)(?P<whole>0|[1-9]\d*)(?:u?l{0,2}|l{1,2}u)|(?P<real>(?:\d+\.\d*|\.\d+|\d+(?=e))(?:e[-+]?\d+)?)[fl]?"
@@ -67,6 +69,13 @@ def comparisons_in(code: str, columns: Collection[str]) -> list[Comparison]:
                 quantity = tokens[other[0]].start, tokens[other[-1]].stop
                 found.append(Comparison(operator, parts[0], parts[1], quantity, parts[2], parts[3], is_required))
     return sorted(found, key=lambda each: each.number)
+
+
+def required_parts(code: str) -> list[str]:
+    """Split an expression at the && that join its conditions. One filter after another then does the same."""
+    tokens = _tokens(code, ())
+    parts = list(_conjuncts(tokens, _nesting(tokens)[0], range(len(tokens))))
+    return [code[tokens[part[0]].start : tokens[part[-1]].stop] for part in parts]
 
 
 def rewritten(code: str, texts: Mapping[Span, str], part: Span | None = None) -> str:
@@ -151,9 +160,10 @@ def _conjuncts(tokens: list[Token], depths: list[int], part: range) -> Iterator[
     outer = [at for at in part if depths[at] == depths[part[0]]]
     if [tokens[at].text for at in outer] == ["(", ")"]:
         yield from _conjuncts(tokens, depths, part[1:-1])
-    elif not any(tokens[at].text in _LOOSER - {"&&", "and"} for at in outer):
-        joints = [at for at in outer if tokens[at].text in ("&&", "and")]
-        if not joints:
-            yield part
-        for before, after in zip([part.start - 1, *joints], [*joints, part.stop], strict=True) if joints else ():
-            yield from _conjuncts(tokens, depths, range(before + 1, after))
+        return
+    joints = [at for at in outer if tokens[at].text in ("&&", "and")]
+    if not joints or any(tokens[at].text in _LOOSER_THAN_AND for at in outer):
+        yield part
+        return
+    for before, after in pairwise([part.start - 1, *joints, part.stop]):
+        yield from _conjuncts(tokens, depths, range(before + 1, after))

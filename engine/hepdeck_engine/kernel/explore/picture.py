@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hepdeck_model.explore.messages import Contents, CutPlot
+from hepdeck_model.explore.messages import Cells, CutPlot
 
 _WIDTH, _HEIGHT, _COLUMNS = 420, 260, 2
 _LEFT, _RIGHT, _TOP, _BOTTOM = 64, 404, 28, 220
@@ -52,7 +52,7 @@ def _plot(plot: CutPlot) -> str:
     )
 
 
-def _heights(contents: Contents) -> list[float]:
+def _heights(contents: Cells) -> list[float]:
     return [each or 0.0 for each in contents[1:-1]]
 
 

@@ -5,28 +5,15 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
-import numpy as np
-
 from hepdeck_engine.dataset import Dataset, EmptySource, File
+from hepdeck_engine.provenance.python_source import listed, literal
 from hepdeck_model.text.urls import redact
 
 _OPTIONS = {"file": "on_bad_file", "origin": "on_unavailable_file"}
 
 
-def literal(value: object) -> str:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if isinstance(value, str):
-        return repr(value) if '"' in value or "'" in value else f'"{repr(value)[1:-1]}"'
-    if isinstance(value, list):
-        return f"[{', '.join(map(literal, value))}]"
-    if isinstance(value, float) and not np.isfinite(value):
-        return f'float("{value}")'
-    return repr(value)
-
-
 def arguments(args: Iterable[object], kwargs: Mapping[str, object]) -> str:
-    return ", ".join([*map(literal, args), *(f"{key}={literal(value)}" for key, value in kwargs.items())])
+    return listed(args, kwargs, repr)
 
 
 def dataframe_lines(variable: str, dataset: Dataset, default_columns: Sequence[str], *, reuse: bool) -> list[str]:

@@ -13,7 +13,7 @@ export type CacheSource = { cluster?: string; cache?: string; reuse?: boolean };
 
 /** The routes of the cache inspector and the dataset view. */
 export class DataClient {
-  constructor(private readonly client: Client) {}
+  constructor(readonly client: Client) {}
 
   readonly caches = (): Promise<Shapes['CacheChoices']> => this.client.json('GET', 'caches');
 

@@ -1557,6 +1557,137 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/explorations/{exploration}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Tell how far the request for these live cuts is. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    exploration: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ExplorationProgress"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        /** Book a plot for live cuts under an ID of your choice, and fill it. Its expressions run as the user. */
+        put: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    exploration: string;
+                };
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["ExplorationRequest"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["CutView"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/exploration-questions": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Give the plots, an N-1 plot or a bin's events under the cuts as they are set. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["CutQuestion"];
+                };
+            };
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["CutAnswer"];
+                    };
+                };
+                /** @description 400 bad input, 403 not allowed, 404 no such cluster, 409 not possible now */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/register": {
         parameters: {
             query?: never;
@@ -1933,6 +2064,7 @@ export interface components {
              */
             columns: string[];
         };
+        Cells: (number | null)[];
         /** ChangeSection */
         ChangeSection: {
             /**
@@ -2270,6 +2402,23 @@ export interface components {
             curves: (components["schemas"]["ComparedCurve"] | null)[];
         };
         /**
+         * Contents
+         * @description Each list has the underflow, then the bins, then the overflow.
+         */
+        Contents: {
+            /** Values */
+            values: number[];
+            /** Variances */
+            variances: number[];
+            /**
+             * Variations
+             * @description The values under each variation, by a name such as "Jet_pt:up".
+             */
+            variations: {
+                [key: string]: number[];
+            };
+        };
+        /**
          * CredentialStatus
          * @description A credential of the user's that the cluster's workers are given.
          */
@@ -2417,17 +2566,17 @@ export interface components {
             x_title: string;
             /** Edges */
             edges: number[];
-            contents: components["schemas"]["hepdeck_model__explore__messages__Contents"];
+            contents: components["schemas"]["Cells"];
             /** @description With the cuts as they were booked. In an N-1 plot, without the cut itself. */
-            reference: components["schemas"]["hepdeck_model__explore__messages__Contents"];
+            reference: components["schemas"]["Cells"];
             /**
              * Band
              * @description The least and the greatest contents among the variations.
              * @default null
              */
             band: [
-                components["schemas"]["hepdeck_model__explore__messages__Contents"],
-                components["schemas"]["hepdeck_model__explore__messages__Contents"]
+                components["schemas"]["Cells"],
+                components["schemas"]["Cells"]
             ] | null;
         };
         /**
@@ -2733,6 +2882,26 @@ export interface components {
             largest: components["schemas"]["CachedFile"][];
             /** Digest */
             digest: string;
+        };
+        /** ExplorationProgress */
+        ExplorationProgress: {
+            /** Text */
+            text: string;
+            /**
+             * Run
+             * @default null
+             */
+            run: string | null;
+        };
+        /** ExplorationRequest */
+        ExplorationRequest: {
+            plot: components["schemas"]["PlotRequest"];
+            bins: components["schemas"]["Binning"];
+            /**
+             * Factors
+             * @description For a stack: the factor of each simulated sample.
+             */
+            factors?: number[];
         };
         /** Export */
         Export: {
@@ -3883,7 +4052,7 @@ export interface components {
              * @description From the bottom up. Each has every variation of `total`, if only with its nominal values.
              */
             layers: components["schemas"]["Layer"][];
-            total: components["schemas"]["hepdeck_model__stacks__Contents"];
+            total: components["schemas"]["Contents"];
             /** Down */
             down: number[];
             /**
@@ -3891,7 +4060,7 @@ export interface components {
              * @description This and `down` are the distances of the band's edges from the total's values.
              */
             up: number[];
-            data: components["schemas"]["hepdeck_model__stacks__Contents"] | null;
+            data: components["schemas"]["Contents"] | null;
             /** Normalisations */
             normalisations: components["schemas"]["Normalisation"][];
             /** Remarks */
@@ -4406,24 +4575,6 @@ export interface components {
             /** Now */
             now: {
                 [key: string]: number;
-            };
-        };
-        hepdeck_model__explore__messages__Contents: (number | null)[];
-        /**
-         * Contents
-         * @description Each list has the underflow, then the bins, then the overflow.
-         */
-        hepdeck_model__stacks__Contents: {
-            /** Values */
-            values: number[];
-            /** Variances */
-            variances: number[];
-            /**
-             * Variations
-             * @description The values under each variation, by a name such as "Jet_pt:up".
-             */
-            variations: {
-                [key: string]: number[];
             };
         };
     };

@@ -7,6 +7,8 @@ import { useAction } from '../../shared/hooks/action';
 import type { DataClient } from '../api/data-client';
 import type { BackgroundOperation, ClusterStatus } from '../api/shapes';
 import { OperationProgress, useOperation } from '../components/operation';
+import { DatasetCuts, explorationOf } from '../explore/dataset-cuts';
+import type { ExplorationRequest } from '../explore/shapes';
 import { HistogramFigure, MapFigure } from './figure';
 import { PlotFields, quantityOf, type PlotForm } from './form';
 import { savable, type Samples } from './samples';
@@ -75,6 +77,28 @@ export function PlotSection(props: {
     URL.revokeObjectURL(link.href);
   }
 
+  const [explored, setExplored] = React.useState<ExplorationRequest | null>(null);
+  const canExplore = isDone && cluster && submitted?.asked === JSON.stringify(askedBy(form)) && form.kind !== 'map';
+  function explore(): void {
+    if (canExplore) {
+      setExplored(
+        explorationOf({ cluster: cluster.name, text: props.text, tree: props.tree, ...askedBy(form) }, operation),
+      );
+    }
+  }
+  if (explored) {
+    const { onCopy } = props;
+    return (
+      <DatasetCuts
+        client={dataClient.client}
+        request={explored}
+        isStopped={!cluster}
+        onCopy={onCopy}
+        onClose={() => setExplored(null)}
+      />
+    );
+  }
+
   return (
     <section aria-label="Histogram" className="hepdeck-Histogram">
       <form className="hepdeck-Form" onSubmit={submitHandler(() => action.run(() => plot(form)))}>
@@ -82,6 +106,13 @@ export function PlotSection(props: {
         <div className="hepdeck-Row">
           <ActionButton submit disabled={!cluster || action.busy}>
             Plot
+          </ActionButton>
+          <ActionButton
+            disabled={!canExplore}
+            title="Move the cuts of a finished plot of one dimension"
+            onClick={() => action.run(explore)}
+          >
+            Live cuts
           </ActionButton>
           <ActionButton disabled={!code} onClick={() => action.run(() => props.onCopy(code ?? ''))}>
             Copy to notebook

@@ -2,6 +2,7 @@ import * as React from 'react';
 
 import { ActionButton } from '../../shared/components/button';
 import { formatCount } from '../../shared/format';
+import { download } from '../components/download';
 import { formatEfficiency, formatYield } from './numbers';
 import type { CutFlowRow, CutResults } from './shapes';
 
@@ -66,11 +67,3 @@ export const CutFlowSection = React.memo(function CutFlowSection(props: {
     </section>
   );
 });
-
-function download(name: string, text: string): void {
-  const link = document.createElement('a');
-  link.href = URL.createObjectURL(new Blob([text]));
-  link.download = name;
-  link.click();
-  URL.revokeObjectURL(link.href);
-}

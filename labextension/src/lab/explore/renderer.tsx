@@ -1,12 +1,12 @@
 /** Live cuts as a cell's output. */
 
-import { isCodeCellModel } from '@jupyterlab/cells';
 import type { NotebookPanel } from '@jupyterlab/notebook';
 import type { IRenderMime } from '@jupyterlab/rendermime';
 import type { Kernel } from '@jupyterlab/services';
 import { ReactWidget } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
+import type { LiveSocket } from '../api/live';
 import type { Connection } from '../tokens';
 import { KernelChannel } from './kernel-channel';
 import { currentAnswer, CutSession } from './session';
@@ -69,11 +69,10 @@ export class CutsRenderer extends ReactWidget implements IRenderMime.IRenderer {
     const { session, panel } = this;
     return (
       session && (
-        <CutsView
+        <NotebookCuts
           key={session.view.exploration}
           session={session}
           live={this.connection.live}
-          howToRestart="Start it in the hepdeck sidebar, connect to it, and run the cells that book these histograms again."
           onCopy={panel && ((code) => this.copyBelow(panel, code))}
         />
       )
@@ -101,10 +100,25 @@ export class CutsRenderer extends ReactWidget implements IRenderMime.IRenderer {
   }
 
   private copyBelow({ content, model }: NotebookPanel, source: string): void {
-    const own = content.widgets.findIndex((cell) => isCodeCellModel(cell.model) && cell.node.contains(this.node));
+    const own = content.widgets.findIndex(({ node }) => node.contains(this.node));
     const index = (own < 0 ? content.activeCellIndex : own) + 1;
     model?.sharedModel.insertCell(index, { cell_type: 'code', source, metadata: { trusted: true } });
     content.activeCellIndex = index;
     void content.scrollToItem(index);
   }
+}
+
+function NotebookCuts(props: {
+  session: CutSession;
+  live: LiveSocket;
+  onCopy: ((code: string) => void) | null;
+}): React.ReactElement {
+  const { session, live, onCopy } = props;
+  const { cluster } = session.view.outline;
+  const isStopped = React.useSyncExternalStore(
+    live.subscribe,
+    () => live.getClusters().value?.every(({ name, state }) => name !== cluster || state === 'ended') ?? false,
+  );
+  const how = 'Start it in the hepdeck sidebar, connect to it, and run the cells that book these histograms again.';
+  return <CutsView session={session} isStopped={isStopped} howToRestart={how} onCopy={onCopy} />;
 }

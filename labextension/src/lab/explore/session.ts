@@ -72,6 +72,12 @@ export class CutSession extends Store<CutState> {
     this.choose({ settings, bin: null });
   }
 
+  /** List a bin's events. Another bin of the same plot keeps the chosen columns. */
+  setBin(plot: number, bin: number): void {
+    const last = this.get().bin;
+    this.choose({ bin: { plot, bin, columns: last?.plot === plot ? last.columns : null } });
+  }
+
   choose(fields: Partial<Pick<CutState, 'settings' | 'nMinusOne' | 'bin'>>): void {
     this.change(fields);
     void this.catchUp();
@@ -120,7 +126,7 @@ export class CutSession extends Store<CutState> {
   private async ask(asked: Asked | null): Promise<void> {
     const began = performance.now();
     const seen: { progress: Progress | null; isDropped: boolean } = { progress: null, isDropped: false };
-    const watch = window.setInterval(() => {
+    const watch = setInterval(() => {
       const { progress } = seen;
       this.change({ progress });
       const isLate = performance.now() - began > PATIENCE_MILLISECONDS;

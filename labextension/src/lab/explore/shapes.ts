@@ -12,6 +12,8 @@ export type CutPlot = Shapes['CutPlot'];
 export type CutQuestion = Shapes['CutQuestion'];
 export type CutResults = Shapes['CutResults'];
 export type CutView = Shapes['CutView'];
+export type ExplorationProgress = Shapes['ExplorationProgress'];
+export type ExplorationRequest = Shapes['ExplorationRequest'];
 export type Threshold = Shapes['Threshold'];
 
 export type Asked = NonNullable<CutQuestion['asked']>;

@@ -5,7 +5,6 @@ import { Checkbox } from '../../shared/components/fields';
 import { ActionFailure, Retry, Warning, Warnings } from '../../shared/components/notices';
 import { State, type Tone } from '../../shared/components/state';
 import { useAction } from '../../shared/hooks/action';
-import type { LiveSocket } from '../api/live';
 import { CutFlowSection } from './cut-flow';
 import { CutList } from './cut-list';
 import { EventsSection } from './events';
@@ -19,32 +18,30 @@ const LEGEND = ['Now', 'At the start'] as const;
 /** Live cuts, with their plots and their cut flow. */
 export function CutsView(props: {
   session: CutSession;
-  live: LiveSocket;
+  isStopped: boolean;
   /** What to do if the cluster has stopped. */
   howToRestart: string;
   onCopy: ((code: string) => Promise<void> | void) | null;
 }): React.ReactElement {
-  const { session, live, onCopy } = props;
+  const { session, isStopped, onCopy } = props;
   const { outline } = session.view;
   const state = React.useSyncExternalStore(session.subscribe, session.get);
   const { settings, results, progress, unavailable, bin } = state;
-  const isStopped = React.useSyncExternalStore(
-    live.subscribe,
-    () => live.getClusters().value?.every(({ name, state }) => name !== outline.cluster || state === 'ended') ?? false,
-  );
+  // What has failed for want of the cluster is asked again once that is back.
+  const wasStopped = React.useRef(isStopped);
+  React.useEffect(() => {
+    if (wasStopped.current && !isStopped) {
+      session.retry();
+    }
+    wasStopped.current = isStopped;
+  }, [session, isStopped]);
   const [logarithmic, setLogarithmic] = React.useState(() => results?.plots.some(spansDecades) ?? false);
   const action = useAction();
   const answer = currentAnswer(state, 'plots');
   const isCurrent = Boolean(answer?.results);
   const code = answer?.code;
   const isChanged = settings.off.length + Object.keys(settings.values).length > 0;
-  const openBin = React.useCallback(
-    (plot: number, bin: number) =>
-      session.choose({
-        bin: { plot, bin, columns: session.get().bin?.plot === plot ? (session.get().bin?.columns ?? null) : null },
-      }),
-    [session],
-  );
+  const openBin = React.useCallback((plot: number, bin: number) => session.setBin(plot, bin), [session]);
 
   return (
     <div className="hepdeck-Cuts" role="group" aria-label="Live cuts" onKeyDown={keepFromNotebook}>

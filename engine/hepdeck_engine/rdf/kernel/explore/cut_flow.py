@@ -9,9 +9,10 @@ import numpy as np
 
 from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf.kernel.booking import Call
-from hepdeck_engine.rdf.kernel.explore.cuts import Cuts, call_text, is_number
+from hepdeck_engine.rdf.kernel.explore.cuts import Cuts, call_text
 from hepdeck_engine.rdf.kernel.explore.graph import Step, Target
 from hepdeck_engine.rdf.kernel.explore.rebooking import Rebooking, add_unchecked, cells, squared_errors
+from hepdeck_engine.rdf.kernel.samples.columns import is_number
 from hepdeck_model.explore.cut_flow import CutFlow, CutFlowRow
 from hepdeck_model.explore.messages import CutSettings
 
@@ -69,11 +70,16 @@ class CutFlowBooking:
         return CutFlow(rows=rows, notes=(*notes, *self._notes))
 
     def _stages(self, target: Target) -> Iterator[tuple[_Stage, int]]:
-        """Yield each stage, and the number of steps up to its end."""
+        """Yield each stage, and the number of steps up to its end.
+
+        None comes before a Range, since counting there would read all that the Range is meant to spare.
+        """
         cut, defined = None, None
+        first = max((at for at, step in enumerate(target.steps) if step.call.name == "Range"), default=-1)
         for at, step in enumerate(target.steps):
             if (step.is_filter or step.call.name in ("Range", "Apply")) and not self._cuts.is_off(step, self._settings):
-                yield _Stage(cut, self._weight(target, at, defined) if self._weighs_early else None), at
+                if at > first:
+                    yield _Stage(cut, self._weight(target, at, defined) if self._weighs_early else None), at
                 cut = step
             if step.call.name == "Apply" or (not step.is_filter and step.name == target.weight):
                 defined = step

@@ -12,16 +12,9 @@ from hepdeck_engine.kernel.explore.sliders import slider_for
 from hepdeck_engine.rdf.kernel.booking import Call
 from hepdeck_engine.rdf.kernel.explore.graph import Step, Target
 from hepdeck_engine.rdf.kernel.head_node import checked
+from hepdeck_engine.rdf.kernel.samples import columns
 from hepdeck_model.errors import InputError
 from hepdeck_model.explore.messages import Cut, CutSettings, Threshold
-
-_COLLECTION = re.compile(r"(?:ROOT::(?:VecOps::)?RVec|(?:std::)?(?:vector|array))<\s*([^,]+?)\s*(?:,\s*\d+\s*)?>")
-_REAL = re.compile(r"(?i)(?:long )?(?:float|double)(?:\d*_t)?")
-_INTEGER = re.compile(r"(?i)(?:std::)?(?:(?:unsigned|signed|u?(?:bool|char|short|int|long|size)\d*(?:_t)?) ?)+")
-
-
-def is_number(type_: str) -> bool:
-    return bool(_REAL.fullmatch(type_) or _INTEGER.fullmatch(type_))
 
 
 @dataclass(frozen=True)
@@ -73,8 +66,8 @@ class Cuts:
 
     def _add(self, steps: list[Step]) -> None:
         step = steps[0]
-        columns = [each.written for each in step.node.step.expression.columns] if step.code else []
-        thresholds = [self._threshold(step, each) for each in comparisons_in(step.code or "", columns)]
+        names = [each.written for each in step.node.step.expression.columns] if step.code else []
+        thresholds = [self._threshold(step, each) for each in comparisons_in(step.code or "", names)]
         if step.is_filter or thresholds:
             affected = [each.name for each in self._targets if not set(steps).isdisjoint(each.steps)]
             cut = Cut(
@@ -91,8 +84,7 @@ class Cuts:
     def _threshold(self, step: Step, comparison: Comparison) -> Threshold:
         text = rewritten(step.code or "", {}, comparison.quantity)
         type_ = _type_of(step, text)
-        element = collection[1] if (collection := _COLLECTION.fullmatch(type_)) else type_
-        is_integer = bool(_INTEGER.fullmatch(element)) and comparison.value.is_integer()
+        is_integer = columns.is_integer(columns.element_type(type_)) and comparison.value.is_integer()
         axes = (each.model.axis for each in self._targets if each.model and each.column == text)
         slider = slider_for(comparison, is_integer=is_integer, axis=next(((each.low, each.up) for each in axes), None))
         self.quantities.append(Quantity(comparison, type_, is_integer))
@@ -102,7 +94,7 @@ class Cuts:
             comparison=comparison.operator,
             place=comparison.number,
             start=comparison.value,
-            has_n_minus_one=step.is_filter and comparison.is_required and is_number(type_),
+            has_n_minus_one=step.is_filter and comparison.is_required and columns.is_number(type_),
             **slider._asdict(),
         )
 

@@ -11,11 +11,13 @@ import ROOT
 from hepdeck_engine.dataset import File, Sample
 from hepdeck_engine.loop.plan import Axis
 from hepdeck_engine.rdf.kernel.booking import check_columns
-from hepdeck_engine.rdf.kernel.explore.cuts import is_number
 from hepdeck_engine.rdf.kernel.explore.graph import Target
 from hepdeck_engine.rdf.kernel.explore.rebooking import Rebooking, cells
+from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.rdf.kernel.proxies import Frame
+from hepdeck_engine.rdf.kernel.samples import running
+from hepdeck_engine.rdf.kernel.samples.columns import is_number
 from hepdeck_model.errors import InputError
 from hepdeck_model.explore.messages import MAX_EVENTS, BinEvents, EventsQuestion
 from hepdeck_model.text.urls import redact
@@ -34,12 +36,13 @@ def events_in_bin(booking: Rebooking, target: Target, asked: EventsQuestion) -> 
         raise InputError(f"The histogram has no bin {asked.bin}.")
     if target.head.in_kernel or any(step.node.in_kernel for step in target.steps):
         raise InputError("Events cannot be listed for a dataframe that runs in the kernel, as it does below a Range.")
-    schema, opened = target.schema_after(len(target.steps)), _with_numbered_files(target.head.opened)
+    schema = target.schema_after(len(target.steps))
     usual = (target.column, target.weight, *_EVENT_NUMBERS)
     columns = [each for each in usual if each and schema.HasColumn(each)] if asked.columns is None else asked.columns
     columns = list(dict.fromkeys(columns))
     check_columns(schema, "Events", columns)
 
+    opened = _with_numbered_files(_without_skipped_files(booking, target, asked))
     booking.head(target.head, opened)
     low, high = (_lowest_value(target.model.axis, asked.bin + each) for each in (0, 1))
     inside = f"{target.column} >= {low!r} && {target.column} < {high!r}"
@@ -48,7 +51,7 @@ def events_in_bin(booking: Rebooking, target: Target, asked: EventsQuestion) -> 
         inside if is_scalar else f"ROOT::VecOps::Any({inside})"
     )
     count, stop = _count_and_stop(frame)
-    rows = _rows(booking, target, frame, stop, columns) if count else []
+    rows = _rows(frame, stop, columns) if count else []
     return BinEvents(count=count, columns=columns, rows=rows, available=sorted(map(str, schema.GetColumnNames())))
 
 
@@ -61,6 +64,25 @@ def _lowest_value(axis: Axis, number: int) -> float:
     while below < (middle := (below + above) / 2) < above:
         below, above = (middle, above) if root_axis.FindFixBin(middle) < number else (below, middle)
     return above
+
+
+def _without_skipped_files(booking: Rebooking, target: Target, asked: EventsQuestion) -> OpenedDataset:
+    """Entries have no numbers where files may be skipped, so leave out those that the histogram does."""
+    opened = target.head.opened
+    if not (dataset := opened.dataset).skipped_faults:
+        return opened
+    histogram = booking.histogram(booking.chain(target, asked.settings)[-1], target)
+    skipped = running.compute([histogram])[booking.head(target.head)]
+    if not (read := [at for at in range(len(dataset.sources)) if at not in skipped]):
+        raise InputError("No file could be read.")
+    dataset = replace(
+        dataset,
+        sources=tuple(dataset.sources[at] for at in read),
+        skipped_faults=frozenset(),
+        first_parts=None,
+        schema_position=read.index(dataset.schema_position) if dataset.schema_position in read else 0,
+    )
+    return replace(opened, dataset=dataset)
 
 
 def _with_numbered_files(opened: OpenedDataset) -> OpenedDataset:
@@ -88,17 +110,16 @@ def _count_and_stop(frame: Frame) -> tuple[int, int]:
         edges = np.unique(np.linspace(edges[at - 1], edges[at], _SEARCH_BINS).round())
 
 
-def _rows(
-    booking: Rebooking, target: Target, frame: Frame, stop: int, columns: list[str]
-) -> list[tuple[str, int, list[str]]]:
-    dataset, has_files = target.head.opened.dataset, isinstance(target.head.sources[0], File)
+def _rows(frame: Frame, stop: int, columns: list[str]) -> list[tuple[str, int, list[str]]]:
+    dataset = frame._headnode.opened.dataset
+    has_files = isinstance(dataset.sources[0], File)
     first = frame.Filter(f"rdfentry_ < {stop}ull")
     first = first.DefinePerSample(_FILE, _FILE_CODE) if has_files else first.Define(_FILE, "0")
-    if not (dataset.entry_range or dataset.skipped_faults):
+    if not dataset.entry_range:
         first._node.span = (0, stop)  # so that later chunks are not read
     taken = first.AsNumpy(list(dict.fromkeys([_FILE, "rdfentry_", *columns])))
     positions, entries = (taken[each][:MAX_EVENTS].tolist() for each in (_FILE, "rdfentry_"))
-    starts = _first_entries(booking, target, set(positions) - {0})
+    starts = _first_entries(frame._headnode, set(positions) - {0})
     return [
         (
             redact(source.given or source.url) if isinstance(source := dataset.sources[position], File) else "",
@@ -109,13 +130,10 @@ def _rows(
     ]
 
 
-def _first_entries(booking: Rebooking, target: Target, positions: set[int]) -> dict[int, int]:
+def _first_entries(head: HeadNode, positions: set[int]) -> dict[int, int]:
     """Return the number that rdfentry_ gives to the first entry of each of these files."""
-    if not positions:
-        return {}
-    opened = _with_numbered_files(target.head.opened)
-    whole = replace(opened, dataset=replace(opened.dataset, entry_range=None))
-    frame = Frame(booking.head(target.head, whole)).DefinePerSample(_FILE, _FILE_CODE)
+    whole = replace(head.opened, dataset=replace(head.opened.dataset, entry_range=None))
+    frame = Frame(HeadNode(head.frames, whole)).DefinePerSample(_FILE, _FILE_CODE)
     least = {each: frame.Filter(f"{_FILE} == {each}").Min("rdfentry_") for each in positions}
     return {position: int(result.GetValue()) for position, result in least.items()}
 

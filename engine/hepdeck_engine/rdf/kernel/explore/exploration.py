@@ -1,9 +1,7 @@
 """Answers the questions of the view of live cuts. It knows nothing of how they arrive."""
 
-import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +15,8 @@ from hepdeck_engine.rdf.kernel.explore.events import events_in_bin
 from hepdeck_engine.rdf.kernel.explore.graph import Target, frames_of, targets_of
 from hepdeck_engine.rdf.kernel.explore.n_minus_one import n_minus_one
 from hepdeck_engine.rdf.kernel.explore.rebooking import Rebooking, cells, contents, plot_of
-from hepdeck_model.errors import ClusterError, Error, InputError, RunCancelledError, RunError
+from hepdeck_engine.read_errors import reports_failed_read
+from hepdeck_model.errors import Error, InputError, RunCancelledError, RunError
 from hepdeck_model.explore.cut_flow import CutFlow
 from hepdeck_model.explore.messages import (
     AS_BOOKED,
@@ -26,6 +25,7 @@ from hepdeck_model.explore.messages import (
     CutPlot,
     CutResults,
     CutSettings,
+    CutView,
     EventsQuestion,
     NMinusOneQuestion,
     PlotsQuestion,
@@ -39,7 +39,8 @@ _ONLY_LAST_YIELD = (
 
 
 class Exploration:
-    def __init__(self, targets: Sequence[Target]) -> None:
+    def __init__(self, targets: Sequence[Target], id_: str = "") -> None:
+        self._id = id_
         self._targets = targets
         self._cuts = Cuts(targets)
         self._frames = frames_of(targets[0].head)
@@ -47,6 +48,11 @@ class Exploration:
         self.outline = CutOutline(
             cluster=self._frames.cluster, cuts=self._cuts.all, preamble=code.preamble(self._frames.cluster, targets)
         )
+
+    def first_view(self) -> CutView:
+        """Run the graphs as they were booked."""
+        answer = CutAnswer(code=self.code(AS_BOOKED), results=self.results(AS_BOOKED))
+        return CutView(exploration=self._id, outline=self.outline, settings=AS_BOOKED, answer=answer)
 
     def code(self, settings: CutSettings) -> str:
         """Return the code that follows the outline's preamble."""
@@ -81,12 +87,8 @@ class Exploration:
 
     def answer(self, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> CutAnswer:
         """Never raises an error that the user can fix: the answer has it."""
-        with recording.series(f"{self._series} {type(asked).__name__}"):
+        with recording.series(f"{self._id} {type(asked).__name__}"):
             return self._answer(asked)
-
-    @cached_property
-    def _series(self) -> str:
-        return uuid.uuid4().hex
 
     def _answer(self, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> CutAnswer:
         written = None
@@ -143,12 +145,10 @@ def cut_flow_of(given: object, weight: str | None) -> CutFlow:
 
 
 def _advice(error: Error, asked: PlotsQuestion | NMinusOneQuestion | EventsQuestion) -> str:
-    if isinstance(error, ClusterError):
-        return "Start the cluster in the hepdeck sidebar, connect to it, and book the histograms again."
-    if not isinstance(error, RunError) or isinstance(error, RunCancelledError):
+    if not isinstance(error, RunError) or isinstance(error, RunCancelledError) or reports_failed_read(str(error)):
         return ""
     if isinstance(asked, NMinusOneQuestion):
         return "If this cut guards an index in a later step, it has no N-1 plot."
-    if asked.settings != AS_BOOKED:
+    if isinstance(asked, PlotsQuestion) and asked.settings != AS_BOOKED:
         return "The run has failed. If a cut that is now off or looser guards an index in a later step, put it back."
     return ""

@@ -8,9 +8,10 @@ from typing import Any
 from hepdeck_engine.kernel.explore.comparisons import rewritten
 from hepdeck_engine.loop.plan import Axis
 from hepdeck_engine.rdf.kernel.booking import Call
-from hepdeck_engine.rdf.kernel.explore.cuts import Cuts, is_number
+from hepdeck_engine.rdf.kernel.explore.cuts import Cuts
 from hepdeck_engine.rdf.kernel.explore.graph import Model, Target
 from hepdeck_engine.rdf.kernel.explore.rebooking import Rebooking, add_unchecked, plot_of
+from hepdeck_engine.rdf.kernel.samples.columns import is_number
 from hepdeck_model.errors import InputError
 from hepdeck_model.explore.messages import Cut, CutPlot, CutSettings, NMinusOneQuestion, Threshold
 

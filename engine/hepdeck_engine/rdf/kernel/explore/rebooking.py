@@ -14,7 +14,7 @@ from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
 from hepdeck_engine.rdf.kernel.planning import parse_ahead
 from hepdeck_engine.rdf.kernel.results import Result
-from hepdeck_model.explore.messages import Contents, CutPlot, CutSettings
+from hepdeck_model.explore.messages import Cells, CutPlot, CutSettings
 
 
 class Rebooking:
@@ -120,5 +120,5 @@ def squared_errors(histogram: Any) -> np.ndarray:
     return np.frombuffer(histogram.GetSumw2().GetArray(), np.float64, histogram.GetNcells()).copy()
 
 
-def contents(values: np.ndarray) -> Contents:
+def contents(values: np.ndarray) -> Cells:
     return np.where(np.isfinite(values), values, None).tolist()  # type: ignore[call-overload, no-any-return]

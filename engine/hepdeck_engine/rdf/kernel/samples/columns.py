@@ -11,6 +11,20 @@ _REAL = re.compile(r"(?i)(?:long )?(?:float|double)(?:\d*_t)?")
 _INTEGER = re.compile(r"(?i)(?:std::)?(?:(?:unsigned|signed|u?(?:bool|char|short|int|long|size)\d*(?:_t)?) ?)+")
 
 
+def element_type(kind: str) -> str:
+    """Return the type of a collection's elements, or any other type as it is."""
+    collection = _COLLECTION.fullmatch(kind)
+    return collection[1] if collection else kind
+
+
+def is_integer(kind: str) -> bool:
+    return bool(_INTEGER.fullmatch(kind))
+
+
+def is_number(kind: str) -> bool:
+    return is_integer(kind) or bool(_REAL.fullmatch(kind))
+
+
 def as_operand(column: str) -> str:
     """Return a column's name for use in C++, where RDataFrame would read a name such as a-b as a difference."""
     if not re.fullmatch(r"[^\W\d][\w.]*", column):
@@ -59,13 +73,13 @@ class Columns:
             raise InputError(f"There is no column {text!r}.{suggestion(text, map(str, self.frame.GetColumnNames()))}")
         else:
             column = self.define(role, name, text)
-        if not (self.is_integer(column) or _REAL.fullmatch(self._element(column))):
+        if not is_number(self._element(column)):
             kind = self.frame.GetColumnType(column)
             raise InputError(f"{text} is a {kind}. A histogram takes numbers, or a collection of numbers.")
         return column
 
     def is_integer(self, column: str) -> bool:
-        return bool(_INTEGER.fullmatch(self._element(column)))
+        return is_integer(self._element(column))
 
     def is_collection(self, column: str) -> bool:
         return bool(_COLLECTION.fullmatch(str(self.frame.GetColumnType(column))))
@@ -75,6 +89,4 @@ class Columns:
             raise InputError("The weight is a collection, but an entry has one value to plot. Give it one weight.")
 
     def _element(self, column: str) -> str:
-        kind = str(self.frame.GetColumnType(column))
-        collection = _COLLECTION.fullmatch(kind)
-        return collection[1] if collection else kind
+        return element_type(str(self.frame.GetColumnType(column)))

@@ -11,7 +11,7 @@ import type { Run } from '../../api/shapes';
 import { useWhileVisible, type PanelProps } from '../context';
 import { FIGURES, nameOf, placeOf, RunFigure, RunState } from '../runs/figures';
 import { useStoredRuns } from '../runs/stored';
-import { download } from './download';
+import { download } from '../../components/download';
 
 export function HistoryPanel({ context }: PanelProps): React.ReactElement {
   const { client, live, showRuns } = context;

@@ -12,7 +12,7 @@ import type { Run } from '../../api/shapes';
 import { nameOf, placeOf, RunState } from '../runs/figures';
 import { RunFailure } from '../runs/remarks';
 import { Changes, Steps } from './changes';
-import { download } from './download';
+import { download } from '../../components/download';
 import { RunFigures } from './figures';
 import { fetchComparison, fetchScript, type ProvenanceSummary } from './requests';
 import { Results } from './results';

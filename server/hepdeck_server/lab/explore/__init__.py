@@ -1,0 +1,1 @@
+"""Live cuts in the dataset view."""
