@@ -22,3 +22,18 @@ export function LegendItem(props: React.PropsWithChildren<{ color: string }>): R
     </span>
   );
 }
+
+/** The head of a table with plain titles. */
+export function TableHead({ titles }: { titles: readonly string[] }): React.ReactElement {
+  return (
+    <thead>
+      <tr>
+        {titles.map((title) => (
+          <th key={title} scope="col">
+            {title}
+          </th>
+        ))}
+      </tr>
+    </thead>
+  );
+}

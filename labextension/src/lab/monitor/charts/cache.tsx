@@ -4,7 +4,7 @@ import { Warning } from '../../../shared/components/notices';
 import { counted, formatBytes, formatRate, formatShare } from '../../../shared/format';
 import type { Chart, Run } from '../../api/shapes';
 import { usePanelData, type PanelProps } from '../context';
-import { LegendItem } from '../heading';
+import { LegendItem, TableHead } from '../heading';
 import { isAllReused } from '../runs/figures';
 import { LineChart } from './lines';
 import { MEASURES } from './measures';
@@ -44,15 +44,7 @@ export function CachePanel({ context }: PanelProps): React.ReactNode {
       {all > 0 && (
         <section>
           <table className="hepdeck-Figures" aria-label="Sources">
-            <thead>
-              <tr>
-                {[scope, 'Read', 'Share', 'Now'].map((title) => (
-                  <th key={title} scope="col">
-                    {title}
-                  </th>
-                ))}
-              </tr>
-            </thead>
+            <TableHead titles={[scope, 'Read', 'Share', 'Now']} />
             <tbody>
               {sources.map((source) => (
                 <tr key={source} data-source={source}>

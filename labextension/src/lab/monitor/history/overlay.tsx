@@ -5,6 +5,7 @@ import uPlot from 'uplot';
 
 import { Checkbox } from '../../../shared/components/fields';
 import { cssValue } from '../../../shared/components/time-chart';
+import { TableHead } from '../heading';
 import { aligned, type AlignedCurves } from './curves';
 import type { ComparedResult } from './requests';
 
@@ -71,15 +72,7 @@ function DifferingBins({ edges, values: [earlier = [], later = []] }: AlignedCur
         </summary>
         <div className="hepdeck-Comparison-table" tabIndex={0}>
           <table className="hepdeck-Figures" aria-label="Bins that differ">
-            <thead>
-              <tr>
-                {[bins.length > MOST_ROWS ? `The first ${MOST_ROWS} bins` : 'Bin', 'Earlier', 'Later'].map((title) => (
-                  <th key={title} scope="col">
-                    {title}
-                  </th>
-                ))}
-              </tr>
-            </thead>
+            <TableHead titles={[bins.length > MOST_ROWS ? `The first ${MOST_ROWS} bins` : 'Bin', 'Earlier', 'Later']} />
             <tbody>
               {bins.slice(0, MOST_ROWS).map(({ range, cells }, at) => (
                 <tr key={at}>

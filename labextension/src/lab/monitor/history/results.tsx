@@ -4,6 +4,7 @@ import { HTMLSelect } from '@jupyterlab/ui-components';
 import * as React from 'react';
 
 import { counted } from '../../../shared/format';
+import { TableHead } from '../heading';
 import { Overlay } from './overlay';
 import type { ComparedResult } from './requests';
 
@@ -53,15 +54,7 @@ export function Results({ results }: { results: ComparedResult[] }): React.React
       {results.length > 0 && (
         <div className="hepdeck-Comparison-table" tabIndex={0}>
           <table className="hepdeck-Figures" aria-label="Totals">
-            <thead>
-              <tr>
-                {['Result', ...(isCompared ? ['Earlier', 'Later', 'Change'] : ['Value'])].map((title) => (
-                  <th key={title} scope="col">
-                    {title}
-                  </th>
-                ))}
-              </tr>
-            </thead>
+            <TableHead titles={['Result', ...(isCompared ? ['Earlier', 'Later', 'Change'] : ['Value'])]} />
             <tbody>
               {results.map((result, at) => (
                 <tr key={at} data-differs={result.differs}>
