@@ -69,12 +69,12 @@ export class HepdeckUi {
 
   /** Run a command of the palette, from the keyboard. */
   async command(label: string): Promise<void> {
-    // JupyterLab ignores the shortcut until its settings have loaded.
+    // JupyterLab ignores the shortcut until its settings have loaded, and its launcher may then take the focus.
     await expect(async () => {
       await this.page.keyboard.press('Control+Shift+C');
       await this.page.locator('#command-palette input').fill(label, { timeout: 5000 });
+      await expect(this.page.locator('#command-palette .lm-mod-active')).toContainText(label, { timeout: 15_000 });
     }).toPass();
-    await expect(this.page.locator('#command-palette .lm-mod-active')).toContainText(label);
     await this.page.keyboard.press('Enter');
   }
 
