@@ -41,6 +41,7 @@ long_tests=(
   "cache_admin/tests/test_offline.py::test_a_cluster_runs_offline_and_names_the_cause_when_a_column_is_not_cached"
   "docs/tests/test_getting_started.py::test_the_readers_script_gives_the_same_result_and_reruns_without_the_origin"
   "docs/tests/test_walk_throughs.py::test_the_new_cache_serves_a_second_read_and_lists_its_file"
+  "server/tests/facility/test_history.py::test_the_replay_predicts"
   "notebooks/tests/test_examples.py::test_"{corrections_and_models,b_decays}
 )
 for cache in forwarding prefetch journal+ "journal over mount" {xcache,bucket,"journal over http"}-RNTuple; do

@@ -130,7 +130,7 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await visit('Datasets');
     await admin.getByRole('link', { name, exact: true }).click();
     await press(`${verb}…`);
-    await job(verb, preview, () => dialog.getByLabel('Cache', { exact: true }).selectOption('shared'));
+    await job(verb, preview, () => expect(dialog.getByLabel('Cache', { exact: true })).toHaveValue('shared'));
   }
 
   await test.step('the admin sees every kind of cache, and imports two datasets', async () => {
@@ -224,6 +224,36 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     expect((await analyse(asSecond, 'late')).bytes_from_origin).toBeGreaterThan(10_000);
   });
 
+  await test.step('user A pins from Python and on the page, within the quota, and cannot undo the admin’s pins', async () => {
+    const [early = '', , late = '', other = ''] = site.files;
+    expect(await asFirst(`hepdeck.cache("shared").pin("${late}")`)).toContain('do not have a quota');
+    const pinned = `print(len(hepdeck.cache("shared").pin("${late}", group="top")))`;
+    expect(await asFirst(`${pinned}; print(hepdeck.cache("shared").unpin("${early}"))`)).toBe('1\n[]\n');
+    const page = await first.context().newPage();
+    await page.goto(`${site.url}/services/hepdeck/#pins`);
+    const pins = page.getByRole('table', { name: 'Pins' }).locator('tbody tr');
+    await page.getByRole('button', { name: 'Pin files…' }).click();
+    await page.getByLabel('Cache', { exact: true }).selectOption('shared');
+    await page.getByRole('dialog').getByLabel('Files').fill(`["${other}"]`);
+    await page.getByLabel('On the quota of', { exact: true }).selectOption('top');
+    await page.getByRole('button', { name: 'Preview' }).click();
+    await page.getByRole('button', { name: 'Pin', exact: true }).click();
+    await expect(page.locator('[data-field=State]')).toContainText('Done');
+    await page.getByRole('link', { name: 'Pins' }).click();
+    await expect(pins).toHaveText([/user-aOn the quota of top/, /user-aOn the quota of top/]);
+    await visit('Pins');
+    await expect(rows('Pins')).toHaveText([/admin/, /admin/, /user-a/, /user-a/]);
+    await checkPage('pins');
+    await pins.first().getByRole('button', { name: 'Unpin…' }).click();
+    await page.getByRole('button', { name: 'Preview' }).click();
+    await page.getByRole('button', { name: 'Unpin', exact: true }).click();
+    await expect(page.locator('[data-field=State]')).toContainText('Done');
+    const held = 'print(sorted(file.url for file in hepdeck.cache("shared").files() if not file.pinned))';
+    expect(await asFirst(held)).toBe(`['${late}']\n`);
+    await expect(page.getByRole('link', { name: 'Sign out' })).toHaveAttribute('href', '/hub/logout');
+    await page.close();
+  });
+
   await test.step('the admin stops a cluster, and its owner is told who and why', async () => {
     await visit('Clusters');
     await rows('Clusters').filter({ hasText: 'user-a' }).getByRole('button', { name: 'Stop…' }).click();
@@ -240,12 +270,21 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await expect(admin.getByRole('table', { name: 'Audit log' })).toContainText(
       /stop cluster.*evict done.*pin done.*set quota.*register dataset/,
     );
+    const eviction = rows('Audit log').filter({ hasText: 'evict done' });
+    await eviction.getByText('2 files').click();
+    await expect(eviction).toContainText(site.files[2] ?? '');
     await checkPage('audit');
+    await eviction.getByRole('link').click();
+    await expect(admin.getByRole('heading', { level: 1 })).toContainText('evict in shared');
+    await visit('Capacity');
+    await admin.getByLabel('Cache', { exact: true }).selectOption('shared');
+    await expect(rows('Capacities').filter({ hasText: 'as now' })).toContainText(/1 GB \(as now\)\d\d\.\d%/);
+    await checkPage('capacity');
     await visit('Popularity');
     await expect(rows('Popular files').first()).toContainText('user-b, user-a3');
     await checkPage('popularity');
     await visit('Jobs');
-    await expect(rows('Jobs')).toHaveCount(2);
+    await expect(rows('Jobs')).toHaveCount(5);
     await checkPage('jobs');
     await visit('Datasets');
     await expect(rows('Datasets')).toHaveText([/2 of 2/, /2 of 2/]);
@@ -257,7 +296,7 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await expect(admin.getByRole('region', { name: 'shared' }).locator('[data-field="Hit rate"]')).toContainText(
       /[1-9]\d\.\d%/,
     );
-    await expect(admin.getByRole('img', { name: 'Traffic over time' })).toHaveCount(3);
+    await expect(admin.getByRole('img', { name: 'Traffic an hour over time' })).toHaveCount(3);
     await checkPage('overview');
     await expect(admin.locator('img[src=x]')).toHaveCount(0);
   });
@@ -271,6 +310,7 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await visit('Contents');
     await expect(files).toHaveCount(12);
     await row(2, 'xcache').check();
+    await expect(admin.getByRole('button', { name: 'Pin 1 ticked…', exact: true })).toHaveCount(0);
     await expect(admin.getByRole('checkbox', { checked: true })).toHaveCount(1);
     await press('Evict 1 ticked…');
     await job('Evict', /1 file in xcache/);
@@ -299,6 +339,9 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await expect(files).toHaveCount(3);
     await row(3, 'xcache').check();
     await admin.getByLabel('Cache', { exact: true }).selectOption('bucket');
+    await expect(files).toHaveCount(1);
+    await admin.reload();
+    await expect(admin.getByLabel('Search files')).toHaveValue(site.files[3] ?? '');
     await expect(files).toHaveCount(1);
     await press('Evict matches…');
     await job('Evict', /1 file in bucket/);

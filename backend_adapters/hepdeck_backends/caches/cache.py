@@ -9,6 +9,7 @@ import os
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from datetime import timedelta
 from typing import TYPE_CHECKING, Any
@@ -28,6 +29,7 @@ from hepdeck_model.contents import (
     Verdict,
 )
 from hepdeck_model.errors import CacheError, InputError, UnsupportedError
+from hepdeck_model.facility.jobs import Pin
 from hepdeck_model.records import RunRecord
 from hepdeck_model.site import SiteSettings
 from hepdeck_model.text.file_lists import MAX_FILES
@@ -36,9 +38,12 @@ from hepdeck_model.text.urls import redact
 
 if TYPE_CHECKING:
     from hepdeck_backends.client.executor import ClusterExecutor
+    from hepdeck_backends.facility_client.pins import FacilityPins
     from hepdeck_engine.kernel.observed import Observer
 
 type Texts = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+_SIZES_AT_ONCE = 16
 
 
 def _to_stderr(message: str) -> None:
@@ -141,13 +146,32 @@ class Cache:
             self._notify("Nothing was read through the cache. A path is cached only below one of slow_mounts.")
         return run.record
 
-    def pin(self, urls: Texts) -> list[str]:
-        """Spare these files from automatic eviction, also those that are not cached yet. Returns their URLs."""
-        return self._pin(_files(urls), pinned=True)
+    def pin(self, urls: Texts, *, group: str | None = None) -> list[str]:
+        """Spare these files from automatic eviction, also those that are not cached yet. Returns their URLs.
+
+        Where a facility manages the cache, your quota pays, or that of `group`.
+        """
+        found = _files(urls)
+        if managed := self._managed():
+            sizes = None if managed.is_admin() and not group else _sizes_at_origins(found)
+            return managed.change("pin", found, self._notify, sizes=sizes, group=group)
+        if group:
+            raise InputError("Only a cache that a facility manages has quotas, so give no group.")
+        return self._pin(found, pinned=True)
+
+    def pins(self) -> list[Pin]:
+        """List the pins. Where a facility manages the cache, those are the ones that its page shows you."""
+        if managed := self._managed():
+            return list(managed.listed())
+        pinned = (file for file in self.files() if file.pinned)
+        return [Pin(url=file.url, kind=file.kind, node=file.node, bytes=file.size or 0) for file in pinned]
 
     def unpin(self, urls: Texts) -> list[str]:
         """Unpin files, and return their URLs. A * matches the cache's list, since files may be gone from the origin."""
-        return self._pin(self._listed(urls), pinned=False)
+        found = self._listed(urls)
+        if found and (managed := self._managed()):
+            return managed.change("unpin", list(map(self._as_listed, found)), self._notify)
+        return self._pin(found, pinned=False)
 
     def evict(
         self,
@@ -170,6 +194,10 @@ class Cache:
                 "dry_run": dry_run,
             }
         )
+        if pinned_too and not dry_run and (managed := self._managed()) and not managed.is_admin():
+            preview = self._labelled(maintenance.evict, eviction.model_copy(update={"dry_run": True}))
+            if pinned := next((file for file in preview if file.pinned), None):
+                raise CacheError(f"{pinned.url} is pinned, and only an admin may evict it so. Unpin your own first.")
         matched = list(self._labelled(maintenance.evict, eviction))
         gone = [file for file in matched if pinned_too or not file.pinned]
         if spared := len(matched) - len(gone):
@@ -187,6 +215,17 @@ class Cache:
             for url, size, cached in found:
                 held[url][node or tier.location] = (size, cached)
         return held
+
+    def _managed(self) -> "FacilityPins | None":
+        from hepdeck_backends.facility_client.pins import FacilityPins
+
+        can_pin = any(type(tier).pin is not Tier.pin for tier in self._tiers)
+        return FacilityPins.of(self._spec) if can_pin else None
+
+    def _as_listed(self, url: str) -> str:
+        """All copies of a file are listed, and pinned, under the URL of the first."""
+        file = self._tiers[0].file(url) if self._is_here else None
+        return file.url if file and not file.orphan else url
 
     def _pin(self, urls: list[str], *, pinned: bool) -> list[str]:
         done = (url for _, _, results in self._each(maintenance.pin, urls, pinned) for url in results)
@@ -258,6 +297,16 @@ def cache_of_cluster(executor: "ClusterExecutor", **options: Any) -> Cache:
 
 def _at[T: (TierUsage, CachedFile, Verdict)](node: str | None, results: Iterable[T]) -> Iterable[T]:
     return (result.model_copy(update={"node": node}) for result in results) if node else results
+
+
+def _sizes_at_origins(urls: list[str]) -> dict[str, int]:
+    from hepdeck_cache.reading.open_file import OpenFile
+
+    try:
+        with ThreadPoolExecutor(_SIZES_AT_ONCE) as threads:
+            return dict(zip(urls, threads.map(lambda url: OpenFile(url).size, urls), strict=True))
+    except OSError as error:
+        raise CacheError(f"A quota pays for a file's whole size, which cannot be found. {error}") from None
 
 
 def _of_size(places: dict[str, tuple[int | None, Ranges]], size: int) -> dict[str, Ranges]:

@@ -33,6 +33,12 @@ def on_this_host(cache: spec.Cache, **fields: object) -> spec.Cache:
     return cache.filled(node=socket.gethostname(), **fields)
 
 
+def shared_names() -> list[str]:
+    """Return the names of the declared caches, except those that each user or each worker has a copy of."""
+    declared = configuration.load().caches.items()
+    return [name for name, each in declared if not any(field in str(each.merged()) for field in ("{user}", "{worker}"))]
+
+
 def reuse_store(site: SiteSettings) -> ReuseStore:
     """Return the site's reuse store. {node}, {worker} and {scratch} stay, for each worker to fill in."""
     directory = site.reuse_directory and site.reuse_directory.replace("{user}", getpass.getuser())

@@ -9,12 +9,14 @@ import { api, unwrap, type Shapes } from './api/client';
 import { Page } from './components/layout';
 import { Loaded } from './components/polled';
 import { AuditPage } from './pages/audit';
+import { CapacityPage } from './pages/capacity';
 import { ClustersPage } from './pages/clusters';
 import { ContentsPage } from './pages/contents';
 import { DatasetPage } from './pages/dataset';
 import { DatasetsPage } from './pages/datasets';
 import { JobPage, JobsPage } from './pages/jobs';
 import { OverviewPage } from './pages/overview';
+import { PinsPage } from './pages/pins';
 import { PopularityPage } from './pages/popularity';
 import { QuotasPage } from './pages/quotas';
 import { link, useRoute } from './route';
@@ -23,9 +25,11 @@ const PAGES = [
   { page: '', title: 'Overview' },
   { page: 'contents', title: 'Contents', forAdmins: true },
   { page: 'popularity', title: 'Popularity', forAdmins: true },
+  { page: 'capacity', title: 'Capacity', forAdmins: true },
   { page: 'datasets', title: 'Datasets' },
   { page: 'clusters', title: 'Clusters' },
   { page: 'jobs', title: 'Jobs' },
+  { page: 'pins', title: 'Pins' },
   { page: 'quotas', title: 'Quotas' },
   { page: 'audit', title: 'Audit log', forAdmins: true },
 ];
@@ -36,14 +40,14 @@ export function App(): React.ReactElement {
   const me = useFetched(fetchMe);
   return (
     <Loaded from={me} what="the facility">
-      {({ caller, hub }) =>
-        caller ? <SignedIn caller={caller} hub={hub} onLeft={me.reload} /> : <SignIn onDone={me.reload} />
+      {({ caller, hub_url }) =>
+        caller ? <SignedIn caller={caller} hubUrl={hub_url} onLeft={me.reload} /> : <SignIn onDone={me.reload} />
       }
     </Loaded>
   );
 }
 
-function SignedIn(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () => void }): React.ReactElement {
+function SignedIn(props: { caller: Shapes['Caller']; hubUrl: string | null; onLeft: () => void }): React.ReactElement {
   const { page, parameters } = useRoute();
   const isAdmin = props.caller.role === 'admin';
   const open = PAGES.filter(({ forAdmins }) => isAdmin || !forAdmins);
@@ -64,12 +68,19 @@ function SignedIn(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () =>
           {props.caller.name}
           {isAdmin && ' (admin)'}
         </span>
-        {!props.hub && <ActionButton onClick={leave}>Sign out</ActionButton>}
+        {props.hubUrl ? (
+          <>
+            <a href={`${props.hubUrl}home`}>JupyterHub</a>
+            <a href={`${props.hubUrl}logout`}>Sign out</a>
+          </>
+        ) : (
+          <ActionButton onClick={leave}>Sign out</ActionButton>
+        )}
       </header>
       <main key={`${page} ${parameters.toString()}`}>
         {action.failure && <Failure>{action.failure}</Failure>}
         {open.some((each) => each.page === page) ? (
-          <CurrentPage page={page} parameters={parameters} isAdmin={isAdmin} />
+          <CurrentPage page={page} parameters={parameters} user={props.caller.name} isAdmin={isAdmin} />
         ) : (
           <Empty>There is no such page, or it is for admins.</Empty>
         )}
@@ -78,12 +89,17 @@ function SignedIn(props: { caller: Shapes['Caller']; hub: boolean; onLeft: () =>
   );
 }
 
-function CurrentPage(props: { page: string; parameters: URLSearchParams; isAdmin: boolean }): React.ReactElement {
+function CurrentPage(props: {
+  page: string;
+  parameters: URLSearchParams;
+  user: string;
+  isAdmin: boolean;
+}): React.ReactElement {
   const { parameters, isAdmin } = props;
   const id = parameters.get('id');
   switch (props.page) {
     case 'contents':
-      return <ContentsPage first={parameters.get('cache')} />;
+      return <ContentsPage first={parameters} />;
     case 'popularity':
       return <PopularityPage user={parameters.get('user')} />;
     case 'datasets':
@@ -92,6 +108,10 @@ function CurrentPage(props: { page: string; parameters: URLSearchParams; isAdmin
       return <ClustersPage isAdmin={isAdmin} />;
     case 'jobs':
       return id ? <JobPage id={id} /> : <JobsPage />;
+    case 'capacity':
+      return <CapacityPage cache={parameters.get('cache')} />;
+    case 'pins':
+      return <PinsPage user={props.user} isAdmin={isAdmin} />;
     case 'quotas':
       return <QuotasPage isAdmin={isAdmin} />;
     case 'audit':

@@ -23,6 +23,13 @@ export function navigate(page: string, parameters?: Parameters): void {
   location.hash = link(page, parameters);
 }
 
+/** Keep a page's state in its URL for a reload, without a step in the history or a new render. */
+export function remember(page: string, parameters: Parameters): void {
+  if (parse(location.hash).page === page && location.hash !== link(page, parameters)) {
+    history.replaceState(null, '', link(page, parameters));
+  }
+}
+
 function subscribe(listener: () => void): () => void {
   addEventListener('hashchange', listener);
   return () => removeEventListener('hashchange', listener);

@@ -61,6 +61,8 @@ class RunFigures(Reported):
     files: Count
     bytes_from_cache: Count
     bytes_from_origin: Count
+    bytes_from_bucket: Count | None = None
+    """The part of `bytes_from_cache` that an object cache gave. null from a cluster of 0.1.0."""
 
 
 class FileUse(Reported):

@@ -10,7 +10,7 @@ from hepdeck_model.errors import InputError
 from hepdeck_model.facility.datasets import MAX_NAME, Definition
 from hepdeck_model.text.file_lists import MAX_URL_CHARACTERS
 from hepdeck_model.text.globs import split_query
-from hepdeck_model.text.urls import redact
+from hepdeck_model.text.urls import HTTP_SCHEMES, redact
 
 MAX_METADATA_CHARACTERS = 10_000
 INTEGERS = range(-(2**31), 2**31)
@@ -37,10 +37,15 @@ def check(dataset: Definition) -> None:
     for number, file in enumerate(zip(dataset.files, trees_of(dataset), strict=True), start=1):
         if fault := url_fault(file[0]):
             raise InputError(f"File {number} of {dataset.name!r} {fault}")
-        if (first := seen.setdefault(file, number)) != number:
+        if (first := seen.setdefault((_with_single_slashes(file[0]), file[1]), number)) != number:
             both = f"Files {first} and {number} of {dataset.name!r}"
             raise InputError(f"{both} are both {file[0]}, whose entries would count twice.")
     _check_replicas(dataset)
+
+
+def _with_single_slashes(url: str) -> str:
+    """A filesystem, also behind XRootD, takes several slashes for one. An HTTP server need not."""
+    return url if url.startswith(HTTP_SCHEMES) else re.sub("/+", "/", url)
 
 
 def _check_replicas(dataset: Definition) -> None:

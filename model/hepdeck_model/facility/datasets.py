@@ -149,3 +149,5 @@ class DatasetChange(UserInput):
     metadata: Metadata | None = None
     owner: Name | None = None
     """Only an admin may give a dataset to someone else."""
+    changed: float | None = None
+    """The dataset's `changed` as it was seen. The change is refused if another has come since."""

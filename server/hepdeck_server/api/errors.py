@@ -25,6 +25,10 @@ class NotFoundError(Error):
     """What the request names does not exist, or is not the caller's to see."""
 
 
+class ConflictError(Error):
+    """What the request would change is no longer as the caller has seen it."""
+
+
 class TooLargeError(Error):
     """The request's body is larger than its route allows."""
 

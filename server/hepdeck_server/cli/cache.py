@@ -161,11 +161,12 @@ def pin(
     cache: CacheSpec = None,
     cluster: Cluster = None,
     kind: Kind = None,
+    group: Annotated[str | None, typer.Option(help="Charge this group's quota at the facility, not yours.")] = None,
     as_json: Json = False,
 ) -> None:
     """Spare files from automatic eviction. They need not be cached yet."""
     with _open_cache(cache, cluster, kind) as chosen:
-        _print_urls("Pinned", chosen.pin(_urls(urls, listed) or []), as_json)
+        _print_urls("Pinned", chosen.pin(_urls(urls, listed) or [], group=group), as_json)
 
 
 @app.command()
@@ -181,6 +182,13 @@ def unpin(
     """Let files be evicted again."""
     with _open_cache(cache, cluster, kind) as chosen:
         _print_urls("Unpinned", chosen.unpin(_urls(urls, listed) or []), as_json)
+
+
+@app.command()
+def pins(*, cache: CacheSpec = None, cluster: Cluster = None, as_json: Json = False) -> None:
+    """List the pins, with their owners where a facility manages the cache."""
+    with _open_cache(cache, cluster, None) as chosen:
+        (show.json_list if as_json else show.pins)(chosen.pins())
 
 
 def _print_urls(done: str, urls: list[str], as_json: bool) -> None:

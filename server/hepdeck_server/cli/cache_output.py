@@ -9,6 +9,7 @@ from rich.progress import track
 from rich.table import Column, Table
 
 from hepdeck_model.contents import CachedFile, ColumnMap, Coverage, TierUsage
+from hepdeck_model.facility.jobs import Pin
 from hepdeck_model.shape import Shape
 from hepdeck_model.text.durations import format_duration
 from hepdeck_model.text.sizes import format_size
@@ -50,6 +51,24 @@ def files(found: Sequence[CachedFile]) -> None:
         for file in found
     ]
     _table(rows)
+
+
+def pins(found: Sequence[Pin]) -> None:
+    if not found:
+        print("Nothing is pinned.")
+        return
+    _table(
+        [
+            {
+                "Size": _size(each.bytes or None),
+                "Owner": each.owner,
+                "Group": each.group,
+                "Node": each.node,
+                "URL": each.url,
+            }
+            for each in found
+        ]
+    )
 
 
 def usage(tiers: Sequence[TierUsage]) -> None:

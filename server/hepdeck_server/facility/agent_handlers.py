@@ -1,6 +1,7 @@
 """The routes that agents call. Each agent reaches only the tiers that it has reported."""
 
 import asyncio
+import time
 from http import HTTPStatus
 
 from hepdeck_model import configuration
@@ -21,9 +22,10 @@ from hepdeck_server.facility.agent_control.messages import (
 )
 from hepdeck_server.facility.base_handler import Handler, operation
 from hepdeck_server.facility.caches import index, tiers
-from hepdeck_server.facility.jobs import lifecycle
+from hepdeck_server.facility.jobs import lifecycle, pins
 
 _MAX_AGENT_BODY = 20_000_000
+_IN_TRANSIT_SECONDS = 2
 
 
 class _AgentHandler(Handler):
@@ -44,7 +46,10 @@ class TiersHandler(_AgentHandler):
         is_named = body.cache in (await asyncio.to_thread(configuration.load)).caches
         if not is_named or (body.cache in self.facility.settings.agent_caches) != bool(self.caller.name):
             raise ForbiddenError(f"{body.cache!r} is not among the caches in agent_caches of the app's configuration.")
-        return await self.database.write(tiers.record_report, self.caller.name, body)
+        receipt = await self.database.write(tiers.record_report, self.caller.name, body)
+        if await self.database.read(lifecycle.job_waiting_for, receipt.id):
+            self.facility.agents.wake(self.caller.name)  # the tier may have come back
+        return receipt
 
 
 class FilesHandler(_AgentHandler):
@@ -56,7 +61,10 @@ class FilesHandler(_AgentHandler):
     @operation("agent", HTTPStatus.NO_CONTENT, _MAX_AGENT_BODY)
     async def post(self, tier: str, body: FileChanges) -> None:
         """Report files that are new, changed or gone."""
-        await self.database.write(index.change, await self.tier_id(tier), body)
+        arrived, tier_id = time.time(), await self.tier_id(tier)
+        await self.database.write(index.change, tier_id, body)
+        if body.scan_seconds is not None:
+            await self.database.write(pins.reconcile, tier_id, arrived - body.scan_seconds - _IN_TRANSIT_SECONDS)
 
 
 class WorkHandler(_AgentHandler):

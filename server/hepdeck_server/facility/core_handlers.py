@@ -24,7 +24,8 @@ class MeHandler(Handler):
     @operation("anyone")
     async def get(self) -> Me:
         """Tell who the caller is."""
-        return Me(caller=self.optional_caller, hub=bool(self.facility.authenticator.hub))
+        hub = self.facility.authenticator.hub
+        return Me(caller=self.optional_caller, hub=bool(hub), hub_url=hub.url if hub else None)
 
 
 class SessionHandler(Handler):

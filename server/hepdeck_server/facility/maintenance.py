@@ -17,6 +17,7 @@ _LIFETIMES = {
     "samples WHERE NOT hourly AND time": 2 * FINE_HOURS * _HOUR,
     "samples WHERE time": 400 * _DAY,
     "clusters WHERE seen": 90 * _DAY,
+    "reads WHERE time": 90 * _DAY,
     "uses WHERE last_use": 400 * _DAY,
     "popularity WHERE last_use": 400 * _DAY,
 }

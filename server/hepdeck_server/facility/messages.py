@@ -7,6 +7,7 @@ from pydantic import Field
 from hepdeck_model.shape import Shape, UserInput
 
 MAX_PAGE = 1000
+MAX_AUDITED_FILES = 1000
 
 type Role = Literal["user", "admin", "agent", "cluster"]
 
@@ -33,6 +34,8 @@ class Me(Shape):
     """null until the caller has signed in."""
     hub: bool
     """Whether JupyterHub signs people in. If not, a token does."""
+    hub_url: str | None
+    """The prefix of the Hub's pages, such as home and logout."""
 
 
 class SignIn(UserInput):
@@ -54,6 +57,10 @@ class AuditEntry(Shape):
     action: str
     subject: str
     detail: str
+    job: int | None
+    files: list[str]
+    """The first 1,000 files that the change has touched."""
+    file_count: int
 
 
 class AuditPage(Shape):

@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 
-from hepdeck_cache import plugin, spec
+from hepdeck_cache import counters, plugin, spec
 from hepdeck_testbed.services.facility_app import FacilityApp
 from hepdeck_testbed.waiting import until
 
@@ -39,10 +39,16 @@ class Site(FacilityApp):
             (folder / f"{index}.root").write_bytes(os.urandom(size))
             os.utime(folder / f"{index}.root", (1e9, 1e9))  # an open would wait for a new file's second to end
             urls.append(self.relay.url(f"{folder.name}/{index}.root"))
-            through = plugin.environment(self.caches[cache], self.directory / "counters")
-            subprocess.run(["xrdcp", "-sf", urls[-1], "/dev/null"], env=os.environ | through, check=True)
+            self.read(urls[-1], cache)
         until(lambda: sum(file["bytes_cached"] for file in self.files(search=folder.name)) == sum(sizes))
         return urls
+
+    def read(self, url, cache="shared"):
+        """Read a whole file through a cache, and return the counters of that."""
+        before = counters.read(path := self.directory / "counters")
+        through = plugin.environment(self.caches[cache], path)
+        subprocess.run(["xrdcp", "-sf", url, "/dev/null"], env=os.environ | through, check=True)
+        return counters.read(path).minus(before)
 
     def files(self, **query):
         return self.call("admin", "GET", "/api/files", params=query)["files"]

@@ -42,6 +42,8 @@ def test_an_eviction_removes_what_its_preview_showed_and_spares_pins(facility):
     assert [step["note"] for step in facility.steps(job)] == [None, None, "It has been pinned meanwhile."]
     assert [file["pinned_by"] for file in facility.files(search=folder.rpartition("/")[2])] == [["admin"]] * 2
     assert facility.audit()[:2] == [("admin", "evict done"), ("admin", "evict")]
+    (entry,) = facility.call("admin", "GET", "/api/audit", params={"search": urls[3]})["entries"]
+    assert (entry["job"], entry["files"], entry["file_count"]) == (job["id"], [urls[3], urls[2]], 2)
 
 
 @pytest.mark.slow
@@ -73,15 +75,22 @@ def test_search_and_order(facility):
     assert facility.files(search=f"{folder}%") == facility.files(search=f"{folder}' OR ''='") == []
 
 
-def test_verifying_names_the_damaged_file(facility):
+def test_verifying_names_the_damaged_file_and_can_be_tried_again(facility):
     before = set(facility.directory.glob("shared/*/*.segment"))
     (damaged,) = facility.fill(50_000)
     (segment,) = set(facility.directory.glob("shared/*/*.segment")) - before
+    intact = segment.read_bytes()
     with segment.open("r+b") as stream:
         stream.seek(25_000)
         stream.write(b"damage")
     job = facility.do("verify", urls=[damaged, *facility.fill(1000)])
     assert (job["state"], [step["state"] for step in facility.steps(job)]) == ("failed", ["failed", "done"])
+
+    assert facility.request("bob", "POST", f"/api/jobs/{job['id']}/retry").status_code == 404
+    segment.write_bytes(intact)
+    again = facility.call("admin", "POST", f"/api/jobs/{job['id']}/retry")
+    assert (again["state"], [step["url"] for step in facility.steps(again)]) == ("draft", [damaged])
+    assert facility.ended(facility.begin(again))["state"] == "done"
 
 
 def test_pins_are_paid_from_quotas(facility):
@@ -90,6 +99,7 @@ def test_pins_are_paid_from_quotas(facility):
         facility.call("admin", "PUT", "/api/quotas", json={"kind": kind, "name": name, "size": "100kB"})
     first, second = (facility.draft("pin", "alice", urls=[url]) for url in urls)
     facility.ended(facility.begin(first))
+    assert facility.job(second)["refusal"] == "These files take 60.0 kB, and the quota of alice has 40.0 kB left."
     refused = facility.request("alice", "POST", f"/api/jobs/{second['id']}/start")
     assert refused.json()["message"] == "These files take 60.0 kB, and the quota of alice has 40.0 kB left."
     facility.do("pin", "alice", urls=urls[1:], group="top")
@@ -146,7 +156,8 @@ def test_an_agent_and_the_app_each_outlive_the_other(own_facility):
         assert pin_states(facility, urls, "ssd") == [None, False, None, False]
         facility.kill()
         facility.start()
-        facility.do("watermarks", cache="ssd", limit="190kB")
+        draft = facility.draft("watermarks", cache="ssd", limit="190kB")
+        assert draft["bytes"] == pytest.approx(facility.ended(facility.begin(draft))["bytes_done"], rel=0.1)
         assert sorted(pin_states(facility, urls, "ssd"), key=str) == [False, None, None, None]
 
 
@@ -166,13 +177,26 @@ def test_killed_in_the_middle_of_a_job_the_app_takes_it_up_again(own_facility):
     assert facility.call("alice", "GET", "/api/definition", params={"name": "kept"})["files"] == ["root://h//a.root"]
 
 
-def test_a_cache_that_is_gone_shows_as_such(facility):
+def test_a_cache_that_is_gone_shows_as_such_and_its_jobs_wait(facility):
+    urls = facility.fill(1000, 1000)
     seen = facility.tier("shared")["last_seen"]
     directory = facility.directory / "shared"
     directory.rename(away := directory.with_name("away"))
     try:
+        pinning = facility.begin(facility.draft("pin", urls=urls[:1]))  # before the app knows
         tier = until(lambda: (now := facility.tier("shared"))["problem"] and now)
+        eviction = facility.begin(facility.draft("evict", urls=urls[1:]))
+        assert (eviction["queued"], "have to wait" in eviction["remarks"][0]) == (True, True)
+        assert "is not there" in facility.job(pinning)["waiting_for"]
+        assert not directory.exists()
     finally:
         away.rename(directory)
     assert (str(directory) in tier["problem"], tier["last_seen"] >= seen) == (True, True)
-    until(lambda: not facility.tier("shared")["problem"])
+    assert [facility.ended(job)["state"] for job in (pinning, eviction)] == ["done", "done"]
+    assert pin_states(facility, urls) == [True, None]
+
+
+def test_a_warming_reads_a_list_as_an_import_does(facility, relay):
+    urls = [relay.url(f"allowed/{name}.root") for name in "ab"]
+    job = facility.draft("warm", text=f'\ufefffiles = [\r\n "{urls[0]}",  # signal\r\n "{urls[1]}"]', columns=["*"])
+    assert [step["url"] for step in facility.steps(job)] == urls

@@ -10,7 +10,7 @@ OPEN = {"GET /health", "GET /api/me", "POST /api/session", "DELETE /api/session"
 OF_USERS = {
     *("GET /metrics", "GET /api/caches", "GET /api/caches/{cache}/history", "GET /api/quotas"),
     *("GET /api/jobs", "POST /api/jobs", "GET /api/jobs/{job}", "GET /api/jobs/{job}/steps"),
-    *("POST /api/jobs/{job}/start", "POST /api/jobs/{job}/cancel"),
+    *("POST /api/jobs/{job}/start", "POST /api/jobs/{job}/cancel", "POST /api/jobs/{job}/retry", "GET /api/pins"),
     *("GET /api/datasets", "POST /api/datasets", "GET /api/datasets/{dataset}/files", "GET /api/definition"),
     *("GET /api/datasets/{dataset}", "PATCH /api/datasets/{dataset}", "DELETE /api/datasets/{dataset}"),
     *("POST /api/reports", "GET /api/clusters", "GET /api/runs"),
@@ -18,6 +18,7 @@ OF_USERS = {
 OF_ADMINS = {
     *("GET /api/audit", "GET /api/files", "GET /api/files/columns", "GET /api/popularity", "GET /api/users"),
     *("DELETE /api/tiers/{tier}", "PUT /api/quotas", "POST /api/clusters/{cluster}/stop"),
+    "GET /api/caches/{cache}/forecast",
 }
 OF_AGENTS = {
     *("POST /api/agent/tiers", "GET /api/agent/questions", "POST /api/agent/questions"),

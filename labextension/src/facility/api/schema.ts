@@ -348,6 +348,55 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/caches/{cache}/forecast": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Replay the recorded reads, to tell what other capacities and pins of datasets would have saved. */
+        get: {
+            parameters: {
+                query?: {
+                    hours?: number;
+                };
+                header?: never;
+                path: {
+                    cache: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Forecast"];
+                    };
+                };
+                /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/tiers/{tier}": {
         parameters: {
             query?: never;
@@ -856,6 +905,103 @@ export interface paths {
                 };
             };
         };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/jobs/{job}/retry": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /** Draft a job with the steps that have failed in this one. */
+        post: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    job: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description Created */
+                201: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["Job"];
+                    };
+                };
+                /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/api/pins": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** List the caller's pins, and those on the quotas of their groups; for an admin, all. */
+        get: {
+            parameters: {
+                query?: {
+                    cache?: string | null;
+                    search?: string;
+                    offset?: number;
+                    limit?: number;
+                };
+                header?: never;
+                path?: never;
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["PinPage"];
+                    };
+                };
+                /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        put?: never;
+        post?: never;
         delete?: never;
         options?: never;
         head?: never;
@@ -1741,6 +1887,15 @@ export interface components {
             subject: string;
             /** Detail */
             detail: string;
+            /** Job */
+            job: number | null;
+            /**
+             * Files
+             * @description The first 1,000 files that the change has touched.
+             */
+            files: string[];
+            /** File Count */
+            file_count: number;
         };
         /** AuditPage */
         AuditPage: {
@@ -1882,6 +2037,21 @@ export interface components {
              * @default null
              */
             tag: string | null;
+        };
+        /** CapacityOutcome */
+        CapacityOutcome: {
+            /**
+             * Factor
+             * @description The capacity, as a multiple of the present one.
+             */
+            factor: number;
+            /**
+             * Capacity
+             * @description On each node, for a cache that each node has.
+             */
+            capacity: number;
+            /** Bytes Missed */
+            bytes_missed: number;
         };
         /** ClusterState */
         "ClusterState-Input": {
@@ -2079,6 +2249,12 @@ export interface components {
              * @default null
              */
             owner?: string | null;
+            /**
+             * Changed
+             * @description The dataset's `changed` as it was seen. The change is refused if another has come since.
+             * @default null
+             */
+            changed?: number | null;
         };
         /** DatasetFile */
         DatasetFile: {
@@ -2170,6 +2346,12 @@ export interface components {
              * @description The keys of the files that are no longer cached.
              */
             gone?: string[];
+            /**
+             * Scan Seconds
+             * @description Given with the last changes of a whole scan: how long ago that began.
+             * @default null
+             */
+            scan_seconds?: number | null;
         };
         /**
          * FileUse
@@ -2197,6 +2379,33 @@ export interface components {
             /** Bytes From Origin */
             bytes_from_origin: number;
         };
+        /**
+         * Forecast
+         * @description The outcome of replaying a period's reads, or the latest 200,000 of them.
+         */
+        Forecast: {
+            /**
+             * Reads
+             * @description Counts each file once for each run that read it.
+             */
+            reads: number;
+            /**
+             * Start
+             * @description The time of the first of those reads.
+             */
+            start: number | null;
+            /** Bytes Read */
+            bytes_read: number;
+            /**
+             * Bytes Missed
+             * @description What the reads have really fetched from origins.
+             */
+            bytes_missed: number;
+            /** Capacities */
+            capacities: components["schemas"]["CapacityOutcome"][];
+            /** Pins */
+            pins: components["schemas"]["PinAdvice"][];
+        };
         /** Grant */
         Grant: {
             /**
@@ -2219,6 +2428,11 @@ export interface components {
         };
         /** History */
         History: {
+            /**
+             * Start
+             * @description The period's start. One of more than 12 hours starts on the hour.
+             */
+            start: number;
             /** Series */
             series: components["schemas"]["Series"][];
         };
@@ -2429,9 +2643,19 @@ export interface components {
             remarks: string[];
             /**
              * Waiting For
-             * @description Why a running job makes no progress, if it waits for an unreachable tier.
+             * @description Why a running job makes no progress, if it waits for an unreachable tier or for an earlier job.
              */
             waiting_for: string | null;
+            /**
+             * Queued
+             * @description Whether the job has been started, but none of its steps has begun.
+             */
+            queued: boolean;
+            /**
+             * Refusal
+             * @description Why a draft cannot be started now.
+             */
+            refusal: string | null;
         };
         /** @enum {string} */
         JobKind: "evict" | "pin" | "unpin" | "warm" | "verify" | "watermarks" | "scan";
@@ -2470,6 +2694,20 @@ export interface components {
              * @default null
              */
             urls?: string[] | null;
+            /**
+             * Text
+             * @description In place of `urls`: a list of files in any form that the import of a dataset takes.
+             * @default null
+             */
+            text?: string | null;
+            /**
+             * Sizes
+             * @description By URL, the sizes of files that may not be cached yet. A quota pays those until a scan finds the true ones.
+             * @default null
+             */
+            sizes?: {
+                [key: string]: number;
+            } | null;
             /**
              * Dataset
              * @description In place of `urls`: a name in the register.
@@ -2561,6 +2799,11 @@ export interface components {
              * @description Whether JupyterHub signs people in. If not, a token does.
              */
             hub: boolean;
+            /**
+             * Hub Url
+             * @description The prefix of the Hub's pages, such as home and logout.
+             */
+            hub_url: string | null;
         };
         Metadata: {
             [key: string]: number | string;
@@ -2582,6 +2825,66 @@ export interface components {
              * @description The origins from which files may be warmed.
              */
             origins: string[];
+        };
+        /**
+         * Pin
+         * @description One owner's pin of a file in one tier.
+         */
+        Pin: {
+            /** Url */
+            url: string;
+            /**
+             * Cache
+             * @description The cache's name, if a facility manages it.
+             * @default null
+             */
+            cache: string | null;
+            /** Kind */
+            kind: string;
+            /**
+             * Node
+             * @default null
+             */
+            node: string | null;
+            /**
+             * Owner
+             * @description null for a pin that was not made through a facility.
+             * @default null
+             */
+            owner: string | null;
+            /**
+             * Group
+             * @description The group whose quota pays, if one does.
+             * @default null
+             */
+            group: string | null;
+            /**
+             * Bytes
+             * @description The file's whole size, or 0 while that is not known.
+             */
+            bytes: number;
+        };
+        /**
+         * PinAdvice
+         * @description A dataset, and the origin traffic that pinning it alone would have saved at the present capacity.
+         */
+        PinAdvice: {
+            /** Id */
+            id: number;
+            /** Name */
+            name: string;
+            /** Bytes Saved */
+            bytes_saved: number;
+        };
+        /** PinPage */
+        PinPage: {
+            /**
+             * Pins
+             * @description By cache, URL and owner.
+             */
+            pins: components["schemas"]["Pin"][];
+            /** Total */
+            total: number;
         };
         /** PopularFile */
         PopularFile: {
@@ -2743,7 +3046,7 @@ export interface components {
              * @description A run that has ended.
              * @default null
              */
-            run?: components["schemas"]["RunFigures"] | null;
+            run?: components["schemas"]["RunFigures-Input"] | null;
             /**
              * Uses
              * @description The files of which `run` read the most.
@@ -2808,7 +3111,7 @@ export interface components {
             cluster: string;
             /** Cache */
             cache: string;
-            run: components["schemas"]["RunFigures"];
+            run: components["schemas"]["RunFigures-Output"];
         };
         /** ReportedRunPage */
         ReportedRunPage: {
@@ -2823,7 +3126,7 @@ export interface components {
         /** @enum {string} */
         Role: "user" | "admin" | "agent" | "cluster";
         /** RunFigures */
-        RunFigures: {
+        "RunFigures-Input": {
             /** Id */
             id: string;
             /** Kind */
@@ -2845,6 +3148,42 @@ export interface components {
             bytes_from_cache: number;
             /** Bytes From Origin */
             bytes_from_origin: number;
+            /**
+             * Bytes From Bucket
+             * @description The part of `bytes_from_cache` that an object cache gave. null from a cluster of 0.1.0.
+             * @default null
+             */
+            bytes_from_bucket?: number | null;
+        };
+        /** RunFigures */
+        "RunFigures-Output": {
+            /** Id */
+            id: string;
+            /** Kind */
+            kind: string;
+            /**
+             * State
+             * @enum {string}
+             */
+            state: "done" | "failed" | "cancelled";
+            /** Started */
+            started: number;
+            /** Seconds */
+            seconds: number;
+            /** Entries */
+            entries: number;
+            /** Files */
+            files: number;
+            /** Bytes From Cache */
+            bytes_from_cache: number;
+            /** Bytes From Origin */
+            bytes_from_origin: number;
+            /**
+             * Bytes From Bucket
+             * @description The part of `bytes_from_cache` that an object cache gave. null from a cluster of 0.1.0.
+             * @default null
+             */
+            bytes_from_bucket: number | null;
         };
         /**
          * Sample
@@ -2867,6 +3206,10 @@ export interface components {
              * @description The bytes fetched from origins since the previous sample.
              */
             bytes_missed: number | null;
+            /** Bytes Hit Per Hour */
+            bytes_hit_per_hour: number | null;
+            /** Bytes Missed Per Hour */
+            bytes_missed_per_hour: number | null;
         };
         /** Series */
         Series: {
@@ -2877,6 +3220,13 @@ export interface components {
              * @description Up to 240 samples, summed over the nodes, the oldest first.
              */
             samples: components["schemas"]["Sample"][];
+            /** Bytes Hit */
+            bytes_hit: number | null;
+            /**
+             * Bytes Missed
+             * @description The sums of the samples.
+             */
+            bytes_missed: number | null;
         };
         /** SignIn */
         SignIn: {
@@ -2946,6 +3296,12 @@ export interface components {
              * @default null
              */
             note?: string | null;
+            /**
+             * Listed As
+             * @description The URL under which the tier lists a file that it has pinned. All copies of a file share one.
+             * @default null
+             */
+            listed_as?: string | null;
         };
         /** StepOutcomes */
         StepOutcomes: {

@@ -6,6 +6,7 @@ import type uPlot from 'uplot';
 import { cssValue, TimeChart, usePointer, type ChartConfig, type TimeRange } from '../../shared/components/time-chart';
 import { formatBytes, formatShare, formatTimestamp } from '../../shared/format';
 import { api, unwrap, type Shapes } from '../api/client';
+import { Tiles } from './layout';
 import { Loaded, usePolled } from './polled';
 
 type Sample = Shapes['Sample'];
@@ -26,11 +27,11 @@ const CHARTS: Chart[] = [
     ],
   },
   {
-    title: 'Traffic',
+    title: 'Traffic an hour',
     format: formatBytes,
     lines: [
-      { label: 'Saved', color: '--hepdeck-cache-color', of: (each) => each.bytes_hit },
-      { label: 'From origins', color: '--hepdeck-origin-color', of: (each) => each.bytes_missed },
+      { label: 'Saved', color: '--hepdeck-cache-color', of: (each) => each.bytes_hit_per_hour },
+      { label: 'From origins', color: '--hepdeck-origin-color', of: (each) => each.bytes_missed_per_hour },
     ],
   },
   {
@@ -40,42 +41,57 @@ const CHARTS: Chart[] = [
       {
         label: 'Hits',
         color: '--hepdeck-cpu-color',
-        of: ({ bytes_hit: hit, bytes_missed: missed }) =>
-          hit || missed ? (hit ?? 0) / ((hit ?? 0) + (missed ?? 0)) : null,
+        of: hitRate,
       },
     ],
   },
 ];
 
+/** The traffic of the period, as tiles and as charts. Each kind of tier has its own, since one may read from another. */
 export function CacheHistory({ cache, hours }: { cache: string; hours: number }): React.ReactElement {
   const history = usePolled(
     React.useCallback(async () => {
-      const { series } = await unwrap(
-        api.GET('/api/caches/{cache}/history', { params: { path: { cache }, query: { hours } } }),
-      );
-      return { series, now: Date.now() / 1000 };
+      const params = { path: { cache }, query: { hours } };
+      return { ...(await unwrap(api.GET('/api/caches/{cache}/history', { params }))), now: Date.now() / 1000 };
     }, [cache, hours]),
     10,
   );
   return (
     <Loaded from={history} what="the history">
       {({ series, now }) =>
-        series.map(({ kind, samples }) => (
-          <div key={kind} className="hepdeck-Charts">
-            {CHARTS.map((chart) => (
-              <HistoryChart
-                key={chart.title}
-                chart={chart}
-                title={series.length > 1 ? `${chart.title}, ${kind}` : chart.title}
-                samples={samples}
-                period={{ start: Math.min(now - 60, samples[0]?.time ?? now), stop: now }}
+        series.map(({ kind, samples, ...sums }) => {
+          const titled = (title: string) => (series.length > 1 ? `${title}, ${kind}` : title);
+          const share = hitRate(sums);
+          return (
+            <React.Fragment key={kind}>
+              <Tiles
+                figures={{
+                  [titled('Hit rate')]: share === null ? '–' : formatShare(share),
+                  [titled('Origin traffic saved')]: sums.bytes_hit === null ? '–' : formatBytes(sums.bytes_hit),
+                  [titled('From origins')]: sums.bytes_missed === null ? '–' : formatBytes(sums.bytes_missed),
+                }}
               />
-            ))}
-          </div>
-        ))
+              <div className="hepdeck-Charts">
+                {CHARTS.map((chart) => (
+                  <HistoryChart
+                    key={chart.title}
+                    chart={chart}
+                    title={titled(chart.title)}
+                    samples={samples}
+                    period={{ start: Math.min(now - 60, samples[0]?.time ?? now), stop: now }}
+                  />
+                ))}
+              </div>
+            </React.Fragment>
+          );
+        })
       }
     </Loaded>
   );
+}
+
+function hitRate({ bytes_hit: hit, bytes_missed: missed }: Pick<Sample, 'bytes_hit' | 'bytes_missed'>): number | null {
+  return hit || missed ? (hit ?? 0) / ((hit ?? 0) + (missed ?? 0)) : null;
 }
 
 function HistoryChart(props: {
@@ -98,7 +114,7 @@ function HistoryChart(props: {
     [chart],
   );
   const values = chart.lines.map(({ of }) => samples.map(of));
-  const pointed = (pointer && samples.filter(({ time }) => time <= pointer.time).at(-1)) ?? samples.at(-1);
+  const pointed = pointer && samples.filter(({ time }) => time <= pointer.time).at(-1);
   const highest = Math.max(...values.flat().map((value) => value ?? 0));
   return (
     <figure onDoubleClick={() => setZoomed(null)}>
@@ -108,11 +124,11 @@ function HistoryChart(props: {
           const value = pointed ? of(pointed) : null;
           return (
             <span key={label} style={{ borderColor: `var(${color})` }}>
-              {label} {value === null ? '–' : chart.format(value)}
+              {label} {pointed && (value === null ? '–' : chart.format(value))}
             </span>
           );
         })}
-        {pointer && pointed && <small>{formatTimestamp(pointed.time)}</small>}
+        {pointed && <small>{formatTimestamp(pointed.time)}</small>}
       </figcaption>
       <TimeChart
         config={config}

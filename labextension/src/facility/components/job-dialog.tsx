@@ -3,33 +3,23 @@
 import * as React from 'react';
 
 import { Checkbox, Field, optionsFromNames, SelectField, TextField } from '../../shared/components/fields';
-import { LocationList } from '../../shared/components/location';
-import { Warnings } from '../../shared/components/notices';
-import { counted, formatBytes } from '../../shared/format';
 import { useFetched } from '../../shared/hooks/fetched';
+import { canDo } from '../abilities';
 import { api, fetchOverview, fetchQuotas, unwrap, type Shapes } from '../api/client';
 import { tierName, VERBS } from '../labels';
 import { navigate } from '../route';
 import { Dialog, DialogButton } from './dialog';
+import { Preview, withSteps, type Draft } from './job-preview';
 
 type Request = Shapes['JobRequest'];
 type PartialRequest = Pick<Request, 'kind'> & Partial<Request>;
-
-const BYTES: Partial<Record<Request['kind'], string>> = {
-  evict: 'would be freed',
-  watermarks: 'or more would be freed',
-  verify: 'would be checked',
-  pin: 'in whole files would be pinned',
-};
-
-const SHOWN = 10;
-
-type Draft = { job: Shapes['Job']; steps: Shapes['Step'][] };
 
 interface JobTarget {
   request: PartialRequest;
   /** The ticked rows of the list of files, which determine the caches and tiers. */
   ticked?: readonly Shapes['IndexedFile'][];
+  /** The caches that hold the files, the fullest first. */
+  holders?: readonly string[];
 }
 
 export function JobButton({
@@ -44,7 +34,12 @@ export function JobButton({
   );
 }
 
-function JobDialog({ request: given, ticked, onClose }: JobTarget & { onClose: () => void }): React.ReactElement {
+function JobDialog({
+  request: given,
+  ticked,
+  holders,
+  onClose,
+}: JobTarget & { onClose: () => void }): React.ReactElement {
   const { kind } = given;
   const caches = useFetched(fetchOverview).value?.caches ?? [];
   const groups = useFetched(fetchQuotas).value?.quotas.filter((each) => each.kind === 'group') ?? [];
@@ -65,12 +60,13 @@ function JobDialog({ request: given, ticked, onClose }: JobTarget & { onClose: (
     onChange: (value: string) => setForm({ ...form, [name]: value, ...(name === 'cache' && { tier: '' }) }),
   });
 
-  const capable = caches.filter(({ tiers }) => tiers.some(({ abilities }) => abilities.includes(kind)));
-  // If several caches could do the job, the user must choose one.
-  const cache = given.cache ?? (capable.length === 1 ? capable[0]?.name : undefined) ?? form.cache;
+  const capable = caches.filter(({ tiers }) => canDo(tiers, kind));
+  // If several caches could do the job, the user must choose one, unless just one of them holds the files.
+  const likely = capable.length === 1 ? capable : capable.filter(({ name }) => holders?.includes(name));
+  const cache = given.cache ?? (form.cache || ((likely.length === 1 ? likely[0]?.name : undefined) ?? ''));
   const tiers =
     capable.find(({ name }) => name === cache)?.tiers.filter(({ abilities }) => abilities.includes(kind)) ?? [];
-  const needsFiles = kind === 'warm' && !given.urls && !given.dataset;
+  const needsFiles = !(ticked ?? given.urls ?? given.dataset ?? given.search) && (kind === 'warm' || kind === 'pin');
 
   // A job works on one cache, so rows of several caches make a job for each.
   const places = ticked
@@ -90,11 +86,9 @@ function JobDialog({ request: given, ticked, onClose }: JobTarget & { onClose: (
       limit: form.high || null,
       low_watermark: form.low || null,
       columns: kind === 'warm' ? form.columns.split(/[\s,]+/).filter(Boolean) : null,
-      ...(needsFiles && { urls: form.urls.split('\n').filter((line) => line.trim()) }),
+      ...(needsFiles && { text: form.urls }),
     };
-    const job = await unwrap(api.POST('/api/jobs', { body }));
-    const params = { path: { job: String(job.id) }, query: { limit: SHOWN } };
-    return { job, steps: (await unwrap(api.GET('/api/jobs/{job}/steps', { params }))).steps };
+    return withSteps(await unwrap(api.POST('/api/jobs', { body })));
   }
 
   async function preview(): Promise<false> {
@@ -102,7 +96,7 @@ function JobDialog({ request: given, ticked, onClose }: JobTarget & { onClose: (
     return false;
   }
 
-  const startable = drafts?.filter(({ job }) => job.steps > 0).map(({ job }) => job.id) ?? [];
+  const startable = drafts?.filter(({ job }) => job.steps > 0 && !job.refusal).map(({ job }) => job.id) ?? [];
 
   async function start(): Promise<void> {
     for (const id of startable) {
@@ -151,7 +145,7 @@ function JobDialog({ request: given, ticked, onClose }: JobTarget & { onClose: (
             />
           )}
           {needsFiles && (
-            <Field title="Files, one a line" wide>
+            <Field title="Files" wide>
               <textarea
                 required
                 wrap="off"
@@ -194,28 +188,5 @@ function JobDialog({ request: given, ticked, onClose }: JobTarget & { onClose: (
         </>
       )}
     </Dialog>
-  );
-}
-
-function Preview({ job, steps }: Draft): React.ReactElement {
-  const noun = job.kind === 'scan' || job.kind === 'watermarks' ? 'tier' : 'file';
-  const meaning = BYTES[job.kind];
-  return (
-    <>
-      <p role="status">
-        {job.steps
-          ? `${counted(job.steps, noun)} in ${job.cache}: ${job.summary}.`
-          : `There is nothing to do in ${job.cache}.`}
-        {job.bytes > 0 && meaning && ` ${formatBytes(job.bytes)} ${meaning}.`}
-      </p>
-      <Warnings texts={job.remarks} />
-      <LocationList
-        files={steps.map(({ url, bytes, ...tier }) => ({
-          url,
-          note: [tierName(tier), bytes && formatBytes(bytes)].filter(Boolean).join(' · '),
-        }))}
-      />
-      {job.steps > steps.length && <p>And {counted(job.steps - steps.length, `more ${noun}`)}.</p>}
-    </>
   );
 }

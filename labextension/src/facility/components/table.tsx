@@ -62,8 +62,8 @@ export interface Paging {
 }
 
 /** Keep a search text and a page of its results. A new search starts at the first page. */
-export function usePaging(limit: number): Paging {
-  const [typed, onType] = React.useState('');
+export function usePaging(limit: number, firstSearch = ''): Paging {
+  const [typed, onType] = React.useState(firstSearch);
   const search = useDebounced(typed.trim(), 200);
   const [turned, setTurned] = React.useState({ search, offset: 0 });
   const offset = turned.search === search ? turned.offset : 0;

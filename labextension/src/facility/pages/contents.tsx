@@ -5,26 +5,32 @@ import { optionsFromLabels, optionsFromNames, SearchBox, SelectField } from '../
 import { Empty } from '../../shared/components/notices';
 import { counted, formatBytes, formatCount } from '../../shared/format';
 import { useFetched } from '../../shared/hooks/fetched';
+import { canDo } from '../abilities';
 import { api, fetchOverview, unwrap, type Shapes } from '../api/client';
 import { JobButton } from '../components/job-dialog';
 import { Card, Note, Page, Timestamp } from '../components/layout';
 import { Loaded, usePolled } from '../components/polled';
 import { Table, TablePager, usePaging } from '../components/table';
 import { cacheName, VERBS } from '../labels';
+import { remember } from '../route';
 
 type File = Shapes['IndexedFile'];
 
 const SORTS = { last_use: 'Last use', bytes_cached: 'Bytes cached', hits: 'Hits', size: 'File size', url: 'URL' };
 const ONLY = { '': 'All files', pinned: 'Pinned', orphan: 'Left over' };
 
-export function ContentsPage({ first }: { first: string | null }): React.ReactElement {
-  const names = useFetched(fetchOverview).value?.caches.map(({ name }) => name) ?? [];
-  const [cache, setCache] = React.useState(first ?? '');
-  const [sort, setSort] = React.useState<keyof typeof SORTS>('last_use');
-  const [only, setOnly] = React.useState<keyof typeof ONLY>('');
+export function ContentsPage({ first }: { first: URLSearchParams }): React.ReactElement {
+  const caches = useFetched(fetchOverview).value?.caches ?? [];
+  const names = caches.map(({ name }) => name);
+  const [cache, setCache] = React.useState(first.get('cache') ?? '');
+  const [sort, setSort] = React.useState(keyIn(SORTS, first.get('sort')) ?? 'last_use');
+  const [only, setOnly] = React.useState(keyIn(ONLY, first.get('only')) ?? '');
   const [ticks, setTicks] = React.useState<{ from: object; files: File[] } | null>(null);
   const [chosen, setChosen] = React.useState<File | null>(null);
-  const paging = usePaging(25);
+  const paging = usePaging(25, first.get('search') ?? '');
+  React.useEffect(() =>
+    remember('contents', { cache, search: paging.query.search, only, sort: sort === 'last_use' ? null : sort }),
+  );
   const query = React.useMemo(
     () => ({ ...paging.query, sort, descending: sort !== 'url', cache: cache || undefined, only: only || undefined }),
     [paging.query, sort, cache, only],
@@ -43,6 +49,9 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
     setTicks({ from, files: isTicked(file) ? ticked.filter(({ id }) => id !== file.id) : [...ticked, file] });
   // The list is fetched again every few seconds. A ticked row that drops out of it stays visible.
   const withTicked = (files: File[]) => [...files, ...ticked.filter(({ id }) => !files.some((each) => each.id === id))];
+  const tiers = caches
+    .flatMap((each) => each.tiers)
+    .filter((tier) => (ticked.length ? ticked.some((file) => file.tier === tier.id) : !cache || tier.cache === cache));
   const where = cache ? { cache } : {};
   const urls = ticked.length ? { urls: [...new Set(ticked.map(({ url }) => url))] } : {};
   const what = ticked.length ? `${formatCount(ticked.length)} ticked` : paging.typed.trim() ? 'matches' : 'all';
@@ -51,18 +60,30 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
       title="Contents"
       actions={
         <>
-          <JobButton label="Warm…" disabled={!isCurrent} request={{ kind: 'warm', ...where, ...urls }} />
-          {(['pin', 'unpin', 'verify', 'evict'] as const).map((kind) => (
-            <JobButton
-              key={kind}
-              label={`${VERBS[kind]} ${what}…`}
-              // A job has no "Show" filter, and must not affect files that the list hides.
-              disabled={!isCurrent || (only !== '' && !ticked.length)}
-              {...(ticked.length
-                ? { request: { kind }, ticked }
-                : { request: { kind, ...where, search: query.search || '*' } })}
-            />
-          ))}
+          {canDo(tiers, 'warm') && (
+            <JobButton label="Warm…" disabled={!isCurrent} request={{ kind: 'warm', ...where, ...urls }} />
+          )}
+          {(['pin', 'unpin', 'verify', 'evict'] as const)
+            .filter((kind) => canDo(tiers, kind))
+            .map((kind) => (
+              <JobButton
+                key={kind}
+                label={`${VERBS[kind]} ${what}…`}
+                // A job has no "Show" filter, and must not affect files that the list hides.
+                disabled={!isCurrent || (only !== '' && !ticked.length)}
+                {...(ticked.length
+                  ? {
+                      request: { kind },
+                      ticked: ticked.filter((file) =>
+                        canDo(
+                          tiers.filter(({ id }) => id === file.tier),
+                          kind,
+                        ),
+                      ),
+                    }
+                  : { request: { kind, ...where, search: query.search || '*' } })}
+              />
+            ))}
         </>
       }
     >
@@ -148,6 +169,10 @@ export function ContentsPage({ first }: { first: string | null }): React.ReactEl
       </Loaded>
     </Page>
   );
+}
+
+function keyIn<K extends string>(labels: Record<K, string>, text: string | null): K | undefined {
+  return (Object.keys(labels) as K[]).find((key) => key === text);
 }
 
 function remarksOn({ pinned, pinned_by, orphan, users }: File): string {

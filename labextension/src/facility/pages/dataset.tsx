@@ -3,7 +3,9 @@ import * as React from 'react';
 import { TextField } from '../../shared/components/fields';
 import { Empty } from '../../shared/components/notices';
 import { formatBytes, formatCount, formatShare } from '../../shared/format';
-import { api, unwrap, type Shapes } from '../api/client';
+import { useFetched } from '../../shared/hooks/fetched';
+import { canDo } from '../abilities';
+import { api, fetchOverview, unwrap, type Shapes } from '../api/client';
 import { Dialog, DialogButton } from '../components/dialog';
 import { JobButton } from '../components/job-dialog';
 import { Card, Page, Tiles, Timestamp } from '../components/layout';
@@ -25,12 +27,20 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
     }, [id, query]),
   );
   const dataset = polled.value?.dataset;
+  const tiers = useFetched(fetchOverview).value?.caches.flatMap((cache) => cache.tiers) ?? [];
   const kinds = isAdmin ? (['warm', 'pin', 'unpin', 'verify', 'evict'] as const) : (['pin', 'unpin'] as const);
   const actions = dataset && (
     <>
-      {kinds.map((kind) => (
-        <JobButton key={kind} label={`${VERBS[kind]}…`} request={{ kind, dataset: dataset.name }} />
-      ))}
+      {kinds
+        .filter((kind) => canDo(tiers, kind))
+        .map((kind) => (
+          <JobButton
+            key={kind}
+            label={`${VERBS[kind]}…`}
+            request={{ kind, dataset: dataset.name }}
+            holders={dataset.caches.map(({ cache }) => cache)}
+          />
+        ))}
       {dataset.editable && (
         <>
           <DialogButton label="Edit…">
@@ -102,8 +112,8 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
 }
 
 function EditDialog(props: { dataset: Dataset; onClose: () => void; onDone: () => void }): React.ReactElement {
-  const { id, name, description, owner } = props.dataset;
-  const [body, setBody] = React.useState({ name, description, owner });
+  const { id, name, description, owner, changed } = props.dataset;
+  const [body, setBody] = React.useState({ name, description, owner, changed });
   const save = () =>
     unwrap(api.PATCH('/api/datasets/{dataset}', { params: { path: { dataset: String(id) } }, body })).then(
       props.onDone,

@@ -8,8 +8,10 @@ import { State, type Tone } from '../../shared/components/state';
 import { formatBytes, formatCount } from '../../shared/format';
 import { useAction } from '../../shared/hooks/action';
 import { api, unwrap, type Shapes } from '../api/client';
+import { DialogButton } from '../components/dialog';
 import { Card, Note, Page, Tiles, Timestamp } from '../components/layout';
 import { Loaded, usePolled } from '../components/polled';
+import { RetryDialog } from '../components/retry-dialog';
 import { Table, TablePager, usePaging } from '../components/table';
 import { VERBS } from '../labels';
 import { link } from '../route';
@@ -50,7 +52,7 @@ export function JobsPage(): React.ReactElement {
                   },
                   { title: 'Owner', kind: 'brief', cell: ({ owner }) => owner },
                   { title: 'Created', kind: 'brief', cell: ({ created }) => <Timestamp time={created} /> },
-                  { title: 'State', kind: 'brief', cell: ({ state }) => <State state={state} tone={TONES[state]} /> },
+                  { title: 'State', kind: 'brief', cell: (job) => <JobState job={job} /> },
                   { title: 'Steps', kind: 'figure', cell: stepsOf },
                 ]}
               />
@@ -88,7 +90,16 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
     <Page
       title={job ? titleOf(job) : 'Job'}
       about={job?.summary}
-      actions={job?.state === 'running' && <ActionButton onClick={cancel}>Cancel the job</ActionButton>}
+      actions={
+        job?.state === 'running' ? (
+          <ActionButton onClick={cancel}>Cancel the job</ActionButton>
+        ) : (
+          job &&
+          job.steps_failed > 0 && (
+            <DialogButton label="Retry…">{(close) => <RetryDialog failed={job} onClose={close} />}</DialogButton>
+          )
+        )
+      }
     >
       {action.failure && <Failure>{action.failure}</Failure>}
       <Loaded from={polled} what="the job">
@@ -96,7 +107,7 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
           <>
             <Tiles
               figures={{
-                State: <State state={job.state} tone={TONES[job.state]} />,
+                State: <JobState job={job} />,
                 Steps: stepsOf(job),
                 Failed: formatCount(job.steps_failed),
                 Bytes: formatBytes(job.bytes_done),
@@ -132,6 +143,13 @@ export function JobPage({ id }: { id: string }): React.ReactElement {
       </Loaded>
     </Page>
   );
+}
+
+function JobState({ job }: { job: Shapes['Job'] }): React.ReactElement {
+  if (job.queued || job.waiting_for) {
+    return <State state={job.queued ? 'queued' : 'waiting'} tone="waiting" />;
+  }
+  return <State state={job.state} tone={TONES[job.state]} />;
 }
 
 function titleOf({ id, kind, cache }: Shapes['Job']): string {

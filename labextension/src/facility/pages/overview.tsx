@@ -4,7 +4,8 @@ import { optionsFromLabels, SelectField } from '../../shared/components/fields';
 import { Empty } from '../../shared/components/notices';
 import { ShareBar } from '../../shared/components/share-bar';
 import { State } from '../../shared/components/state';
-import { formatBytes, formatCount, formatShare } from '../../shared/format';
+import { formatBytes, formatCount } from '../../shared/format';
+import { canDo } from '../abilities';
 import { api, fetchOverview, unwrap, type Shapes } from '../api/client';
 import { CacheHistory } from '../components/cache-history';
 import { Dialog, DialogButton } from '../components/dialog';
@@ -16,7 +17,7 @@ import { tierName } from '../labels';
 import { link } from '../route';
 
 type Tier = Shapes['TierState'];
-type UsageField = 'bytes_used' | 'limit' | 'files' | 'bytes_hit' | 'bytes_missed';
+type UsageField = 'bytes_used' | 'limit';
 
 const PERIODS = {
   '1': 'Last hour',
@@ -50,11 +51,10 @@ export function OverviewPage({ isAdmin }: { isAdmin: boolean }): React.ReactElem
 
 function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boolean }): React.ReactElement {
   const { name, tiers } = props.cache;
-  const can = (kind: Tier['abilities'][number]) => tiers.some(({ abilities }) => abilities.includes(kind));
   const actions = props.isAdmin && tiers.length > 0 && (
     <div className="hepdeck-Row">
       <a href={link('contents', { cache: name })}>Contents</a>
-      {can('watermarks') && <JobButton label="Watermarks…" request={{ kind: 'watermarks', cache: name }} />}
+      {canDo(tiers, 'watermarks') && <JobButton label="Watermarks…" request={{ kind: 'watermarks', cache: name }} />}
       <JobButton label="Scan…" request={{ kind: 'scan', cache: name }} />
     </div>
   );
@@ -65,18 +65,11 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
       </Card>
     );
   }
-  const [used, limit, hit] = [sum(tiers, 'bytes_used'), sum(tiers, 'limit'), sum(tiers, 'bytes_hit')];
   return (
     <Card title={name} aside={actions}>
-      <Tiles
-        figures={{
-          Used: bytes(used),
-          Capacity: bytes(limit),
-          'Hit rate': hitRate(tiers),
-          'Origin traffic saved': bytes(hit),
-          'From origins': bytes(sum(tiers, 'bytes_missed')),
-        }}
-      />
+      {tiers.length > 1 && (
+        <Tiles figures={{ 'Used now': bytes(sum(tiers, 'bytes_used')), Capacity: bytes(sum(tiers, 'limit')) }} />
+      )}
       <Table
         label={`Tiers of ${name}`}
         items={tiers}
@@ -92,13 +85,12 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
             ),
           },
           { title: 'State', cell: (tier) => <Reachability tier={tier} /> },
-          { title: 'Used', kind: 'figure', cell: (tier) => <Used tier={tier} /> },
+          { title: 'Used now', kind: 'figure', cell: (tier) => <Used tier={tier} /> },
           {
             title: 'Files',
             kind: 'figure',
             cell: ({ usage }) => (usage?.files == null ? '–' : formatCount(usage.files)),
           },
-          { title: 'Hit rate', kind: 'figure', cell: (tier) => hitRate([tier]) },
           props.isAdmin && {
             title: 'Actions',
             kind: 'actions',
@@ -170,9 +162,4 @@ function sum(tiers: Tier[], figure: UsageField): number | null {
 
 function bytes(count: number | null): string {
   return count === null ? '–' : formatBytes(count);
-}
-
-function hitRate(tiers: Tier[]): string {
-  const [hit, missed] = [sum(tiers, 'bytes_hit') ?? 0, sum(tiers, 'bytes_missed') ?? 0];
-  return hit + missed ? formatShare(hit / (hit + missed)) : '–';
 }

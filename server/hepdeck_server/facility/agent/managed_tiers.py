@@ -4,13 +4,13 @@ import logging
 from dataclasses import dataclass, replace
 
 from hepdeck_backends.state import named_caches
+from hepdeck_backends.state.named_caches import shared_names
 from hepdeck_cache.spec import Cache
 from hepdeck_cache.tier import Tier
 from hepdeck_model import configuration
 from hepdeck_model.errors import InputError
+from hepdeck_model.facility.jobs import JobKind
 from hepdeck_model.shape import suggestion
-from hepdeck_server.facility.agent_control.messages import JobKind
-from hepdeck_server.facility.shared_caches import shared_names
 
 _log = logging.getLogger(__name__)
 

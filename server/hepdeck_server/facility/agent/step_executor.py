@@ -46,8 +46,17 @@ class StepExecutor:
         await self._connection.post(path, StepOutcomes(job=work.job, outcomes=execution.result()), OutcomeReceipt)
 
     async def _execute(self, work: StepBatch) -> list[StepOutcome]:
-        """Run a batch of steps. Send the files' new state to the app before returning the outcomes."""
+        """Run a batch of steps. Send the files' new state to the app before returning the outcomes.
+
+        A step that an unreachable tier has failed gets no outcome, and so waits for the tier.
+        """
+        # A pin or a warming would make the directory again, on the disk below its mount point.
+        if await asyncio.to_thread(self._scanner.lacks_directory):
+            await self._scanner.report()
+            return []
         outcomes = await asyncio.to_thread(lambda: [self._try_step(work, order) for order in work.orders])
+        if any(each.state == "failed" for each in outcomes) and (await self._scanner.report())[1]:
+            return [each for each in outcomes if each.state == "done"]
         if work.kind in ("scan", "watermarks"):
             if (problem := await self._scanner.scan()) and work.kind == "scan":
                 return [StepOutcome(step=order.step, state="failed", note=problem[:MAX_NOTE]) for order in work.orders]
@@ -80,6 +89,8 @@ class StepExecutor:
                 return self._evict_or_verify(work, order)
             case "pin":
                 self._tier.pin(order.url)
+                listed = self._tier.file(order.url)
+                return StepOutcome(step=order.step, state="done", listed_as=listed and listed.url)
             case "unpin":
                 self._tier.unpin(order.url)
             case "warm":

@@ -60,6 +60,8 @@ class TierScanner:
                 await self._send_changes()
             except CacheError as error:
                 return str(error)
+            ending = FileChanges(scan_seconds=time.monotonic() - began)
+            await self._connection.post(f"/tiers/{self.id}/files", ending, Nothing)
             self._next_scan = began + (time.monotonic() - began) / _BUSY_SHARE
             return None
 
@@ -73,9 +75,13 @@ class TierScanner:
         self.is_registered.set()
         return receipt, report.problem
 
+    def lacks_directory(self) -> bool:
+        directory = self.managed.cache.directory
+        return bool(directory and not directory.is_dir())
+
     def _inspect(self) -> TierReport:
         other, directory = self.managed.cache.other, self.managed.cache.directory
-        if directory and not directory.is_dir():
+        if self.lacks_directory():
             return self._make_report(
                 problem=f"{directory} is not there: it is not mounted, or no cluster has made it yet."
             )

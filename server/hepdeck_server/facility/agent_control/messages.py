@@ -5,15 +5,15 @@ from typing import Literal
 from pydantic import Field
 
 from hepdeck_model.contents import CachedFile, ColumnMap, TierUsage
-from hepdeck_model.facility.clusters import Count, Reported
+from hepdeck_model.facility.clusters import Count, Reported, Seconds
+from hepdeck_model.facility.jobs import JobKind
 from hepdeck_model.shape import Shape, UserInput
+from hepdeck_model.text.file_lists import MAX_URL_CHARACTERS
 
 MAX_CHANGES = 1000
 MAX_NOTE = 2000
 LONG_POLL_SECONDS = 15.0
 """The longest that the app keeps a long poll waiting."""
-
-type JobKind = Literal["evict", "pin", "unpin", "warm", "verify", "watermarks", "scan"]
 
 
 class TierReport(Reported):
@@ -46,6 +46,8 @@ class FileChanges(Reported):
     """The files that are new or have changed."""
     gone: list[str] = Field(default_factory=list, max_length=MAX_CHANGES)
     """The keys of the files that are no longer cached."""
+    scan_seconds: Seconds | None = None
+    """Given with the last changes of a whole scan: how long ago that began."""
 
 
 class AssignedStep(Shape):
@@ -76,6 +78,8 @@ class StepOutcome(Reported):
     state: Literal["done", "skipped", "failed"]
     bytes: Count = 0
     note: str | None = Field(None, max_length=MAX_NOTE)
+    listed_as: str | None = Field(None, max_length=MAX_URL_CHARACTERS)
+    """The URL under which the tier lists a file that it has pinned. All copies of a file share one."""
 
 
 class StepOutcomes(Reported):

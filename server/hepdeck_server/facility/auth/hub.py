@@ -20,6 +20,7 @@ class Hub:
         self.routes = {"login": _LoginHandler, "oauth_callback": HubOAuthCallbackHandler}
         # HubOAuth also gives every handler the Hub's XSRF tokens, which are bound to the session.
         self._auth = HubOAuth.instance(allow_token_in_url=False, cache_max_age=60)
+        self.url: str = self._auth.hub_host + self._auth.hub_prefix
 
     async def identify(self, handler: RequestHandler) -> Caller | None:
         """Identify the caller by the token in the header, or else by the cookie."""

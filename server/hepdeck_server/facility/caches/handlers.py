@@ -3,15 +3,18 @@
 import asyncio
 from http import HTTPStatus
 
+from hepdeck_backends.state.named_caches import shared_names
 from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility.agent_control.messages import MappedFile
 from hepdeck_server.facility.base_handler import Handler, operation, parse_id
-from hepdeck_server.facility.caches import history, index, tiers, uses
+from hepdeck_server.facility.caches import forecast, history, index, tiers, uses
 from hepdeck_server.facility.caches.messages import (
     CacheState,
     ColumnsQuery,
     FileSearch,
+    Forecast,
+    ForecastQuery,
     History,
     HistoryQuery,
     IndexPage,
@@ -20,7 +23,6 @@ from hepdeck_server.facility.caches.messages import (
     PopularityQuery,
     UserUses,
 )
-from hepdeck_server.facility.shared_caches import shared_names
 
 
 class CachesHandler(Handler):
@@ -38,6 +40,13 @@ class HistoryHandler(Handler):
     async def get(self, cache: str, query: HistoryQuery) -> History:
         """Give a cache's use and traffic over time."""
         return await self.database.read(history.for_cache, cache, query, self.facility.settings.scan_seconds)
+
+
+class ForecastHandler(Handler):
+    @operation("admin")
+    async def get(self, cache: str, query: ForecastQuery) -> Forecast:
+        """Replay the recorded reads, to tell what other capacities and pins of datasets would have saved."""
+        return await self.database.read(forecast.for_cache, self.facility, cache, query)
 
 
 class TierHandler(Handler):
@@ -84,6 +93,7 @@ class UsersHandler(Handler):
 ROUTES = {
     "/api/caches": CachesHandler,
     "/api/caches/{cache}/history": HistoryHandler,
+    "/api/caches/{cache}/forecast": ForecastHandler,
     "/api/tiers/{tier}": TierHandler,
     "/api/files": FilesHandler,
     "/api/files/columns": ColumnsHandler,

@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from hepdeck_model.contents import CachedFile, TierUsage
+from hepdeck_model.facility.jobs import JobKind
 from hepdeck_model.shape import Shape, UserInput
-from hepdeck_server.facility.agent_control.messages import JobKind
 from hepdeck_server.facility.messages import Paging
 
 MAX_COUNTED = 10_000
@@ -60,16 +60,57 @@ class Sample(Shape):
     """The origin traffic saved since the previous sample."""
     bytes_missed: int | None
     """The bytes fetched from origins since the previous sample."""
+    bytes_hit_per_hour: int | None
+    bytes_missed_per_hour: int | None
 
 
 class Series(Shape):
     kind: str
     samples: list[Sample]
     """Up to 240 samples, summed over the nodes, the oldest first."""
+    bytes_hit: int | None
+    bytes_missed: int | None
+    """The sums of the samples."""
 
 
 class History(Shape):
+    start: float
+    """The period's start. One of more than 12 hours starts on the hour."""
     series: list[Series]
+
+
+class ForecastQuery(UserInput):
+    hours: float = Field(30 * 24, gt=0, le=90 * 24)
+
+
+class CapacityOutcome(Shape):
+    factor: float
+    """The capacity, as a multiple of the present one."""
+    capacity: int
+    """On each node, for a cache that each node has."""
+    bytes_missed: int
+
+
+class PinAdvice(Shape):
+    """A dataset, and the origin traffic that pinning it alone would have saved at the present capacity."""
+
+    id: int
+    name: str
+    bytes_saved: int
+
+
+class Forecast(Shape):
+    """The outcome of replaying a period's reads, or the latest 200,000 of them."""
+
+    reads: int
+    """Counts each file once for each run that read it."""
+    start: float | None
+    """The time of the first of those reads."""
+    bytes_read: int
+    bytes_missed: int
+    """What the reads have really fetched from origins."""
+    capacities: list[CapacityOutcome]
+    pins: list[PinAdvice]
 
 
 class FileSearch(Paging):

@@ -21,14 +21,14 @@ def record_report(db: Connection, agent: str, report: TierReport) -> TierReceipt
         """INSERT INTO tiers (cache, kind, agent, location, abilities, problem, remark)
         VALUES (:cache, :kind, :agent, :location, :abilities, :problem, :remark)
         ON CONFLICT DO UPDATE SET location = :location, abilities = :abilities, problem = :problem, remark = :remark
-        RETURNING id, indexed, usage""",
+        RETURNING id, indexed, usage, last_seen""",
         dict(report) | {"agent": agent, "abilities": json.dumps(report.abilities)},
     ).fetchone()
     if not report.problem:
         usage = report.usage and report.usage.model_dump_json()
         db.execute("UPDATE tiers SET usage = ?, last_seen = ? WHERE id = ?", (usage, time.time(), row["id"]))
         if report.usage:
-            history.add(db, row["id"], _usage(row), report.usage)
+            history.add(db, row["id"], _usage(row), report.usage, row["last_seen"])
     return TierReceipt(id=row["id"], indexed=row["indexed"])
 
 

@@ -20,7 +20,7 @@ from hepdeck_model.facility.clusters import (
 from hepdeck_model.facility.settings import FacilitySettings
 from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility import audit, tokens
-from hepdeck_server.facility.caches import uses
+from hepdeck_server.facility.caches import reads, uses
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.messages import Caller
 
@@ -43,6 +43,7 @@ def record_report(db: Connection, caller: Caller, report: Report, settings: Faci
         figures = (row["id"], run.id, run.started, run.model_dump_json())
         if db.execute("INSERT OR IGNORE INTO runs VALUES (?, ?, ?, ?)", figures).rowcount:
             uses.record(db, caller.name, (use.url for use in report.uses), time.time() - report.age)
+            reads.record(db, report, run, time.time() - report.age)
     key = tokens.issue_key(db, row["id"]) if report.wants_key and not (caller.tag or row["ended"]) else None
     return Receipt(seconds=settings.report_seconds, stop=_stop(row), key=key)
 

@@ -15,7 +15,7 @@ from hepdeck_model.facility.datasets import (
 )
 from hepdeck_model.shape import suggestion
 from hepdeck_model.text import catalogue_names
-from hepdeck_server.api.errors import ForbiddenError, NotFoundError
+from hepdeck_server.api.errors import ConflictError, ForbiddenError, NotFoundError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.caches.addresses import address
 from hepdeck_server.facility.database import Connection
@@ -73,6 +73,11 @@ def add(db: Connection, caller: Caller, request: ImportRequest, datasets: list[D
 
 def change(db: Connection, caller: Caller, dataset: int, wanted: DatasetChange) -> None:
     _check_right(caller, row := by_id(db, dataset))
+    if wanted.changed not in (None, row["changed"]):
+        raise ConflictError(
+            f"Someone has changed this dataset since you opened it, and it is now named {row['name']!r}. "
+            "Nothing was saved. Edit it again."
+        )
     if wanted.owner not in (None, row["owner"]) and not caller.is_admin:
         raise ForbiddenError("Only an admin may give a dataset to someone else.")
     if wanted.name not in (None, row["name"]):
@@ -82,7 +87,7 @@ def change(db: Connection, caller: Caller, dataset: int, wanted: DatasetChange) 
             raise InputError(f"There is a dataset named {name!r} already.")
     dataset_rules.check_text(wanted.description or "", "The description")
     dataset_rules.check_metadata(wanted.metadata or {}, row["name"])
-    given = wanted.model_dump(exclude_none=True)
+    given = wanted.model_dump(exclude_none=True, exclude={"changed"})
     values = dict(row) | given | ({"metadata": json.dumps(wanted.metadata)} if "metadata" in given else {})
     db.execute(
         """UPDATE datasets SET name = :name, owner = :owner, description = :description, metadata = :metadata,

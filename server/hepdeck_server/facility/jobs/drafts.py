@@ -2,12 +2,16 @@
 
 import json
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from hepdeck_model.configuration import Configuration
 from hepdeck_model.errors import CacheError, InputError
+from hepdeck_model.facility.dataset_rules import url_fault
+from hepdeck_model.facility.jobs import Job, JobRequest
 from hepdeck_model.facility.origins import AllowedOrigin, objection
 from hepdeck_model.shape import suggestion
+from hepdeck_model.text import file_lists
 from hepdeck_model.text.sizes import format_size
 from hepdeck_model.text.urls import redact
 from hepdeck_server.api.errors import ForbiddenError
@@ -17,12 +21,12 @@ from hepdeck_server.facility.caches.messages import TierState
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.datasets import store as datasets
 from hepdeck_server.facility.jobs import pins, store
-from hepdeck_server.facility.jobs.messages import Job, JobRequest
 from hepdeck_server.facility.messages import Caller
 from hepdeck_server.facility.state import FacilityState
 
 MAX_STEPS = 1_000_000
 _DRAFTS_PER_USER = 10
+_OVERHEAD_OF_A_FILE = 8192
 _INSERT = "INSERT INTO steps (job, tier, url, key, tree, bytes)"
 _TIERS = "(SELECT value FROM json_each(:tiers))"
 _NAMED = "(SELECT value FROM json_each(:named))"
@@ -38,23 +42,60 @@ def draft(db: Connection, facility: FacilityState, site: Configuration, caller: 
     if request.kind == "pin":
         pins.account_for(db, caller, request.group)
     capable = _capable_tiers(db, facility, request)
+    stored = request.model_dump_json(exclude={"files", "urls", "sizes"})
+    job, remarks = _new_job(db, caller, request.kind, request.cache, _summary(request), stored), _waits(capable)
+    if request.kind == "warm":
+        _add_warm_steps(db, job, facility, request, capable)
+        remarks.append("How much has to be fetched is known only once each file has been opened.")
+    elif request.kind in ("scan", "watermarks"):
+        remarks += _add_tier_steps(db, job, site, request, capable)
+    else:
+        remarks += _add_file_steps(db, job, caller, request, capable)
+    return _completed(db, facility, caller, job, remarks)
+
+
+def with_text_read(request: JobRequest) -> JobRequest:
+    """Return the request with URLs in place of its text."""
+    if request.text is None:
+        return request
+    if not (urls := file_lists.parse(request.text)):
+        raise InputError("The list has no files.")
+    for number, url in enumerate(urls, start=1):
+        if fault := url_fault(url):
+            raise InputError(f"File {number} of the list {fault}")
+    return request.model_copy(update={"urls": urls, "text": None})
+
+
+def retry(db: Connection, facility: FacilityState, caller: Caller, failed: int) -> Job:
+    """Draft a job with the steps that have failed in another."""
+    row = store.row_for(db, caller, failed)
+    # An admin's unpin would remove everyone's pins, and an admin's pin would charge nobody.
+    if row["by_admin"] != caller.is_admin or (row["kind"] == "pin" and row["owner"] != caller.name):
+        raise ForbiddenError(f"Only {row['owner']} may try this job again.")
+    if not (row["ended"] and row["steps_failed"]):
+        raise CacheError("Only a job that has ended with failed steps can be tried again.")
+    job = _new_job(db, caller, row["kind"], row["cache"], f"the failed steps of job {failed}", row["request"])
+    steps = "SELECT ?, tier, url, key, tree, bytes FROM steps WHERE job = ? AND state = 'failed' ORDER BY id"
+    used = {each[0] for each in db.execute(f"{_INSERT} {steps} RETURNING tier", (job, failed))}
+    return _completed(db, facility, caller, job, _waits(each for each in tiers.states(db, facility) if each.id in used))
+
+
+def _new_job(db: Connection, caller: Caller, kind: str, cache: str, summary: str, request: str) -> int:
     older = "SELECT id FROM jobs WHERE state = 'draft' AND owner = ? ORDER BY id DESC LIMIT -1 OFFSET ?"
     db.execute(f"DELETE FROM jobs WHERE id IN ({older})", (caller.name, _DRAFTS_PER_USER - 1))
     (job,) = db.execute(
         "INSERT INTO jobs (kind, cache, owner, by_admin, summary, request, created) VALUES (?, ?, ?, ?, ?, ?, ?)"
         " RETURNING id",
-        (
-            *(request.kind, request.cache, caller.name, caller.is_admin, _summary(request)),
-            *(request.model_dump_json(exclude={"files", "urls"}), time.time()),
-        ),
+        (kind, cache, caller.name, caller.is_admin, summary, request, time.time()),
     ).fetchone()
-    remarks = [f"It will have to wait for {tiers.title(each)}. {each.problem}" for each in capable if each.problem][:5]
-    if request.kind == "warm":
-        _add_warm_steps(db, job, facility, request, capable)
-    elif request.kind in ("scan", "watermarks"):
-        _add_tier_steps(db, job, site, request, capable)
-    else:
-        remarks += _add_file_steps(db, job, caller, request, capable)
+    return int(job)
+
+
+def _waits(used: Iterable[TierState]) -> list[str]:
+    return [f"It will have to wait for {tiers.title(each)}. {each.problem}" for each in used if each.problem][:5]
+
+
+def _completed(db: Connection, facility: FacilityState, caller: Caller, job: int, remarks: list[str]) -> Job:
     count, size = db.execute("SELECT count(*), total(bytes) FROM steps WHERE job = ?", (job,)).fetchone()
     _check_count(count)
     db.execute(
@@ -113,13 +154,13 @@ def _add_file_steps(
     if request.orphans:
         conditions.append("orphan")
     where = " AND ".join(conditions)
-    has_pin = "EXISTS (SELECT 1 FROM pins WHERE pins.tier = files.tier AND pins.url = files.url AND {})"
+    has_pin = "EXISTS (SELECT 1 FROM pins WHERE pins.tier = files.tier AND pins.url = files.url)"
     wanted, others = {
         "evict": ("true" if request.pinned_too else "NOT pinned", "pinned, and left alone"),
         "verify": ("true", ""),
         # A user may not pin a file that was pinned outside the app, since they could then unpin it.
         "pin": (
-            f"NOT orphan AND (:is_admin OR size AND (NOT pinned OR {has_pin.format('true')}))",
+            f"NOT orphan AND (:is_admin OR size AND (NOT pinned OR {has_pin}))",
             "left over, of unknown size, or pinned outside the app",
         ),
         "unpin": (":is_admin AND pinned", ""),
@@ -147,18 +188,26 @@ def _add_file_steps(
     new = "(tier, url) NOT IN (SELECT tier, url FROM steps WHERE job = :job)"
     if request.kind == "unpin":
         mine = f"tier IN {_TIERS} AND url IN {_NAMED} AND (:is_admin OR owner = :owner)"
-        rows = f"SELECT :job, tier, url, NULL, NULL, max(bytes) FROM pins WHERE {mine} AND {new} GROUP BY tier, url"
+        key = "(SELECT key FROM files WHERE files.tier = pins.tier AND files.url = pins.url)"
+        rows = f"SELECT :job, tier, url, {key}, NULL, max(bytes) FROM pins WHERE {mine} AND {new} GROUP BY tier, url"
         db.execute(f"{_INSERT} {rows}", values)
-    elif request.kind == "pin" and caller.is_admin and not request.group:
-        _check_count(len(named) * len(capable))
-        pairs = (
-            "SELECT tiers.value AS tier, urls.value AS url FROM json_each(:tiers) AS tiers, json_each(:named) AS urls"
+    elif request.kind == "pin":
+        is_free = caller.is_admin and not request.group
+        sizes = dict.fromkeys(named if is_free else (), 0)
+        sizes |= {address(url): told for url in request.urls or () if (told := (request.sizes or {}).get(url))}
+        _check_count(len(sizes) * len(capable))
+        pairs = """SELECT tiers.value AS tier, urls.key AS url, urls.value AS bytes
+            FROM json_each(:tiers) AS tiers, json_each(:sizes) AS urls"""
+        outside = f"SELECT tier, url FROM files WHERE pinned AND NOT :is_admin AND NOT {has_pin}"
+        rows = (
+            f"SELECT :job, tier, url, NULL, NULL, bytes FROM ({pairs}) WHERE {new} AND (tier, url) NOT IN ({outside})"
         )
-        db.execute(f"{_INSERT} SELECT :job, tier, url, NULL, NULL, 0 FROM ({pairs}) WHERE {new}", values)
-    elif (
-        absent := len(named) - db.execute(f"SELECT count(DISTINCT url) FROM files WHERE {where}", values).fetchone()[0]
-    ):
-        remarks.append(f"{_files_are(absent)} not in this cache, and left out.")
+        db.execute(f"{_INSERT} {rows}", values | {"sizes": json.dumps(sizes)})
+    listed = "" if request.kind == "unpin" else f" UNION SELECT url FROM files WHERE {where}"
+    found = db.execute(f"SELECT count(*) FROM (SELECT DISTINCT url FROM steps WHERE job = :job{listed})", values)
+    if absent := len(named) - found.fetchone()[0]:
+        missing = f"not pinned{' by you' * (not caller.is_admin)}" if request.kind == "unpin" else "not in this cache"
+        remarks.append(f"{_files_are(absent)} {missing}, and left out.")
     return remarks
 
 
@@ -179,7 +228,8 @@ def _add_warm_steps(
 
 def _add_tier_steps(
     db: Connection, job: int, site: Configuration, request: JobRequest, capable: list[TierState]
-) -> None:
+) -> list[str]:
+    remarks = []
     for tier in capable:
         freed = 0
         if request.kind == "watermarks":
@@ -189,9 +239,24 @@ def _add_tier_steps(
                     f"The site configuration gives {request.cache!r} a limit, which every new cluster would restore. "
                     "Change it there, or take it out to manage it here."
                 )
-            used, (high, low) = (tier.usage and tier.usage.bytes_used) or 0, request.watermarks
-            freed = used - low if used > high else 0
+            freed, left = _eviction(db, tier.id, *request.watermarks)
+            if freed:
+                remarks.append("Whole files go, the least recently used first. The figure rests on the last scan.")
+            if left > request.watermarks[0]:
+                remarks.append(f"Pinned files will keep {tiers.title(tier)} above the limit.")
         db.execute(f"{_INSERT} VALUES (?, ?, ?, NULL, NULL, ?)", (job, tier.id, tier.location, freed))
+    return list(dict.fromkeys(remarks))
+
+
+def _eviction(db: Connection, tier: int, high: int, low: int) -> tuple[int, int]:
+    """Return the bytes that new watermarks would free, and those that would be left."""
+    sizes = db.execute(
+        "SELECT bytes_cached + ?, pinned FROM files WHERE tier = ? ORDER BY last_use", (_OVERHEAD_OF_A_FILE, tier)
+    ).fetchall()
+    left = used = sum(size for size, _ in sizes)
+    for size, pinned in sizes if used > high else ():
+        left -= size if left > low and not pinned else 0
+    return used - left, left
 
 
 def _files_are(count: int) -> str:

@@ -1,12 +1,13 @@
-"""The routes for jobs and pin quotas."""
+"""The routes for jobs, pins and their quotas."""
 
 import asyncio
 from http import HTTPStatus
 
 from hepdeck_model import configuration
+from hepdeck_model.facility.jobs import Job, JobRequest, PinPage, PinQuery
 from hepdeck_server.facility.base_handler import Handler, operation, parse_id
 from hepdeck_server.facility.jobs import drafts, lifecycle, pins, store
-from hepdeck_server.facility.jobs.messages import Grant, Job, JobList, JobRequest, Quotas, StepPage, StepQuery
+from hepdeck_server.facility.jobs.messages import Grant, JobList, Quotas, StepPage, StepQuery
 from hepdeck_server.facility.messages import Paging
 
 
@@ -20,7 +21,8 @@ class JobsHandler(Handler):
     async def post(self, body: JobRequest) -> Job:
         """Draft a job, to see what it would do. A user may only pin and unpin, and needs a quota to pin."""
         site = await asyncio.to_thread(configuration.load)
-        return await self.database.write(drafts.draft, self.facility, site, self.caller, body)
+        request = await asyncio.to_thread(drafts.with_text_read, body)
+        return await self.database.write(drafts.draft, self.facility, site, self.caller, request)
 
 
 class JobHandler(Handler):
@@ -54,6 +56,20 @@ class CancelHandler(Handler):
         return await self.database.read(store.describe, self.facility, self.caller, int(job))
 
 
+class RetryHandler(Handler):
+    @operation("user", HTTPStatus.CREATED)
+    async def post(self, job: str) -> Job:
+        """Draft a job with the steps that have failed in this one."""
+        return await self.database.write(drafts.retry, self.facility, self.caller, parse_id(job, "job"))
+
+
+class PinsHandler(Handler):
+    @operation("user")
+    async def get(self, query: PinQuery) -> PinPage:
+        """List the caller's pins, and those on the quotas of their groups; for an admin, all."""
+        return await self.database.read(pins.page, self.caller, query)
+
+
 class QuotasHandler(Handler):
     @operation("user")
     async def get(self) -> Quotas:
@@ -72,5 +88,7 @@ ROUTES = {
     "/api/jobs/{job}/steps": StepsHandler,
     "/api/jobs/{job}/start": StartHandler,
     "/api/jobs/{job}/cancel": CancelHandler,
+    "/api/jobs/{job}/retry": RetryHandler,
+    "/api/pins": PinsHandler,
     "/api/quotas": QuotasHandler,
 }

@@ -5,13 +5,14 @@ import sqlite3
 import time
 
 from hepdeck_model.errors import CacheError
+from hepdeck_model.facility.jobs import JobRequest
 from hepdeck_model.text.sizes import format_size
+from hepdeck_model.text.urls import redact
 from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.agent_control.messages import AssignedStep, StepBatch, StepOutcome, StepOutcomes
 from hepdeck_server.facility.database import Connection
 from hepdeck_server.facility.jobs import pins, store
-from hepdeck_server.facility.jobs.messages import JobRequest
 from hepdeck_server.facility.messages import Caller
 
 _BATCH_SIZES = {"warm": 1, "verify": 10}
@@ -30,7 +31,7 @@ def start(db: Connection, caller: Caller, job: int) -> list[str]:
     # Count the steps again: a tier may have been forgotten since the draft, and its steps with it.
     counted = "steps = (SELECT count(*) FROM steps WHERE job = jobs.id)"
     db.execute(f"UPDATE jobs SET state = 'running', started = ?, {counted} WHERE id = ?", (time.time(), job))
-    _audit(db, caller.name, row["kind"], row, f"{row['summary']}; {row['steps']:,} steps, {format_size(row['bytes'])}")
+    _audit(db, caller.name, row["kind"], row, f"{row['summary']}; {_steps(row)}, {format_size(row['bytes'])}")
     shared = pins.shared_steps(db, row) if row["kind"] == "unpin" else []
     _end_steps(db, row, [StepOutcome(step=step, state="done", note="Others still pin it.") for step in shared])
     agents = db.execute("SELECT DISTINCT agent FROM tiers WHERE id IN (SELECT tier FROM steps WHERE job = ?)", (job,))
@@ -50,11 +51,13 @@ def cancel(db: Connection, caller: Caller, job: int) -> None:
     )
     db.execute(f"UPDATE steps SET state = 'skipped', note = 'The job was cancelled.' WHERE {not_begun}", dict(row))
     if row["state"] == "running":
-        _audit(db, caller.name, "cancel job", row, f"after {row['steps_ended']:,} of {row['steps']:,} steps")
+        _audit(db, caller.name, "cancel job", row, f"after {row['steps_ended']:,} of {_steps(row)}")
 
 
 def job_waiting_for(db: Connection, tier: int) -> sqlite3.Row | None:
-    """Return the earliest started job that has steps waiting for `tier`."""
+    """Return the earliest started job that has steps waiting for `tier`. None while the tier is unreachable."""
+    if db.execute("SELECT 1 FROM tiers WHERE id = ? AND problem NOT NULL", (tier,)).fetchone():
+        return None
     running = db.execute("SELECT * FROM jobs WHERE state = 'running' ORDER BY started").fetchall()
     return next((job for job in running if db.execute(f"SELECT 1 {_WAITING}", (job["id"], tier)).fetchone()), None)
 
@@ -93,7 +96,7 @@ def _end_steps(db: Connection, job: sqlite3.Row, outcomes: list[StepOutcome]) ->
             values,
         ).fetchone()
         if step:
-            pins.update_after_step(db, job, step, outcome.state)
+            pins.update_after_step(db, job, step, outcome)
             db.execute(
                 """UPDATE jobs SET steps_ended = steps_ended + 1, steps_failed = steps_failed + (:state = 'failed'),
                 bytes_done = min(bytes_done + :bytes, 1 << 62) WHERE id = :job""",
@@ -105,10 +108,17 @@ def _end_steps(db: Connection, job: sqlite3.Row, outcomes: list[StepOutcome]) ->
         (time.time(), job["id"]),
     ).fetchone()
     if ended:
-        detail = f"{ended['steps_failed']:,} of {ended['steps']:,} steps failed; {format_size(ended['bytes_done'])}"
+        detail = f"{ended['steps_failed']:,} of {_steps(ended)} failed; {format_size(ended['bytes_done'])}"
         _audit(db, job["owner"], f"{job['kind']} {ended['state']}", job, detail)
     return not ended and job["state"] == "running"
 
 
 def _audit(db: Connection, actor: str, action: str, job: sqlite3.Row, detail: str) -> None:
-    audit.record(db, actor, action, job["cache"], f"Job {job['id']}: {detail}")
+    """The entry lists the files whose steps are done by now."""
+    done = "SELECT DISTINCT url FROM steps WHERE job = ? AND state = 'done'"
+    files = [] if job["kind"] in ("scan", "watermarks") else [redact(url) for (url,) in db.execute(done, (job["id"],))]
+    audit.record(db, actor, action, job["cache"], f"Job {job['id']}: {detail}", job=job["id"], files=files)
+
+
+def _steps(job: sqlite3.Row) -> str:
+    return f"{job['steps']:,} step{'s' * (job['steps'] != 1)}"

@@ -3,10 +3,12 @@
 import json
 import sqlite3
 
-from hepdeck_server.api.errors import NotFoundError
+from hepdeck_model.facility.jobs import Job
+from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility.caches import tiers
 from hepdeck_server.facility.database import Connection
-from hepdeck_server.facility.jobs.messages import Job, JobList, Step, StepPage, StepQuery
+from hepdeck_server.facility.jobs import pins
+from hepdeck_server.facility.jobs.messages import JobList, Step, StepPage, StepQuery
 from hepdeck_server.facility.messages import Caller, Paging
 from hepdeck_server.facility.state import FacilityState
 
@@ -19,7 +21,13 @@ def row_for(db: Connection, caller: Caller, job: int) -> sqlite3.Row:
 
 
 def describe(db: Connection, facility: FacilityState, caller: Caller, job: int) -> Job:
-    return _job(db, facility, row_for(db, caller, job))
+    row, refusal = row_for(db, caller, job), None
+    if (row["state"], row["kind"], row["owner"]) == ("draft", "pin", caller.name):
+        try:
+            pins.affordable(db, caller, job, json.loads(row["request"])["group"])
+        except ForbiddenError as error:
+            refusal = str(error)
+    return _job(db, facility, row, refusal)
 
 
 def page(db: Connection, facility: FacilityState, caller: Caller, query: Paging) -> JobList:
@@ -40,10 +48,26 @@ def steps(db: Connection, caller: Caller, job: int, query: StepQuery) -> StepPag
     return StepPage(steps=[Step(**row) for row in rows], total=total)
 
 
-def _job(db: Connection, facility: FacilityState, row: sqlite3.Row) -> Job:
+def _job(db: Connection, facility: FacilityState, row: sqlite3.Row, refusal: str | None = None) -> Job:
+    is_running = row["state"] == "running"
+    begun = "SELECT 1 FROM steps WHERE job = ? AND handed_out"
+    queued = is_running and not row["steps_ended"] and not db.execute(begun, (row["id"],)).fetchone()
+    why = _waiting_for(db, facility, row, is_queued=queued) if is_running else None
+    told = {"remarks": json.loads(row["remarks"]), "waiting_for": why, "queued": queued, "refusal": refusal}
+    return Job.model_validate(dict(row) | told)
+
+
+def _waiting_for(db: Connection, facility: FacilityState, job: sqlite3.Row, *, is_queued: bool) -> str | None:
+    waiting = "SELECT 1 FROM steps WHERE job = {} AND tier = :tier AND steps.state = 'waiting'"
+    earlier = (
+        f"SELECT 1 FROM jobs WHERE state = 'running' AND started < :started AND EXISTS ({waiting.format('jobs.id')})"
+    )
     why = None
-    for tier in tiers.states(db, facility) if row["state"] == "running" else ():
-        waiting = "SELECT 1 FROM steps WHERE job = ? AND tier = ? AND state = 'waiting'"
-        if tier.problem and db.execute(waiting, (row["id"], tier.id)).fetchone():
-            why = f"It waits for {tiers.title(tier)}. {tier.problem}"
-    return Job.model_validate(dict(row) | {"remarks": json.loads(row["remarks"]), "waiting_for": why})
+    for tier in tiers.states(db, facility):
+        values = dict(job) | {"tier": tier.id}
+        if db.execute(waiting.format(":id"), values).fetchone():
+            if tier.problem:
+                return f"It waits for {tiers.title(tier)}. {tier.problem}"
+            if is_queued and db.execute(earlier, values).fetchone():
+                why = f"It waits for an earlier job on {tiers.title(tier)}."
+    return why
