@@ -21,6 +21,7 @@ Part = Literal[
     "reruns",
     "explore",
     "day",
+    "group",
     "adl_queries",
     "large_results",
     "overheads",
@@ -31,7 +32,7 @@ Part = Literal[
     "panels",
     "facility",
 ]
-_SIZED = ("reruns", "explore", "day", "adl_queries", "large_results", "overheads", "backends")
+_SIZED = ("reruns", "group", "explore", "day", "adl_queries", "large_results", "overheads", "backends")
 _UNSIZED = ("listing", "placement", "panels", "scheduler", "facility")
 _BY_DEFAULT = ("caches", "reruns", "day", "adl_queries", "large_results", "overheads", "scheduler", "listing")
 

@@ -28,6 +28,7 @@ long_tests=(
   "$platforms/test_oscar.py::test_"{events_that_come_twice_late_or_never_change_nothing,no_job_merges_the_output_of_a_snapshot}"[coordinated"
   "$platforms/test_spark.py::test_local_spark_reads_a_distributed_file_and_reuses_results"
   "$analyses/reuse/test_edits.py"
+  "$analyses/reuse/test_shared_columns.py::test_"{another_analysis_reads_nothing_from_the_origin,what_rests_on_a_users_word_is_not_shared,damaged_columns_and_a_store_that_is_gone_cost_only_time}"[bucket"
   "$analyses/reuse/test_workers_code.py::test_"{xgboost_and_onnx,python_functions_run_on_workers,a_prompt_that_runs_again}
   "$analyses/test_caching.py::test_a_restarted_cluster_of_another_size"
   "$analyses/test_differential.py::test_a_random_graph_over_a_random_split["{0,1,6,7,8,9}
@@ -41,6 +42,7 @@ long_tests=(
   "cache_admin/tests/test_offline.py::test_a_cluster_runs_offline_and_names_the_cause_when_a_column_is_not_cached"
   "docs/tests/test_getting_started.py::test_the_readers_script_gives_the_same_result_and_reruns_without_the_origin"
   "docs/tests/test_walk_throughs.py::test_the_new_cache_serves_a_second_read_and_lists_its_file"
+  "server/tests/facility/test_keeping_warm.py::test_the_columns_that_were_read"
   "server/tests/facility/test_history.py::test_the_replay_predicts"
   "notebooks/tests/test_examples.py::test_"{corrections_and_models,b_decays}
 )

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from hepdeck_cache.bucket.tier import Bucket
 from hepdeck_cache.prefetch.tier import Prefetch
+from hepdeck_cache.shared_columns.tier import SharedColumns
 from hepdeck_cache.tier import Tier
 from hepdeck_cache.xcache.tier import XCache
 from hepdeck_model.tiers import TierSettings
@@ -26,6 +27,7 @@ class _Kind(Protocol):
 _BY_PREFIX: dict[str, _Kind] = {
     "s3://": Bucket,
     "prefetch:": Prefetch,
+    "columns:": SharedColumns,
     "root://": XCache,
     "roots://": XCache,
 }

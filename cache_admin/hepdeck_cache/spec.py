@@ -39,7 +39,7 @@ class Cache:
     def __post_init__(self) -> None:
         if self.limit is not None and not 0 < self.limit < 2**63:
             raise CacheError(f"A cache cannot have a limit of {self.limit} bytes. Give a positive size, such as 20GB.")
-        if self.directory and self.other and (other := kinds.tier(self.other)).is_on_node:
+        if self.directory and self.other and ((other := kinds.tier(self.other)).is_on_node or not other.serves_reads):
             raise CacheError(f"{other.title} cannot stand behind a journal. Choose one of the two.")
 
     def __str__(self) -> str:

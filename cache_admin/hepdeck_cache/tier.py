@@ -29,6 +29,8 @@ class Tier(ABC):
     """Whether each node may have its own tier of this kind."""
     can_be_warmed: ClassVar[bool] = False
     """Whether the plug-in fills the tier, so that warming needs no event loop."""
+    serves_reads: ClassVar[bool] = True
+    """Whether the tier holds files' bytes, and so can be a cluster's cache."""
     has_watermarks: ClassVar[bool] = False
     """Whether `prepare` stores a limit and a low watermark, which then hold for all of the tier's users."""
 

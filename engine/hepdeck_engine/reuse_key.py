@@ -11,6 +11,8 @@ class ReuseKey:
     digest: str
     per_sample: bool = False
     """Whether the keyed value also depends on the chunk's URL and sample."""
+    is_vouched: bool = False
+    """Whether the keyed value rests on a user's word that some code is pure."""
 
 
 def digest_of(*parts: object) -> str:

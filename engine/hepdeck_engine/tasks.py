@@ -126,6 +126,8 @@ class Graph:
     result_keys: Mapping[int, ReuseKey] | None = None
     """By the ids of the wanted steps that have one. None if the graph takes nothing from the reuse store."""
     has_large_histograms: bool = False
+    shares_columns: bool = False
+    """Whether columns are taken from, and left in, the store of the user's group, if there is one."""
     resume_key: str | None = None
     """For a graph with a Snapshot: equal for two graphs whose chunks give the same results. None if that is unknown."""
 

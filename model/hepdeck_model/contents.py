@@ -25,6 +25,8 @@ class TierUsage(Shape):
     """The bytes that readers got from the tier."""
     bytes_missed: int | None = None
     """The bytes that readers got from origins through the tier."""
+    seconds_saved: float | None = None
+    """The CPU time that the shared columns which are there now have spared their users."""
 
 
 class CachedFile(Shape):
@@ -46,6 +48,10 @@ class CachedFile(Shape):
     """The tier's own name for the file."""
     columns: tuple[str, ...] = ()
     """In a reuse store, the names of the file's stored columns and selections."""
+    made_by: tuple[str, ...] = ()
+    used_by: tuple[str, ...] = ()
+    seconds_saved: float | None = None
+    """For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved."""
 
 
 class Verdict(Shape):

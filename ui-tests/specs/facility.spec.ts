@@ -291,12 +291,20 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await checkPage('datasets');
     await admin.getByRole('link', { name: 'early' }).click();
     await expect(rows('Caches')).toContainText('shared22');
+    await press('Keep warm…');
+    await dialog.getByLabel('From').selectOption('22');
+    await dialog.getByLabel('Until').selectOption('6');
+    await checkPage('keep-warm');
+    await press('Save');
+    await expect(admin.getByRole('region', { name: 'Kept warm' })).toContainText(/shared.*50 MB\/s.*22:00 to 6:00/);
     await checkPage('dataset');
+    await press('Stop');
+    await expect(admin.getByRole('region', { name: 'Kept warm' })).toContainText('only when a run needs it');
     await visit('Overview');
     await expect(admin.getByRole('region', { name: 'shared' }).locator('[data-field="Hit rate"]')).toContainText(
       /[1-9]\d\.\d%/,
     );
-    await expect(admin.getByRole('img', { name: 'Traffic an hour over time' })).toHaveCount(3);
+    await expect(admin.getByRole('img', { name: 'Traffic an hour over time' })).toHaveCount(2);
     await checkPage('overview');
     await expect(admin.locator('img[src=x]')).toHaveCount(0);
   });
@@ -353,5 +361,22 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     await press('Evict all…');
     await expect(dialog.getByLabel('Cache', { exact: true })).toContainText('bucket');
     await expect(dialog.getByRole('button', { name: 'Preview' })).toBeDisabled();
+  });
+
+  await test.step('user A starts from the columns that user B has made, and the admin sees and evicts those', async () => {
+    await press('Cancel');
+    const pairs = 'cluster.RDataFrame(hepdeck.dataset("early")).Filter("nMuon == 2")';
+    const read = 'print(cluster.last_run.bytes_from_origin + cluster.last_run.bytes_from_cache)';
+    const [made] = await Promise.all([asSecond(`print(${pairs}.Count().GetValue())`), asFirst(START)]);
+    expect(made).toBe(`${cold.pairs}\n`);
+    const sum = `print(${pairs}.Define("half", "nMuon / 2").Sum("half").GetValue())`;
+    expect(await asFirst(`${sum}; ${read}`)).toBe(`${cold.pairs}.0\n0\n`);
+    await visit('Datasets');
+    await admin.getByRole('link', { name: 'early' }).click();
+    await expect(rows('Shared columns')).toContainText(/columns.*\d m?s/);
+    await checkPage('shared-columns');
+    await press('Evict…');
+    await job('Evict', /2 files in columns/, () => dialog.getByLabel('Cache', { exact: true }).selectOption('columns'));
+    expect(await asFirst('print(list(hepdeck.cache("columns").files()))')).toBe('[]\n');
   });
 });

@@ -16,6 +16,7 @@ from hepdeck_model.shape import Shape
 _PAGE = 1000
 _POLL_SECONDS = 0.2
 _DRAFT_SECONDS = 120
+_WAIT_SECONDS = 10
 
 
 class _Caller(Shape):
@@ -85,8 +86,9 @@ class FacilityPins:
         if not job.steps:
             return []
         job = blocking(self.facility.ask("POST", f"/jobs/{job.id}/start", Job, body=Shape()))
+        deadline = time.monotonic() + _WAIT_SECONDS
         while not job.ended:
-            if job.waiting_for:
+            if job.waiting_for and time.monotonic() > deadline:
                 raise CacheError(f"The facility will {kind} the files later, as its job {job.id}. {job.waiting_for}")
             time.sleep(_POLL_SECONDS)
             job = blocking(self.facility.ask("GET", f"/jobs/{job.id}", Job))

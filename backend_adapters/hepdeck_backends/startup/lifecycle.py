@@ -56,6 +56,7 @@ def launch_of(record: ClusterRecord, scheduler: str) -> WorkerLaunch:
         cache=record.cache,
         reuse_directory=reuse.location,
         reuse_limit=reuse.limit,
+        shared_columns=tuple(named_caches.shared_columns()),
         scratch=tuple(site.scratch),
         interface=site.worker_interface,
         ports=site.worker_ports,

@@ -35,7 +35,7 @@ def resolve(request: StartRequest) -> Resolved:
     """Resolve a request. Raises an Error if the backend or the site forbids it. Growing is checked here too."""
     profile, rules = checked(configuration.load(), request.backend)
     options = rules.apply(request.options)
-    cache = named_caches.choose(options.cache, _size(options.cache_limit), options.slow_mounts, options.offline)
+    cache = named_caches.for_reads(options.cache, _size(options.cache_limit), options.slow_mounts, options.offline)
     backend, site = BACKENDS[profile.backend], profile.site
     if backend.stores_on_node_scratch:
         cache = cache if options.cache else replace(cache, directory=Path(NODE_SCRATCH, "journal"))

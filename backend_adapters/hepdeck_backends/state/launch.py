@@ -11,10 +11,12 @@ from pydantic import Field
 
 from hepdeck_backends.state import node_scratch
 from hepdeck_cache.reuse.store import ReuseStore
+from hepdeck_cache.shared_columns import of_process
 from hepdeck_cache.spec import Cache, fill
 from hepdeck_model.errors import CacheError
 from hepdeck_model.shape import Shape
 from hepdeck_model.site import NODE_SCRATCH, SiteSettings
+from hepdeck_model.tiers.columns import ColumnsSettings
 
 logger = logging.getLogger(__name__)
 
@@ -29,6 +31,12 @@ class NodeStores:
     reuse: ReuseStore | None
     problem: str | None
     """Why the cache cannot be used. Reads then go to the origin, and count as faults."""
+    shared_columns: tuple[ColumnsSettings, ...] = ()
+
+    @property
+    def reuse_variables(self) -> dict[str, str]:
+        """The variables that tell a runner where results and columns are kept."""
+        return self.reuse.variables() | of_process.variables(self.shared_columns) if self.reuse else {}
 
 
 class WorkerLaunch(Shape):
@@ -38,6 +46,7 @@ class WorkerLaunch(Shape):
     reuse_directory: str | None = None
     """The reuse store, which may contain the same placeholders. With None, no results or columns are kept."""
     reuse_limit: int = 0
+    shared_columns: tuple[ColumnsSettings, ...] = ()
     scratch: tuple[str, ...] = ()
     uid: int = Field(default_factory=os.geteuid)
     """The account that started the cluster. A job under another one, such as nobody, shares that with strangers."""
@@ -60,7 +69,9 @@ class WorkerLaunch(Shape):
                 if NODE_SCRATCH in str(cache):
                     cache = replace(cache, limit=min(cache.limit or self.disk, int(self.disk * _CACHE_SHARE)))
         directory, cache = fill(self.reuse_directory or "", fields), cache.filled(**fields)
-        return NodeStores(cache, ReuseStore(directory, limit) if directory else None, _prepare(cache))
+        return NodeStores(
+            cache, ReuseStore(directory, limit) if directory else None, _prepare(cache), self.shared_columns
+        )
 
     def worker_command(self, number: int, tls_file: Path, job_directory: Path, node: str) -> list[str]:
         """Return a worker's command line.

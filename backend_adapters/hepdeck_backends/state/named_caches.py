@@ -2,6 +2,7 @@
 
 import getpass
 import socket
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from hepdeck_model.errors import CacheError, InputError
 from hepdeck_model.shape import suggestion
 from hepdeck_model.site import NODE_SCRATCH, NamedCache, SiteSettings
 from hepdeck_model.text.sizes import parse_size
+from hepdeck_model.tiers.columns import ColumnsSettings
 
 
 def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None, offline: bool = False) -> spec.Cache:
@@ -22,6 +24,14 @@ def choose(cache: str | None, limit: int | None, slow_mounts: str | None = None,
     if "{user}" in str(chosen):
         chosen = chosen.filled(user=getpass.getuser())
     return replace(chosen, mounts=_mounts(slow_mounts or ""), offline=offline)
+
+
+def for_reads(cache: str | None, limit: int | None, slow_mounts: str | None, offline: bool) -> spec.Cache:
+    """Like `choose`, but refuse what files cannot be read through."""
+    chosen = choose(cache, limit, slow_mounts, offline)
+    if other := next((tier for tier in chosen.tiers if not tier.serves_reads), None):
+        raise InputError(f"cache: {other.title} is no cache for reads. Clusters use it by themselves.")
+    return chosen
 
 
 def on_this_host(cache: spec.Cache, **fields: object) -> spec.Cache:
@@ -37,6 +47,15 @@ def shared_names() -> list[str]:
     """Return the names of the declared caches, except those that each user or each worker has a copy of."""
     declared = configuration.load().caches.items()
     return [name for name, each in declared if not any(field in str(each.merged()) for field in ("{user}", "{worker}"))]
+
+
+def shared_columns() -> list[ColumnsSettings]:
+    """Return the site's stores of shared columns, by their names. One that is declared wrongly is left out."""
+    known, found = configuration.load(), []
+    for name in sorted(known.caches):
+        with suppress(InputError):
+            found += [each for each in known.cache(name).tables if isinstance(each, ColumnsSettings)]
+    return found
 
 
 def reuse_store(site: SiteSettings) -> ReuseStore:

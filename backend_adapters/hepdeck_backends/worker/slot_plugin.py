@@ -156,7 +156,7 @@ class SlotPlugin(WorkerPlugin):
                 str(worker.name) if threads == 1 else f"{worker.name}/{thread}",
                 location.job_directory,
                 self._scratch / str(thread),
-                partial(_environment, cache, reuse.variables() if reuse else {}),
+                partial(_environment, cache, stores.reuse_variables),
                 self._launch.memory,
                 f"{location.node}:{cache}" if cache.is_on_node else None,
             )

@@ -117,6 +117,8 @@ class ReuseStore(Tier):
         # A link that leads nowhere takes no disk block, and counts as no item.
         mark = self._folder(address) / f"{copy}.copy"
         with suppress(FileExistsError):
+            if not mark.parent.exists():  # for an item of the group's store
+                mark.parent.mkdir(parents=True, exist_ok=True)
             mark.symlink_to(stamp)
         return str(mark.readlink())
 

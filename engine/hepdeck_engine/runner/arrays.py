@@ -72,6 +72,19 @@ class Array:
     def size(self) -> int:
         return sum(part.nbytes for part in self.parts.values())
 
+    def is_sound(self, entries: int) -> bool:
+        """Whether the native library stays within the arrays as it reads them for a chunk of this many entries."""
+        if (self.offsets is not None) != (self.type.shape == "List"):
+            return False
+        if self.present is not None and len(self.present) != len(no_entries(entries)):
+            return False
+        if self.rows != (entries if self.present is None else count_of(self.present)):
+            return False
+        if self.type.dtype == "b1" and (self.values.view("u1") > 1).any():
+            return False
+        ends = self.offsets
+        return ends is None or bool(ends[0] == 0 and ends[-1] == len(self.values) and (ends[1:] >= ends[:-1]).all())
+
     def native(self) -> loop_library.Array:
         return loop_library.Array(**{name: part.ctypes.data for name, part in self.parts.items()})
 

@@ -19,6 +19,7 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.loop.plan import Column
 from hepdeck_engine.reuse_key import ReuseKey, digest_of
 from hepdeck_engine.runner.arrays import Array
+from hepdeck_engine.runner.shared_chunk import SharedChunk
 from hepdeck_engine.tasks import ChunkTask, Outcome
 
 # Each edit of an analysis adds a bundle of results, and a look-up may have to read the labels of all bundles.
@@ -31,7 +32,14 @@ _SCHEMA_SECONDS = 100
 class ChunkStore:
     """One chunk's view of the reuse store. A fault of the store is never raised, but left in `note`."""
 
-    def __init__(self, store: ReuseStore, task: ChunkTask, state: FileState, software: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        store: ReuseStore,
+        task: ChunkTask,
+        state: FileState,
+        software: Mapping[str, str],
+        shared: SharedChunk | None,
+    ) -> None:
         file = task.source
         assert isinstance(file, File)
         self.reuse_store = store
@@ -41,6 +49,12 @@ class ChunkStore:
         self._parts = task.parts
         self._is_fingerprinted = is_read_through_plugin(file.url)
         self._is_failing = False
+        self._shared = shared
+        self._is_new = False
+        """Whether the user's own store has nothing of the chunk."""
+        self._entries = 0
+        self.has_read_file = False
+        """What is computed from the file goes to the group too. What each edit adds to it would flood their store."""
         split = (chunks.ENTRIES_PER_CHUNK, task.min_parts, task.part, task.alignment.offset, task.entry_range)
         friends = (
             task.alignment.entries_before,
@@ -67,23 +81,41 @@ class ChunkStore:
 
     def schema(self) -> tuple[frozenset[str], Outcome] | None:
         """Return the names of the file's columns, and what opening it would give."""
-        with self._opened(self._paths.get(f"{self._chunk}-schema")) as item:
-            if item:
-                names = bytes(self._take(item)).partition(b"\0")[0].decode().splitlines()
-                return frozenset(names), self.outcome_of(item.label)
-        return None
+        name = f"{self._chunk}-schema"
+        if not (found := self._own(name)):
+            self._is_new = True
+            if not (found := self._from_group(name)):
+                return None
+            self._put(name, [found[1]], found[0], _SCHEMA_SECONDS)
+        self._entries = found[0].entries
+        names = bytes(found[1]).partition(b"\0")[0].decode(errors="replace").splitlines()
+        return frozenset(names), self.outcome_of(found[0])
 
     def column(self, column: Column, *, is_whole: bool) -> Array | None:
         """Return a column of the dataset for all entries, if `is_whole`. Else return what a filter has left of it."""
-        with self._opened(self._paths.get(self._column_name(column, is_whole=is_whole))) as item:
-            if item and (label := item.label.column) and label.type == str(column.type):
-                content = memoryview(self._take(item))
-                offsets, present = (
-                    np.frombuffer(content[slice(*place)], dtype) if place else None
-                    for place, dtype in ((label.offsets, "u4"), (label.present, "u8"))
-                )
-                values = np.frombuffer(content[slice(*label.values)], column.type.dtype)
-                return Array(column.type, values, offsets, present, label.seconds)
+        name = self._column_name(column, is_whole=is_whole)
+        if found := self._own(name):
+            return _array_in(column, *found)
+        # An edit must not wait for the group's store, so that is asked only where the file would be opened otherwise.
+        if column.key.is_vouched or not (self._is_new or is_whole) or not (found := self._from_group(name)):
+            return None
+        array = _array_in(column, *found)
+        if not (array and self._shared and found[0].entries == self._entries and array.is_sound(self._entries)):
+            return None
+        self._shared.count_as_used(array.seconds, is_computed=column.computation is not None)
+        self._keep_own(name, column, array, [found[1]], found[0])
+        return array
+
+    def _own(self, name: str) -> tuple[Label, memoryview] | None:
+        with self._opened(self._paths.get(name)) as item:
+            if item:
+                return item.label, memoryview(self._take(item))
+        return None
+
+    def _from_group(self, name: str) -> tuple[Label, memoryview] | None:
+        if self._shared and (found := self._shared.take(name)) and found[0].address == self._state.address:
+            with self._noting_faults():
+                return found if self._is_current(found[0]) else None
         return None
 
     def outcome_of(self, label: Label) -> Outcome:
@@ -99,7 +131,7 @@ class ChunkStore:
         with self._noting_faults():
             for path in self.reuse_store.named(self._state.address, "")[:1]:
                 with items.opened(path) as item:
-                    is_same = item.label.size == self._state.size and self._has_its_stamp(item)
+                    is_same = item.label.size == self._state.size and self._has_its_stamp(item.label)
                 if not is_same:
                     return "A file has changed since its results were stored."
         return "Nothing is stored of some chunks: this store has not seen them, or has evicted them."
@@ -119,26 +151,33 @@ class ChunkStore:
                     old.unlink(missing_ok=True)
 
     def keep_schema(self, names: frozenset[str], outcome: Outcome) -> None:
-        self._put(
-            f"{self._chunk}-schema", ["\n".join(sorted(names)).encode(), b"\0"], self._label(outcome), _SCHEMA_SECONDS
-        )
+        name, payload = f"{self._chunk}-schema", ["\n".join(sorted(names)).encode(), b"\0"]
+        self._entries = outcome.entries
+        self._put(name, payload, self._label(outcome), _SCHEMA_SECONDS)
+        if self._shared:
+            self._shared.offer(name, payload, self._label(outcome))
 
     def keep_column(self, column: Column, array: Array, outcome: Outcome, *, is_whole: bool = False) -> bool:
-        if array.size > self.reuse_store.largest_item:
-            self.note = f"The column {column.name} is too large to be kept."
-            return False
-        if not self.reuse_store.admits(array.size, array.seconds):
-            self.note = "The reuse store is full, so it keeps only the columns that save the most."
-            return False
         payload: list[Buffer] = []
         places, size = {}, 0
         for name, part in array.parts.items():
             payload += [bytes(-size % _ALIGNMENT), part.data]
             size += -size % _ALIGNMENT
             places[name] = (size, size := size + part.nbytes)
-        label = ColumnLabel(name=column.name, type=str(column.type), rows=array.rows, seconds=array.seconds, **places)
-        name = self._column_name(column, is_whole=is_whole)
-        return self._put(name, payload, self._label(outcome, column=label), array.seconds)
+        about = ColumnLabel(name=column.name, type=str(column.type), rows=array.rows, seconds=array.seconds, **places)
+        name, label = self._column_name(column, is_whole=is_whole), self._label(outcome, column=about)
+        if self._shared and self.has_read_file and not column.key.is_vouched:
+            self._shared.offer(name, payload, label)
+        return self._keep_own(name, column, array, payload, label)
+
+    def _keep_own(self, name: str, column: Column, array: Array, payload: Sequence[Buffer], label: Label) -> bool:
+        if array.size > self.reuse_store.largest_item:
+            self.note = f"The column {column.name} is too large to be kept."
+            return False
+        if not self.reuse_store.admits(array.size, array.seconds):
+            self.note = "The reuse store is full, so it keeps only the columns that save the most."
+            return False
+        return self._put(name, payload, label, array.seconds)
 
     def _put(self, name: str, payload: Sequence[Buffer], label: Label, seconds: float) -> bool:
         """After one failure nothing more is tried, since each try may search the whole store for room."""
@@ -182,21 +221,20 @@ class ChunkStore:
             item = None
             with self._noting_faults(path):
                 item = stack.enter_context(items.opened(path)) if path else None
-            yield item if item and self._is_current(item) else None
+            yield item if item and self._is_current(item.label) else None
 
-    def _is_current(self, item: Item) -> bool:
+    def _is_current(self, label: Label) -> bool:
         """Whether the item has the file's stamp and this task's split.
 
         A dataframe that is older than its first file may split that file into another number of parts. A run compares
         the versions that its chunks report, and that of a file on a disk cannot be told from a fingerprint.
         """
-        label = item.label
         has_known_version = self._is_fingerprinted or label.file_version is None or _is_from_a_disk(label)
-        return has_known_version and self._parts in (None, label.parts) and self._has_its_stamp(item)
+        return has_known_version and self._parts in (None, label.parts) and self._has_its_stamp(label)
 
-    def _has_its_stamp(self, item: Item) -> bool:
+    def _has_its_stamp(self, label: Label) -> bool:
         """Copies have different times and stamps for the same content, so those count only against their own."""
-        state, label = self._state, item.label
+        state = self._state
         if not state.head and state.size:  # on tape, and as the cache knows it
             return True
         if (label.address, label.server) == (state.address, state.server):
@@ -251,3 +289,17 @@ class ChunkStore:
 def _is_from_a_disk(label: Label) -> bool:
     """The version of a file that is read without the plug-in is its size and its date."""
     return " " in (label.file_version or "")
+
+
+def _array_in(column: Column, label: Label, content: memoryview) -> Array | None:
+    if not ((places := label.column) and places.type == str(column.type)):
+        return None
+    try:
+        offsets, present = (
+            np.frombuffer(content[slice(*place)], dtype) if place else None
+            for place, dtype in ((places.offsets, "u4"), (places.present, "u8"))
+        )
+        values = np.frombuffer(content[slice(*places.values)], column.type.dtype)
+    except ValueError:
+        return None
+    return Array(column.type, values, offsets, present, places.seconds)

@@ -39,6 +39,7 @@ class StoredColumns:
 
         `read` are those of `inputs` that came from the file.
         """
+        self._store.has_read_file = bool(read)
         kept = [
             self._store.keep_column(self._plan.columns[number], array, outcome)
             for number, array in evaluation.recorded().items()

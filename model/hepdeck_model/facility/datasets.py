@@ -48,6 +48,10 @@ class Presence(Shape):
     pinned: int
     """How many of those files are pinned."""
     last_use: float | None
+    made_by: list[str] = Field(default_factory=list)
+    used_by: list[str] = Field(default_factory=list)
+    seconds_saved: float | None = None
+    """For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved."""
 
 
 class DatasetSummary(Shape):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
+from hepdeck_model.clusters import Size
 from hepdeck_model.facility.origins import AllowedOrigin
 from hepdeck_model.shape import UserInput
 
@@ -49,5 +50,7 @@ class FacilitySettings(UserInput):
     """The URLs and directories under which files may be read, to warm them or to map their columns."""
     scan_seconds: float = Field(60, ge=1, le=86400)
     """The least time between two scans of a cache."""
+    warming_rate: Size = "100MB"
+    """The most bytes a second with which a user who is no admin may have a dataset kept warm."""
     report_seconds: float = Field(10, ge=0.2, le=600)
     """How often each cluster reports."""

@@ -38,7 +38,7 @@ def execute(
     if scripts.ADDRESS in connection:
         command = [word.replace("{scheduler}", connection[scripts.ADDRESS]) for word in command]
     # Workers are numbered from 1, so the command shares its node's cache, and no worker's own.
-    chosen = named_caches.on_this_host(named_caches.choose(cache, limit, slow_mounts, offline), worker=0)
+    chosen = named_caches.on_this_host(named_caches.for_reads(cache, limit, slow_mounts, offline), worker=0)
     spec.prepare(chosen)
     with tempfile.TemporaryDirectory(prefix="hepdeck-") as scratch:
         counters_file = Path(scratch, "counters")

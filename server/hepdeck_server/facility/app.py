@@ -24,6 +24,7 @@ from hepdeck_server.facility.maintenance import remove_old_records
 from hepdeck_server.facility.openapi import OpenApiHandler
 from hepdeck_server.facility.routes import ROUTES
 from hepdeck_server.facility.state import FacilityState, database_path
+from hepdeck_server.facility.warming.keeper import keep_datasets_warm
 
 if TYPE_CHECKING:
     from hepdeck_server.facility.auth.hub import Hub
@@ -55,6 +56,7 @@ async def serve() -> None:
             background_tasks = [
                 group.create_task(run_own_agent(url, authenticator.own_token)),
                 group.create_task(remove_old_records(database)),
+                group.create_task(keep_datasets_warm(facility)),
             ]
             await ended.wait()
             server.stop()

@@ -7,6 +7,7 @@ from hepdeck_server.facility.clusters import handlers as clusters
 from hepdeck_server.facility.datasets import handlers as datasets
 from hepdeck_server.facility.jobs import handlers as jobs
 from hepdeck_server.facility.metrics import MetricsHandler
+from hepdeck_server.facility.warming import handlers as warming
 
 ROUTES: dict[str, type[Handler]] = {
     **core_handlers.ROUTES,
@@ -14,6 +15,7 @@ ROUTES: dict[str, type[Handler]] = {
     **caches.ROUTES,
     **jobs.ROUTES,
     **datasets.ROUTES,
+    **warming.ROUTES,
     **clusters.ROUTES,
     **agent_handlers.ROUTES,
 }

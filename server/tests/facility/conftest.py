@@ -25,6 +25,8 @@ class Site(FacilityApp):
             report_seconds = 0.5
             [caches.shared]
             directory = "{directory}/shared"
+            [caches.group.columns]
+            location = "{directory}/columns"
             [caches.ssd]
             directory = "{directory}/ssd"
         """

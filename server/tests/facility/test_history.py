@@ -58,7 +58,10 @@ def test_the_samples_of_an_older_database_get_their_durations(tmp_path):
     Database(path := tmp_path / "facility.sqlite").close()
     with closing(sqlite3.connect(path)) as db:
         db.executescript("""
-            ALTER TABLE samples DROP COLUMN seconds; DROP TABLE reads; PRAGMA user_version = 2;
+            ALTER TABLE samples DROP COLUMN seconds; DROP TABLE reads; DROP TABLE warm_policies;
+            PRAGMA user_version = 2;
+            ALTER TABLE files DROP COLUMN made_by; ALTER TABLE files DROP COLUMN used_by;
+            ALTER TABLE files DROP COLUMN seconds_saved;
             ALTER TABLE audit DROP COLUMN job; ALTER TABLE audit DROP COLUMN files;
             ALTER TABLE audit DROP COLUMN file_count;
             INSERT INTO tiers (id, cache, kind, agent, location) VALUES (1, 'c', 'journal', '', '');

@@ -13,6 +13,7 @@ OF_USERS = {
     *("POST /api/jobs/{job}/start", "POST /api/jobs/{job}/cancel", "POST /api/jobs/{job}/retry", "GET /api/pins"),
     *("GET /api/datasets", "POST /api/datasets", "GET /api/datasets/{dataset}/files", "GET /api/definition"),
     *("GET /api/datasets/{dataset}", "PATCH /api/datasets/{dataset}", "DELETE /api/datasets/{dataset}"),
+    *(f"{verb} /api/datasets/{{dataset}}/warm" for verb in ("GET", "PUT", "DELETE")),
     *("POST /api/reports", "GET /api/clusters", "GET /api/runs"),
 }
 OF_ADMINS = {

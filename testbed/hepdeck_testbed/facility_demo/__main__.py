@@ -59,6 +59,10 @@ statistics = "{folder}/xcache.json"
 
 [caches.bucket.bucket]
 url = "{bucket}"
+
+[caches.columns.columns]
+location = "{folder}/columns"
+group = "{group}"
 """
 
 

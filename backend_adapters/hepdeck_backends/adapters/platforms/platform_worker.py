@@ -55,6 +55,7 @@ class PlatformWorker:
         if self._configured_for != (launch, node, number):
             stores = launch.stores_at(node, number, self._directory)
             self._cache, self._reuse = stores.cache, stores.reuse
+            self._reuse_variables = stores.reuse_variables
             self._configured_for = (launch, node, number)
 
     def start(self) -> None:
@@ -93,11 +94,7 @@ class PlatformWorker:
         shutil.rmtree(self._directory, ignore_errors=True)
 
     def _environment(self, counters: Path) -> dict[str, str]:
-        return (
-            plugin.environment(self._cache, counters)
-            | (self._reuse.variables() if self._reuse else {})
-            | self._credential_variables
-        )
+        return plugin.environment(self._cache, counters) | self._reuse_variables | self._credential_variables
 
     @contextmanager
     def _with_credentials(self, credentials: Contents) -> Iterator[None]:

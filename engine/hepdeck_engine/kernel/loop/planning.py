@@ -175,8 +175,8 @@ class LoopPlanner:
             outputs = [(f"{name} [{variation}]", type_) for name, type_ in types for variation in variations]
             role: Role = "Vary" if isinstance(subjects, str) else "VaryColumns"
             source = self._source(role, expression, inputs, [type_ for _, type_ in outputs], len(tags))
-            digests, read_columns = self._dependencies[expression].digests, [each.under(NOMINAL) for each in inputs]
-            columns = iter(self._builder.computed(source, digests, read_columns, outputs))
+            read_columns = [each.under(NOMINAL) for each in inputs]
+            columns = iter(self._builder.computed(source, self._dependencies[expression], read_columns, outputs))
             varied = []
             for each in nominal:
                 own = {variation: next(columns) for variation in variations}
@@ -190,13 +190,13 @@ class LoopPlanner:
         why = _first_reason(inputs) or self._why_not(step, expression)
         if why or not type_:
             return _Value({}, read=_read(inputs), why_not=why or f"The column {name} holds a {step.column_type}.")
-        source, digests = self._source(role, expression, inputs, [type_]), self._dependencies[expression].digests
+        source, dependencies = self._source(role, expression, inputs, [type_]), self._dependencies[expression]
         columns = {}
         for variation in _variations(inputs):
             shown = name if variation == NOMINAL else f"{name} [{variation}]"
             read = [each.under(variation) for each in inputs]
             (columns[variation],) = self._builder.computed(
-                source, digests, read, [(shown, type_)], per_sample=role == "DefinePerSample"
+                source, dependencies, read, [(shown, type_)], per_sample=role == "DefinePerSample"
             )
         return _Value(columns, type_, _read(inputs))
 

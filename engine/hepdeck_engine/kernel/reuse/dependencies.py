@@ -21,6 +21,7 @@ class Dependencies:
     uses_scratch: bool = False
     called_code: str = ""
     """A digest of the code that the expression calls."""
+    is_vouched: bool = False
 
     @classmethod
     def of(
@@ -36,7 +37,9 @@ class Dependencies:
         if info.relies_on_vouching:
             digests["the distributed code, files or initialization"] = all_code
         called = digest_of(sorted(each for name, each in info.code.items() if name))
-        return cls(digests, info.impure_reason, info.changed_columns, info.uses_scratch, called)
+        return cls(
+            digests, info.impure_reason, info.changed_columns, info.uses_scratch, called, info.relies_on_vouching
+        )
 
 
 class DependencyHistory:

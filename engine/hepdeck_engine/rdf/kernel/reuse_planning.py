@@ -56,6 +56,7 @@ def with_loop_and_keys(
     changed = (name for step in graph.steps if step.expression for name in changes[step.expression])
     notes += [f"{name[0].upper()}{name[1:]} has changed since the last run." for name in changed]
     needs_files = any(isinstance(each, LeftToRDataFrame) and not each.selections for each in loop.actions.values())
+    graph = replace(graph, shares_columns=_is_on("HEPDECK_SHARED_COLUMNS"))
     return replace(graph, result_keys=None if needs_files and not keys else keys), notes
 
 

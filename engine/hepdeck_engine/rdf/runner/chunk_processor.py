@@ -21,6 +21,7 @@ from hepdeck_engine.rdf.runner.generated.reading import DeclinedError
 from hepdeck_engine.rdf.runner.global_state import GlobalState
 from hepdeck_engine.read_errors import ReadError
 from hepdeck_engine.runner.chunk_store import ChunkStore
+from hepdeck_engine.runner.shared_chunk import SharedChunk
 from hepdeck_engine.tasks import ChunkTask, Graph, Outcome
 
 _FORMATS = {True: "an RNTuple", False: "a TTree"}
@@ -49,7 +50,8 @@ class ChunkProcessor:
         self._chunk: OpenChunk | None = None
         self._results: dict[int, bytes] = {}
         self._note: str | None = None
-        self._store = ChunkStore(store, task, task.state, _SOFTWARE) if store and task.state else None
+        self._shared = SharedChunk(task.state) if task.state and graph.shares_columns else None
+        self._store = ChunkStore(store, task, task.state, _SOFTWARE, self._shared) if store and task.state else None
         self.is_in_generated_loop = False
 
     def outcome(self) -> Outcome:
@@ -61,7 +63,7 @@ class ChunkProcessor:
                 self._store, self._results, self._note = None, {}, str(why)
                 outcome = self._computed()
         results = [self._results.pop(step) for step in self._graph.wanted] if self._results else None
-        note = (self._store and self._store.note) or self._note
+        note = (self._shared and self._shared.finish()) or (self._store and self._store.note) or self._note
         return replace(outcome, partial=packing.joined(results) if results else b"", reuse_note=note)
 
     def _from_results(self) -> Outcome | None:

@@ -1372,6 +1372,115 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/api/datasets/{dataset}/warm": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /** Tell whether a dataset is kept warm, and how. */
+        get: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    dataset: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description OK */
+                200: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["WarmState"];
+                    };
+                };
+                /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        /** Keep one of the caller's datasets warm. An admin may choose any. */
+        put: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    dataset: string;
+                };
+                cookie?: never;
+            };
+            requestBody: {
+                content: {
+                    "application/json": components["schemas"]["WarmPolicyRequest"];
+                };
+            };
+            responses: {
+                /** @description No Content */
+                204: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        post?: never;
+        /** Stop keeping a dataset warm. What is cached stays. */
+        delete: {
+            parameters: {
+                query?: never;
+                header?: never;
+                path: {
+                    dataset: string;
+                };
+                cookie?: never;
+            };
+            requestBody?: never;
+            responses: {
+                /** @description No Content */
+                204: {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content?: never;
+                };
+                /** @description 400 bad input, 401 not signed in, 403 not allowed, 404 not found, 409 not now, 413 too large */
+                "4XX": {
+                    headers: {
+                        [name: string]: unknown;
+                    };
+                    content: {
+                        "application/json": components["schemas"]["ErrorResponse"];
+                    };
+                };
+            };
+        };
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/api/reports": {
         parameters: {
             query?: never;
@@ -2023,6 +2132,22 @@ export interface components {
              * @default []
              */
             columns?: string[];
+            /**
+             * Made By
+             * @default []
+             */
+            made_by?: string[];
+            /**
+             * Used By
+             * @default []
+             */
+            used_by?: string[];
+            /**
+             * Seconds Saved
+             * @description For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved.
+             * @default null
+             */
+            seconds_saved?: number | null;
         };
         /** Caller */
         Caller: {
@@ -2583,6 +2708,22 @@ export interface components {
              * @default []
              */
             columns: string[];
+            /**
+             * Made By
+             * @default []
+             */
+            made_by: string[];
+            /**
+             * Used By
+             * @default []
+             */
+            used_by: string[];
+            /**
+             * Seconds Saved
+             * @description For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved.
+             * @default null
+             */
+            seconds_saved: number | null;
             /** Id */
             id: number;
             /** Cache */
@@ -2944,6 +3085,16 @@ export interface components {
             pinned: number;
             /** Last Use */
             last_use: number | null;
+            /** Made By */
+            made_by: string[];
+            /** Used By */
+            used_by: string[];
+            /**
+             * Seconds Saved
+             * @description For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved.
+             * @default null
+             */
+            seconds_saved: number | null;
         };
         /** QueueReason */
         QueueReason: {
@@ -3460,6 +3611,12 @@ export interface components {
              * @default null
              */
             bytes_missed?: number | null;
+            /**
+             * Seconds Saved
+             * @description The CPU time that the shared columns which are there now have spared their users.
+             * @default null
+             */
+            seconds_saved?: number | null;
         };
         /** TierUsage */
         "TierUsage-Output": {
@@ -3513,6 +3670,12 @@ export interface components {
              * @default null
              */
             bytes_missed: number | null;
+            /**
+             * Seconds Saved
+             * @description The CPU time that the shared columns which are there now have spared their users.
+             * @default null
+             */
+            seconds_saved: number | null;
         };
         /** UserUse */
         UserUse: {
@@ -3532,6 +3695,68 @@ export interface components {
         UserUses: {
             /** Users */
             users: components["schemas"]["UserUse"][];
+        };
+        /** WarmPolicy */
+        WarmPolicy: {
+            /** Tier */
+            tier: number;
+            /** Cache */
+            cache: string;
+            /** Owner */
+            owner: string;
+            /** Rate */
+            rate: number;
+            /** First Hour */
+            first_hour: number;
+            /** Hours */
+            hours: number;
+            /** Check Hours */
+            check_hours: number;
+            /**
+             * Columns
+             * @description The columns that have been found cached since the policy was saved.
+             */
+            columns: string[];
+            /**
+             * Job
+             * @description The latest job.
+             */
+            job: number | null;
+            /** Problem */
+            problem: string | null;
+        };
+        /** WarmPolicyRequest */
+        WarmPolicyRequest: {
+            /** Tier */
+            tier: number;
+            /**
+             * Rate
+             * @description The most bytes a second, on average over whole files, such as 50MB.
+             */
+            rate: string;
+            /**
+             * First Hour
+             * @default 0
+             */
+            first_hour?: number;
+            /**
+             * Hours
+             * @description A file begins to be fetched only within this many hours from `first_hour`.
+             * @default 24
+             */
+            hours?: number;
+            /**
+             * Check Hours
+             * @description How often all files are checked for a change at their origins.
+             * @default 24
+             */
+            check_hours?: number;
+        };
+        /** WarmState */
+        WarmState: {
+            policy: components["schemas"]["WarmPolicy"] | null;
+            /** Time Zone */
+            time_zone: string;
         };
         /** WorkOffer */
         WorkOffer: {

@@ -62,17 +62,20 @@ export function CacheHistory({ cache, hours }: { cache: string; hours: number })
         series.map(({ kind, samples, ...sums }) => {
           const titled = (title: string) => (series.length > 1 ? `${title}, ${kind}` : title);
           const share = hitRate(sums);
+          const hasTraffic = sums.bytes_hit !== null;
           return (
             <React.Fragment key={kind}>
-              <Tiles
-                figures={{
-                  [titled('Hit rate')]: share === null ? '–' : formatShare(share),
-                  [titled('Origin traffic saved')]: sums.bytes_hit === null ? '–' : formatBytes(sums.bytes_hit),
-                  [titled('From origins')]: sums.bytes_missed === null ? '–' : formatBytes(sums.bytes_missed),
-                }}
-              />
+              {hasTraffic && (
+                <Tiles
+                  figures={{
+                    [titled('Hit rate')]: share === null ? '–' : formatShare(share),
+                    [titled('Origin traffic saved')]: sums.bytes_hit === null ? '–' : formatBytes(sums.bytes_hit),
+                    [titled('From origins')]: sums.bytes_missed === null ? '–' : formatBytes(sums.bytes_missed),
+                  }}
+                />
+              )}
               <div className="hepdeck-Charts">
-                {CHARTS.map((chart) => (
+                {CHARTS.slice(0, hasTraffic ? undefined : 1).map((chart) => (
                   <HistoryChart
                     key={chart.title}
                     chart={chart}

@@ -175,9 +175,11 @@ function keyIn<K extends string>(labels: Record<K, string>, text: string | null)
   return (Object.keys(labels) as K[]).find((key) => key === text);
 }
 
-function remarksOn({ pinned, pinned_by, orphan, users }: File): string {
+function remarksOn({ pinned, pinned_by, orphan, users, made_by, used_by }: File): string {
   const pin = pinned_by.length ? `Pinned by ${pinned_by.join(', ')}` : 'Pinned';
-  return [pinned && pin, orphan && 'Left over', users.length && `Used by ${users.join(', ')}`]
+  const makers = made_by.length && `Made by ${made_by.join(', ')}`;
+  const takers = makers ? used_by : users;
+  return [pinned && pin, orphan && 'Left over', makers, takers.length && `Used by ${takers.join(', ')}`]
     .filter(Boolean)
     .join(' · ');
 }

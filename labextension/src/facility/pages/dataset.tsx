@@ -8,10 +8,11 @@ import { canDo } from '../abilities';
 import { api, fetchOverview, unwrap, type Shapes } from '../api/client';
 import { Dialog, DialogButton } from '../components/dialog';
 import { JobButton } from '../components/job-dialog';
+import { KeepWarm } from '../components/keep-warm';
 import { Card, Page, Tiles, Timestamp } from '../components/layout';
 import { Loaded, usePolled } from '../components/polled';
 import { Table, TablePager, usePaging } from '../components/table';
-import { cacheName, VERBS } from '../labels';
+import { cacheName, formatCpuTime, VERBS } from '../labels';
 import { navigate } from '../route';
 
 type Dataset = Shapes['DatasetSummary'];
@@ -92,6 +93,10 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
                 <Empty>No cache holds any of it.</Empty>
               )}
             </Card>
+            {canDo(tiers, 'warm') && (
+              <KeepWarm dataset={dataset} tiers={tiers.filter((tier) => canDo([tier], 'warm'))} />
+            )}
+            <SharedColumns stores={dataset.caches.filter(({ seconds_saved }) => seconds_saved !== null)} />
             <Card title="Files">
               <Table
                 label="Files"
@@ -108,6 +113,26 @@ export function DatasetPage({ id, isAdmin }: { id: string; isAdmin: boolean }): 
         )}
       </Loaded>
     </Page>
+  );
+}
+
+function SharedColumns({ stores }: { stores: Shapes['Presence'][] }): React.ReactNode {
+  return (
+    stores.length > 0 && (
+      <Card title="Shared columns">
+        <Table
+          label="Shared columns"
+          items={stores}
+          keyOf={cacheName}
+          columns={[
+            { title: 'Store', cell: cacheName },
+            { title: 'Made by', cell: ({ made_by }) => made_by.join(', ') },
+            { title: 'Used by', cell: ({ used_by }) => used_by.join(', ') || '–' },
+            { title: 'CPU time saved', kind: 'figure', cell: ({ seconds_saved }) => formatCpuTime(seconds_saved ?? 0) },
+          ]}
+        />
+      </Card>
+    )
   );
 }
 

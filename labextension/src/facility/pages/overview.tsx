@@ -13,11 +13,11 @@ import { JobButton } from '../components/job-dialog';
 import { Card, Note, Page, Tiles, Timestamp } from '../components/layout';
 import { Loaded, usePolled } from '../components/polled';
 import { Table } from '../components/table';
-import { tierName } from '../labels';
+import { formatCpuTime, tierName } from '../labels';
 import { link } from '../route';
 
 type Tier = Shapes['TierState'];
-type UsageField = 'bytes_used' | 'limit';
+type UsageField = 'bytes_used' | 'limit' | 'seconds_saved';
 
 const PERIODS = {
   '1': 'Last hour',
@@ -65,6 +65,7 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
       </Card>
     );
   }
+  const saved = sum(tiers, 'seconds_saved');
   return (
     <Card title={name} aside={actions}>
       {tiers.length > 1 && (
@@ -98,6 +99,7 @@ function Cache(props: { cache: Shapes['CacheState']; hours: number; isAdmin: boo
           },
         ]}
       />
+      {saved !== null && <Tiles figures={{ 'CPU time saved by what it holds': formatCpuTime(saved) }} />}
       <CacheHistory cache={name} hours={props.hours} />
     </Card>
   );

@@ -2063,6 +2063,22 @@ export interface components {
              * @default []
              */
             columns: string[];
+            /**
+             * Made By
+             * @default []
+             */
+            made_by: string[];
+            /**
+             * Used By
+             * @default []
+             */
+            used_by: string[];
+            /**
+             * Seconds Saved
+             * @description For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved.
+             * @default null
+             */
+            seconds_saved: number | null;
         };
         Cells: (number | null)[];
         /** ChangeSection */
@@ -3396,6 +3412,16 @@ export interface components {
             pinned: number;
             /** Last Use */
             last_use: number | null;
+            /** Made By */
+            made_by: string[];
+            /** Used By */
+            used_by: string[];
+            /**
+             * Seconds Saved
+             * @description For shared columns: the accounts that have stored and taken some, and the CPU time that taking them has saved.
+             * @default null
+             */
+            seconds_saved: number | null;
         };
         /** Preview */
         Preview: {
@@ -4416,6 +4442,12 @@ export interface components {
              * @default null
              */
             bytes_missed: number | null;
+            /**
+             * Seconds Saved
+             * @description The CPU time that the shared columns which are there now have spared their users.
+             * @default null
+             */
+            seconds_saved: number | null;
         };
         /** Timeline */
         Timeline: {

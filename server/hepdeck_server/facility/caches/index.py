@@ -14,6 +14,8 @@ from hepdeck_server.facility.database import Connection
 _KEYS_PER_PAGE = 20_000
 # Up to this many matches are fetched and sorted. With more, a scan in the requested order soon fills a page.
 _SORTED = 20_000
+_LISTS = ("made_by", "used_by")
+_CHANGING = ("size", "bytes_cached", "hits", "last_use", "pinned", "orphan", "seconds_saved", *_LISTS)
 _ROWS = "SELECT files.*, cache, kind, nullif(agent, '') AS node FROM files JOIN tiers ON tiers.id = tier"
 
 
@@ -25,21 +27,18 @@ def change(db: Connection, tier: int, changes: FileChanges) -> None:
         return int(db.execute(among, (tier, listed)).fetchone()[0])
 
     before = known()
-    rows = [dict(file) | {"tier": tier} for file in changes.files]
+    rows = [
+        dict(file) | {name: json.dumps(getattr(file, name)) for name in _LISTS} | {"tier": tier}
+        for file in changes.files
+    ]
     db.executemany("DELETE FROM files WHERE tier = ? AND key = ?", [(tier, key) for key in changes.gone])
     db.executemany("DELETE FROM files WHERE tier = :tier AND key = :key AND url != :url", rows)
     # Insert all rows in one statement, since the full-text index writes a segment at the end of each statement.
-    db.execute("CREATE TEMP TABLE IF NOT EXISTS news (key, url, size, bytes_cached, hits, last_use, pinned, orphan)")
-    db.executemany(
-        "INSERT INTO news VALUES (:key, :url, :size, :bytes_cached, :hits, :last_use, :pinned, :orphan)", rows
-    )
-    db.execute(
-        """INSERT INTO files (tier, key, url, size, bytes_cached, hits, last_use, pinned, orphan)
-        SELECT ?, * FROM news WHERE true ON CONFLICT DO UPDATE SET size = excluded.size, hits = excluded.hits,
-        bytes_cached = excluded.bytes_cached, last_use = excluded.last_use, pinned = excluded.pinned,
-        orphan = excluded.orphan""",
-        (tier,),
-    )
+    names, updates = ("key", "url", *_CHANGING), ", ".join(f"{name} = excluded.{name}" for name in _CHANGING)
+    db.execute(f"CREATE TEMP TABLE IF NOT EXISTS news ({', '.join(names)})")
+    db.executemany(f"INSERT INTO news VALUES (:{', :'.join(names)})", rows)
+    insert = f"INSERT INTO files (tier, {', '.join(names)}) SELECT ?, * FROM news WHERE true"
+    db.execute(f"{insert} ON CONFLICT DO UPDATE SET {updates}", (tier,))
     db.execute("DELETE FROM news")
     db.execute("UPDATE tiers SET indexed = indexed + ? WHERE id = ?", (known() - before, tier))
 
@@ -105,4 +104,5 @@ def file_row(db: Connection, file: int) -> sqlite3.Row:
 
 def _indexed_file(db: Connection, row: sqlite3.Row) -> IndexedFile:
     owners = db.execute("SELECT owner FROM pins WHERE tier = :tier AND url = :url", dict(row))
-    return IndexedFile(**row, users=uses.users_of(db, row["url"]), pinned_by=[each[0] for each in owners])
+    fields = dict(row) | {name: json.loads(row[name]) for name in _LISTS}
+    return IndexedFile(**fields, users=uses.users_of(db, row["url"]), pinned_by=[each[0] for each in owners])

@@ -63,7 +63,7 @@ def add(db: Connection, caller: Caller, request: ImportRequest, datasets: list[D
         if old := _find(db, dataset.name):
             if not request.replace:
                 raise InputError(f"{old['owner']} has registered {dataset.name!r}. Replace it, or choose another name.")
-            _check_right(caller, old)
+            check_right(caller, old)
         else:
             _check_not_of_a_catalogue(dataset.name)
         number = None if request.dry_run else _store(db, caller, dataset, request.description)
@@ -72,7 +72,7 @@ def add(db: Connection, caller: Caller, request: ImportRequest, datasets: list[D
 
 
 def change(db: Connection, caller: Caller, dataset: int, wanted: DatasetChange) -> None:
-    _check_right(caller, row := by_id(db, dataset))
+    check_right(caller, row := by_id(db, dataset))
     if wanted.changed not in (None, row["changed"]):
         raise ConflictError(
             f"Someone has changed this dataset since you opened it, and it is now named {row['name']!r}. "
@@ -98,7 +98,9 @@ def change(db: Connection, caller: Caller, dataset: int, wanted: DatasetChange) 
 
 
 def delete(db: Connection, caller: Caller, dataset: int) -> None:
-    _check_right(caller, row := by_id(db, dataset))
+    check_right(caller, row := by_id(db, dataset))
+    if db.execute("SELECT 1 FROM warm_policies WHERE dataset = ?", (dataset,)).fetchone():
+        raise ConflictError(f"{row['name']!r} is kept warm. Stop that first.")
     db.execute("DELETE FROM datasets WHERE id = ?", (dataset,))
     audit.record(db, caller.name, "delete dataset", row["name"], f"{row['files']:,} files, owned by {row['owner']}")
 
@@ -139,6 +141,6 @@ def _check_not_of_a_catalogue(name: str) -> None:
         raise InputError(f"The name {name!r} would hide the catalogue's dataset from every user. Choose another.")
 
 
-def _check_right(caller: Caller, row: sqlite3.Row) -> None:
+def check_right(caller: Caller, row: sqlite3.Row) -> None:
     if not may_change(caller, row):
         raise ForbiddenError(f"Only {row['owner']} or an admin may change {row['name']!r}.")

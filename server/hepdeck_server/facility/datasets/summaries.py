@@ -56,9 +56,18 @@ def _summary(db: Connection, caller: Caller, row: sqlite3.Row) -> DatasetSummary
 def _presence(db: Connection, addresses: str, value: object) -> list[Presence]:
     rows = db.execute(
         f"""SELECT cache, nullif(agent, '') AS node, count(*) AS files, total(bytes_cached) AS bytes_cached,
-        iif(count(size) = count(*), total(size), NULL) AS size, sum(pinned) AS pinned, max(last_use) AS last_use
+        iif(count(size) = count(*), total(size), NULL) AS size, sum(pinned) AS pinned, max(last_use) AS last_use,
+        sum(seconds_saved) AS seconds_saved, json_group_array(DISTINCT made_by) AS made_by,
+        json_group_array(DISTINCT used_by) AS used_by
         FROM files INDEXED BY files_by_url CROSS JOIN tiers ON tiers.id = tier
         WHERE url IN ({addresses}) AND bytes_cached GROUP BY tier ORDER BY 4 DESC LIMIT 10""",
         (value,),
     )
-    return [Presence(**row) for row in rows]
+    return [
+        Presence.model_validate(dict(row) | {name: _accounts(row[name]) for name in ("made_by", "used_by")})
+        for row in rows
+    ]
+
+
+def _accounts(lists: str) -> list[str]:
+    return sorted({name for each in json.loads(lists) for name in json.loads(each)})

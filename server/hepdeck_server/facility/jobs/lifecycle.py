@@ -12,10 +12,11 @@ from hepdeck_server.api.errors import ForbiddenError
 from hepdeck_server.facility import audit
 from hepdeck_server.facility.agent_control.messages import AssignedStep, StepBatch, StepOutcome, StepOutcomes
 from hepdeck_server.facility.database import Connection
-from hepdeck_server.facility.jobs import pins, store
+from hepdeck_server.facility.jobs import pacing, pins, store
 from hepdeck_server.facility.messages import Caller
 
 _BATCH_SIZES = {"warm": 1, "verify": 10}
+_IS_BACKGROUND = "EXISTS (SELECT 1 FROM warm_policies WHERE job = jobs.id)"
 _WAITING = "FROM steps WHERE job = ? AND tier = ? AND state = 'waiting'"
 
 
@@ -55,11 +56,12 @@ def cancel(db: Connection, caller: Caller, job: int) -> None:
 
 
 def job_waiting_for(db: Connection, tier: int) -> sqlite3.Row | None:
-    """Return the earliest started job that has steps waiting for `tier`. None while the tier is unreachable."""
+    """Return the earliest job with steps for `tier`, unless that is unreachable. Keeping warm comes last."""
     if db.execute("SELECT 1 FROM tiers WHERE id = ? AND problem NOT NULL", (tier,)).fetchone():
         return None
-    running = db.execute("SELECT * FROM jobs WHERE state = 'running' ORDER BY started").fetchall()
-    return next((job for job in running if db.execute(f"SELECT 1 {_WAITING}", (job["id"], tier)).fetchone()), None)
+    running = db.execute(f"SELECT * FROM jobs WHERE state = 'running' ORDER BY {_IS_BACKGROUND}, started").fetchall()
+    waiting = (job for job in running if db.execute(f"SELECT 1 {_WAITING}", (job["id"], tier)).fetchone())
+    return next((job for job in waiting if not pacing.why_held(db, job["id"])), None)
 
 
 def hand_out(db: Connection, tier: int) -> StepBatch | None:
@@ -97,6 +99,7 @@ def _end_steps(db: Connection, job: sqlite3.Row, outcomes: list[StepOutcome]) ->
         ).fetchone()
         if step:
             pins.update_after_step(db, job, step, outcome)
+            pacing.note_fetched(db, job["id"], outcome.bytes)
             db.execute(
                 """UPDATE jobs SET steps_ended = steps_ended + 1, steps_failed = steps_failed + (:state = 'failed'),
                 bytes_done = min(bytes_done + :bytes, 1 << 62) WHERE id = :job""",

@@ -7,7 +7,7 @@ from hepdeck_model.facility.jobs import Job
 from hepdeck_server.api.errors import ForbiddenError, NotFoundError
 from hepdeck_server.facility.caches import tiers
 from hepdeck_server.facility.database import Connection
-from hepdeck_server.facility.jobs import pins
+from hepdeck_server.facility.jobs import pacing, pins
 from hepdeck_server.facility.jobs.messages import JobList, Step, StepPage, StepQuery
 from hepdeck_server.facility.messages import Caller, Paging
 from hepdeck_server.facility.state import FacilityState
@@ -60,7 +60,7 @@ def _job(db: Connection, facility: FacilityState, row: sqlite3.Row, refusal: str
 def _waiting_for(db: Connection, facility: FacilityState, job: sqlite3.Row, *, is_queued: bool) -> str | None:
     waiting = "SELECT 1 FROM steps WHERE job = {} AND tier = :tier AND steps.state = 'waiting'"
     earlier = (
-        f"SELECT 1 FROM jobs WHERE state = 'running' AND started < :started AND EXISTS ({waiting.format('jobs.id')})"
+        f"SELECT id FROM jobs WHERE state = 'running' AND started < :started AND EXISTS ({waiting.format('jobs.id')})"
     )
     why = None
     for tier in tiers.states(db, facility):
@@ -68,6 +68,6 @@ def _waiting_for(db: Connection, facility: FacilityState, job: sqlite3.Row, *, i
         if db.execute(waiting.format(":id"), values).fetchone():
             if tier.problem:
                 return f"It waits for {tiers.title(tier)}. {tier.problem}"
-            if is_queued and db.execute(earlier, values).fetchone():
+            if is_queued and any(not pacing.why_held(db, each) for (each,) in db.execute(earlier, values).fetchall()):
                 why = f"It waits for an earlier job on {tiers.title(tier)}."
-    return why
+    return pacing.why_held(db, job["id"]) or why

@@ -1,0 +1,1 @@
+"""Stored columns that a group shares, in a directory or a bucket."""
