@@ -38,6 +38,8 @@ long_tests=(
   "engine/tests/federation/test_analyses.py::test_a_corrupt_replica_is_passed_over_and_spoils_no_good_one[pages"
   "$analyses/test_recovery.py::test_"{an_origin_that_is_lost_mid_read_and_comes_back,bad_files_are_skipped_whole_and_listed}"[RNTuple"
   "$analyses/test_scale.py::test_"{chunks_return_to_the_cache_that_has_them,a_new_runner_has,memory_stays_flat_over_100_reruns}
+  "$analyses/test_stacks.py::test_"{a_file_that_is_replaced,a_skim,a_range,sums_that,what_would,filters_may}
+  "server/tests/test_lab_data.py::TestWithACluster::test_"{weights_are,two_dimensions,a_stack_finds}
   "$analyses/test_snapshot.py::test_the_file_is_that_of_local_rdataframe[RNTuple"
   "cache_admin/tests/test_offline.py::test_a_cluster_runs_offline_and_names_the_cause_when_a_column_is_not_cached"
   "docs/tests/test_getting_started.py::test_the_readers_script_gives_the_same_result_and_reruns_without_the_origin"

@@ -1,6 +1,7 @@
 """Normalised plots, against yields that are worked out by hand."""
 
 import uuid
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -63,6 +64,19 @@ def test_a_skipped_file_is_in_neither_sum_until_it_is_read(cluster, write, origi
     assert cluster.last_run.reuse.from_results > 0
     (origin.directory / files[1].rpartition("/")[2]).unlink()
     assert hepdeck.stack(samples, "x", BINS, luminosity="3/fb").yields["tt"].value == pytest.approx(6000 * 5 / 17)
+
+
+def test_a_file_that_is_replaced_before_its_runs_are_read_is_refused(stack, write, monkeypatch):
+    totals = import_module("hepdeck_engine.rdf.kernel.samples.runs_tree").RunsTotals
+    url, begin = write([2, 3], [(10, 5)], name="replaced.root"), totals.__init__
+
+    def after_a_replacement(*arguments):
+        write([2, 3], [(99, 50)], name="replaced.root")
+        begin(*arguments)
+
+    monkeypatch.setattr(totals, "__init__", after_a_replacement)
+    with pytest.raises(hepdeck.Error, match="was replaced between"):
+        stack([write([1], [(4, 4)]), url])
 
 
 def test_a_skim_is_normalised_to_every_entry_of_runs_also_where_no_event_is_left(stack, write):

@@ -134,7 +134,9 @@ class Frames:
                 node.value = self._frame_over(*value) if isinstance(value, Written) else value
 
         try:
-            planned.carry_out(self._executor, deliver, partial(setattr, self, "last_run"), canvases)
+            files_read = planned.carry_out(self._executor, deliver, partial(setattr, self, "last_run"), canvases)
+            for head in actions:
+                head.files_read = files_read
         finally:
             for canvas in canvases.values():
                 canvas.close()

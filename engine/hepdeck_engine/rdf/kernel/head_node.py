@@ -49,6 +49,8 @@ class HeadNode(Node):
         self._nodes: deque[Any] = deque()
         self._last_id = 0
         self.runs = 0
+        self.files_read: dict[str, object] = {}
+        """The identity of each file that the latest run on the cluster has read, by its redacted URL."""
         self.may_stay_local = False
         """Whether the dataframe was written for local RDataFrame, and so runs here if workers cannot see its files."""
         self.drawables_dict: dict[int, Any] | None = None

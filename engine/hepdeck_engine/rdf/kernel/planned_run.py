@@ -51,8 +51,11 @@ class PlannedRun:
         deliver: Callable[[list[list[Any]]], None],
         ended: Callable[[RunRecord], None],
         chunk_callbacks: Mapping[int, Callable[[bytes], None]],
-    ) -> None:
-        """`deliver` gets the values of each graph's wanted steps. `ended` gets the record, however the run ends."""
+    ) -> dict[str, object]:
+        """`deliver` gets the values of each graph's wanted steps. `ended` gets the record, however the run ends.
+
+        Return the identity of each file that was read, by its redacted URL.
+        """
         keys = [graph.resume_key for graph in self.plan.graphs if graph.has_snapshot]
         skips_files = [bool(each.skipped_faults) for each in self.datasets]
         outputs = SnapshotOutputs(self.targets, skips_files, repr(keys) if all(keys) else None)
@@ -76,6 +79,7 @@ class PlannedRun:
                 )
             raise
         outputs.close(is_interrupted=False)
+        return {url: identity[:2] for url, identity in run.file_identities.items()}
 
     def _values(
         self, results: list[bytes], outputs: SnapshotOutputs, run: Run, provenance: RunProvenance

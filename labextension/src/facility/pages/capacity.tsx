@@ -26,12 +26,11 @@ export function CapacityPage({ cache: named }: { cache: string | null }): React.
         <>
           <SelectField
             title="Cache"
-            wide
             value={cache ?? ''}
             options={optionsFromNames(names)}
             onChange={(cache) => navigate('capacity', { cache })}
           />
-          <SelectField title="Period" wide value={hours} options={optionsFromLabels(PERIODS)} onChange={setHours} />
+          <SelectField title="Period" value={hours} options={optionsFromLabels(PERIODS)} onChange={setHours} />
         </>
       }
     >

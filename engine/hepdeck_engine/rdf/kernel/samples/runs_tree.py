@@ -8,6 +8,7 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_engine.rdf.kernel.proxies import Frame
 from hepdeck_engine.read_errors import ReadError
+from hepdeck_model.errors import RunError
 from hepdeck_model.facility.datasets import Definition
 
 # The names end in an underscore in NanoAOD's version 6.
@@ -43,12 +44,16 @@ class RunsTotals:
     def __init__(self, head: HeadNode, skipped: Collection[int]) -> None:
         read = [file for at, file in enumerate(head.sources) if isinstance(file, File) and at not in skipped]
         frame = _frame_over(head, read)
+        self._heads = head, frame._headnode
         total = next(filter(frame.HasColumn, _SUMS), _SUMS[0])
         self.results = [frame.Sum(total), *map(frame.Sum, filter(frame.HasColumn, [total.replace("Sumw", "Count")]))]
 
     def values(self) -> tuple[float, int | None]:
         """Return the sum of weights, and the number of generated events if the tree has it."""
         total, *count = (result.GetValue() for result in self.results)
+        events, runs = (head.files_read for head in self._heads)
+        if url := next((url for url, identity in runs.items() if events.get(url, identity) != identity), None):
+            raise RunError(f"{url} was replaced between the reading of its events and of its tree Runs. Run again.")
         return total, round(count[0]) if count else None
 
 
