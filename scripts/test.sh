@@ -11,7 +11,7 @@ turns=("lab facility wheel" engines batch reuse examples platforms)
 light_turn="native federation lint soak oldest"
 quick=
 left_out=build/long-tests
-browser_tests=(--grep-invert platforms.spec)
+browser_tests=(--grep-invert '(platforms|facility-accounts).spec')
 failures=()
 
 # Goes on after a failure, so that one run shows them all.
@@ -124,7 +124,7 @@ suite_lab() {
 suite_facility() {
   set_up_lab
   check_pytest server/tests/facility
-  [ -n "$quick" ] || check npm run --silent test:facility
+  [ -n "$quick" ] || check npm run --silent test:facility -- "${browser_tests[@]}"
 }
 
 suite_wheel() {

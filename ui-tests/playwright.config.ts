@@ -18,8 +18,8 @@ export default defineConfig({
   reporter: [['list', { printSteps: true }]],
   workers: 1,
   projects: [
-    { name: 'lab', testIgnore: ['facility.spec.ts', 'oldest.spec.ts'], outputDir: 'results/lab' },
-    { name: 'facility', testMatch: 'facility.spec.ts', outputDir: 'results/facility' },
+    { name: 'lab', testIgnore: ['facility*.spec.ts', 'oldest.spec.ts'], outputDir: 'results/lab' },
+    { name: 'facility', testMatch: 'facility*.spec.ts', outputDir: 'results/facility' },
     { name: 'oldest', testMatch: 'oldest.spec.ts', outputDir: 'results/oldest' },
   ],
   forbidOnly: Boolean(process.env.CI),

@@ -1,21 +1,9 @@
 /** The facility under a real JupyterHub, with an admin and two users. */
 
 import { AxeBuilder } from '@axe-core/playwright';
-import type { Kernel } from '@jupyterlab/services';
-import { test as base, expect, type Browser, type Page } from '@playwright/test';
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { readFileSync } from 'node:fs';
-import { createInterface } from 'node:readline';
+import { expect } from '@playwright/test';
 
-import { QUICK_ROOT } from '../support/server';
-
-interface Site {
-  url: string;
-  password: string;
-  files: string[];
-  log: string;
-}
+import { kernelOf, signIn, test } from '../support/facility-site';
 
 const MARKUP = '<img src=x onerror=alert(1)>';
 
@@ -39,55 +27,6 @@ for name in ("xcache", "bucket"):
 const HELD = `
 print(json.dumps({name: sorted(urls.index(file.url) for file in hepdeck.cache(name).files()) for name in ("xcache", "bucket")}))
 `;
-
-const test = base.extend<{ site: Site }>({
-  // eslint-disable-next-line no-empty-pattern -- Playwright reads a fixture's needs from this pattern.
-  site: async ({}, use, testInfo) => {
-    const child = spawn('python', ['-m', 'hepdeck_testbed.facility_demo', '--json'], {
-      env: { ...process.env, ...QUICK_ROOT },
-      stdio: ['pipe', 'pipe', 'inherit'],
-    });
-    const closed = once(child, 'close');
-    const first = await createInterface(child.stdout)[Symbol.asyncIterator]().next();
-    const site = JSON.parse(String(first.value)) as Site;
-    await use(site);
-    if (testInfo.status !== 'passed') {
-      console.log(readFileSync(site.log, 'utf8').slice(-6000));
-    }
-    child.stdin.end();
-    await closed;
-  },
-});
-
-async function signIn(browser: Browser, site: Site, name: string, path: string): Promise<Page> {
-  const context = await browser.newContext({
-    colorScheme: process.env.HEPDECK_SCREENSHOTS === 'dark' ? 'dark' : 'light',
-  });
-  const page = await context.newPage();
-  await page.goto(site.url + path);
-  await page.getByLabel('Username').fill(name);
-  await page.getByLabel('Password').fill(site.password);
-  await page.getByRole('button', { name: 'Sign in' }).click();
-  return page;
-}
-
-/** Start a kernel in the user's JupyterLab. The returned function runs code there, and returns its output or error. */
-async function kernelOf(page: Page): Promise<(code: string) => Promise<string>> {
-  await page.locator('.jp-Launcher').waitFor({ timeout: 180_000 });
-  const kernel = await page.evaluateHandle<Kernel.IKernelConnection>(() =>
-    window.jupyterapp.serviceManager.kernels.startNew(),
-  );
-  return (code) =>
-    kernel.evaluate(async (kernel, code) => {
-      const future = kernel.requestExecute({ code });
-      let printed = '';
-      future.onIOPub = ({ content }) => {
-        printed += 'text' in content && content.name === 'stdout' ? String(content.text) : '';
-      };
-      const { content } = await future.done;
-      return content.status === 'error' ? content.evalue : printed;
-    }, code);
-}
 
 async function analyse(execute: (code: string) => Promise<string>, dataset: string): Promise<Record<string, number>> {
   const printed = await execute(`analyse("${dataset}")`);

@@ -131,13 +131,10 @@ def test_an_outsider_cannot_make_a_cache_for_the_group(log_in, place):
     assert not (place / "new").exists()
 
 
-def test_a_member_whom_the_origin_refuses_gets_no_cached_byte(log_in, directory, tmp_path, monkeypatch):
-    (tmp_path / "authdb").write_text(f"u {ALICE} / rl\nu {BOB} /open rl\n")
-    rules = f"xrootd.seclib libXrdSec.so\nsec.protocol unix\nofs.authorize\nacc.authdb {tmp_path}/authdb\n"
-    monkeypatch.setattr(origins, "_CONFIGURATION", origins._CONFIGURATION + rules)
+def test_a_member_whom_the_origin_refuses_gets_no_cached_byte(log_in, directory, tmp_path):
     content = random.Random(1).randbytes(50_000)
     Journal(directory, group=GROUP).prepare()
-    with origins.Origin(tmp_path / "served") as origin:
+    with origins.Origin(tmp_path / "served", rights=f"u {ALICE} / rl\nu {BOB} /open rl\n") as origin:
         alice, bob = log_in(ALICE), log_in(BOB)
         for name in ("blinded", "open"):
             (origin.directory / name).write_bytes(content)

@@ -14,13 +14,21 @@ all.pidpath {scratch}
 all.export / {access}
 oss.localroot {scratch}/export
 """
+_AUTHORIZATION = """\
+xrootd.seclib libXrdSec.so
+sec.protocol unix
+ofs.authorize
+acc.authdb {scratch}/authdb
+"""
 
 
 class Origin(Xrootd):
     """Serves `directory` on loopback by root:// and http://, to anyone, until it is stopped or this process ends."""
 
-    def __init__(self, directory: Path, *, writable: bool = True) -> None:
+    def __init__(self, directory: Path, *, writable: bool = True, rights: str = "") -> None:
+        """With `rights`, the text of XRootD's authorization database, it serves only the Unix accounts named there."""
         super().__init__(directory)
+        self.rights = rights
         self.writable = writable
 
     def url(self, name: str) -> str:
@@ -30,4 +38,6 @@ class Origin(Xrootd):
         return f"http://{loopback.HOST}:{self.port}/{name.lstrip('/')}"
 
     def _configuration(self, scratch: Path) -> str:
-        return _CONFIGURATION.format(port=self.port, scratch=scratch, access="r/w" if self.writable else "r/o")
+        (scratch / "authdb").write_text(self.rights)
+        text = _CONFIGURATION + _AUTHORIZATION * bool(self.rights)
+        return text.format(port=self.port, scratch=scratch, access="r/w" if self.writable else "r/o")
