@@ -131,8 +131,10 @@ export function CacheContents(props: {
       : preview;
     // The button that has the focus goes with its column.
     place?.focus();
-    const file = selection.chosen;
-    setSelected({ ...selection, chosen: file && { ...file, columns: file.columns.filter((each) => each !== name) } });
+    // A file that had only this column leaves the list.
+    if (selection.chosen?.columns.join() === name) {
+      setSelected(null);
+    }
     return [`Cleared ${name} of ${counted(files, 'file')}, which freed ${formatBytes(bytes)}.`, ...remarks];
   }
 

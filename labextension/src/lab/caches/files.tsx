@@ -51,6 +51,13 @@ export function CachedFiles(props: {
   const page = useLastValue(value);
   const listed = !failure && page?.total ? page.search : null;
   React.useEffect(() => onListed(listed), [onListed, listed]);
+  // The chosen row may have been picked from an earlier listing, with columns that are gone since.
+  const current = value?.files.find((file) => isSameRow(file, props.selection.chosen));
+  React.useEffect(() => {
+    if (current && current.columns.join() !== props.selection.chosen?.columns.join()) {
+      onSelect({ ...props.selection, chosen: current });
+    }
+  }, [current, props.selection, onSelect]);
   if (failure) {
     return <Retry failure={failure} onRetry={reload} />;
   }
