@@ -1,7 +1,6 @@
 """`./run bench --only explore`: from a slider's release to the redrawn plots, in Chromium with a real cluster."""
 
 import json
-import statistics
 from collections.abc import Iterator
 from functools import partial
 
@@ -32,10 +31,11 @@ def measure_explore(settings: Settings) -> Iterator[str]:
     origin = site.runs.seconds("stock_origin")
     yield f"Live cuts on ttbar, {settings.files * settings.events:,} events. Stock from the origin: {origin:.1f} s."
     yield "From a slider's release to the redrawn plots and cut flow:"
-    for name, times in figures["seconds"].items():
-        seconds = statistics.median(times)
+    for name, drags in figures["seconds"].items():
+        (seconds, in_kernel, in_run), times = np.median(drags, axis=0), [whole for whole, *_ in drags]
         spread = f"{seconds:.2f} s ({min(times):.2f} to {max(times):.2f} s in {len(times)} drags)"
         yield verdict(f"{name}, in {spread}, times faster than stock", origin / seconds, least=100)
+        yield f"    the last request took {in_kernel:.2f} s in the kernel, and its run {in_run:.2f} s of that"
     stall = f"{figures['stall_ms']:.0f} ms" if figures["stall_ms"] else "under 50 ms"
     yield f"  longest stall of the main thread: {stall} (target: under 200 ms)"
     yield "The last plots are those that stock gives."

@@ -21,6 +21,16 @@ cluster = hepdeck.start("local", workers=${process.env.HEPDECK_WORKERS ?? 2})
 cluster.wait()
 _, histograms, variations = book_ttbar(cluster.RDataFrame("Events", ${process.env.HEPDECK_URLS ?? '[]'}))
 `;
+const TIMED = `
+import time
+answer_to, spent = view._answer_to, []
+def timed(question):
+    began = time.perf_counter()
+    answer = answer_to(question)
+    spent.append([time.perf_counter() - began, cluster.last_run.seconds])
+    return answer
+view._answer_to = timed
+`;
 const CONTENTS = 'print(json.dumps({plot.name: plot.contents for plot in view._view.answer.results.plots}))';
 
 test('live cuts on the ttbar analysis', async ({ page, ui }) => {
@@ -44,6 +54,7 @@ test('live cuts on the ttbar analysis', async ({ page, ui }) => {
     await expect(cuts.view).toHaveCount(0);
     await tour.finished();
     await cuts.settled();
+    await tour.execute(TIMED);
   }
 
   /** Move a slider through these values, one in each frame, and return the seconds from its release to the painting. */
@@ -78,11 +89,12 @@ test('live cuts on the ttbar analysis', async ({ page, ui }) => {
   }
 
   // Each drag ends on a new value, for which no result is stored.
-  const seconds: Record<string, number[]> = {};
+  const seconds: Record<string, number[][]> = {};
   async function series(title: string, name: string, valuesOf: (drag: number) => number[]): Promise<void> {
-    const times: number[] = (seconds[title] = []);
+    const times: number[][] = (seconds[title] = []);
     for (let drag = 0; drag < DRAGS; drag++) {
-      times.push(await timed(name, valuesOf(drag)));
+      const whole = await timed(name, valuesOf(drag));
+      times.push([whole, ...(JSON.parse(await tour.execute('print(spent[-1])')) as number[])]);
     }
     await cuts.view.getByRole('button', { name: 'Reset' }).click();
     await cuts.settled();
