@@ -67,6 +67,15 @@ test('live cuts list events, survive failures, and work in the dataset view', as
     await cuts.settled();
   });
 
+  await test.step('a change waits for a lost connection to the kernel', async () => {
+    await tour.disconnect();
+    await cuts.slider('Max(Muon_pt) >').press('ArrowRight');
+    await expect(cuts.view).toContainText('The kernel is disconnected');
+    await page.evaluate(() => window.jupyterapp.commands.execute('notebook:reconnect-to-kernel'));
+    await cuts.settled();
+    await expect(cuts.flow.nth(3)).toContainText('Max(Muon_pt) > 8.1');
+  });
+
   await test.step('a newer request replaces a run that would never end', async () => {
     await tour.write(ENDLESS_WHEN_LOOSE);
     await tour.run();

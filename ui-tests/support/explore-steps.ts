@@ -86,8 +86,9 @@ export class LiveCuts {
   /** Return a function that gives the place on the screen of each of a slider's values. */
   async places(name: string): Promise<(value: number) => [number, number]> {
     const slider = this.slider(name);
-    await slider.scrollIntoViewIfNeeded();
+    await this.view.evaluate((node) => node.scrollIntoView({ block: 'nearest' }));
     const { x, y, width, height, min, max } = await slider.evaluate((node: HTMLInputElement) => {
+      node.scrollIntoView({ block: 'nearest' });
       const { x, y, width, height } = node.getBoundingClientRect();
       return { x, y, width, height, min: Number(node.min), max: Number(node.max) };
     });

@@ -3,6 +3,7 @@
 import type { ISessionContext } from '@jupyterlab/apputils';
 import { KernelMessage, type Kernel } from '@jupyterlab/services';
 import { UUID, type JSONObject } from '@lumino/coreutils';
+import { Signal } from '@lumino/signaling';
 
 import type { Client } from '../api/client';
 import type { Channel } from './session';
@@ -11,6 +12,7 @@ import type { CutAnswer } from './shapes';
 const TARGET = 'hepdeck.explore';
 // A run reports its progress as it does under a cell.
 const RUN_TYPE = 'application/vnd.hepdeck.run+json';
+const DISCONNECTED = 'The kernel is disconnected. If this lasts, choose Kernel > Reconnect to Kernel.';
 const GONE =
   'The kernel no longer has these histograms, so this is only a picture. Run the cell again to move the cuts.';
 
@@ -38,11 +40,19 @@ export class KernelChannel {
     }
     const isConnected = kernel.connectionStatus === 'connected';
     onProgress({
-      text: isConnected ? 'Waiting for the kernel, which is busy.' : 'Waiting for the kernel, which is disconnected.',
+      text: isConnected ? 'Waiting for the kernel, which is busy.' : DISCONNECTED,
     });
     const future = send(kernel, 'comm_msg', { comm_id: this.comm.id, data: question });
     // The kernel's "idle" ends the wait only if no answer has come before it.
-    const answer = await new Promise<CutAnswer | null>((resolve) => {
+    const listener = {};
+    const answer = await new Promise<CutAnswer | 'reconnected' | null>((resolve) => {
+      kernel.connectionStatusChanged.connect((_, status) => {
+        if (status === 'connected') {
+          resolve('reconnected');
+        } else {
+          onProgress({ text: DISCONNECTED });
+        }
+      }, listener);
       future.onIOPub = (message) => {
         if (KernelMessage.isCommMsgMsg(message)) {
           resolve(message.content.data as CutAnswer);
@@ -55,6 +65,11 @@ export class KernelChannel {
       };
       void future.done.catch(() => null).then(() => resolve(null));
     });
+    Signal.disconnectReceiver(listener);
+    if (answer === 'reconnected') {
+      future.dispose();
+      return this.ask(question, onProgress); // the answer may have been lost with the connection
+    }
     if (!answer) {
       this.close();
       throw new Error(GONE);
