@@ -1,8 +1,10 @@
 """Each kind of action gives the answer of local RDataFrame, however the dataset is split. x runs from 0 to 299."""
 
 import gc
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
 
 import numpy as np
 import pytest
@@ -121,6 +123,19 @@ def test_a_histogram_outlives_its_dataframe_and_the_open_file(root, cluster, tre
         histogram = cluster.RDataFrame("t", tree_urls).Histo1D(("h", "", 3, 0, 300), "x").GetValue()
     cluster.RDataFrame("t", tree_urls).Count().GetValue()
     assert [histogram.GetBinContent(index) for index in (1, 2, 3)] == [100, 100, 100]
+
+
+def test_ctrl_c_in_an_action_that_runs_in_the_kernel_loses_no_result(cluster, tree_urls, monkeypatch):
+    action = import_module("hepdeck_engine.rdf.kernel.one_piece.gathered_actions").GatheredAction
+    run, histogram = action._run, cluster.RDataFrame("t", tree_urls).Histo1D("x")
+    monkeypatch.setattr(action, "_run", lambda *arguments: signal.raise_signal(signal.SIGINT) or run(*arguments))
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            histogram.GetValue()
+    finally:
+        signal.signal(signal.SIGINT, before)
+    assert histogram.GetEntries() == 300
 
 
 def test_live_visualize_shows_the_result_growing(root, cluster, tree_urls):

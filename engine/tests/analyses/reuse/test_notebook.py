@@ -411,6 +411,7 @@ class Notebook:
 
     def check_results(self):
         ready = self.kernel("ready")
+        assert isinstance(ready, dict), ready
         for result in self.results():
             if result.value is None and result.id in ready:
                 self.seen["results"] += 1

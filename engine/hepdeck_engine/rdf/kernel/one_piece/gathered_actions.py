@@ -2,12 +2,14 @@
 
 import re
 import sys
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 import numpy as np
 import ROOT
 
+from hepdeck_engine.kernel.interrupts import interrupts_deferred
 from hepdeck_engine.rdf.distrdf import LocalFrame
 from hepdeck_engine.rdf.interpreter import cause, is_from_cpp, support
 from hepdeck_engine.rdf.kernel.booking import Call, check_columns, column_names, has_model
@@ -58,7 +60,9 @@ class GatheredAction:
         if not self._outcome:
             self._outcome = [RunError(f"{self._call.name} was interrupted. Book it again.")]
             try:
-                self._outcome = [self._run(chunks)]
+                # ROOT's loop goes on after Ctrl-C anyway, and its result could not be had again.
+                with interrupts_deferred() if self.promise is not None else nullcontext():
+                    self._outcome = [self._run(chunks)]
             except InputError as error:
                 self._outcome = [error]
             except Exception as error:
