@@ -17,6 +17,7 @@ from hepdeck_model.tiers.columns import ColumnsSettings
 
 NAME = f"{'a' * 32}-schema"
 STATE = FileState("root://h:1094//a.root", 5000, 1, 2, 3, True, "f" * 32, b"root and more")
+FRIEND = replace(STATE, fingerprint="e" * 32)
 LABEL = Label(address=STATE.address, size=5000, server=2, stamp=3, file_id=None, parts=1, start=0, stop=9, entries=9)
 
 AS_USER = """
@@ -41,16 +42,17 @@ def store_in(folder, **settings):
 
 
 def test_only_a_reader_of_the_file_can_open_an_item():
-    content = sealing.sealed(STATE, NAME, [b"secret ", b"values"], LABEL)
+    content = sealing.sealed([STATE, FRIEND], NAME, [b"secret ", b"values"], LABEL)
     assert b"secret" not in content
-    assert sealing.opened(STATE, NAME, content) == (LABEL, b"secret values")
-    for state, name in [(replace(STATE, head=b"root"), NAME), (replace(STATE, fingerprint="0"), NAME), (STATE, "b")]:
+    assert sealing.opened([STATE, FRIEND], NAME, content) == (LABEL, b"secret values")
+    guessed = [[replace(STATE, head=b"root"), FRIEND], [replace(STATE, fingerprint="0"), FRIEND], [STATE]]
+    for states, name in [*((each, NAME) for each in guessed), ([STATE, FRIEND], "b")]:
         with pytest.raises(DamagedError):
-            sealing.opened(state, name, content)
+            sealing.opened(states, name, content)
     for length in range(len(content)):
         assert not sealing.is_intact(content[:length])
         with pytest.raises(DamagedError):
-            sealing.opened(STATE, NAME, content[:length])
+            sealing.opened([STATE, FRIEND], NAME, content[:length])
 
 
 def test_the_least_recently_used_files_go_and_nothing_that_others_have_put_there(tmp_path):

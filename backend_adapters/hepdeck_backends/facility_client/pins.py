@@ -1,7 +1,9 @@
 """Pins and unpins in a cache that a facility manages, so that its owners and quotas hold. Everything here blocks."""
 
+import socket
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -47,14 +49,10 @@ class FacilityPins:
         """Return None unless the site's facility manages the cache, be it given by its name or by its location."""
         if not (facility := configured()):
             return None
-        wanted = {tier.location for tier in named_caches.on_this_host(cache).tiers}
         for name in named_caches.shared_names():
-            try:
-                declared = named_caches.on_this_host(named_caches.choose(name, None))
-            except (InputError, CacheError):  # the facility passes over such a cache too
-                continue
-            if wanted & {tier.location for tier in declared.tiers}:
-                return cls(facility, name)
+            with suppress(InputError, CacheError):  # the facility passes over such a cache too
+                if _locations(cache) & _locations(named_caches.choose(name, None)):
+                    return cls(facility, name)
         return None
 
     def is_admin(self) -> bool:
@@ -100,3 +98,7 @@ class FacilityPins:
     def _steps(self, job: int, offset: int) -> list[_Step]:
         query = {"offset": offset, "limit": _PAGE}
         return blocking(self.facility.ask("GET", f"/jobs/{job}/steps", _Steps, query=query)).steps
+
+
+def _locations(cache: Cache) -> set[str]:
+    return {tier.location for tier in cache.filled(node=socket.gethostname()).tiers}

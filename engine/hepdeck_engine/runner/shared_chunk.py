@@ -15,8 +15,9 @@ from hepdeck_cache.shared_columns.tier import SharedColumns
 class SharedChunk:
     """A fault of the store is never raised, but told by `finish`."""
 
-    def __init__(self, state: FileState) -> None:
+    def __init__(self, state: FileState, friend_states: Sequence[FileState]) -> None:
         self._state = state
+        self._states = (state, *friend_states)
         self._has_offered = False
         self._reading_seconds: float | None = None
         self._computing_seconds = 0.0
@@ -25,7 +26,7 @@ class SharedChunk:
     def take(self, name: str) -> tuple[Label, memoryview] | None:
         with self._noting_faults():
             if name in self._names and self._store:
-                return sealing.opened(self._state, name, self._store.read(self._state.address, name))
+                return sealing.opened(self._states, name, self._store.read(self._state.address, name))
         return None
 
     def count_as_used(self, seconds: float, *, is_computed: bool) -> None:
@@ -37,7 +38,7 @@ class SharedChunk:
         with self._noting_faults():
             if self._store:
                 file = InputFile(address=self._state.address, size=self._state.size)
-                content = sealing.sealed(self._state, name, payload, label)
+                content = sealing.sealed(self._states, name, payload, label)
                 self._store.put(file, name, content, is_first=not self._has_offered)
                 self._has_offered = True
 
@@ -55,7 +56,7 @@ class SharedChunk:
     @cached_property
     def _store(self) -> SharedColumns | None:
         """A file that is only on tape has no first bytes to make a key from."""
-        store = in_use().get() if self._state.head else None
+        store = in_use().get() if all(each.head for each in self._states) else None
         self._note = in_use().problem
         return store
 

@@ -50,7 +50,7 @@ class ChunkProcessor:
         self._chunk: OpenChunk | None = None
         self._results: dict[int, bytes] = {}
         self._note: str | None = None
-        self._shared = SharedChunk(task.state) if task.state and graph.shares_columns else None
+        self._shared = SharedChunk(task.state, task.friend_states) if task.state and graph.shares_columns else None
         self._store = ChunkStore(store, task, task.state, _SOFTWARE, self._shared) if store and task.state else None
         self.is_in_generated_loop = False
 
