@@ -130,6 +130,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     expect(outputs.join()).not.toContain('jupyter.widget');
 
     await ui.load();
+    await ui.show('Runs'); // JupyterLab may have saved its layout while History was in front
     await expectBothRuns();
     await tour.select('second-run');
     await ui.screenshot('tour');
