@@ -13,6 +13,7 @@ long_tests=(
   "${tutorials}[df"{000,002,003,004,006,008,010,012,017,019,021,024,03,103,104,105,106,107}
   "$backends/analyses/test_lost_workers.py::test_a_run_outlives_its_workers_and_repeats_no_finished_chunk[direct"
   "$backends/analyses/test_lost_workers.py::test_two_kernels_take_turns"
+  "$backends/analyses/test_provenance.py::test_"{a_script_repeats,an_exported_script,a_failed_run}
   "$backends/batch/test_jobqueue.py::test_an_analysis_"{on_grid_engine,"with_the_sites_defaults[htcondor"}
   "$backends/batch/test_outages.py::test_a_job_that_is_held_for_memory"
   "$backends/batch/test_shipping.py::test_spooled_jobs_behind_nat"

@@ -165,6 +165,8 @@ class Slot:
             entries=sum(each.entries for each in served),
             compile_seconds=sum(each.compile_seconds for each in served),
             reused=max((each.reused for each in served if each.reused), default=None),
+            loop=max((each.loop for each in served if each.loop), default=None),
+            loop_note=next((each.loop_note for each in served if each.loop_note), None),
         )
         files = tuple(each and url_of(task) for task, each in zip(batch.chunks, outcomes, strict=False))
         about = {"batched": files, "label": f"{len(served)} chunks from the reuse store"}
