@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from hepdeck_engine.expressions import with_code
-from hepdeck_engine.kernel.explore.python_text import arguments, dataframe_lines
 from hepdeck_engine.provenance.python_source import literal
 from hepdeck_engine.rdf.kernel.explore.cuts import Cuts
 from hepdeck_engine.rdf.kernel.explore.graph import Step, Target
+from hepdeck_engine.rdf.kernel.explore.python_text import arguments, dataframe_lines
 from hepdeck_engine.rdf.kernel.head_node import HeadNode
 from hepdeck_model.explore.messages import CutSettings
 

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from hepdeck_engine.kernel.explore.comparisons import Comparison, Span, comparisons_in, rewritten
-from hepdeck_engine.kernel.explore.python_text import arguments
 from hepdeck_engine.kernel.explore.sliders import slider_for
 from hepdeck_engine.rdf.kernel.booking import Call
 from hepdeck_engine.rdf.kernel.explore.graph import Step, Target
+from hepdeck_engine.rdf.kernel.explore.python_text import arguments
 from hepdeck_engine.rdf.kernel.head_node import checked
 from hepdeck_engine.rdf.kernel.samples import columns
 from hepdeck_model.errors import InputError
