@@ -13,7 +13,7 @@ long_tests=(
   "${tutorials}[df"{000,002,003,004,006,008,010,012,017,019,021,024,03,103,104,105,106,107}
   "$backends/analyses/test_lost_workers.py::test_a_run_outlives_its_workers_and_repeats_no_finished_chunk[direct"
   "$backends/analyses/test_lost_workers.py::test_two_kernels_take_turns"
-  "$backends/analyses/test_provenance.py::test_"{a_script_repeats,an_exported_script,a_failed_run}
+  "$backends/analyses/test_provenance.py::test_"{a_script_repeats,a_failed_run}
   "$backends/batch/test_jobqueue.py::test_an_analysis_"{on_grid_engine,"with_the_sites_defaults[htcondor"}
   "$backends/batch/test_outages.py::test_a_job_that_is_held_for_memory"
   "$backends/batch/test_shipping.py::test_spooled_jobs_behind_nat"
@@ -47,6 +47,7 @@ long_tests=(
   "docs/tests/test_walk_throughs.py::test_the_new_cache_serves_a_second_read_and_lists_its_file"
   "server/tests/facility/test_keeping_warm.py::test_the_columns_that_were_read"
   "server/tests/facility/test_history.py::test_the_replay_predicts"
+  "jupyter_extension/tests/test_explore.py::test_"{events_keep,a_bin_lists,a_filter_that_guards,a_range_and}
   "notebooks/tests/test_examples.py::test_"{corrections_and_models,b_decays}
 )
 for cache in forwarding prefetch journal+ "journal over mount" {xcache,bucket,"journal over http"}-RNTuple; do

@@ -11,7 +11,7 @@ turns=("lab facility wheel" engines batch reuse examples platforms)
 light_turn="native federation lint soak oldest"
 quick=
 left_out=build/long-tests
-browser_tests=(--grep-invert '(platforms|facility-accounts).spec')
+browser_tests=(--grep-invert '(platforms|facility-accounts|explore).spec')
 failures=()
 
 # Goes on after a failure, so that one run shows them all.
