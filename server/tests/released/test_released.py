@@ -173,6 +173,7 @@ def test_the_facility_database(stored):
         app.tokens["admin"] = answers["token"]
         for route, answer in answers["routes"].items():
             assert within(answer, app.call("admin", "GET", route)) == answer
+        assert [pin["owner"] for pin in app.call("admin", "GET", "/api/pins")["pins"]] == ["alice"]
         (dataset,) = app.call("admin", "GET", "/api/datasets")["datasets"]
         definition = app.call("admin", "GET", "/api/definition", params={"name": dataset["name"]})
         assert (definition["files"], definition["replicas"]) == ([URL], {})
