@@ -37,7 +37,7 @@ def test_urls_survive_a_kernel_restart_and_a_second_kernel_gets_its_own():
 def test_the_notebook_is_saved_clean_with_the_tags_that_the_browser_test_follows():
     cells = json.loads((Path(__file__).parents[2] / "notebooks/tour.ipynb").read_text())["cells"]
     code = [cell for cell in cells if cell["cell_type"] == "code"]
-    tags = ["origin", "connect", "first-run", "second-run", "third-run"]
+    tags = ["origin", "connect", "first-run", "second-run", "third-run", "explore"]
     assert [cell["metadata"]["tags"] for cell in code] == [[tag] for tag in tags]
     assert not any(cell["outputs"] for cell in code)
     assert not code[1]["source"]
