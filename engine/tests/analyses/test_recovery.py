@@ -91,7 +91,7 @@ def test_bad_files_are_skipped_whole_and_listed(cluster, origin, write_file, url
 
     assert frame.Sum("x").GetValue() == 44850
     assert [file.url for file in cluster.last_run.skipped] == bad
-    assert (cluster.last_run.entries, cluster.last_run.files) == (300, 6)
+    assert (cluster.last_run.entries, cluster.last_run.files, cluster.last_run.files_done) == (300, 6, 3)
     assert "leaves out 3 of 6 files" in capsys.readouterr().err
 
 

@@ -175,8 +175,9 @@ class TaskPlanner:
         del self._parts[position]
         if self._dataset.refuses_empty_files and not self._entries[position]:
             raise RunError(f"{self._inputs[position].name} of {redact(self._inputs[position].url)} has no entry.")
-        self.files_done += isinstance(self._dataset.sources[position], File)
-        self._fill(self._files, self._all_done, (0, position), _NOTHING if position in self.skipped else task_id)
+        is_skipped = position in self.skipped
+        self.files_done += isinstance(self._dataset.sources[position], File) and not is_skipped
+        self._fill(self._files, self._all_done, (0, position), _NOTHING if is_skipped else task_id)
 
     def _fill(self, tree: Reduction, done: Callable[[str], None], node: tuple[int, int], task_id: str) -> None:
         if merge := tree.fill(node, task_id):
