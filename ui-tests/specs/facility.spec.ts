@@ -168,6 +168,9 @@ test('two users share a cache, which an admin manages', async ({ browser, site }
     expect(await asFirst(`hepdeck.cache("shared").pin("${late}")`)).toContain('do not have a quota');
     const pinned = `print(len(hepdeck.cache("shared").pin("${late}", group="top")))`;
     expect(await asFirst(`${pinned}; print(hepdeck.cache("shared").unpin("${early}"))`)).toBe('1\n[]\n');
+    // The page takes a file's size from the index, so a scan must have seen what the last run fetched.
+    await visit('Contents');
+    await expect(rows('Cached files').filter({ hasText: other })).toHaveCount(1);
     const page = await first.context().newPage();
     await page.goto(`${site.url}/services/hepdeck/#pins`);
     const pins = page.getByRole('table', { name: 'Pins' }).locator('tbody tr');

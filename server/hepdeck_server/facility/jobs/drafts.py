@@ -206,7 +206,8 @@ def _add_file_steps(
     listed = "" if request.kind == "unpin" else f" UNION SELECT url FROM files WHERE {where}"
     found = db.execute(f"SELECT count(*) FROM (SELECT DISTINCT url FROM steps WHERE job = :job{listed})", values)
     if absent := len(named) - found.fetchone()[0]:
-        missing = f"not pinned{' by you' * (not caller.is_admin)}" if request.kind == "unpin" else "not in this cache"
+        unpinned = f"not pinned{' by you' * (not caller.is_admin)}"
+        missing = unpinned if request.kind == "unpin" else "not in the last scan of this cache"
         remarks.append(f"{_files_are(absent)} {missing}, and left out.")
     return remarks
 
