@@ -95,7 +95,8 @@ class ChunkStore:
         """Return a column of the dataset for all entries, if `is_whole`. Else return what a filter has left of it."""
         name = self._column_name(column, is_whole=is_whole)
         if found := self._own(name):
-            return _array_in(column, *found)
+            array = _array_in(column, *found)
+            return array if array and array.is_sound(found[0].entries) else None
         # An edit must not wait for the group's store, so that is asked only where the file would be opened otherwise.
         if column.key.is_vouched or not (self._is_new or is_whole) or not (found := self._from_group(name)):
             return None

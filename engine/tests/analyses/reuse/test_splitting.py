@@ -132,3 +132,11 @@ def test_a_column_that_went_with_a_rewrite_is_named(cluster, write_tree, tmp_pat
     write_tree(tmp_path / "events.root", 100)
     with pytest.raises(hepdeck.Error, match=r"events\.root: it has no column 'signal'"):
         frame.Filter("signal && x >= 0").Count().GetValue()
+
+
+def test_a_range_leaves_no_empty_column_of_the_chunks_that_it_skips(cluster, write_tree, tmp_path):
+    frame = cluster.RDataFrame("t", write_tree(tmp_path / "events.root", 1_200_000))
+    assert frame.Sum("n").GetValue() > 0
+    assert frame.Range(1_100_000, 0).Sum("x").GetValue() == 1000 * 4950
+    assert frame.Sum("x").GetValue() == 12_000 * 4950
+    assert cluster.last_run.loops.generated == 3
