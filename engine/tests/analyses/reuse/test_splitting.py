@@ -136,7 +136,8 @@ def test_a_column_that_went_with_a_rewrite_is_named(cluster, write_tree, tmp_pat
 
 def test_a_range_leaves_no_empty_column_of_the_chunks_that_it_skips(cluster, write_tree, tmp_path):
     frame = cluster.RDataFrame("t", write_tree(tmp_path / "events.root", 1_200_000))
+    frame = frame.Define("w", "2. * x * !v.empty()")
     assert frame.Sum("n").GetValue() > 0
-    assert frame.Range(1_100_000, 0).Sum("x").GetValue() == 1000 * 4950
+    assert frame.Range(1_100_000, 0).Sum("w").GetValue() == 2000 * 4950
     assert frame.Sum("x").GetValue() == 12_000 * 4950
     assert cluster.last_run.loops.generated == 3
