@@ -87,12 +87,17 @@ def test_a_damaged_file_of_locality_hints_only_costs_hits(tmp_path):
     assert play(site, cached)[0] > 0.8
 
 
-@pytest.mark.parametrize("groups", [cache_groups("a"), cache_groups("a", "b", "c")])
-def test_batches_that_end_early_or_miss_leave_each_chunk_done_once(groups):
+def batching_dispatcher():
     dispatcher, state = Dispatcher(LocalityHints()), FileState("", 1, 1, 1, 1, True, "", b"")
     dispatcher.batched_graphs = {0}
     for index in range(CHUNKS):
         dispatcher.add(ChunkTask(0, index, File(f"root://origin//{index}.root", "t"), state=state))
+    return dispatcher
+
+
+@pytest.mark.parametrize("groups", [cache_groups("a"), cache_groups("a", "b", "c")])
+def test_batches_that_end_early_or_miss_leave_each_chunk_done_once(groups):
+    dispatcher = batching_dispatcher()
     done, tasks = [], 0
     while assigned := [task for task, _ in dispatcher.assign(groups, 0)]:
         tasks += len(assigned)
@@ -110,10 +115,7 @@ def test_batches_that_end_early_or_miss_leave_each_chunk_done_once(groups):
 
 @pytest.mark.parametrize("groups", [cache_groups("a"), cache_groups("a", "b", "c")])
 def test_the_files_that_batches_miss_are_opened_once_ahead_of_their_chunks(groups):
-    dispatcher, state = Dispatcher(LocalityHints()), FileState("", 1, 1, 1, 1, True, "", b"")
-    dispatcher.batched_graphs = {0}
-    for index in range(CHUNKS):
-        dispatcher.add(ChunkTask(0, index, File(f"root://origin//{index}.root", "t"), state=state))
+    dispatcher = batching_dispatcher()
     opened, read = [], set()
     while assigned := [task for task, _ in dispatcher.assign(groups, 0)]:
         for task in assigned:
