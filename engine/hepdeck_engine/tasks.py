@@ -208,6 +208,11 @@ class ChunkTask:
     """If set, RDataFrame's own loop reads the file, for this reason."""
     attempt: int = 0
 
+    def needs(self, start: int, stop: int) -> bool:
+        """Whether any of these entries of the file can reach a result."""
+        offset = self.alignment.offset
+        return not self.needed or (self.needed[0] < offset + stop and offset + start < self.needed[1])
+
     def halved(self) -> tuple["ChunkTask", "ChunkTask"]:
         """Return the chunk's halves, which keep its id. Nothing is stored of them: a store knows whole chunks only."""
         return replace(self, halves=f"{self.halves}0", state=None), replace(self, halves=f"{self.halves}1", state=None)

@@ -95,13 +95,11 @@ class ChunkStore:
         """Return a column of the dataset for all entries, if `is_whole`. Else return what a filter has left of it."""
         name = self._column_name(column, is_whole=is_whole)
         if found := self._own(name):
-            array = _array_in(column, *found)
-            return array if array and array.is_sound(found[0].entries) else None
+            return _array_in(column, *found, self._entries)
         # An edit must not wait for the group's store, so that is asked only where the file would be opened otherwise.
         if column.key.is_vouched or not (self._is_new or is_whole) or not (found := self._from_group(name)):
             return None
-        array = _array_in(column, *found)
-        if not (array and self._shared and found[0].entries == self._entries and array.is_sound(self._entries)):
+        if not (self._shared and (array := _array_in(column, *found, self._entries))):
             return None
         self._shared.count_as_used(array.seconds, is_computed=column.computation is not None)
         self._keep_own(name, column, array, [found[1]], found[0])
@@ -292,8 +290,8 @@ def _is_from_a_disk(label: Label) -> bool:
     return " " in (label.file_version or "")
 
 
-def _array_in(column: Column, label: Label, content: memoryview) -> Array | None:
-    if not ((places := label.column) and places.type == str(column.type)):
+def _array_in(column: Column, label: Label, content: memoryview, entries: int) -> Array | None:
+    if not ((places := label.column) and places.type == str(column.type) and label.entries == entries):
         return None
     try:
         offsets, present = (
@@ -303,4 +301,5 @@ def _array_in(column: Column, label: Label, content: memoryview) -> Array | None
         values = np.frombuffer(content[slice(*places.values)], column.type.dtype)
     except ValueError:
         return None
-    return Array(column.type, values, offsets, present, places.seconds)
+    array = Array(column.type, values, offsets, present, places.seconds)
+    return array if array.is_sound(entries) else None

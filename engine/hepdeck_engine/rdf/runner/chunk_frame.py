@@ -55,8 +55,7 @@ def _entry_range(task: ChunkTask, boundaries: Sequence[int], parts: int) -> tupl
     if task.entry_range:
         start, stop = max(start, task.entry_range[0] - offset), min(stop, task.entry_range[1] - offset)
     start, stop = chunks.narrowed(boundaries, start, max(start, stop), task.halves)
-    is_needed = not task.needed or (task.needed[0] < offset + stop and offset + start < task.needed[1])
-    return (start, stop) if is_needed else (0, 0)
+    return (start, stop) if task.needs(start, stop) else (0, 0)
 
 
 def head_for(graph: Graph, task: ChunkTask, tree: Any, start: int, stop: int) -> tuple[Any, int]:

@@ -86,7 +86,9 @@ class ChunkProcessor:
             outcome = self._in_rdataframes_loop(rest, str(why))
         if self._chunk:
             outcome = replace(outcome, open_seconds=self._chunk.outcome.open_seconds)
-        if self._store and outcome.entries and (keys := self._graph.result_keys):
+        if not (outcome.entries or self._task.reads_nothing):
+            self._results.clear()
+        elif self._store and (keys := self._graph.result_keys):
             computed = {keys[step]: self._results[step] for step in rest.wanted if step in keys}
             self._store.keep_results(computed, outcome, time.process_time() - began)
         return outcome
@@ -105,7 +107,6 @@ class ChunkProcessor:
     def _in_rdataframes_loop(self, graph: Graph, why: str) -> Outcome:
         chunk = self._opened()
         if not (chunk.entries or self._task.reads_nothing):
-            self._results.clear()
             return chunk.outcome
         with self._state.with_kernel_values(graph, self._task):
             loop = run_loop(graph, self._task, chunk)

@@ -139,5 +139,16 @@ def test_a_range_leaves_no_empty_column_of_the_chunks_that_it_skips(cluster, wri
     frame = frame.Define("w", "2. * x * !v.empty()")
     assert frame.Sum("n").GetValue() > 0
     assert frame.Range(1_100_000, 0).Sum("w").GetValue() == 2000 * 4950
+    assert (cluster.last_run.entries, cluster.last_run.loops.rdataframe) == (400_000, 0)
     assert frame.Sum("x").GetValue() == 12_000 * 4950
     assert cluster.last_run.loops.generated == 3
+
+
+def test_a_chunk_that_a_range_skips_may_have_some_of_its_results_stored(cluster, write_tree, tmp_path):
+    frame = cluster.RDataFrame("t", write_tree(tmp_path / "events.root", 1_200_000))
+    last = frame.Range(1_100_000, 0)
+    counts = [frame.Count(), last.Count()]
+    assert [each.GetValue() for each in counts] == [1_200_000, 100_000]
+    results = [last.Count(), last.Sum("x")]
+    assert [each.GetValue() for each in results] == [100_000, 1000 * 4950]
+    assert cluster.last_run.loops.rdataframe == 0

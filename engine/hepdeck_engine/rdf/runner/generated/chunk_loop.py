@@ -74,6 +74,8 @@ class ChunkLoop:
             if self._store:
                 self._store.keep_schema(*found)
         names, outcome = found
+        if not self._task.needs(outcome.start, outcome.stop):  # a run without this one's Range has stored it
+            return replace(outcome, start=0, stop=0, entries=0)
         if differing := self._plan.present - names or self._plan.absent & names:
             raise DeclinedError(f"The files do not all have the column {min(differing)}.")
         return outcome
@@ -89,7 +91,7 @@ class ChunkLoop:
             actions = self._actions.values()
             subgraph = Subgraph.of(self._plan, actions, [self._left_selection], given, trusts_parts=trusts_parts)
             numbers = sorted(left_inputs | set(filter(self._is_of_dataset, subgraph.columns)))
-            self._read_from_file([number for number in numbers if not given(number)], outcome)
+            self._read_from_file([number for number in numbers if not given(number)])
             inputs = {number: array for number in numbers if (array := given(number))}
             subgraph.columns.update({number: inputs[number] for number in inputs.keys() & subgraph.columns.keys()})
             evaluation = self._evaluation_of(subgraph, outcome.entries)
@@ -125,11 +127,8 @@ class ChunkLoop:
     def _reader(self) -> ChunkReader:
         return ChunkReader(self._graph, self._task, self._open_chunk())
 
-    def _read_from_file(self, numbers: list[int], outcome: Outcome) -> None:
+    def _read_from_file(self, numbers: list[int]) -> None:
         if numbers:
-            # The outcome may come from the store, where it is that of a run without this one's Range.
-            if ((chunk := self._open_chunk()).start, chunk.stop) != (outcome.start, outcome.stop):
-                raise DeclinedError("The run needs other entries of a chunk than those that are stored.")
             self._read |= zip(numbers, self._reader.read([self._plan.columns[each] for each in numbers]), strict=True)
 
     def _for_left(self, array: Array, evaluation: Evaluation) -> Array | None:
