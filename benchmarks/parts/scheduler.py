@@ -172,7 +172,7 @@ def _carried_out(run: str, task: Task, worker: str, cache: str) -> tuple[TaskRec
         return record, _RESULT
     record = record.model_copy(update={"batched": tuple(map(url_of, task.chunks))})
     served = [(Outcome(bytes(bytearray(_RESULT)), entries=1, reused="results")) for _ in task.chunks]
-    return record, pickle.dumps((record, served))
+    return record, pickle.dumps((record, Outcome(batched=tuple(served))))
 
 
 def _finished(order: dict[str, Any], size: int) -> dict[str, Any]:

@@ -226,7 +226,7 @@ class ChunkTask:
 class BatchTask:
     """Serves as many of its chunks as it can from the reuse store, within a short time. It never opens a file.
 
-    Its result holds its own record, and its `Outcome.batched`.
+    Its result holds its own record, and its outcome.
     """
 
     graph: int
@@ -253,13 +253,19 @@ class CountTask:
 
 @dataclass(frozen=True)
 class CheckTask:
-    """Checks many files at once, since a check only waits for the origin. Its result is their pickled states."""
+    """Checks many files at once, since a check only waits for the origin. Its result is their pickled states.
+
+    With `chunks`, it is a batch too, and its result is a batch's.
+    """
 
     graph: int
     position: int
     files: tuple[File, ...]
     tolerates_outage: bool = False
     """Whether a file whose origin fails just gets no state, since it may be skipped."""
+    chunks: tuple[ChunkTask, ...] = ()
+    """First chunks with their files' last known states, to serve while the origins answer. Only those count whose state
+    the check finds again."""
     attempt: int = 0
 
     @property
@@ -331,11 +337,16 @@ class Outcome:
     """Whether the error may be one of the generated loop or of a stored column."""
     corruption: Corruption | None = None
     batched: "tuple[Outcome | None, ...]" = ()
-    """For each chunk that a BatchTask has come to, its outcome, or None if it needs a task of its own."""
+    """For each chunk that a batch has come to, its outcome, or None if it needs a task of its own."""
 
 
 _RECORDED = frozenset(TaskRecord.model_fields) - {"batched"}
 _REDACTED = ("reuse_note", "loop_note", "error")
+
+
+def chunks_in(task: Task) -> tuple[ChunkTask, ...]:
+    """Return the chunks that a task carries as a batch."""
+    return task.chunks if isinstance(task, BatchTask | CheckTask) else ()
 
 
 def kind_of(task: Task) -> Literal["chunk", "count", "check", "merge"]:
@@ -370,7 +381,7 @@ def describe(task: Task) -> str:
     if isinstance(task, MergeTask):
         return "merging results"
     if isinstance(task, CheckTask):
-        return "checking files"
+        return "checking files, and serving their chunks from the reuse store" if task.chunks else "checking files"
     if isinstance(task, OpenTask):
         return f"opening {len(task.files)} files ahead"
     if isinstance(task, BatchTask):

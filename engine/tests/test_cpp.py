@@ -42,6 +42,16 @@ def analysis_of():
     return make
 
 
+def test_a_further_expression_adds_to_what_the_kernel_has(analysis_of):
+    header = "int calls; int counted() { return ++calls; } float first(const ROOT::RVecF &v) { return v.front(); }"
+    analysis, pure = analysis_of(header, "first(v) > 1")
+    later, impure = analysis_of(header, "v[0] > counted()")
+    assert later is analysis
+    assert "calls" in analysis.info(impure, Assumptions()).refusal
+    assert not analysis.info(pure, Assumptions()).refusal
+    assert list(analysis.program.checked_expressions) == [impure]
+
+
 @pytest.fixture(scope="module")
 def info(analysis_of):
     def analyse(header, code, **assumed):

@@ -52,6 +52,18 @@ def run_locally(root, code):
     return names["histograms"]
 
 
+@pytest.mark.usefixtures("reuse")
+def test_a_drag_stores_the_columns_only_of_the_value_that_it_ends_on(cluster, files):
+    frame = cluster.RDataFrame("t", files.paths).Filter("x * 2 > 10.5").Filter("w * 2 > 0.5")
+    view = hepdeck.explore(frame.Histo1D(("h", "", 5, 0, 100), "x"))
+    written = []
+    for x, w in [(20.5, 0.5), (30.5, 0.5), (30.5, 0.6), (30.5, 0.7)]:
+        plot = ask(view, values={0: x, 1: w}).results.plots[0]
+        assert sum(plot.contents) == ((files.x * 2 > x) & (files.w * 2 > w)).sum()
+        written.append(cluster.last_run.reuse.skims_written)
+    assert written == [0, 0, 3, 0]
+
+
 def test_after_any_changes_the_plots_are_those_of_the_copied_code(root, cluster, files):
     common = cluster.RDataFrame("t", files.paths).Define("good", "tag > 0.3f").Filter("n >= 2", "<b>twice")
     varied = common.Vary("x", "ROOT::RVecD{x * 0.9, x * 1.1}", ["down", "up"]).Filter(

@@ -27,7 +27,7 @@ from hepdeck_backends.worker.other_tasks import OtherToolTasks
 from hepdeck_backends.worker.sampler import Overhead, Sampler
 from hepdeck_cache import plugin, spec
 from hepdeck_engine import versions
-from hepdeck_engine.tasks import BatchTask, CheckTask, MergeTask, Plan, Task
+from hepdeck_engine.tasks import BatchTask, CheckTask, MergeTask, Plan, Task, chunks_in
 from hepdeck_engine.worker.slot import Slot, TaskCancelledError
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import TaskRecord
@@ -84,7 +84,7 @@ def _publish(worker: Worker, plan: Plan, task: Task, record: TaskRecord, result:
     """Send a task's record. Its result goes along to the kernel, or as a checkpoint, unless the kernel fetches it."""
     if plan.takes_deliveries and (delivery := delivery_of(task, record, result)):
         worker.loop.add_callback(worker.batched_send, delivery)
-    elif isinstance(task, BatchTask) or plan.graphs[task.graph].merges_in_kernel:
+    elif chunks_in(task) or plan.graphs[task.graph].merges_in_kernel:
         worker.log_event(dask_settings.TASKS, record.model_dump_json())
     else:
         inputs = task.inputs if isinstance(task, MergeTask) else ()

@@ -1,9 +1,12 @@
 """The C++ that workers get, and what the C++ reader has found in it and in the expressions that use it."""
 
 import re
+import uuid
 from collections.abc import Callable, Container
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from hepdeck_engine.cpp.summary import Summary
 from hepdeck_engine.expressions import Expression
@@ -41,6 +44,22 @@ class SourceCode:
         return cls(headers, texts, tuple(sorted(found.items())), flags)
 
 
+class Extent(NamedTuple):
+    """How much of a program there was at some time. A program only grows."""
+
+    program: str
+    summaries: int
+    roots: int
+
+
+class Growth(NamedTuple):
+    """What a program has gained by further expressions."""
+
+    summaries: dict[str, Summary]
+    roots: dict[Expression, str | None]
+    checked_expressions: dict[Expression, str]
+
+
 @dataclass
 class Program:
     """The result of parsing. It holds no object of libclang's, so it can be sent to the kernel."""
@@ -57,6 +76,25 @@ class Program:
     checked_texts: dict[str, str] = field(default_factory=dict)
     checked_expressions: dict[Expression, str] = field(default_factory=dict)
     """The three `checked_` fields hold the code that has subscripts, with bounds checks inserted."""
+    id: str = field(default_factory=lambda: uuid.uuid4().hex)
+
+    @property
+    def extent(self) -> Extent:
+        return Extent(self.id, len(self.summaries), len(self.roots))
+
+    def since(self, known: Extent | None) -> "Program | Growth":
+        """Return what a copy of that extent lacks. A drag of a cut adds thousands of expressions, one at a time."""
+        if not (known and known.program == self.id and known.roots):
+            return self
+        roots = dict(islice(self.roots.items(), known.roots, None))
+        checked = {each: self.checked_expressions[each] for each in roots if each in self.checked_expressions}
+        return Growth(dict(islice(self.summaries.items(), known.summaries, None)), roots, checked)
+
+    def add(self, growth: Growth) -> None:
+        """The roots come last, so an interrupt leaves no expression half known."""
+        self.summaries |= growth.summaries
+        self.checked_expressions |= growth.checked_expressions
+        self.roots |= growth.roots
 
     def is_of(self, source: SourceCode) -> bool:
         try:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from hepdeck_engine.cpp.program import SourceCode
+from hepdeck_engine.cpp.program import Extent, SourceCode
 from hepdeck_engine.expressions import Expression
 
 
@@ -21,3 +21,5 @@ class Request:
     source: SourceCode
     expressions: tuple[Expression, ...] = ()
     is_awaited: bool = True
+    known: Extent | None = None
+    """What the kernel has of the program already."""

@@ -15,7 +15,7 @@ from typing import Protocol
 
 from hepdeck_engine.kernel.executor import Execution, Executor
 from hepdeck_engine.kernel.scheduling.placement import CacheGroup
-from hepdeck_engine.tasks import BatchTask, ChunkTask, Graph, MergeTask, Plan, Task, record_of
+from hepdeck_engine.tasks import CheckTask, ChunkTask, Graph, MergeTask, Plan, Task, chunks_in, record_of
 from hepdeck_model.errors import RunError
 from hepdeck_model.records import RunRecord, TaskRecord
 
@@ -67,7 +67,7 @@ class _Execution:
         self._outputs = outputs
         self._merge = merge
         self._graphs = {index for index, graph in enumerate(plan.graphs) if graph.merges_in_kernel}
-        self._awaited: dict[str, ChunkTask | BatchTask] = {}
+        self._awaited: dict[str, Task] = {}
         self._done_here: list[TaskRecord] = []
         self._arrived: deque[TaskRecord] = deque()
 
@@ -88,7 +88,7 @@ class _Execution:
                 )
             )
             return
-        if isinstance(task, BatchTask):
+        if chunks_in(task):
             self._awaited[task.id] = task
         if task.graph in self._graphs and isinstance(task, ChunkTask):
             if resumed := self._outputs.resumed(task):
@@ -125,10 +125,10 @@ class _Execution:
 
     def _taken(self, record: TaskRecord) -> list[TaskRecord]:
         task = None if record.error else self._awaited.pop(record.id, None)
-        if isinstance(task, BatchTask):
-            return self._unpacked(task, record)
-        if task:
+        if isinstance(task, ChunkTask):
             self._spool.put(task.id, self._outputs.unload(task, record, self._consumed(task.id)))
+        elif task:
+            return self._unpacked(task, record)
         elif not record.error and self._cluster.is_delivered(record.id):
             self._spool.put(record.id, self._consumed(record.id))
         return [record]
@@ -145,15 +145,17 @@ class _Execution:
     def report(self, run: RunRecord) -> bool:
         return self._cluster.report(run)
 
-    def _unpacked(self, batch: BatchTask, record: TaskRecord) -> list[TaskRecord]:
+    def _unpacked(self, batch: Task, record: TaskRecord) -> list[TaskRecord]:
         """Keep the results of a batch's chunks, and return its record followed by one for each of those."""
-        if not any(record.batched):
+        if not (any(record.batched) or isinstance(batch, CheckTask)):
             self._cluster.discard(batch.id)
             return [record]
         # The result has a record too, since a batch that was lost and run again may have served other chunks.
-        record, outcomes = pickle.loads(self._consumed(batch.id))
+        record, whole = pickle.loads(self._consumed(batch.id))
+        if isinstance(batch, CheckTask):
+            self._spool.put(batch.id, whole.partial)
         records, shared = [record], record.model_dump(include={"run", "worker", "cache", "started"}) | {"seconds": 0}
-        for task, outcome in zip(batch.chunks, outcomes, strict=False):
+        for task, outcome in zip(chunks_in(batch), whole.batched, strict=False):
             if outcome:
                 self._spool.put(task.id, outcome.partial)
                 records.append(record_of(task, outcome, shared))

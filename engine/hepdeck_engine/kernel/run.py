@@ -10,11 +10,12 @@ from typing import Literal
 from hepdeck_engine.dataset import Dataset, File
 from hepdeck_engine.kernel.advice import TaskTotals, advise
 from hepdeck_engine.kernel.executor import Execution, Executor
+from hepdeck_engine.kernel.scheduling.checks import Checks
 from hepdeck_engine.kernel.scheduling.dispatcher import Dispatcher
 from hepdeck_engine.kernel.scheduling.locality_hints import LocalityHints
 from hepdeck_engine.kernel.scheduling.retries import Retries
 from hepdeck_engine.kernel.scheduling.task_planner import TaskPlanner
-from hepdeck_engine.tasks import BatchTask, Graph, MergeTask, OpenTask, Plan
+from hepdeck_engine.tasks import BatchTask, Graph, MergeTask, OpenTask, Plan, chunks_in
 from hepdeck_model.errors import RunCancelledError
 from hepdeck_model.records import Reuse, RunRecord, TaskRecord
 from hepdeck_model.text.urls import redact
@@ -95,16 +96,20 @@ class Run:
             raise RunCancelledError("The run was cancelled.")
 
     def _results(self, execution: Execution) -> list[bytes]:
-        for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
-            fetch = partial(_consumed, execution) if _is_checked(graph, dataset, execution) else None
-            self._planners.append(
-                TaskPlanner(index, dataset, numbers_entries=graph.numbers_entries, fetch=fetch, fan_in=execution.fan_in)
-            )
         self._dispatcher.batched_graphs = {
             index
             for index, graph in enumerate(self._plan.graphs)
             if execution.takes_batches and graph.result_keys is not None and not graph.merges_in_kernel
         }
+        groups = execution.cache_groups()
+        for index, (graph, dataset) in enumerate(zip(self._plan.graphs, self._datasets, strict=True)):
+            serving = len(groups[0].workers) if len(groups) == 1 and index in self._dispatcher.batched_graphs else 0
+            checks = Checks(partial(_consumed, execution), serving) if _is_checked(graph, dataset, execution) else None
+            self._planners.append(
+                TaskPlanner(
+                    index, dataset, numbers_entries=graph.numbers_entries, checks=checks, fan_in=execution.fan_in
+                )
+            )
         if any(graph.has_large_histograms for graph in self._plan.graphs):
             self._dispatcher.tasks_per_core = 1  # or results would pile up on the workers
         reported = float("-inf")
@@ -114,7 +119,7 @@ class Run:
                 self.report(self._waiting_for(execution))
                 reported = time.monotonic()
             records = execution.finished()
-            self.record = self.record.with_tasks([self._counted_once(each) for each in records if not each.batched])
+            self.record = self.record.with_tasks(list(map(self._counted_once, records)))
             for record in records:
                 self._finish(execution, record)
         return [execution.fetch(planner.result) for planner in self._planners if planner.result]
@@ -129,7 +134,7 @@ class Run:
     def _submit_what_is_due(self, execution: Execution) -> None:
         for planner in self._planners:
             for task in iter(planner.take, None):
-                self._graph_of[task.id] = task.graph
+                self._graph_of |= {each.id: task.graph for each in (task, *chunks_in(task))}
                 if isinstance(task, MergeTask):
                     execution.submit(task, ())
                 else:
@@ -163,6 +168,8 @@ class Run:
 
     def _counted_once(self, record: TaskRecord) -> TaskRecord:
         """What a task has fetched ahead is no hit when a chunk then reads it, and no chunk's hit is counted twice."""
+        if record.batched:  # each of its chunks has a record too
+            record = record.model_copy(update={"reused": None, "loop": None})
         if record.kind == "check" and (record.bytes_from_origin or record.bytes_from_cache):
             self._fetched_ahead += record.bytes_from_origin
             return record.model_copy(update={"bytes_from_cache": 0, "bytes_from_bucket": 0, "bytes_from_xcache": 0})

@@ -96,3 +96,5 @@ class LoopPlan:
     """The names that were columns of the first file, and those that were not. Other files must agree."""
     asks_sample: bool = False
     asks_file_name: bool = False
+    transient: frozenset[int] = frozenset()
+    """The columns that are not stored if they are computed, since the next run is unlikely to have them."""

@@ -19,11 +19,10 @@ from hepdeck_engine.dataset import File
 from hepdeck_engine.loop.plan import Column
 from hepdeck_engine.reuse_key import ReuseKey, digest_of
 from hepdeck_engine.runner.arrays import Array
+from hepdeck_engine.runner.bundles import Bundles
 from hepdeck_engine.runner.shared_chunk import SharedChunk
 from hepdeck_engine.tasks import ChunkTask, Outcome
 
-# Each edit of an analysis adds a bundle of results, and a look-up may have to read the labels of all bundles.
-_MAX_BUNDLES = 50
 _ALIGNMENT = 64
 # No stored column is of use without the list of its file's columns, so that list is the last to be evicted.
 _SCHEMA_SECONDS = 100
@@ -66,18 +65,21 @@ class ChunkStore:
 
     def results(self, keys: Mapping[int, ReuseKey]) -> tuple[dict[int, bytes], Label | None]:
         """Return the stored results by the ids of their steps, and the label of a bundle that held some."""
-        missing = {step: self._key(key) for step, key in keys.items()}
-        found: dict[int, bytes] = {}
+        wanted = {step: self._key(key) for step, key in keys.items()}
+        missing = set(wanted.values())
+        found: dict[str, bytes] = {}
         label = None
-        for path in self._bundles if keys else ():
+        for path in self._bundles.that_may_hold(missing):
             with self._opened(path) as item:
-                if item and (here := {step: key for step, key in missing.items() if key in item.label.results}):
+                Bundles.note(places := item.label.results if item else {})
+                if item and (here := missing & places.keys()):
                     content = memoryview(self._take(item))
-                    found |= {step: bytes(content[slice(*item.label.results[missing.pop(step)])]) for step in here}
+                    found |= {key: bytes(content[slice(*places[key])]) for key in here}
+                    missing -= here
                     label = item.label
             if not missing:
                 break
-        return found, label
+        return {step: found[key] for step, key in wanted.items() if key in found}, label
 
     def schema(self) -> tuple[frozenset[str], Outcome] | None:
         """Return the names of the file's columns, and what opening it would give."""
@@ -143,11 +145,9 @@ class ChunkStore:
                 break
             places[self._key(key)] = (size, size := size + len(result))
             payload.append(result)
-        name = f"{self._chunk}-results-{digest_of(sorted(places))}"
-        if places and self._put(name, payload, self._label(outcome, results=places), seconds):
+        if places and self._put(self._bundles.name_for(places), payload, self._label(outcome, results=places), seconds):
             with self._noting_faults():
-                for old in [each for each in self._bundles if each.stem != name][_MAX_BUNDLES - 1 :]:
-                    old.unlink(missing_ok=True)
+                self._bundles.make_room()
 
     def keep_schema(self, names: frozenset[str], outcome: Outcome) -> None:
         name, payload = f"{self._chunk}-schema", ["\n".join(sorted(names)).encode(), b"\0"]
@@ -207,14 +207,12 @@ class ChunkStore:
                 self.reuse_store.share(self._state.address, self._state.content)
 
     @cached_property
-    def _bundles(self) -> list[Path]:
-        """The items that held results as the chunk began, the most recently used first."""
-        with self._noting_faults():
-            return self.reuse_store.named(self._state.address, f"{self._chunk}-results")
-        return []
+    def _bundles(self) -> Bundles:
+        """The items that held results as the chunk began."""
+        return Bundles(self._chunk, self._paths)
 
     @contextmanager
-    def _opened(self, where: Path | str | None) -> Iterator[Item | None]:
+    def _opened(self, where: str | None) -> Iterator[Item | None]:
         path = Path(where) if where else None
         with self._noting_faults(path), ExitStack() as stack:
             item = None

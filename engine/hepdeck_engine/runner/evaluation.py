@@ -168,10 +168,11 @@ class Evaluation:
             column = self._plan.columns[number]
             code = column.type.dtype if column.type.is_flat else "O0"
             is_computed = column.computation in computations
+            is_kept = ends is not None and column.type.is_flat and number not in self._plan.transient
             library().hepdeck_add_column(
                 self._handle,
                 *(code[0].encode(), int(code[1]), column.type.shape == "List", array and array.native()),
-                *(is_computed, is_computed and ends is not None and column.type.is_flat),
+                *(is_computed, is_computed and is_kept),
                 0 if number in (ends or ()) else _COSTLY_SECONDS_PER_BYTE,
             )
 

@@ -6,7 +6,7 @@ import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -17,7 +17,19 @@ import psutil
 from hepdeck_cache import counters
 from hepdeck_cache.reading.refetch import Corruption, from_a_good_copy
 from hepdeck_engine.read_errors import ReadError, reports_failed_read
-from hepdeck_engine.tasks import BatchTask, ChunkTask, Outcome, Plan, Task, UserCode, describe, record_of, url_of
+from hepdeck_engine.tasks import (
+    BatchTask,
+    CheckTask,
+    ChunkTask,
+    Outcome,
+    Plan,
+    Task,
+    UserCode,
+    chunks_in,
+    describe,
+    record_of,
+    url_of,
+)
 from hepdeck_engine.worker.runner_process import Runner, compile_ahead
 from hepdeck_model.records import IoCounters, TaskRecord
 from hepdeck_model.text.urls import redact
@@ -146,32 +158,15 @@ class Slot:
                 outcome = from_a_good_copy(partial(self._in_either_loop, busy, plan, inputs), self._counters_file)
                 seconds = time.time() - busy.started
                 used = {"seconds": seconds, "cpu_seconds": self.usage()[0] - cpu, "memory": self.usage()[1]}
-                if isinstance(task, BatchTask):
-                    return self._of_batch(busy, task, outcome.batched, used)
-                return self._record(busy, outcome, used).plus(self.io().minus(io)), outcome.partial
+                where = {"run": busy.run, "worker": self.name, "cache": self.cache, "started": busy.started}
+                record = record_of(task, outcome, where | used).plus(self.io().minus(io))
+                if not chunks_in(task) or outcome.error:
+                    return record, outcome.partial
+                record = _with_batch(record, task, outcome)
+                return record, pickle.dumps((record, outcome))
         finally:
             with self._cancel_lock:
                 self.busy = None
-
-    def _record(self, busy: RunningTask, outcome: Outcome, used: Mapping[str, float]) -> TaskRecord:
-        where = {"run": busy.run, "worker": self.name, "cache": self.cache, "started": busy.started}
-        return record_of(busy.task, outcome, {**where, **used})
-
-    def _of_batch(
-        self, busy: RunningTask, batch: BatchTask, outcomes: Sequence[Outcome | None], used: Mapping[str, float]
-    ) -> tuple[TaskRecord, bytes]:
-        served = list(filter(None, outcomes))
-        whole = Outcome(
-            entries=sum(each.entries for each in served),
-            compile_seconds=sum(each.compile_seconds for each in served),
-            reused=max((each.reused for each in served if each.reused), default=None),
-            loop=max((each.loop for each in served if each.loop), default=None),
-            loop_note=next((each.loop_note for each in served if each.loop_note), None),
-        )
-        files = tuple(each and url_of(task) for task, each in zip(batch.chunks, outcomes, strict=False))
-        about = {"batched": files, "label": f"{len(served)} chunks from the reuse store"}
-        record = self._record(busy, whole, used).model_copy(update=about)
-        return record, pickle.dumps((record, outcomes))
 
     def _in_either_loop(
         self, busy: RunningTask, plan: Plan, inputs: list[bytes], settings: Mapping[str, str]
@@ -183,6 +178,8 @@ class Slot:
         outcome = self._attempt(busy, task, plan, inputs)
         if outcome.error and isinstance(task, BatchTask):
             return Outcome(batched=(None,) * len(task.chunks)), None
+        if outcome.error and isinstance(task, CheckTask) and task.chunks and not outcome.fault:
+            outcome = self._attempt(busy, replace(task, chunks=()), plan, inputs)
         if (
             outcome.may_pass_plainly
             and isinstance(task, ChunkTask)
@@ -277,6 +274,21 @@ class Slot:
             return new, None
         old.kill()
         return new, old.end()
+
+
+def _with_batch(record: TaskRecord, task: Task, outcome: Outcome) -> TaskRecord:
+    """Return a batch's record with the sums over the chunks that it has served."""
+    served = list(filter(None, outcome.batched))
+    sums = {
+        "entries": sum(each.entries for each in served),
+        "compile_seconds": sum(each.compile_seconds for each in served),
+        "reused": max((each.reused for each in served if each.reused), default=None),
+        "loop": max((each.loop for each in served if each.loop), default=None),
+        "loop_note": next((redact(each.loop_note) for each in served if each.loop_note), None),
+        "batched": tuple(each and url_of(chunk) for chunk, each in zip(chunks_in(task), outcome.batched, strict=False)),
+        "label": describe(task) if isinstance(task, CheckTask) else f"{len(served)} chunks from the reuse store",
+    }
+    return record.model_copy(update=sums)
 
 
 def _cpu_seconds(runner: Runner) -> float:

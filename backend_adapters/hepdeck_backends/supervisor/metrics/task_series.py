@@ -77,7 +77,7 @@ class TaskSeries:
 def _phases(task: TaskRecord) -> tuple[float, float, float]:
     if task.kind == "merge":
         return 0, 0, task.seconds
-    if task.kind == "check":
+    if task.kind == "check" and not task.reused:
         return task.seconds, 0, 0
     opening = min(task.open_seconds, task.seconds)
     return opening, min(task.compile_seconds, task.seconds - opening), 0

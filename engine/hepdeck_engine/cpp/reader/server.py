@@ -51,7 +51,7 @@ def _serve(kernel: Connection) -> None:
         answer: object
         try:
             server = server or _Server(settings)
-            answer = server.program(request.source, booked)
+            answer = server.program(request.source, booked).since(request.known)
         except Error as error:
             answer = error
         if request.is_awaited:

@@ -10,7 +10,7 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
-from hepdeck_engine.cpp.program import SourceCode
+from hepdeck_engine.cpp.program import Growth, SourceCode
 from hepdeck_engine.cpp.protocol import CompilerSettings, Request
 from hepdeck_engine.expressions import Expression
 from hepdeck_engine.kernel.cpp.reach import Analysis
@@ -37,7 +37,12 @@ class CppReader:
 
     def analyse(self, source: SourceCode, expressions: tuple[Expression, ...]) -> Analysis:
         if not self._knows(source, expressions):
-            self._analysis = Analysis(self._exchange(Request(source, expressions)))
+            known = self._analysis.program.extent if self._analysis else None
+            answer = self._exchange(Request(source, expressions, known=known))
+            if self._analysis and isinstance(answer, Growth):
+                self._analysis.program.add(answer)
+            else:
+                self._analysis = Analysis(answer)
         assert self._analysis
         self._last_expressions = expressions
         return self._analysis

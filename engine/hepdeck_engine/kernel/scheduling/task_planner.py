@@ -1,6 +1,5 @@
 """Decides which tasks one graph needs next, given those that have finished. Does no I/O of its own."""
 
-import pickle
 from collections import Counter, deque
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -10,6 +9,7 @@ from itertools import count
 from hepdeck_cache.file_state import FileState
 from hepdeck_engine.alignment import Alignment, align
 from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.kernel.scheduling.checks import Checks
 from hepdeck_engine.read_errors import with_advice
 from hepdeck_engine.reduction import FAN_IN, Reduction
 from hepdeck_engine.tasks import CheckTask, ChunkTask, CountTask, MergeTask
@@ -21,8 +21,6 @@ type GraphTask = CheckTask | ChunkTask | CountTask | MergeTask
 
 # Stands for a result that is left out.
 _NOTHING = ""
-# Small checks spread over many workers, as long as there are few enough for the scheduler.
-_FILES_PER_CHECK, _MOST_FILES_PER_CHECK, _ENOUGH_CHECKS = 64, 512, 200
 
 
 class TaskPlanner:
@@ -34,11 +32,11 @@ class TaskPlanner:
         dataset: Dataset,
         *,
         numbers_entries: bool,
-        fetch: Callable[[str], bytes] | None = None,
+        checks: Checks | None = None,
         fan_in: int = FAN_IN,
     ) -> None:
-        """With `fetch`, which returns a task's result, files are checked first so that their chunks can be reused."""
-        self._fetch = fetch
+        """With `checks`, files are checked first so that their chunks can be reused."""
+        self._checks = checks
         self._fan_in = fan_in
         self._graph = graph
         self._dataset = dataset
@@ -74,7 +72,10 @@ class TaskPlanner:
         return self._entries.total() - sum(self._entries[position] for position in self.skipped)
 
     def take(self) -> GraphTask | None:
-        return self._ready.popleft() if self._ready else None
+        while self._ready:
+            if self.awaits((task := self._ready.popleft()).id):  # a check may have served the chunk already
+                return task
+        return None
 
     def awaits(self, task_id: str) -> bool:
         return task_id in self._on_finish
@@ -121,20 +122,20 @@ class TaskPlanner:
             ChunkTask(self._graph, position, source, dataset.min_parts, alignment, dataset.entry_range, dataset.needed)
             for position, (source, alignment) in enumerate(zip(dataset.sources, alignments, strict=True))
         ]
-        if not self._fetch:
+        if not self._checks:
             for task in self._first_tasks:
                 self._add_file(task)
             return
         friends = (file for each in alignments for friend in each.friends for file in friend.files)
         self._to_check = [*self._inputs, *{file.url: file for file in friends}.values()]
-        size = min(max(_FILES_PER_CHECK, len(self._to_check) // _ENOUGH_CHECKS), _MOST_FILES_PER_CHECK)
-        for first in range(0, len(self._to_check), size):
-            files = tuple(File(each.url, "", replicas=each.replicas) for each in self._to_check[first : first + size])
-            check = CheckTask(self._graph, first, files, tolerates_outage="origin" in dataset.skipped_faults)
-            self._add(check, partial(self._checked, self._fetch, first))
+        first, *others = self._first_tasks
+        chunks = [] if dataset.friends else [replace(first, parts=dataset.first_parts), *others]
+        tolerates_outage = "origin" in dataset.skipped_faults
+        for check in self._checks.tasks(self._graph, self._to_check, chunks, tolerates_outage=tolerates_outage):
+            self._add(check, partial(self._checked, self._checks, check))
 
-    def _checked(self, fetch: Callable[[str], bytes], first: int, record: TaskRecord) -> None:
-        states = dict(enumerate(pickle.loads(fetch(record.id)), start=first))
+    def _checked(self, checks: Checks, check: CheckTask, _: TaskRecord) -> None:
+        states = checks.states(check)
         if not self._dataset.friends:
             for position, state in states.items():
                 self._add_file(replace(self._first_tasks[position], state=state))

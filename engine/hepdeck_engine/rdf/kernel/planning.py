@@ -13,6 +13,7 @@ import ROOT
 from hepdeck_engine.cpp.program import Program, SourceCode
 from hepdeck_engine.definitions import digest_of_definitions
 from hepdeck_engine.expressions import Expression
+from hepdeck_engine.kernel import recording
 from hepdeck_engine.kernel.cpp import assumptions
 from hepdeck_engine.kernel.cpp.expression_info import ExpressionInfo
 from hepdeck_engine.kernel.cpp.reach import Analysis
@@ -23,7 +24,7 @@ from hepdeck_engine.kernel.interrupts import interrupts_deferred
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies, DependencyHistory
 from hepdeck_engine.rdf.interpreter import VERSIONS, support
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
-from hepdeck_engine.rdf.kernel.reuse_planning import resume_key, with_loop_and_keys
+from hepdeck_engine.rdf.kernel.reuse_planning import resume_key, with_loop_and_keys, with_transient_columns
 from hepdeck_engine.rdf.kernel.user_code import gathering, libraries
 from hepdeck_engine.rdf.kernel.user_code.global_values import kernel_value
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
@@ -80,6 +81,7 @@ class _Planner:
         """The values and the code that runners may have taken once and kept, since `_state` last changed."""
         self._state = ""
         self._has_defined = False
+        self._last_graphs: list[Graph] = []
 
     def parse_ahead(self, expression: Expression | None) -> None:
         with suppress(InputError):  # which a run reports
@@ -151,6 +153,9 @@ class _Planner:
             planned, why_not = with_loop_and_keys(checked, opened, dependencies, changes, selection.macros)
             graphs.append(replace(planned, resume_key=resume_key(planned, opened, dependencies)))
             notes += why_not
+        if recording.current_series():
+            graphs = with_transient_columns(graphs, self._last_graphs)
+        self._last_graphs = graphs
         self._has_defined |= bool(definitions or selection.macros)
         latched = {**code.latched(), **libraries.latched(definitions)}
         user_code = replace(

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import pickle
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -58,6 +58,17 @@ def with_loop_and_keys(
     needs_files = any(isinstance(each, LeftToRDataFrame) and not each.selections for each in loop.actions.values())
     graph = replace(graph, shares_columns=_is_on("HEPDECK_SHARED_COLUMNS"))
     return replace(graph, result_keys=None if needs_files and not keys else keys), notes
+
+
+def with_transient_columns(graphs: Sequence[Graph], last: Sequence[Graph]) -> list[Graph]:
+    """Have only those columns stored that the last run had too. Each step of a drag would fill the store with more."""
+    lasting = {column.key for graph in last if graph.loop for column in graph.loop.columns}
+
+    def marked(loop: LoopPlan) -> LoopPlan:
+        new = (number for number, column in enumerate(loop.columns) if column.key not in lasting)
+        return replace(loop, transient=frozenset(new))
+
+    return [replace(graph, loop=graph.loop and marked(graph.loop)) for graph in graphs]
 
 
 def _is_large(graph: Graph, loop: LoopPlan) -> bool:

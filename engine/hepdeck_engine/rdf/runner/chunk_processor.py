@@ -30,7 +30,7 @@ _CHANGED = "Nothing is kept of a file that has changed since the run began."
 
 
 class NeedsFileError(Exception):
-    """The reuse store alone cannot serve a chunk."""
+    """The reuse store alone cannot serve a chunk. The text is any fault of the store, which a later try may miss."""
 
 
 class _NotReusableError(Exception):
@@ -117,7 +117,7 @@ class ChunkProcessor:
         if self._chunk:
             return self._chunk
         if not self._may_open:
-            raise NeedsFileError
+            raise NeedsFileError((self._store and self._store.note) or "")
         source, alignment = self._task.source, self._task.alignment
         if isinstance(source, EmptySource):
             self._chunk = OpenChunk.of(self._task, None, range(source.entries + 1), Outcome())

@@ -3,6 +3,7 @@
 import pickle
 import time
 import traceback
+from collections.abc import Sequence
 from dataclasses import replace
 
 import ROOT
@@ -30,6 +31,7 @@ from hepdeck_engine.tasks import (
     Plan,
     Task,
     UserCode,
+    chunks_in,
     declarations_checksum,
 )
 from hepdeck_model.errors import CacheError, Error
@@ -70,7 +72,7 @@ class Session:
         return Outcome(error=failure, may_pass_plainly=bool(self._processor and self._processor.is_in_generated_loop))
 
     def _outcome(self, plan: Plan, task: Task, inputs: list[bytes]) -> Outcome:
-        if isinstance(task, ChunkTask | BatchTask | MergeTask):
+        if isinstance(task, ChunkTask | MergeTask) or chunks_in(task):
             ROOT.TH1.StatOverflows(plan.graphs[task.graph].stat_overflows)
         match task:
             case ChunkTask():
@@ -79,14 +81,14 @@ class Session:
                 outcome = self._processor.outcome()
                 return replace(outcome, reuse_note=note) if note else outcome
             case BatchTask():
-                return Outcome(batched=tuple(self._batch(plan.graphs[task.graph], task)))
+                return self._batch(plan.graphs[task.graph], task.chunks)
             case CountTask():
                 with files.opened(task.source) as contents:
                     return Outcome(
                         stop=contents.boundaries[-1], file_id=contents.file_id, file_version=contents.version
                     )
             case CheckTask():
-                return check(task)
+                return check(task, lambda: self._batch(plan.graphs[task.graph], task.chunks))
             case OpenTask():
                 return open_ahead(task)
             case InitializeTask():
@@ -94,19 +96,20 @@ class Session:
             case MergeTask():
                 return Outcome(partial_results.merge_packed(plan.graphs[task.graph], inputs))
 
-    def _batch(self, graph: Graph, batch: BatchTask) -> list[Outcome | None]:
-        store, _ = self._store_for(graph, batch.chunks[0])
+    def _batch(self, graph: Graph, chunks: Sequence[ChunkTask]) -> Outcome:
+        store, _ = self._store_for(graph, chunks[0])
         outcomes: list[Outcome | None] = []
-        deadline, size = time.monotonic() + _BATCH_SECONDS, 0
-        for task in batch.chunks:
+        deadline, size, note = time.monotonic() + _BATCH_SECONDS, 0, None
+        for task in chunks:
             try:
                 outcomes.append(outcome := ChunkProcessor(graph, task, self._state, store, may_open=False).outcome())
                 deadline, size = deadline + outcome.compile_seconds, size + len(outcome.partial)
-            except NeedsFileError:
+            except NeedsFileError as fault:
                 outcomes.append(None)
+                note = str(fault) or note
             if time.monotonic() > deadline or size > _BATCH_BYTES:
                 break
-        return outcomes
+        return Outcome(batched=tuple(outcomes), reuse_note=note)
 
     def _store_for(self, graph: Graph, task: ChunkTask) -> tuple[ReuseStore | None, str | None]:
         """Return the reuse store, or else why there is none, if that is news."""

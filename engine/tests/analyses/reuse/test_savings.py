@@ -1,8 +1,11 @@
 """The work that reuse saves a rerun, and how the run reports that."""
 
+import uuid
+
 import numpy as np
 import psutil
 import pytest
+import uproot
 
 import hepdeck
 from hepdeck_backends.state import run_store
@@ -115,11 +118,41 @@ def test_quick_chunks_share_tasks_and_give_the_same_sum(cluster, origin, write_e
     assert run(urls) == run(urls) == run(urls, reuse=False)
     run(urls)
     path = until(lambda: next(run_store.directory().glob(f"*-{cluster.last_run.id}.tasks.jsonl"), None))
-    tasks = [
-        task for task in map(TaskRecord.model_validate_json, path.read_text().splitlines()) if task.kind != "check"
-    ]
+    tasks = list(map(TaskRecord.model_validate_json, path.read_text().splitlines()))
     assert (cluster.last_run.reuse.from_results, cluster.last_run.entries) == (12, 4800)
     assert sum(len(task.batched) or 1 for task in tasks) == 12 > 2 * len(tasks)
+    assert any(task.kind == "check" and task.reused for task in tasks)
+
+
+@pytest.mark.parametrize("old", [2, 0], ids=["another sum", "a crash"])
+def test_what_is_computed_while_a_file_is_checked_counts_only_if_it_is_unchanged(cluster, origin, old):
+    names = [f"{uuid.uuid4().hex}.root" for _ in range(4)]
+
+    def write(name, value):
+        with uproot.recreate(origin.directory / name) as file:
+            file.mktree("t", {"x": "int32"}).extend({"x": np.full(100, value, "int32")})
+
+    for name, value in zip(names, [5, 5, old, 5], strict=True):
+        write(name, value)
+    frame = cluster.RDataFrame("t", list(map(origin.url, names)))
+    assert frame.Sum("x").GetValue() == 1500 + 100 * old
+    write(names[2], 1)
+    assert frame.Define("share", "10 / x").Sum("share").GetValue() == 1600
+    assert (cluster.last_run.reuse.from_skims, cluster.last_run.loops.generated, cluster.last_run.entries) == (
+        3,
+        4,
+        400,
+    )
+
+
+def test_old_results_make_room_for_new_ones(cluster, origin, write_events, stored):
+    frame, before = cluster.RDataFrame("t", origin.url(write_events())), set(stored("results"))
+    for bins in range(1, 111):
+        assert frame.Histo1D(("", "", bins, 0, 1), "y").GetEntries() == 400
+    assert len(set(stored("results")) - before) == 60
+    for bins, expected in [(51, 1), (110, 1), (50, 0)]:
+        assert frame.Histo1D(("", "", bins, 0, 1), "y").GetNbinsX() == bins
+        assert cluster.last_run.reuse.from_results == expected
 
 
 def test_reuse_can_be_switched_off_and_the_store_cleared(cluster, origin, write_events, monkeypatch):
