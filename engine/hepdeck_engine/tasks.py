@@ -217,7 +217,7 @@ class ChunkTask:
         """Return the chunk's halves, which keep its id. Nothing is stored of them: a store knows whole chunks only."""
         return replace(self, halves=f"{self.halves}0", state=None), replace(self, halves=f"{self.halves}1", state=None)
 
-    @property
+    @cached_property
     def id(self) -> str:
         return f"chunk-{self.graph}.{self.position}.{self.part}{'-empty' if self.reads_nothing else ''}"
 

@@ -1,5 +1,7 @@
 """A run whose tasks go to a Dask scheduler."""
 
+import asyncio
+import concurrent.futures
 import pickle
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -31,6 +33,7 @@ class DaskExecution(ClusterExecution):
         self._futures: dict[str, Future[bytes | None]] = {}
         self._descriptions: dict[object, str] = {}
         self._broken: set[str] = set()
+        self._coming: dict[str, concurrent.futures.Future[dict[str, bytes | None]]] = {}
 
     def begin(self) -> None:
         self._store_plan(value=pickle.dumps(self._plan))
@@ -53,18 +56,23 @@ class DaskExecution(ClusterExecution):
         self._futures.pop(task_id).release()
         self._broken.discard(task_id)
         self.delivered.pop(task_id, None)
+        self._coming.pop(task_id, None)
 
     def is_delivered(self, task_id: str) -> bool:
         return task_id in self.delivered and task_id in self._futures
 
     def prefetch(self, task_ids: Sequence[str]) -> None:
         """A result that does not come at once is left to `fetch`, which explains a wait or a failure."""
-        futures = {name: self._futures[name] for name in task_ids if name not in self.delivered}
-        if len(futures := {name: each for name, each in futures.items() if each.status == "finished"}) > 1:
-            with suppress(Exception):
-                gather = partial(self._client.gather, futures, asynchronous=True)
-                results = self._client.sync(gather, callback_timeout=_TOGETHER_SECONDS)
-                self.delivered |= {name: result for name, result in results.items() if result is not None}
+        new = (name for name in task_ids if name not in self.delivered and name not in self._coming)
+        futures = {name: self._futures[name] for name in new if self._futures[name].status == "finished"}
+
+        async def gathered() -> Any:
+            return await asyncio.wait_for(self._client.gather(futures, asynchronous=True), _TOGETHER_SECONDS)
+
+        if len(futures) > 1:
+            with self._explained():
+                coming = asyncio.run_coroutine_threadsafe(gathered(), self._client.loop.asyncio_loop)  # type: ignore[union-attr]
+            self._coming |= dict.fromkeys(futures, coming)
 
     def _check(self) -> None:
         """Also look for the failures that leave no task record."""
@@ -80,6 +88,10 @@ class DaskExecution(ClusterExecution):
         """Return the task's result. If its worker is lost, wait until Dask has run the task again."""
         if task_id in self.delivered:
             return self.delivered[task_id]
+        if coming := self._coming.pop(task_id, None):
+            with suppress(Exception):
+                if (result := coming.result(_TOGETHER_SECONDS)[task_id]) is not None:
+                    return result
         future = self._futures[task_id]
         while future.status in ("pending", "lost"):
             with self._explained():
@@ -98,6 +110,7 @@ class DaskExecution(ClusterExecution):
             future.release()
         self._futures.clear()
         self.delivered.clear()
+        self._coming.clear()
         if self._client is not self._connection.control:  # a supervisor clears its own scheduler
             with suppress(ClusterError):
                 self._store_plan(value=None)

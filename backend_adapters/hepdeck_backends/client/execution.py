@@ -57,7 +57,7 @@ class ClusterExecution(ABC):
         return False
 
     def prefetch(self, task_ids: Sequence[str]) -> None:  # noqa: B027
-        """Have `fetch` find these results at hand, where fetching them together is quicker."""
+        """Begin to fetch these results in the background, where fetching them together is quicker."""
 
     def cache_groups(self) -> list[CacheGroup]:
         if not self._cache_groups or time.monotonic() >= self._cache_groups_expire:

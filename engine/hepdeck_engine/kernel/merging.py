@@ -70,6 +70,7 @@ class _Execution:
         self._awaited: dict[str, Task] = {}
         self._done_here: list[TaskRecord] = []
         self._arrived: deque[TaskRecord] = deque()
+        self._next: list[TaskRecord] = []
 
     def cache_groups(self) -> Sequence[CacheGroup]:
         return self._cluster.cache_groups()
@@ -113,15 +114,21 @@ class _Execution:
         if self._done_here:
             records, self._done_here = self._done_here, []
             return records
-        if not self._arrived:
+        if not (self._arrived or self._next):
             self._arrived += self._cluster.finished()
+        ended = self._next or self._prefetched()
+        self._next = self._prefetched()
+        return [each for record in ended for each in self._taken(record)]
+
+    def _prefetched(self) -> list[TaskRecord]:
+        """Return the records up to some batches, whose results then travel while the kernel takes earlier ones."""
         ended, batches = [], list[str]()
         while self._arrived and len(batches) < _BATCHES_AT_ONCE:
             ended.append(record := self._arrived.popleft())
             if any(record.batched) and record.id in self._awaited:
                 batches.append(record.id)
         self._cluster.prefetch(batches)
-        return [each for record in ended for each in self._taken(record)]
+        return ended
 
     def _taken(self, record: TaskRecord) -> list[TaskRecord]:
         task = None if record.error else self._awaited.pop(record.id, None)
