@@ -1,12 +1,15 @@
 """Splitting C++ into declarations, and replacing them. No compiler takes part."""
 
+import sys
+from pathlib import Path
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hepdeck_engine.kernel.declarations.declared_code import DeclaredCode, Origin
 from hepdeck_engine.kernel.declarations.edits import Text, affected_by, change_by
-from hepdeck_engine.kernel.declarations.headers import Inliner
+from hepdeck_engine.kernel.declarations.headers import Inliner, is_installed
 from hepdeck_engine.kernel.declarations.renaming import renamed
 from hepdeck_engine.kernel.declarations.splitter import split
 
@@ -153,3 +156,8 @@ def test_own_headers_are_inlined_once_as_users_save_them(tmp_path):
         == 2
     )
     assert {path.name for path in inliner.files} == {"a.h", "b.h"}
+
+
+def test_a_path_is_installed_by_where_it_leads():
+    assert is_installed(Path(sys.prefix, "bin/../lib/libRint.so"))
+    assert not is_installed(Path("/usr/include/../../home/me/cuts.h"))

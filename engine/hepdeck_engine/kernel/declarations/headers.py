@@ -1,6 +1,7 @@
 """Finds the user's own headers, and puts their text in the place of each #include."""
 
 import hashlib
+import os
 import re
 import sys
 from collections.abc import Collection, Sequence
@@ -20,6 +21,7 @@ _SYSTEM = ("/usr/include", "/usr/lib", "/usr/lib64", "/usr/local", "/lib", "/lib
 @cache
 def is_installed(path: Path) -> bool:
     """Whether a header or a library is part of the software that workers have too."""
+    path = Path(os.path.normpath(path))  # in Jupyter, ROOT loads bin/../lib/libRint.so
     prefixes = [
         Path(prefix, folder) for prefix in (sys.prefix, sys.base_prefix) for folder in ("include", "lib", "etc")
     ]
