@@ -82,7 +82,8 @@ class LiveCuts:
 
 
 def _on_open(channel: Any, _: object) -> None:
-    channel.on_msg(lambda message: _on_question(channel, message["content"]["data"]))
+    # `on_msg` would run IPython's hooks around each question, and ROOT's then sleeps for a tenth of a second.
+    channel.handle_msg = lambda message: _on_question(channel, message["content"]["data"])
 
 
 def _on_question(channel: Any, data: object) -> None:
