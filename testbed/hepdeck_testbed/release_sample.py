@@ -27,13 +27,29 @@ PORT = 21094
 """The origin's port is fixed, since caches store it as a part of each file's address."""
 ENTRIES = 1000
 _LASTING_ROUTES = ("/api/audit", "/api/definition?name=sample", "/api/quotas", "/api/datasets")
-_KEPT = ("events.root", "answers.json", "journal", "prefetch", "bucket", "state/facility.sqlite", "home")
+_KEPT = ("events.root", "answers.json", "journal", "prefetch", "bucket", "columns", "state/facility.sqlite", "home")
 
 
 def _analyse(cache: str, url: str, *, reuse: bool) -> hepdeck.Cluster:
     cluster = hepdeck.start("local", workers=1, cache=cache)
     cluster.RDataFrame("Events", url, reuse=reuse).Filter("x < 100").Sum("x").GetValue()
     return cluster
+
+
+def _submit(cluster: hepdeck.Cluster, url: str) -> None:
+    import ROOT
+
+    low = cluster.RDataFrame("Events", url).Filter("x < 100", "low")
+    varied = low.Vary("x", "ROOT::RVecI{x + 1}", ["up"]).Sum("x")
+    results = {
+        "count": low.Count(),
+        "histogram": low.Histo1D(("h", "", 2, 0, 100), "x"),
+        "report": low.Report(),
+        "arrays": low.AsNumpy(["x"], lazy=True),
+        "variations": ROOT.RDF.Experimental.VariationsFor(varied),
+    }
+    cluster.submit("night", results)
+    hepdeck.collect("night")
 
 
 def _fill_caches(top: Path, url: str, minio: Minio) -> None:
@@ -60,7 +76,7 @@ def _fill_facility(top: Path, url: str, app: FacilityApp) -> None:
 
 
 def _unless_transient(member: tarfile.TarInfo) -> tarfile.TarInfo | None:
-    return None if member.name.endswith((".log", ".pem", ".lock", "/root-plugins")) else member
+    return None if member.name.endswith((".log", ".pem", ".lock", "/root-plugins", "/cache/clang")) else member
 
 
 def write(archive: Path, top: Path) -> None:
@@ -74,7 +90,10 @@ def write(archive: Path, top: Path) -> None:
             _fill_facility(top, url, app)
         # With the app down, so that its reports have to wait.
         os.environ.update(app.variables, HEPDECK_FACILITY_TOKEN=app.tokens["alice"])
-        files = ClusterDirectory(_analyse("shared", url, reuse=True).name)
+        with Path(os.environ["HEPDECK_CONFIG"]).open("a") as site:
+            print(f'\n[caches.group.columns]\nlocation = "{top}/columns"', file=site)
+        _submit(cluster := _analyse("shared", url, reuse=True), url)
+        files = ClusterDirectory(cluster.name)
         until(lambda: list(top.glob("home/reports/*/*.json")))
         if supervisor := files.read().supervisor():
             supervisor.terminate()
@@ -88,5 +107,6 @@ if __name__ == "__main__":
     if socket.gethostname() != "sample":  # records name their host
         naming = ["sh", "-c", 'hostname sample && exec "$@"', "sh", sys.executable, "-m", __spec__.name, *sys.argv[1:]]
         os.execvp("unshare", ["unshare", "--uts", *naming])
+    __file__ = "sample.py"  # provenance names its script
     with tempfile.TemporaryDirectory(prefix="hepdeck-sample-") as scratch:
         write(Path(sys.argv[1]), Path(scratch))

@@ -3,6 +3,7 @@
 import json
 import socket
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from hepdeck_backends.transport.threads import blocking
 from hepdeck_cache import spec
 from hepdeck_cache.reuse import items
 from hepdeck_cache.reuse.store import ReuseStore
+from hepdeck_engine.provenance import store as provenance_store
 from hepdeck_model.errors import ClusterError
 from hepdeck_model.records import TaskRecord
 from hepdeck_testbed.network import loopback
@@ -27,9 +29,19 @@ from hepdeck_testbed.services.minio import Minio
 URL = loopback.root_url(PORT, "events.root")
 
 
-@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.tar.xz")), ids=lambda path: path.name)
-def stored(request, tmp_path, monkeypatch):
-    with tarfile.open(request.param) as archive:
+RELEASES = sorted(path.name.removesuffix(".tar.xz") for path in Path(__file__).parent.glob("*.tar.xz"))
+first_release = pytest.mark.parametrize("release", RELEASES[:1])
+later_releases = pytest.mark.parametrize("release", RELEASES[1:])
+
+
+@pytest.fixture(params=RELEASES)
+def release(request):
+    return request.param
+
+
+@pytest.fixture
+def stored(release, tmp_path, monkeypatch):
+    with tarfile.open(Path(__file__).with_name(f"{release}.tar.xz")) as archive:
         archive.extractall(tmp_path, filter="data")
     for folder in filter(Path.is_dir, tmp_path.rglob("*")):
         folder.chmod(0o700)
@@ -76,6 +88,7 @@ def test_the_prefetch_cache(stored):
     assert sound_file(spec.resolve(f"prefetch:{stored}/prefetch").tiers[0]).bytes_cached > 0
 
 
+@first_release
 def test_stored_results_of_version_1_are_listed_and_can_be_cleared_but_are_never_served(stored):
     store = ReuseStore(None, 10**9)
     old_items = list(stored.glob("home/cache/reuse/hepdeck-reuse-1/??/*/*"))
@@ -91,6 +104,7 @@ def test_stored_results_of_version_1_are_listed_and_can_be_cleared_but_are_never
     assert [path for path in old_items if path.exists()] == list(store.files()) == []
 
 
+@first_release
 def test_stored_results_of_version_1_go_when_the_store_is_first_used(stored):
     top = stored / "home/cache/reuse"
     (top / "hepdeck-reuse-1/drafts" / f"{'0' * 32}.root").write_bytes(b"of a killed task")
@@ -98,6 +112,7 @@ def test_stored_results_of_version_1_go_when_the_store_is_first_used(stored):
     assert [path.name for path in top.iterdir()] == ["hepdeck-reuse-2"]
 
 
+@first_release
 def test_other_files_in_a_store_of_version_1_stay(stored):
     top = stored / "home/cache/reuse/hepdeck-reuse-1"
     (skim,) = top.glob("??/*/*-skim-*")
@@ -113,11 +128,41 @@ def test_other_files_in_a_store_of_version_1_stay(stored):
     assert list(store.files()) == []
 
 
+@first_release
 def test_a_store_of_version_1_that_others_can_write_to_is_left_as_it_is(stored):
     top = stored / "home/cache/reuse/hepdeck-reuse-1"
     top.chmod(0o770)
     ReuseStore(None, 10**9).prepare()
     assert len(list(top.glob("??/*/*"))) == 2
+
+
+@later_releases
+def test_stored_and_shared_columns(stored):
+    assert "x" in sound_file(ReuseStore(None, 10**9)).columns
+    assert sound_file(spec.resolve(f"columns:{stored}/columns").tiers[0]).made_by == ("root",)
+
+
+@later_releases
+@pytest.mark.usefixtures("stored")
+def test_the_provenance():
+    *_, oldest = run_store.read(run_store.paths())
+    (graph,) = provenance_store.read(oldest).graphs
+    assert [step.method for step in graph.steps] == ["Filter", "Sum"]
+    assert list(graph.results[0].numbers.values()) == [4950]
+
+
+@later_releases
+@pytest.mark.slow
+@pytest.mark.usefixtures("stored")
+def test_a_submitted_run():
+    code = """
+import hepdeck
+night = hepdeck.collect("night")
+print(night["count"], night["histogram"].GetBinContent(2), night["report"].At("low").GetAll())
+print(night["arrays"]["x"].sum(), night["variations"]["x:up"])
+"""
+    printed = subprocess.check_output([sys.executable, "-c", code])
+    assert list(map(float, printed.split())) == [100, 50, ENTRIES, 4950, 5050]
 
 
 def test_the_cluster_record(stored):
@@ -134,12 +179,14 @@ def test_a_cluster_record_of_a_newer_release_is_left_as_it_is(stored):
     assert record.read_text() == text
 
 
-def test_the_run_records(stored):
-    assert [(run.state, run.entries) for run in run_store.read(run_store.paths())] == [("done", ENTRIES)] * 2
+def test_the_run_records(stored, release):
+    runs = 2 if release == "0.1.0" else 3
+    assert [(run.state, run.entries) for run in run_store.read(run_store.paths())] == [("done", ENTRIES)] * runs
     lines = [line for path in stored.glob("home/runs/*.jsonl") for line in path.read_text().splitlines()]
-    assert sum(task.entries for task in map(TaskRecord.model_validate_json, lines)) == 2 * ENTRIES
+    assert sum(task.entries for task in map(TaskRecord.model_validate_json, lines)) == runs * ENTRIES
 
 
+@first_release
 def test_old_runs_of_a_newer_release_are_not_cleared_away(stored, monkeypatch):
     latest, oldest = run_store.paths()
     oldest.write_text(json.dumps(json.loads(oldest.read_text()) | {"version": 999}))
