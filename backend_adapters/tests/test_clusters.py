@@ -5,6 +5,8 @@ import os
 import shutil
 import socket
 import stat
+import subprocess
+import sys
 import time
 from contextlib import suppress
 
@@ -129,6 +131,12 @@ def test_a_killed_supervisor_shows_as_ended_and_its_workers_exit():
     assert "supervisor died" in status_when(lambda status: status.state == "ended").message
     until(lambda: all(map(gone, started)))
     assert blocking(start()).name == "local"
+
+
+def test_a_script_can_stop_its_cluster_at_exit():
+    script = "import atexit, hepdeck; atexit.register(hepdeck.start(workers=0).stop)"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert blocking(clusters.list_clusters()) == []
 
 
 def test_an_idle_cluster_stops_itself_and_says_why():

@@ -2,7 +2,9 @@
 
 import functools
 import os
+import subprocess
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -215,10 +217,11 @@ class Cluster:
     def stop(self) -> None:
         """End the cluster for everyone who uses it. The cache stays."""
         self._executor.close()
-        with suppress(NoSuchClusterError):
-            is_same = blocking(clusters.status(self.name)).started == self._executor.record.started
-            if is_same and (notice := blocking(clusters.stop(self.name))):
-                print(f"hepdeck: {notice}", file=sys.stderr)
+        which = self.name, self._executor.record.started
+        if threading.main_thread().is_alive():
+            _stop(*which)
+        else:  # in a handler of atexit, where asyncio gets no threads
+            subprocess.run([sys.executable, "-P", "-c", f"from {__name__} import _stop; _stop(*{which!r})"], check=True)
 
     def __enter__(self) -> Self:
         return self
@@ -237,3 +240,10 @@ class Cluster:
         except ClusterError:
             return f"<hepdeck.Cluster {self.name!r}: not connected>"
         return f"<hepdeck.Cluster {self.name!r}: {status.ready} of {status.requested} workers ready>"
+
+
+def _stop(name: str, started: float) -> None:
+    """Stop a cluster, unless another has since taken its name."""
+    with suppress(NoSuchClusterError):
+        if blocking(clusters.status(name)).started == started and (notice := blocking(clusters.stop(name))):
+            print(f"hepdeck: {notice}", file=sys.stderr)
