@@ -244,3 +244,17 @@ def test_what_the_generated_loop_cannot_do_is_left_to_rdataframe(root, cluster, 
 
     assert total(cluster.RDataFrame("t", paths[0])) == total(root.RDataFrame("t", paths[0]))
     assert why in cluster.last_run.loops.notes[0]
+
+
+@pytest.mark.parametrize(("macro", "generated"), [("QUOTED_LENGTH", 1), ("quoted_length", 0)])
+def test_a_macro_sees_a_number_as_it_is_written(root, cluster, paths, macro, generated):
+    root.gInterpreter.Declare(f"#define {macro}(number) (sizeof #number - 1)")
+    frame = cluster.RDataFrame("t", paths[0]).Define("value", f"not (1 > 2) * {macro} /* of */ (12.5)")
+    assert (frame.Max("value").GetValue(), cluster.last_run.loops.generated) == (4, generated)
+
+
+def test_a_define_without_a_value_is_refused_at_booking(cluster, paths):
+    frame = cluster.RDataFrame("t", paths[0])
+    with pytest.raises(hepdeck.Error, match="'twice' gives no value"):
+        frame.Define("twice", "Map(many_I, [](int each) { return 2 * each; })")
+    assert frame.Count().GetValue() > 0

@@ -3,6 +3,7 @@
 import re
 import struct
 from fractions import Fraction
+from itertools import pairwise
 
 import numpy as np
 
@@ -14,6 +15,11 @@ _REAL = re.compile(r"((?:\d{1,15}\.\d{0,20}|\.\d{1,20}|\d{1,15}(?=e))(?:e[-+]?\d
 _WHOLE_TYPES = {"": "int", "u": "unsigned", "l": "long", "ul": "unsigned long", "ll": "long long", "ull": "ULong64_t"}
 # Where one of these stands, a number may have to be a constant, or may be read only once.
 _NEEDS_CONSTANTS = re.compile(r'\b(const\w*|static|static_assert|thread_local|case|enum|struct|class|using)\b|#|R"')
+# The compiler turns some powers into products, which round otherwise. A macro may quote its arguments, or paste them.
+_KEEPS_ARGUMENTS = re.compile(r"powf?|Power|assert|[A-Z_][A-Z\d_]+")
+_OPERATOR_WORDS = frozenset(
+    ["and", "or", "not", "xor", "compl", "bitand", "bitor", "and_eq", "or_eq", "not_eq", "xor_eq"]
+)
 _TEMPLATE_ARGUMENTS = re.compile(r"\w\s*<[\w\s:,<>+*-]*>")
 _ARRAY_DECLARATION = re.compile(r"\b(?!return\b|else\b)\w+\s+\w+\s*(?:\[[^\]]*\]\s*)+")
 
@@ -26,15 +32,15 @@ def without_literals(code: str) -> tuple[str, bytes]:
     pieces, packed, end = [], b"", 0
     brackets: list[str] = []
     before, starts_element = "", False
-    for token in _TOKEN.finditer(code):
+    for token in _tokens(code):
         text = token[0]
-        # The compiler turns some powers into products, which round otherwise. A constant in braces may be narrowed.
-        stays = "pow" in brackets or starts_element or any(start < token.start() < stop for start, stop in fixed)
+        # A constant in braces may be narrowed.
+        stays = "kept" in brackets or starts_element or any(start < token.start() < stop for start, stop in fixed)
         if not stays and (literal := _literal(text.lower())):
             pieces += [code[end : token.start()], f" ::hepdeck::Literal<{literal[0]}>({len(packed) // 8})"]
             packed, end = packed + literal[1].ljust(8, b"\0"), token.end()
         if text in ("(", "[", "{"):
-            brackets.append("pow" if before in ("pow", "powf", "Power") else text)
+            brackets.append("kept" if _KEEPS_ARGUMENTS.fullmatch(before) else text)
         elif text in (")", "]", "}"):
             del brackets[-1:]
         if text in ("{", ","):
@@ -43,6 +49,16 @@ def without_literals(code: str) -> tuple[str, bytes]:
             starts_element = False
         before = text
     return "".join([*pieces, code[end:]]), packed
+
+
+def taken_for_functions(code: str) -> list[str]:
+    """Return the called names whose arguments `without_literals` changes. None of them may be a macro."""
+    called = {name[0] for name, after in pairwise(_tokens(code)) if after[0] == "(" and name[0].isidentifier()}
+    return sorted(name for name in called - _OPERATOR_WORDS if not _KEEPS_ARGUMENTS.fullmatch(name))
+
+
+def _tokens(code: str) -> list[re.Match[str]]:
+    return [token for token in _TOKEN.finditer(code) if not token[0].startswith(("//", "/*"))]
 
 
 def _literal(text: str) -> tuple[str, bytes] | None:

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from hepdeck_engine.expressions import Expression
-from hepdeck_engine.kernel.loop.literals import without_literals
+from hepdeck_engine.kernel.loop.literals import taken_for_functions, without_literals
 from hepdeck_engine.loop.column_types import ColumnType
 from hepdeck_engine.reuse_key import digest_of
 
@@ -46,6 +46,7 @@ def source_of(
     `context` is all else that goes into the compiled code.
     """
     code, literals = without_literals(code)
+    guards = [f"#ifdef {name}\nreturn false;\n#endif" for name in taken_for_functions(code) if literals]
     has_return = Expression(code).has_return
     if role.startswith("Vary") and code.lstrip().startswith("{") and not has_return:
         code = f"ROOT::RVec<{outputs[0] if role == 'Vary' else f'ROOT::RVec<{outputs[0]}>'}>{code}"
@@ -70,6 +71,7 @@ def source_of(
             f"static auto {_NAME}_value({declared}) {{ {'' if has_return else 'return '}{code}\n; }}",
             f"bool {_NAME}(hepdeck::BlockColumn* const* columns, const hepdeck::Entry* entries,",
             "std::size_t count, const std::byte* literals) try {",
+            *guards,
             "hepdeck::gLiterals = literals;",
             *before,
             "for (std::size_t index = 0; index < count; ++index) {",
