@@ -35,3 +35,8 @@ def test_names_stay_text_in_latex():
     lines = TABLE.to_latex().splitlines()
     assert lines[4] == r"\multicolumn{5}{l}{\textbf{=t\$\textbackslash{}bar\{t\}\$}} \\"
     assert lines[6].startswith(r"{[}\textless{}b\textgreater{}a\_1 \&\& -{}-{}b\% & 3 & $-$0.50 $\pm$ 0.25 & ")
+
+
+def test_greek_letters_and_relations_are_latexs_own():
+    table = CutFlow(rows=[TABLE.rows[0].model_copy(update={"cut": "Λ→μ ΔR≥1"})])
+    assert r"$\Lambda$→$\mu$ $\Delta$R$\geq$1 & " in table.to_latex()

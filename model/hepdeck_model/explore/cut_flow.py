@@ -5,18 +5,26 @@ import html
 import io
 import math
 import os
+import unicodedata
 from itertools import groupby
 from pathlib import Path
 
 from hepdeck_model.shape import Shape
 from hepdeck_model.text.spreadsheets import escape_formulas
 
+_SYMBOLS = {"≤": "leq", "≥": "geq", "≠": "neq", "≈": "approx", "√": "surd", "ℓ": "ell", "∞": "infty"} | {  # noqa: RUF001
+    letter: (str.lower if letter.islower() else str.title)(unicodedata.name(letter).split()[-1].replace("MD", "MBD"))
+    for letter in "αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΥΦΨΩ"
+}
 _LATEX = str.maketrans(
     {character: rf"\{character}" for character in "#$%&_{}"}
     | {"\\": r"\textbackslash{}", "^": r"\textasciicircum{}", "~": r"\textasciitilde{}", "|": r"\textbar{}"}
     | {"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}", "`": r"\textasciigrave{}"}
     # A row must not begin with [ or *, which the \\ before it would take. Two hyphens would make a dash.
     | {"[": "{[}", "]": "{]}", "*": "{*}", "-": "-{}"}
+    # pdfLaTeX refuses these in text.
+    | {symbol: rf"$\{name}$" for symbol, name in _SYMBOLS.items()}
+    | {"\N{MINUS SIGN}": "$-$"}
 )
 
 
