@@ -6,6 +6,7 @@ import { LiveCuts, WEIGHTED } from '../support/explore-steps';
 import { test } from '../support/fixtures';
 import { Tour } from '../support/notebook';
 import { QUICK_ROOT } from '../support/server';
+import { LAPTOP } from '../support/ui';
 
 const START = `
 import hepdeck, ROOT, numpy as np, uproot
@@ -22,7 +23,7 @@ slow = cluster.RDataFrame(8).Filter("rdfentry_ > 5").Filter("rdfentry_ > 5u || s
 hepdeck.explore(slow.Histo1D(("x", "", 8, 0, 8), "x"))
 `;
 
-test.use({ variables: QUICK_ROOT, viewport: { width: 1366, height: 768 } });
+test.use({ variables: QUICK_ROOT, viewport: LAPTOP });
 
 test('live cuts list events, survive failures, and work in the dataset view', async ({ page, ui }) => {
   const tour = new Tour(page);

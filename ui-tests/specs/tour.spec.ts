@@ -10,6 +10,7 @@ import { testHistory } from '../support/history-steps';
 import { testInspector } from '../support/inspector-steps';
 import { ENDLESS, Tour } from '../support/notebook';
 import { testRestoredStack, testStacks } from '../support/stack-steps';
+import { LAPTOP } from '../support/ui';
 
 const DAMAGE_CACHE = `
 from hepdeck_model.home import cache_directory
@@ -291,6 +292,7 @@ test('a newcomer takes the tour, and the panels agree with the kernel', async ({
     await ui.screenshot('stopped');
   });
 
+  await page.setViewportSize(LAPTOP);
   await testRestoredStack(page, ui);
   await testLiveCutsWithoutCluster(page, ui, tour);
 });

@@ -7,9 +7,8 @@ import { readFileSync } from 'node:fs';
 
 import { test } from './fixtures';
 import type { Tour } from './notebook';
-import type { HepdeckUi } from './ui';
+import { LAPTOP, type HepdeckUi } from './ui';
 
-const LAPTOP = { width: 1366, height: 768 };
 const MARKUP = String.raw`<img src=x onerror=alert(1)> $\alpha$`;
 const CHANGES = 8;
 const THUMB = 16;

@@ -7,7 +7,7 @@ import { readFileSync } from 'node:fs';
 import { findPixel } from './figures';
 import { test } from './fixtures';
 import type { Tour } from './notebook';
-import type { HepdeckUi } from './ui';
+import { LAPTOP, type HepdeckUi } from './ui';
 
 const NAME = '<img src=x> $\\frac{p}{T}$';
 
@@ -32,6 +32,8 @@ export async function testHistory(page: IJupyterLabPageFixture, ui: HepdeckUi, t
   const view = page.getByRole('tabpanel', { name: 'Comparison' });
   const close = (name: string) =>
     page.getByRole('main').getByRole('tab', { name, exact: true }).locator('.lm-TabBar-tabCloseIcon').click();
+  const size = page.viewportSize() ?? LAPTOP;
+  await page.setViewportSize(LAPTOP);
   const printed = await tour.execute(RUNS);
   const [earlier = [], later = []] = JSON.parse(printed.trim().split('\n').at(-1) ?? '') as number[][];
 
@@ -45,6 +47,11 @@ export async function testHistory(page: IJupyterLabPageFixture, ui: HepdeckUi, t
     await ui.history.nth(1).getByRole('checkbox').press('Space');
     await ui.tabTo(ui.historyPanel.getByRole('button', { name: 'Compare' }));
     await expect(view).toBeVisible();
+    // The notebook's place is the largest.
+    await expect(page.getByRole('main').getByRole('tab', { name: 'tour.ipynb' })).toHaveAttribute(
+      'aria-selected',
+      'false',
+    );
   });
 
   async function expectComparison(): Promise<void> {
@@ -101,4 +108,5 @@ export async function testHistory(page: IJupyterLabPageFixture, ui: HepdeckUi, t
     await ui.show('Runs');
     await ui.show('tour.ipynb');
   });
+  await page.setViewportSize(size);
 }

@@ -5,10 +5,9 @@ import { expect, type Locator } from '@playwright/test';
 
 import { test } from './fixtures';
 import type { Tour } from './notebook';
-import type { HepdeckUi } from './ui';
+import { LAPTOP, type HepdeckUi } from './ui';
 
 const NAME = String.raw`<img src=x> $\bar{t$`;
-const LAPTOP = { width: 1366, height: 768 };
 
 // Each file of tt has 1,000 events of weight 2 and 200 of weight -2, and is a skim of twice as many.
 const WRITE = `

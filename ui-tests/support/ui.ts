@@ -8,6 +8,8 @@ const HEPDECK_PARTS = [
 ].join();
 const MAX_TABS = 60;
 
+export const LAPTOP = { width: 1366, height: 768 };
+
 /** hepdeck's parts of the page, found as a user finds them: by role and name. */
 export class HepdeckUi {
   readonly sidebar: Locator;

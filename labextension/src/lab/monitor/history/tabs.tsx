@@ -30,8 +30,8 @@ export function registerRunTabs(
     const runs = ids.toSorted();
     let tab = widgets().find((widget) => runsOf(widget)?.join() === runs.join());
     if (!tab) {
-      // A new tab would join the History panel, which has no room for it.
-      const area = ({ node }: Widget) => node.offsetWidth * node.offsetHeight;
+      // A new tab would join the History panel, which has no room for it. A hidden tab may keep any size.
+      const area = ({ node, isVisible }: Widget) => (isVisible ? node.offsetWidth * node.offsetHeight : 0);
       const [largest] = widgets().sort((a, b) => area(b) - area(a));
       tab = (await app.commands.execute(TABS[runs.length > 1 ? 1 : 0].command, { state: { runs } })) as Widget;
       app.shell.add(tab, 'main', { ref: largest?.id, mode: 'tab-after' });
