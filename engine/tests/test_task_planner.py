@@ -1,5 +1,6 @@
 """Simulates a cluster whose tasks end in any order, and some of them twice."""
 
+import pickle
 import random
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from hepdeck_engine.dataset import Dataset, File
+from hepdeck_engine.kernel.scheduling.checks import Checks
 from hepdeck_engine.kernel.scheduling.task_planner import TaskPlanner
 from hepdeck_engine.tasks import CountTask, MergeTask
 from hepdeck_model.errors import RunError
@@ -62,3 +64,19 @@ def test_a_file_that_changes_between_its_chunks_fails_the_run():
     planner.finish(record(first, stop=5, url="file0", file_id="old"))
     with pytest.raises(RunError, match="file0 was replaced"):
         planner.finish(record(second, start=5, stop=9, url="file0", file_id="new"))
+
+
+@pytest.mark.parametrize(("first_parts", "carried"), [(1, [[0, 1], [2, 3]]), (5, [[1], [2, 3]])])
+def test_checks_of_known_files_are_shared_out_and_carry_first_chunks(monkeypatch, first_parts, carried):
+    monkeypatch.setattr(Checks, "_last_states", {})
+
+    def planner():
+        checks = Checks(lambda _: pickle.dumps(list("abcd")), serving_workers=2)
+        return TaskPlanner(0, dataset(4, first_parts), numbers_entries=False, checks=checks)
+
+    (check,) = iter((earlier := planner()).take, None)
+    assert check.chunks == ()
+    earlier.finish(record(check))
+    checks = list(iter(planner().take, None))
+    assert [[chunk.position for chunk in check.chunks] for check in checks] == carried
+    assert [chunk.state for chunk in checks[1].chunks] == ["c", "d"]

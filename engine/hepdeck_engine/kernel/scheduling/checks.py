@@ -25,11 +25,11 @@ class Checks:
     def tasks(
         self, graph: int, files: Sequence[File], first_chunks: Sequence[ChunkTask], *, tolerates_outage: bool
     ) -> Iterator[CheckTask]:
-        """`first_chunks` has each file's first chunk, or is empty if chunks need other files too."""
+        """`first_chunks` are those that a check may serve: at most one of each file."""
         presumed = {
-            position: replace(chunk, state=state)
-            for position, chunk in enumerate(first_chunks if self._serving_workers else ())
-            if (state := self._last_states.get(files[position].url))
+            chunk.position: replace(chunk, state=state)
+            for chunk in (first_chunks if self._serving_workers else ())
+            if (state := self._last_states.get(files[chunk.position].url))
         }
         size = min(max(_FILES_PER_CHECK, len(files) // _ENOUGH_CHECKS), _MOST_FILES_PER_CHECK)
         if presumed:

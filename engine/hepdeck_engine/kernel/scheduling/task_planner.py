@@ -129,7 +129,9 @@ class TaskPlanner:
         friends = (file for each in alignments for friend in each.friends for file in friend.files)
         self._to_check = [*self._inputs, *{file.url: file for file in friends}.values()]
         first, *others = self._first_tasks
-        chunks = [] if dataset.friends else [replace(first, parts=dataset.first_parts), *others]
+        # The first file's further chunks can start with its first, and so must not wait for a check that serves that.
+        leading = [replace(first, parts=dataset.first_parts)] if (dataset.first_parts or 1) == 1 else []
+        chunks = [] if dataset.friends else [*leading, *others]
         tolerates_outage = "origin" in dataset.skipped_faults
         for check in self._checks.tasks(self._graph, self._to_check, chunks, tolerates_outage=tolerates_outage):
             self._add(check, partial(self._checked, self._checks, check))

@@ -24,12 +24,13 @@ from hepdeck_engine.kernel.interrupts import interrupts_deferred
 from hepdeck_engine.kernel.reuse.dependencies import Dependencies, DependencyHistory
 from hepdeck_engine.rdf.interpreter import VERSIONS, support
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
-from hepdeck_engine.rdf.kernel.reuse_planning import resume_key, with_loop_and_keys, with_transient_columns
+from hepdeck_engine.rdf.kernel.reuse_planning import resume_key, storing_only, with_loop_and_keys
 from hepdeck_engine.rdf.kernel.user_code import gathering, libraries
 from hepdeck_engine.rdf.kernel.user_code.global_values import kernel_value
 from hepdeck_engine.rdf.kernel.user_code.kernel_code import KERNEL_CODE
 from hepdeck_engine.rdf.kernel.user_code.selection import Selection
 from hepdeck_engine.rdf.kernel.user_code.toolchain import compiler_settings
+from hepdeck_engine.reuse_key import ReuseKey
 from hepdeck_engine.tasks import GlobalValue, Graph, Plan, Step, UserCode, declarations_checksum
 from hepdeck_engine.variables import Variable
 from hepdeck_model.errors import InputError
@@ -81,7 +82,7 @@ class _Planner:
         """The values and the code that runners may have taken once and kept, since `_state` last changed."""
         self._state = ""
         self._has_defined = False
-        self._last_graphs: list[Graph] = []
+        self._last_columns: set[ReuseKey] = set()
 
     def parse_ahead(self, expression: Expression | None) -> None:
         with suppress(InputError):  # which a run reports
@@ -153,9 +154,9 @@ class _Planner:
             planned, why_not = with_loop_and_keys(checked, opened, dependencies, changes, selection.macros)
             graphs.append(replace(planned, resume_key=resume_key(planned, opened, dependencies)))
             notes += why_not
-        if recording.current_series():
-            graphs = with_transient_columns(graphs, self._last_graphs)
-        self._last_graphs = graphs
+        if recording.current_series():  # each step of a drag would fill the store with new columns
+            graphs = [storing_only(graph, self._last_columns) for graph in graphs]
+        self._last_columns = {column.key for graph in graphs if graph.loop for column in graph.loop.columns}
         self._has_defined |= bool(definitions or selection.macros)
         latched = {**code.latched(), **libraries.latched(definitions)}
         user_code = replace(

@@ -4,7 +4,7 @@ import hashlib
 import math
 import os
 import pickle
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -21,6 +21,7 @@ from hepdeck_engine.loop.plan import Action, LeftToRDataFrame, LoopPlan
 from hepdeck_engine.rdf.histograms import axes_of, cells_of
 from hepdeck_engine.rdf.interpreter import VERSIONS
 from hepdeck_engine.rdf.kernel.inputs.datasets import OpenedDataset
+from hepdeck_engine.reuse_key import ReuseKey
 from hepdeck_engine.tasks import Graph, Step
 from hepdeck_model.errors import InputError
 
@@ -60,15 +61,12 @@ def with_loop_and_keys(
     return replace(graph, result_keys=None if needs_files and not keys else keys), notes
 
 
-def with_transient_columns(graphs: Sequence[Graph], last: Sequence[Graph]) -> list[Graph]:
-    """Have only those columns stored that the last run had too. Each step of a drag would fill the store with more."""
-    lasting = {column.key for graph in last if graph.loop for column in graph.loop.columns}
-
-    def marked(loop: LoopPlan) -> LoopPlan:
-        new = (number for number, column in enumerate(loop.columns) if column.key not in lasting)
-        return replace(loop, transient=frozenset(new))
-
-    return [replace(graph, loop=graph.loop and marked(graph.loop)) for graph in graphs]
+def storing_only(graph: Graph, lasting: Container[ReuseKey]) -> Graph:
+    """Return the graph with all its other computed columns marked as transient."""
+    if not graph.loop:
+        return graph
+    others = (number for number, column in enumerate(graph.loop.columns) if column.key not in lasting)
+    return replace(graph, loop=replace(graph.loop, transient=frozenset(others)))
 
 
 def _is_large(graph: Graph, loop: LoopPlan) -> bool:
