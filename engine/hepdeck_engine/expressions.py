@@ -13,6 +13,7 @@ _NAME = re.compile(
     r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d[\w.']* | '(?:\\.|[^'\\])*'
     | (\#?[^\W\d]\w*(?:\.\w+)*)"""
 )
+_TOKEN = re.compile(r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])' | \w+ | [()]""")
 SIZE_PREFIX = "R_rdf_sizeof_"
 _SHOWN_LENGTH = 60
 
@@ -52,6 +53,16 @@ class Expression:
     def has_return(self) -> bool:
         """Whether the code has a `return`, by RDataFrame's own test. RDataFrame puts one before code that has none."""
         return bool(re.search(r"\breturn\b", self.code))
+
+    @property
+    def lacks_own_return(self) -> bool:
+        """Whether each `return` is in a call's arguments, a comment or a string, so that the code gives no value."""
+        depth = 0
+        for token in _TOKEN.findall(self.code) if self.has_return else ():
+            depth += (token == "(") - (token == ")")
+            if token == "return" and depth <= 0:
+                return False
+        return self.has_return
 
     @property
     def shown(self) -> str:

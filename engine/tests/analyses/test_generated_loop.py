@@ -253,8 +253,10 @@ def test_a_macro_sees_a_number_as_it_is_written(root, cluster, paths, macro, gen
     assert (frame.Max("value").GetValue(), cluster.last_run.loops.generated) == (4, generated)
 
 
-def test_a_define_without_a_value_is_refused_at_booking(cluster, paths):
+def test_a_define_without_a_value_is_refused_at_booking(root, cluster, paths):
     frame = cluster.RDataFrame("t", paths[0])
-    with pytest.raises(hepdeck.Error, match="'twice' gives no value"):
+    with pytest.raises(hepdeck.Error, match="gives no value"):
         frame.Define("twice", "Map(many_I, [](int each) { return 2 * each; })")
-    assert frame.Count().GetValue() > 0
+    code = "int k = 0; /* ( */ for (char c : {'(', 'x'}) k += Sum(Map(many_I, [](int) { return 1; })); return k;"
+    local = root.RDataFrame("t", paths[0])
+    assert frame.Define("n2", code).Sum("n2").GetValue() == local.Define("n2", code).Sum("n2").GetValue() > 0

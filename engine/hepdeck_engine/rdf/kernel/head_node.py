@@ -60,11 +60,18 @@ class HeadNode(Node):
         """Book a transformation, also on the schema frame of `parent`, which has Cling check it."""
         KERNEL_CODE.refresh(by_content=False)
         if expression := expression_of(parent.rdf_node, call):
+            if expression.lacks_own_return:  # once booked, it would also fail this process's next local run
+                raise InputError(
+                    f"{call.name}({expression.shown!r}) gives no value. An expression with the word `return` anywhere "
+                    "in it, as in a lambda, needs a `return` of its own."
+                )
             parse_ahead(expression)
         schema_frame = checked(call, lambda: call.on(parent.rdf_node))
-        type_ = _defined_type(schema_frame, call)
         node = self.add(parent, call, expression=expression)
-        node.rdf_node, node.step = schema_frame, replace(node.step, column_type=type_)
+        node.rdf_node = schema_frame
+        if call.name in ("Define", "Redefine", "DefinePerSample"):
+            type_ = schema_frame.GetColumnType(call.args[0] if call.args else call.kwargs["name"])
+            node.step = replace(node.step, column_type=without_suffixes(str(type_)))
         return node
 
     def add(self, parent: Any, call: Call, *, expression: Expression | None = None, in_kernel: bool = False) -> Any:
@@ -141,19 +148,6 @@ class HeadNode(Node):
     def execute_graph(self) -> None:
         """Run the graph. ROOT's own RunGraphs calls this, if the user took a reference before hepdeck replaced it."""
         self.frames.compute(self.pending([], in_kernel=False))
-
-
-def _defined_type(schema_frame: Any, call: Call) -> str:
-    """Return the type of the column that the call has defined, or ""."""
-    if call.name not in ("Define", "Redefine", "DefinePerSample"):
-        return ""
-    name = call.args[0] if call.args else call.kwargs["name"]
-    if (type_ := str(schema_frame.GetColumnType(name))) == "void":
-        raise InputError(
-            f"{call.name} of {name!r} gives no value. An expression with `return` anywhere in it, as in a lambda, "
-            "needs a `return` of its own."
-        )
-    return without_suffixes(type_)
 
 
 def checked(call: Call, book: Callable[[], Any]) -> Any:
