@@ -1,6 +1,7 @@
 """ROOT's functions that take dataframes or results, made to take those of a cluster too."""
 
 import warnings
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -17,23 +18,36 @@ def replace_helpers() -> None:
     with warnings.catch_warnings(action="ignore"):  # of the older module's name
         for owner in (rdf, distributed, rdf.Experimental.Distributed):
             owner.RunGraphs = partial(_run_graphs, owner.RunGraphs)
-    rdf.AsRNode = _Replaced(rdf.AsRNode, lambda frame: Frame(frame._node))
-    rdf.SaveGraph = _Replaced(rdf.SaveGraph, partial(_save_graph, rdf.SaveGraph))
-    rdf.Experimental.AddProgressBar = _Replaced(rdf.Experimental.AddProgressBar, lambda _: None)  # each run has one
+    for scope, name, ours in (
+        (rdf, "AsRNode", lambda frame: Frame(frame._node)),
+        (rdf, "SaveGraph", _save_graph),
+        (rdf.Experimental, "AddProgressBar", lambda _: None),  # each run has one
+    ):
+        setattr(scope, name, _Replaced(scope, name, getattr(scope, name), ours))
 
 
+@dataclass(frozen=True)
 class _Replaced:
     """A C++ function, with another for a cluster's dataframe or result as the first argument."""
 
-    def __init__(self, original: Any, ours: Any) -> None:
-        self._original = original
-        self._ours = ours
+    scope: Any
+    name: str
+    original: Any
+    ours: Any
+    template: Any = None
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        return (self._ours if args and isinstance(args[0], Frame | Result) else self._original)(*args, **kwargs)
+        if args and isinstance(args[0], Frame | Result):
+            return self.ours(*args, **kwargs)
+        # ROOT 6.38 instantiates a template only while its scope holds it under its name.
+        setattr(self.scope, self.name, self.original)
+        try:
+            return (self.original if self.template is None else self.original[self.template])(*args, **kwargs)
+        finally:
+            setattr(self.scope, self.name, replace(self, template=None))
 
     def __getitem__(self, template: Any) -> Any:
-        return _Replaced(self._original[template], self._ours)
+        return replace(self, template=template)
 
 
 def _run_graphs(original: Any, handles: Any) -> Any:
@@ -47,9 +61,9 @@ def _run_graphs(original: Any, handles: Any) -> Any:
     return ran
 
 
-def _save_graph(original: Any, subject: Frame | Result, *args: Any) -> Any:
+def _save_graph(subject: Frame | Result, *args: Any) -> Any:
     node = subject._node if isinstance(subject, Frame) else subject.proxied_node
     head = node.get_head()
     nodes = [each for each in head.alive() if each.operation.name not in ("Snapshot", "VariationsFor")]
     with head.frames.reading(), local_runs.counterparts(head, nodes) as booked:
-        return original(booked.get(node.node_id, booked[0]), *args)
+        return ROOT.RDF.SaveGraph(booked.get(node.node_id, booked[0]), *args)
