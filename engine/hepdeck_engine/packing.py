@@ -27,6 +27,6 @@ def dumps(result: object) -> bytes:
 
 
 def loads(packed: Buffer) -> Any:
-    """The result's arrays are read-only views of `packed`."""
+    """The result's arrays are views of `packed`, and read-only if that is."""
     rest, *arrays = split(packed)
     return pickle.loads(rest, buffers=arrays)

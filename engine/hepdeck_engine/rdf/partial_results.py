@@ -20,7 +20,7 @@ from hepdeck_model.errors import RunError
 _MOMENTS = ("Mean", "StdDev")
 
 
-def unpacked(packed: bytes) -> list[Any]:
+def unpacked(packed: bytes | bytearray) -> list[Any]:
     return list(map(packing.loads, packing.split(packed)))
 
 
@@ -30,7 +30,10 @@ def merge_packed(graph: Graph, inputs: Iterable[bytes]) -> bytes:
     # Histograms must not become the property of whatever file the user has open.
     with ROOT.TDirectory.TContext(ROOT.nullptr):
         for packed in filter(None, inputs):
-            merged = merge(graph, merged, unpacked(packed)) if merged else unpacked(packed)
+            if merged:
+                merged = merge(graph, merged, unpacked(packed))
+            else:  # a sum would copy read-only arrays later, with the next input in memory too
+                merged = unpacked(bytearray(packed) if graph.has_large_histograms else packed)
             del packed  # before the next is fetched
         parts = [packing.dumps(merged.pop(0)) for _ in range(len(merged))]
     return packing.joined(parts) if parts else b""
