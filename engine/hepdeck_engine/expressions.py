@@ -13,7 +13,9 @@ _NAME = re.compile(
     r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d[\w.']* | '(?:\\.|[^'\\])*'
     | (\#?[^\W\d]\w*(?:\.\w+)*)"""
 )
-_TOKEN = re.compile(r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | '(?:\\.|[^'\\])' | \w+ | [()]""")
+_TOKEN = re.compile(
+    r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d(?:[eEpP][-+]|[\w.'])* | '(?:\\.|[^'\\])*' | \w+ | \S"""
+)
 SIZE_PREFIX = "R_rdf_sizeof_"
 _SHOWN_LENGTH = 60
 
@@ -58,9 +60,9 @@ class Expression:
     def lacks_own_return(self) -> bool:
         """Whether each `return` is in a call's arguments, a comment or a string, so that the code gives no value."""
         depth = 0
-        for token in _TOKEN.findall(self.code) if self.has_return else ():
-            depth += (token == "(") - (token == ")")
-            if token == "return" and depth <= 0:
+        for token in expression_tokens(self.code) if self.has_return else ():
+            depth += (token[0] == "(") - (token[0] == ")")
+            if token[0] == "return" and depth <= 0:
                 return False
         return self.has_return
 
@@ -68,6 +70,11 @@ class Expression:
     def shown(self) -> str:
         text = " ".join(self.code.split())
         return text if len(text) <= _SHOWN_LENGTH else f"{text[: _SHOWN_LENGTH - 1]}…"
+
+
+def expression_tokens(code: str) -> list[re.Match[str]]:
+    """Return the tokens without comments. A # begins no directive here, since #name is a column's size."""
+    return [token for token in _TOKEN.finditer(code) if not token[0].startswith(("//", "/*"))]
 
 
 def code_in(call: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:

@@ -7,9 +7,8 @@ from itertools import pairwise
 
 import numpy as np
 
-_TOKEN = re.compile(
-    r"""(?sx) //[^\n]* | /\*.*?\*/ | "(?:\\.|[^"\\])*" | \.?\d(?:[eEpP][-+]|[\w.'])* | '(?:\\.|[^'\\])*' | \w+ | \S"""
-)
+from hepdeck_engine.expressions import expression_tokens
+
 _WHOLE = re.compile(r"([1-9]\d{0,8})(u?l{0,2})")
 _REAL = re.compile(r"((?:\d{1,15}\.\d{0,20}|\.\d{1,20}|\d{1,15}(?=e))(?:e[-+]?\d)?)(f?)")
 _WHOLE_TYPES = {"": "int", "u": "unsigned", "l": "long", "ul": "unsigned long", "ll": "long long", "ull": "ULong64_t"}
@@ -32,7 +31,7 @@ def without_literals(code: str) -> tuple[str, bytes]:
     pieces, packed, end = [], b"", 0
     brackets: list[str] = []
     before, starts_element = "", False
-    for token in _tokens(code):
+    for token in expression_tokens(code):
         text = token[0]
         # A constant in braces may be narrowed.
         stays = "kept" in brackets or starts_element or any(start < token.start() < stop for start, stop in fixed)
@@ -53,12 +52,10 @@ def without_literals(code: str) -> tuple[str, bytes]:
 
 def taken_for_functions(code: str) -> list[str]:
     """Return the called names whose arguments `without_literals` changes. None of them may be a macro."""
-    called = {name[0] for name, after in pairwise(_tokens(code)) if after[0] == "(" and name[0].isidentifier()}
+    called = {
+        name[0] for name, after in pairwise(expression_tokens(code)) if after[0] == "(" and name[0].isidentifier()
+    }
     return sorted(name for name in called - _OPERATOR_WORDS if not _KEEPS_ARGUMENTS.fullmatch(name))
-
-
-def _tokens(code: str) -> list[re.Match[str]]:
-    return [token for token in _TOKEN.finditer(code) if not token[0].startswith(("//", "/*"))]
 
 
 def _literal(text: str) -> tuple[str, bytes] | None:
